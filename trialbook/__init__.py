@@ -1,0 +1,3 @@
+"""An experiment-tracking workbench for tabular classification."""
+
+__version__ = "0.1.0"

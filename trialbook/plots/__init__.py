@@ -1,0 +1,1 @@
+"""Results → matplotlib figures and the HTML report."""

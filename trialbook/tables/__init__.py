@@ -1,0 +1,1 @@
+"""File → Table: reading, column kinds, checks, splits and folds."""

@@ -1,0 +1,1 @@
+"""The study loop, prepared folds, pruning, and where trials run."""

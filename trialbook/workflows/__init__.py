@@ -1,0 +1,1 @@
+"""The commands, each written top to bottom as its recipe."""
