@@ -47,6 +47,8 @@ class Table:
     digest: str  # of the values and labels: the same for any spelling of one table
     warnings: tuple[Notice, ...] = ()
     notes: tuple[str, ...] = ()  # how the file was read, in sentences
+    header: tuple[str, ...] = ()  # every column's name in file order, the target's too
+    requested: tuple[str, ...] = ()  # the names given to --features: used whatever they look like
 
     def __len__(self) -> int:
         return len(self.labels)

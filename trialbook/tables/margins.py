@@ -1,0 +1,103 @@
+"""What surrounds the data in a text file or a sheet: blank rows and columns, totals and notes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from trialbook.tables.cells import as_text, distinct, listed, rows_named, spread
+from trialbook.tables.grid import Grid, Purpose
+from trialbook.tables.numerals import is_number
+
+_TOTAL = re.compile(
+    r"(?:grand |sub-?)?(?:totals?|sum|average|mean|summe|gesamt|totale|totaal|итого|合計|合计|总计) ?:?",
+    re.IGNORECASE,
+)
+_FOOTER_ROWS = 20
+
+
+def trim(grid: Grid, purpose: Purpose) -> None:
+    """Remove every row and column that is not part of the table, and say so."""
+    blank = _rows_equal_to(grid, [""] * len(grid.cells))
+    kept = ~blank
+    if purpose.verbatim:  # a row with every cell missing still gets its prediction
+        kept[: np.flatnonzero(kept)[-1] if kept.any() else len(kept)] = True
+    if grid.has_header and (again := _rows_equal_to(grid, grid.names) & ~blank).any():
+        if not all(map(is_number, filter(None, grid.names))):
+            kept &= ~again
+            message = f"The header comes again in {rows_named(grid.row_numbers[again])}: skipped."
+            grid.warn("skipped_rows", None, f"{message} Delete the repeats to silence this.")
+    if footer := _footer(grid, np.flatnonzero(kept & ~blank), blank):
+        kept[footer[0] :] = False
+        grid.warn(
+            "skipped_rows",
+            None,
+            f"Skipped {rows_named(grid.row_numbers[footer])} "
+            f"({listed(filter(None, grid.row(footer[0])))}) as totals or notes below the table. "
+            "If that is data, move it up.",
+        )
+    if kept.any() and (inner := int((blank & ~kept)[: np.flatnonzero(kept)[-1]].sum())):
+        grid.notes.append(f"Skipped {inner:,} blank row{'s' * (inner > 1)}.")
+    grid.keep_rows(kept)
+    _drop_blank_columns(grid, purpose)
+
+
+def _equal_to(cells: pd.Series, text: str) -> np.ndarray:
+    if cells.dtype.kind in "fM":
+        return cells.isna().to_numpy() if not text else np.zeros(len(cells), dtype=bool)
+    codes, values = distinct(cells)
+    return spread(np.array([as_text(value) == text for value in values], bool), codes, not text)
+
+
+def _rows_equal_to(grid: Grid, texts: list[str]) -> np.ndarray:
+    """A mask of the rows that read so. Each column narrows the search, converted ones first."""
+    rows = np.arange(len(grid.row_numbers))
+    mask = np.zeros(len(rows), dtype=bool)
+    for cells, text in sorted(
+        zip(grid.cells, texts, strict=True), key=lambda p: p[0].dtype != float
+    ):
+        rows = rows[_equal_to(cells.iloc[rows], text)]
+        if not len(rows):
+            break
+    mask[rows] = True
+    return mask
+
+
+def _footer(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> list[int]:
+    """Positions of the last rows, as far up as they are totals or notes."""
+    footer: list[int] = []
+    pending: list[int] = []  # short rows, which are notes only if a blank row sets them apart
+    for position in rows[:0:-1][:_FOOTER_ROWS].tolist():
+        row = grid.row(position)
+        filled = [column for column, cell in enumerate(row) if cell]
+        first = row[filled[0]]
+        is_total = _TOTAL.fullmatch(first) and all(is_number(row[c]) for c in filled[1:])
+        is_short = len(filled) <= min(2, len(row) / 2) and not is_number(first)
+        if not (is_total or is_short) or _equal_to(grid.cells[filled[0]], first).sum() > 1:
+            break
+        pending.append(position)
+        is_remark = len(filled) == 1 and filled[0] == 0 and re.search(r"\s\S+\s|:|^\W", first)
+        if is_total or blank[position - 1] or (is_remark and len(row) > 2):
+            footer += pending
+            pending = []
+    return footer[::-1]
+
+
+def _drop_blank_columns(grid: Grid, purpose: Purpose) -> None:
+    """Drop columns with no name and no value; without a header, only those at the right edge."""
+    width = len(grid.names)
+
+    def is_blank(position: int) -> bool:
+        return not grid.names[position] and bool(_equal_to(grid.cells[position], "").all())
+
+    if grid.has_header:
+        kept = [position for position in range(width) if not is_blank(position)]
+    else:
+        kept = list(range(width))
+        while len(kept) > max(1, len(purpose.names)) and is_blank(kept[-1]):
+            kept.pop()
+    if dropped := width - len(kept):
+        grid.notes.append(f"Skipped {dropped} column{'s' * (dropped > 1)} with no name or value.")
+        if grid.has_header:  # unnamed columns keep the number that pandas would give them
+            grid.names = [name or f"Unnamed: {at}" for at, name in enumerate(grid.names)]
+        grid.keep_columns(kept)
