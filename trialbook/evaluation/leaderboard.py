@@ -1,0 +1,64 @@
+"""The families side by side, and what to conclude."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from trialbook.evaluation.metrics import Metric
+from trialbook.evaluation.out_of_fold import mean_score
+from trialbook.evaluation.paired import fold_interval, verdicts
+from trialbook.problems import Notice
+
+
+@dataclass(frozen=True)
+class Standing:
+    family: str
+    verdict: str  # best, tied or worse
+    score: float  # the cross-validated metric, with its 95% interval
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    metric: Metric
+    standings: list[Standing]  # best first
+    conclusion: str
+    warnings: list[Notice]
+
+
+def rank(
+    fold_scores: Mapping[str, Sequence[float]], metric: Metric, held_share: float
+) -> Leaderboard:
+    """`fold_scores` runs from the simplest family to the most complex, `baseline` first."""
+    losses = {name: [metric.sign * each for each in scores] for name, scores in fold_scores.items()}
+    found = verdicts(losses, held_share)
+    standings = []
+    for name, verdict in found.items():
+        low, high = fold_interval(fold_scores[name], held_share)
+        high = min(high, 1) if metric.sign < 0 else high
+        standings.append(Standing(name, verdict, mean_score(fold_scores[name]), max(low, 0), high))
+    best = standings[0].family
+    if found["baseline"] != "worse":
+        message = (
+            f"No model beats the baseline, which only predicts the class shares: on {metric.title} "
+            "the folds cannot tell the best of them from it. Do not rely on this model; bring "
+            "more rows or more telling features."
+        )
+        return Leaderboard(metric, standings, message, [Notice("no_skill", None, message)])
+    tied = [name for name in fold_scores if found[name] == "tied"]
+    simplest = next(name for name in fold_scores if found[name] != "worse")
+    opening = f"{best} has the best cross-validated {metric.title}"
+    if not tied:
+        conclusion = f"{opening}, by more than chance explains, and it beats the baseline."
+    else:
+        conclusion = f"{opening} and beats the baseline, but the folds cannot tell it from "
+        conclusion += f"{_listed(tied)}. "
+        if simplest == best:
+            conclusion += "It is also the simplest of them, so use it."
+        else:
+            conclusion += f"On this evidence {simplest}, which is simpler, is as good."
+    return Leaderboard(metric, standings, conclusion, [])
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,51 @@
+"""Which families the folds can tell apart.
+
+Two families' scores on the same J folds are compared by Nadeau and Bengio's corrected t-test:
+folds share training rows, so the variance of their mean difference is s² (1/J + held/fitted),
+not s²/J. The best family is known only afterwards, so Holm's correction covers every pair.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy import special
+
+from trialbook.evaluation.out_of_fold import mean_score
+
+LEVEL = 0.05
+
+
+def standard_error(scores: np.ndarray, held_share: float) -> float:
+    return float(np.sqrt(scores.var(ddof=1) * (1 / len(scores) + held_share)))
+
+
+def fold_interval(fold_scores: Sequence[float], held_share: float) -> tuple[float, float]:
+    """A 95% interval for a cross-validated mean."""
+    scores = np.array([score for score in fold_scores if not np.isnan(score)])
+    if len(scores) < 2:
+        return np.nan, np.nan
+    half = special.stdtrit(len(scores) - 1, 1 - LEVEL / 2) * standard_error(scores, held_share)
+    return float(scores.mean() - half), float(scores.mean() + half)
+
+
+def p_value(first: Sequence[float], second: Sequence[float], held_share: float) -> float:
+    gaps = np.subtract(first, second)
+    gaps = gaps[~np.isnan(gaps)]
+    if len(gaps) < 2 or abs(gaps.mean()) < 1e-9:
+        return 1.0
+    t = abs(gaps.mean()) / max(standard_error(gaps, held_share), 1e-300)
+    return float(2 * special.stdtr(len(gaps) - 1, -t))
+
+
+def verdicts(losses: Mapping[str, Sequence[float]], held_share: float) -> dict[str, str]:
+    """`best`, `tied` or `worse` for each name, best first. Of equals, the earlier is best."""
+    ranked = sorted(losses, key=lambda name: round(mean_score(losses[name]), 12))
+    tests = {(a, b): p_value(losses[a], losses[b], held_share) for a, b in combinations(ranked, 2)}
+    found = {ranked[0]: "best"} | dict.fromkeys(ranked[1:], "tied")
+    for place, (pair, p) in enumerate(sorted(tests.items(), key=lambda test: test[1])):
+        if p * (len(tests) - place) > LEVEL:
+            break
+        if pair[0] == ranked[0]:
+            found[pair[1]] = "worse"
+    return found

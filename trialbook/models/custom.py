@@ -1,0 +1,104 @@
+"""A user's own scikit-learn classifier, as a family whose one parameter is the classifier."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.utils import get_tags
+
+from trialbook.models.family import Family, Fit, Predictor
+from trialbook.models.parameters import Params
+from trialbook.models.preparation import Encoding, Matrix
+from trialbook.models.prepared import Prepared
+from trialbook.models.probabilities import softmax, two_columns
+from trialbook.models.resources import Resources
+from trialbook.problems import InputError
+
+_DENSE_COLUMNS = 2000
+
+
+@dataclass
+class EstimatorPredictor(Predictor):
+    estimator: Any
+    n_classes: int
+
+    def probabilities(self, x: Matrix) -> np.ndarray:
+        x = _acceptable(x, self.estimator)
+        if hasattr(self.estimator, "predict_proba"):
+            given = np.asarray(self.estimator.predict_proba(x), dtype=float)
+            return given / given.sum(axis=1, keepdims=True)
+        if hasattr(self.estimator, "decision_function"):
+            scores = two_columns(self.estimator.decision_function(x))
+            if scores.shape[1] == self.n_classes:
+                return softmax(scores)
+        return np.eye(self.n_classes)[np.asarray(self.estimator.predict(x), dtype=int)]
+
+
+def _acceptable(x: Matrix, estimator: Any) -> Matrix:
+    if not sparse.issparse(x):
+        return x
+    wide = x.shape[1] > _DENSE_COLUMNS and get_tags(estimator).input_tags.sparse
+    return x if wide else x.toarray()
+
+
+class Custom(Family):
+    name = "custom"
+    parameters = {}
+    predictor = EstimatorPredictor
+    complexity = 6
+    threads_within_fit = True  # nothing says that it may be fitted twice at once
+    scores_training_rows = True
+
+    def parse(self, given: Mapping[str, Any]) -> Params:
+        """Every parameter but `estimator` is set on the estimator."""
+        settings = dict(given)
+        estimator = settings.pop("estimator")
+        methods = ("fit", "predict", "get_params")
+        if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in methods):
+            raise InputError(
+                f"{estimator!r} is not a classifier. Give a family's name, or an instance of a "
+                "scikit-learn classifier such as GaussianNB()."
+            )
+        if getattr(get_tags(estimator), "estimator_type", None) == "regressor":
+            raise InputError(f"{type(estimator).__name__} is a regressor. Give a classifier.")
+        try:
+            return {"estimator": clone(estimator).set_params(**settings)}
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def encoding(self, params: Params) -> Encoding:
+        """A pipeline that picks columns by name does its own preparation."""
+        parts = params["estimator"].get_params().values()
+        by_name = any(isinstance(part, ColumnTransformer) for part in parts)
+        return Encoding("columns" if by_name else "scaled")
+
+    def fit(self, data: Prepared, params: Params, resources: Resources, watch: bool) -> Fit:
+        estimator = clone(params["estimator"])
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unseeded, resources.seed))
+        estimator.fit(_acceptable(data.x, estimator), data.y)
+        return Fit(EstimatorPredictor(estimator, data.n_classes))
+
+
+def describe(params: Params) -> Params:
+    """Parameters as plain values: a user's estimator stands as its class and its own settings."""
+    if "estimator" not in params:
+        return params
+    settings = params["estimator"].get_params()
+    plain = (bool, int, float, str, type(None))
+    return {"estimator": type(params["estimator"]).__name__} | {
+        name: value if isinstance(value, plain) else " ".join(repr(value).split())
+        for name, value in settings.items()
+        if name != "steps" and name != "estimator"
+    }
+
+
+FAMILY = Custom()

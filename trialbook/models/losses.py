@@ -1,0 +1,116 @@
+"""Cross-entropy and its gradient, for linear models.
+
+With x of shape (rows, features + 1), whose last column is 1, weights w of shape
+(models, features + 1), scores z = w·xᵀ, targets y and row weights v, both (models, rows):
+
+    binary     loss_m = mean_i v_mi (log(1 + exp(-z_mi)) + (1 - y_mi) z_mi)    p = sigmoid(z)
+    softmax    loss   = mean_i v_i  (log Σ_m exp(z_mi) - Σ_m y_mi z_mi)        p = softmax(z)
+    gradient = (v (p - y))·x / rows
+
+The terms in y are linear in w, so (v y)·x is computed once. What remains is taken a block of
+rows at a time, small enough to stay in the processor's cache between the two products.
+"""
+
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from trialbook.models.preparation import Matrix
+from trialbook.models.prepared import balanced_weights
+from trialbook.models.probabilities import pairs
+
+_BLOCK_CELLS = 32_768
+_FACTORS = 16  # logarithms are taken of products of this many terms, where those stay finite
+
+
+class Loss(Protocol):
+    shape: tuple[int, int]  # of the weights
+
+    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each separately trained model's loss, and the gradient of their sum."""
+
+
+class _Blocks:
+    def __init__(self, x: Matrix, y: np.ndarray, v: np.ndarray | None) -> None:
+        self.rows = max(x.shape[0], 1)
+        self.shape = (len(y), x.shape[1])
+        self.target_sums = (y if v is None else y * v) @ x
+        size = self.rows if sparse.issparse(x) else max(_BLOCK_CELLS // len(y) // 64, 1) * 64
+        self.blocks = []
+        for start in range(0, x.shape[0], size):
+            block = x[start : start + size]
+            across = block.T if sparse.issparse(x) else np.ascontiguousarray(block.T)
+            self.blocks.append((across, None if v is None else v[:, start : start + size]))
+
+
+class BinaryLoss(_Blocks):
+    """Any number of independent two-class models on the same rows."""
+
+    def __init__(self, x: Matrix, y: np.ndarray, balanced: bool) -> None:
+        v = np.array([balanced_weights(each.astype(int)) for each in y]) if balanced else None
+        super().__init__(x, y, v)
+        self.rest_sums = ((1 - y) if v is None else (1 - y) * v) @ x
+
+    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        loss, gradient = (weights * self.rest_sums).sum(axis=1), -self.target_sums
+        negated = -weights
+        for x, v in self.blocks:
+            p = negated @ x
+            np.exp(p, out=p)
+            p += 1
+            if v is not None:
+                part = (np.log(p) * v).sum(axis=1)
+            elif p.shape[1] % _FACTORS:
+                part = np.log(p).sum(axis=1)
+            else:
+                part = np.log(p.reshape(len(p), _FACTORS, -1).prod(axis=1)).sum(axis=1)
+            if not part.sum() < np.inf:
+                part = (np.logaddexp(0, negated @ x) * (1 if v is None else v)).sum(axis=1)
+            loss += part
+            np.divide(1 if v is None else v, p, out=p)
+            gradient += p @ x.T
+        return np.maximum(loss, 0) / self.rows, gradient / self.rows
+
+
+class SoftmaxLoss(_Blocks):
+    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        loss, gradient = -np.vdot(weights, self.target_sums), -self.target_sums
+        for x, v in self.blocks:
+            p = weights @ x
+            top = p.max(axis=0)
+            p -= top
+            np.exp(p, out=p)
+            total = p.sum(axis=0)
+            top += np.log(total)
+            loss += top.sum() if v is None else (top * v).sum()
+            p *= (1 if v is None else v) / total
+            gradient += p @ x.T
+        return np.array([max(loss, 0) / self.rows]), gradient / self.rows
+
+
+class PairwiseLoss:
+    """A two-class model for each pair of classes, on those classes' rows."""
+
+    def __init__(self, x: Matrix, labels: np.ndarray, n_classes: int, balanced: bool) -> None:
+        self.duels = []
+        for i, j in pairs(n_classes):
+            rows = np.flatnonzero((labels == i) | (labels == j))
+            self.duels.append(BinaryLoss(x[rows], (labels[None, rows] == j) * 1.0, balanced))
+        self.shape = (len(self.duels), x.shape[1])
+
+    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        each = [duel(row[None]) for duel, row in zip(self.duels, weights, strict=True)]
+        return np.concatenate([loss for loss, _ in each]), np.vstack([slope for _, slope in each])
+
+
+def make_loss(strategy: str, x: Matrix, labels: np.ndarray, n_classes: int, balanced: bool) -> Loss:
+    """The loss of a strategy. `x` is without the column of ones."""
+    ones = np.ones((x.shape[0], 1))
+    x = sparse.hstack([x, ones], format="csr") if sparse.issparse(x) else np.hstack([x, ones])
+    if strategy == "ovo":
+        return PairwiseLoss(x, labels, n_classes, balanced)
+    y = (np.arange(n_classes)[:, None] == labels) * 1.0
+    if strategy == "ovr":
+        return BinaryLoss(x, y[1:] if n_classes == 2 else y, balanced)
+    return SoftmaxLoss(x, y, balanced_weights(labels)[None] if balanced else None)

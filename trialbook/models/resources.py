@@ -1,0 +1,52 @@
+"""What a fit may use: a seed, threads, a device and time."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+class OutOfTime(Exception):
+    """The deadline came before a trial had a score."""
+
+
+@dataclass(frozen=True)
+class Resources:
+    """Threads go to folds or to one fit, never to both: one of the two counts is 1."""
+
+    seed: int = 42
+    threads: int = 1  # inside one fit
+    folds_at_once: int = 1
+    device: str = "cpu"
+    deadline: float = math.inf  # on this process's time.monotonic()
+    stop: threading.Event = field(default_factory=threading.Event)
+    progress: Callable[[int, int], None] | None = None  # called with steps done and steps in all
+
+    @property
+    def expired(self) -> bool:
+        return self.stop.is_set() or time.monotonic() >= self.deadline
+
+    def check_time(self) -> None:
+        if self.expired:
+            raise OutOfTime
+
+    def steps(self, total: int) -> Iterator[int]:
+        """Count an iterative fit's steps, ending early, after at least one, when time is up."""
+        for step in range(total):
+            yield step
+            if self.progress:
+                self.progress(step + 1, total)
+            if self.expired:
+                return
+
+    def map(self, function: Callable[[Item], Value], folds: Iterable[Item]) -> list[Value]:
+        if self.folds_at_once == 1:
+            return [function(fold) for fold in folds]
+        with ThreadPoolExecutor(self.folds_at_once) as pool:
+            return list(pool.map(function, folds))

@@ -1,0 +1,71 @@
+"""Cross-validated boosting: the folds grow in step, and stop at one round count for all."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from trialbook.models.booster import Boosting
+from trialbook.models.family import Attempt, Family
+from trialbook.models.parameters import Params
+from trialbook.models.prepared import Prepared
+from trialbook.models.resources import Resources
+
+MAX_ROUNDS = 3000
+
+# Progress goes with eta × rounds, so each of these is such a product.
+_BETWEEN_LOOKS = 0.4
+_PATIENCE = 1.6
+_BEFORE_JUDGING = 3.0
+
+
+class RoundsAttempt(Attempt):
+    def __init__(self, family: Family, params: Params, resources: Resources) -> None:
+        super().__init__(family, params, resources)
+        self._eta = max(params["eta"], 1e-4)
+        self._stride = min(max(round(_BETWEEN_LOOKS / self._eta), 1), 50)
+        self._patience = round(_PATIENCE / _BETWEEN_LOOKS)  # in looks
+        self._runs: list[tuple[Boosting, list[float]]] = []
+
+    def extend(self, folds: Sequence[Prepared], to_beat: float | None) -> list[np.ndarray]:
+        self.folds += folds
+        self._runs += self.resources.map(
+            lambda fold: (Boosting(fold, self.params, self.resources), []), folds
+        )
+        looks = max(len(self._runs[0][1]), self._patience + 1)
+        while True:
+            curve = self._grow_to(looks)
+            best = int(curve.argmin()) + 1
+            limit = MAX_ROUNDS // self._stride
+            if looks >= min(best + self._patience, limit) or self._is_spent(curve, to_beat):
+                break
+            looks = min(best + self._patience, limit)
+        rounds = best * self._stride
+        self.settled = {"rounds": rounds}
+        started = time.monotonic()
+        held = self.resources.map(lambda run: run[0].held_probabilities(rounds), self._runs)
+        self.predict_seconds = [(time.monotonic() - started) / len(held)] * len(held)
+        return held
+
+    def _grow_to(self, looks: int) -> np.ndarray:
+        """The folds' mean held loss at each look."""
+
+        def grow(run: tuple[Boosting, list[float]]) -> list[float]:
+            boosting, losses = run
+            while len(losses) < looks:
+                for _ in range(self._stride):
+                    self.resources.check_time()
+                    boosting.grow()
+                losses.append(boosting.loss(boosting.held))
+            return losses
+
+        return np.mean(self.resources.map(grow, self._runs), axis=0)
+
+    def _is_spent(self, curve: np.ndarray, to_beat: float | None) -> bool:
+        """Whether the loss has levelled off, or would miss `to_beat` even if it fell again by
+        as much as it did over the last third of the rounds."""
+        if len(curve) * self._stride * self._eta < _BEFORE_JUDGING:
+            return False
+        best = curve.min()
+        fall = curve[: len(curve) * 2 // 3].min() - best
+        return fall < 1e-3 * best or (to_beat is not None and best - fall > to_beat)
