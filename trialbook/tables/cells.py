@@ -5,11 +5,13 @@ A column is parsed through its distinct values, so the cost in Python is per val
 
 import datetime
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 SHEET_ERRORS = frozenset(
     ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
@@ -27,6 +29,13 @@ GAPS = frozenset(marker.casefold() for marker in MISSING) | {
 _PADDING = " \t\r\n\v\f\0\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 
+_MOST_SORTED = 200_000  # more categories than this stay in order of appearance
+
+
+# pandas' public constructor proves the levels distinct by making a Python string of each one.
+_distinct_levels = getattr(pd.CategoricalDtype, "_from_fastpath", pd.CategoricalDtype)
+
+
 def clean(text: str) -> str:
     """The text without the padding around it, and with its accents in one Unicode form."""
     text = text.strip(_PADDING)
@@ -42,7 +51,8 @@ def as_text(value: Any) -> str:
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return ""
-        return str(int(value)) if float(value).is_integer() and abs(value) < 1e21 else str(value)
+        whole = float(value).is_integer() and abs(float(value)) < 1e21
+        return str(int(value)) if whole else str(value)
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, bytes):
@@ -65,15 +75,43 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
 
 def spread(per_value: np.ndarray, codes: np.ndarray, null: Any) -> np.ndarray:
     """One result per distinct value, laid out again as one per row."""
-    return np.append(per_value, np.array([null], dtype=per_value.dtype))[codes]
+    return np.append(per_value, np.array([null], dtype=per_value.dtype)).take(codes)
 
 
-def as_categories(codes: np.ndarray, values: Sequence[Any]) -> pd.Categorical:
-    """The column as sorted categories of str."""
-    texts = [value if isinstance(value, str) else as_text(value) for value in values]
-    known = pd.array([None if text in MISSING else text for text in texts], dtype="str")
-    positions, levels = pd.factorize(known, sort=True)
-    return pd.Categorical.from_codes(spread(positions, codes, -1), pd.Index(levels), validate=False)
+def as_categories(cells: pd.Series) -> tuple[pd.Categorical, set[str]]:
+    """The column as categories of str, and the markers in it that were read as missing.
+
+    An identifier has as many values as rows, so this stays in Arrow as far as it can.
+    """
+    if isinstance(cells.dtype, pd.StringDtype):
+        codes, texts = _encoded(pa.array(cells))
+        cleaned = pc.utf8_trim(texts, _PADDING)
+        if not pc.all(pc.string_is_ascii(cleaned), min_count=0).as_py():
+            cleaned = pa.array(map(clean, cleaned.to_pylist()), texts.type)
+    else:
+        codes, values = distinct(cells)
+        texts, cleaned = None, pa.array(map(as_text, values), pa.large_string())
+    is_marker = pc.is_in(cleaned, pa.array(MISSING, cleaned.type))
+    markers = set(cleaned.filter(is_marker).to_pylist())
+    positions, levels = np.arange(len(cleaned)), cleaned
+    if markers or texts is None or not cleaned.equals(texts):
+        positions, levels = _encoded(pc.if_else(is_marker, None, cleaned))
+    if len(levels) <= _MOST_SORTED:
+        order = pc.sort_indices(levels).to_numpy()
+        positions, levels = spread(np.argsort(order), positions, -1), levels.take(order)
+    codes = spread(positions.astype(np.min_scalar_type(-len(levels) - 2)), codes, -1)
+    dtype = _distinct_levels(pd.Index(pd.array(levels, dtype="str")), ordered=False)
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False), markers
+
+
+def _encoded(texts: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+    encoded = pc.dictionary_encode(texts)
+    if isinstance(encoded, pa.ChunkedArray):  # its chunks share one dictionary
+        if not encoded.num_chunks:
+            return np.empty(0, np.int32), pa.array([], texts.type)
+        indices = pa.concat_arrays([chunk.indices for chunk in encoded.chunks])
+        return indices.fill_null(-1).to_numpy(), encoded.chunks[-1].dictionary
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
 
 
 def folded(name: object) -> str:

@@ -65,7 +65,7 @@ def conform_column(
 ) -> np.ndarray | pd.Categorical:
     """One column, typed. An unreadable cell is an error, unless the column is not used."""
     if column.kind in ("category", "text"):
-        return as_categories(*distinct(cells))
+        return as_categories(cells)[0]
     if column.kind == "number" and (numbers := typed_numbers(cells)) is not None:
         return finite(numbers)
     if column.kind == "date" and (dates := typed_dates(cells)) is not None:
@@ -106,10 +106,15 @@ def _dates(
     values: list[Any], spelling: dict[str, Any], stated: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The dates, and which of them are NaT for want of the right order."""
-    dates = read_dates(values)
+    # pandas' to_json writes a date as milliseconds since 1970.
+    dates = read_dates([pd.Timestamp(v, unit="ms") if _is_epoch(v) else v for v in values])
     proven = dates.orders
     order = stated or spelling.get("order") or (proven.pop() if len(proven) == 1 else None)
     return dates.under(order), dates.readable
+
+
+def _is_epoch(value: Any) -> bool:
+    return isinstance(value, int | float) and 1e10 <= abs(value) < 5e12
 
 
 def _unreadable(column: Column, row: int, value: str, doubtful: bool) -> str:

@@ -1,5 +1,6 @@
 """Dates as people write them, read both day first and month first."""
 
+import contextlib
 import datetime as dt
 import re
 import unicodedata
@@ -134,12 +135,12 @@ class Dates:
 
 
 def read_dates(values: Sequence[Any]) -> Dates:
-    try:  # ISO 8601, at Arrow's speed
-        texts = pa.array([None if is_gap(value) else value for value in values], pa.string())
-        moments = texts.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
-        return Dates(moments, moments)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
-        pairs = [_read_any(value) for value in values]
+    for zone in (None, "UTC"):  # ISO 8601, at Arrow's speed
+        with contextlib.suppress(pa.ArrowInvalid, pa.ArrowTypeError):
+            texts = pa.array([None if is_gap(value) else value for value in values], pa.string())
+            moments = texts.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+            return Dates(moments, moments)
+    pairs = [_read_any(value) for value in values]
     dmy, mdy = (pa.array([pair[side] for pair in pairs], pa.timestamp("us")) for side in (0, 1))
     return Dates(dmy.to_numpy(zero_copy_only=False), mdy.to_numpy(zero_copy_only=False))
 

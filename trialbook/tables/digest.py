@@ -3,22 +3,40 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_BLOCK = 2**16  # values that stay in the processor's cache
 
 
 def digest_of(frame: pd.DataFrame, labels: np.ndarray, classes: Sequence[str]) -> str:
     digest = hashlib.sha256(json.dumps(list(classes)).encode())
-    digest.update(labels.astype("<i4"))
-    for _, cells in frame.items():
-        if isinstance(cells.dtype, pd.CategoricalDtype):
-            digest.update(json.dumps(cells.array.categories.tolist()).encode())
-            digest.update(cells.array.codes.astype("<i4"))
-        elif cells.dtype.kind == "M":
-            digest.update(cells.to_numpy().astype("<i8"))
-        else:
-            values = cells.to_numpy() + 0.0  # one zero, and below, one NaN
-            values[np.isnan(values)] = np.nan
-            digest.update(values.astype("<f8", copy=False))
+    digest.update(labels.astype("<i4").data)
+    with ThreadPoolExecutor(2) as pool:  # hashing lets go of the interpreter's lock
+        for part in pool.map(_column_digest, [cells for _, cells in frame.items()]):
+            digest.update(part)
     return digest.hexdigest()[:32]
+
+
+def _column_digest(cells: pd.Series) -> bytes:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        levels = pa.table({"levels": cells.array.categories})[0].cast(pa.large_string())
+        joined = pc.binary_join(
+            pa.LargeListArray.from_arrays([0, len(levels)], levels.combine_chunks()),
+            pa.scalar("\0", pa.large_string()),
+        )
+        digest = hashlib.sha256(joined[0].as_buffer() or b"")
+        digest.update(np.ascontiguousarray(cells.array.codes).data)
+        return digest.digest()
+    if cells.dtype.kind == "M":
+        return hashlib.sha256(cells.to_numpy().astype("<i8").data).digest()
+    digest, values = hashlib.sha256(), cells.to_numpy()
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK] + 0.0  # so that there is one zero, and one NaN
+        np.copyto(block, np.nan, where=np.isnan(block))
+        digest.update(block.data)
+    return digest.digest()

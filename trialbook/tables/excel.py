@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from trialbook.problems import InputError, choices_for, one_line
 from trialbook.tables import limits
@@ -29,7 +35,7 @@ def read_excel(path: Path, name: str, options: ReadOptions, purpose: Purpose) ->
             title, rivals = _choose_sheet(book, name, options.sheet, purpose)
             sheet = book.get_sheet_by_name(title)
             limits.check_shape(name, sheet.height, sheet.width, limits.MAX_SHEET_CELLS)
-            rows, above = sheet.to_python(), (sheet.start or (0, 0))[0]
+            rows, above = _rows(sheet), (sheet.start or (0, 0))[0]
     except CalamineError as error:
         raise InputError(
             f"{name} cannot be read as a workbook: {one_line(error)}. Save it again with no "
@@ -38,7 +44,7 @@ def read_excel(path: Path, name: str, options: ReadOptions, purpose: Purpose) ->
     head = [[as_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
     if not any(map(any, head)):
         raise InputError(f"Sheet {title!r} of {name} is empty. Choose another with --sheet.")
-    layout = find_layout([[]] * above + head, options.header, purpose.names)
+    layout = find_layout([[]] * above + head, options.header, purpose)
     start = max(layout.start - above, 0)
     body = rows[start:]
     grid = Grid(
@@ -57,6 +63,17 @@ def read_excel(path: Path, name: str, options: ReadOptions, purpose: Purpose) ->
         trim(grid, purpose)
         grid.cells = [_narrowed(cells) for cells in grid.cells]
     return grid
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """The sheet's used range. A cell that is merged downwards has its value in each of its rows."""
+    rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+        if column == last_column and 0 <= column - left < sheet.width and first >= top:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
 
 
 def _column(cells: tuple[Any, ...]) -> pd.Series:
@@ -97,9 +114,7 @@ def _choose_sheet(
         sizes[title] = sheet.height * sheet.width if sheet.width > 1 else min(sheet.height, 1)
         top_rows = (set(map(folded, row)) for row in sheet.to_python(nrows=10))
         expected = set(map(folded, purpose.names or [purpose.target or ""])) - {""}
-        if any(
-            len(expected & row) > max(len(expected) / 2, 0) and len(row) > 2 for row in top_rows
-        ):
+        if any(len(expected & row) > len(expected) / 2 and len(row) > 2 for row in top_rows):
             named.append(title)
     # Notes and legends are far smaller than the data that they describe.
     tables = [title for title in titles if sizes[title] >= max(sizes.values()) / 5]

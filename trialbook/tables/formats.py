@@ -8,6 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -19,10 +20,11 @@ from trialbook.tables.grid import Grid, Purpose
 from trialbook.tables.options import ReadOptions
 from trialbook.tables.records import from_frame, read_arff, read_json, read_parquet
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
+# A code fence or a comment before JSON is a fault that the JSON reader can name.
+_JSON = re.compile(rb'(?:(?:```|//)[^\n]*\n)?\s*(?:\{\s*["}]|\[\s*[\[{\]])')
 _ARFF = re.compile(rb"(?:\s*%[^\n]*\n)*\s*@relation\b", re.IGNORECASE)
 _MARKUP = re.compile(rb"\s*<(?:!doctype|html|\?xml|table)", re.IGNORECASE)
 _DAMAGE = (EOFError, csv.Error, lzma.LZMAError, zipfile.BadZipFile, zlib.error, pa.ArrowException)
@@ -82,7 +84,7 @@ def _read_plain(
     if options.sheet is not None and not purpose.names:
         raise InputError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
     if start.startswith(b"PAR1\x15"):
-        return read_parquet(path, name)
+        return read_parquet(path, name, purpose)
     if options.encoding:
         path = files.recoded(path, options.encoding, scratch)
     start = files.first_bytes(path, 2**18).removeprefix(b"\xef\xbb\xbf")

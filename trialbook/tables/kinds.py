@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -26,31 +28,33 @@ from trialbook.tables.options import ReadOptions
 from trialbook.tables.spelling import settle_dates, settle_numbers
 from trialbook.tables.table import Column, Kind
 
-_CODE = re.compile(r"0\d+|\d{16,}")  # digits that a float would not give back
 _FEW_LEVELS = 12  # so few numbers beside a word are levels: 2, 3, 4, "5more"
 _MOST_STRAYS = 1000  # distinct unreadable cells that a saved model will remember as missing
-
-Values = np.ndarray | pd.Categorical
+_SAMPLE = 40  # cells that say whether a column is worth reading as numbers or dates
+_MOST_COMPARED = 5000  # categories among which lookalikes are sought
+_THREADED_ROWS = 50_000
 
 
 @dataclass
 class _Parsed:
-    """A column of text or mixed cells, and how its distinct values read."""
+    """A column of text or mixed cells whose distinct values are numbers or dates."""
 
     codes: np.ndarray
     values: list[Any]
-    reading: Numerals | Dates | None
+    reading: Numerals | Dates
 
 
 def type_columns(
     grid: Grid, options: ReadOptions, ignored: Collection[str]
 ) -> tuple[pd.DataFrame, tuple[Column, ...]]:
-    """Type every column of the grid, using up its cells. Doubts about `ignored` ones go unsaid."""
-    parsed = {
-        name: _parse(cells, name, grid)
-        for name, cells in zip(grid.names, grid.cells, strict=True)
-        if not _is_typed(cells) or name in grid.categories
-    }
+    """Type every column of the grid. Doubts about the `ignored` ones go unsaid."""
+    cells = dict(zip(grid.names, grid.cells, strict=True))
+    untyped = [name for name in cells if name in grid.categories or not _is_typed(cells[name])]
+    parsed = {name: column for name in untyped if (column := _parse(cells[name], name, grid))}
+    words = [name for name in untyped if name not in parsed]
+    with ThreadPoolExecutor(2 if len(grid.row_numbers) > _THREADED_ROWS else 1) as pool:
+        categories = dict(zip(words, pool.map(as_categories, map(cells.get, words)), strict=True))
+
     readings = [column.reading for column in parsed.values()]
     marks = {mark for r in readings if isinstance(r, Numerals) for mark in r.marks}
     marks |= {grid.decimal} if grid.decimal else set()
@@ -58,46 +62,43 @@ def type_columns(
     markers: set[str] = set()
     frame, columns = {}, []
     for name in grid.names:
-        cells = grid.cells.pop(0)
         kind: Kind
-        values: Values
+        values: Any
         spelling: dict[str, Any] = {}
-        if (column := parsed.pop(name, None)) is None:
-            dates = typed_dates(cells)
-            kind, values = ("number", typed_numbers(cells)) if dates is None else ("date", dates)
-            spelling = {"decimal": ","} if grid.decimal == "," else {}
-        elif isinstance(column.reading, Numerals):
-            kind = "number"
-            read, spelling = settle_numbers(
-                column.reading, column.values, name, grid, options, marks
-            )
-            values = spread(read, column.codes, np.nan)
-        elif isinstance(column.reading, Dates):
-            kind = "date"
-            read, spelling = settle_dates(
-                column.reading, column.values, name, grid, options, orders, name in ignored
-            )
-            values = spread(read, column.codes, NO_DATE)
-        else:
-            kind, values = "category", as_categories(column.codes, column.values)
-            markers |= MISSING.intersection(column.values)
-            if len(values.categories) <= max(20, len(values) / 2):
+        if name in categories:
+            kind, (values, found) = "category", categories[name]
+            markers |= found
+            if len(values.categories) <= min(max(20, len(values) / 2), _MOST_COMPARED):
                 grid.warnings += lookalike_warning(name, values.categories.tolist(), "categories")
-        if column and column.reading:
-            markers |= {column.values[at] for at in np.flatnonzero(pd.isna(read))} & _gaps(column)
+        elif column := parsed.pop(name, None):
+            if isinstance(column.reading, Numerals):
+                kind, null = "number", np.float64("nan")
+                read, spelling = settle_numbers(
+                    column.reading, column.values, name, grid, options, marks
+                )
+            else:
+                kind, null = "date", NO_DATE  # type: ignore[assignment]
+                read, spelling = settle_dates(
+                    column.reading, column.values, name, grid, options, orders, name in ignored
+                )
+            values = spread(read, column.codes, null)
+            markers.update(
+                filter(is_gap, (column.values[at] for at in np.flatnonzero(pd.isna(read))))
+            )
             spelling |= _report_strays(column, read, name, kind, grid)
-        if kind == "number":
-            values = _without_infinities(np.asarray(values), name, grid)
-        frame[name] = values
-        columns.append(Column(name, kind, int(pd.isna(values).sum()), spelling=spelling))
+        elif (values := typed_dates(cells[name])) is not None:
+            kind = "date"
+        else:
+            kind, values = "number", typed_numbers(cells[name])
+            spelling = {"decimal": ","} if grid.decimal == "," else {}
+        frame[name] = values = (
+            _without_infinities(values, name, grid) if kind == "number" else values
+        )
+        columns.append(Column(name, kind, int(np.count_nonzero(pd.isna(values))), None, spelling))
     if markers - {""}:
         grid.notes.append(f"Read as missing: {listed(sorted(markers - {''}), 8)}.")
     grid.warnings = [warning for warning in grid.warnings if warning.column not in ignored]
     return pd.DataFrame(frame, copy=False), tuple(columns)
-
-
-def _gaps(column: _Parsed) -> set[str]:
-    return set(filter(is_gap, column.values))
 
 
 def _is_typed(cells: pd.Series) -> bool:
@@ -106,30 +107,35 @@ def _is_typed(cells: pd.Series) -> bool:
     return cells.dtype.kind in "fmM"
 
 
-def _parse(cells: pd.Series, name: str, grid: Grid) -> _Parsed:
-    codes, values = distinct(cells)
-    column = _Parsed(codes, values, None)
+def _sample(cells: pd.Series) -> list[Any]:
+    """Cells from all over the column that are not missing; none only if there are none."""
+    picked = distinct(cells.iloc[:: len(cells) // _SAMPLE + 1])[1]
+    if sum(not is_gap(value) for value in picked) < 2:
+        picked = distinct(cells)[1]
+    present = [value for value in picked if not is_gap(value)]
+    return present[:: len(present) // _SAMPLE + 1]
+
+
+def _parse(cells: pd.Series, name: str, grid: Grid) -> _Parsed | None:
+    """The column as numbers or dates; None if it is neither."""
     if name in grid.categories:
-        return column
-    present = np.array([not is_gap(value) for value in values], dtype=bool)
-    if not present.any():
-        column.reading = read_numerals(values) if MISSING.issuperset(values) else None
-        return column
-    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:] * present
-    filled = np.flatnonzero(present)
-    sample = [values[at] for at in filled[:: len(filled) // 40 + 1]]
-    if any(not isinstance(v, bool) and is_number(as_text(v)) for v in sample):
-        numerals = read_numerals(values)
-        if _fits(numerals.readable, counts, column, name, grid, "number"):
-            if code := _code_among(values, numerals):
-                grid.notes.append(f"{name!r} holds codes such as {code!r}, so it is a category.")
-            else:
-                column.reading = numerals
-            return column
-    if any(map(is_date, sample)):
-        dates = read_dates(values)
-        if _fits(dates.readable, counts, column, name, grid, "date"):
-            column.reading = dates
+        return None
+    sample = _sample(cells)
+    numbers = sum(is_number(as_text(value)) for value in sample)
+    dates = 0 if numbers > len(sample) / 2 else sum(map(is_date, sample))
+    if max(numbers, dates) < len(sample) / 4:
+        return None
+    codes, values = distinct(cells)
+    if not sample:  # an empty column, or one of dashes
+        return _Parsed(codes, values, read_numerals(values)) if MISSING.issuperset(values) else None
+    column = _Parsed(
+        codes, values, read_dates(values) if dates > numbers else read_numerals(values)
+    )
+    if not _fits(column, name, grid, "date" if dates > numbers else "number"):
+        return None
+    if isinstance(column.reading, Numerals) and (code := _code_among(values, column.reading)):
+        grid.notes.append(f"{name!r} holds codes such as {code!r}, so it is a category.")
+        return None
     return column
 
 
@@ -138,18 +144,20 @@ def _code_among(values: list[Any], numerals: Numerals) -> str | None:
     numbers = numerals.under(".")[numerals.readable]
     if (numbers < 0).any() or (numbers != np.floor(numbers)).any():
         return None
-    texts = (str(value) for value in values if isinstance(value, str | int))
-    return next((text for text in texts if len(text) > 2 and _CODE.fullmatch(text)), None)
+    texts = [str(v) for v in compress(values, numerals.readable) if isinstance(v, str | int)]
+    widths = set(map(len, texts))
+    code = r"0\d\d+|\d{16,}" if len(widths) == 1 else r"\d{16,}"  # what a float would not give back
+    return next(filter(re.compile(code).fullmatch, texts), None)
 
 
-def _fits(
-    readable: np.ndarray, counts: np.ndarray, column: _Parsed, name: str, grid: Grid, kind: Kind
-) -> bool:
+def _fits(column: _Parsed, name: str, grid: Grid, kind: Kind) -> bool:
     """Whether a column is of this kind in spite of the cells that are not."""
-    strays = np.flatnonzero(~readable & (counts > 0))
+    readable = column.reading.readable
+    strays = [at for at in np.flatnonzero(~readable) if not is_gap(column.values[at])]
     if not len(strays):
         return True
-    share = counts[strays].sum() / counts.sum()
+    counts = np.bincount(column.codes + 1, minlength=len(readable) + 1)[1:]
+    share = counts[strays].sum() / (counts[strays].sum() + counts[readable].sum())
     levels = int(readable.sum())
     varied = levels > _FEW_LEVELS or (levels > 2 and levels > counts[readable].sum() / 2)
     if (

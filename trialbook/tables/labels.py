@@ -15,6 +15,7 @@ from trialbook.tables.cells import (
     SHEET_ERRORS,
     as_text,
     distinct,
+    is_gap,
     listed,
     rows_named,
     spread,
@@ -40,7 +41,7 @@ def read_labels(grid: Grid, target: str) -> Labels:
     codes, values = distinct(cells)
     texts = _texts(values, cells)
     classes = set(texts) - _NEVER_A_LABEL
-    others = classes - MISSING
+    others = {label for label in classes if not is_gap(label) or label.lower() in ("none", "nil")}
     if len(others) > 1 and _text_type(others) != "str":  # NA among 0 and 1 is no third class
         classes = others
     ordered = _sorted(classes)
@@ -68,12 +69,12 @@ def match_labels(grid: Grid, target: str, classes: Sequence[str], name: str) -> 
     positions = {label: at for at, label in enumerate(classes)}
     numbers = {_as_float(label): at for label, at in positions.items()}
     unknown = []
-    for text in sorted(set(texts) - set(positions) - MISSING):
-        if len(numbers) == len(classes) and (number := _as_float(text)) is not None:
-            if number in numbers:  # 1.0 for 1, as a column with gaps is exported
-                positions[text] = numbers[number]
-                continue
-        unknown.append(text)
+    for text in sorted(set(texts) - set(positions)):
+        number = _as_float(text) if len(numbers) == len(classes) else None
+        if number is not None and number in numbers:  # 1.0 for 1, as a column with gaps is saved
+            positions[text] = numbers[number]
+        elif text not in MISSING:
+            unknown.append(text)
     if unknown:
         raise InputError(
             f"In {name}, {target!r} has {listed(unknown)}, which no training row has; the classes "
@@ -136,7 +137,7 @@ def _check_classes(grid: Grid, target: str, classes: Sequence[str], rows: int) -
         fractions = bool((numbers != np.floor(numbers)).any())
         numbered = numbers.min() in (0, 1) and numbers.max() <= 1.2 * count  # class 1, 2, 3, …
         many = count > 30 and not numbered
-        if (fractions and count > min(20, max(2, rows / 4))) or (many and rows < 20 * count):
+        if (fractions and count > min(20, max(3, rows / 4))) or (many and rows < 20 * count):
             raise InputError(
                 f"The target {target!r} is continuous, with {count:,} different numbers in "
                 f"{rows:,} rows, and trialbook predicts classes. {_OTHER_TARGET}, or bin this one."
@@ -148,7 +149,7 @@ def _check_classes(grid: Grid, target: str, classes: Sequence[str], rows: int) -
                 f"Each of the {count:,} different numbers in {target!r} is taken as a class. "
                 "If they are amounts, bin them, or name another column with --target.",
             )
-    if count > max(2, rows / 2):
+    if count > max(3, rows / 2):
         raise InputError(
             f"The target {target!r} has {count:,} different values in {rows:,} rows, nearly a "
             f"class for each row. {_OTHER_TARGET}."

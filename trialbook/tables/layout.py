@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from statistics import median
 
 from trialbook.problems import Notice
-from trialbook.tables.cells import folded, is_gap, listed, rows_named
+from trialbook.tables.cells import MISSING, folded, is_gap, listed, rows_named
 from trialbook.tables.dates import is_date
-from trialbook.tables.grid import positional_names
+from trialbook.tables.grid import Purpose, positional_names
 from trialbook.tables.numerals import is_number, read_number
 
 HEAD_ROWS = 200  # how many rows the layout is worked out from
@@ -43,6 +43,7 @@ class _Body:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         width = max(map(len, rows), default=0)
+        self.last_cells = {row[-1] for row in rows if row}
         self.typed: set[int] = set()
         self.levels: dict[int, set[str]] = {}
         for position in range(width):
@@ -69,21 +70,26 @@ class _Body:
         return evidence
 
 
-def find_layout(rows: Sequence[Row], header: bool | None, known: Sequence[str] = ()) -> Layout:
-    """The layout of a file from its first rows, of which at least one is not blank.
-
-    `header` is the user's flag, and `known` the names of a training table, if there is one.
-    """
+def find_layout(rows: Sequence[Row], header: bool | None, purpose: Purpose) -> Layout:
+    """The layout of a file from its first rows, not all blank. `header` is the user's flag."""
+    known = purpose.names
     if known and header is not False and (at := _row_of_names(rows, known)) is not None:
         return _with_header(rows, at)
     top = _first_full_row(rows)
     if header is not None:
         return _with_header(rows, top) if header else _without_header(rows, top)
     if _is_group_row(rows, top):
-        return _with_header(rows, top + 1)
+        layout = _with_header(rows, top + 1)
+        pairs = zip_longest(layout.names or (), rows[top][: len(rows[top + 1])], fillvalue="")
+        layout.names = [lower or upper for lower, upper in pairs]
+        return layout
     is_header, sure = _judge(rows[top], _Body(rows[top + 1 :]))
     if known and list(known) == positional_names(len(known)):
         is_header, sure = is_header and sure, True
+    elif not sure and isinstance(purpose.target, str):  # the target's name may settle it
+        named = folded(purpose.target) in map(folded, rows[top])
+        if named or re.fullmatch(r"column_\d+", purpose.target):
+            is_header, sure = named, True
     layout = _with_header(rows, top) if is_header else _without_header(rows, top)
     if not sure:
         taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")
@@ -138,7 +144,10 @@ def _first_full_row(rows: Sequence[Row]) -> int:
 
 def _is_group_row(rows: Sequence[Row], at: int) -> bool:
     """Whether the row names groups of columns, or is a title, with the real header below it."""
-    if at + 2 >= len(rows) or len(set(rows[at]) - {""}) >= len(set(rows[at + 1]) - {""}):
+    if at + 2 >= len(rows):
+        return False
+    upper_names, lower_names = (set(row) - {""} for row in rows[at : at + 2])
+    if len(upper_names) >= len(lower_names) and _filled(rows[at]) >= _filled(rows[at + 1]):
         return False
     body = _Body(rows[at + 2 :])
     upper, lower = body.compare(rows[at]), body.compare(rows[at + 1])
@@ -164,14 +173,16 @@ def _judge(row: Row, body: _Body) -> tuple[bool, bool]:
         return (True, False) if seen.words > seen.values else (False, seen.words < seen.values)
     # Numbers as names: pandas' 0, 1, 2, or years, or wavelengths.
     counting = steps == {1} and numbers[0] in (0, 1)
-    ordered = bool(steps) and (min(steps) > 0 or max(steps) < 0)
+    enough = len(numbers) > (1 if seen.words else 2 if len(steps) == 1 else 7)
+    ordered = enough and (min(steps) > 0 or max(steps) < 0)
     if seen.words or seen.novel:
         is_header = ordered or seen.words >= seen.values or bool(seen.words and seen.novel)
         return is_header, is_header and (
             counting or seen.words + seen.novel > 1 or len(numbers) > 5
         )
-    if counting and len(numbers) >= 3 and _filled(row) == len(numbers):
-        return numbers[0] == 0, numbers[0] == 0 and len(numbers) > 4
+    if steps == {1} and len(numbers) >= 3 and _filled(row) == len(numbers):
+        from_zero = numbers[0] == 0
+        return from_zero or row[-1] not in body.last_cells, from_zero and len(numbers) > 4
     return False, True
 
 
@@ -180,14 +191,12 @@ def _with_header(rows: Sequence[Row], at: int) -> Layout:
     names[0] = re.sub(r"^# +(?!of )(?=\S)", "", names[0])  # as NumPy's savetxt writes a header
     layout = Layout(names, at + 1)
     if above := [position + 1 for position in range(at) if any(rows[position])]:
-        layout.notes.append(f"The header is row {at + 1}; {rows_named(above)} above it skipped.")
-    body = _Body(rows[at + 4 :])
+        layout.notes.append(f"The header is row {at + 1}. Skipped {rows_named(above)} above it.")
+    body = _Body(rows[at + 4 :] or rows[at + 2 :])
     while layout.start < min(at + 4, len(rows)):
         row = rows[layout.start]
-        seen = body.compare(row)
         is_rule = any(row) and all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in row)
-        is_units = seen.words >= max(1, len(body.typed) / 2) and not (seen.values or seen.familiar)
-        if not (is_rule or is_units):
+        if not (is_rule or (len(names) > 1 and _is_units(row, body))):
             break
         layout.start += 1
         if not is_rule:
@@ -198,6 +207,15 @@ def _with_header(rows: Sequence[Row], at: int) -> Layout:
             )
             layout.warnings.append(Notice("skipped_rows", None, message))
     return layout
+
+
+def _is_units(row: Row, body: _Body) -> bool:
+    """Whether the row has only words or signs above numbers, and no category that comes again."""
+    seen = body.compare(row)
+    filled = {position for position, cell in enumerate(row) if cell not in MISSING}
+    marked = filled & body.typed
+    broad = len(marked) >= max(2, len(body.typed) / 2)
+    return bool(marked) and (broad or filled == marked) and not (seen.values or seen.familiar)
 
 
 def _without_header(rows: Sequence[Row], top: int) -> Layout:
@@ -211,6 +229,8 @@ def _without_header(rows: Sequence[Row], top: int) -> Layout:
         if any(row) and (len(row) < width or seen.words or not seen.values + seen.familiar):
             break
         start -= 1
+    while not any(rows[start]):
+        start += 1
     layout = Layout(None, start, ["There is no header, so columns are column_1, column_2, …"])
     if above := [position + 1 for position in range(start) if any(rows[position])]:
         message = (

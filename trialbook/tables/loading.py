@@ -153,8 +153,7 @@ def read_rows(
                 f"Training read 12% in {column.name!r} as 12, but these numbers are all 1 or "
                 "less. If they are fractions, as a spreadsheet stores them, multiply them by 100.",
             )
-    cells = [c.astype("str") for c in grid.cells] if grid.separator else grid.cells
-    frame = pd.DataFrame(dict(zip(grid.names, cells, strict=True)), copy=False)
+    frame = pd.DataFrame(dict(zip(grid.names, grid.cells, strict=True)), copy=False)
     frame.attrs = {
         "spelling": _stated(options),
         "first_row": int(grid.row_numbers[0]),

@@ -9,14 +9,12 @@ from trialbook.tables.cells import listed
 
 _NOISE = re.compile(r"\x1b\[[\d;]*m|</?[a-z]+>|^[*_'\"]+|[*_'\".,;]+$|(?<=\d)\.0+$")
 _JOINER = re.compile(r"(?<=[^\W\d])[\s_-]+|\s+")
-_MOST_VALUES = 5000
 
 
 def lookalike_warning(name: str, values: Iterable[str], noun: str) -> list[Notice]:
     """One warning for the column, or none."""
-    values = list(values)
     groups: dict[str, list[str]] = {}
-    for value in values if len(values) <= _MOST_VALUES else ():
+    for value in values:
         groups.setdefault(_key(value) or value, []).append(value)
     alike = [group for group in groups.values() if len(group) > 1]
     if not alike:

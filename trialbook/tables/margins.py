@@ -10,23 +10,28 @@ from trialbook.tables.grid import Grid, Purpose
 from trialbook.tables.numerals import is_number
 
 _TOTAL = re.compile(
-    r"(?:grand |sub-?)?(?:totals?|sum|average|mean|summe|gesamt|totale|totaal|итого|合計|合计|总计) ?:?",
+    r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|итого|合計|合计|总计) ?:?",
     re.IGNORECASE,
 )
+_AVERAGE = re.compile(r"(?:average|avg|mean|median|min|max|count|std|sd) ?:?", re.IGNORECASE)
 _FOOTER_ROWS = 20
+_MANY_ROWS = 10_000
 
 
 def trim(grid: Grid, purpose: Purpose) -> None:
     """Remove every row and column that is not part of the table, and say so."""
     blank = _rows_equal_to(grid, [""] * len(grid.cells))
     kept = ~blank
-    if purpose.verbatim:  # a row with every cell missing still gets its prediction
+    if purpose.verbatim and grid.separator:  # ",,," is a row with every cell missing
         kept[: np.flatnonzero(kept)[-1] if kept.any() else len(kept)] = True
-    if grid.has_header and (again := _rows_equal_to(grid, grid.names) & ~blank).any():
-        if not all(map(is_number, filter(None, grid.names))):
-            kept &= ~again
-            message = f"The header comes again in {rows_named(grid.row_numbers[again])}: skipped."
-            grid.warn("skipped_rows", None, f"{message} Delete the repeats to silence this.")
+        if not kept.all():
+            message = f"The last {(~kept).sum():,} rows have no values, so they get no prediction."
+            grid.warn("skipped_rows", None, f"{message} Delete them to silence this.")
+    has_words = not all(map(is_number, filter(None, grid.names)))
+    if has_words and (again := _rows_equal_to(grid, grid.names)).any():
+        kept &= ~again
+        message = f"The header comes again in {rows_named(grid.row_numbers[again])}: skipped."
+        grid.warn("skipped_rows", None, f"{message} Delete the repeats to silence this.")
     if footer := _footer(grid, np.flatnonzero(kept & ~blank), blank):
         kept[footer[0] :] = False
         grid.warn(
@@ -45,6 +50,8 @@ def trim(grid: Grid, purpose: Purpose) -> None:
 def _equal_to(cells: pd.Series, text: str) -> np.ndarray:
     if cells.dtype.kind in "fM":
         return cells.isna().to_numpy() if not text else np.zeros(len(cells), dtype=bool)
+    if len(cells) > _MANY_ROWS and cells.dtype == "str":
+        return (cells.str.strip() == text).to_numpy()
     codes, values = distinct(cells)
     return spread(np.array([as_text(value) == text for value in values], bool), codes, not text)
 
@@ -71,7 +78,9 @@ def _footer(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> list[int]:
         row = grid.row(position)
         filled = [column for column, cell in enumerate(row) if cell]
         first = row[filled[0]]
-        is_total = _TOTAL.fullmatch(first) and all(is_number(row[c]) for c in filled[1:])
+        # "Average" is an ordinary category too, which a few rows may hold just once.
+        heading = _TOTAL.fullmatch(first) or (_AVERAGE.fullmatch(first) and len(rows) > 20)
+        is_total = heading and all(is_number(row[column]) for column in filled[1:])
         is_short = len(filled) <= min(2, len(row) / 2) and not is_number(first)
         if not (is_total or is_short) or _equal_to(grid.cells[filled[0]], first).sum() > 1:
             break

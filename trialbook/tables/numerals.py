@@ -16,7 +16,7 @@ from trialbook.tables.cells import is_gap
 _UNIT = r"(?:[A-Z]{0,2}\$|[%‰£¥€₹₩₽₺₪₫₴₦₱฿¢円元]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|zł|Kč|kr\.?|Rs\.?)"
 _DRESSED = re.compile(
     rf"(\()?([+-])? ?({_UNIT})? ?(\()?([+-])?([\d.,](?:[\d.,' ]*[\d.,])?(?:[eE][+-]?\d+)?)"
-    rf" ?({_UNIT})?(\))?",
+    rf"(-)? ?({_UNIT})?(\))?",
     re.ASCII,
 )
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
@@ -38,10 +38,13 @@ def read_number(text: str) -> tuple[float, float, str]:
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     if not (match := _DRESSED.fullmatch(text)):
         return (np.inf, np.inf, "") if _INFINITY.fullmatch(text) else _NOTHING
-    opened, sign, before, opened_late, sign_late, digits, after, closed = match.groups()
-    if bool(opened or opened_late) != bool(closed) or (sign and sign_late):
+    opened, sign, before, opened_late, sign_late, digits, sign_last, after, closed = match.groups()
+    signs = [mark for mark in (sign, sign_late, sign_last) if mark]
+    if bool(opened or opened_late) != bool(closed) or len(signs) > 1:
         return _NOTHING
-    factor = -1 if closed or "-" in (sign, sign_late) else 1  # accountants write (5) for -5
+    if sign_last and len(digits) == 1:  # 2- is a grade
+        return _NOTHING
+    factor = -1 if closed or "-" in signs else 1  # accountants write (5) or 5.00- for -5
     point = float(digits.translate(_DROP_FOR_POINT)) if _WITH_POINT.fullmatch(digits) else np.nan
     comma = float(digits.translate(_DROP_FOR_COMMA)) if _WITH_COMMA.fullmatch(digits) else np.nan
     return factor * point, factor * comma, before or after or ""

@@ -12,7 +12,7 @@ from trialbook.problems import InputError, one_line
 from trialbook.tables import limits
 from trialbook.tables.cells import as_text, clean, listed
 from trialbook.tables.files import open_text
-from trialbook.tables.grid import Grid
+from trialbook.tables.grid import Grid, Purpose
 
 # liac-arff cuts the fraction off an "integer" and knows neither dates nor KEEL's ranges.
 _ARFF_TYPE = re.compile(
@@ -48,7 +48,7 @@ def from_frame(frame: pd.DataFrame, name: str) -> Grid:
     return grid
 
 
-def read_parquet(path: Path, name: str) -> Grid:
+def read_parquet(path: Path, name: str, purpose: Purpose) -> Grid:
     from pyarrow import parquet
 
     with path.open("rb") as file, parquet.ParquetFile(file) as source:
@@ -67,6 +67,9 @@ def read_parquet(path: Path, name: str) -> Grid:
     grid = from_frame(frame, name)
     grid.categories -= set(map(clean, texts))
     grid.notes = ["Read as Parquet."]
+    if purpose.verbatim:
+        pairs = zip(frame.columns, grid.cells, strict=True)
+        grid.cells = [cells.astype("str") if label in texts else cells for label, cells in pairs]
     return grid
 
 
@@ -87,7 +90,7 @@ def read_json(path: Path, name: str) -> Grid:
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"{name} is not a table in JSON: {one_line(error)}. Give a list of records, "
-            "or one record on each line."
+            "or one record on each line, with no comments or code fence."
         ) from None
     grid = from_frame(frame, name)
     grid.notes = ["Read as JSON."]
@@ -125,7 +128,7 @@ def _json_frame(document: Any, name: str) -> pd.DataFrame:
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """Nested objects become columns such as "address.city". Ints with gaps stay ints."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= {f"{key}.{inner}": cell for inner, cell in _flat(value).items()}

@@ -27,7 +27,7 @@ def choose_features(
     table: Table, rows: np.ndarray, reserved: Mapping[str, str] = MappingProxyType({})
 ) -> Table:
     """The table with each column's `left_out` decided afresh from these row positions."""
-    rows = np.sort(np.asarray(rows))
+    rows = np.sort(rows, kind="stable")
     columns, warnings = [], []
     for column in table.columns:
         if column.name in reserved or column.left_out in (DROPPED, NOT_REQUESTED):
@@ -90,12 +90,16 @@ def _numbering(values: np.ndarray, row_numbers: np.ndarray, name: str) -> str | 
 def _judge_text(
     cells: pd.Categorical, name: str, rows: np.ndarray, requested: bool
 ) -> tuple[Kind, str | None, bool]:
-    counts = np.bincount(cells.codes[rows].astype(np.intp) + 1)[1:]
+    if len(cells.categories) < 10 and not _ID_NAME.search(name):
+        probe = cells.codes[rows[:_PROBE]]
+        if len(np.unique(probe[probe >= 0])) > 1:
+            return "category", None, False
+    counts = np.bincount(cells.codes.take(rows).astype(np.intp) + 1)[1:]
     filled, levels = int(counts.sum()), np.flatnonzero(counts)
     count = len(levels)
     if count < 2:
         # A tick-box column, "x" or blank, has two states.
-        if count and filled < len(rows):
+        if min(filled, len(rows) - filled) >= max(2, len(rows) / 20):
             return "category", None, False
         return "category", "constant" if count else "empty", False
     if count > limits.MAX_CATEGORIES and requested:

@@ -41,7 +41,7 @@ def settle_numbers(
 
     if example and not options.decimal and len(own) != 1:
         message = (
-            f"In {name!r}, {example!r} is read as {numbers[ambiguous[0]]:g}. If that is wrong, "
+            f"In {name!r}, {example!r} is read as {numbers[ambiguous[0]]:.10g}. If that is wrong, "
             f"pass --decimal '{_OTHER[mark]}'."
         )
         usual = mark == "." and not grouped and (grid.separator != ";" or proven == {"."})
@@ -57,12 +57,7 @@ def settle_numbers(
     if mark == "," and (note := "The decimal mark is a comma.") not in grid.notes:
         grid.notes.append(note)
     spelling: dict[str, Any] = {"decimal": ","} if mark == "," else {}
-    if (
-        grouped
-        and mark == ","
-        or mark == ","
-        and any("." in str(v) and "," in str(v) for v in values)
-    ):
+    if mark == "," and (grouped or any("." in str(v) and "," in str(v) for v in values)):
         spelling["thousands"] = True
     if units := sorted(numerals.units - {""}):
         spelling["unit"] = units[0]
@@ -109,7 +104,7 @@ def settle_dates(
         if order is None:
             raise InputError(
                 f"In {name!r}, {example!r} could have the day or the month first, and no other "
-                "date settles it. Pass --date-order dmy or --date-order mdy."
+                "date settles it. Pass --date-order dmy or --date-order mdy, or --drop it."
             )
         grid.warn(
             "ambiguous_date",

@@ -119,15 +119,16 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
             raise InputError(f"{name!r} has text too long for a sheet. Write .csv or .parquet.")
 
     def cell_of(value: Any) -> Any:
+        value = value.item() if isinstance(value, np.number | np.bool_) else value
         if pd.api.types.is_scalar(value) and pd.isna(value):
             return None
-        infinite = isinstance(value, float | np.floating) and np.isinf(value)
-        too_long = isinstance(value, int | np.integer) and abs(value) >= 10**15
-        plain = isinstance(value, KNOWN_TYPES) and not isinstance(value, str | bytes)
-        if plain and not (infinite or too_long or getattr(value, "tzinfo", None)):
-            return bool(value) if isinstance(value, np.bool_) else value
+        too_long = isinstance(value, int) and abs(value) >= 10**15
+        plain = isinstance(value, KNOWN_TYPES) and not isinstance(value, str | bytes | float)
+        if plain and not (too_long or getattr(value, "tzinfo", None)):
+            return value
+        # Left to itself, openpyxl takes "=…" for a formula and rounds a float to 16 digits.
         cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
-        cell.data_type = "s"  # openpyxl would take "=…" for a formula
+        cell.data_type = "n" if isinstance(value, float) and np.isfinite(value) else "s"
         return cell
 
     with path.open("xb") as file:
