@@ -1,0 +1,33 @@
+"""A named grid of coloured cells, for what has too many rows and columns for bars."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trialbook.plots.sheet import Sheet, fitted, room_below, room_beside
+from trialbook.plots.style import DIVERGING, SEQUENTIAL
+
+MOST_COLUMNS = 30
+
+
+def heatmap(
+    title: str,
+    caption: str,
+    values: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    unit: str,
+) -> Sheet:
+    rows, columns = fitted(rows), fitted(columns, 1.5)
+    panel = (max(0.27 * len(columns), 3), max(0.24 * len(rows), 1.2))
+    bottom = room_below(columns, panel[0])
+    left = max(room_beside(rows), bottom - 0.2)
+    sheet = Sheet(title, caption, panel, left=left, bottom=bottom, right=0.95)
+    (axes,) = sheet.axes
+    most, signed = np.abs(values).max() or 1, values.min() < 0
+    colours, least = (DIVERGING, -most) if signed else (SEQUENTIAL, 0)
+    image = axes.imshow(values, colours, vmin=least, vmax=most, aspect="auto")
+    sheet.name_rows(axes, rows)
+    sheet.name_columns(axes, columns)
+    sheet.scale(image, unit)
+    return sheet

@@ -1,0 +1,34 @@
+"""The leaderboard, with its intervals."""
+
+from trialbook.evaluation.leaderboard import Leaderboard
+from trialbook.plots.sheet import Sheet, room_beside
+from trialbook.plots.style import FAINT, INK, MAIN, SECOND, dots
+
+_LOOKS = {"best": dots(INK, "D", 8), "tied": dots(MAIN, size=7), "worse": dots(SECOND, "s", 6)}
+
+
+def leaderboard_picture(board: Leaderboard) -> Sheet:
+    names = [standing.family for standing in board.standings]
+    sheet = Sheet(
+        "Leaderboard",
+        f"{board.conclusion} Bars are 95% intervals. The verdicts compare families fold by fold, "
+        "so one can be worse although its bar overlaps the best one's.",
+        (4.6, 0.32 * len(names)),
+        left=room_beside(names),
+        right=1.1,
+    )
+    (axes,) = sheet.axes
+    axes.axvline(board.standings[0].score, color=FAINT, linewidth=1)
+    beside = axes.get_yaxis_transform()
+    for place, standing in enumerate(board.standings):
+        look = _LOOKS[standing.verdict]
+        axes.plot([standing.low, standing.high], [place, place], color=look["color"])
+        axes.plot(standing.score, place, **look)
+        words = f"{standing.score:.3f}  {standing.verdict}"
+        axes.text(1.03, place, words, va="center", transform=beside)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.spines["left"].set_visible(False)
+    sheet.name_rows(axes, names)
+    better = "lower" if board.metric.sign > 0 else "higher"
+    sheet.label(axes, f"cross-validated {board.metric.title} ({better} is better)")
+    return sheet

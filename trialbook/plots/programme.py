@@ -1,0 +1,131 @@
+"""Which pictures and tables a run gets, from the most important to the least."""
+
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import pandas as pd
+
+from trialbook.evaluation.findings import Findings
+from trialbook.evaluation.mistakes import class_scores, misclassified
+from trialbook.evaluation.outcome import Outcome
+from trialbook.evaluation.permutation import permutation_importance
+from trialbook.evaluation.plane import Plane
+from trialbook.evaluation.studies import StudySummary
+from trialbook.evaluation.sub_models import LinearParts
+from trialbook.models.linear import LinearPredictor
+from trialbook.plots.boundary import boundaries, decision_boundary
+from trialbook.plots.class_balance import class_balance
+from trialbook.plots.class_scores import class_scores_picture
+from trialbook.plots.confusion import confusion_matrix
+from trialbook.plots.feature_pairs import feature_pairs
+from trialbook.plots.gain import gain_importance
+from trialbook.plots.leaderboard import leaderboard_picture
+from trialbook.plots.loss_curve import loss_curve
+from trialbook.plots.missing_values import missing_values
+from trialbook.plots.permutation import permutation_picture
+from trialbook.plots.probability_curves import probability_curves
+from trialbook.plots.sheet import Sheet
+from trialbook.plots.sub_models import sub_model_boundaries, sub_model_losses
+from trialbook.plots.weights import weights_picture
+
+# A file's name, and the work that makes it: which gives None if there is nothing to show.
+Item = tuple[str, Callable[[], Sheet | pd.DataFrame | None]]
+
+
+def programme(findings: Findings, plot_features: tuple[str, str] | None) -> Iterator[Item]:
+    outcome, lean = findings.outcome, findings.within_comparison
+    table, split = outcome.table, outcome.split
+    plane = cache(lambda: Plane.of(table, split, plot_features))
+    yield "confusion_matrix.png", lambda: confusion_matrix(outcome)
+    yield "decision_boundary.png", lambda: decision_boundary(outcome, plane())
+    if board := findings.leaderboard:
+        yield "leaderboard.png", lambda: leaderboard_picture(board)
+        ranked = [each.family for each in board.standings if each.family != "baseline"]
+        if rivals := {name: findings.rivals[name] for name in ranked if name in findings.rivals}:
+            yield "boundaries.png", lambda: boundaries(rivals, plane())
+    if study := findings.study:
+        yield from _of_study(study)
+    if lean and not study:
+        return
+    yield "misclassified.csv", lambda: misclassified(outcome)
+    shuffled = cache(lambda: permutation_importance(outcome))
+    if not lean:
+        yield "permutation_importance.png", lambda: permutation_picture(outcome, shuffled())
+        yield "permutation_importance.csv", lambda: shuffled().table
+        yield "class_scores.png", lambda: class_scores_picture(class_scores(outcome))
+        yield "class_scores.csv", lambda: class_scores(outcome)
+        yield "probability_curves.png", lambda: probability_curves(outcome)
+    yield from _of_model(outcome, plane, lean)
+    if not lean:
+        yield "class_balance.png", lambda: class_balance(table, split)
+        yield "missing_values.png", lambda: missing_values(table)
+        yield "feature_pairs.png", lambda: feature_pairs(table, split)
+
+
+def _of_study(study: StudySummary) -> Iterator[Item]:
+    # Imported here, like XGBoost below, so that a run pays only for the libraries that it used.
+    from trialbook.plots.history import optimization_history
+    from trialbook.plots.landscape import parameter_landscape
+    from trialbook.plots.parameter_importance import importance_picture
+    from trialbook.plots.parameter_scores import parameter_losses, parameter_scores
+
+    yield "optimization_history.png", lambda: optimization_history(study)
+    yield "parameter_importance.png", lambda: importance_picture(study)
+    yield "parameter_scores.png", lambda: parameter_scores(study)
+    yield "parameter_losses.png", lambda: parameter_losses(study)
+    yield "parameter_landscape.png", lambda: parameter_landscape(study)
+
+
+def _of_model(outcome: Outcome, plane: Callable[[], Plane], lean: bool) -> Iterator[Item]:
+    if len(outcome.model.members) > 1:
+        return
+    predictor = outcome.model.members[0].predictor
+    if isinstance(predictor, LinearPredictor):
+        yield from _of_linear(outcome, LinearParts.of(outcome, predictor), plane, lean)
+        yield "loss_curve.png", lambda: loss_curve(outcome, "epoch")
+    elif "trialbook.models.booster" in sys.modules:  # or else there can be no booster
+        yield from _of_booster(outcome, plane, lean)
+
+
+def _of_linear(
+    outcome: Outcome, parts: LinearParts, plane: Callable[[], Plane], lean: bool
+) -> Iterator[Item]:
+    yield "weights.png", lambda: weights_picture(parts)
+    yield "weights.csv", parts.weights
+    if not parts.separate:
+        return
+    errors = cache(lambda: parts.errors(outcome))
+    yield "sub_models.csv", errors
+    if lean:
+        return
+    yield (
+        "sub_model_boundaries.png",
+        lambda: sub_model_boundaries(outcome, parts, errors(), plane()),
+    )
+    if (losses := outcome.sub_model_losses) is not None:
+        yield "sub_model_losses.png", lambda: sub_model_losses(parts, errors(), losses)
+        yield "sub_model_losses.csv", lambda: parts.losses(losses)
+
+
+def _of_booster(outcome: Outcome, plane: Callable[[], Plane], lean: bool) -> Iterator[Item]:
+    from trialbook.evaluation.boosted import Boosted
+    from trialbook.models.booster import BoosterPredictor
+    from trialbook.plots.shap import shap_picture, shap_table
+    from trialbook.plots.tree import first_tree
+
+    (member,), table = outcome.model.members, outcome.table
+    if not isinstance(member.predictor, BoosterPredictor):
+        return
+    boosted = Boosted(member, member.predictor)
+    yield "loss_curve.png", lambda: loss_curve(outcome, "round")
+    if not boosted.has_trees:
+        yield from _of_linear(outcome, LinearParts.of(outcome, boosted.as_linear()), plane, lean)
+        return
+    gains, contributions = cache(boosted.gains), cache(lambda: boosted.contributions(outcome))
+    yield "gain_importance.png", lambda: gain_importance(gains())
+    yield "gain_importance.csv", gains
+    if not lean:
+        yield "first_tree.png", lambda: first_tree(boosted.first_tree(), table, boosted.classes[0])
+        yield "shap.png", lambda: shap_picture(contributions(), table)
+        yield "shap.csv", lambda: shap_table(contributions(), table)

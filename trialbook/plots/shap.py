@@ -1,0 +1,69 @@
+"""SHAP contributions: how far each feature moved each row's score."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+
+from trialbook.evaluation.boosted import Contributions
+from trialbook.plots.heatmap import MOST_COLUMNS, heatmap
+from trialbook.plots.lettering import counted
+from trialbook.plots.sheet import Sheet, fitted, room_beside
+from trialbook.plots.style import MUTED, SEQUENTIAL, dots, key
+from trialbook.tables.table import Table
+
+_TITLE = "SHAP contributions"
+_MOST_FEATURES, _MOST_PANELS = 15, 4
+_NO_VALUE = "#CC79A7"
+
+
+def shap_picture(found: Contributions, table: Table) -> Sheet:
+    sizes = np.abs(found.values).mean(axis=0)
+    order = np.argsort(-sizes.sum(axis=0), kind="stable")[:_MOST_FEATURES]
+    names = fitted([found.names[i] for i in order])
+    classes = [table.classes[k] for k in found.classes]
+    scope = f"XGBoost's own pred_contribs, for {counted(len(found.rows), 'test row')}"
+    if len(order) < len(found.names):
+        scope += f" and the first {len(order)} of {len(found.names):,} features"
+    if len(classes) > _MOST_PANELS:
+        caption = f"How far a feature moves a class's score, up or down, on average: {scope}."
+        if len(classes) > MOST_COLUMNS:
+            caption += f" The first {MOST_COLUMNS} of {len(classes):,} classes are drawn."
+        shown = sizes[:MOST_COLUMNS, order].T
+        return heatmap(_TITLE, caption, shown, names, classes[:MOST_COLUMNS], "mean |SHAP|")
+    shades = colormaps[SEQUENTIAL].with_extremes(bad=_NO_VALUE)
+    keys = {"high value": 1.0, "low value": 0.0, "category or missing": np.nan}
+    sheet = Sheet(
+        _TITLE,
+        f"A point is one row; to the right, the feature raised its score for the class. {scope}.",
+        (4.0 if len(classes) == 1 else 1.9, max(0.3 * len(names), 0.8)),
+        panels=len(classes),
+        columns=_MOST_PANELS,
+        left=room_beside(names),
+        headed=True,
+        keys=[key(label, **dots(shades(rank))) for label, rank in keys.items()],
+    )
+    ranks = pd.DataFrame(found.numbers[:, order]).rank(pct=True).to_numpy()
+    heights = np.arange(len(order)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
+    reach = 1.05 * np.abs(found.values).max() or 1
+    for output, (axes, name) in enumerate(zip(sheet.axes, classes, strict=True)):
+        axes.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
+        values = found.values[:, output, order]
+        axes.scatter(values, heights, 9, shades(ranks.ravel()), linewidths=0, alpha=0.85)
+        axes.set(xlim=(-reach, reach), ylim=(len(order) - 0.5, -0.5), yticks=[])
+        axes.spines["left"].set_visible(False)
+        sheet.head(axes, f"towards {name}")
+        sheet.label(axes, "change in score")
+    sheet.name_rows(sheet.axes[0], names)
+    return sheet
+
+
+def shap_table(found: Contributions, table: Table) -> pd.DataFrame:
+    """A line for each row and class; its base and contributions sum to the class's score."""
+    rows, outputs, _ = found.values.shape
+    which = {
+        "row": table.row_numbers[found.rows].repeat(outputs),
+        "towards_class": [table.classes[k] for k in found.classes] * rows,
+        "base": found.base.ravel(),
+    }
+    values = pd.DataFrame(found.values.reshape(rows * outputs, -1), columns=found.names)
+    return pd.concat([pd.DataFrame(which), values], axis=1)

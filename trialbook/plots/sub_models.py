@@ -1,0 +1,86 @@
+"""The binary models inside a one-vs-rest or one-vs-one model: their boundaries and losses."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from trialbook.evaluation.outcome import Outcome
+from trialbook.evaluation.plane import Plane
+from trialbook.evaluation.sub_models import LinearParts
+from trialbook.plots import plane_panel
+from trialbook.plots.lettering import shorten
+from trialbook.plots.sheet import Sheet
+from trialbook.plots.style import SECOND, class_colour, class_dashes, key
+
+_MOST_DRAWN = 30
+_GRID_ROWS, _POINTS = 1600, 200
+
+
+def sub_model_boundaries(
+    outcome: Outcome, parts: LinearParts, errors: pd.DataFrame, plane: Plane
+) -> Sheet:
+    table, test = outcome.table, outcome.split.test
+    drawn, which = _drawn(errors)
+    columns, panel = (3, (2.5, 2.1)) if len(drawn) <= 9 else (5, (1.75, 1.3))
+    left, bottom = plane_panel.margins(plane, panel[0])
+    keys = plane_panel.class_keys(table, "its error")
+    sheet = Sheet(
+        f"Sub-models' boundaries: {outcome.family}",
+        f"Each binary model on its own task, with up to {_POINTS} of its test rows; grey stands "
+        f"for the rest. {plane_panel.describe_others(plane, table)}{which}",
+        panel,
+        panels=len(drawn),
+        columns=columns,
+        left=left,
+        bottom=bottom,
+        gap=(0.15, 0.35),
+        headed=True,
+        keys=keys if len(drawn) <= 9 else keys[:1],
+    )
+    grid, shape = plane.grid(table, outcome.split, _GRID_ROWS)
+    favoured = expit(parts.scores(grid)).reshape(*shape, -1)
+    for axes, number in zip(sheet.axes, drawn, strict=True):
+        each, chance = parts.sub_models[number], favoured[..., number]
+        against = SECOND if each.opponent is None else class_colour(each.opponent)
+        both, colours = np.dstack([1 - chance, chance]), [against, class_colour(each.favours)]
+        plane_panel.draw_regions(axes, plane, both, lambda p: p.argmax(axis=1), colours)
+        rows = test[each.concerns(table.labels[test])]
+        if len(rows := rows[plane_panel.shown_positions(plane, rows, _POINTS)]):
+            labels = table.labels[rows]
+            wrong = each.errs(labels, parts.scores(table.frame.take(rows))[:, number])
+            if each.opponent is None:
+                labels = np.where(labels == each.favours, labels, -1)
+            plane_panel.draw_rows(axes, plane, rows, labels, wrong, rest=SECOND)
+        tally = "{:,}/{:,} wrong".format(*errors.loc[number, ["test_errors", "test_rows"]])
+        name = each.name.removesuffix(" vs the rest") if len(drawn) > 9 else each.name
+        sheet.head(axes, f"{shorten(name, panel[0] - 0.075 * len(tally) - 0.1)}: {tally}")
+    plane_panel.frame_grid(sheet, plane, columns)
+    return sheet
+
+
+def sub_model_losses(parts: LinearParts, errors: pd.DataFrame, losses: np.ndarray) -> Sheet:
+    drawn, which = _drawn(errors)
+    looks = {}
+    for place, number in enumerate(drawn):
+        each = parts.sub_models[number]
+        dashes = class_dashes(each.favours if each.opponent is None else 9 * each.opponent)
+        looks[number] = {"color": class_colour(each.favours), "linestyle": dashes, "zorder": place}
+    sheet = Sheet(
+        f"Sub-models' losses: {parts.member.family}",
+        f"Each binary model's loss on its own training rows.{which}",
+        keys=[key(parts.sub_models[number].name, **look) for number, look in looks.items()],
+    )
+    (axes,) = sheet.axes
+    for number, look in looks.items():
+        axes.plot(np.arange(1, len(losses) + 1), losses[:, number], **look)
+    axes.set_ylim(bottom=0)
+    sheet.label(axes, "epoch", "log loss")
+    return sheet
+
+
+def _drawn(errors: pd.DataFrame) -> tuple[list[int], str]:
+    """The sub-models to draw, and a sentence if they are not all."""
+    if len(errors) <= _MOST_DRAWN:
+        return list(errors.index), ""
+    which = f" These are the {_MOST_DRAWN} of {len(errors):,} with the most test errors."
+    return list(errors.nlargest(_MOST_DRAWN, "test_errors").index), which
