@@ -83,13 +83,23 @@ def find_layout(rows: Sequence[Row], header: bool | None, purpose: Purpose) -> L
         pairs = zip_longest(layout.names or (), rows[top][: len(rows[top + 1])], fillvalue="")
         layout.names = [lower or upper for lower, upper in pairs]
         return layout
-    is_header, sure = _judge(rows[top], _Body(rows[top + 1 :]))
+    body = _Body(rows[top + 1 :])
+    is_header, sure = _judge(rows[top], body)
     if known and list(known) == positional_names(len(known)):
-        is_header, sure = is_header and sure, True
+        # Training had no header, and a few rows of categories are too little to prove one.
+        has_proof = body.compare(rows[top]).words > 0 or all(map(is_number, rows[top]))
+        is_header, sure = is_header and sure and has_proof, True
     elif not sure and isinstance(purpose.target, str):  # the target's name may settle it
         named = folded(purpose.target) in map(folded, rows[top])
         if named or re.fullmatch(r"column_\d+", purpose.target):
             is_header, sure = named, True
+    if (
+        not is_header
+        and top
+        and rows[top - 1][:1] == ["#"]
+        and len(rows[top - 1]) == len(rows[top]) + 1
+    ):
+        return _with_header(rows, top - 1)  # "# a b c", as NumPy's savetxt writes it
     layout = _with_header(rows, top) if is_header else _without_header(rows, top)
     if not sure:
         taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")

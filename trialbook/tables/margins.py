@@ -77,12 +77,15 @@ def _footer(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> list[int]:
     for position in rows[:0:-1][:_FOOTER_ROWS].tolist():
         row = grid.row(position)
         filled = [column for column, cell in enumerate(row) if cell]
-        first = row[filled[0]]
+        words = [column for column in filled if not is_number(row[column])]
+        if not words:
+            break
+        first = row[words[0]]
         # "Average" is an ordinary category too, which a few rows may hold just once.
         heading = _TOTAL.fullmatch(first) or (_AVERAGE.fullmatch(first) and len(rows) > 20)
-        is_total = heading and all(is_number(row[column]) for column in filled[1:])
-        is_short = len(filled) <= min(2, len(row) / 2) and not is_number(first)
-        if not (is_total or is_short) or _equal_to(grid.cells[filled[0]], first).sum() > 1:
+        is_total = heading and len(words) == 1
+        is_short = len(filled) <= min(2, len(row) / 2) and words[0] == filled[0]
+        if not (is_total or is_short) or _equal_to(grid.cells[words[0]], first).sum() > 1:
             break
         pending.append(position)
         is_remark = len(filled) == 1 and filled[0] == 0 and re.search(r"\s\S+\s|:|^\W", first)

@@ -12,7 +12,7 @@ from trialbook.tables.numerals import is_number
 
 SPACES = " "  # any run of spaces and tabs
 NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", SPACES: "space"}
-_UNSPLIT = re.compile(r"[,;\t|]|^[-\d.]+(?: +[-\d.]+)+$")
+_UNSPLIT = re.compile(r"[,;\t|]|^[-\d.]+(?:(?: +[-\d.]+)+$|  +\S)")
 
 
 def named_separator(given: str) -> str:
@@ -53,6 +53,7 @@ def _score(lines: Sequence[str], separator: str) -> float:
         return 0
     width, count = widths.most_common(1)[0]
     cells = [cell for row in [r for r in rows if len(r) == width][-10:] for cell in row[:100]]
+    cells = [cell.replace(separator, "_") for cell in cells]  # quoted, so meant to be there
     whole = sum(not _UNSPLIT.search(cell) or is_number(cell.strip()) for cell in cells)
     # Spaces are in most prose, so they must do better than a real separator.
     return count / len(rows) + whole / len(cells) / 2 - (separator == SPACES) * 0.004
