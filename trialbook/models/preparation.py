@@ -25,7 +25,7 @@ _DATE_PARTS = {
     "days since 1970": lambda dates: (dates - pd.Timestamp(0)) / pd.Timedelta(days=1),
     "month": lambda dates: dates.dt.month,
     "day of month": lambda dates: dates.dt.day,
-    "weekday": lambda dates: dates.dt.weekday,
+    "weekday": lambda dates: dates.dt.day_of_week,
     "hour": lambda dates: dates.dt.hour + dates.dt.minute / 60,
 }
 
