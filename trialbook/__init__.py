@@ -1,3 +1,36 @@
-"""An experiment-tracking workbench for tabular classification."""
+"""An experiment-tracking workbench for tabular classification.
+
+The names in `__all__` are public, and each is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trialbook.api import check, compare, load_table, predict, search, train
+    from trialbook.models.estimators import GradientDescentClassifier, OneVsOne, OneVsRest
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "GradientDescentClassifier",
+    "OneVsOne",
+    "OneVsRest",
+    "check",
+    "compare",
+    "load_table",
+    "predict",
+    "search",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'trialbook' has no attribute {name!r}")
+    module = "trialbook.api" if name.islower() else "trialbook.models.estimators"
+    return getattr(import_module(module), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

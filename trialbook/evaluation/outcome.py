@@ -17,7 +17,6 @@ from trialbook.problems import Notice
 from trialbook.tables.split import Split
 from trialbook.tables.table import Table
 
-_TRAINING_ROWS_SCORED = 50_000
 _OVERFITTING_GAP = 0.1
 
 
@@ -50,17 +49,15 @@ class Outcome:
 class Scored:
     """A model's probabilities, before any calibration, on training rows and on the test rows."""
 
+    training_rows: np.ndarray
     training: np.ndarray
     test: np.ndarray
 
     @classmethod
     def mixed(cls, parts: Sequence["Scored"], weights: Sequence[float]) -> "Scored":
         training = np.tensordot(weights, [part.training for part in parts], 1)
-        return cls(training, np.tensordot(weights, [part.test for part in parts], 1))
-
-
-def scored_training_rows(split: Split, most: int = _TRAINING_ROWS_SCORED) -> np.ndarray:
-    return split.train[:: math.ceil(len(split.train) / most)]
+        test = np.tensordot(weights, [part.test for part in parts], 1)
+        return cls(parts[0].training_rows, training, test)
 
 
 def evaluate(
@@ -69,7 +66,6 @@ def evaluate(
     model: Model,
     table: Table,
     split: Split,
-    training_rows: np.ndarray,
     scored: Scored,
     fit: Fit | None = None,
 ) -> Outcome:
@@ -78,7 +74,7 @@ def evaluate(
         predicted = model.decision.labels(probabilities)
         return Answers(table.labels[rows], probabilities, predicted, model.decision.positive)
 
-    training, test = answer(training_rows, scored.training), answer(split.test, scored.test)
+    training, test = answer(scored.training_rows, scored.training), answer(split.test, scored.test)
     groups = None if split.groups is None else split.groups[split.test]
     metrics = {"train_accuracy": METRICS["accuracy"](training)}
     for name, metric in METRICS.items():

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from trialbook.models.family import Family
 
 # Each is the module trialbook.models.<name>, which defines FAMILY. `compare` takes them in order.
-FAMILIES = ("logistic", "gd", "svm", "forest", "xgboost")
+FAMILIES = ("logistic", "xgboost", "forest", "svm", "gd")
 
 # A saved model may also hold the class shares, or a user's own estimator.
 _OTHERS = ("baseline", "custom")

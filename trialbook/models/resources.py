@@ -3,10 +3,13 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import wait
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import TypeVar
+
+from trialbook.background import Lane
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -18,11 +21,11 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True)
 class Resources:
-    """Threads go to folds or to one fit, never to both: one of the two counts is 1."""
+    """Threads go to folds or to one fit, never to both."""
 
     seed: int = 42
     threads: int = 1  # inside one fit
-    folds_at_once: int = 1
+    lanes: Sequence[Lane] = ()  # for folds at once
     device: str = "cpu"
     deadline: float = math.inf  # on this process's time.monotonic()
     stop: threading.Event = field(default_factory=threading.Event)
@@ -46,7 +49,9 @@ class Resources:
                 return
 
     def map(self, function: Callable[[Item], Value], folds: Iterable[Item]) -> list[Value]:
-        if self.folds_at_once == 1:
+        """A fold keeps to one lane, since XGBoost caches a booster's predictions by thread."""
+        if not self.lanes:
             return [function(fold) for fold in folds]
-        with ThreadPoolExecutor(self.folds_at_once) as pool:
-            return list(pool.map(function, folds))
+        futures = [lane.submit(function, fold) for lane, fold in zip(cycle(self.lanes), folds)]
+        wait(futures)
+        return [future.result() for future in futures]

@@ -29,9 +29,7 @@ class RoundsAttempt(Attempt):
 
     def extend(self, folds: Sequence[Prepared], to_beat: float | None) -> list[np.ndarray]:
         self.folds += folds
-        self._runs += self.resources.map(
-            lambda fold: (Boosting(fold, self.params, self.resources), []), folds
-        )
+        self._runs += self.resources.map(self._begin, folds)
         looks = max(len(self._runs[0][1]), self._patience + 1)
         while True:
             curve = self._grow_to(looks)
@@ -46,6 +44,10 @@ class RoundsAttempt(Attempt):
         held = self.resources.map(lambda run: run[0].held_probabilities(rounds), self._runs)
         self.predict_seconds = [(time.monotonic() - started) / len(held)] * len(held)
         return held
+
+    def _begin(self, fold: Prepared) -> tuple[Boosting, list[float]]:
+        self.resources.check_time()
+        return Boosting(fold, self.params, self.resources), []
 
     def _grow_to(self, looks: int) -> np.ndarray:
         """The folds' mean held loss at each look."""

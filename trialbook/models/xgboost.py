@@ -56,6 +56,11 @@ class XGBoost(Family):
     }
     predictor = BoosterPredictor
     complexity = 5
+    runs_on_gpu = True
+    requires = (
+        f"xgboost-cpu=={xgb.__version__}; sys_platform != 'darwin'",
+        f"xgboost=={xgb.__version__}; sys_platform == 'darwin'",
+    )
 
     def parse(self, given: Mapping[str, Any]) -> Params:
         parsed: Params = {}

@@ -74,8 +74,8 @@ def _class_sizes(table: Table, split: Split) -> list[Notice]:
     if rare := [f"{table.classes[k]!r} ({counts[k]})" for k in np.flatnonzero(counts < _RARE_ROWS)]:
         more = f" and {len(rare) - 8} more" if len(rare) > 8 else ""
         message = (
-            f"Some classes have fewer than {_RARE_ROWS} training rows: {', '.join(rare[:8])}{more}. "
-            "They can hardly be learned or scored. Collect more rows, or merge them."
+            f"Some classes have fewer than {_RARE_ROWS} training rows: {', '.join(rare[:8])}{more}."
+            " They can hardly be learned or scored. Collect more rows, or merge them."
         )
         found.append(Notice("rare_classes", table.target, message))
     if (share := counts.max() / counts.sum()) >= _MISLEADING_SHARE:

@@ -14,6 +14,7 @@ from trialbook.tables.table import Table
 Rows = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
 
 _GROUP_DRAWS = 20
+_MAX_HELD_ROWS = 30_000  # in a fold: scoring more would cost time and change no choice
 _MAX_STRATIFIED_GROUPS = 2000  # balancing classes over groups takes a Python loop per group
 
 
@@ -32,7 +33,6 @@ class Folds:
 
     rows: list[Rows]
     per_pass: int
-    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -85,7 +85,7 @@ def make_folds(
     train = split.train
     if split.times is not None:
         forward = _forward_folds(train, split.times, split.groups, count)
-        return _checked(Folds(forward, len(forward), split.groups), "distinct times")
+        return _checked(Folds(forward, len(forward)), "distinct times")
     y, random = labels[train], np.random.RandomState(seed)
     groups = None if split.groups is None else split.groups[train]
     units = len(train) if groups is None else len(np.unique(groups))
@@ -109,7 +109,15 @@ def make_folds(
         ]
     if not all(len(held) for _, held in parts):  # stratifying few groups can leave a fold empty
         return make_folds(labels, split, count, seed, stratify=False)
-    return Folds([(train[fitted], train[held]) for fitted, held in parts], count, split.groups)
+    rows = [(train[fitted], spread(train[held], _MAX_HELD_ROWS)) for fitted, held in parts]
+    return Folds(rows, count)
+
+
+def spread(rows: np.ndarray, most: int | None) -> np.ndarray:
+    """At most so many of the rows, in their order: the same random sample every time."""
+    if most is None or len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
 
 
 def _checked(folds: Folds, unit: str) -> Folds:

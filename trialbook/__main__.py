@@ -1,0 +1,3 @@
+from trialbook.cli.main import main
+
+main()

@@ -1,0 +1,117 @@
+"""The `trialbook` command. Nothing heavy is imported until the flags have been read."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+import trialbook
+from trialbook.cli import entry, flags
+from trialbook.models.registry import FAMILIES
+from trialbook.workflows.settings import COMPARE_TRIALS, SEARCH_TRIALS, Settings
+
+
+def main() -> NoReturn:
+    installed = not sys.argv[0].endswith("__main__.py")
+    entry.conclude(["trialbook"] if installed else ["python", "-m", "trialbook"], _run)
+
+
+def _run() -> None:
+    parser, commands = parsers()
+    words = entry.arguments()
+    if not words or words[0] not in commands:
+        parser.parse_args(words or ["--help"])
+    command = commands[words[0]]
+    parsed, unknown = command.parse_known_intermixed_args(words[1:])
+    command.refuse(unknown)
+    options = entry.as_options({k: v for k, v in vars(parsed).items() if v is not None})
+    as_json = options.pop("json", False)
+    if words[0] == "predict":
+        _predict(options, as_json)
+    else:
+        function = _rerun if words[0] == "rerun" else getattr(trialbook, words[0])
+        entry.show(function(**options), as_json)
+
+
+def parsers() -> tuple[flags.Parser, dict[str, flags.Parser]]:
+    parser = flags.Parser(prog="trialbook", description=trialbook.__doc__.splitlines()[0])
+    parser.add_argument("--version", action="version", version=trialbook.__version__)
+    adder = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, about: str, *first: tuple[str, str]) -> flags.Parser:
+        added = adder.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        for argument, help in first:
+            added.add_argument(argument, metavar=argument.upper(), help=help)
+        return added
+
+    def add_table(each: flags.Parser, default: str = "Iris") -> None:
+        help = f"the table's file ({default})"
+        each.add_argument("table", metavar="TABLE", nargs="?", default=None, help=help)
+
+    family = ("family", ", ".join(FAMILIES))
+    check = command("check", "show what is understood of a table")
+    train = command("train", "fit one model and log it", family)
+    search = command("search", "tune one family by cross-validation", family)
+    compare = command("compare", "search every family and name the winner")
+    for each in (check, train, search, compare):
+        add_table(each)
+        flags.add_table(each)
+    flags.add_parameters(train, "set one of the family's parameters")
+    flags.add_metric(train, "for two classes, a label metric tunes the threshold")
+    flags.add_parameters(search, "fix one of the family's parameters")
+    search.flag(
+        "--vary", "search only these parameters", nargs="+", action="extend", metavar="NAME"
+    )
+    flags.add_study(search, str(SEARCH_TRIALS))
+    compare.flag("--families", "search only these", nargs="+", action="extend", metavar="NAME")
+    flags.add_study(compare, f"{COMPARE_TRIALS} for each family")
+
+    model, rows = ("model_uri", "as a run printed it, or models:/NAME@ALIAS"), ("table", "the rows")
+    predict = command("predict", "apply a logged model to a table", model, rows)
+    predict.flag(
+        "--output", "a .csv, .tsv, .xlsx or .parquet file (standard output)", metavar="FILE"
+    )
+    flags.add_reading(predict)
+
+    rerun = command(
+        "rerun", "reproduce a run from what it logged", ("run_id", "as a run printed it")
+    )
+    add_table(rerun, "where the run read it")
+    rerun.flag("--test-data", "the test table, if it has moved", metavar="FILE")
+    rerun.switch("--json", "print one JSON object instead of a summary")
+    for each in (train, search, compare, rerun):
+        flags.add_running(each)
+    return parser, dict(adder.choices)
+
+
+def _predict(options: dict[str, Any], as_json: bool) -> None:
+    from trialbook.tables.writing import write_table
+    from trialbook.workflows.predict import predict
+
+    output = Path(options.pop("output")) if "output" in options else None
+    uri, table = options.pop("model_uri"), options.pop("table")
+    rows, warnings = predict(uri, table, output, Settings.of(options).reading)
+    entry.warn(warnings)
+    if as_json:
+        records = (
+            None
+            if output
+            else json.loads(rows.to_json(orient="records", date_format="iso", double_precision=15))
+        )
+        print(
+            json.dumps(
+                {"rows": len(rows), "output": output and str(output), "predictions": records}
+            )
+        )
+    elif output:
+        print(f"Wrote {len(rows):,} rows to {output}.", file=sys.stderr)
+    else:
+        write_table(rows, None)
+
+
+def _rerun(run_id: str, table: str | None = None, **options: Any) -> Any:
+    from trialbook.workflows.call import calling
+    from trialbook.workflows.rerun import rerun
+
+    with calling(Settings.of(options)) as call:
+        return rerun(call, run_id, table)

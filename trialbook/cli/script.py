@@ -1,0 +1,68 @@
+"""The command line of a script in train/ or search/."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import trialbook
+from trialbook.cli import entry, flags
+from trialbook.workflows.settings import SEARCH_TRIALS
+
+
+class Script:
+    """Gives a script the shared flags, the summary and the exit status of `trialbook` itself."""
+
+    def __init__(self, description: str | None) -> None:
+        self._parser = flags.Parser(description=description)
+        self._parser.flag("--data", "the table's file (Iris)", dest="table", metavar="FILE")
+        self._parser.add_argument("path", nargs="?", default=None, metavar="TABLE", help="the same")
+        self._parameters: list[str] = []
+
+    def parameter(self, name: str, help: str) -> None:
+        """Declare a flag for one of the model's parameters. Left out, it has its default."""
+        self._parameters.append(name)
+        self._parser.flag(f"--{name.replace('_', '-')}", help, metavar="VALUE")
+
+    def train(self, family: Any) -> NoReturn:
+        """Read the flags, call `trialbook.train(family, …)`, print the result and exit."""
+        flags.add_metric(self._parser, "for two classes, a label metric tunes the threshold")
+        self._run(lambda options: trialbook.train(family, **options))
+
+    def search(self, family: Any, space: Callable[[Any], dict[str, Any]] | None = None) -> NoReturn:
+        """Read the flags, call `trialbook.search(family, space=space, …)`, print and exit."""
+        flags.add_study(self._parser, str(SEARCH_TRIALS))
+        self._run(lambda options: trialbook.search(family, space=space, **options))
+
+    def _run(self, call: Callable[[dict[str, Any]], Any]) -> NoReturn:
+        flags.add_parameters(self._parser, "set any other parameter; so does --NAME VALUE")
+        flags.add_table(self._parser)
+        flags.add_running(self._parser)
+
+        def work() -> None:
+            given = vars(self._parser.parse_intermixed_args(self._words()))
+            if path := given.pop("path"):
+                given["table"] = path
+            options = entry.as_options(given)
+            declared = {name: options.pop(name) for name in self._parameters if name in options}
+            options["params"] = declared | options.get("params", {})
+            as_json = options.pop("json", False)
+            entry.show(call(options), as_json)
+
+        entry.conclude(["python", *sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]], work)
+
+    def _words(self) -> list[str]:
+        """`mlflow run -P gamma=1` arrives as `--gamma 1`: an unknown flag is a model parameter."""
+        known, words, found = (
+            {*self._parser.flags, "--help", "--param"},
+            iter(entry.arguments()),
+            [],
+        )
+        for word in words:
+            name, equals, value = word.partition("=")
+            if not word.startswith("--") or name.replace("_", "-") in known:
+                found.append(word)
+            elif value := value if equals else next(words, ""):
+                found += ["-P", f"{name[2:].replace('-', '_')}={value}"]
+            else:
+                self._parser.refuse([word])
+        return found

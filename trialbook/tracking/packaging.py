@@ -1,0 +1,65 @@
+"""A saved model → an MLflow model that serves with nothing but its own requirements."""
+
+import tempfile
+import zipfile
+from contextlib import suppress
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+
+import mlflow
+from mlflow.entities import LoggedModelOutput
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model
+
+import trialbook
+from trialbook.tracking import trialbook_model
+from trialbook.tracking.content import Packing
+
+
+def log_model(client: mlflow.MlflowClient, experiment: str, run_id: str, model: Packing) -> str:
+    """It has no input signature: MLflow's would refuse whole numbers for a column of floats, an
+    empty column and more. The model checks its input itself, and its metadata lists the columns."""
+    logged = client.create_logged_model(experiment, "model", source_run_id=run_id)
+    with tempfile.TemporaryDirectory() as scratch:
+        code, folder = Path(scratch, "trialbook.zip"), Path(scratch, "model")
+        code.write_bytes(_source())
+        mlflow.pyfunc.save_model(
+            folder,
+            loader_module="trialbook_model",
+            data_path=model.folder,
+            code_paths=[trialbook_model.__file__, str(code)],
+            pip_requirements=model.requirements,
+            metadata=model.metadata,
+            mlflow_model=Model(run_id=run_id, model_id=logged.model_id),
+        )
+        client.log_model_artifacts(logged.model_id, str(folder))
+    client.finalize_logged_model(logged.model_id, "READY")
+    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
+    return f"models:/{logged.model_id}"
+
+
+def register(client: mlflow.MlflowClient, run_id: str, model_uri: str, given: str) -> str:
+    """`given` is NAME or NAME@ALIAS. Gives the new version's URI."""
+    name, _, alias = given.partition("@")
+    with suppress(MlflowException):  # it exists; any other trouble shows in the next call
+        client.create_registered_model(name)
+    earlier = client.search_model_versions(f"run_id = '{run_id}'")
+    same = [each for each in earlier if each.name == name and each.source == model_uri]
+    model_id = model_uri.removeprefix("models:/")
+    version = (
+        same[0] if same else client.create_model_version(name, model_uri, run_id, model_id=model_id)
+    )
+    if alias:
+        client.set_registered_model_alias(name, alias, version.version)
+    return f"models:/{name}/{version.version}"
+
+
+@cache
+def _source() -> bytes:
+    root, packed = Path(trialbook.__file__).parent, BytesIO()
+    with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+        for file in sorted(root.rglob("*")):
+            if file.suffix in (".py", ".html", ".css"):
+                archive.write(file, file.relative_to(root.parent))
+    return packed.getvalue()

@@ -1,0 +1,163 @@
+"""Logging to MLflow, off the trials' path.
+
+Calls are queued and made in order by a `Recorder`. It lives in a process of its own, which
+imports MLflow and starts the store while this one reads the table. Where the user has imported
+MLflow, and so may have set it up, it lives on a thread instead.
+"""
+
+import logging
+import os
+import sys
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, contextmanager
+from pkgutil import resolve_name
+from typing import Any, Self
+
+from trialbook.background import Lane, ProcessDied, Sidecar
+from trialbook.problems import InputError, without_passwords
+from trialbook.tracking.location import is_remote, tracking_uri
+
+_DISPATCH = "trialbook.tracking.recorder:dispatch"
+_PATIENCE_SECONDS = 30  # with a server that is away, once there is nothing else to do
+_SECONDS_A_CALL = 0.04
+
+# We retry for ourselves: MLflow would block for minutes, and could create a run twice.
+_ENVIRONMENT = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+}
+
+
+class StoreError(Exception):
+    """A call to the store failed. Its arguments are the reason, and whether to try again."""
+
+
+class Tracker:
+    def __init__(self, experiment: str | None) -> None:
+        self._name, self._uri = uuid.uuid4().hex, without_passwords(tracking_uri())
+        self._stack, self._lane, self._closed = ExitStack(), Lane(), threading.Event()
+        self._pending: deque[Future] = deque()
+        self._failure: InputError | None = None
+        self._away_since: float | None = None
+        self._reached, self._opened, self._reason = False, False, ""
+        self._sidecar = None if "mlflow" in sys.modules else Sidecar(_ENVIRONMENT)
+        nesting = None
+        if not self._sidecar:
+            self._stack.enter_context(impatient_mlflow())
+            nesting = (active := sys.modules["mlflow"].active_run()) and active.info.run_id
+        self.deadline = float("inf")  # on time.monotonic(): no patience beyond it
+        self.send("connect", experiment, os.environ.get("MLFLOW_RUN_ID"), nesting)
+
+    def send(self, method: str, *args: Any) -> Future:
+        """Queue a call of one of `Recorder`'s methods."""
+        self._opened |= method == "open_run"
+        self._pending.append(future := self._lane.submit(self._call, method, args))
+        return future
+
+    def result(self, future: Future) -> Any:
+        since = time.monotonic()
+        while not wait([future], 0.1).done:
+            if (away := self._away_since) is not None:
+                limit = min(max(since, away) + _PATIENCE_SECONDS, self.deadline)
+                if time.monotonic() > limit:
+                    raise self._refusal(self._reason)
+        return future.result()
+
+    def flush(self) -> None:
+        if self._pending:
+            self.result(self._pending[-1])
+        self.check()
+
+    def check(self) -> None:
+        """Raise if logging has failed for good."""
+        while self._pending and self._pending[0].done():
+            self._pending.popleft()
+        if self._failure:
+            raise self._failure
+
+    def backlog_seconds(self) -> float:
+        return len(self._pending) * _SECONDS_A_CALL
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: Any) -> None:
+        try:
+            if error is None:
+                self.result(self.send("close", None))
+            else:
+                self.wind_up("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+        finally:
+            self._closed.set()
+            self._lane.close()
+            if self._sidecar:
+                self._sidecar.close()
+            self._stack.close()
+
+    def wind_up(self, status: str) -> None:
+        """Log what a few seconds allow, and end the open runs. A resume logs the rest."""
+        if not self._opened or self._closed.is_set():
+            return
+        if self._away_since is None:
+            wait(self._pending, 1.5 if status == "KILLED" else 10)
+        for future in self._pending:
+            future.cancel()
+        self._closed.set()
+        wait([self._lane.submit(self._dispatch, "close", (status,), True)], 3)
+
+    def _call(self, method: str, args: tuple[Any, ...]) -> Any:
+        failures = 0
+        while not self._failure:
+            try:
+                value = self._dispatch(method, args, failures > 0)
+            except InputError as error:
+                self._failure = error
+            except ProcessDied as error:
+                self._failure = self._refusal(str(error))
+            except StoreError as error:
+                failures += 1
+                self._reason, passing = error.args
+                outage = self._reached and is_remote(self._uri)
+                if not passing or (failures > 3 and not outage) or self._closed.is_set():
+                    self._failure = self._refusal(self._reason)
+                elif outage:
+                    self._away_since = self._away_since or time.monotonic()
+                self._closed.wait(min(0.05 * 2 ** min(failures, 9), 1))
+            else:
+                self._reached, self._away_since = True, None
+                return value
+        raise self._failure
+
+    def _dispatch(self, method: str, args: tuple[Any, ...], again: bool) -> Any:
+        if self._sidecar:
+            return self._sidecar.call(_DISPATCH, self._name, method, args, again)
+        return resolve_name(_DISPATCH)(self._name, method, args, again)
+
+    def _refusal(self, reason: str) -> InputError:
+        remedy = "Check MLFLOW_TRACKING_URI and that the server is running"
+        if not is_remote(self._uri):
+            remedy = "Check that its folder can be written and has space"
+        return InputError(
+            f"The MLflow store at {self._uri} cannot be used: {reason[:300]}. {remedy}. "
+            "A study's finished trials are kept, and are logged when it is resumed."
+        )
+
+
+@contextmanager
+def impatient_mlflow() -> Iterator[None]:
+    """Apply `_ENVIRONMENT` to this process for a while, and put MLflow's log level back after."""
+    logger, added = logging.getLogger("mlflow"), _ENVIRONMENT.keys() - os.environ.keys()
+    level = logger.level
+    os.environ.update({name: _ENVIRONMENT[name] for name in added})
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        for name in added:
+            os.environ.pop(name, None)

@@ -1,0 +1,103 @@
+"""Where fits happen: the table, its folds prepared once, and this process's threads."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+from trialbook.background import Lane
+from trialbook.models.family import Family, Shape
+from trialbook.models.parameters import Params
+from trialbook.models.preparation import Encoding, check_expansion
+from trialbook.models.prepared import Prepared
+from trialbook.models.resources import Resources
+from trialbook.tables.split import Folds, Rows, Split, spread
+from trialbook.tables.table import Table
+
+_THREADED_CELLS = 3000  # on fewer, threads spend longer taking turns than they save
+_LARGE_CELLS = 2_000_000  # from here a fit uses threads well, and folds at once cost memory
+
+
+@dataclass(eq=False)
+class Bench:
+    table: Table
+    split: Split
+    folds: Folds
+    seed: int
+    device: str = "cpu"
+    cores: int = field(default_factory=cpu_count)  # within affinity and container limits
+
+    def __post_init__(self) -> None:
+        self._prepared: dict[tuple[Encoding, int | None], dict[int, Prepared]] = {}
+        self._devices_checked: set[str] = set()
+        self._lanes: list[Lane] = []
+
+    def for_worker(self) -> "Bench":
+        """The same table on one core, with no fold prepared yet."""
+        return replace(self, cores=1)
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(len(self.split.train), len(self.table.features), len(self.table.classes))
+
+    def prepare(self, rows: Rows, encoding: Encoding) -> Prepared:
+        table = self.table
+        n_classes = len(table.classes)
+        return Prepared.of(table.frame, table.features, table.labels, n_classes, rows, encoding)
+
+    def check(self, family: Family, params: Params) -> None:
+        """Refuse, before any trial, parameters that cannot work on this table."""
+        encoding, rows = family.encoding(params), spread(self.split.train, 1000)
+        data = self.prepare((rows, rows[:1]), encoding)
+        check_expansion(self.shape.rows, len(data.preparation.numbers), encoding.degree)
+        family.check(params, data)
+
+    def fold(self, index: int, encoding: Encoding, most_rows: int | None) -> Prepared:
+        """Each fold is prepared once. The two latest sizes of each encoding are kept."""
+        key = (encoding, most_rows)
+        kept = self._prepared[key] = self._prepared.pop(key, {})
+        for stale in [each for each in self._prepared if each[0] == encoding][:-2]:
+            del self._prepared[stale]
+        if index not in kept:
+            fitted, held = self.folds.rows[index]
+            kept[index] = self.prepare((spread(fitted, most_rows), held), encoding)
+        return kept[index]
+
+    def clear(self) -> None:
+        """Let go of the prepared folds and the threads."""
+        self._prepared = {}
+        while self._lanes:
+            self._lanes.pop().close()
+
+    @contextmanager
+    def resources(
+        self, family: Family, rows: int, folds: bool, seconds: float, stop: threading.Event
+    ) -> Iterator[Resources]:
+        """What a fit on so many rows may use, alone or as one of several `folds`."""
+        device = self.device if family.runs_on_gpu else "cpu"
+        if family.name not in self._devices_checked:
+            family.check_device(device)
+            self._devices_checked.add(family.name)
+        deadline = time.monotonic() + seconds if math.isfinite(seconds) else math.inf
+        given = Resources(self.seed, device=device, deadline=deadline, stop=stop)
+        cells = rows * len(self.table.features)
+        # With many cores, a handful of folds at once would leave most of them idle.
+        large = cells >= _LARGE_CELLS * min((2 / self.cores) ** 2, 1)
+        if self.cores > 1 and cells >= _THREADED_CELLS:
+            if folds and not (large or family.threads_within_fit or device != "cpu"):
+                self._lanes = self._lanes or [Lane() for _ in range(min(self.folds.per_pass, 5))]
+                given = replace(given, lanes=tuple(self._lanes))
+            else:
+                given = replace(given, threads=self.cores)
+        with self._blas.limit(limits=given.threads if cells >= 50_000 else 1, user_api="blas"):
+            yield given
+
+    @cached_property
+    def _blas(self) -> ThreadpoolController:
+        return ThreadpoolController()

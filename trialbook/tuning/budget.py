@@ -1,0 +1,181 @@
+"""Which trial comes next, and how a limit on time is shared out.
+
+Under --seconds each family starts on a sample of the rows if the table is large, and repeats its
+best setting on more rows while time allows. Time goes to the family with the most promise for
+the time that it has had. Enough is held back to refit, score and save every family's winner.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from trialbook.evaluation.studies import TrialRecord
+from trialbook.tuning.bench import Bench
+from trialbook.tuning.search import Order, Search
+from trialbook.tuning.trial import OUT_OF_TIME
+
+_GROWTH = 1.15  # a fit's time grows about as this power of its rows
+_FEWEST_ROWS = 200
+_SAVING_SECONDS = 0.15  # for each run with a model
+_PICTURE_SECONDS = 1.0  # likewise, and at most a fifth of the budget in all
+_SCORING_SECONDS = 3e-6  # for each run, test row and class
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Times are on time.monotonic()."""
+
+    started: float
+    seconds: float = math.inf
+
+    @property
+    def limited(self) -> bool:
+        return math.isfinite(self.seconds)
+
+    @property
+    def left(self) -> float:
+        return self.started + self.seconds - time.monotonic()
+
+    @property
+    def overtime_left(self) -> float:
+        """Until fitting must be over, for the process to end by 1.1 × seconds + 5."""
+        return self.left + 0.1 * self.seconds + 2.5
+
+
+class InOrder:
+    """With no limit on time: each family in turn, on all rows."""
+
+    def next(self, searches: Sequence[Search]) -> Order | None:
+        return Order(searches[0]) if searches else None
+
+    @property
+    def left(self) -> float:
+        return math.inf
+
+    def refit_limits(self, search: Search, to_come: Sequence[Search]) -> tuple[int | None, float]:
+        """The most rows and seconds for a family's final fit."""
+        return None, math.inf
+
+
+class Budget(InOrder):
+    def __init__(
+        self,
+        clock: Clock,
+        searches: Sequence[Search],
+        bench: Bench,
+        plots: bool,
+        backlog_seconds: Callable[[], float],
+    ) -> None:
+        self._clock, self._searches, self._bench = clock, searches, bench
+        self._backlog_seconds = backlog_seconds
+        self._fold_rows = max(len(fitted) for fitted, _ in bench.folds.rows)
+        self._earlier = {search: len(search.records) for search in searches}  # before a resume
+        runs = len(searches) + 3 * (len(searches) > 1)
+        scoring = _SCORING_SECONDS * len(bench.split.test) * bench.shape.classes
+        pictures = min(_PICTURE_SECONDS * (runs + 1), clock.seconds / 5) if plots else 0
+        self._closing = runs * (_SAVING_SECONDS + scoring) + pictures
+
+    @property
+    def left(self) -> float:
+        """Seconds for trials."""
+        refits = sum(self._refit_reserve(search) for search in self._searches)
+        left = self._clock.left - self._closing - max(refits, self._backlog_seconds())
+        if any(search.best for search in self._searches):
+            return left
+        return max(left, min(self._clock.left, 1))
+
+    def next(self, searches: Sequence[Search]) -> Order | None:
+        left = self.left
+        if left <= 0:
+            return None
+        unscored = [search for search in searches if not search.best]
+        for search in sorted(unscored, key=lambda search: len(search.records)):
+            if order := self._opening(search, left * min(1.5 / len(unscored), 0.6)):
+                return order
+        offers = [offer for search in searches if (offer := self._offer(search, left))]
+        return max(offers, key=lambda offer: offer[0])[1] if offers else None
+
+    def refit_limits(self, search: Search, to_come: Sequence[Search]) -> tuple[int | None, float]:
+        later = sum(self._refit_reserve(each) for each in to_come) + self._closing
+        stop = max(self._clock.overtime_left - later - self._predicting(search) - 0.5, 0.1)
+        if not search.best:
+            return self._first_rows(), min(stop, max(self._clock.left - later, 0.5))
+        # The winner is refitted last, and has all the time that the others left.
+        spare = self._clock.left - later - self._predicting(search)
+        seconds = self._refit_allowance(search) if to_come else max(spare, 0.1)
+        rows = self._bench.shape.rows * (seconds / self._whole_refit(search)) ** (1 / _GROWTH)
+        if search.best.rows is None or rows >= 0.8 * self._bench.shape.rows:
+            return None, stop
+        return max(int(rows), search.best.rows), stop
+
+    def _opening(self, search: Search, seconds: float) -> Order | None:
+        """A trial for a family with no score yet: on fewer rows each time that one is too slow."""
+        own = search.records[self._earlier[search] :]
+        slow = [record for record in own if record.reason == OUT_OF_TIME]
+        if len(own) - len(slow) >= 10 or len(slow) >= 2:
+            return None
+        if not slow:
+            return Order(search, self._first_rows(), seconds)
+        rows = self._rows(slow[-1]) // 6
+        return Order(search, rows, seconds) if rows >= _FEWEST_ROWS else None
+
+    def _first_rows(self) -> int | None:
+        shape, share = self._bench.shape, self._clock.seconds / len(self._searches)
+        rows = max(500 * share * math.sqrt(100 / (shape.columns * shape.classes)), 500)
+        return None if rows >= 0.5 * self._fold_rows else int(rows)
+
+    def _offer(self, search: Search, left: float) -> tuple[float, Order] | None:
+        """A family's next trial, and its promise for the time that it will then have had."""
+        if not (best := search.best):
+            return None
+        level = max(
+            (record for record in search.records if record.score), key=self._rows, default=best
+        )
+        order, cost = Order(search, level.rows, left), best.seconds
+        cost *= (self._rows(level) / self._rows(best)) ** _GROWTH
+        promise = self._promise(search)
+        if level.rows:
+            affordable = level.rows * (0.5 * promise * left / cost) ** (1 / _GROWTH)
+            rows = int(min(affordable, 16 * level.rows))
+            if rows >= min(2 * level.rows, 0.8 * self._fold_rows):
+                more = None if rows >= 0.8 * self._fold_rows else rows
+                order = Order(search, more, left, best.sampled)
+                return promise * 1000, order
+        if cost > left:
+            return None
+        idle = len(search.records) - 1 - best.number
+        promise /= 1 + idle / (3 * max(len(best.sampled), 1))
+        spent = sum(record.seconds + 0.04 for record in search.records[self._earlier[search] :])
+        return promise / (spent + cost), order
+
+    def _promise(self, search: Search) -> float:
+        """1 for the leader, and less the further a family is behind it."""
+        perfect = 0 if search.metric.sign > 0 else -1
+        gaps = {s: s.loss(s.best)[0] - perfect + 0.01 for s in self._searches if s.best}
+        return max(math.exp((1 - gaps[search] / min(gaps.values())) / 0.15), 0.02)
+
+    def _rows(self, record: TrialRecord) -> int:
+        return record.rows or self._fold_rows
+
+    def _whole_refit(self, search: Search) -> float:
+        assert search.best
+        folds = self._bench.folds
+        predicting = search.best.predict_seconds * sum(len(held) for _, held in folds.rows)
+        fitting = max(
+            search.best.seconds - predicting / self._bench.cores, search.best.seconds / 10
+        )
+        growth = (self._bench.shape.rows / self._rows(search.best)) ** _GROWTH
+        return 1.5 * fitting / len(folds) * growth
+
+    def _refit_allowance(self, search: Search) -> float:
+        assert search.best
+        most = max(search.best.seconds, 0.15 * self._clock.seconds * self._promise(search))
+        return min(self._whole_refit(search), most)
+
+    def _predicting(self, search: Search) -> float:
+        rows = len(self._bench.split.test) + min(self._bench.shape.rows, 25_000)
+        return search.best.predict_seconds * rows if search.best else 0
+
+    def _refit_reserve(self, search: Search) -> float:
+        return self._refit_allowance(search) + self._predicting(search) if search.best else 0

@@ -1,0 +1,107 @@
+"""Jobs on a Dask cluster, whose workers need trialbook installed but share no disk with us."""
+
+import threading
+import time
+import uuid
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import distributed
+
+from trialbook.problems import InputError, one_line, without_passwords
+from trialbook.progress import say
+from trialbook.tuning import runners
+from trialbook.tuning.bench import Bench
+from trialbook.tuning.runners import Job, Runner, WorkerDied
+
+
+class _Delivery(distributed.WorkerPlugin):
+    """The scheduler gives this to each worker once, also to one that joins or restarts later."""
+
+    def __init__(self, key: str, bench: Bench) -> None:
+        self.name, self.bench = key, bench
+
+    def setup(self, worker: Any) -> None:
+        runners.receive(self.name, self.bench)
+
+    def teardown(self, worker: Any) -> None:
+        runners.BENCHES.pop(self.name, None)
+        _OWN_BENCHES.pop(self.name, None)
+
+
+_OWN_BENCHES: dict[str, dict[int, Bench]] = {}
+
+
+def _run(key: str, job: bytes) -> bytes:
+    """A worker's threads share the table, but each prepares folds of its own to fit on."""
+    own = _OWN_BENCHES.setdefault(key, {})
+    bench = own.setdefault(threading.get_ident(), runners.BENCHES[key].for_worker())
+    return cloudpickle.dumps(cloudpickle.loads(job)(bench, threading.Event()))
+
+
+class ClusterRunner(Runner):
+    def __init__(self, bench: Bench, address: str) -> None:
+        self._key, self._address = f"trialbook-{uuid.uuid4().hex}", without_passwords(address)
+        self._tasks: dict[Future, distributed.Future] = {}
+        self._threads, self._counted = 0, 0.0
+        try:
+            self._client = distributed.Client(address, timeout=5, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise self._unreachable(error) from None
+        try:
+            self._client.register_plugin(_Delivery(self._key, bench.for_worker()))
+        except ImportError as error:
+            self._client.close()
+            raise InputError(
+                f"The Dask cluster lacks a package ({one_line(error)}). Install the same "
+                "trialbook[dask] on its scheduler and workers."
+            ) from None
+        if not self._client.nthreads():
+            say(f"Waiting for a worker to join {self._address}.")
+
+    @property
+    def slots(self) -> int:
+        if time.monotonic() - self._counted > 1:
+            try:
+                self._threads = sum(self._client.nthreads().values())
+            except Exception as error:
+                raise self._unreachable(error) from None
+            self._counted = time.monotonic()
+        return max(self._threads, 1)
+
+    def submit(self, job: Job) -> Future:
+        future: Future = Future()
+
+        def relay(task: distributed.Future) -> None:
+            self._tasks.pop(future, None)
+            try:
+                future.set_result(cloudpickle.loads(task.result()))
+            except distributed.KilledWorker:
+                future.set_exception(WorkerDied("every Dask worker that took it died"))
+            except InputError as error:
+                future.set_exception(error)
+            except BaseException as error:
+                future.set_exception(self._unreachable(error))
+
+        task = self._client.submit(_run, self._key, cloudpickle.dumps(job), pure=False)
+        self._tasks[future] = task
+        task.add_done_callback(relay)
+        return future
+
+    def abandon(self, future: Future) -> None:
+        if task := self._tasks.pop(future, None):
+            with suppress(Exception):
+                task.cancel()
+
+    def close(self) -> None:
+        with suppress(Exception):  # a cluster that is gone has nothing left to tidy
+            self._client.unregister_worker_plugin(self._key)
+        self._client.close()
+
+    def _unreachable(self, error: BaseException) -> InputError:
+        return InputError(
+            f"The Dask cluster at {self._address} cannot be used ({one_line(error)[:200]}). "
+            "Check --scheduler and that it is running; finished trials are kept."
+        )

@@ -1,0 +1,90 @@
+"""Named locks that the system takes back when their holder dies, however it dies."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+from time import sleep
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+
+class Locks(ABC):
+    @abstractmethod
+    def try_acquire(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def release(self, name: str) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Release all."""
+
+    def acquire(self, name: str) -> None:
+        while not self.try_acquire(name):
+            sleep(0.005)
+
+    @contextmanager
+    def holding(self, name: str) -> Iterator[None]:
+        self.acquire(name)
+        try:
+            yield
+        finally:
+            self.release(name)
+
+
+class FileLocks(Locks):
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        self._held: dict[str, BaseFileLock] = {}
+
+    def try_acquire(self, name: str) -> bool:
+        lock = FileLock(self._folder / name, thread_local=False)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        self._held[name] = lock
+        return True
+
+    def release(self, name: str) -> None:
+        if lock := self._held.pop(name, None):
+            lock.release()
+
+    def close(self) -> None:
+        for name in list(self._held):
+            self.release(name)
+
+
+class PostgresLocks(Locks):
+    """Advisory locks, held by one connection. Its keepalives end it within about a minute of
+    its machine going silent."""
+
+    def __init__(self, engine: Any, scope: str) -> None:
+        self._scope, self._turn = scope, Lock()
+        self._connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        for setting in ("idle = 30", "interval = 10", "count = 3"):
+            self._connection.exec_driver_sql(f"SET tcp_keepalives_{setting}")
+
+    def try_acquire(self, name: str) -> bool:
+        return self._call("pg_try_advisory_lock", name)
+
+    def release(self, name: str) -> None:
+        self._call("pg_advisory_unlock", name)
+
+    def close(self) -> None:
+        with self._turn:
+            self._connection.invalidate()
+            self._connection.close()
+
+    def _call(self, function: str, name: str) -> bool:
+        digest = hashlib.sha256(f"{self._scope}/{name}".encode()).digest()
+        number = int.from_bytes(digest[:8], signed=True)
+        with self._turn:
+            if self._connection.closed:
+                return False
+            return self._connection.exec_driver_sql(f"SELECT {function}({number})").scalar()

@@ -1,0 +1,155 @@
+"""The study loop: take trials from the ledger, run them, and record each as it ends."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import optuna
+from optuna.trial import TrialState
+
+from trialbook import interrupts
+from trialbook.evaluation.out_of_fold import OutOfFold
+from trialbook.evaluation.studies import TrialRecord
+from trialbook.models.custom import describe
+from trialbook.progress import Progress
+from trialbook.tuning.budget import InOrder
+from trialbook.tuning.ledger import Ledger
+from trialbook.tuning.runners import Runner, WorkerDied
+from trialbook.tuning.search import Order, Search
+from trialbook.tuning.trial import OUT_OF_TIME, TrialJob, failure
+
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 0.5  # for a trial to notice its own deadline, before it is abandoned
+_DEATHS = 2  # of its workers, after which a trial is taken to be the cause
+
+
+@dataclass
+class _Running:
+    search: Search
+    trial: optuna.Trial
+    job: TrialJob
+    started: float = field(default_factory=time.monotonic)
+
+
+@dataclass
+class Loop:
+    ledger: Ledger
+    searches: Sequence[Search]
+    plan: InOrder
+    runner: Runner
+    total: int | None  # trials for each family
+    # Is told of finished trials, and whether they are a dead process's, which may have told too.
+    report: Callable[[str, list[TrialRecord], bool], None]
+    check: Callable[[], None]  # raises if the work should not go on
+
+    def __post_init__(self) -> None:
+        self._running: dict[Future, _Running] = {}
+        self._deaths: Counter[tuple[str, int]] = Counter()
+
+    def run(self) -> None:
+        with interrupts.deferred() as check_signals, Progress("Searching", "trial") as progress:
+            try:
+                self._recover()
+                while True:
+                    check_signals()
+                    self.check()
+                    started = self._start_trials()
+                    done = sum(len(search.records) for search in self.searches)
+                    progress.at(done, self.total and self.total * len(self.searches))
+                    if self._running:
+                        self._collect()
+                    elif not started and not self._wait_for_others():
+                        break
+            finally:
+                for future, running in self._running.items():
+                    self.runner.abandon(future)
+                    with suppress(Exception):  # if the storage has failed, the next run does it
+                        self.ledger.requeue(running.search.name, running.trial.number)
+
+    def _start_trials(self) -> bool:
+        started = False
+        for _ in range(self.runner.slots - len(self._running)):
+            with_room = [s for s in self.searches if self.ledger.has_room(s.name, self.total)]
+            if not (order := self.plan.next(self._not_awaited(with_room))):
+                break
+            if trial := self.ledger.claim(order.search.name, self.total):
+                self._start(order, trial)
+            started = True
+        return started
+
+    def _not_awaited(self, searches: list[Search]) -> list[Search]:
+        """Under a time limit, a family's size is settled by one trial at a time."""
+        sizing = {each.search for each in self._running.values() if each.job.rows}
+        return [search for search in searches if search not in sizing]
+
+    def _start(self, order: Order, trial: optuna.Trial) -> None:
+        try:
+            job = order.search.job(trial, order)
+        except OSError:
+            self.ledger.requeue(order.search.name, trial.number)
+            raise
+        except Exception as error:
+            pruned = isinstance(error, optuna.TrialPruned)
+            record = TrialRecord("pruned" if pruned else "failed", params=trial.params)
+            record.reason, record.started = failure(error), time.time()
+            self._finish(order.search, trial, record, None)
+        else:
+            self._running[self.runner.submit(job)] = _Running(order.search, trial, job)
+
+    def _collect(self) -> None:
+        wait(self._running, _POLL_SECONDS, FIRST_COMPLETED)
+        for future, running in list(self._running.items()):
+            seconds = time.monotonic() - running.started
+            record = TrialRecord("pruned", reason=OUT_OF_TIME, rows=running.job.rows)
+            held = None
+            if future.done():
+                try:
+                    record, held = future.result()
+                except WorkerDied as error:
+                    key = (running.search.name, running.trial.number)
+                    self._deaths[key] += 1
+                    if self._deaths[key] < _DEATHS:
+                        self.ledger.requeue(*key)
+                        del self._running[future]
+                        continue
+                    record.state = "failed"
+                    record.reason = f"Its worker died, perhaps for lack of memory: {error}."
+            elif seconds > running.job.seconds + _GRACE_SECONDS:
+                self.runner.abandon(future)
+            else:
+                continue
+            if not record.started:
+                record.params = describe(running.job.params)
+                record.started, record.seconds = time.time() - seconds, seconds
+            self._finish(running.search, running.trial, record, held)
+            del self._running[future]
+
+    def _finish(
+        self, search: Search, trial: optuna.Trial, record: TrialRecord, held: OutOfFold | None
+    ) -> None:
+        search.finish(trial, record, held)
+        self.report(search.name, [record], False)
+
+    def _wait_for_others(self) -> bool:
+        """Whether there may be more to do: other processes' trials count, and they may die."""
+        had_room = [self.ledger.has_room(search.name, self.total) for search in self.searches]
+        self._recover()
+        if self.plan.left <= 0:
+            return False
+        if had_room != [self.ledger.has_room(search.name, self.total) for search in self.searches]:
+            return True
+        if busy := any(self.ledger.trials(s.name, TrialState.RUNNING) for s in self.searches):
+            time.sleep(_POLL_SECONDS)
+        else:
+            for search in self.searches:
+                search.refresh()
+        return busy
+
+    def _recover(self) -> None:
+        for family, records in self.ledger.recover().items():
+            self.report(family, records, True)
+        for search in self.searches:
+            search.refresh()

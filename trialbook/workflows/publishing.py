@@ -1,0 +1,222 @@
+"""Results → runs: what each kind of run holds, and the order in which it is logged."""
+
+import hashlib
+import json
+import math
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from trialbook.evaluation.findings import Findings
+from trialbook.evaluation.studies import TrialRecord
+from trialbook.models.registry import get_family
+from trialbook.models.saved import save_model
+from trialbook.problems import InputError, Notice
+from trialbook.tracking.content import RECIPE_FILE, Content, Opening, Packing, TrialRun
+from trialbook.tracking.own_estimator import EstimatorSaver
+from trialbook.versions import FORMAT, library_versions
+from trialbook.workflows.call import Call
+from trialbook.workflows.finalist import Finalist
+from trialbook.workflows.problem import Problem
+
+_SERVING_NEEDS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+
+
+@dataclass(eq=False)
+class Published:
+    """A run whose model and numbers are on their way to MLflow."""
+
+    key: str
+    finalist: Finalist
+    findings: Findings
+    logged: Future
+    registered: str | None = None
+
+    def result_fields(self) -> dict[str, Any]:
+        findings, outcome = self.findings, self.findings.outcome
+        return {
+            "run_id": findings.run_id,
+            "model_uri": findings.model_uri,
+            "family": outcome.family,
+            "params": outcome.params,
+            "classes": list(outcome.table.classes),
+            "metrics": outcome.metrics,
+            "confusion_matrix": outcome.answers.confusion.tolist(),
+            "warnings": findings.warnings,
+            "_findings": findings,
+            "_registered": self.registered,
+        }
+
+
+class Publisher:
+    def __init__(self, call: Call, problem: Problem, scratch: Path) -> None:
+        self._call, self._tracker, self._problem = call, call.tracker, problem
+        self._scratch = scratch
+        self._opened: dict[str, tuple[str, Future]] = {}
+        settings = problem.settings
+        self._common = {
+            "target": settings.target,
+            "test_size": settings.test_size,
+            "seed": settings.seed,
+        }
+
+    def open(
+        self,
+        key: str,
+        kind: str,
+        name: str,
+        parent: str | None = None,
+        resumed: bool = False,
+        **tags: Any,
+    ) -> Future:
+        table = self._problem.table
+        tags = {f"trialbook.{name}": value for name, value in tags.items()}
+        tags |= _tags(kind) | {"trialbook.target": table.target}
+        profile = {"num_rows": len(table), "target": table.target, "classes": len(table.classes)}
+        dataset = {
+            "name": table.name,
+            "digest": table.digest,
+            "path": table.path,
+            "profile": profile,
+        }
+        opening = Opening(key, name, Content(self._common, tags=tags), dataset, parent, resumed)
+        self._opened[key] = name, self._tracker.send("open_run", opening)
+        return self._opened[key][1]
+
+    def trials(self, key: str, family: str, records: list[TrialRecord], maybe_logged: bool) -> None:
+        runs = [self._trial_run(family, record) for record in records]
+        self._tracker.send("log_trials", key, runs, maybe_logged)
+
+    def submit(
+        self, key: str, finalist: Finalist, findings: Findings, as_params: bool = True
+    ) -> Published:
+        """Send the model and the numbers. Without `as_params`, the parameters go only into tags."""
+        outcome, saver = finalist.outcome, EstimatorSaver()
+        folder = Path(tempfile.mkdtemp(dir=self._scratch), "model")
+        save_model(outcome.model, folder, saver)
+        findings.title = self._opened[key][0]
+        findings.warnings = [*findings.warnings, *saver.warnings]
+        versions = library_versions()
+        requirements = [f"{name}=={versions[name]}" for name in _SERVING_NEEDS]
+        for member in outcome.model.members:
+            requirements += get_family(member.family).requires
+        metadata = {
+            "trialbook_format": FORMAT,
+            "columns": {column.name: column.kind for column in outcome.model.columns},
+            "classes": list(outcome.model.classes),
+        }
+        identity = [finalist.recipe(), findings.study and findings.study.counts]
+        fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
+        needs = list(dict.fromkeys([*requirements, *saver.requirements]))
+        content = self._content(findings, as_params)
+        packing = Packing(str(folder), needs, metadata, fingerprint)
+        return Published(
+            key, finalist, findings, self._tracker.send("log_result", key, content, packing)
+        )
+
+    def finish(self, run: Published, seconds: float = math.inf, register: bool = False) -> None:
+        """Add the pictures, within `seconds`, and the other files, and end the run."""
+        findings, settings, tracker = run.findings, self._problem.settings, self._tracker
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        if settings.plots:
+            from trialbook.plots.gallery import draw
+
+            pair: Any = settings.plot_features or None
+            findings.warnings += draw(findings, folder, pair, time.monotonic() + seconds)
+        findings.run_id = tracker.result(self._opened[run.key][1])
+        findings.model_uri, stale = tracker.result(run.logged)
+        findings.command = self._call.command
+        if stale:
+            message = (
+                f"MLflow never changes a logged parameter, so this run's {', '.join(stale)} "
+                "still show an earlier winner. Its `best.` tags and its model are the new one's."
+            )
+            findings.warnings.append(Notice("stale_parameters", None, message))
+        files = {
+            "classification_report.json": findings.outcome.class_report(),
+            "warnings.json": [asdict(notice) for notice in findings.warnings],
+            RECIPE_FILE: run.finalist.recipe(),
+        }
+        for name, value in files.items():
+            (folder / name).write_text(json.dumps(value, indent=2, ensure_ascii=False), "utf-8")
+        if settings.plots:
+            from trialbook.plots.report import write_report
+
+            write_report(findings, folder)
+        if register and settings.register:
+            registering = tracker.send("register", run.key, findings.model_uri, settings.register)
+            run.registered = tracker.result(registering)
+        tracker.send("close_run", run.key, str(folder), _description(findings), "FINISHED")
+
+    def give_up(self, key: str, reason: str) -> None:
+        self._tracker.send("close_run", key, None, _plain(reason), "FAILED")
+
+    def _trial_run(self, family: str, record: TrialRecord) -> TrialRun:
+        tags = _tags("trial") | {"trial.number": record.number, "trial.state": record.state}
+        optional = {"trial.reason": record.reason, "trial.rows": record.rows}
+        tags |= {name: value for name, value in optional.items() if value}
+        metrics = record.cv_metrics | {"fit_seconds": record.seconds}
+        if record.training_loss is not None:
+            metrics["train_log_loss"] = record.training_loss
+        # A user's function may sample under other names than its estimator's.
+        params = {"family": family} | record.sampled | record.params | self._common
+        content = Content(params, metrics, _fold_curves(record), tags)
+        name, failed = f"{family} trial {record.number}", record.state == "failed"
+        return TrialRun(record.number, name, failed, record.started, record.seconds, content)
+
+    @staticmethod
+    def _content(findings: Findings, as_params: bool) -> Content:
+        outcome, study = findings.outcome, findings.study
+        best = study.best if study else None
+        params = {"family": outcome.family} | (best.sampled if best else {}) | outcome.params
+        content = Content(params if as_params else {}, dict(outcome.metrics), dict(outcome.curves))
+        content.tags["trialbook.warnings"] = " ".join(
+            dict.fromkeys(w.code for w in findings.warnings)
+        )
+        if study or findings.leaderboard or findings.within_comparison:
+            content.tags |= {f"best.{name}": value for name, value in params.items()}
+        if study:
+            content.params.setdefault("family", outcome.family)
+            content.metrics |= {f"trials_{state}": n for state, n in study.counts.items()}
+        if best:
+            content.tags["best.trial"] = best.number
+            content.curves |= _fold_curves(best)
+        return content
+
+
+@contextmanager
+def publishing(call: Call, problem: Problem) -> Iterator[Publisher]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="trialbook-") as scratch:
+            yield Publisher(call, problem, Path(scratch))
+            call.tracker.flush()
+    except OSError as error:
+        raise InputError(
+            f"A file cannot be written ({error}). Free some space, or set TMPDIR to a folder "
+            "that has some; a study's finished trials are kept."
+        ) from None
+
+
+def _tags(kind: str) -> dict[str, Any]:
+    return {"trialbook.kind": kind, "trialbook.format": FORMAT}
+
+
+def _fold_curves(record: TrialRecord) -> dict[str, dict[int, float]]:
+    scores = record.fold_scores.get("log_loss", [])
+    return {"fold_log_loss": dict(enumerate(scores))}
+
+
+def _description(findings: Findings) -> str:
+    warnings = [f"- `{notice.code}`: {_plain(notice.message)}" for notice in findings.warnings]
+    return "\n".join([_plain(findings.verdict), "", *warnings]).strip()
+
+
+def _plain(text: str) -> str:
+    """MLflow shows a description as Markdown, and users' names must stay text in it."""
+    return re.sub(r"[\\`*_\[\]<>&#|~!]", lambda match: f"&#{ord(match[0])};", text)

@@ -1,0 +1,258 @@
+"""What `search` and `compare` share: opening or resuming a study, running its trials, and
+turning a family's best trial into a finished model."""
+
+import math
+import re
+import shlex
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import TimeoutError as StillRunning
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import optuna
+
+from trialbook.evaluation.calibration import choose_decision
+from trialbook.evaluation.metrics import METRICS
+from trialbook.evaluation.out_of_fold import OutOfFold
+from trialbook.models.model import Decision
+from trialbook.problems import InputError, Notice
+from trialbook.progress import say
+from trialbook.tracking.location import studies_folder
+from trialbook.tuning.bench import Bench
+from trialbook.tuning.budget import Budget, Clock, InOrder
+from trialbook.tuning.ledger import Ledger
+from trialbook.tuning.loop import Loop
+from trialbook.tuning.refit import RefitJob
+from trialbook.tuning.runners import Job, ProcessRunner, Runner, ThreadRunner
+from trialbook.tuning.search import Search
+from trialbook.tuning.space import Space
+from trialbook.tuning.storage import open_storage
+from trialbook.tuning.trial import OUT_OF_TIME, TrialJob
+from trialbook.workflows.call import Call
+from trialbook.workflows.finalist import Finalist
+from trialbook.workflows.problem import Problem
+from trialbook.workflows.publishing import Publisher, publishing
+
+
+@dataclass(eq=False)
+class Studying:
+    name: str
+    problem: Problem
+    ledger: Ledger
+    searches: list[Search]
+    keys: dict[str, str]  # of each family's run
+    publisher: Publisher
+    clock: Clock
+    plan: InOrder
+    runner: Runner  # for the final fits
+
+    def run(self, job: Job) -> Any:
+        """Run one of the jobs that follow the trials, unless time is up for good."""
+        future = self.runner.submit(job)
+        try:
+            return future.result(max(self.clock.overtime_left, 0.2) if self.clock.limited else None)
+        except StillRunning:
+            self.runner.abandon(future)
+            raise too_small(self.clock, "a single fit takes longer") from None
+
+    def held(self, search: Search) -> OutOfFold:
+        """The best trial's predictions, made again if another process ran it."""
+        assert search.best
+        if held := search.best_held:
+            return held
+        params, rows = search.best_params(settled=True), search.best.rows
+        record, held = self.run(
+            TrialJob(search.name, params, search.metric.name, search.positive, rows=rows)
+        )
+        if not held:
+            raise InputError(f"The best trial of {search.name} cannot be repeated. {record.reason}")
+        return held
+
+    def finalist(
+        self, search: Search, held: OutOfFold | None, to_come: Sequence[Search]
+    ) -> Finalist:
+        """Refit the best setting, or with none, the first that was tried."""
+        problem = self.problem
+        if search.best and held:
+            params = search.best_params(settled=True)
+            decision = choose_decision(held, search.metric, problem.positive)
+        else:
+            params, decision = search.untuned_params(), Decision(positive=problem.positive)
+        refit = self.run(RefitJob(search.name, params, *self.plan.refit_limits(search, to_come)))
+        finalist = Finalist.of(problem, refit, decision)
+        warnings = finalist.outcome.warnings
+        if search.best:
+            finalist.outcome.metrics |= search.best.cv_metrics
+            warnings += search.space.edges(search.best.sampled, search.summary().distributions)
+        if failed := [record for record in search.records if record.state == "failed"]:
+            message = (
+                f"{len(failed)} of the {search.name} trials failed. The first: {failed[0].reason}"
+            )
+            warnings.append(Notice("trials_failed", None, message))
+        if shortfall := _shortfall(search, refit.rows, refit.params, params):
+            warnings.append(self.too_little_time(search, shortfall))
+        return finalist
+
+    def too_little_time(self, search: Search, shortfall: str) -> Notice:
+        message = (
+            f"{search.name} got too little time to be judged: {shortfall}. Raise --seconds, or "
+            f"go on with --study {shlex.quote(self.name)}."
+        )
+        return Notice("too_little_time", None, message)
+
+
+@contextmanager
+def studying(
+    call: Call,
+    problem: Problem,
+    bench: Bench,
+    spaces: Sequence[Space],
+    kind: str,
+    default_trials: int,
+) -> Iterator[Studying]:
+    """Run the trials, then yield with the study still open. `kind` is `study` or `compare`."""
+    settings, metric = problem.settings, METRICS[problem.settings.metric]
+    clock = Clock(call.started, settings.seconds or math.inf)
+    if clock.left <= 0:
+        raise too_small(clock, f"starting and reading took {clock.seconds - clock.left:.1f} s")
+    call.tracker.deadline = time.monotonic() + clock.overtime_left
+    families = [space.family.name for space in spaces]
+    what = "compare" if kind == "compare" else families[0]
+    stem = re.sub(r"\W+", "-", problem.table.name.partition(".")[0], flags=re.ASCII).strip("-")[:30]
+    name = settings.study or "-".join(filter(None, [stem, what, uuid.uuid4().hex[:6]]))
+    studies = {family: f"{name}/{family}" if kind == "compare" else name for family in families}
+    definition = {"the command": what, "the list of families": families} | problem.definition()
+    for space in spaces:
+        definition |= space.definition()
+    with ExitStack() as stack:
+        stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        runner = stack.enter_context(closing(_runner(bench, problem)))
+        storage, locks = stack.enter_context(open_storage(name, settings.storage, studies_folder()))
+        ledger = Ledger(
+            storage, locks, name, studies, metric, definition, settings.study is not None
+        )
+        searches = [
+            Search(space, ledger, metric, problem.positive, settings.seed) for space in spaces
+        ]
+        for search in searches:
+            search.refresh()
+            search.refuse_other_function(name)
+        resume = _resume_words(call, name)
+        if not settings.study:
+            say(f"This study is stored as it runs. {resume}")
+
+        publisher = stack.enter_context(publishing(call, problem))
+        keys = {f: f"{ledger.key}/{f}" if kind == "compare" else ledger.key for f in families}
+        _open_runs(publisher, ledger, kind, name, keys, problem)
+        plan = InOrder()
+        if clock.limited:
+            plan = Budget(clock, searches, bench, settings.plots, call.tracker.backlog_seconds)
+        total = settings.trials or (None if clock.limited else default_trials)
+
+        def report(family: str, records: list[Any], maybe_logged: bool) -> None:
+            publisher.trials(keys[family], family, records, maybe_logged)
+
+        try:
+            Loop(ledger, searches, plan, runner, total, report, call.tracker.check).run()
+            if settings.workers:  # the final fits are better off with all cores
+                runner.close()
+                runner = stack.enter_context(closing(ThreadRunner(bench)))
+            _refuse_if_all_failed(searches)
+            locks.acquire("results")
+            yield Studying(name, problem, ledger, searches, keys, publisher, clock, plan, runner)
+        except KeyboardInterrupt as stop:
+            stop.args = (f"Stopped. {_best_so_far(searches)} {resume}",)
+            call.tracker.wind_up("KILLED")
+            raise
+        except Exception:
+            call.tracker.wind_up("FAILED")
+            raise
+
+
+def too_small(clock: Clock, why: str) -> InputError:
+    return InputError(
+        f"--seconds {clock.seconds:g} is too small a budget for any model: {why}. Raise it."
+    )
+
+
+def _runner(bench: Bench, problem: Problem) -> Runner:
+    settings = problem.settings
+    if settings.scheduler:
+        try:
+            from trialbook.tuning.cluster import ClusterRunner
+        except ImportError:
+            raise InputError("--scheduler needs Dask. Install trialbook[dask].") from None
+        return ClusterRunner(bench, settings.scheduler)
+    return ProcessRunner(bench, settings.workers) if settings.workers else ThreadRunner(bench)
+
+
+def _open_runs(
+    publisher: Publisher,
+    ledger: Ledger,
+    kind: str,
+    name: str,
+    keys: dict[str, str],
+    problem: Problem,
+) -> None:
+    """Under a lock, so that processes that start together find the same runs."""
+    table, tags = problem.table.name, {"study": name, "metric": problem.settings.metric}
+    shared = ledger.resumed or ledger.named
+    ledger.locks.acquire("runs")
+    parent = ledger.key if kind == "compare" else None
+    if parent:
+        publisher.open(parent, kind, f"compare on {table}", None, shared, **tags)
+    for family, key in keys.items():
+        opened = publisher.open(key, "study", f"{family} search on {table}", parent, shared, **tags)
+    opened.add_done_callback(lambda _: ledger.locks.release("runs"))
+
+
+def _refuse_if_all_failed(searches: Sequence[Search]) -> None:
+    records = [record for search in searches for record in search.records]
+    if records and not any(r.state == "complete" or r.reason == OUT_OF_TIME for r in records):
+        raise InputError(f"No trial succeeded, of {len(records)}. The first: {records[0].reason}")
+
+
+def _shortfall(
+    search: Search, rows: int | None, fitted: dict[str, Any], asked: dict[str, Any]
+) -> str:
+    found = []
+    if not search.best:
+        found.append(
+            "no trial finished, so its settings are untuned and have no cross-validated score"
+        )
+    elif search.best.rows:
+        found.append(f"its best trial fitted only {search.best.rows:,} rows a fold")
+    if rows and rows < search.space.shape.rows:
+        found.append(
+            f"its model is fitted on {rows:,} of the {search.space.shape.rows:,} training rows"
+        )
+    found += [
+        f"its fit stopped at {name}={fitted[name]} of {value}"
+        for name, value in asked.items()
+        if isinstance(value, int) and fitted[name] != value
+    ]
+    return ", and ".join(found)
+
+
+def _resume_words(call: Call, name: str) -> str:
+    if not call.command:
+        return f"To resume it, make the same call with study={name!r}."
+    flag = "" if call.settings.study else f" --study {name}"
+    return f"To resume it: {call.command}{flag}"
+
+
+def _best_so_far(searches: Sequence[Search]) -> str:
+    scored = [(search.loss(search.best), n) for n, search in enumerate(searches) if search.best]
+    if not scored:
+        return "No trial has finished, so there is no best so far."
+    search = searches[min(scored)[1]]
+    assert search.best
+    settings = ", ".join(f"{name}={value}" for name, value in search.best.sampled.items())
+    return (
+        f"The best so far is {search.name} trial {search.best.number} ({settings}), with a "
+        f"cross-validated {search.metric.title} of {search.best.score:.4f}."
+    )
