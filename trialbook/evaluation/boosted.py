@@ -23,11 +23,11 @@ class Node:
     """A split, which asks whether `feature` is `below` a number or `among` levels, or a leaf."""
 
     number: int
-    cover: float  # the sum of the loss's second derivatives over its rows
     value: float | None = None  # a leaf's
     feature: str = ""
     below: float | None = None
     among: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()  # the feature's levels that are not `among` those
     branches: tuple["Node", ...] = ()  # yes, then no
     missing_is_yes: bool = False
 
@@ -98,27 +98,27 @@ class Boosted:
 
     def first_tree(self) -> Node:
         """It scores the first of `classes`."""
-        dump = self.predictor.booster[:1].get_dump(dump_format="json", with_stats=True)
+        dump = self.predictor.booster[:1].get_dump(dump_format="json")
         return self._node(json.loads(dump[0]), self.member.preparation.names)
 
     def _node(self, given: dict[str, Any], names: list[str]) -> Node:
         if "leaf" in given:
-            return Node(given["nodeid"], given["cover"], given["leaf"])
+            return Node(given["nodeid"], given["leaf"])
         position, condition = int(given["split"].removeprefix("f")), given["split_condition"]
         children = {child["nodeid"]: self._node(child, names) for child in given["children"]}
-        below, among = condition, ()
+        below, among, levels = condition, [], []
         if position >= len(self.member.preparation.numbers):
             levels = self.member.preparation.levels[names[position]]
             # The `exact` method splits a category's codes as if they were numbers.
             listed = isinstance(condition, list)
             codes = condition if listed else [c for c in range(len(levels)) if c < condition]
-            below, among = None, tuple(levels[code] for code in codes)
+            below, among = None, [levels[code] for code in codes]
         return Node(
             given["nodeid"],
-            given["cover"],
             feature=names[position],
             below=below,
-            among=among,
+            among=tuple(level for level in levels if level in among),
+            others=tuple(level for level in levels if level not in among),
             branches=(children[given["yes"]], children[given["no"]]),
             missing_is_yes=given["missing"] == given["yes"],
         )

@@ -19,9 +19,13 @@ _WRITTEN_LOSSES = 100_000
 class SubModel:
     """A high score stands for the class `favours`. Classes are positions in the table's."""
 
-    name: str
     favours: int
     opponent: int | None  # None for all the rest
+    sides: tuple[str, ...]  # in words; a softmax score has only its own
+
+    @property
+    def name(self) -> str:
+        return " vs ".join(self.sides)
 
     def concerns(self, labels: np.ndarray) -> np.ndarray:
         if self.opponent is None:
@@ -41,13 +45,13 @@ class LinearParts:
     @classmethod
     def of(cls, outcome: Outcome, predictor: LinearPredictor) -> "LinearParts":
         (member,), classes = outcome.model.members, outcome.table.classes
-        rest = "" if predictor.strategy == "softmax" else " vs the rest"
+        rest = () if predictor.strategy == "softmax" else ("the rest",)
         sub_models = []
         for one, other in predictor.sub_models:
             favours = member.seen.classes[one]
             opponent = None if other is None else member.seen.classes[other]
-            against = rest if opponent is None else f" vs {classes[opponent]}"
-            sub_models.append(SubModel(classes[favours] + against, favours, opponent))
+            against = rest if opponent is None else (classes[opponent],)
+            sub_models.append(SubModel(favours, opponent, (classes[favours], *against)))
         return cls(member, predictor, sub_models)
 
     @property

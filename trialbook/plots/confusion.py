@@ -1,12 +1,10 @@
 """The confusion matrix, with counts and rates."""
 
-import math
-
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from trialbook.evaluation.outcome import Outcome
-from trialbook.plots.sheet import Sheet, fitted, room_below, room_beside
+from trialbook.plots.sheet import Sheet, fitted, room_below, room_beside, thinned
 from trialbook.plots.style import FONT_SIZE, INK, MAIN
 
 _MOST_NAMED = 40
@@ -17,15 +15,14 @@ def confusion_matrix(outcome: Outcome) -> Sheet:
     counts = outcome.answers.confusion
     rates = counts / counts.sum(axis=1, keepdims=True).clip(1)
     k = len(counts)
-    side = float(np.clip(0.36 * k + 1.6, 2.8, 9.5))
+    side = float(np.clip(0.36 * k + 1.6, 3.4, 9.5))
     size = FONT_SIZE if k <= 12 else FONT_SIZE - 1
-    every = math.ceil(k / _MOST_NAMED)
-    names = fitted(outcome.table.classes, 1.8, size)
-    names = [name if place % every == 0 else "" for place, name in enumerate(names)]
+    roomy = k <= _MOST_NAMED
+    names = fitted(thinned(outcome.table.classes, _MOST_NAMED), 1.8, size)
     caption = f"{counts.trace():,} of {counts.sum():,} test rows are right. " + (
         "Each cell gives its rows, and their share of the true class."
-        if every == 1
-        else f"The shade is a cell's share of the true class; one class in {every} is named."
+        if roomy
+        else "The shade is a cell's share of the true class. Only some classes are named."
     )
     sheet = Sheet(
         f"Confusion matrix: {outcome.family}",
@@ -36,9 +33,9 @@ def confusion_matrix(outcome: Outcome) -> Sheet:
     )
     (axes,) = sheet.axes
     edges = np.arange(k + 1) - 0.5
-    axes.pcolormesh(edges, edges, rates, cmap=_SHADES, vmin=0, vmax=1, ec="white", lw=every == 1)
+    axes.pcolormesh(edges, edges, rates, cmap=_SHADES, vmin=0, vmax=1, ec="white", lw=roomy * 1)
     axes.set_ylim(k - 0.5, -0.5)
-    written = np.argwhere(counts >= (k > 6)) if every == 1 else []
+    written = np.argwhere(roomy & ((counts > 0) | (k <= 6)))
     for true, predicted in written:
         rate = rates[true, predicted]
         share = "<1%" if 0 < rate < 0.005 else ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
@@ -47,7 +44,7 @@ def confusion_matrix(outcome: Outcome) -> Sheet:
             true,
             f"{counts[true, predicted]:,}\n{share}",
             size=min(side / k * 17, 11),
-            color="white" if rate > 0.68 else INK,
+            color="white" if rate > 0.62 else INK,
             ha="center",
             va="center",
         )

@@ -18,8 +18,9 @@ def feature_pairs(table: Table, split: Split) -> Sheet:
     left, bottom = map(max, zip(*(plane_panel.margins(p, panel[0]) for p in planes), strict=True))
     caption = (
         f"{'A sample of the training' if len(split.train) > _POINTS else 'Training'} rows, the "
-        "most telling pair first. Rows are scattered within a category, outliers are drawn at the "
-        "edge, and a row with a missing number or a rare category is left out."
+        "most telling pair first. Rows are scattered within a category or a whole number, outliers "
+        "are drawn at the edge, and a row with a missing number or a rare category is left "
+        "out."
     )
     sheet = Sheet(
         f"The features that tell most about {table.target}",

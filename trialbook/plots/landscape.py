@@ -56,7 +56,7 @@ def parameter_landscape(study: StudySummary) -> Sheet | None:
     )
     for look, members in groups.items():
         across, up = ([each.place(trial) for trial in members] for each in (x, y))
-        axes.plot(across, up, **LOOKS[look] | ({"color": INK} if look == "pruned" else {}))
+        axes.plot(across, up, **LOOKS[look])[0].set_color(INK)
     sheet.label(axes, x.name, y.name)
     sheet.scale(colours, study.metric.title, below=1.0)
     return sheet

@@ -1,8 +1,10 @@
 """Fitting text to a width in inches. Widths are estimated, since measuring them is slow."""
 
 import unicodedata
+from collections.abc import Sequence
 
 from trialbook.plots.style import FONT_SIZE
+from trialbook.tables.table import Table
 
 _EMS = dict.fromkeys(" .,:;'|!ijlI", 0.32) | dict.fromkeys("ftr()[]-/", 0.4)
 _EMS |= dict.fromkeys("mwMW@%…=<>+×", 0.95)
@@ -35,6 +37,19 @@ def wrap(text: str, inches: float, size: float = FONT_SIZE) -> list[str]:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def class_name(table: Table, position: int) -> str:
+    """A label such as 1 or True says nothing without its column."""
+    label = table.classes[position]
+    return label if table.label_type == "str" else f"{shorten(table.target, 1.1)} = {label}"
+
+
+def versus(sides: Sequence[str], inches: float) -> str:
+    """A sub-model's name, each side cut by itself so that neither is lost."""
+    if width(whole := " vs ".join(sides)) <= inches or len(sides) == 1:
+        return shorten(whole, inches)
+    return " vs ".join(shorten(side, (inches - width(" vs ")) / 2) for side in sides)
 
 
 def _cut(text: str, kept: int) -> str:

@@ -4,10 +4,10 @@ import numpy as np
 
 from trialbook.evaluation.outcome import Outcome
 from trialbook.plots.sheet import Sheet
-from trialbook.plots.style import MAIN, SECOND, key
+from trialbook.plots.style import MAIN, SECOND, Look, key
 
-_LOOKS = {
-    "train_loss": ("training rows", {"color": SECOND, "linestyle": "--"}),
+_LOOKS: dict[str, tuple[str, Look]] = {
+    "train_loss": ("training rows", {"color": SECOND, "linestyle": "--", "zorder": 3}),
     "eval_loss": ("test rows", {"color": MAIN}),
 }
 
@@ -28,5 +28,6 @@ def loss_curve(outcome: Outcome, step: str) -> Sheet | None:
         axes.plot(np.array(list(curve)) + 1, list(curve.values()), **look)
     axes.set_ylim(bottom=0)
     axes.locator_params(axis="x", integer=True)
-    sheet.label(axes, step, "log loss")
+    several = outcome.sub_model_losses is not None and outcome.sub_model_losses.shape[1] > 1
+    sheet.label(axes, step, "mean of the sub-models' log losses" if several else "log loss")
     return sheet

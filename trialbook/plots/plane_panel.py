@@ -1,23 +1,25 @@
 """Drawing on the plane of two features: its axes, rows as points, and a model's regions."""
 
 from collections.abc import Callable, Sequence
+from itertools import product
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator
 from scipy import ndimage
 
 from trialbook.evaluation.plane import Axis, Plane
 from trialbook.evaluation.sampling import sample
-from trialbook.plots.lettering import counted, shorten
-from trialbook.plots.sheet import Sheet, fitted, room_below, room_beside
+from trialbook.plots.lettering import class_name, counted, shorten
+from trialbook.plots.sheet import Sheet, fitted, room_below, room_beside, thinned
 from trialbook.plots.style import FONT_SIZE, INK, class_colour, class_marker, dots, key
 from trialbook.tables.table import Table
 
 _LEVEL_WIDTH, _LEVEL_SIZE = 1.4, FONT_SIZE - 1
-_FINE_STEPS = 240
+_MOST_FINE_STEPS = 300
 _RING = dots(INK, size=9, hollow=True)
 
 
@@ -32,19 +34,21 @@ def margins(plane: Plane, across: float) -> tuple[float, float]:
 def frame(sheet: Sheet, axes: Axes, plane: Plane, x: bool = True, y: bool = True) -> None:
     """Set the limits, and label the axes that are asked for."""
     axes.set(xlim=(plane.x.low, plane.x.high), ylim=(plane.y.low, plane.y.high))
-    for shown, axis, drawn, name in (
-        (x, plane.x, axes.xaxis, sheet.name_columns),
-        (y, plane.y, axes.yaxis, sheet.name_rows),
+    for shown, axis, drawn, name, inches in (
+        (x, plane.x, axes.xaxis, sheet.name_columns, sheet.panel[0]),
+        (y, plane.y, axes.yaxis, sheet.name_rows, sheet.panel[1]),
     ):
         if not shown:
             drawn.set_visible(False)
         elif axis.levels:
-            name(axes, fitted(axis.levels, _LEVEL_WIDTH, _LEVEL_SIZE), _LEVEL_SIZE)
+            names = thinned(axis.levels, int(inches / 0.12))
+            name(axes, fitted(names, _LEVEL_WIDTH, _LEVEL_SIZE), _LEVEL_SIZE)
         elif axis.is_date:
             drawn.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
             drawn.set_major_formatter(ConciseDateFormatter(locator))
-    left, _ = margins(plane, sheet.panel[0])
-    sheet.label(axes, plane.x.name * x, plane.y.name * y, left)
+        elif axis.discrete:
+            drawn.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    sheet.label(axes, plane.x.name * x, plane.y.name * y, margins(plane, sheet.panel[0]))
 
 
 def frame_grid(sheet: Sheet, plane: Plane, columns: int) -> None:
@@ -65,14 +69,17 @@ def draw_rows(
     """`labels` and `wrong` go with `rows`. A label of -1 is drawn in the colour `rest`."""
     x, y = _spread(plane.x, rows, 0), _spread(plane.y, rows, 1)
     room = axes.bbox.width / 450
-    size = float(np.clip(60 * room / np.sqrt(max(len(rows), 1)), 3, 5.5))
+    size = float(np.clip(80 * room / np.sqrt(max(len(rows), 1)), 3.2, 5.5))
     present, counts = np.unique(labels, return_counts=True)
-    for label in present[np.argsort(-counts)]:  # rare classes on top
+    # In a crowd the classes take turns, so that the last one drawn does not hide the others.
+    turns = int(np.clip(len(rows) // (40 * max(len(present), 1)), 1, 6))
+    for turn, label in product(range(turns), present[np.argsort(-counts)]):
+        own = np.flatnonzero(labels == label)[turn::turns]
         look = (rest, "o") if rest and label < 0 else (class_colour(label), class_marker(label))
-        axes.plot(x[labels == label], y[labels == label], **dots(*look, size), alpha=0.85)
+        axes.plot(x[own], y[own], **dots(*look, size), alpha=0.85)
     if wrong is not None and wrong.any():
-        ring = {"markersize": size + 4.5, "markeredgewidth": 1.1 if wrong.sum() < 40 else 0.6}
-        axes.plot(x[wrong], y[wrong], **_RING | ring)
+        (rings,) = axes.plot(x[wrong], y[wrong], **_RING)
+        rings.set(markersize=1.8 * size, markeredgewidth=1.1 if wrong.sum() < 40 else 0.5)
 
 
 def draw_regions(
@@ -84,24 +91,23 @@ def draw_regions(
     names: Sequence[str] = (),
 ) -> None:
     """Tint each point as the class predicted there, more deeply the surer the model is."""
-    down, across = (
-        _refinement(axis, steps)
-        for axis, steps in zip((plane.y, plane.x), probabilities.shape, strict=False)
+    steps = min(int(axes.bbox.width * 0.7), _MOST_FINE_STEPS)
+    fine = _refined(
+        _refined(probabilities.swapaxes(0, 1), plane.x, steps).swapaxes(0, 1), plane.y, steps
     )
-    fine = (down @ probabilities.transpose(2, 0, 1) @ across.T).reshape(len(colours), -1).T
-    predicted = decide(fine)
-    sure = fine[np.arange(len(fine)), predicted].reshape(len(down), -1, 1)
-    predicted = predicted.reshape(len(down), -1)
-    pixels = 1 - (0.06 + 0.3 * sure**2) * (1 - to_rgba_array(list(colours))[predicted, :3])
+    down, across, _ = fine.shape
+    predicted = decide(fine.reshape(down * across, -1)).reshape(down, across)
+    sure = np.take_along_axis(fine, predicted[..., None], axis=2)
+    pixels = 1 - (0.1 + 0.25 * sure**2) * (1 - to_rgba_array(list(colours))[predicted, :3])
     extent = (plane.x.low, plane.x.high, plane.y.low, plane.y.high)
     pixels = (255 * pixels).astype(np.uint8)
     axes.imshow(pixels, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
-    x, y = np.linspace(*extent[:2], len(across) + 1), np.linspace(*extent[2:], len(down) + 1)
+    x, y = np.linspace(*extent[:2], across + 1), np.linspace(*extent[2:], down + 1)
     _draw_borders(axes, predicted, x, y)
     for label in np.unique(predicted) if names else []:
         depth = ndimage.distance_transform_cdt(np.pad(predicted == label, 1))[1:-1, 1:-1]
         if depth.max() >= 4:
-            row, column = np.unravel_index(depth.argmax(), depth.shape)
+            row, column = divmod(int(depth.argmax()), depth.shape[1])
             box = {"facecolor": "white", "edgecolor": colours[label], "pad": 1.5, "alpha": 0.9}
             name = shorten(names[label], 0.8)
             axes.text(x[column], y[row], name, ha="center", va="center", bbox=box, clip_on=True)
@@ -110,8 +116,8 @@ def draw_regions(
 def class_keys(table: Table, ringed: str = "") -> list[Artist]:
     keys: list[Artist] = [key(ringed, **_RING)] if ringed else []
     return keys + [
-        key(name, **dots(class_colour(k), class_marker(k), 6))
-        for k, name in enumerate(table.classes)
+        key(class_name(table, k), **dots(class_colour(k), class_marker(k), 6))
+        for k in range(len(table.classes))
     ]
 
 
@@ -124,7 +130,7 @@ def describe_rows(plane: Plane, rows: np.ndarray, shown: int, noun: str) -> str:
     """Say which rows are drawn, and how any were moved or left out."""
     placed = int(plane.placed(rows).sum())
     words = f"Points are {'a sample of' if shown < placed else 'the'} {counted(shown, noun)}"
-    if plane.x.levels or plane.y.levels:
+    if plane.x.discrete or plane.y.discrete:
         words += ", scattered within their cells"
     if placed < len(rows):
         words += f"; {len(rows) - placed:,} with a missing or rare value cannot be placed"
@@ -139,29 +145,39 @@ def describe_others(plane: Plane, table: Table) -> str:
     others = [column for column in table.features if column.name not in plane.features]
     if not others:
         return "The model has no other feature."
-    kinds = {column.kind in ("number", "date") for column in others}
-    typical = " or ".join(["median"] * (True in kinds) + ["commonest value"] * (False in kinds))
-    subject = "feature is" if len(others) == 1 else f"{len(others):,} features are each"
+    treatments = []
+    if plane.followers:
+        treatments.append(
+            f"{len(plane.followers):,} other numbers take the values that are typical at each "
+            "point, by a linear fit to the training rows"
+        )
+    if held := [column for column in others if column.name not in plane.followers]:
+        kinds = {column.kind in ("number", "date") for column in held}
+        typical = " or ".join(["median"] * (True in kinds) + ["commonest value"] * (False in kinds))
+        subject = "feature is" if len(held) == 1 else f"{len(held):,} features are each"
+        treatments.append(f"other {subject} held at the training rows' {typical}")
     return (
-        f"The other {subject} held at the training rows' {typical}, so a row's own prediction "
-        "can differ from the region under it."
+        f"The {', and the '.join(treatments)}, so a row's own prediction can differ from the "
+        "region under it."
     )
 
 
 def _spread(axis: Axis, rows: np.ndarray, seed: int) -> np.ndarray:
     places = axis.places[rows]
-    if axis.levels:
+    if axis.discrete:
         return places + np.random.default_rng(seed).uniform(-0.36, 0.36, len(rows))
     inset = 0.008 * (axis.high - axis.low)
     return places.clip(axis.low + inset, axis.high - inset)
 
 
-def _refinement(axis: Axis, steps: int) -> np.ndarray:
-    """(fine steps, steps): interpolates between a number's steps, and repeats a level's."""
-    if axis.levels:
-        return np.eye(steps).repeat(max(_FINE_STEPS // steps, 1), axis=0)
-    fine, coarse = axis.steps(_FINE_STEPS), axis.steps(steps)
-    return np.column_stack([np.interp(fine, coarse, unit) for unit in np.eye(steps)])
+def _refined(values: np.ndarray, axis: Axis, steps: int) -> np.ndarray:
+    """About `steps` along the first dimension: interpolated, or for cells repeated."""
+    if axis.discrete:
+        return values.repeat(max(steps // len(values), 1), axis=0)
+    at = np.interp(axis.steps(steps), axis.steps(len(values)), np.arange(len(values)))
+    before = at.astype(int).clip(max=len(values) - 2)
+    beyond = (at - before)[:, None, None]
+    return values[before] * (1 - beyond) + values[before + 1] * beyond
 
 
 def _draw_borders(axes: Axes, predicted: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:

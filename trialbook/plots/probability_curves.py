@@ -7,8 +7,9 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 from trialbook.evaluation.metrics import Answers
 from trialbook.evaluation.outcome import Outcome
+from trialbook.plots.lettering import class_name
 from trialbook.plots.sheet import Sheet
-from trialbook.plots.style import FAINT, MAIN, class_colour, class_dashes, key
+from trialbook.plots.style import FAINT, MAIN, class_colour, class_line, key
 
 _MOST_CLASSES = 30
 
@@ -20,10 +21,10 @@ def probability_curves(outcome: Outcome) -> Sheet | None:
     if not ranked:
         return None
     drawn = sorted(ranked[:_MOST_CLASSES])
-    looks = {k: {"color": class_colour(k), "linestyle": class_dashes(k)} for k in drawn}
+    looks = {k: class_line(k) for k in drawn}
     subject = "each class" if len(drawn) == len(ranked) else f"the {len(drawn)} commonest classes"
     if len(ranked) == 1:
-        subject = repr(outcome.table.classes[ranked[0]])
+        subject = class_name(outcome.table, ranked[0])
     sheet = Sheet(
         "How good are the probabilities?",
         f"On the test rows, for {subject} against the rest. Reliability sorts the rows into bins "
@@ -35,7 +36,7 @@ def probability_curves(outcome: Outcome) -> Sheet | None:
         left=0.55,
         gap=(0.75, 0),
         headed=True,
-        keys=[key(outcome.table.classes[k], **looks[k]) for k in drawn],
+        keys=[key(class_name(outcome.table, k), **looks[k]) for k in drawn if len(drawn) > 1],
     )
     roc, precision_recall, reliability = sheet.axes
     thickness = 1.6 if len(drawn) < 10 else 0.9

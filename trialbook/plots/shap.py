@@ -3,17 +3,19 @@
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
 
 from trialbook.evaluation.boosted import Contributions
 from trialbook.plots.heatmap import MOST_COLUMNS, heatmap
-from trialbook.plots.lettering import counted
+from trialbook.plots.lettering import class_name, counted
 from trialbook.plots.sheet import Sheet, fitted, room_beside
-from trialbook.plots.style import MUTED, SEQUENTIAL, dots, key
+from trialbook.plots.style import MUTED, SECOND, dots, key
 from trialbook.tables.table import Table
 
 _TITLE = "SHAP contributions"
-_MOST_FEATURES, _MOST_PANELS = 15, 4
-_NO_VALUE = "#CC79A7"
+_MOST_FEATURES, _MOST_PANELS = 20, 4
+# The palest end of plasma is left off, since small points in it vanish on white.
+_SHADES = ListedColormap(colormaps["plasma"](np.linspace(0, 0.8, 64)), bad=SECOND)
 
 
 def shap_picture(found: Contributions, table: Table) -> Sheet:
@@ -30,7 +32,6 @@ def shap_picture(found: Contributions, table: Table) -> Sheet:
             caption += f" The first {MOST_COLUMNS} of {len(classes):,} classes are drawn."
         shown = sizes[:MOST_COLUMNS, order].T
         return heatmap(_TITLE, caption, shown, names, classes[:MOST_COLUMNS], "mean |SHAP|")
-    shades = colormaps[SEQUENTIAL].with_extremes(bad=_NO_VALUE)
     keys = {"high value": 1.0, "low value": 0.0, "category or missing": np.nan}
     sheet = Sheet(
         _TITLE,
@@ -40,18 +41,18 @@ def shap_picture(found: Contributions, table: Table) -> Sheet:
         columns=_MOST_PANELS,
         left=room_beside(names),
         headed=True,
-        keys=[key(label, **dots(shades(rank))) for label, rank in keys.items()],
+        keys=[key(label, **dots(_SHADES(rank))) for label, rank in keys.items()],
     )
     ranks = pd.DataFrame(found.numbers[:, order]).rank(pct=True).to_numpy()
     heights = np.arange(len(order)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
     reach = 1.05 * np.abs(found.values).max() or 1
-    for output, (axes, name) in enumerate(zip(sheet.axes, classes, strict=True)):
+    for output, (axes, scored) in enumerate(zip(sheet.axes, found.classes, strict=True)):
         axes.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
         values = found.values[:, output, order]
-        axes.scatter(values, heights, 9, shades(ranks.ravel()), linewidths=0, alpha=0.85)
+        axes.scatter(values, heights, 9, _SHADES(ranks.ravel()), linewidths=0, alpha=0.85)
         axes.set(xlim=(-reach, reach), ylim=(len(order) - 0.5, -0.5), yticks=[])
         axes.spines["left"].set_visible(False)
-        sheet.head(axes, f"towards {name}")
+        sheet.head(axes, f"towards {class_name(table, scored)}")
         sheet.label(axes, "change in score")
     sheet.name_rows(sheet.axes[0], names)
     return sheet

@@ -82,14 +82,15 @@ class Sheet:
                 columnspacing=1,
             )
 
-    def label(self, axes: Axes, x: str = "", y: str = "", left: float | None = None) -> None:
-        """Name a panel's axes, at the far side of the room that was left for them."""
+    def label(self, axes: Axes, x: str = "", y: str = "", room: tuple[float, ...] = ()) -> None:
+        """Name a panel's axes, at the far side of the room on its left and below it."""
+        left, bottom = room or (self.left, self.bottom)
         if x:
             axes.set_xlabel(shorten(x, self.panel[0]), va="bottom")
-            axes.xaxis.set_label_coords(0.5, -self.bottom / self.panel[1])
+            axes.xaxis.set_label_coords(0.5, -bottom / self.panel[1])
         if y:
             axes.set_ylabel(shorten(y, self.panel[1]), va="top")
-            axes.yaxis.set_label_coords(-(left or self.left) / self.panel[0], 0.5)
+            axes.yaxis.set_label_coords(-left / self.panel[0], 0.5)
 
     def head(self, axes: Axes, text: str) -> None:
         axes.set_title(shorten(text, self.panel[0]), loc="left")
@@ -135,6 +136,12 @@ class Sheet:
 
 def fitted(names: Sequence[str], inches: float = NAME_WIDTH, size: float = FONT_SIZE) -> list[str]:
     return [shorten(name, inches, size) for name in names]
+
+
+def thinned(names: Sequence[str], most: int) -> list[str]:
+    """Blanks in place of all but `most` of the names, evenly spaced."""
+    every = math.ceil(len(names) / most)
+    return [name if place % every == 0 else "" for place, name in enumerate(names)]
 
 
 def room_beside(names: Sequence[str], size: float = FONT_SIZE) -> float:

@@ -4,6 +4,8 @@ from typing import Any
 
 from matplotlib.lines import Line2D
 
+Look = dict[str, Any]  # keywords for `Axes.plot`
+
 INK, MUTED, FAINT = "#1c2530", "#566270", "#c9d0d8"
 # For whatever is not a class, so that no bar or curve is taken for one.
 MAIN, SECOND = "#2f4858", "#9aa7b3"
@@ -48,11 +50,13 @@ def class_marker(position: int) -> str:
     return _MARKERS[position % len(_MARKERS)]
 
 
-def class_dashes(position: int) -> str:
-    return _DASHES[position // len(_COLOURS) % len(_DASHES)]
+def class_line(position: int, opponent: int | None = None) -> Look:
+    """Dashes tell apart the lines of one colour: later classes', or a class's duels."""
+    turn = position // len(_COLOURS) if opponent is None else opponent
+    return {"color": class_colour(position), "linestyle": _DASHES[turn % len(_DASHES)]}
 
 
-def dots(colour: str, marker: str = "o", size: float = 5, hollow: bool = False) -> dict[str, Any]:
+def dots(colour: Any, marker: str = "o", size: float = 5, hollow: bool = False) -> Look:
     """The keywords that make `Axes.plot` draw points and no line."""
     return {
         "linestyle": "none",

@@ -8,9 +8,9 @@ from trialbook.evaluation.outcome import Outcome
 from trialbook.evaluation.plane import Plane
 from trialbook.evaluation.sub_models import LinearParts
 from trialbook.plots import plane_panel
-from trialbook.plots.lettering import shorten
+from trialbook.plots.lettering import versus
 from trialbook.plots.sheet import Sheet
-from trialbook.plots.style import SECOND, class_colour, class_dashes, key
+from trialbook.plots.style import SECOND, class_colour, class_line, key
 
 _MOST_DRAWN = 30
 _GRID_ROWS, _POINTS = 1600, 200
@@ -24,10 +24,11 @@ def sub_model_boundaries(
     columns, panel = (3, (2.5, 2.1)) if len(drawn) <= 9 else (5, (1.75, 1.3))
     left, bottom = plane_panel.margins(plane, panel[0])
     keys = plane_panel.class_keys(table, "its error")
+    grey = "; grey stands for the rest" * (parts.sub_models[0].opponent is None)
     sheet = Sheet(
         f"Sub-models' boundaries: {outcome.family}",
-        f"Each binary model on its own task, with up to {_POINTS} of its test rows; grey stands "
-        f"for the rest. {plane_panel.describe_others(plane, table)}{which}",
+        f"Each binary model on its own task, with up to {_POINTS} of its test rows"
+        f"{grey}. {plane_panel.describe_others(plane, table)}{which}",
         panel,
         panels=len(drawn),
         columns=columns,
@@ -52,23 +53,22 @@ def sub_model_boundaries(
                 labels = np.where(labels == each.favours, labels, -1)
             plane_panel.draw_rows(axes, plane, rows, labels, wrong, rest=SECOND)
         tally = "{:,}/{:,} wrong".format(*errors.loc[number, ["test_errors", "test_rows"]])
-        name = each.name.removesuffix(" vs the rest") if len(drawn) > 9 else each.name
-        sheet.head(axes, f"{shorten(name, panel[0] - 0.075 * len(tally) - 0.1)}: {tally}")
+        sheet.head(axes, versus(each.sides, panel[0]))
+        box = {"facecolor": "white", "linewidth": 0, "pad": 1.5, "alpha": 0.85}
+        axes.text(0.03, 0.97, tally, size=8, va="top", bbox=box, transform=axes.transAxes)
     plane_panel.frame_grid(sheet, plane, columns)
     return sheet
 
 
 def sub_model_losses(parts: LinearParts, errors: pd.DataFrame, losses: np.ndarray) -> Sheet:
     drawn, which = _drawn(errors)
-    looks = {}
-    for place, number in enumerate(drawn):
-        each = parts.sub_models[number]
-        dashes = class_dashes(each.favours if each.opponent is None else 9 * each.opponent)
-        looks[number] = {"color": class_colour(each.favours), "linestyle": dashes, "zorder": place}
+    looks = {
+        n: class_line(parts.sub_models[n].favours, parts.sub_models[n].opponent) for n in drawn
+    }
     sheet = Sheet(
         f"Sub-models' losses: {parts.member.family}",
         f"Each binary model's loss on its own training rows.{which}",
-        keys=[key(parts.sub_models[number].name, **look) for number, look in looks.items()],
+        keys=[key(versus(parts.sub_models[n].sides, 1.9), **look) for n, look in looks.items()],
     )
     (axes,) = sheet.axes
     for number, look in looks.items():

@@ -3,7 +3,7 @@
 from itertools import count
 
 from trialbook.evaluation.boosted import Node
-from trialbook.plots.lettering import shorten
+from trialbook.plots.lettering import class_name, shorten, wrap
 from trialbook.plots.sheet import Sheet
 from trialbook.plots.style import FAINT, INK, MUTED, SECOND, class_colour
 from trialbook.tables.table import Table
@@ -17,12 +17,12 @@ def first_tree(root: Node, table: Table, scored: int) -> Sheet:
     """`scored` is the class whose score the tree adds to."""
     depth, ends = _extent(root, 0)
     caption = (
-        f"A leaf's value is added to the score of {table.classes[scored]!r}. At each split the "
+        f"A leaf's value is added to the score of {class_name(table, scored)}. At each split the "
         "upper branch is yes, and the heavy branch is the one that missing values take."
     )
     if ends < root.leaves:
         caption += f" These are the first {_LEVELS} levels of a tree with {root.leaves:,} leaves."
-    panel = (depth * _STEP + 1.1, ends * _ROW + 0.1)
+    panel = (depth * _STEP + 1.1, ends * _ROW + 0.15)
     sheet = Sheet("The first tree", caption, panel, left=0.05, bottom=0)
     (axes,) = sheet.axes
     axes.set(xlim=(0, panel[0]), ylim=(ends - 0.4, -0.6))
@@ -41,10 +41,11 @@ def first_tree(root: Node, table: Table, scored: int) -> Sheet:
             heights = [place(branch, level + 1) for branch in node.branches]
             y, text, edge = sum(heights) / 2, question(node), INK
             fork = x + _BOX + 0.15
+            axes.plot([x, fork], [y, y], color=SECOND, lw=1)
             for height, is_yes in zip(heights, (True, False), strict=True):
                 takes_missing = is_yes == node.missing_is_yes
-                look = {"color": INK, "lw": 1.8} if takes_missing else {"color": SECOND, "lw": 1}
-                axes.plot([x, fork, fork, x + _STEP], [y, y, height, height], **look)
+                colour, weight = (INK, 1.8) if takes_missing else (SECOND, 1.0)
+                axes.plot([fork, fork, x + _STEP], [y, height, height], color=colour, lw=weight)
                 word = ("yes" if is_yes else "no") + ", missing" * takes_missing
                 offset, align = (-0.06, "bottom") if is_yes else (0.1, "top")
                 right = x + _STEP - 0.1
@@ -58,16 +59,21 @@ def first_tree(root: Node, table: Table, scored: int) -> Sheet:
 
 
 def question(node: Node) -> str:
+    """A category is described by its shorter side, as far as three lines allow."""
+    feature = shorten(node.feature, _BOX, _SIZE)
     if node.below is not None:
-        test = f"< {node.below:.6g}"
-    elif len(node.among) > 2:
-        test = f"is {shorten(node.among[0], _BOX - 0.8, _SIZE)} or {len(node.among) - 1} more"
-    elif node.among:
-        each = (_BOX - 0.35) / len(node.among)
-        test = "is " + " or ".join(shorten(level, each, _SIZE) for level in node.among)
-    else:
-        test = "is none of its values"
-    return f"{shorten(node.feature, _BOX, _SIZE)}\n{test}"
+        return f"{feature}\n< {node.below:.6g}"
+    if not node.others:
+        return f"{feature}\nhas a value"
+    turned = len(node.others) < len(node.among) or not node.among
+    verb, levels = ("is not", node.others) if turned else ("is", node.among)
+    for named in range(min(len(levels), 6), 0, -1):
+        words = [shorten(level, _BOX - 0.1, _SIZE) for level in levels[:named]]
+        *first, last = words + [f"{len(levels) - named:,} more"] * (named < len(levels))
+        lines = wrap(f"{verb} {', '.join(first)}{' or ' * bool(first)}{last}", _BOX, _SIZE)
+        if len(lines) <= 3:
+            break
+    return "\n".join([feature, *lines])
 
 
 def _extent(node: Node, level: int) -> tuple[int, int]:

@@ -5,6 +5,7 @@ import numpy as np
 from trialbook.evaluation.sub_models import LinearParts
 from trialbook.plots.bars import MOST_BARS, ROW_HEIGHT, draw_bars
 from trialbook.plots.heatmap import MOST_COLUMNS, heatmap
+from trialbook.plots.lettering import versus
 from trialbook.plots.sheet import Sheet, fitted, room_beside
 from trialbook.plots.style import SECOND, class_colour
 
@@ -25,7 +26,10 @@ def weights_picture(parts: LinearParts) -> Sheet:
     if len(weights) > _MOST_PANELS:
         if len(weights) > MOST_COLUMNS:
             caption += f" The first {MOST_COLUMNS} of {len(weights):,} sub-models are drawn."
-        columns = [each.name.removesuffix(" vs the rest") for each in parts.sub_models]
+        columns = [
+            versus(each.sides[: 1 if each.opponent is None else 2], 1.5)
+            for each in parts.sub_models
+        ]
         shown = slice(MOST_COLUMNS)
         return heatmap(title, caption, weights[shown].T, names, columns[shown], "weight")
     panel = (3.8 if len(weights) == 1 else 1.9, max(len(names) * ROW_HEIGHT, 0.6))
@@ -44,6 +48,6 @@ def weights_picture(parts: LinearParts) -> Sheet:
         against = SECOND if each.opponent is None else class_colour(each.opponent)
         draw_bars(axes, own, [class_colour(each.favours) if w > 0 else against for w in own])
         axes.set(xlim=(-reach, reach), yticks=[])
-        sheet.head(axes, each.name)
+        sheet.head(axes, versus(each.sides, panel[0]))
     sheet.name_rows(sheet.axes[0], names)
     return sheet
