@@ -3,6 +3,7 @@
 It works on the user's own columns, before any preparation, so families can be compared.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from trialbook.evaluation.sampling import affordable_rows, sample
 from trialbook.evaluation.telling import telling_features
 from trialbook.models.probabilities import row_losses
 
-_PREDICTED_ROWS = 60_000  # in all: rows × shuffles × columns
+_PREDICTED_ROWS, _PREDICTED_FOR_A_RIVAL = 60_000, 16_000  # in all: rows × shuffles × columns
 _FEWEST_ROWS, _MOST_ROWS = 50, 1000
 _FEWEST_SHUFFLES, _MOST_SHUFFLES = 2, 10
 _MOST_COLUMNS = 100
@@ -27,10 +28,25 @@ class Permutations:
     shuffles: int
 
 
-def permutation_importance(outcome: Outcome) -> Permutations:
+def by_family(rivals: Mapping[str, Outcome]) -> pd.DataFrame:
+    """The rise in log loss: a row for each column, and a column for each family.
+
+    All of the families are given the same rows and the same shuffles.
+    """
+    each = min(affordable_rows(o, _PREDICTED_FOR_A_RIVAL, seconds=0.7) for o in rivals.values())
+    rises = pd.DataFrame(
+        {
+            name: permutation_importance(outcome, each).table.set_index("column")["log_loss_rise"]
+            for name, outcome in rivals.items()
+        }
+    )
+    return rises.iloc[np.argsort(-rises.mean(axis=1).to_numpy(), kind="stable")].reset_index()
+
+
+def permutation_importance(outcome: Outcome, predicted_rows: int | None = None) -> Permutations:
     table, model = outcome.table, outcome.model
     names = telling_features(table, outcome.split).features[:_MOST_COLUMNS]
-    each = affordable_rows(outcome, _PREDICTED_ROWS, seconds=2.5) // len(names)
+    each = (predicted_rows or affordable_rows(outcome, _PREDICTED_ROWS, seconds=2.5)) // len(names)
     rows = sample(outcome.split.test, int(np.clip(each // 3, _FEWEST_ROWS, _MOST_ROWS)))
     shuffles = int(np.clip(each // len(rows), _FEWEST_SHUFFLES, _MOST_SHUFFLES))
     random = np.random.default_rng(0)

@@ -19,7 +19,7 @@ def heatmap(
     unit: str,
 ) -> Sheet:
     rows, columns = fitted(rows), fitted(columns, 1.5)
-    panel = (max(0.27 * len(columns), 3), max(0.24 * len(rows), 1.2))
+    panel = (max(0.27 * len(columns), 3.6), max(0.24 * len(rows), 1.2))
     bottom = room_below(columns, panel[0])
     left = max(room_beside(rows), bottom - 0.2)
     sheet = Sheet(title, caption, panel, left=left, bottom=bottom, right=0.95)

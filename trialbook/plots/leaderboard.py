@@ -1,6 +1,6 @@
 """The leaderboard, with its intervals."""
 
-from trialbook.evaluation.leaderboard import Leaderboard
+from trialbook.evaluation.leaderboard import Leaderboard, Standing
 from trialbook.plots.sheet import Sheet, room_beside
 from trialbook.plots.style import FAINT, INK, MAIN, SECOND, dots
 
@@ -12,18 +12,24 @@ def leaderboard_picture(board: Leaderboard) -> Sheet:
     sheet = Sheet(
         "Leaderboard",
         f"{board.conclusion} Bars are 95% intervals. The verdicts compare families fold by fold, "
-        "so one can be worse although its bar overlaps the best one's.",
+        "so one can be worse although its bar overlaps the best one's."
+        + " An arrow is off the scale."
+        * (_distant(board) is not None),
         (4.6, 0.32 * len(names)),
         left=room_beside(names),
         right=1.1,
     )
     (axes,) = sheet.axes
     axes.axvline(board.standings[0].score, color=FAINT, linewidth=1)
-    beside = axes.get_yaxis_transform()
+    beside, distant = axes.get_yaxis_transform(), _distant(board)
     for place, standing in enumerate(board.standings):
         look = _LOOKS[standing.verdict]
-        axes.plot([standing.low, standing.high], [place, place], color=look["color"])
-        axes.plot(standing.score, place, **look)
+        if standing is distant:
+            edge, arrow = (0.98, ">") if board.metric.sign > 0 else (0.02, "<")
+            axes.plot(edge, place, transform=beside, scalex=False, **dots(SECOND, arrow, 8))
+        else:
+            axes.plot([standing.low, standing.high], [place, place], color=look["color"])
+            axes.plot(standing.score, place, **look)
         words = f"{standing.score:.3f}  {standing.verdict}"
         axes.text(1.03, place, words, va="center", transform=beside)
     axes.set_ylim(len(names) - 0.5, -0.5)
@@ -32,3 +38,10 @@ def leaderboard_picture(board: Leaderboard) -> Sheet:
     better = "lower" if board.metric.sign > 0 else "higher"
     sheet.label(axes, f"cross-validated {board.metric.title} ({better} is better)")
     return sheet
+
+
+def _distant(board: Leaderboard) -> Standing | None:
+    """The last, if it trails so far that the others would be squashed to make room for it."""
+    *others, last = board.standings
+    low, high = min(each.low for each in others), max(each.high for each in others)
+    return last if max(last.low - high, low - last.high) > high - low > 0 else None

@@ -9,7 +9,7 @@ import pandas as pd
 from trialbook.evaluation.findings import Findings
 from trialbook.evaluation.mistakes import class_scores, misclassified
 from trialbook.evaluation.outcome import Outcome
-from trialbook.evaluation.permutation import permutation_importance
+from trialbook.evaluation.permutation import by_family, permutation_importance
 from trialbook.evaluation.plane import Plane
 from trialbook.evaluation.studies import StudySummary
 from trialbook.evaluation.sub_models import LinearParts
@@ -23,7 +23,7 @@ from trialbook.plots.gain import gain_importance
 from trialbook.plots.leaderboard import leaderboard_picture
 from trialbook.plots.loss_curve import loss_curve
 from trialbook.plots.missing_values import missing_values
-from trialbook.plots.permutation import permutation_picture
+from trialbook.plots.permutation import by_family_picture, permutation_picture
 from trialbook.plots.probability_curves import probability_curves
 from trialbook.plots.sheet import Sheet
 from trialbook.plots.sub_models import sub_model_boundaries, sub_model_losses
@@ -39,11 +39,13 @@ def programme(findings: Findings, plot_features: tuple[str, str] | None) -> Iter
     plane = cache(lambda: Plane.of(table, split, plot_features))
     yield "confusion_matrix.png", lambda: confusion_matrix(outcome)
     yield "decision_boundary.png", lambda: decision_boundary(outcome, plane())
+    rivals = {}
     if board := findings.leaderboard:
-        yield "leaderboard.png", lambda: leaderboard_picture(board)
+        # The baseline's place on the leaderboard is all that there is to show of it.
         ranked = [each.family for each in board.standings if each.family != "baseline"]
-        if rivals := {name: findings.rivals[name] for name in ranked if name in findings.rivals}:
-            yield "boundaries.png", lambda: boundaries(rivals, plane())
+        rivals = {name: findings.rivals[name] for name in ranked}
+        yield "leaderboard.png", lambda: leaderboard_picture(board)
+        yield "boundaries.png", lambda: boundaries(rivals, plane())
     if study := findings.study:
         yield from _of_study(study)
     if lean and not study:
@@ -61,6 +63,10 @@ def programme(findings: Findings, plot_features: tuple[str, str] | None) -> Iter
         yield "class_balance.png", lambda: class_balance(table, split)
         yield "missing_values.png", lambda: missing_values(table)
         yield "feature_pairs.png", lambda: feature_pairs(table, split)
+    if len(rivals) > 1:
+        rises = cache(lambda: by_family(rivals))
+        yield "permutation_by_family.png", lambda: by_family_picture(rises())
+        yield "permutation_by_family.csv", rises
 
 
 def _of_study(study: StudySummary) -> Iterator[Item]:
