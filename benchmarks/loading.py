@@ -73,7 +73,7 @@ def in_fresh_process(function: Callable[..., Any], *arguments: object) -> Any:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest one counts")
+    parser.add_argument("--repeats", type=int, default=5, help="the fastest one counts")
     flags = parser.parse_args()
     print("| table | file | pandas.read_csv | trialbook | ratio |\n|---|---|---|---|---|")
     ratios = []

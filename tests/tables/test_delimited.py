@@ -197,3 +197,12 @@ def test_any_text_is_a_table_or_one_message(load, pieces):
         assert len(table.frame) == len(table.labels) == len(table.row_numbers)
         assert np.bincount(table.labels).all()
         assert isinstance(table.frame.index, pd.RangeIndex)
+
+
+def test_aligned_names_and_cells_may_hold_single_spaces(plants, load):
+    plants = plants.rename(columns={"height": "height in cm"}).replace("clay", "wet clay")
+    table = load(plants.to_string(index=False, col_space=14))
+    assert table.header == tuple(plants.columns)
+    assert table.frame["soil"].tolist() == plants["soil"].tolist()
+    with pytest.raises(InputError, match="6 words above 4 columns"):
+        load("height in cm leaves soil kind\n" + "1.5 2 clay fern\n2.5 3 sand moss\n" * 3)

@@ -134,3 +134,9 @@ def test_blank_and_repeated_names(load):
 def test_no_rows(text, message, load):
     with pytest.raises(InputError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize("above", ["Name,Survey\n", "Name:,Survey\nDate:,2024-01-05\n"])
+def test_details_right_above_a_three_column_table(above, plants, load):
+    table = load(above + plants.drop(columns="soil").to_csv(index=False))
+    assert (table.header, len(table), codes(table)) == (("height", "leaves", "kind"), 40, [])

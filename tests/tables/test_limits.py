@@ -60,3 +60,18 @@ def test_thousands_of_columns(load):
     values = np.random.default_rng(0).normal(size=(12, 2000)).round(4)
     table = load(pd.DataFrame(values).add_prefix("gene").assign(y=[0, 1] * 6).to_csv(index=False))
     np.testing.assert_equal(table.frame.to_numpy(), values)
+
+
+def test_a_file_that_will_pass_the_limit_is_stopped_early(load, monkeypatch):
+    monkeypatch.setattr(limits, "ANY_EXPANSION_BYTES", limits.MIB)
+    monkeypatch.setattr(limits, "MAX_BYTES", 20 * limits.MIB)
+    part = gzip.compress(np.random.default_rng(0).bytes(20_000) * 50)
+    damage = b"\x1f\x8b broken"  # a reader that went on to the limit would trip over this
+    with pytest.raises(InputError, match="more than 20 MiB"):
+        load(part * 15 + damage + part * 100)
+
+
+def test_too_many_values_in_json(plants, load, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_PARSED_CELLS", 100)
+    with pytest.raises(InputError, match="the limit for JSON is 100"):
+        load(plants.to_json(orient="records"))

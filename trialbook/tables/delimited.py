@@ -18,9 +18,17 @@ from trialbook.tables.layout import HEAD_ROWS, find_layout
 from trialbook.tables.margins import trim
 from trialbook.tables.options import ReadOptions
 from trialbook.tables.ragged import make_regular
-from trialbook.tables.separators import NAMES, SPACES, find_separator, named_separator, split
+from trialbook.tables.separators import (
+    ALIGNED,
+    NAMES,
+    SPACES,
+    find_separator,
+    named_separator,
+    split,
+)
 
 LARGE_BYTES = 2 * limits.MIB  # from here on, plain numbers are converted as they are read
+_MANY_COLUMNS = 200  # and so they are from here on
 _HEAD_CHARACTERS = limits.MIB
 
 
@@ -30,7 +38,7 @@ def read_delimited(path: Path, name: str, options: ReadOptions, purpose: Purpose
     layout = find_layout(rows, options.header, purpose)
     sample = [row for row in rows[layout.start :] if any(row)]
     grid = Grid(
-        _names(layout.names, sample, separator),
+        _names(layout.names, sample, separator, name),
         [],
         np.empty(0),
         layout.names is not None,
@@ -43,13 +51,13 @@ def read_delimited(path: Path, name: str, options: ReadOptions, purpose: Purpose
     line_count, has_quotes = _scan(path, offset, name)
     limits.check_shape(name, line_count, width)
     numbers: set[int] = set()
-    if path.stat().st_size > LARGE_BYTES and not purpose.verbatim:
+    if (path.stat().st_size > LARGE_BYTES or width > _MANY_COLUMNS) and not purpose.verbatim:
         numbers, grid.decimal = plain_number_columns(sample, grid, options.decimal, purpose)
 
     body = Body(path, offset, width, separator, grid.decimal, has_quotes, purpose.verbatim)
     short: list[int] = []
     try:
-        if separator == SPACES:
+        if separator in ALIGNED:
             raise Irregular
         grid.cells = read_body(body, numbers)
     except Irregular:
@@ -124,13 +132,18 @@ def _scan(path: Path, offset: int, name: str) -> tuple[int, bool]:
     return count, has_quotes
 
 
-def _names(header: list[str] | None, body: list[list[str]], separator: str) -> list[str]:
+def _names(header: list[str] | None, body: list[list[str]], separator: str, name: str) -> list[str]:
     """One name for each column of the body, blank where the header has none."""
     width = Counter(map(len, body)).most_common(1)[0][0] if body else 1
     if header is None:
         return [""] * width
     if separator == SPACES and header[0] == "#" and len(header) > width:
         return header[1:]
+    if separator in ALIGNED and body and len(header) > max(map(len, body)):
+        raise InputError(
+            f"The header of {name} has {len(header)} words above {width} columns. Put quotes "
+            "around names that hold a space, or save the table with commas."
+        )
     full = [row for row in body if len(row) == width]
     if len(header) == width - 1 and any(row[-1] for row in full):
         row_names = [row[0] for row in full]

@@ -34,7 +34,7 @@ def read_excel(path: Path, name: str, options: ReadOptions, purpose: Purpose) ->
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             title, rivals = _choose_sheet(book, name, options.sheet, purpose)
             sheet = book.get_sheet_by_name(title)
-            limits.check_shape(name, sheet.height, sheet.width, limits.MAX_SHEET_CELLS)
+            limits.check_shape(name, sheet.height, sheet.width, limits.MAX_PARSED_CELLS)
             rows, above = _rows(sheet), (sheet.start or (0, 0))[0]
     except CalamineError as error:
         raise InputError(
@@ -141,10 +141,10 @@ def _check_size(path: Path, name: str) -> None:
                         last_row = max(last_row, *map(int, set(rows)))
                     tail = block[-200:]
             width = max(map(_column_number, columns), default=0)
-            if last_row * width > limits.MAX_SHEET_CELLS:
+            if last_row * width > limits.MAX_PARSED_CELLS:
                 raise InputError(
                     f"A sheet of {name} spans {last_row:,} rows by {width:,} columns; the limit "
-                    f"is {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells far from the table, "
+                    f"is {limits.MAX_PARSED_CELLS:,} cells. Delete stray cells far from the table, "
                     "or save it as CSV."
                 )
 

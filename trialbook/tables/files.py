@@ -16,11 +16,11 @@ from trialbook.problems import InputError
 from trialbook.tables import limits
 from trialbook.tables.cells import listed
 
-_COMPRESSIONS: dict[bytes, Callable[[Path], Any]] = {
+_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ\0": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda path: pa.input_stream(path.open("rb"), compression="zstd"),
+    b"\x28\xb5\x2f\xfd": lambda file: pa.input_stream(file, compression="zstd"),
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 ZIP = b"PK\x03\x04"
@@ -47,21 +47,22 @@ def unpacked(path: Path, scratch: Path) -> Path:
     name = path.name
     if not path.is_file():  # a pipe can be read only once
         with path.open("rb") as pipe:
-            path = _copy(pipe, scratch / "piped", name, limits.MAX_BYTES)
+            path = _copy(pipe, scratch / "piped", name)
     size = path.stat().st_size
     limits.check_bytes(name, size)
     start = first_bytes(path, 8)
     for magic, decompress in _COMPRESSIONS.items():
         if start.startswith(magic):
-            with decompress(path) as stream:
-                return _copy(stream, scratch / "unpacked", name, size)
+            with path.open("rb") as file, decompress(file) as stream:
+                return _copy(stream, scratch / "unpacked", name, file, size)
     if start.startswith(ZIP):
         with zipfile.ZipFile(path) as archive:
             if not _WORKBOOK_PARTS.intersection(archive.namelist()):
                 member = _only_member(archive, name)
                 limits.check_bytes(name, member.file_size)
+                limits.check_expansion(name, size, member.file_size)
                 with archive.open(member) as stream:
-                    return _copy(stream, scratch / "unpacked", name, size)
+                    return _copy(stream, scratch / "unpacked", name)
     return path
 
 
@@ -81,12 +82,18 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     return members[0]
 
 
-def _copy(stream: IO[bytes], destination: Path, name: str, packed: int) -> Path:
+def _copy(
+    stream: IO[bytes], destination: Path, name: str, packed: IO[bytes] | None = None, size: int = 0
+) -> Path:
+    """Copy within the limits. `packed`, of `size` bytes, is the file that is being expanded."""
     with destination.open("wb") as out:
         while block := stream.read(limits.MIB):
             out.write(block)
             limits.check_bytes(name, out.tell())
-            limits.check_expansion(name, packed, out.tell())
+            if packed and out.tell() > limits.ANY_EXPANSION_BYTES:
+                limits.check_expansion(name, packed.tell(), out.tell())
+                # Stop now if, even at half its rate so far, it will pass the limit.
+                limits.check_bytes(name, out.tell() * size // packed.tell() // 2)
     return destination
 
 

@@ -141,13 +141,16 @@ def _first_full_row(rows: Sequence[Row]) -> int:
         if count > usual / 2 and not commented:
             top = position
             break
-    # In a narrow table the details are as wide as the data, and only a blank row parts them.
+    # In a narrow table the details are nearly as wide as the data, so look for a header below.
     for position, (row, following) in enumerate(pairwise(rows[:30])):
         if _filled(row) > 2:
             break
-        if position > top and not any(row) and _filled(following) >= usual:
+        if position >= top and _filled(row) < usual <= _filled(following):
             evidence = _Body(rows[position + 2 :]).compare(following)
-            if evidence.words + evidence.novel > 1 and not evidence.values + evidence.familiar:
+            is_header = (
+                evidence.words + evidence.novel > 1 and not evidence.values + evidence.familiar
+            )
+            if is_header and (position > top or len(row) < len(following)):
                 return position + 1
     return top
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from trialbook.problems import InputError
 from trialbook.tables.body import Body
 from trialbook.tables.cells import clean, listed
-from trialbook.tables.separators import SPACES, split
+from trialbook.tables.separators import ALIGNED, SPACES, split
 
 
 def make_regular(
@@ -18,8 +18,9 @@ def make_regular(
 ) -> tuple[Body, list[int]]:
     """The body with every row at full width, and the lines with fewer than `needed` cells."""
     width, separator = body.width, body.separator
+    aligned = separator in ALIGNED
     regular = replace(
-        body, path=copy, offset=0, separator=separator.replace(SPACES, "\t"), regular=True
+        body, path=copy, offset=0, separator="\t" if aligned else separator, regular=True
     )
     short = []
     with body.path.open("rb") as raw, copy.open("w", encoding="utf-8", newline="") as out:
@@ -31,7 +32,7 @@ def make_regular(
                 if not clean(line):
                     out.write("\r\n")
                     continue
-                if '"' not in line and line.count(separator) == width - 1 and separator != SPACES:
+                if '"' not in line and line.count(separator) == width - 1 and not aligned:
                     out.write(line.rstrip("\r\n") + "\r\n")
                     continue
                 where = f"{name}, line {number}"

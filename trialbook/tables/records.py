@@ -76,6 +76,13 @@ def read_parquet(path: Path, name: str, purpose: Purpose) -> Grid:
 def read_json(path: Path, name: str) -> Grid:
     """Records, one record a line, or any of the other shapes that pandas writes."""
     limits.check_bytes(name, path.stat().st_size, limits.MAX_PARSED_BYTES)
+    with path.open("rb") as raw:
+        commas = sum(block.count(b",") for block in iter(lambda: raw.read(limits.MIB), b""))
+    if commas > limits.MAX_PARSED_CELLS:
+        raise InputError(
+            f"{name} has about {commas:,} values; the limit for JSON is "
+            f"{limits.MAX_PARSED_CELLS:,}. Save it as CSV or Parquet."
+        )
     with open_text(path) as file:
         text = file.read()
     decoder, space = json.JSONDecoder(), re.compile(r"\s*")
@@ -122,7 +129,12 @@ def _json_frame(document: Any, name: str) -> pd.DataFrame:
     if not all(isinstance(row, dict) for row in document):
         raise ValueError("some of its items are not records")
     records = [_flat(record) for record in document]
-    limits.check_shape(name, len(records), len({key for record in records for key in record}))
+    limits.check_shape(
+        name,
+        len(records),
+        len({key for record in records for key in record}),
+        limits.MAX_PARSED_CELLS,
+    )
     return pd.DataFrame(records, dtype=object)
 
 
@@ -142,7 +154,7 @@ def read_arff(path: Path, name: str) -> Grid:
 
     limits.check_bytes(name, path.stat().st_size, limits.MAX_PARSED_BYTES)
     text, width = _ARFF_TYPE.subn(_plain_attribute, path.read_text(encoding="utf-8-sig"))
-    limits.check_shape(name, text.count("\n"), width)
+    limits.check_shape(name, text.count("\n"), width, limits.MAX_PARSED_CELLS)
     try:
         content = arff.loads(re.sub(r"(?im)^[ \t]*@relation\s.*", "@relation table", text, count=1))
     except (arff.ArffException, ValueError) as error:

@@ -11,7 +11,16 @@ from trialbook.tables.limits import MAX_LINE_BYTES
 from trialbook.tables.numerals import is_number
 
 SPACES = " "  # any run of spaces and tabs
-NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", SPACES: "space"}
+WIDE_SPACES = "  "  # two spaces or more, so that a cell may hold single ones
+ALIGNED = (SPACES, WIDE_SPACES)
+NAMES = {
+    ",": "comma",
+    ";": "semicolon",
+    "\t": "tab",
+    "|": "pipe",
+    SPACES: "space",
+    WIDE_SPACES: "double-space",
+}
 _UNSPLIT = re.compile(r"[,;\t|]|^[-\d.]+(?:(?: +[-\d.]+)+$|  +\S)")
 
 
@@ -19,7 +28,8 @@ def named_separator(given: str) -> str:
     """The character that --separator stands for."""
     words = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "spaces": SPACES}
     separator = words.get(given.lower(), given)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+    is_character = len(separator) == 1 and separator.isascii() and separator not in '"\r\n\0'
+    if not is_character and separator != WIDE_SPACES:
         raise InputError(
             f"--separator {given!r} is not one ASCII character. Give one, or one of: "
             f"{', '.join(NAMES.values())}."
@@ -31,6 +41,8 @@ def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iter
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    elif separator == WIDE_SPACES:
+        lines, separator = (re.sub(r"\s\s+|\t", "\t", line.strip()) + "\n" for line in lines), "\t"
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
@@ -56,4 +68,4 @@ def _score(lines: Sequence[str], separator: str) -> float:
     cells = [cell.replace(separator, "_") for cell in cells]  # quoted, so meant to be there
     whole = sum(not _UNSPLIT.search(cell) or is_number(cell.strip()) for cell in cells)
     # Spaces are in most prose, so they must do better than a real separator.
-    return count / len(rows) + whole / len(cells) / 2 - (separator == SPACES) * 0.004
+    return count / len(rows) + whole / len(cells) / 2 - (separator in ALIGNED) * 0.004
