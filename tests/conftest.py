@@ -1,4 +1,6 @@
 import os
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -21,3 +23,36 @@ def tables():
     if not folder.is_dir():
         pytest.skip("the public tables are not at ../shared/tables")
     return folder
+
+
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """An MLflow store with no runs, to copy: making one takes seconds."""
+    from trialbook.tracking.store import create_sqlite_store
+
+    file = tmp_path_factory.mktemp("empty") / "mlflow.db"
+    create_sqlite_store(file)
+    return file
+
+
+@pytest.fixture(scope="session")
+def working_in(empty_store):
+    """A context that works in a folder with a store of its own, and gives a client of it."""
+    import mlflow
+
+    @contextmanager
+    def enter(folder):
+        shutil.copy(empty_store, folder)
+        uri = f"sqlite:///{folder / 'mlflow.db'}"
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(folder)
+            patch.setenv("MLFLOW_TRACKING_URI", uri)
+            yield mlflow.MlflowClient(uri)
+
+    return enter
+
+
+@pytest.fixture
+def store(working_in, tmp_path):
+    with working_in(tmp_path) as client:
+        yield client

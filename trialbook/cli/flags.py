@@ -20,7 +20,7 @@ class Parser(argparse.ArgumentParser):
         self.flags.append(name)
         action = (group or self).add_argument(name, help=help, **options)
         if (spelt := "--" + name[2:].replace("-", "_")) != name:
-            hidden = options | {"dest": action.dest, "help": argparse.SUPPRESS}
+            hidden: dict[str, Any] = options | {"dest": action.dest, "help": argparse.SUPPRESS}
             self.add_argument(spelt, **hidden)
 
     def switch(self, name: str, help: str, group: Any = None) -> None:

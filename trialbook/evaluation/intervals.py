@@ -26,8 +26,8 @@ def interval(
     t = float(special.stdtrit(count - 1, 0.975))
     counts = np.bincount(answers.labels)
     if name == "average_precision":  # it varies about as a share of the classes' own rows does
-        rows = sum(len(np.unique(units[answers.labels == k])) for k in answers.ranked_classes)
-        return wilson(value, min(rows, count))
+        own = sum(len(np.unique(units[answers.labels == k])) for k in answers.ranked_classes)
+        return wilson(value, min(own, count))
     terms = _INFLUENCE[name](answers)
     variance = float((np.bincount(units, terms - terms.mean()) ** 2).sum())
     if name == "log_loss":  # skewed to the right, so the interval is symmetric in its logarithm

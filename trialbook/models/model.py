@@ -1,6 +1,8 @@
 """A whole model: typed rows in, probabilities and the user's own labels out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,12 @@ from trialbook.tables.conform import conform
 from trialbook.tables.table import Column, LabelType
 
 _ROWS_AT_ONCE = 100_000
-_FROM_TEXT = {"str": str, "int": int, "float": float, "bool": lambda label: label == "True"}
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    "str": str,
+    "int": int,
+    "float": float,
+    "bool": lambda label: label == "True",
+}
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def read_body(body: Body, numbers: set[int]) -> list[pd.Series]:
 
 
 def _read_retrying(body: Body, numbers: set[int]) -> list[pa.ChunkedArray]:
-    block = max(2 * limits.MIB, min(body.width * 4096, limits.MAX_LINE_BYTES))
+    block = max(limits.MIB, min(body.width * 4096, limits.MAX_LINE_BYTES))
     tries = 0
     while True:
         try:

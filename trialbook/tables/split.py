@@ -141,7 +141,7 @@ def _split_at_random(
             f"--test-size {test_size:g} leaves no training rows or no test rows of the "
             f"{len(rows)}. Change it, or bring more rows."
         )
-    stratify = stratify and min(size, len(rest) - size) >= np.count_nonzero(counts > 1)
+    stratify = stratify and min(size, len(rest) - size) >= int((counts > 1).sum())
     train, test = model_selection.train_test_split(
         rest, test_size=test_size, random_state=seed, stratify=labels[rest] if stratify else None
     )

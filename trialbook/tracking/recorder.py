@@ -215,6 +215,7 @@ def _as_text(values: dict[str, Any]) -> dict[str, str]:
 
 
 def _dataset(name: str, digest: str, path: str | None, profile: dict[str, Any]) -> DatasetInput:
-    kind, source = ("local", {"uri": path}) if path else ("code", {"tags": {}})
+    kind = "local" if path else "code"
+    source: dict[str, Any] = {"uri": path} if path else {"tags": {}}
     dataset = Dataset(name[:500], digest, kind, json.dumps(source), profile=json.dumps(profile))
     return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])

@@ -19,11 +19,11 @@ def open_client() -> mlflow.MlflowClient:
     file.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{file}.lock"):
         if not file.exists():
-            _create(file)
+            create_sqlite_store(file)
         return mlflow.MlflowClient()
 
 
-def _create(file: Path) -> None:
+def create_sqlite_store(file: Path) -> None:
     """MLflow builds a store by running every migration on it, and one that is killed halfway
     never opens again. So it is built in memory, which is also faster, and moved into place."""
     engine = sqlalchemy.create_engine("sqlite://", poolclass=sqlalchemy.StaticPool)

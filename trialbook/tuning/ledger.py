@@ -109,7 +109,7 @@ class Ledger:
         with self.locks.holding("trials"):
             trials = {family: self.trials(family) for family in self.studies}
             owners = {trial.user_attrs.get(_OWNER) for each in trials.values() for trial in each}
-            others = owners - self._adopted - {self._owner, None}
+            others = {owner for owner in owners if owner} - self._adopted - {self._owner}
             dead = {owner for owner in others if self.locks.try_acquire(owner)}
             self._adopted |= dead
             inherited: dict[str, list[TrialRecord]] = {}

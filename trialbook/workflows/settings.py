@@ -63,7 +63,8 @@ class Settings:
             taken = {each.name: rest.pop(each.name, None) for each in fields(kind)}
             return {name: value for name, value in taken.items() if value is not None}
 
-        given = take_fields(cls) | {"reading": ReadOptions(**take_fields(ReadOptions))}
+        given = take_fields(cls)
+        given["reading"] = ReadOptions(**take_fields(ReadOptions))
         for name in {"features", "drop", "plot_features"} & given.keys():
             given[name] = names(given[name])
         for name in {"target", "positive", "group", "time", "study"} & given.keys():
