@@ -44,3 +44,8 @@ def without_passwords(text: str) -> str:
 def one_line(error: BaseException) -> str:
     """An exception's message on one line, fit to be shown or logged."""
     return without_passwords(" ".join(str(error).split()))
+
+
+def inert(line: str) -> str:
+    """A control character in a user's text would drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], line)

@@ -7,19 +7,38 @@ from tqdm import tqdm
 
 
 def say(message: str) -> None:
-    Progress.write(message, file=sys.stderr)
+    if _is_live():
+        Progress.write(message, file=sys.stderr)
+    else:
+        print(message, file=sys.stderr, flush=True)
+
+
+def _is_live() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
 class Progress(tqdm):
-    """A bar that appears only once the work has taken a second, and is sparing in a log file."""
+    """A bar that appears once the work has taken a second.
+
+    A log file cannot redraw a line, so it gets whole lines, at longer and longer intervals.
+    """
 
     monitor_interval = 0
 
     def __init__(self, title: str, unit: str = "step") -> None:
-        interval = 0.2 if sys.stderr.isatty() else 2
+        self._redraws = _is_live()
+        self.mininterval = 0.2 if self._redraws else 1.0
         super().__init__(
-            desc=title, unit=unit, delay=1, mininterval=interval, miniters=0, leave=False
+            desc=title, unit=unit, delay=1, mininterval=self.mininterval, miniters=0, leave=False
         )
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if self._redraws:
+            return super().display(msg, pos)
+        if msg is None:
+            print(self, file=sys.stderr, flush=True)
+            self.mininterval = min(2 * self.mininterval, 60)
+        return False
 
     def at(self, done: int, total: int | None) -> None:
         self.total = total

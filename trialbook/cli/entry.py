@@ -1,5 +1,6 @@
 """What the command line and the scripts do around a call: arguments, output and exit status."""
 
+import errno
 import json
 import os
 import shlex
@@ -8,43 +9,20 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from trialbook.cli.flags import LAST_COLUMN, SWITCHES, parameters
-from trialbook.problems import InputError, Notice, one_line, without_passwords
+from trialbook.cli import launched
+from trialbook.cli.flags import parameters
+from trialbook.problems import InputError, Notice, inert, one_line, without_passwords
 
 _IMPORTED = time.monotonic()
-_LISTS = ("features", "drop", "plot_features", "vary", "families")
-
-
-def arguments() -> list[str]:
-    """`mlflow run -P no_plots=true` arrives as `--no_plots true`, where a switch takes no value."""
-    words: list[str] = []
-    for word in sys.argv[1:]:
-        if not (words and words[-1].replace("_", "-") in SWITCHES):
-            words.append(word)
-        elif word.lower() == "false":
-            words.pop()
-        elif word.lower() != "true":
-            words.append(word)
-    return words
 
 
 def as_options(flags: dict[str, Any]) -> dict[str, Any]:
     """Parsed flags → keyword arguments of the public functions."""
-    from trialbook.tracking.location import callers_folder
-
-    options = dict(flags)
-    if options.get("target") == LAST_COLUMN:
-        del options["target"]
+    options = {name: value for name, value in flags.items() if value is not None}
     if "params" in options:
         options["params"] = parameters(options["params"])
     if "MLFLOW_RUN_ID" in os.environ:
-        # `mlflow run` gives each flag one word, and runs us in the project's folder.
-        for name in options.keys() & set(_LISTS):
-            options[name] = [part.strip() for word in options[name] for part in word.split(",")]
-        for name in options.keys() & {"table", "test_data"}:
-            path = callers_folder() / os.path.expanduser(options[name])
-            if path.exists() or not (options[name] == "iris" or os.path.exists(options[name])):
-                options[name] = str(path)
+        launched.return_to_caller(options)
     return options
 
 
@@ -62,28 +40,39 @@ def warn(warnings: list[Notice]) -> None:
         print(line, file=sys.stderr)
 
 
-def conclude(program: list[str], work: Callable[[], None]) -> NoReturn:
-    """Do the work, and end the process with its exit status."""
-    status = 0
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+def status_of(work: Callable[[], None]) -> int:
+    """Do the work, say what stopped it if anything did, and give the exit status."""
     try:
-        from trialbook.background import collect_less_often
-        from trialbook.workflows.call import COMMAND_LINE
-
-        collect_less_often()
-        COMMAND_LINE.set((without_passwords(shlex.join([*program, *sys.argv[1:]])), _IMPORTED))
         work()
         sys.stdout.flush()
     except InputError as error:
-        print(f"error: {one_line(error)}", file=sys.stderr)
-        status = 2
+        print(f"error: {inert(one_line(error))}", file=sys.stderr)
+        return 2
     except KeyboardInterrupt as stop:
-        print(f"\n{stop or 'Stopped.'}", file=sys.stderr)
-        status = getattr(stop, "status", 130)
+        print(f"\n{str(stop) or 'Stopped.'}", file=sys.stderr)
+        return getattr(stop, "status", 130)
     except BrokenPipeError:  # whatever reads our output has had enough
-        status = 141
+        return 141
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        print("error: The disk is full. Free some space, and try again.", file=sys.stderr)
+        return 2
+    return 0
+
+
+def conclude(program: list[str], work: Callable[[], None]) -> NoReturn:
+    """Do the work as this process's whole job, and end it."""
+    from trialbook.background import collect_less_often
+    from trialbook.workflows.call import COMMAND_LINE
+
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    collect_less_often()
+    command = launched.command_as_typed() or [*program, *sys.argv[1:]]
+    COMMAND_LINE.set((without_passwords(shlex.join(command)), _IMPORTED))
+    status = status_of(work)
     sys.stderr.flush()
     # Not sys.exit: an abandoned fit may still be running, and Python's own tidying takes long.
     os._exit(status)

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 from trialbook.problems import InputError, choices_for
 from trialbook.workflows.settings import METRIC_NAMES, Settings
 
-# `mlflow run` needs a default for each parameter that it declares.
-LAST_COLUMN = "last-column"
+SWITCHES: set[str] = set()
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,7 +24,7 @@ class Parser(argparse.ArgumentParser):
             self.add_argument(spelt, **hidden)
 
     def switch(self, name: str, help: str, group: Any = None) -> None:
-        """A flag with no value. For `mlflow run`, which always gives one, see `entry.arguments`."""
+        """A flag with no value. For `mlflow run`, which always gives one, see `launched`."""
         self.flag(name, help, group, action="store_true")
         SWITCHES.add(name)
 
@@ -38,10 +38,6 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         ending = "" if message.endswith((".", "?")) else "."
         raise InputError(f"{message[0].upper()}{message[1:]}{ending} See `{self.prog} --help`.")
-
-
-SWITCHES: set[str] = set()
-_MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
 
 
 def add_reading(parser: Parser) -> None:
@@ -118,6 +114,8 @@ def add_study(parser: Parser, trials: str) -> None:
 
 
 def count(word: str) -> int | None:
+    if word != "auto" and not word.removeprefix("-").isdecimal():
+        raise argparse.ArgumentTypeError(f"{word!r} is neither a whole number nor `auto`")
     return None if word == "auto" else int(word)
 
 

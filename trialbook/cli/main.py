@@ -6,25 +6,29 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import trialbook
-from trialbook.cli import entry, flags
+from trialbook.cli import entry, flags, launched
 from trialbook.models.registry import FAMILIES
+from trialbook.problems import choices_for
 from trialbook.workflows.settings import COMPARE_TRIALS, SEARCH_TRIALS, Settings
 
 
 def main() -> NoReturn:
     installed = not sys.argv[0].endswith("__main__.py")
-    entry.conclude(["trialbook"] if installed else ["python", "-m", "trialbook"], _run)
+    program = ["trialbook"] if installed else ["python", "-m", "trialbook"]
+    entry.conclude(program, lambda: run(sys.argv[1:]))
 
 
-def _run() -> None:
+def run(arguments: list[str]) -> None:
     parser, commands = parsers()
-    words = entry.arguments()
+    words = launched.bare_switches(arguments)
     if not words or words[0] not in commands:
+        if words and not words[0].startswith("-"):
+            parser.error(f"there is no command {words[0]!r}. {choices_for(words[0], commands)}")
         parser.parse_args(words or ["--help"])
     command = commands[words[0]]
     parsed, unknown = command.parse_known_intermixed_args(words[1:])
     command.refuse(unknown)
-    options = entry.as_options({k: v for k, v in vars(parsed).items() if v is not None})
+    options = entry.as_options(vars(parsed))
     as_json = options.pop("json", False)
     if words[0] == "predict":
         _predict(options, as_json)
@@ -93,16 +97,11 @@ def _predict(options: dict[str, Any], as_json: bool) -> None:
     rows, warnings = predict(uri, table, output, Settings.of(options).reading)
     entry.warn(warnings)
     if as_json:
-        records = (
-            None
-            if output
-            else json.loads(rows.to_json(orient="records", date_format="iso", double_precision=15))
-        )
-        print(
-            json.dumps(
-                {"rows": len(rows), "output": output and str(output), "predictions": records}
-            )
-        )
+        fields = {"rows": len(rows), "output": output and str(output), "predictions": None}
+        if not output:
+            records = rows.to_json(orient="records", date_format="iso", double_precision=15)
+            fields["predictions"] = json.loads(records)
+        print(json.dumps(fields))
     elif output:
         print(f"Wrote {len(rows):,} rows to {output}.", file=sys.stderr)
     else:

@@ -1,11 +1,12 @@
 """The command line of a script in train/ or search/."""
 
+import difflib
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import trialbook
-from trialbook.cli import entry, flags
+from trialbook.cli import entry, flags, launched
 from trialbook.workflows.settings import SEARCH_TRIALS
 
 
@@ -41,6 +42,8 @@ class Script:
         def work() -> None:
             given = vars(self._parser.parse_intermixed_args(self._words()))
             if path := given.pop("path"):
+                if "table" in given:
+                    self._parser.refuse([path])
                 given["table"] = path
             options = entry.as_options(given)
             declared = {name: options.pop(name) for name in self._parameters if name in options}
@@ -51,18 +54,19 @@ class Script:
         entry.conclude(["python", *sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]], work)
 
     def _words(self) -> list[str]:
-        """`mlflow run -P gamma=1` arrives as `--gamma 1`: an unknown flag is a model parameter."""
-        known, words, found = (
-            {*self._parser.flags, "--help", "--param"},
-            iter(entry.arguments()),
-            [],
-        )
+        """`mlflow run -P gamma=1` arrives as `--gamma 1`: an unknown flag is a model parameter,
+        unless it is one slip away from a known flag."""
+        known = [flag[2:] for flag in (*self._parser.flags, "--help", "--param")]
+        words, found = iter(launched.bare_switches(sys.argv[1:])), []
         for word in words:
-            name, equals, value = word.partition("=")
-            if not word.startswith("--") or name.replace("_", "-") in known:
+            flag, equals, value = word.partition("=")
+            name = flag[2:].replace("_", "-")
+            if not word.startswith("--") or name in known:
                 found.append(word)
-            elif value := value if equals else next(words, ""):
-                found += ["-P", f"{name[2:].replace('-', '_')}={value}"]
-            else:
+                continue
+            value = value if equals else next(words, "")
+            slip = difflib.get_close_matches(name, known, cutoff=0.82)
+            if slip or not value or value.startswith("--"):
                 self._parser.refuse([word])
+            found += ["-P", f"{name.replace('-', '_')}={value}"]
         return found

@@ -1,5 +1,6 @@
 """A user's own scikit-learn classifier, as a family whose one parameter is the classifier."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,14 +12,15 @@ from sklearn.compose import ColumnTransformer
 from sklearn.utils import get_tags
 
 from trialbook.models.family import Family, Fit, Predictor
-from trialbook.models.parameters import Params
+from trialbook.models.parameters import Params, from_text
 from trialbook.models.preparation import Encoding, Matrix
 from trialbook.models.prepared import Prepared
 from trialbook.models.probabilities import softmax, two_columns
 from trialbook.models.resources import Resources
-from trialbook.problems import InputError
+from trialbook.problems import InputError, choices_for, one_line
 
 _DENSE_COLUMNS = 2000
+_CONSTANTS = {"None": None, "True": True, "False": False}
 
 
 @dataclass
@@ -57,18 +59,23 @@ class Custom(Family):
         """Every parameter but `estimator` is set on the estimator."""
         settings = dict(given)
         estimator = settings.pop("estimator")
-        methods = ("fit", "predict", "get_params")
+        methods = ("fit", "predict", "get_params", "__sklearn_tags__")
         if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in methods):
             raise InputError(
                 f"{estimator!r} is not a classifier. Give a family's name, or an instance of a "
-                "scikit-learn classifier such as GaussianNB()."
+                "scikit-learn classifier such as GaussianNB(). A class of your own inherits from "
+                "ClassifierMixin and BaseEstimator."
             )
-        if getattr(get_tags(estimator), "estimator_type", None) == "regressor":
-            raise InputError(f"{type(estimator).__name__} is a regressor. Give a classifier.")
-        try:
-            return {"estimator": clone(estimator).set_params(**settings)}
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        title, kind = type(estimator).__name__, get_tags(estimator).estimator_type
+        if kind not in ("classifier", None):
+            raise InputError(f"{title} is a {kind.replace('_', ' ')}. Give a classifier.")
+        known = estimator.get_params()
+        for name, value in settings.items():
+            if name not in known:
+                raise InputError(f"{title} has no parameter {name!r}. {choices_for(name, known)}")
+            if isinstance(value, str):  # perhaps typed on a script's command line
+                settings[name] = _CONSTANTS.get(value, from_text(value))
+        return {"estimator": clone(estimator).set_params(**settings)}
 
     def encoding(self, params: Params) -> Encoding:
         """A pipeline that picks columns by name does its own preparation."""
@@ -84,7 +91,12 @@ class Custom(Family):
             if name.endswith("random_state") and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, resources.seed))
-        estimator.fit(_acceptable(data.x, estimator), data.y)
+        try:
+            estimator.fit(_acceptable(data.x, estimator), data.y)
+        except ValueError as error:
+            raise InputError(
+                f"{type(estimator).__name__} cannot be fitted: {one_line(error)}"
+            ) from error
         return Fit(EstimatorPredictor(estimator, data.n_classes))
 
 
@@ -92,13 +104,19 @@ def describe(params: Params) -> Params:
     """Parameters as plain values: a user's estimator stands as its class and its own settings."""
     if "estimator" not in params:
         return params
-    settings = params["estimator"].get_params()
-    plain = (bool, int, float, str, type(None))
-    return {"estimator": type(params["estimator"]).__name__} | {
-        name: value if isinstance(value, plain) else " ".join(repr(value).split())
-        for name, value in settings.items()
-        if name != "steps" and name != "estimator"
-    }
+    described: Params = {"estimator": type(params["estimator"]).__name__}
+    for name, value in params["estimator"].get_params().items():
+        if name != "steps":  # a pipeline lists each step by its name too
+            described["inner_estimator" if name == "estimator" else name] = _plain(value)
+    return described
+
+
+def _plain(value: Any) -> Any:
+    """A value that JSON can hold, and that is the same in every process."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, int | str | None) or (isinstance(value, float) and np.isfinite(value)):
+        return value
+    return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
 
 
 FAMILY = Custom()

@@ -10,6 +10,7 @@ from typing import Any
 
 import mlflow
 from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
 
 from trialbook.models.model import Model
 from trialbook.problems import InputError, one_line, without_passwords
@@ -29,7 +30,20 @@ def fetch_model(uri: str) -> Model:
         folder = Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch), "data", "model")
         if not (folder / "model.json").exists():
             raise InputError(f"{without_passwords(uri)} is not a trialbook model. {remedy}")
-        return open_model(folder)
+        try:
+            return open_model(folder)
+        except InputError:
+            raise
+        except (ValueError, KeyError, EOFError) as error:
+            raise InputError(
+                f"The model {without_passwords(uri)} is damaged ({one_line(error)[:200]}). Copy "
+                "it again, or make it again with `trialbook rerun`."
+            ) from None
+        except ImportError as error:
+            raise InputError(
+                f"The model {without_passwords(uri)} needs {error.name}. Install what its "
+                "requirements.txt lists."
+            ) from None
 
 
 def fetch_recipe(run_id: str) -> tuple[dict[str, Any], dict[str, float], str]:
@@ -58,5 +72,6 @@ def _asking(what: str, remedy: str, needs_store: bool) -> Iterator[None]:
         with impatient_mlflow():
             logging.getLogger("mlflow").setLevel(logging.CRITICAL)
             yield
-    except (MlflowException, OSError) as error:
-        raise InputError(f"{what} cannot be loaded: {one_line(error)[:300]}. {remedy}") from None
+    except (MlflowException, OSError, SQLAlchemyError) as error:
+        reason = one_line(error)[:300].rstrip(".")
+        raise InputError(f"{what} cannot be loaded: {reason}. {remedy}") from None

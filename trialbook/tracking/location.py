@@ -3,12 +3,19 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote, urlparse
 
 from trialbook.problems import without_passwords
 
 _DEFAULT_FILE = "mlflow.db"
+
+
+class Launcher(NamedTuple):
+    folder: Path
+    command: list[str]
 
 
 def tracking_uri() -> str:
@@ -33,19 +40,23 @@ def studies_folder() -> Path:
     return (file.parent if file else callers_folder()) / "optuna-studies"
 
 
+def launcher() -> Launcher | None:
+    """The process that runs the project in the working folder through MLflow, if there is one."""
+    run_id = os.environ.get("MLFLOW_RUN_ID")
+    if not run_id or not Path("MLproject").exists():
+        return None
+    import psutil
+
+    with suppress(psutil.Error):
+        for process in psutil.Process().parents():
+            if process.environ().get("MLFLOW_RUN_ID") != run_id:
+                return Launcher(Path(process.cwd()), process.cmdline())
+    return None
+
+
 def callers_folder() -> Path:
     """The working folder; under `mlflow run`, which moves to the project's, its caller's."""
-    if run_id := os.environ.get("MLFLOW_RUN_ID"):
-        import psutil
-
-        try:
-            for process in psutil.Process().parents():
-                if process.environ().get("MLFLOW_RUN_ID") != run_id:
-                    started_by_mlflow = Path("MLproject").exists()
-                    return Path(process.cwd()) if started_by_mlflow else Path.cwd()
-        except psutil.Error:
-            pass
-    return Path.cwd()
+    return found.folder if (found := launcher()) else Path.cwd()
 
 
 def ui_command() -> str:

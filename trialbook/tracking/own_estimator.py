@@ -1,7 +1,10 @@
 """A user's own estimator, saved by MLflow's scikit-learn flavour."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -18,36 +21,69 @@ class EstimatorSaver:
 
     def __call__(self, estimator: Any, folder: Path) -> None:
         import mlflow.sklearn
-        import skops.io
 
-        owners = metadata.packages_distributions()
-        try:
-            types = skops.io.get_untrusted_types(data=skops.io.dumps(estimator))
-            packages = {name.partition(".")[0] for name in types}
-            # skops keeps a class by its name, so it must be importable wherever the model goes.
-            by_name = packages <= {*owners, *sys.stdlib_module_names, "trialbook"}
-            if by_name:
-                skops.io.loads(skops.io.dumps(estimator), trusted=types)
-        except Exception:  # whatever skops cannot carry there and back
-            packages, by_name = {type(estimator).__module__.partition(".")[0]}, False
-        needed = {owner for package in packages for owner in owners.get(package, [])}
-        needed = (needed | {"skops" if by_name else "cloudpickle"}) - {"trialbook"}
+        types = _types_to_trust(estimator)
+        parts = [estimator, *estimator.get_params().values()]
+        names = [*(types or []), *(getattr(part, "__module__", None) or "" for part in parts)]
+        packages = {name.partition(".")[0] for name in names if name}
+        packages -= {*sys.stdlib_module_names, "trialbook"}
+        local = packages - _distributions().keys()
+        # skops keeps a class by its name, so it must be importable wherever the model goes.
+        form = "cloudpickle" if types is None or local else "skops"
+        needed = {form, *(name for each in packages - local for name in _distributions()[each])}
         self.requirements = [f"{name}=={metadata.version(name)}" for name in sorted(needed)]
-        how: dict[str, Any] = {"serialization_format": "cloudpickle"}
-        if by_name:
-            how = {"serialization_format": "skops", "skops_trusted_types": types}
         try:
-            mlflow.sklearn.save_model(estimator, folder, pip_requirements=self.requirements, **how)
+            with _pickled_by_value(local):
+                mlflow.sklearn.save_model(
+                    estimator,
+                    folder,
+                    pip_requirements=self.requirements,
+                    serialization_format=form,
+                    skops_trusted_types=types if form == "skops" else None,
+                )
         except Exception as error:
             raise InputError(
                 f"{type(estimator).__name__} cannot be saved ({one_line(error)[:200]}). Keep open "
                 "files, locks and the like out of its attributes."
             ) from None
-        beyond = f", and these: {', '.join(types)}" if by_name and types else ""
+        beyond = f", and these: {', '.join(types)}" if types else ""
         message = (
             f"The estimator is saved with skops. Loading it trusts skops's default types{beyond}."
-            if by_name
+            if form == "skops"
             else "The estimator is saved with cloudpickle, because it holds code that skops cannot "
             "carry. Loading it runs that code, so load it only from a store that you trust."
         )
         self.warnings = [Notice("model_trust", None, message)]
+
+
+def _types_to_trust(estimator: Any) -> list[str] | None:
+    """Those beyond skops's defaults, or None if skops cannot carry the estimator there and back."""
+    import skops.io
+
+    try:
+        packed = skops.io.dumps(estimator)
+        types = skops.io.get_untrusted_types(data=packed)
+        skops.io.loads(packed, trusted=types)
+    except Exception:
+        return None
+    return types
+
+
+@cache
+def _distributions() -> dict[str, list[str]]:
+    return dict(metadata.packages_distributions())
+
+
+@contextmanager
+def _pickled_by_value(packages: set[str]) -> Iterator[None]:
+    """Code from the user's own files goes into the pickle, since no requirement can bring it."""
+    import cloudpickle
+
+    names = (packages & sys.modules.keys()) - cloudpickle.list_registry_pickle_by_value()
+    for name in names:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
+    try:
+        yield
+    finally:
+        for name in names:
+            cloudpickle.unregister_pickle_by_value(sys.modules[name])

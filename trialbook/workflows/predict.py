@@ -29,6 +29,8 @@ def predict(
         message = f"The table already has predictions, so the new columns' names end in {suffix}."
         warnings.append(Notice("columns_renamed", None, message))
     result = pd.concat([rows, answers.add_suffix(suffix)], axis=1)
+    if isinstance(source, pd.DataFrame) and len(source) == len(result):
+        result.index = source.index
     if output:
         write_table(result, output)
     return result, warnings

@@ -1,6 +1,7 @@
 """`rerun`: make a run's model again from what was logged, and say whether the scores agree."""
 
 import math
+import os
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -28,6 +29,9 @@ def rerun(call: Call, run_id: str, source: Any) -> TrainResult:
             f"The run {run_id} read a DataFrame, which is not logged. Save it as a file and give "
             "that after the run id, and test rows with --test-data."
         )
+    for path, how in ((source or table["path"], "after the run id"), (test_data, "as --test-data")):
+        if path in (table["path"], recipe["test_data"]) and path and not os.path.exists(path):
+            raise InputError(f"The run read {path}, which is gone. Give its new path {how}.")
     own = {name: getattr(given, name) for name in ("plots", "experiment", "register", "device")}
     settings = Settings.of(recipe["settings"] | own | {"test_data": test_data})
     problem = pose(source or table["path"], replace(settings, plot_features=given.plot_features))

@@ -69,6 +69,9 @@ class Settings:
             given[name] = names(given[name])
         for name in {"target", "positive", "group", "time", "study"} & given.keys():
             given[name] = str(given[name])
+        for name, value in given.items():
+            if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's are no JSON
+                given[name] = int(value) if isinstance(value, Integral) else float(value)
         if "storage" in given:
             given["storage"] = os.fspath(given["storage"])
         return cls(**given), rest
@@ -95,9 +98,7 @@ class Settings:
         if self.metric not in METRIC_NAMES:
             remedy = choices_for(str(self.metric), METRIC_NAMES)
             raise InputError(f"There is no metric {self.metric!r}. {remedy}")
-        if len(set(self.plot_features)) != len(self.plot_features) or len(
-            self.plot_features
-        ) not in (0, 2):
+        if self.plot_features and not len(self.plot_features) == len(set(self.plot_features)) == 2:
             raise InputError("--plot-features takes the names of two different columns.")
         if not re.fullmatch(r"cpu|cuda(:\d+)?", str(self.device)):
             raise InputError(f"There is no device {self.device!r}. Give cpu, cuda or cuda:N.")

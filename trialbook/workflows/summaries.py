@@ -1,11 +1,10 @@
 """Results as text for a terminal."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from trialbook.evaluation.metrics import METRICS
-from trialbook.problems import Notice
+from trialbook.problems import Notice, inert
 from trialbook.tracking.location import ui_command
 from trialbook.workflows.results import CheckResult, CompareResult, Result, TrainResult
 
@@ -18,11 +17,11 @@ def summary(result: Result) -> str:
     else:
         assert isinstance(result, TrainResult)
         lines = _run(result)
-    return "\n".join(map(_inert, lines))
+    return "\n".join(map(inert, lines))
 
 
 def warning_lines(warnings: Sequence[Notice]) -> list[str]:
-    return [_inert(f"warning [{notice.code}]: {notice.message}") for notice in warnings]
+    return [inert(f"warning [{notice.code}]: {notice.message}") for notice in warnings]
 
 
 def _check(result: CheckResult) -> list[str]:
@@ -90,8 +89,3 @@ def _short(value: Any) -> str:
 def _grid(rows: list[list[str]]) -> list[str]:
     widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def _inert(line: str) -> str:
-    """A control character in a user's text would drive the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], line)
