@@ -55,7 +55,7 @@ class Sidecar:
 
     def __init__(self, environment: dict[str, str]) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, *sys.argv[:1]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -84,6 +84,7 @@ class Sidecar:
 
 
 def _serve() -> None:
+    del sys.argv[0]  # leaves our parent's program, which MLflow records as a run's source
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
     requests: queue.SimpleQueue = queue.SimpleQueue()

@@ -1,10 +1,17 @@
 """Ctrl-C and SIGTERM, as one exception that never lands in the middle of a record."""
 
+import itertools
+import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+
+# `mlflow run` follows Ctrl-C with SIGTERM, and people press twice. Neither is to cut the tidying
+# short; a signal later than this is.
+_ECHO_SECONDS = 3
 
 
 class Interrupted(KeyboardInterrupt):
@@ -13,36 +20,82 @@ class Interrupted(KeyboardInterrupt):
         self.status = 128 + number
 
 
+class _Handler:
+    def __init__(self) -> None:
+        self.deferring = False
+        self.received: int | None = None
+        self._when = 0.0
+
+    def __call__(self, number: int, frame: Any) -> None:
+        if self.received is None:
+            self.received, self._when = number, time.monotonic()
+            if not self.deferring:
+                self.check()
+        elif time.monotonic() - self._when > _ECHO_SECONDS:
+            self.check()
+
+    def check(self) -> None:
+        if self.received is not None:
+            raise Interrupted(self.received)
+
+
 @contextmanager
 def raising() -> Iterator[None]:
-    def stop(number: int, frame: Any) -> None:
-        raise Interrupted(number)
-
-    with _handled_by(stop):
+    if threading.current_thread() is not threading.main_thread():
         yield
+        return
+    handler = _Handler()
+    before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with _following_mlflow_run():
+            yield
+    except Exception:
+        handler.check()  # an interrupted import or query may report an error of its own
+        raise
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier or signal.SIG_DFL)
 
 
 @contextmanager
 def deferred() -> Iterator[Callable[[], None]]:
-    """Within it, a signal is raised only by the function that it yields, or at its end."""
-    received: list[int] = []
-
-    def check() -> None:
-        if received:
-            raise Interrupted(received[0])
-
-    with _handled_by(lambda number, frame: received.append(number)):
-        yield check
-    check()
+    """Within `raising`: a signal is raised only by the function that this yields, or at its end."""
+    handler = signal.getsignal(signal.SIGTERM)
+    if not isinstance(handler, _Handler) or threading.current_thread() != threading.main_thread():
+        handler = _Handler()
+    handler.deferring = True
+    try:
+        yield handler.check
+    finally:
+        handler.deferring = False
+    handler.check()
 
 
 @contextmanager
-def _handled_by(handler: Callable[[int, Any], None]) -> Iterator[None]:
-    on_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
-    before = {number: signal.signal(number, handler) for number in numbers}
+def _following_mlflow_run() -> Iterator[None]:
+    """`mlflow run` does not pass SIGTERM on, so its death is taken for one."""
+    done = threading.Event()
+    if "MLFLOW_RUN_ID" in os.environ:
+        threading.Thread(target=_follow, args=(done,), daemon=True).start()
     try:
         yield
     finally:
-        for number, earlier in before.items():
-            signal.signal(number, earlier)
+        done.set()
+
+
+def _follow(done: threading.Event) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        child = psutil.Process()
+        for launcher in child.parents():
+            words = [os.path.basename(word) for word in launcher.cmdline()]
+            if ("mlflow", "run") in itertools.pairwise(words):
+                break
+            child = launcher
+        else:
+            return
+        while not done.wait(0.2):
+            if child.ppid() != launcher.pid:
+                os.kill(os.getpid(), signal.SIGTERM)
+                return

@@ -35,6 +35,19 @@ class TrialRun:
     seconds: float
     content: Content
 
+    @property
+    def status(self) -> str:
+        return "FAILED" if self.failed else "FINISHED"
+
+    @property
+    def start(self) -> int:
+        """In milliseconds since 1970, as `end` is."""
+        return int(self.started * 1000)
+
+    @property
+    def end(self) -> int:
+        return self.start + int(self.seconds * 1000)
+
 
 @dataclass
 class Packing:

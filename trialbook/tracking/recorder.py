@@ -2,20 +2,18 @@
 
 import json
 import logging
-import math
-import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import sqlalchemy
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag, ViewType
+from mlflow.entities import Dataset, DatasetInput, InputTag, Run, RunInfo
 from mlflow.exceptions import MlflowException
 from mlflow.tracking.context.registry import resolve_tags
 from mlflow.tracking.fluent import _get_experiment_id
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
 from trialbook.problems import InputError, one_line
+from trialbook.tracking.batch import as_batch, as_text
 from trialbook.tracking.content import (
     DESCRIPTION_TAG,
     KEY_TAG,
@@ -24,11 +22,12 @@ from trialbook.tracking.content import (
     Packing,
     TrialRun,
 )
+from trialbook.tracking.location import sqlite_file
 from trialbook.tracking.packaging import log_model, register
 from trialbook.tracking.store import open_client
 from trialbook.tracking.tracker import StoreError
+from trialbook.tracking.trial_runs import SqliteTrialRuns, TrialRuns
 
-_CURVE_POINTS = 1000
 _MODEL_TAG, _FINGERPRINT_TAG = "trialbook.model_uri", "trialbook.fingerprint"
 
 _RECORDERS: dict[str, "Recorder"] = {}
@@ -42,21 +41,37 @@ def dispatch(name: str, method: str, args: tuple[Any, ...], again: bool) -> Any:
     recorder.again = again
     try:
         value = getattr(recorder, method)(*args)
-    except (MlflowException, OSError, sqlalchemy.exc.SQLAlchemyError, ImportError) as error:
+    except InputError:
+        raise
+    except Exception as error:
         refused = isinstance(error, MlflowException) and error.get_http_status_code() in (401, 403)
-        cause = getattr(error.__cause__ or error, "orig", error)
-        raise StoreError(getattr(cause, "strerror", None) or one_line(cause), not refused) from None
+        raise StoreError(_reason(error), not refused) from None
     if method == "close":
         del _RECORDERS[name]
     return value
 
 
+def _reason(error: BaseException) -> str:
+    """The system's or the database's own words, from under MLflow's and SQLAlchemy's."""
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return getattr(error, "strerror", None) or one_line(error) or type(error).__name__
+
+
 @dataclass
 class _OpenRun:
-    id: str
-    experiment: str
+    info: RunInfo
     params: dict[str, str] = field(default_factory=dict)  # those that it already has
+    trials: TrialRuns | None = None
     closed: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.info.run_id
+
+    @property
+    def experiment(self) -> str:
+        return self.info.experiment_id
 
 
 class Recorder:
@@ -81,6 +96,8 @@ class Recorder:
             if self._launched and not parent and self._launched != run.info.run_id:
                 note = f"This call resumed the study in run {run.info.run_id}."
                 self._client.set_tag(self._launched, DESCRIPTION_TAG, note)
+                self._client.set_terminated(self._launched)  # no resume would find it to end it
+                _LAUNCHED_RUNS_TAKEN.add(self._launched)
         elif self._launched and not parent:
             run = self._client.get_run(self._launched)
             if self._experiment_name and self._experiment() != run.info.experiment_id:
@@ -92,8 +109,8 @@ class Recorder:
             above = parent.id if parent else self._nesting
             known = self._tags | tags | ({MLFLOW_PARENT_RUN_ID: above} if above else {})
             experiment = parent.experiment if parent else self._experiment()
-            run = self._client.create_run(experiment, tags=_as_text(known), run_name=opening.name)
-        opened = _OpenRun(run.info.run_id, run.info.experiment_id, dict(run.data.params))
+            run = self._client.create_run(experiment, tags=as_text(known), run_name=opening.name)
+        opened = _OpenRun(run.info, dict(run.data.params))
         self._runs[opening.key] = opened
         self._write(opened, Content(opening.content.params, tags=tags))
         self._client.log_inputs(opened.id, [_dataset(**opening.dataset)])
@@ -101,29 +118,17 @@ class Recorder:
 
     def log_trials(self, key: str, trials: list[TrialRun], maybe_logged: bool) -> None:
         study = self._runs[key]
-        existing = self._trial_runs(study) if maybe_logged or self.again else {}
-        for trial in trials:
-            started = int(trial.started * 1000) or None
-            run, *copies = existing.get(trial.number) or [None]
-            for copy in filter(None, copies):
-                self._client.delete_run(copy.info.run_id)
-            if run and run.info.status in ("FINISHED", "FAILED"):
-                continue
-            if run is None:
-                tags = _as_text(trial.content.tags | {MLFLOW_PARENT_RUN_ID: study.id})
-                run = self._client.create_run(study.experiment, started, tags, trial.name)
-            content = Content(trial.content.params, trial.content.metrics, trial.content.curves)
-            self._write(_OpenRun(run.info.run_id, study.experiment), content, run.info.start_time)
-            ended = run.info.start_time + int(trial.seconds * 1000)
-            status = "FAILED" if trial.failed else "FINISHED"
-            self._client.set_terminated(run.info.run_id, status, ended)
+        if not study.trials:
+            kind = SqliteTrialRuns if sqlite_file(self._client.tracking_uri) else TrialRuns
+            study.trials = kind(self._client, study.info, self._tags)
+        study.trials.log(trials, maybe_logged or self.again)
 
     def log_result(self, key: str, content: Content, model: Packing) -> tuple[str, list[str]]:
         """Gives the model's URI, and the parameters that the run holds with an older value."""
         run = self._runs[key]
         logged = self._client.get_run(run.id).data
         run.params |= logged.params
-        tags, params = logged.tags, _as_text(content.params)
+        tags, params = logged.tags, as_text(content.params)
         stale = [name for name in params if run.params.get(name, params[name]) != params[name]]
         if tags.get(_FINGERPRINT_TAG) == model.fingerprint:
             return tags[_MODEL_TAG], stale
@@ -140,13 +145,12 @@ class Recorder:
         if folder:
             self._client.log_artifacts(run.id, folder)
         self._client.set_tag(run.id, DESCRIPTION_TAG, description[:5000])
-        self._client.set_terminated(run.id, status)
-        run.closed = True
+        self._end(run, status)
 
     def close(self, status: str | None) -> None:
         for run in self._runs.values():
             if status and not run.closed:
-                self._client.set_terminated(run.id, status)
+                self._end(run, status)
 
     def _experiment(self) -> str:
         if self._experiment_name is None:
@@ -171,47 +175,18 @@ class Recorder:
             query += f" and tags.`{MLFLOW_PARENT_RUN_ID}` = '{parent.id}'"
         return next(iter(self._client.search_runs(experiments, query, max_results=1)), None)
 
-    def _trial_runs(self, study: _OpenRun) -> dict[int, list[Run | None]]:
-        """A trial's finished run comes before any unfinished copy."""
-        query, token, runs = f"tags.`{MLFLOW_PARENT_RUN_ID}` = '{study.id}'", None, []
-        while True:
-            page = self._client.search_runs(
-                [study.experiment], query, ViewType.ACTIVE_ONLY, page_token=token
-            )
-            runs += [run for run in page if "trial.number" in run.data.tags]
-            if not (token := page.token):
-                break
-        found: dict[int, list[Run | None]] = {}
-        for run in sorted(runs, key=lambda run: run.info.status == "RUNNING"):
-            found.setdefault(int(run.data.tags["trial.number"]), []).append(run)
-        return found
+    def _end(self, run: _OpenRun, status: str) -> None:
+        self._client.set_terminated(run.id, status)
+        if run.trials:
+            run.trials.close()
+        run.closed = True
 
-    def _write(self, run: _OpenRun, content: Content, when: int | None = None) -> None:
+    def _write(self, run: _OpenRun, content: Content) -> None:
         """MLflow refuses a second value for a parameter, even `1.0` after `1`: the first stays."""
-        when = when or int(time.time() * 1000)
-        params = {k: v for k, v in _as_text(content.params).items() if k not in run.params}
-        points = [(name, 0, value) for name, value in content.metrics.items()]
-        for name, curve in content.curves.items():
-            steps = list(curve)
-            stride = math.ceil(len(steps) / _CURVE_POINTS) or 1
-            points += [(name, step, curve[step]) for step in steps[::-1][::stride][::-1]]
-        self._client.log_batch(
-            run.id,
-            [Metric(_key(k), v, when, step) for k, step, v in points if math.isfinite(v)],
-            [Param(name, value) for name, value in params.items()],
-            [RunTag(name, value) for name, value in _as_text(content.tags).items()],
-            synchronous=True,
-        )
+        params = {k: v for k, v in as_text(content.params).items() if k not in run.params}
+        batch = as_batch(replace(content, params=params), int(time.time() * 1000))
+        self._client.log_batch(run.id, *batch, synchronous=True)
         run.params |= params
-
-
-def _key(name: str) -> str:
-    """One key outside MLflow's alphabet would lose its whole batch."""
-    return re.sub(r"[^\w.\- ]|\.(?=\.)", "_", name, flags=re.ASCII)[:250]
-
-
-def _as_text(values: dict[str, Any]) -> dict[str, str]:
-    return {_key(name): str(value)[:5000] for name, value in values.items()}
 
 
 def _dataset(name: str, digest: str, path: str | None, profile: dict[str, Any]) -> DatasetInput:

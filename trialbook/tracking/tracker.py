@@ -18,17 +18,20 @@ from contextlib import ExitStack, contextmanager
 from pkgutil import resolve_name
 from typing import Any, Self
 
-from trialbook.background import Lane, ProcessDied, Sidecar
-from trialbook.problems import InputError, without_passwords
+from trialbook.background import Lane, Sidecar
+from trialbook.problems import InputError, one_line, without_passwords
 from trialbook.tracking.location import is_remote, tracking_uri
 
 _DISPATCH = "trialbook.tracking.recorder:dispatch"
+_PREPARE = "trialbook.tracking.store:prepare_own_process"
 _PATIENCE_SECONDS = 30  # with a server that is away, once there is nothing else to do
-_SECONDS_A_CALL = 0.04
+_SECONDS_A_CALL, _SECONDS_A_REMOTE_CALL = 0.01, 0.08
 
 # We retry for ourselves: MLflow would block for minutes, and could create a run twice.
 _ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+    "MLFLOW_UV_AUTO_DETECT": "false",  # a model's needs are not those of the folder's project
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
 }
@@ -45,19 +48,23 @@ class Tracker:
         self._pending: deque[Future] = deque()
         self._failure: InputError | None = None
         self._away_since: float | None = None
-        self._reached, self._opened, self._reason = False, False, ""
-        self._sidecar = None if "mlflow" in sys.modules else Sidecar(_ENVIRONMENT)
-        nesting = None
-        if not self._sidecar:
+        self._reached, self._reason = False, ""
+        self._openings: list[Future] = []
+        self._sidecar, nesting = None, None
+        if mlflow := sys.modules.get("mlflow"):
             self._stack.enter_context(impatient_mlflow())
-            nesting = (active := sys.modules["mlflow"].active_run()) and active.info.run_id
+            nesting = (active := mlflow.active_run()) and active.info.run_id
+        else:
+            self._sidecar = Sidecar(_ENVIRONMENT | os.environ)
+            self._lane.submit(self._sidecar.call, _PREPARE)
         self.deadline = float("inf")  # on time.monotonic(): no patience beyond it
         self.send("connect", experiment, os.environ.get("MLFLOW_RUN_ID"), nesting)
 
     def send(self, method: str, *args: Any) -> Future:
         """Queue a call of one of `Recorder`'s methods."""
-        self._opened |= method == "open_run"
         self._pending.append(future := self._lane.submit(self._call, method, args))
+        if method == "open_run":
+            self._openings.append(future)
         return future
 
     def result(self, future: Future) -> Any:
@@ -82,7 +89,10 @@ class Tracker:
             raise self._failure
 
     def backlog_seconds(self) -> float:
-        return len(self._pending) * _SECONDS_A_CALL
+        if self._away_since is not None:
+            return 0  # they will be logged on resume, if not in time
+        each = _SECONDS_A_REMOTE_CALL if is_remote(self._uri) else _SECONDS_A_CALL
+        return len(self._pending) * each
 
     def __enter__(self) -> Self:
         return self
@@ -102,14 +112,14 @@ class Tracker:
 
     def wind_up(self, status: str) -> None:
         """Log what a few seconds allow, and end the open runs. A resume logs the rest."""
-        if not self._opened or self._closed.is_set():
+        if not self._openings or self._closed.is_set():
             return
-        if self._away_since is None:
-            wait(self._pending, 1.5 if status == "KILLED" else 10)
-        for future in self._pending:
+        away = self._away_since is not None
+        wait(self._pending, 0 if away else 2 if status == "KILLED" else 10)
+        for future in set(self._pending) - set(self._openings):
             future.cancel()
         self._closed.set()
-        wait([self._lane.submit(self._dispatch, "close", (status,), True)], 3)
+        wait([self._lane.submit(self._dispatch, "close", (status,), True)], 2 if away else 10)
 
     def _call(self, method: str, args: tuple[Any, ...]) -> Any:
         failures = 0
@@ -118,8 +128,6 @@ class Tracker:
                 value = self._dispatch(method, args, failures > 0)
             except InputError as error:
                 self._failure = error
-            except ProcessDied as error:
-                self._failure = self._refusal(str(error))
             except StoreError as error:
                 failures += 1
                 self._reason, passing = error.args
@@ -127,12 +135,21 @@ class Tracker:
                 if not passing or (failures > 3 and not outage) or self._closed.is_set():
                     self._failure = self._refusal(self._reason)
                 elif outage:
-                    self._away_since = self._away_since or time.monotonic()
+                    self._note_outage()
                 self._closed.wait(min(0.05 * 2 ** min(failures, 9), 1))
+            except Exception as error:  # nobody may be waiting on this call to hear of it
+                self._failure = self._refusal(one_line(error))
             else:
                 self._reached, self._away_since = True, None
                 return value
         raise self._failure
+
+    def _note_outage(self) -> None:
+        if self._away_since is None:
+            from trialbook.progress import say
+
+            self._away_since = time.monotonic()
+            say(f"The MLflow store at {self._uri} is away. Work goes on, to be logged later.")
 
     def _dispatch(self, method: str, args: tuple[Any, ...], again: bool) -> Any:
         if self._sidecar:

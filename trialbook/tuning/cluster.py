@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster, whose workers need trialbook installed but share no disk with us."""
 
+import math
 import threading
 import time
 import uuid
@@ -31,6 +32,19 @@ class _Delivery(distributed.WorkerPlugin):
         _OWN_BENCHES.pop(self.name, None)
 
 
+class _Recall(distributed.SchedulerPlugin):
+    """Takes the table off the cluster when its client leaves, even by `kill -9`."""
+
+    def __init__(self, key: str, client: str) -> None:
+        self.name, self._client = key, client
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self._client:
+            scheduler.remove_plugin(self.name)
+            if self.name in scheduler.worker_plugins:
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
+
+
 _OWN_BENCHES: dict[str, dict[int, Bench]] = {}
 
 
@@ -45,12 +59,13 @@ class ClusterRunner(Runner):
     def __init__(self, bench: Bench, address: str) -> None:
         self._key, self._address = f"trialbook-{uuid.uuid4().hex}", without_passwords(address)
         self._tasks: dict[Future, distributed.Future] = {}
-        self._threads, self._counted = 0, 0.0
+        self._threads, self._counted = -1, -math.inf
         try:
             self._client = distributed.Client(address, timeout=5, set_as_default=False)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RuntimeError) as error:
             raise self._unreachable(error) from None
         try:
+            self._client.register_plugin(_Recall(self._key, self._client.id))
             self._client.register_plugin(_Delivery(self._key, bench.for_worker()))
         except ImportError as error:
             self._client.close()
@@ -58,18 +73,18 @@ class ClusterRunner(Runner):
                 f"The Dask cluster lacks a package ({one_line(error)}). Install the same "
                 "trialbook[dask] on its scheduler and workers."
             ) from None
-        if not self._client.nthreads():
-            say(f"Waiting for a worker to join {self._address}.")
 
     @property
     def slots(self) -> int:
         if time.monotonic() - self._counted > 1:
             try:
-                self._threads = sum(self._client.nthreads().values())
+                threads = sum(self._client.nthreads().values())
             except Exception as error:
                 raise self._unreachable(error) from None
-            self._counted = time.monotonic()
-        return max(self._threads, 1)
+            if self._threads and not threads:
+                say(f"Waiting for a worker to join {self._address}.")
+            self._threads, self._counted = threads, time.monotonic()
+        return self._threads
 
     def submit(self, job: Job) -> Future:
         future: Future = Future()
@@ -85,7 +100,11 @@ class ClusterRunner(Runner):
             except BaseException as error:
                 future.set_exception(self._unreachable(error))
 
-        task = self._client.submit(_run, self._key, cloudpickle.dumps(job), pure=False)
+        sent = runners.packed(job)
+        try:
+            task = self._client.submit(_run, self._key, sent, pure=False)
+        except Exception as error:
+            raise self._unreachable(error) from None
         self._tasks[future] = task
         task.add_done_callback(relay)
         return future
@@ -97,8 +116,7 @@ class ClusterRunner(Runner):
 
     def close(self) -> None:
         with suppress(Exception):  # a cluster that is gone has nothing left to tidy
-            self._client.unregister_worker_plugin(self._key)
-        self._client.close()
+            self._client.close(timeout=2)
 
     def _unreachable(self, error: BaseException) -> InputError:
         return InputError(

@@ -38,7 +38,8 @@ class Ledger:
         the same for old and new trials to be comparable."""
         self.locks, self._storage = locks, storage
         self._owner, self._adopted = uuid.uuid4().hex, set[str]()
-        self._records: dict[str, dict[int, TrialRecord]] = {family: {} for family in studies}
+        self._records: dict[str, list[TrialRecord | None]] = {family: [] for family in studies}
+        self._unfinished: dict[str, set[int]] = {family: set() for family in studies}
         locks.acquire(self._owner)
         with locks.holding("trials"):
             stored = self._stored(name)
@@ -70,39 +71,48 @@ class Ledger:
 
     def records(self, family: str) -> list[TrialRecord]:
         """The finished trials of all processes, by number."""
-        known, finished = self._records[family], self.trials(family, *_STATES.values())
-        for trial in finished:
-            if trial.number not in known:
-                known[trial.number] = _record(trial)
-        return [known[trial.number] for trial in finished]
+        known, trials = self._records[family], self.trials(family)
+        for trial in trials[len(known) :]:
+            known.append(None)
+            self._unfinished[family].add(trial.number)
+        for number in [n for n in self._unfinished[family] if trials[n].state.is_finished()]:
+            known[number] = _record(trials[number])
+            self._unfinished[family].remove(number)
+        return [record for record in known if record]
 
     def has_room(self, family: str, total: int | None) -> bool:
-        trials = self.trials(family)
-        waiting = (trial.state == TrialState.WAITING for trial in trials)
-        return total is None or len(trials) < total or any(waiting)
+        if total is None or len(self.trials(family)) < total:
+            return True
+        return bool(self.trials(family, TrialState.WAITING))
 
     def claim(self, family: str, total: int | None) -> optuna.Trial | None:
         """A queued trial, or else a new one while there are fewer than `total`."""
         with self.locks.holding("trials"):
             if not self.has_room(family, total):
                 return None
+            study = self.studies[family]
             for waiting in self.trials(family, TrialState.WAITING)[:1]:
-                self._storage.set_trial_user_attr(self._id(family, waiting.number), _OWNER, None)
-            trial = self.studies[family].ask()
+                self._storage.set_trial_user_attr(self._id(study, waiting.number), _OWNER, None)
+            trial = study.ask()
             trial.set_user_attr(_OWNER, self._owner)
             return trial
 
     def finish(self, trial: optuna.Trial, record: TrialRecord) -> None:
         record.number, record.sampled = trial.number, trial.params
-        trial.set_user_attr(_RECORD, _without_nan(asdict(record)))
-        if record.state == "pruned" and record.score is not None:
-            trial.report(record.score, step=0)  # the sampler ranks pruned trials by this
         value = record.score if record.state == "complete" else None
-        trial.study.tell(trial, value, state=_STATES[record.state])
+        # The lock proves that the trial is still ours: PostgreSQL drops all of a client's at once.
+        with self.locks.holding("trials"):
+            trial.set_user_attr(_RECORD, _without_nan(asdict(record)))
+            if record.state == "pruned" and record.score is not None:
+                # The sampler ranks pruned trials by this. Trial.report would refuse a second try.
+                trial_id = self._id(trial.study, trial.number)
+                self._storage.set_trial_intermediate_value(trial_id, 0, record.score)
+            trial.study.tell(trial, value, state=_STATES[record.state])
 
     def requeue(self, family: str, number: int) -> None:
         """The trial will run again under its own number, with the parameters that it has."""
-        self._storage.set_trial_state_values(self._id(family, number), TrialState.WAITING)
+        trial_id = self._id(self.studies[family], number)
+        self._storage.set_trial_state_values(trial_id, TrialState.WAITING)
 
     def recover(self) -> dict[str, list[TrialRecord]]:
         """Take over from dead processes. Gives the trials that they finished, by family."""
@@ -122,8 +132,8 @@ class Ledger:
                         inherited.setdefault(family, []).append(_record(trial))
         return inherited
 
-    def _id(self, family: str, number: int) -> int:
-        study_id = self._storage.get_study_id_from_name(self.studies[family].study_name)
+    def _id(self, study: optuna.Study, number: int) -> int:
+        study_id = self._storage.get_study_id_from_name(study.study_name)
         return self._storage.get_trial_id_from_study_id_trial_number(study_id, number)
 
     def _stored(self, name: str) -> dict[str, Any] | None:
@@ -158,7 +168,9 @@ def _record(trial: FrozenTrial) -> TrialRecord:
     stored = trial.user_attrs.get(_RECORD)
     if stored is None or _STATES[stored["state"]] != trial.state:
         reason = "It was ended outside trialbook."
-        return TrialRecord("failed", trial.number, trial.params, trial.params, reason=reason)
+        record = TrialRecord("failed", trial.number, trial.params, trial.params, reason=reason)
+        record.started = trial.datetime_complete.timestamp() if trial.datetime_complete else 0
+        return record
     record = TrialRecord(**stored)
     record.fold_scores = {
         name: [float("nan") if score is None else score for score in scores]

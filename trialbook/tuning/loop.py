@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 import optuna
@@ -56,29 +56,30 @@ class Loop:
                 while True:
                     check_signals()
                     self.check()
-                    started = self._start_trials()
+                    self._start_trials()
                     done = sum(len(search.records) for search in self.searches)
                     progress.at(done, self.total and self.total * len(self.searches))
                     if self._running:
                         self._collect()
-                    elif not started and not self._wait_for_others():
+                    elif self._is_over():
                         break
             finally:
-                for future, running in self._running.items():
-                    self.runner.abandon(future)
+                if self._running:
+                    self.runner.close()
+                for running in self._running.values():
                     with suppress(Exception):  # if the storage has failed, the next run does it
                         self.ledger.requeue(running.search.name, running.trial.number)
 
-    def _start_trials(self) -> bool:
-        started = False
+    def _start_trials(self) -> None:
         for _ in range(self.runner.slots - len(self._running)):
-            with_room = [s for s in self.searches if self.ledger.has_room(s.name, self.total)]
-            if not (order := self.plan.next(self._not_awaited(with_room))):
+            if not (order := self._next_order()):
                 break
             if trial := self.ledger.claim(order.search.name, self.total):
                 self._start(order, trial)
-            started = True
-        return started
+
+    def _next_order(self) -> Order | None:
+        with_room = [s for s in self.searches if self.ledger.has_room(s.name, self.total)]
+        return self.plan.next(self._not_awaited(with_room))
 
     def _not_awaited(self, searches: list[Search]) -> list[Search]:
         """Under a time limit, a family's size is settled by one trial at a time."""
@@ -97,7 +98,10 @@ class Loop:
             record.reason, record.started = failure(error), time.time()
             self._finish(order.search, trial, record, None)
         else:
-            self._running[self.runner.submit(job)] = _Running(order.search, trial, job)
+            with ExitStack() as unless_sent:
+                unless_sent.callback(self.ledger.requeue, order.search.name, trial.number)
+                self._running[self.runner.submit(job)] = _Running(order.search, trial, job)
+                unless_sent.pop_all()
 
     def _collect(self) -> None:
         wait(self._running, _POLL_SECONDS, FIRST_COMPLETED)
@@ -133,20 +137,17 @@ class Loop:
         search.finish(trial, record, held)
         self.report(search.name, [record], False)
 
-    def _wait_for_others(self) -> bool:
-        """Whether there may be more to do: other processes' trials count, and they may die."""
-        had_room = [self.ledger.has_room(search.name, self.total) for search in self.searches]
+    def _is_over(self) -> bool:
+        """With nothing running here. Other processes' trials count, and those processes may die."""
+        unfinished = (TrialState.RUNNING, TrialState.WAITING)
+        awaited = any(self.ledger.trials(search.name, *unfinished) for search in self.searches)
         self._recover()
         if self.plan.left <= 0:
-            return False
-        if had_room != [self.ledger.has_room(search.name, self.total) for search in self.searches]:
             return True
-        if busy := any(self.ledger.trials(s.name, TrialState.RUNNING) for s in self.searches):
+        more = self._next_order()
+        if not (more and self.runner.slots) and (more or awaited):
             time.sleep(_POLL_SECONDS)
-        else:
-            for search in self.searches:
-                search.refresh()
-        return busy
+        return not (more or awaited)
 
     def _recover(self) -> None:
         for family, records in self.ledger.recover().items():

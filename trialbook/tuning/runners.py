@@ -1,11 +1,13 @@
 """Where jobs run: on a thread, in processes on this machine, or on a Dask cluster."""
 
+import pickle
 import threading
 import uuid
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -13,6 +15,7 @@ from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
 
 from trialbook.background import Lane, ProcessDied, Sidecar
+from trialbook.problems import InputError, one_line
 from trialbook.tuning.bench import Bench
 
 Job = Callable[[Bench, threading.Event], Any]
@@ -29,7 +32,7 @@ class Runner(ABC):
     @property
     @abstractmethod
     def slots(self) -> int:
-        """How many jobs can run at once, now."""
+        """How many jobs can run at once, now: none while the workers are starting."""
 
     @abstractmethod
     def submit(self, job: Job) -> Future: ...
@@ -63,52 +66,64 @@ class ThreadRunner(Runner):
         self._bench.clear()
 
 
+class _Worker:
+    def __init__(self, key: str, bench: Bench) -> None:
+        self._key, self._lane = key, Lane()
+        self._sidecar = Sidecar({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
+        self.loading = self._lane.submit(self._sidecar.call, f"{__name__}:receive", key, bench)
+        self.latest = self.loading
+
+    def submit(self, job: Job) -> Future:
+        self.latest = self._lane.submit(self._run, packed(job))
+        return self.latest
+
+    def close(self) -> None:
+        self._lane.close()
+        self._sidecar.close()
+
+    def _run(self, job: bytes) -> Any:
+        try:
+            return cloudpickle.loads(self._sidecar.call(f"{__name__}:run_here", self._key, job))
+        except ProcessDied as error:
+            raise WorkerDied(str(error)) from None
+
+
 class ProcessRunner(Runner):
     """Each worker stands alone, so a death costs its own job and no other."""
 
     def __init__(self, bench: Bench, workers: int) -> None:
-        self._key, self._bench, self._count = uuid.uuid4().hex, bench.for_worker(), workers
-        self._idle = [self._start() for _ in range(workers)]
-        self._busy: dict[Future, tuple[Lane, Sidecar]] = {}
+        self._start = partial(_Worker, uuid.uuid4().hex, bench.for_worker())
+        self._workers = [self._start() for _ in range(workers)]
 
     @property
     def slots(self) -> int:
-        return self._count
+        for latest in [worker.latest for worker in self._workers]:
+            if latest.done() and isinstance(latest.exception(), WorkerDied):
+                self.abandon(latest)
+        return sum(worker.loading.done() for worker in self._workers)
 
     def submit(self, job: Job) -> Future:
-        for future in [each for each in self._busy if each.done()]:
-            if isinstance(future.exception(), WorkerDied):
-                self.abandon(future)
-            else:
-                self._idle.append(self._busy.pop(future))
-        lane, sidecar = self._idle.pop() if self._idle else self._start()
-        future = lane.submit(self._run, sidecar, cloudpickle.dumps(job))
-        self._busy[future] = lane, sidecar
-        return future
+        return max(self._workers, key=lambda worker: worker.latest.done()).submit(job)
 
     def abandon(self, future: Future) -> None:
-        self._end(*self._busy.pop(future))
+        for place, worker in enumerate(self._workers):
+            if worker.latest is future:
+                worker.close()
+                self._workers[place] = self._start()
 
     def close(self) -> None:
-        for worker in [*self._idle, *self._busy.values()]:
-            self._end(*worker)
-        self._idle, self._busy = [], {}
+        while self._workers:
+            self._workers.pop().close()
 
-    def _start(self) -> tuple[Lane, Sidecar]:
-        lane, sidecar = Lane(), Sidecar({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-        lane.submit(sidecar.call, f"{__name__}:receive", self._key, self._bench)
-        return lane, sidecar
 
-    def _run(self, sidecar: Sidecar, job: bytes) -> Any:
-        try:
-            return cloudpickle.loads(sidecar.call(f"{__name__}:run_here", self._key, job))
-        except ProcessDied as error:
-            raise WorkerDied(str(error)) from None
-
-    @staticmethod
-    def _end(lane: Lane, sidecar: Sidecar) -> None:
-        lane.close()
-        sidecar.close()
+def packed(job: Job) -> bytes:
+    try:
+        return cloudpickle.dumps(job)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(
+            f"The estimator cannot be sent to a worker ({one_line(error)}). Make it picklable, or "
+            "leave out --workers and --scheduler."
+        ) from None
 
 
 def receive(key: str, bench: Bench) -> None:

@@ -1,8 +1,9 @@
 """Where a study is kept: an Optuna journal file, or PostgreSQL."""
 
+import json
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,25 +15,42 @@ from optuna.storages.journal import JournalFileBackend
 from trialbook.problems import InputError, one_line, without_passwords
 from trialbook.tuning.locks import FileLocks, Locks, PostgresLocks
 
+_JOURNAL_START = b'{"op_code"'
+
 
 @contextmanager
 def open_storage(name: str, url: str | None, folder: Path) -> Iterator[tuple[BaseStorage, Locks]]:
     """With no `url`, the journal `<folder>/<name>.journal`."""
     if url is None or "://" not in url:
-        path = Path(url) if url else folder / f"{quote(name, safe='')}.journal"
-        with _failing_clearly(str(path), OSError), ExitStack() as stack:
-            locks = FileLocks(path.with_name(f".{path.name}.locks"))
-            stack.callback(locks.close)
-            lock: Any = _JournalLock(path, locks)
-            yield JournalStorage(JournalFileBackend(str(path), lock)), locks
+        path = Path(url).expanduser() if url else folder / f"{quote(name, safe='')}.journal"
+        opening = _journal(path.resolve())
     elif url.startswith(("postgresql", "postgres:")):
-        with _postgres(name, url) as opened:
-            yield opened
+        opening = _postgres(name, url)
     else:
         raise InputError(
             f"--storage {without_passwords(url)} is not supported. Give a postgresql:// URL, or "
             "the path of a journal file."
         )
+    with opening as opened:
+        yield opened
+
+
+@contextmanager
+def _journal(path: Path) -> Iterator[tuple[BaseStorage, Locks]]:
+    with _failing_clearly(str(path), "Free some space or mend the access", OSError):
+        if path.exists():
+            with path.open("rb") as file:
+                if not _JOURNAL_START.startswith(file.read(len(_JOURNAL_START))):
+                    raise InputError(f"{path} is not an Optuna journal. Give another --storage.")
+        with closing(FileLocks(path.with_name(f".{path.name}.locks"))) as locks:
+            try:
+                storage = JournalStorage(_Journal(path, locks))
+            except ValueError as error:
+                raise InputError(
+                    f"The journal {path} is damaged ({one_line(error)}). Restore it from a copy, "
+                    "or give another --study name."
+                ) from None
+            yield storage, locks
 
 
 @contextmanager
@@ -40,9 +58,12 @@ def _postgres(name: str, given: str) -> Iterator[tuple[BaseStorage, Locks]]:
     import sqlalchemy
 
     errors = (sqlalchemy.exc.SQLAlchemyError, StorageInternalError)
-    with _failing_clearly(given, *errors), ExitStack() as stack:
+    remedy = "Check --storage and that PostgreSQL is running"
+    with _failing_clearly(given, remedy, *errors), ExitStack() as stack:
         try:
             url = sqlalchemy.make_url(given)
+            if "@" in f"{url.host}{url.database}":  # the rest of a password, which errors quote
+                raise ValueError
             url = url if "+" in url.drivername else url.set(drivername="postgresql+psycopg2")
             engine = sqlalchemy.create_engine(url, connect_args={"connect_timeout": 10})
         except ImportError:
@@ -51,13 +72,12 @@ def _postgres(name: str, given: str) -> Iterator[tuple[BaseStorage, Locks]]:
             ) from None
         except ValueError:
             raise InputError(
-                "--storage is not a URL like postgresql://user@host:5432/name."
+                "--storage is not a URL like postgresql://user@host:5432/name. Write an @ in a "
+                "password as %40, or put the password in PGPASSWORD."
             ) from None
         stack.callback(engine.dispose)
-        locks, creation = PostgresLocks(engine, name), PostgresLocks(engine, "")
-        stack.callback(locks.close)
-        stack.callback(creation.close)
-        with creation.holding("tables"):
+        locks = stack.enter_context(closing(PostgresLocks(engine, name)))
+        with closing(PostgresLocks(engine, "")) as creation, creation.holding("tables"):
             storage = RDBStorage(url.render_as_string(hide_password=False))
         stack.callback(storage.engine.dispose)
         stack.callback(storage.remove_session)
@@ -65,32 +85,35 @@ def _postgres(name: str, given: str) -> Iterator[tuple[BaseStorage, Locks]]:
 
 
 @contextmanager
-def _failing_clearly(place: str, *errors: type[Exception]) -> Iterator[None]:
+def _failing_clearly(place: str, remedy: str, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
     except errors as error:
-        reason = getattr(error, "strerror", None) or one_line(getattr(error, "orig", error))
+        cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", error)
+        reason = getattr(cause, "strerror", None) or one_line(cause)
         raise InputError(
-            f"The study at {without_passwords(place)} cannot be written: {reason[:300]}. Free "
-            "some space or mend the access, then resume it with --study; finished trials are kept."
+            f"The study at {without_passwords(place)} cannot be written: {reason[:300]}. "
+            f"{remedy}, then resume it with --study; finished trials are kept."
         ) from None
 
 
-class _JournalLock:
-    """Optuna's own lock is a file that a killed writer leaves behind. And a line that such a
-    writer or a full disk left unfinished would spoil the next one, so it is cut off first."""
+class _Journal(JournalFileBackend):
+    """Optuna's format, written so that any writer may be killed: Optuna's own lock is a file that
+    would be left behind, and an unfinished line would spoil the next one."""
 
     def __init__(self, path: Path, locks: Locks) -> None:
+        super().__init__(str(path))
         self._path, self._locks = path, locks
 
-    def acquire(self) -> bool:
-        self._locks.acquire("journal")
-        with self._path.open("r+b") as journal:
+    def append_logs(self, logs: list[dict[str, Any]]) -> None:
+        lines = "".join(json.dumps(log, separators=(",", ":")) + "\n" for log in logs)
+        with self._locks.holding("journal"), self._path.open("a+b") as journal:
             journal.seek(max(journal.seek(0, os.SEEK_END) - 1, 0))
             if journal.read(1) not in (b"\n", b""):
                 journal.seek(0)
                 journal.truncate(journal.read().rfind(b"\n") + 1)
-        return True
-
-    def release(self) -> None:
-        self._locks.release("journal")
+            journal.write(lines.encode())
+            journal.flush()
+            # A power cut may cost a running trial, so only a trial's end waits for the disk.
+            if any("datetime_complete" in log for log in logs):
+                os.fsync(journal.fileno())

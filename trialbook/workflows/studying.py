@@ -26,7 +26,7 @@ from trialbook.tuning.budget import Budget, Clock, InOrder
 from trialbook.tuning.ledger import Ledger
 from trialbook.tuning.loop import Loop
 from trialbook.tuning.refit import RefitJob
-from trialbook.tuning.runners import Job, ProcessRunner, Runner, ThreadRunner
+from trialbook.tuning.runners import Job, ProcessRunner, Runner, ThreadRunner, WorkerDied
 from trialbook.tuning.search import Search
 from trialbook.tuning.space import Space
 from trialbook.tuning.storage import open_storage
@@ -57,6 +57,11 @@ class Studying:
         except StillRunning:
             self.runner.abandon(future)
             raise too_small(self.clock, "a single fit takes longer") from None
+        except WorkerDied as error:
+            raise InputError(
+                f"The final fit's worker died, perhaps for lack of memory: {error}. Give it more, "
+                f"and resume with --study {shlex.quote(self.name)}; finished trials are kept."
+            ) from None
 
     def held(self, search: Search) -> OutOfFold:
         """The best trial's predictions, made again if another process ran it."""
@@ -241,8 +246,8 @@ def _shortfall(
 def _resume_words(call: Call, name: str) -> str:
     if not call.command:
         return f"To resume it, make the same call with study={name!r}."
-    flag = "" if call.settings.study else f" --study {name}"
-    return f"To resume it: {call.command}{flag}"
+    flag = "-P study=" if call.command.startswith("mlflow run") else "--study "
+    return f"To resume it: {call.command}" + ("" if call.settings.study else f" {flag}{name}")
 
 
 def _best_so_far(searches: Sequence[Search]) -> str:

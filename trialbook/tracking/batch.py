@@ -1,0 +1,40 @@
+"""Content → MLflow's entities, within MLflow's limits."""
+
+import math
+import re
+from typing import Any, NamedTuple
+
+from mlflow.entities import Metric, Param, RunTag
+
+from trialbook.tracking.content import Content
+
+_CURVE_POINTS = 1000
+
+
+class Batch(NamedTuple):
+    metrics: list[Metric]  # each name's steps are in order
+    params: list[Param]
+    tags: list[RunTag]
+
+
+def as_batch(content: Content, when: int) -> Batch:
+    """`when` is in milliseconds since 1970."""
+    points = [(name, 0, value) for name, value in content.metrics.items()]
+    for name, curve in content.curves.items():
+        steps = sorted(curve)
+        stride = math.ceil(len(steps) / _CURVE_POINTS) or 1
+        points += [(name, step, curve[step]) for step in steps[::-1][::stride][::-1]]
+    return Batch(
+        [Metric(_key(k), float(v), when, step) for k, step, v in points if math.isfinite(v)],
+        [Param(name, value) for name, value in as_text(content.params).items()],
+        [RunTag(name, value) for name, value in as_text(content.tags).items()],
+    )
+
+
+def as_text(values: dict[str, Any]) -> dict[str, str]:
+    return {_key(name): str(value)[:5000] for name, value in values.items()}
+
+
+def _key(name: str) -> str:
+    """One key outside MLflow's alphabet would lose its whole batch."""
+    return re.sub(r"[^\w.\- ]|\.(?=\.)", "_", name, flags=re.ASCII)[:250]
