@@ -26,6 +26,7 @@ class Shape:
     rows: int
     columns: int
     classes: int
+    categories: int = 0  # of the columns
 
 
 class Predictor(ABC):

@@ -13,6 +13,8 @@ Params = dict[str, Any]
 # The value of a parameter that is read off the folds' predictions instead of being sampled.
 AUTO = "auto"
 
+CHEAP_TRIALS = 30
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -91,13 +93,15 @@ class Range:
     choices: tuple[Any, ...] = ()
     usual: bool = True  # searched without being named in --vary
     open_ended: bool = False  # a winner at either end suggests that a better value lies beyond
+    cheap_from: float | None = None  # smaller values are slow, and wait for CHEAP_TRIALS to pass
 
     def suggest(self, trial: Any, name: str) -> Any:
         if self.choices:
             return trial.suggest_categorical(name, self.choices)
         whole = isinstance(self.low, int) and isinstance(self.high, int)
         suggest = trial.suggest_int if whole else trial.suggest_float
-        return suggest(name, self.low, self.high, log=self.log)
+        low = self.cheap_from if self.cheap_from and trial.number < CHEAP_TRIALS else self.low
+        return suggest(name, low, self.high, log=self.log)
 
 
 CLASS_WEIGHT_RANGE = Range(choices=CLASS_WEIGHT.words, usual=False)

@@ -18,6 +18,8 @@ _BETWEEN_LOOKS = 0.4
 _PATIENCE = 1.6
 _BEFORE_JUDGING = 3.0
 
+_LEVEL = 0.002  # of the loss: a smaller fall over a third of the rounds is not worth going on for
+
 
 class RoundsAttempt(Attempt):
     def __init__(self, family: Family, params: Params, resources: Resources) -> None:
@@ -34,10 +36,10 @@ class RoundsAttempt(Attempt):
         while True:
             curve = self._grow_to(looks)
             best = int(curve.argmin()) + 1
-            limit = MAX_ROUNDS // self._stride
-            if looks >= min(best + self._patience, limit) or self._is_spent(curve, to_beat):
+            enough = min(best + max(self._patience, best // 5), MAX_ROUNDS // self._stride)
+            if looks >= enough or self._is_spent(curve, to_beat):
                 break
-            looks = min(best + self._patience, limit)
+            looks = min(looks + self._patience, enough)
         rounds = best * self._stride
         self.settled = {"rounds": rounds}
         started = time.monotonic()
@@ -64,10 +66,10 @@ class RoundsAttempt(Attempt):
         return np.mean(self.resources.map(grow, self._runs), axis=0)
 
     def _is_spent(self, curve: np.ndarray, to_beat: float | None) -> bool:
-        """Whether the loss has levelled off, or would miss `to_beat` even if it fell again by
-        as much as it did over the last third of the rounds."""
+        """Whether the loss has levelled off, or would miss `to_beat` even if it fell by twice as
+        much again as over the last third of the rounds, as one shaped like 1 / rounds does."""
         if len(curve) * self._stride * self._eta < _BEFORE_JUDGING:
             return False
         best = curve.min()
         fall = curve[: len(curve) * 2 // 3].min() - best
-        return fall < 1e-3 * best or (to_beat is not None and best - fall > to_beat)
+        return fall < _LEVEL * best or (to_beat is not None and best - 2 * fall > to_beat)

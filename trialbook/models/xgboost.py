@@ -46,6 +46,12 @@ _NOT_FOR_USERS = {
 }
 
 
+# As max_cat_to_onehot: a split takes one level against the rest, however many levels there are.
+# XGBoost's default, 4, splits larger categories into two sets, which learns and overfits faster.
+_ONE_LEVEL_A_SPLIT = 1_000_000
+_FEW_ROWS = 5000
+
+
 class XGBoost(Family):
     name = "xgboost"
     parameters = {
@@ -127,8 +133,10 @@ class XGBoost(Family):
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         rounds_are_chosen = fixed.get("booster", "gbtree") == "gbtree"
+        # Halving eta doubles the rounds that are chosen, for a gain of a fraction of a percent.
+        cheap_eta = (0.15 if shape.rows < _FEW_ROWS else 0.2) if rounds_are_chosen else None
         space = {
-            "eta": Range(0.05, 0.5, log=True, open_ended=True),
+            "eta": Range(0.03, 0.7, log=True, open_ended=True, cheap_from=cheap_eta),
             "lambda": Range(0.01, 10.0, log=True),
             "alpha": Range(1e-4, 5.0, log=True, usual=False),
             "rounds": Range(20, 300, log=True, usual=not rounds_are_chosen, open_ended=True),
@@ -141,7 +149,8 @@ class XGBoost(Family):
             "min_child_weight": Range(0.01, 10.0, log=True),
             "subsample": Range(0.6, 1.0),
             "colsample_bylevel": Range(0.3, 1.0),
-            "colsample_bytree": Range(0.5, 1.0, usual=False),
+            "colsample_bytree": Range(0.4, 1.0),
+            "max_cat_to_onehot": Range(choices=(_ONE_LEVEL_A_SPLIT, 4), usual=shape.categories > 0),
             "gamma": Range(1e-3, 5.0, log=True, usual=False),
         }
 
@@ -149,12 +158,27 @@ class XGBoost(Family):
         # Only gbtree's first rounds are the model that fewer rounds would have made.
         if fixed.get("booster", "gbtree") != "gbtree":
             return {}
-        return {"rounds": AUTO}
+        defaults: Params = {"rounds": AUTO}
+        if fixed.get("tree_method") != "exact":
+            if shape.categories:
+                defaults["max_cat_to_onehot"] = _ONE_LEVEL_A_SPLIT
+            if shape.rows < _FEW_ROWS:  # a round's time goes on trying every bin
+                defaults["max_bin"] = 64
+        return defaults
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        names = ("eta", "max_depth", "min_child_weight", "subsample", "colsample_bylevel", "lambda")
-        settings = [(0.1, 6, 0.5, 0.8, 0.5, 1.0), (0.2, 3, 0.1, 0.9, 0.7, 1.0)]
-        return [dict(zip(names, values, strict=True)) for values in settings]
+        """Middling, deep and shallow trees."""
+        columns = {
+            "eta": (0.25, 0.2, 0.4),
+            "max_depth": (5, 9, 2),
+            "min_child_weight": (0.1, 0.5, 1.0),
+            "subsample": (1.0, 0.8, 0.9),
+            "colsample_bytree": (0.55, 1.0, 1.0),
+            "colsample_bylevel": (1.0, 0.35, 0.7),
+            "lambda": (1.0, 1.0, 1.0),
+            "max_cat_to_onehot": (_ONE_LEVEL_A_SPLIT, _ONE_LEVEL_A_SPLIT, 4),
+        }
+        return [{name: values[at] for name, values in columns.items()} for at in range(3)]
 
     def fit(self, data: Prepared, params: Params, resources: Resources, watch: bool) -> Fit:
         rounds = params["rounds"]

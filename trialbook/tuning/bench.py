@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
@@ -21,6 +20,7 @@ from trialbook.tables.split import Folds, Rows, Split, spread
 from trialbook.tables.table import Table
 
 _THREADED_CELLS = 3000  # on fewer, threads spend longer taking turns than they save
+_OPENMP_CELLS = 100_000  # likewise for BLAS and OpenMP, whose threads spin while they wait
 _LARGE_CELLS = 2_000_000  # from here a fit uses threads well, and folds at once cost memory
 
 
@@ -35,7 +35,7 @@ class Bench:
 
     def __post_init__(self) -> None:
         self._prepared: dict[tuple[Encoding, int | None], dict[int, Prepared]] = {}
-        self._devices_checked: set[str] = set()
+        self._pools: dict[str, ThreadpoolController] = {}  # of each family's libraries
         self._lanes: list[Lane] = []
 
     def for_worker(self) -> "Bench":
@@ -44,7 +44,9 @@ class Bench:
 
     @property
     def shape(self) -> Shape:
-        return Shape(len(self.split.train), len(self.table.features), len(self.table.classes))
+        features = self.table.features
+        categories = sum(column.kind not in ("number", "date") for column in features)
+        return Shape(len(self.split.train), len(features), len(self.table.classes), categories)
 
     def prepare(self, rows: Rows, encoding: Encoding) -> Prepared:
         table = self.table
@@ -81,9 +83,10 @@ class Bench:
     ) -> Iterator[Resources]:
         """What a fit on so many rows may use, alone or as one of several `folds`."""
         device = self.device if family.runs_on_gpu else "cpu"
-        if family.name not in self._devices_checked:
+        if family.name not in self._pools:
             family.check_device(device)
-            self._devices_checked.add(family.name)
+            self._pools[family.name] = ThreadpoolController()
+        pools = self._pools[family.name]
         deadline = time.monotonic() + seconds if math.isfinite(seconds) else math.inf
         given = Resources(self.seed, device=device, deadline=deadline, stop=stop)
         cells = rows * len(self.table.features)
@@ -93,11 +96,9 @@ class Bench:
             if folds and not (large or family.threads_within_fit or device != "cpu"):
                 self._lanes = self._lanes or [Lane() for _ in range(min(self.folds.per_pass, 5))]
                 given = replace(given, lanes=tuple(self._lanes))
-            else:
+                for lane in self._lanes:  # OpenMP's limit is each thread's own
+                    lane.submit(lambda: pools.limit(limits=1, user_api="openmp"))
+            elif cells >= _OPENMP_CELLS or family.threads_within_fit:
                 given = replace(given, threads=self.cores)
-        with self._blas.limit(limits=given.threads if cells >= 50_000 else 1, user_api="blas"):
+        with pools.limit(limits=given.threads):
             yield given
-
-    @cached_property
-    def _blas(self) -> ThreadpoolController:
-        return ThreadpoolController()

@@ -1,11 +1,15 @@
 """When a trial is not worth its remaining folds.
 
-A trial races the best one so far on the same folds. After some of them, the gap between the two
+On a large table a trial is first fitted on a sample of the rows, and goes on only if it does
+better there than the best trial did, and is among the two best so far.
+
+Then it races the best one on the same folds. After some of them, the gap between the two
 can still change by about spread · sqrt(1/rows seen - 1/rows in all), where `spread` is how much
 two similar models' losses differ on one row. A trial that trails by more is pruned.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +19,9 @@ from trialbook.evaluation.out_of_fold import mean_score
 from trialbook.evaluation.studies import TrialRecord
 from trialbook.tables.split import Folds
 
-# On a table of more than four times as many rows, a trial is first fitted on this many.
-SCREENING_ROWS = 25_000
-_SCREENING_SLACK = 0.01  # of the loss: the order on a sample is only roughly the final one
+_SCREENED_FROM_ROWS = 10_000  # in a fold
+_MOST_SCREENING_ROWS = 25_000
+SCREENING_FOLDS = 2
 
 _SPREAD = {"log_loss": 0.05}
 _SPREAD_OF_OTHERS = 0.3
@@ -26,6 +30,21 @@ _SPREAD_OF_OTHERS = 0.3
 def stages(folds: Folds) -> list[int]:
     """How many folds have run at each look."""
     return sorted({min(2, len(folds)), folds.per_pass, len(folds)})
+
+
+def screening_rows(folds: Folds, most_rows: int | None) -> int | None:
+    """The size of the sample, or None where a fit on `most_rows` is cheap enough as it is."""
+    rows = len(folds.rows[-1][0])
+    sample = min(rows // 4, _MOST_SCREENING_ROWS)
+    return sample if min(rows, most_rows or rows) >= max(_SCREENED_FROM_ROWS, 3 * sample) else None
+
+
+def screening_bar(leader: TrialRecord, records: Sequence[TrialRecord]) -> float | None:
+    """The loss on the sample that a trial must beat."""
+    if leader.screening_loss is None:
+        return None
+    lowest = sorted(each.screening_loss for each in records if each.screening_loss is not None)
+    return min(leader.screening_loss, lowest[:2][-1])
 
 
 @dataclass(frozen=True)
@@ -43,17 +62,9 @@ class Race:
         """The trial's likely score over all folds, if it is too far behind to go on."""
         leading = self.leader.fold_scores[self.metric.name][: len(scores)]
         gap = mean_score(np.subtract(scores, leading).tolist())
-        return self._estimate(gap) if self.metric.sign * gap > self._margin(len(scores)) else None
+        return self.estimate(gap) if self.metric.sign * gap > self._margin(len(scores)) else None
 
-    def estimate_if_screened_out(self, loss: float) -> float | None:
-        if self.leader.screening_loss is None:
-            return None
-        gap = loss - self.leader.screening_loss
-        imperfection = self.leader.screening_loss + (self.metric.sign < 0)
-        lost = gap > _SCREENING_SLACK * imperfection
-        return self._estimate(self.metric.sign * gap) if lost else None
-
-    def _estimate(self, gap: float) -> float:
+    def estimate(self, gap: float) -> float:
         assert self.leader.score is not None
         return self.leader.score + gap
 

@@ -1,7 +1,7 @@
 """One family's study, as one process sees it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import optuna
@@ -14,6 +14,7 @@ from trialbook.models.custom import describe
 from trialbook.models.parameters import AUTO, Params
 from trialbook.problems import InputError
 from trialbook.tuning.ledger import Ledger, refuse_differences
+from trialbook.tuning.pruning import screening_bar
 from trialbook.tuning.sampler import TrialSampler
 from trialbook.tuning.space import Space
 from trialbook.tuning.trial import TrialJob, failure
@@ -66,8 +67,12 @@ class Search:
         # A family's opening trials all finish, which gives the sampler and the plots a footing.
         opening = place < max(len(first), 1) and self.space.shape.rows < 2000
         leader = None if opening and order.seconds == math.inf else self.best
-        metric = self.metric.name
-        return TrialJob(self.name, params, metric, self.positive, leader, order.rows, order.seconds)
+        # Known good settings are always tried on all rows, since a sample favours simple models.
+        bar = screening_bar(leader, self.records) if leader and not given else None
+        job = TrialJob(self.name, params, self.metric.name, self.positive, leader)
+        return replace(
+            job, rows=order.rows, seconds=order.seconds, screened=True, screening_bar=bar
+        )
 
     def finish(self, trial: optuna.Trial, record: TrialRecord, held: OutOfFold | None) -> None:
         self.ledger.finish(trial, record)

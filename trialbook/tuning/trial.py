@@ -3,6 +3,8 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,13 +13,13 @@ from trialbook.evaluation.metrics import METRICS
 from trialbook.evaluation.out_of_fold import OutOfFold, mean_score
 from trialbook.evaluation.studies import TrialRecord
 from trialbook.models.custom import describe
-from trialbook.models.family import Attempt, Family
+from trialbook.models.family import Attempt
 from trialbook.models.parameters import Params
 from trialbook.models.registry import get_family
-from trialbook.models.resources import OutOfTime, Resources
+from trialbook.models.resources import OutOfTime
 from trialbook.problems import InputError, one_line
 from trialbook.tuning.bench import Bench
-from trialbook.tuning.pruning import SCREENING_ROWS, Race, stages
+from trialbook.tuning.pruning import SCREENING_FOLDS, Race, screening_rows, stages
 
 OUT_OF_TIME = "Time ran out."
 
@@ -31,39 +33,56 @@ class TrialJob:
     leader: TrialRecord | None = None  # with none, the trial cannot be pruned
     rows: int | None = None  # the most to fit in a fold
     seconds: float = math.inf
+    screening_bar: float | None = None
+    screened: bool = False  # on a large table, it is first scored on a sample of the rows
 
     def __call__(self, bench: Bench, stop: threading.Event) -> tuple[TrialRecord, OutOfFold | None]:
         """The record, and a complete trial's predictions. Whatever goes wrong is in the record."""
         record = TrialRecord("failed", params=describe(self.params), rows=self.rows)
         record.started, started = time.time(), time.monotonic()
         family, held = get_family(self.family), None
-        rows = min(self.rows or math.inf, len(bench.folds.rows[-1][0]))
-        with bench.resources(family, int(rows), True, self.seconds, stop) as resources:
-            try:
-                held = self._race(bench, family, resources, record, rows > 4 * SCREENING_ROWS)
-            except OutOfTime:
-                record.state, record.reason = "pruned", OUT_OF_TIME
-            except Exception as error:
-                record.reason = failure(error)
+        race = Race(self.leader, METRICS[self.metric], bench.folds) if self.leader else None
+
+        @contextmanager
+        def attempt(most_rows: int | None) -> Iterator[Attempt]:
+            rows = len(bench.folds.rows[-1][0])
+            left = self.seconds - (time.monotonic() - started)
+            with bench.resources(family, min(rows, most_rows or rows), True, left, stop) as given:
+                yield family.attempt(self.params, given)
+
+        try:
+            if self.screened and (sample := screening_rows(bench.folds, self.rows)):
+                with attempt(sample) as on_sample:
+                    self._screen(bench, on_sample, sample, race, record)
+            if record.state != "pruned":
+                with attempt(self.rows) as on_all:
+                    held = self._race(bench, on_all, race, record)
+        except OutOfTime:
+            record.state, record.reason = "pruned", OUT_OF_TIME
+        except Exception as error:
+            record.reason = failure(error)
         record.seconds = time.monotonic() - started
         return record, held
 
+    def _screen(
+        self, bench: Bench, attempt: Attempt, rows: int, race: Race | None, record: TrialRecord
+    ) -> None:
+        metric, bar = METRICS[self.metric], self.screening_bar
+        to_beat = bar if metric.name == "log_loss" else None
+        held = self._extend(bench, attempt, SCREENING_FOLDS, rows, to_beat)
+        loss = metric.sign * mean_score(held.scores(metric, self.positive)[metric.name])
+        if math.isnan(loss):
+            return
+        record.screening_loss = loss
+        if race and bar is not None and loss >= bar:
+            record.state, record.score = "pruned", race.estimate(metric.sign * (loss - bar))
+            record.params = record.params | attempt.settled
+            record.reason = f"It trailed earlier trials on a sample of {rows:,} rows a fold."
+
     def _race(
-        self, bench: Bench, family: Family, resources: Resources, record: TrialRecord, screen: bool
+        self, bench: Bench, attempt: Attempt, race: Race | None, record: TrialRecord
     ) -> OutOfFold | None:
         metric = METRICS[self.metric]
-        race = Race(self.leader, metric, bench.folds) if self.leader else None
-        if screen:
-            attempt = family.attempt(self.params, resources)
-            scores = self._extend(bench, attempt, 1, SCREENING_ROWS, None).scores(
-                metric, self.positive
-            )
-            loss = record.screening_loss = metric.sign * scores[metric.name][0]
-            if race and (estimate := race.estimate_if_screened_out(loss)) is not None:
-                record.state, record.score = "pruned", estimate
-                record.reason = f"It trailed trial {race.leader.number} on a sample of the rows."
-                return None
-        attempt = family.attempt(self.params, resources)
         for done in stages(bench.folds):
             racing = race if done < len(bench.folds) else None
             to_beat = racing.log_loss_to_beat(done) if racing else None
