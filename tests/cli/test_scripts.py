@@ -1,0 +1,71 @@
+"""The flags of the programs in train/ and search/."""
+
+import pytest
+
+from tests.workflows.orders import CLASSES, children, orders
+from trialbook.cli.launched import bare_switches
+
+
+def test_a_declared_parameter_is_a_flag_in_either_spelling(python_m):
+    words = ["--class_weight", "balanced", "--max-iter=50", "--C", 0.5, "--no-plots", "--json"]
+    params = python_m("train.train_logistic", *words).json["params"]
+    assert (params["class_weight"], params["max_iter"], params["C"]) == ("balanced", 50, 0.5)
+
+
+def test_an_unknown_flag_is_a_model_parameter(python_m):
+    words = ["--rounds", 2, "--tree-method", "approx", "--gamma=1", "--no-plots", "--json"]
+    params = python_m("train.train_xgboost", *words).json["params"]
+    assert (params["tree_method"], params["gamma"]) == ("approx", 1)
+
+
+@pytest.mark.parametrize("flag", [[], ["--data"]])
+def test_the_table_is_an_argument_or_a_flag(python_m, flag):
+    orders().to_csv("orders.csv", index=False)
+    found = python_m("train.train_gd", *flag, "orders.csv", "--no-plots", "--json").json
+    assert found["classes"] == CLASSES
+
+
+@pytest.mark.parametrize(
+    ("words", "remedy"),
+    [
+        ("--tagret species", "Did you mean '--target'?"),
+        ("--momentum 0.9", "no parameter 'momentum'"),
+        ("--verbose --json", "no flag --verbose"),
+        ("a.csv --data b.csv", "one argument too many"),
+        ("--lr fast", "above 0"),
+    ],
+)
+def test_a_slip_is_named(python_m, words, remedy):
+    ended = python_m("train.train_gd", *words.split())
+    assert ended.status == 2
+    assert remedy in ended.err
+
+
+def test_the_search_of_an_own_estimator(python_m, store):
+    words = ["--trials", 3, "--leaf-size", 5, "--no-plots", "--json"]
+    found = python_m("search.search_estimator", *words).json
+    assert found["params"]["estimator"] == "KNeighborsClassifier"
+    assert found["params"]["leaf_size"] == 5
+    trials = children(store, found["run_id"])
+    assert len(trials) == 3
+    assert all(1 <= int(run.data.params["n_neighbors"]) <= 50 for run in trials)
+
+
+def test_auto_trials_is_the_default_number(python_m, monkeypatch):
+    monkeypatch.setattr("trialbook.workflows.search.SEARCH_TRIALS", 2)
+    found = python_m("search.search_c", "--trials", "auto", "--no-plots", "--json").json
+    assert sum(found["trials"].values()) == 2
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [
+        ("--no_plots true --seed 1", "--no_plots --seed 1"),
+        ("--no-plots False --seed 1", "--seed 1"),
+        ("--header false", "--no-header"),
+        ("--json table.csv --positive true", "--json table.csv --positive true"),
+    ],
+)
+def test_a_switch_may_be_given_a_value(command, given, meant):
+    command("--help")  # switches are known once they are declared
+    assert bare_switches(given.split()) == meant.split()
