@@ -8,12 +8,14 @@ would give that variance; for accuracy without groups this is Wilson's interval 
 
 import numpy as np
 from scipy import special
-from scipy.stats import rankdata
 
-from trialbook.evaluation.metrics import Answers
+from trialbook.evaluation.metrics import Answers, count_from, share_below
 from trialbook.models.probabilities import row_losses
 
 _Z = float(special.ndtri(0.975))
+# Few rows often miss the rare, costly ones, so a little variance is added for them.
+_UNSEEN = 0.5  # errors, in a small class as likely as in a large one
+_UNSEEN_LOSS = 1.5  # one row's log loss
 
 
 def interval(
@@ -24,19 +26,18 @@ def interval(
     if count < 2:
         return 0.0, np.inf if name == "log_loss" else 1.0
     t = float(special.stdtrit(count - 1, 0.975))
-    counts = np.bincount(answers.labels)
-    if name == "average_precision":  # it varies about as a share of the classes' own rows does
-        own = sum(len(np.unique(units[answers.labels == k])) for k in answers.ranked_classes)
-        return wilson(value, min(own, count))
     terms = _INFLUENCE[name](answers)
     variance = float((np.bincount(units, terms - terms.mean()) ** 2).sum())
     if name == "log_loss":  # skewed to the right, so the interval is symmetric in its logarithm
-        spread = np.exp(t * np.sqrt(variance * count / (count - 1)) / max(value, 1e-12))
-        return float(value / spread), float(value * spread)
-    # With no error to measure a variance from, the evidence is the count of rows or of groups.
-    present = counts[counts > 0]
-    most = len(units) if name == "accuracy" else len(present) ** 2 / (1 / present).sum()
-    rows = value * (1 - value) / variance if variance > 1e-18 else min(most, count)
+        variance = variance * count / (count - 1) + (_UNSEEN_LOSS / len(units)) ** 2
+        spread = np.exp(t * np.sqrt(variance) / max(value, _UNSEEN_LOSS / len(units)))
+        return float(value / spread), float(max(value, 1 / len(units)) * spread)
+    counts = np.unique_counts(answers.labels).counts
+    most = len(units) if name == "accuracy" else len(counts) ** 2 / (1 / counts).sum()
+    if variance < 1e-18:  # with no error to measure it from, the evidence is the rows or groups
+        rows = min(most, count)
+    else:
+        rows = value * (1 - value) / (variance + (0 if name == "accuracy" else _UNSEEN / most**2))
     if groups is None:
         return wilson(value, rows)
     return wilson(value, min(rows * (count - 1) / count * (_Z / t) ** 2, len(units)))
@@ -75,10 +76,23 @@ def _roc_auc(answers: Answers) -> np.ndarray:
     terms = np.zeros(len(answers.labels))
     for k in answers.ranked_classes:
         scores, inside = answers.probabilities[:, k], answers.labels == k
-        ranks = rankdata(scores)
         for side, sign in ((inside, 1), (~inside, -1)):
-            beaten = (ranks[side] - rankdata(scores[side])) / (~side).sum()
+            beaten = share_below(scores[side], scores[~side])
             terms[side] += sign * (beaten - beaten.mean()) / side.sum()
+    return terms / len(answers.ranked_classes)
+
+
+def _average_precision(answers: Answers) -> np.ndarray:
+    """A row moves the precision at each of the class's rows below it, and may add its own."""
+    terms = np.zeros(len(answers.labels))
+    for k in answers.ranked_classes:
+        scores, inside = answers.probabilities[:, k], answers.labels == k
+        own = np.sort(scores[inside])
+        found = count_from(own, scores)
+        precision, below = count_from(own, own) / found, own.searchsorted(scores, "right")
+        added = np.append(0, (1 / found).cumsum())[below] + np.append(0, precision)[below]
+        diluted = np.append(0, (precision / found).cumsum())[below]
+        terms += (inside * (added - precision.mean()) - diluted) / len(own)
     return terms / len(answers.ranked_classes)
 
 
@@ -88,4 +102,5 @@ _INFLUENCE = {
     "balanced_accuracy": _balanced_accuracy,
     "f1_macro": _f1_macro,
     "roc_auc": _roc_auc,
+    "average_precision": _average_precision,
 }

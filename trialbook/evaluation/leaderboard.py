@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from trialbook.evaluation.metrics import Metric
 from trialbook.evaluation.out_of_fold import mean_score
-from trialbook.evaluation.paired import fold_interval, verdicts
+from trialbook.evaluation.paired import beats_chance, fold_interval, verdicts
 from trialbook.problems import Notice
+
+_ENOUGH_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,21 @@ class Leaderboard:
 
 
 def rank(
-    fold_scores: Mapping[str, Sequence[float]], metric: Metric, held_share: float
+    fold_scores: Mapping[str, Sequence[float]],
+    metric: Metric,
+    held_share: float,
+    by_chance: Sequence[float] = (),
 ) -> Leaderboard:
-    """`fold_scores` runs from the simplest family to the most complex, `baseline` first."""
+    """`fold_scores` runs from the simplest family to the most complex, `baseline` first.
+
+    `by_chance` is what each fold's score must exceed for a model to be said to beat the baseline.
+    """
     losses = {name: [metric.sign * each for each in scores] for name, scores in fold_scores.items()}
     found = verdicts(losses, held_share)
+    if found["baseline"] != "best":
+        bar = [metric.sign * each for each in by_chance or fold_scores["baseline"]]
+        beaten = any(beats_chance(each, bar, held_share) for each in losses.values())
+        found["baseline"] = "worse" if beaten else "tied"
     standings = []
     for name, verdict in found.items():
         low, high = fold_interval(fold_scores[name], held_share)
@@ -41,9 +53,13 @@ def rank(
     if found["baseline"] != "worse":
         message = (
             f"No model beats the baseline, which only predicts the class shares: on {metric.title} "
-            "the folds cannot tell the best of them from it. Do not rely on this model; bring "
-            "more rows or more telling features."
+            "none does better than chance explains. Do not rely on this model; bring more rows or "
+            "more telling features."
         )
+        if len(fold_scores[best]) < _ENOUGH_FOLDS:
+            message += (
+                f" With only {len(fold_scores[best])} folds little can be shown: raise --folds."
+            )
         return Leaderboard(metric, standings, message, [Notice("no_skill", None, message)])
     tied = [name for name in fold_scores if found[name] == "tied"]
     simplest = next(name for name in fold_scores if found[name] != "worse")

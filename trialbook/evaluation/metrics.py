@@ -1,12 +1,14 @@
 """The metrics. `labels` and `predicted` are positions in the classes; a class with no rows
-among `labels` is left out of a mean over classes, and an undefined metric is NaN."""
+among `labels` is left out of a mean over classes, and an undefined metric is NaN.
+
+A search scores every fold of every trial, where scikit-learn's checks of its input would cost
+more than a small fit. The tests hold each metric to scikit-learn's value.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.metrics import average_precision_score
 
 from trialbook.models.probabilities import row_losses
 
@@ -64,18 +66,53 @@ def roc_auc(answers: Answers) -> float:
     """The mean over classes of the chance that a row of the class outranks a row outside it."""
 
     def area(inside: np.ndarray, scores: np.ndarray) -> float:
-        return (rankdata(scores)[inside].mean() - (inside.sum() + 1) / 2) / (~inside).sum()
+        return share_below(scores[inside], scores[~inside]).mean()
 
     return _mean_over_classes(answers, area)
 
 
 def average_precision(answers: Answers) -> float:
-    return _mean_over_classes(answers, average_precision_score)
+    """The mean over classes of the precision at each of the class's own rows."""
+
+    def mean_precision(inside: np.ndarray, scores: np.ndarray) -> float:
+        own = scores[inside]
+        return (count_from(own, own) / count_from(own, scores)).mean()
+
+    return _mean_over_classes(answers, mean_precision)
+
+
+def share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each score, the share of the others that are lower, with ties as halves."""
+    others = np.sort(others)
+    return (others.searchsorted(scores) + others.searchsorted(scores, "right")) / (2 * len(others))
+
+
+def count_from(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each score, how many of the others are at least as high."""
+    return len(others) - np.sort(others).searchsorted(scores)
 
 
 def _mean_over_classes(answers: Answers, of: Callable[[np.ndarray, np.ndarray], float]) -> float:
     each = [of(answers.labels == k, answers.probabilities[:, k]) for k in answers.ranked_classes]
     return float(np.mean(each)) if each else np.nan
+
+
+# On these two metrics, guessing scores higher than giving every row the same answer.
+
+
+def _f1_of_guessing(answers: Answers) -> float:
+    """The most that guessing can expect, which it does by guessing at the class shares."""
+    return 1 / len(np.unique(answers.labels))
+
+
+def _precision_of_guessing(answers: Answers) -> float:
+    """The expected average precision of a random order, which exceeds the share on few rows."""
+
+    def expected(inside: np.ndarray, _: np.ndarray) -> float:
+        n, m = len(inside), inside.sum()
+        return (m - 1 + (n - m) * np.mean(1 / np.arange(1, n + 1))) / (n - 1)
+
+    return _mean_over_classes(answers, expected)
 
 
 @dataclass(frozen=True)
@@ -85,6 +122,7 @@ class Metric:
     of_probabilities: Callable[[Answers], float] | None = None
     of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # set for a label metric
     sign: int = -1  # sign × the metric is a loss: lower is better
+    of_guessing: Callable[[Answers], float] | None = None  # where that beats the baseline
 
     def __call__(self, answers: Answers) -> float:
         if self.of_confusion:
@@ -99,8 +137,13 @@ METRICS = {
         Metric("log_loss", "log loss", log_loss, sign=1),
         Metric("accuracy", "accuracy", of_confusion=accuracy),
         Metric("balanced_accuracy", "balanced accuracy", of_confusion=balanced_accuracy),
-        Metric("f1_macro", "macro F1", of_confusion=f1_macro),
+        Metric("f1_macro", "macro F1", of_confusion=f1_macro, of_guessing=_f1_of_guessing),
         Metric("roc_auc", "ROC AUC", roc_auc),
-        Metric("average_precision", "average precision", average_precision),
+        Metric(
+            "average_precision",
+            "average precision",
+            average_precision,
+            of_guessing=_precision_of_guessing,
+        ),
     )
 }

@@ -41,6 +41,15 @@ class OutOfFold:
 
         Where a threshold is to be tuned, each fold is judged at the one that the others chose.
         """
+        answers = self._answers(metric, positive)
+        names = dict.fromkeys(["log_loss", "accuracy", metric.name])
+        return {name: [METRICS[name](each) for each in answers] for name in names}
+
+    def scores_by_chance(self, metric: Metric, positive: int | None) -> list[float]:
+        """Of the baseline's predictions: each fold's score, or that of guessing if it is better."""
+        return [(metric.of_guessing or metric)(each) for each in self._answers(metric, positive)]
+
+    def _answers(self, metric: Metric, positive: int | None) -> list[Answers]:
         answers = []
         for fold, (labels, held) in enumerate(zip(self.labels, self.probabilities, strict=True)):
             threshold = None
@@ -48,8 +57,7 @@ class OutOfFold:
                 threshold = best_threshold(*self.pooled(others), metric, positive)
             predicted = Decision(None, positive, threshold).labels(held)
             answers.append(Answers(labels, held, predicted, positive))
-        names = dict.fromkeys(["log_loss", "accuracy", metric.name])
-        return {name: [METRICS[name](each) for each in answers] for name in names}
+        return answers
 
 
 def mean_score(fold_scores: Sequence[float]) -> float:

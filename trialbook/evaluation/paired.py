@@ -14,6 +14,8 @@ from scipy import special
 from trialbook.evaluation.out_of_fold import mean_score
 
 LEVEL = 0.05
+# A search picks the luckiest of its trials, and a comparison the luckiest of its searches.
+_LEVEL_AFTER_SEARCH = 0.01
 
 
 def standard_error(scores: np.ndarray, held_share: float) -> float:
@@ -36,6 +38,12 @@ def p_value(first: Sequence[float], second: Sequence[float], held_share: float) 
         return 1.0
     t = abs(gaps.mean()) / max(standard_error(gaps, held_share), 1e-300)
     return float(2 * special.stdtr(len(gaps) - 1, -t))
+
+
+def beats_chance(losses: Sequence[float], by_chance: Sequence[float], held_share: float) -> bool:
+    """Whether a searched model's losses are lower than those that need no features."""
+    ahead = mean_score(np.subtract(by_chance, losses).tolist()) > 0
+    return ahead and p_value(losses, by_chance, held_share) <= _LEVEL_AFTER_SEARCH
 
 
 def verdicts(losses: Mapping[str, Sequence[float]], held_share: float) -> dict[str, str]:

@@ -1,9 +1,12 @@
 """Warnings about a table and its split: reasons why a test score might not hold in use."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from trialbook.problems import Notice
+from trialbook.tables.cells import listed
 from trialbook.tables.groups import undeclared_groups
 from trialbook.tables.leaks import leaks
 from trialbook.tables.split import Split
@@ -12,17 +15,20 @@ from trialbook.tables.table import Table
 _RARE_ROWS = 10
 _FEW_TEST_ROWS = 50
 _MISLEADING_SHARE = 0.8
-_DUPLICATE_SHARE = 0.03
+_DUPLICATE_SHARE = 0.02
+_DUPLICATE_ROWS = 5
+_FEW_TEST_GROUPS = 5
 
 
-def audit(table: Table, split: Split, reserved: set[str]) -> list[Notice]:
-    """`reserved` names the group and time columns."""
+def audit(table: Table, split: Split) -> list[Notice]:
     return [
-        *leaks(table, split.train, reserved),
+        *leaks(table, split.train, split.groups),
         *(undeclared_groups(table, split.train) if split.groups is None else []),
         *_shared_groups(split),
+        *_early_test_rows(split),
         *_duplicates(table, split),
         *_class_sizes(table, split),
+        *_untested_classes(table, split),
         *_test_size(split),
     ]
 
@@ -38,26 +44,50 @@ def _shared_groups(split: Split) -> list[Notice]:
     return [Notice("shared_groups", None, message)] if len(shared) else []
 
 
-def _duplicates(table: Table, split: Split) -> list[Notice]:
-    """Rows of a few coarse columns coincide by chance, so chance is measured and allowed for."""
-    columns = [_bits(table.frame[column.name]) for column in table.features]
-    random = np.random.default_rng(0)
+def _early_test_rows(split: Split) -> list[Notice]:
+    if split.times is None:
+        return []
+    times = split.times[split.test]
+    early = np.count_nonzero((times >= 0) & (times < split.times[split.train].max()))
+    message = (
+        f"{early:,} of the test table's rows are earlier than the last training row, so the test "
+        "score is not one on the future. Keep only later rows in the test table."
+    )
+    return [Notice("early_test_rows", None, message)] if early else []
 
-    def share(shift: bool) -> float:
+
+def _duplicates(table: Table, split: Split) -> list[Notice]:
+    """Rows of a few coarse columns coincide by chance, so chance is measured and allowed for.
+
+    A copy may have an identifier of its own, but not another name or remark.
+    """
+    remarks = [
+        column
+        for column in table.columns
+        if (column.left_out or "").startswith("free text")
+        and table.frame[column.name].take(split.test).notna().any()
+    ]
+    columns = [_bits(table.frame[column.name]) for column in (*table.features, *remarks)]
+
+    def share(columns: Iterable[np.ndarray]) -> float:
         keys = np.zeros(len(table), np.uint64)
         for values in columns:
-            keys ^= np.roll(values, random.integers(len(keys))) if shift else values
+            keys ^= values
             keys *= np.uint64(0x9E3779B97F4A7C15)
             keys ^= keys >> np.uint64(32)
         return float(pd.Series(keys[split.test]).isin(keys[split.train]).mean())
 
-    found = share(shift=False)
-    if found < _DUPLICATE_SHARE or found < _DUPLICATE_SHARE + 2 * share(shift=True):
+    found = share(columns)
+    count = round(found * len(split.test))
+    too_few = count < _DUPLICATE_ROWS or found < _DUPLICATE_SHARE
+    if too_few or found < _DUPLICATE_SHARE + 2 * share(
+        map(np.random.default_rng(0).permutation, columns)
+    ):
         return []
     message = (
-        f"{round(found * len(split.test)):,} of the {len(split.test):,} test rows ({found:.0%}) "
-        "have the same features as a training row, which flatters a model that memorises. If "
-        "they are copies, remove them, or keep them together with --group."
+        f"{count:,} of the {len(split.test):,} test rows ({found:.0%}) have the same features as "
+        "a training row, which flatters a model that memorises. If they are copies, remove them, "
+        "or keep them together with --group."
     )
     return [Notice("duplicate_rows", None, message)]
 
@@ -88,10 +118,25 @@ def _class_sizes(table: Table, split: Split) -> list[Notice]:
     return found
 
 
+def _untested_classes(table: Table, split: Split) -> list[Notice]:
+    counts = np.bincount(table.labels[split.test], minlength=len(table.classes))
+    absent = [table.classes[k] for k in np.flatnonzero(counts == 0)]
+    message = (
+        f"No test row has the class {listed(absent, 8)}, so the test scores say nothing about "
+        "how well it is found. Collect more such rows, or split another way."
+    )
+    return [Notice("untested_classes", table.target, message)] if absent else []
+
+
 def _test_size(split: Split) -> list[Notice]:
     rows = len(split.test)
-    message = (
-        f"There are only {rows} test rows, so each is worth {100 / rows:.1f} points of accuracy. "
-        "Read the intervals, not the decimals."
-    )
-    return [Notice("few_test_rows", None, message)] if rows < _FEW_TEST_ROWS else []
+    groups = rows if split.groups is None else len(np.unique(split.groups[split.test]))
+    if rows < _FEW_TEST_ROWS:
+        fact = (
+            f"Each test row is worth {100 / rows:.1f} points of accuracy, as there are only {rows}."
+        )
+    elif groups < _FEW_TEST_GROUPS:
+        fact = f"The test rows come from only {groups} of the groups, and others may score very differently."
+    else:
+        return []
+    return [Notice("few_test_rows", None, f"{fact} Read the intervals, not the decimals.")]

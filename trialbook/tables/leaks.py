@@ -2,94 +2,131 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from trialbook.problems import Notice
+from trialbook.tables.selection import is_identifier
 from trialbook.tables.table import Table
 
 _SAMPLE_ROWS = 3000
+_MOST_CLASSES = 60  # the commonest ones are enough to show a leak
 _MIN_CLASS_ROWS = 5
+_BY_CHANCE = 0.001  # the most often that any of a table's columns may look this good by luck
+
+# Balanced errors up to which a column is a leak. A strong measurement, such as a petal's length,
+# errs near a class's edge, and other measurements come close to it.
+_PERFECT = 0.005
+_NOISY_COPY = 0.08  # for a column with about one value a class, or a category far above the rest
+_FAR_ABOVE_THE_REST = 0.02
 
 
-def leaks(table: Table, rows: np.ndarray, reserved: set[str]) -> list[Notice]:
+def leaks(table: Table, rows: np.ndarray, groups: np.ndarray | None) -> list[Notice]:
+    identifiers = [column for column in table.columns if is_identifier(table, column, rows)]
     rows = _balanced_sample(table.labels, rows)
-    labels = np.unique(table.labels[rows], return_inverse=True)[1]
+    labels = np.unique_inverse(table.labels[rows]).inverse_indices
     n_classes = labels.max(initial=0) + 1
     if n_classes < 2:
         return []
-    frame = table.frame.take(rows)
+    frame, units = table.frame.take(rows), rows if groups is None else groups[rows]
+    chance = 1 - 1 / n_classes
+    evidence = n_classes**2 / (1 / np.bincount(labels)).sum()  # as so many rows of equal classes
+
+    def beyond_luck(error: float, columns: int) -> bool:
+        luck = special.betainc(evidence * (1 - error) + 1e-9, evidence * error + 1, 1 - chance)
+        return bool(luck * columns < _BY_CHANCE)
+
     found = []
-    errors = {column.name: _error(frame[column.name], labels) for column in table.features}
+    names = [column.name for column in table.features if column not in identifiers]
+    errors = {name: _error(frame[name], labels, units) for name in names}
     ranked = sorted(errors.values())
     for name, error in errors.items():
-        # A strong measurement errs near a class's edge, and others come close to it. A leak is
-        # all but perfect, or stands far above the rest; a coarse one may be a noisy copy.
-        coarse = frame[name].nunique() <= 2 * n_classes or frame[name].dtype == "category"
-        alone = len(ranked) > 1 and error == ranked[0] and ranked[1] > max(0.1, 4 * error)
-        if error <= 0.005 or (alone and error <= (0.07 if coarse else 0.02)):
-            message = (
-                f"{name!r} alone predicts the target with {1 - error:.1%} balanced accuracy. If "
-                "it is not known when a prediction is needed, the scores are too good to be "
-                "true: leave it out with --drop."
-            )
-            found.append(Notice("target_leak", name, message))
-    chance = 1 - 1 / n_classes
-    for column in table.columns:
-        identifier = (column.left_out or "").startswith("identifier")
-        if identifier and column.name not in reserved:
-            error = _error_of_neighbours(_ranks(frame[column.name]), labels)
-            if error < chance / 2 and (chance - error) * np.sqrt(len(rows)) > 2:
-                message = (
-                    f"The identifier {column.name!r} predicts the target with {1 - error:.1%} "
-                    "balanced accuracy, because the rows were numbered class by class. It is "
-                    "not used, since that would not hold for new rows."
-                )
-                found.append(Notice("identifier_leak", column.name, message))
+        if error > _NOISY_COPY or not beyond_luck(error, len(names)):
+            continue
+        values = frame[name]
+        alone = len(ranked) > 1 and error == ranked[0] and ranked[1] > max(0.15, 4 * error)
+        copy = values.nunique() <= n_classes + 1 or (alone and values.dtype == "category")
+        if error <= _PERFECT or copy or (alone and error <= _FAR_ABOVE_THE_REST):
+            found.append(_target_leak(name, error))
+    for column in identifiers:
+        error = _error(_places(frame[column.name]), labels, units)
+        if error < 0.6 * chance and beyond_luck(error, 1):
+            found.append(_identifier_leak(column.name, error, column.used))
     return found
 
 
 def _balanced_sample(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """In random order, so that the file's order lends nothing to rows that tie."""
     rows = np.random.default_rng(0).permutation(rows)
-    counts = np.bincount(labels[rows])
-    place = pd.Series(labels[rows]).groupby(labels[rows]).cumcount().to_numpy()
-    most = max(_SAMPLE_ROWS // len(counts), 30)
-    return rows[(place < most) & (counts[labels[rows]] >= _MIN_CLASS_ROWS)]
+    own = labels[rows]
+    counts = np.bincount(own)
+    classes = [k for k in np.argsort(-counts)[:_MOST_CLASSES] if counts[k] >= _MIN_CLASS_ROWS]
+    return np.concatenate(
+        [rows[:0], *(rows[own == k][: _SAMPLE_ROWS // len(classes)] for k in classes)]
+    )
 
 
-def _error(values: pd.Series, labels: np.ndarray) -> float:
-    """The leave-one-out balanced error of the best simple rule on one column."""
-    codes = pd.factorize(values, use_na_sentinel=False)[0]
-    error = _error_of_majority(codes, labels)
-    if values.dtype != "category":
-        error = min(error, _error_of_neighbours(_ranks(values), labels))
-    return error
+def _error(values: pd.Series, labels: np.ndarray, units: np.ndarray) -> float:
+    """The balanced error of guessing each row's class from rows of other units (rows or groups).
+
+    The rows asked are those with the same value. A number that few rows share could be
+    remembered that way, from copies or from one group, so there the nearest other number is asked.
+    """
+    codes = pd.factorize(values, sort=True)[0] + 1  # 0 is missing
+    counts = _counts(codes, labels)
+    pairs = pd.factorize(codes * (units.max() + 1) + units)[0]
+    votes = counts[codes] - _counts(pairs, labels)[pairs]
+    if values.dtype != "category" and len(counts) > 2:
+        if len(labels) >= 100 and _in_ranges(counts):  # in fewer, classes may just not meet
+            return 0.0
+        rare = (counts.sum(axis=1) < len(labels) / (10 * counts.shape[1])) | (
+            counts.sum(axis=1) < 2
+        )
+        asks = (codes > 0) & (rare[codes] | ~votes.any(axis=1))
+        votes[asks] = counts[_nearest(values)[codes[asks] - 1] + 1]
+    wrong = (votes / np.bincount(labels)).argmax(axis=1) != labels
+    judged = votes.any(axis=1)
+    rows = np.bincount(labels, judged)
+    if (rows < 0.7 * np.bincount(labels)).any():  # too many rows have a value of their own
+        return 1.0
+    return float((np.bincount(labels, wrong & judged) / rows).mean())
 
 
-def _error_of_majority(codes: np.ndarray, labels: np.ndarray) -> float:
-    """Each row is given the commonest class among the other rows that share its value."""
-    counts = np.zeros((codes.max() + 1, labels.max() + 1))
-    np.add.at(counts, (codes, labels), 1)
-    others = counts[codes]
-    others[np.arange(len(labels)), labels] -= 1
-    guesses = (others / np.bincount(labels)).argmax(axis=1)
-    return _balanced_error(np.where(others.any(axis=1), guesses, -1), labels)
+def _counts(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(codes, classes)."""
+    k = labels.max() + 1
+    return np.bincount(codes * k + labels, minlength=(codes.max() + 1) * k).reshape(-1, k)
 
 
-def _error_of_neighbours(values: np.ndarray, labels: np.ndarray) -> float:
-    """Each row is given the class of the row with the nearest value."""
-    order = np.argsort(values, kind="stable")
-    gaps = np.concatenate([[np.inf], np.diff(values[order]), [np.inf]])
-    nearest = np.arange(len(order)) + np.where(gaps[:-1] <= gaps[1:], -1, 1)
-    return _balanced_error(labels[order][nearest], labels[order])
+def _in_ranges(counts: np.ndarray) -> bool:
+    """Whether each class has a range of the values to itself, as if it were cut from them."""
+    pure = (np.count_nonzero(counts, axis=1) <= 1).all()
+    return bool(pure and np.count_nonzero(np.diff(counts[1:].argmax(axis=1))) < counts.shape[1])
 
 
-def _balanced_error(guesses: np.ndarray, labels: np.ndarray) -> float:
-    return float((np.bincount(labels, guesses != labels) / np.bincount(labels)).mean())
+def _nearest(values: pd.Series) -> np.ndarray:
+    """For each distinct value in order, the position of the nearest other."""
+    distinct = np.unique(values.dropna().to_numpy()).astype(float)
+    gaps = np.concatenate([[np.inf], np.diff(distinct / 2), [np.inf]])
+    return np.arange(len(distinct)) + np.where(gaps[:-1] <= gaps[1:], -1, 1)
 
 
-def _ranks(values: pd.Series) -> np.ndarray:
-    """Numbers as they are and other values by their order, with missing ones far below."""
-    if values.dtype == float:
-        return np.nan_to_num(values.to_numpy(), nan=-1e300)
-    plain = values.astype(object) if values.dtype == "category" else values
-    return pd.factorize(plain, sort=True)[0].astype(float)
+def _places(values: pd.Series) -> pd.Series:
+    """Identifiers as numbers: text by its place in the alphabet."""
+    return values.cat.codes.astype(float) if values.dtype == "category" else values
+
+
+def _target_leak(name: str, error: float) -> Notice:
+    message = (
+        f"{name!r} alone predicts the target with {1 - error:.1%} balanced accuracy. If it is not "
+        "known when a prediction is needed, the scores are too good to be true: leave it out "
+        "with --drop."
+    )
+    return Notice("target_leak", name, message)
+
+
+def _identifier_leak(name: str, error: float, used: bool) -> Notice:
+    remedy = "Take it out of --features" if used else "It is not used"
+    message = (
+        f"The identifier {name!r} predicts the target with {1 - error:.1%} balanced accuracy, as "
+        f"when rows are numbered class by class. {remedy}, since that will not hold for new rows."
+    )
+    return Notice("identifier_leak", name, message)

@@ -51,6 +51,13 @@ def choose_features(
     return replace(table, columns=tuple(columns), warnings=(*kept, *warnings))
 
 
+def is_identifier(table: Table, column: Column, rows: np.ndarray) -> bool:
+    """Whether a column was left out as an identifier, or would be but for --features."""
+    requested = column.used and column.name in table.requested
+    reason = _judge(table, column, np.sort(rows))[1] if requested else column.left_out
+    return (reason or "").startswith("identifier")
+
+
 def _judge(table: Table, column: Column, rows: np.ndarray) -> tuple[Kind, str | None, bool]:
     """The column's kind, why it is no feature, and whether --features may overrule that."""
     cells = table.frame[column.name]

@@ -3,12 +3,14 @@
 import math
 import warnings
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
 from trialbook.problems import InputError
+from trialbook.tables.cells import rows_named
 from trialbook.tables.table import Table
 
 Rows = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
@@ -54,13 +56,12 @@ def split_table(
 ) -> Split:
     """`given_from` is where the rows of a user's own test table begin."""
     groups = _group_numbers(table.frame[group]) if group else None
-    times = _times(table, time) if time else None
     rows = np.arange(len(table))
+    times = _times(table, time, rows[:given_from]) if time else None
     if given_from is not None:
         train, test, how = rows[:given_from], rows[given_from:], "from the given test table"
     elif times is not None:
-        cut = np.sort(times)[-math.ceil(test_size * len(rows))]
-        train, test = _without_shared_groups((rows[times < cut], rows[times >= cut]), groups)
+        train, test = _split_by_time(times, groups, test_size)
         how = f"the latest by {time!r}"
         if group and (gone := len(rows) - len(train) - len(test)):
             how += f"; {gone:,} earlier rows of the test rows' groups are not used"
@@ -152,19 +153,47 @@ def _split_groups(
     table: Table, groups: np.ndarray, test_size: float, seed: int, stratify: bool
 ) -> Rows:
     """Of several draws of groups, the one that comes nearest to the share in every class."""
-    count = len(np.unique(groups))
-    if count < 2:
+    sizes = np.bincount(groups)
+    if len(sizes) < 2:
         raise InputError("--group names a column with a single value. Name one with several.")
-    size = min(math.ceil(test_size * count), count - 1)
-    draws = model_selection.GroupShuffleSplit(_GROUP_DRAWS, test_size=size, random_state=seed)
     labels = table.labels if stratify else np.zeros(len(table), int)
-    totals = np.bincount(labels)
+    totals, random = np.bincount(labels), np.random.default_rng(seed)
 
-    def distance(rows: Rows) -> float:
-        shares = np.bincount(labels[rows[1]], minlength=len(totals)) / totals
-        return float(((shares - test_size) ** 2).sum())
+    def draw() -> np.ndarray:
+        order = random.permutation(len(sizes))
+        rows = sizes[order[: max(len(sizes) - 2, 1)]].cumsum()  # two groups are left to fold
+        count = np.abs(rows - test_size * len(groups)).argmin() + 1
+        return (order.argsort() < count)[groups]
 
-    return min(draws.split(groups, groups=groups), key=distance)
+    def distance(held: np.ndarray) -> tuple[int, float]:
+        shares = np.bincount(labels[held], minlength=len(totals)) / totals
+        return int((shares == 1).sum()), float(((shares - test_size) ** 2).sum())
+
+    held = min((draw() for _ in range(_GROUP_DRAWS)), key=distance)
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _split_by_time(times: np.ndarray, groups: np.ndarray | None, test_size: float) -> Rows:
+    if not len(starts := _starts(times, np.array([1 - test_size]))):
+        raise InputError("--time names a column with a single value. Name one with several.")
+    late = times >= starts[0]
+    train, test = _without_shared_groups((np.flatnonzero(~late), np.flatnonzero(late)), groups)
+    if not len(train):
+        raise InputError(
+            "Every group has rows in the test period, so --group with --time leaves nothing to "
+            "train on. Give --time alone to score on these groups' future, or --group alone to "
+            "score on new groups."
+        )
+    return train, test
+
+
+def _starts(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The times before which lie most nearly these shares of the rows. Equal times stay whole."""
+    distinct, counts = np.unique(times, return_counts=True)
+    before = counts.cumsum()[:-1] / len(times)
+    if len(before) <= len(shares):
+        return distinct[1:]
+    return distinct[1:][np.unique([np.abs(before - share).argmin() for share in shares])]
 
 
 def _forward_folds(
@@ -172,12 +201,12 @@ def _forward_folds(
 ) -> list[Rows]:
     """Cut the rows into `count` + 1 periods. Each but the first is scored by those before it."""
     when = times[train]
-    starts = np.unique(np.sort(when)[np.arange(1, count + 1) * len(when) // (count + 1)])
+    edges = [*_starts(when, np.arange(1, count + 1) / (count + 1)), np.inf]
     folds = [
         _without_shared_groups((train[when < start], train[(when >= start) & (when < end)]), groups)
-        for start, end in zip(starts, [*starts[1:], np.inf], strict=True)
+        for start, end in pairwise(edges)
     ]
-    return [(fitted, held) for fitted, held in folds if len(fitted)]
+    return [(fitted, spread(held, _MAX_HELD_ROWS)) for fitted, held in folds if len(fitted)]
 
 
 def _without_shared_groups(rows: Rows, groups: np.ndarray | None) -> Rows:
@@ -188,19 +217,20 @@ def _without_shared_groups(rows: Rows, groups: np.ndarray | None) -> Rows:
 def _group_numbers(values: pd.Series) -> np.ndarray:
     """A row with no group is a group of its own."""
     numbers, names = pd.factorize(values)
-    return np.where(numbers < 0, len(names) + np.arange(len(numbers)), numbers)
+    return np.where(numbers < 0, len(names) - 1 + (numbers < 0).cumsum(), numbers)
 
 
-def _times(table: Table, name: str) -> np.ndarray:
+def _times(table: Table, name: str, needed: np.ndarray) -> np.ndarray:
+    """Each row's place in time. Only the `needed` rows must have one; others may get -1."""
     values = table.frame[name]
+    if (empty := values.isna().to_numpy()[needed]).any():
+        raise InputError(
+            f"--time {name!r} is empty in {rows_named(table.row_numbers[needed[empty]])}. Fill "
+            "in the times, or remove those rows."
+        )
     if isinstance(values.dtype, pd.CategoricalDtype):
         raise InputError(
             f"--time needs dates or numbers, but {name!r} holds text such as "
             f"{values.cat.categories[0]!r}. Write its dates as 2024-01-31."
-        )
-    if values.isna().any():
-        raise InputError(
-            f"--time {name!r} is empty in {values.isna().sum():,} rows, first in row "
-            f"{table.row_numbers[values.isna().argmax()]}. Fill them in, or remove those rows."
         )
     return pd.factorize(values, sort=True)[0]

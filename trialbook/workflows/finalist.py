@@ -84,6 +84,8 @@ class Finalist:
             f"{metrics['test_accuracy']:.1%}, and the true rate is likely between "
             f"{metrics['test_accuracy_low']:.1%} and {metrics['test_accuracy_high']:.1%}."
         )
+        if metrics.get("test_roc_auc_low", 1) <= 0.5:
+            words += " These rows do not show that it tells the classes apart better than chance."
         if decision.calibration:
             words += " Its probabilities are calibrated, since the folds showed that this helps."
         if decision.threshold is not None and decision.positive is not None:

@@ -75,7 +75,7 @@ def pose(source: Any, settings: Settings) -> Problem:
         plot_features=plotted,
         test_data=test_data,
     )
-    warnings = [*table.warnings, *audit(table, split, set(reserved))]
+    warnings = [*table.warnings, *audit(table, split)]
     return Problem(table, split, settings, _positive(table, settings.positive), warnings)
 
 

@@ -1,0 +1,100 @@
+"""Measure how often the verdicts are right, where the truth is known. See docs/verdict.md.
+
+Run `python -m benchmarks.simulation`. It exits 1 if a figure misses its target.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks import simulation_cases as cases
+from trialbook.evaluation.metrics import METRICS
+
+VOWELS = Path(__file__).resolve().parents[2] / "shared" / "tables" / "Vowel.csv"
+_CHEAPER = 4  # an interval's draw costs so little that there are this many times more
+
+
+@dataclass(frozen=True)
+class Figure:
+    what: str
+    share: float
+    least: float = 0
+    most: float = 1
+
+    @property
+    def met(self) -> bool:
+        return self.least <= self.share <= self.most
+
+    def __str__(self) -> str:
+        target = "" if (self.least, self.most) == (0, 1) else f"{self.least:.0%} to {self.most:.0%}"
+        return f"| {self.what} | {self.share:.1%} | {target}{'' if self.met else ': MISSED'} |"
+
+
+def intervals(flags: argparse.Namespace) -> Iterator[Figure]:
+    for rows, grouped in ((45, False), (1000, False), (200, True)):
+        for name, share in cases.coverage(_CHEAPER * flags.draws, rows, grouped).items():
+            target = (0.93, 0.98) if name == "accuracy" and not grouped else (0, 1)
+            where = f"{rows:,} test rows{' in 10 groups' * grouped}"
+            yield Figure(f"{METRICS[name].title} is covered, {where}", share, *target)
+
+
+def pairs(flags: argparse.Namespace) -> Iterator[Figure]:
+    for rows, learners in ((105, 2), (500, 2), (1000, 5)):
+        found = cases.called_worse(flags.draws, rows, [0.8] * learners)
+        for name in cases.PAIRED_METRICS:
+            what = f"one of {learners} equals is worse by {METRICS[name].title}, {rows:,} rows"
+            yield Figure(what, found[f"any by {name}"], most=0.06)
+    for accuracy, least in ((0.7, 0.8), (0.75, 0)):
+        found = cases.called_worse(flags.draws, 500, [0.85, accuracy])
+        for name in cases.PAIRED_METRICS:
+            what = f"{accuracy:.0%} is worse than 85% by {METRICS[name].title}, 500 rows"
+            yield Figure(what, found[f"last by {name}"], least)
+
+
+def shuffled(flags: argparse.Namespace) -> Iterator[Figure]:
+    names = [name for name in METRICS if name != "balanced_accuracy"]  # the classes are even
+    for name, share in cases.beats_baseline(flags.draws, 350, names).items():
+        yield Figure(f"noise beats the baseline by {METRICS[name].title}", share, most=0.06)
+    found = cases.beats_baseline(flags.draws, 350, ["log_loss"], signal=0.4)
+    yield Figure("a weak signal beats the baseline by log loss", found["log_loss"])
+
+
+def speakers(flags: argparse.Namespace) -> Iterator[Figure]:
+    if not flags.vowels.is_file():
+        print(f"{flags.vowels} is absent, so its case is skipped. See --vowels.", file=sys.stderr)
+        return
+    found = cases.new_speakers(flags.draws, flags.vowels)
+    yield Figure("mean test accuracy, split at random", found["at random"])
+    yield Figure(
+        "mean test accuracy, --group V1", found["by speaker"], most=found["at random"] - 0.15
+    )
+    yield Figure("the score is lower with --group V1", found["lower by speaker"], least=0.95)
+    yield Figure("possible_group names V1, split at random", found["warned at random"], least=0.95)
+    yield Figure("possible_group names V1, --group V1", found["warned by speaker"], most=0)
+
+
+CASES = {case.__name__: case for case in (intervals, pairs, shuffled, speakers)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--draws", type=int, default=500)
+    parser.add_argument("--vowels", type=Path, default=VOWELS, help="Deterding's vowels, as CSV")
+    flags = parser.parse_args()
+    print("| what | share of draws | target |\n|---|---|---|")
+    met = True
+    with threadpool_limits(1):
+        for name in flags.cases:
+            for figure in CASES[name](flags):
+                print(figure, flush=True)
+                met &= figure.met
+    return int(not met)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
