@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from trialbook.evaluation.outcome import Outcome
+from trialbook.evaluation.plane import MISSING_LEVEL
 from trialbook.evaluation.sampling import sample
 from trialbook.models.booster import BoosterPredictor
 from trialbook.models.linear import LinearPredictor
@@ -26,6 +27,7 @@ class Node:
     value: float | None = None  # a leaf's
     feature: str = ""
     below: float | None = None
+    before: pd.Timestamp | None = None  # `below`, where that counts a date's days
     among: tuple[str, ...] = ()
     others: tuple[str, ...] = ()  # the feature's levels that are not `among` those
     branches: tuple["Node", ...] = ()  # yes, then no
@@ -46,6 +48,14 @@ class Contributions:
     values: np.ndarray  # (rows, outputs, features)
     base: np.ndarray  # (rows, outputs)
     numbers: np.ndarray  # (rows, features): the features' own values; NaN for categories
+    levels: dict[str, pd.Series]  # the rows' values, for each feature that is a category
+
+    def extremes(self, name: str, output: int) -> tuple[str, str]:
+        """The levels of a category that lower and raise the score most, on average."""
+        moved = pd.Series(self.values[:, output, self.names.index(name)])
+        levels = self.levels[name].astype(object).fillna(MISSING_LEVEL).to_numpy()
+        means = moved.groupby(levels).mean()
+        return (means.idxmin(), means.idxmax()) if means.min() < 0 < means.max() else ("", "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +97,15 @@ class Boosted:
         affordable = _SHAP_WORK // max(self.gains()["splits"].sum(), 1)
         rows = sample(outcome.split.test, np.clip(affordable, _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS))
         preparation = self.member.preparation
-        x = preparation.transform(outcome.table.frame.take(rows))
+        frame = outcome.table.frame.take(rows)
+        x = preparation.transform(frame)
         values = self.predictor.booster.predict(
             self.predictor.matrix(x), pred_contribs=True, strict_shape=True
         )
         numbers = np.where(np.arange(x.shape[1]) < len(preparation.numbers), x, np.nan)
-        return Contributions(
-            rows, preparation.names, self.classes, values[..., :-1], values[..., -1], numbers
-        )
+        levels = {name: frame[name] for name in preparation.levels}
+        moved, base = values[..., :-1], values[..., -1]
+        return Contributions(rows, preparation.names, self.classes, moved, base, numbers, levels)
 
     def first_tree(self) -> Node:
         """It scores the first of `classes`."""
@@ -106,8 +117,11 @@ class Boosted:
             return Node(given["nodeid"], given["leaf"])
         position, condition = int(given["split"].removeprefix("f")), given["split_condition"]
         children = {child["nodeid"]: self._node(child, names) for child in given["children"]}
-        below, among, levels = condition, [], []
-        if position >= len(self.member.preparation.numbers):
+        numbers = self.member.preparation.numbers
+        feature, below, before, among, levels = names[position], condition, None, [], []
+        if position < len(numbers) and numbers[position][1] == "days since 1970":
+            feature, before = numbers[position][0], pd.Timestamp(60 * round(below * 1440), unit="s")
+        elif position >= len(numbers):
             levels = self.member.preparation.levels[names[position]]
             # The `exact` method splits a category's codes as if they were numbers.
             listed = isinstance(condition, list)
@@ -115,8 +129,9 @@ class Boosted:
             below, among = None, [levels[code] for code in codes]
         return Node(
             given["nodeid"],
-            feature=names[position],
+            feature=feature,
             below=below,
+            before=before,
             among=tuple(level for level in levels if level in among),
             others=tuple(level for level in levels if level not in among),
             branches=(children[given["yes"]], children[given["no"]]),

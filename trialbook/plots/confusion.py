@@ -44,7 +44,7 @@ def confusion_matrix(outcome: Outcome) -> Sheet:
             true,
             f"{counts[true, predicted]:,}\n{share}",
             size=min(side / k * 17, 11),
-            color="white" if rate > 0.62 else INK,
+            color="white" if rate > 0.68 else INK,
             ha="center",
             va="center",
         )

@@ -27,7 +27,7 @@ def parameter_landscape(study: StudySummary) -> Sheet | None:
     if not trials:
         return None
     groups, scores = marked(study, trials), np.array([trial.score for trial in trials], float)
-    caption = f"Each point is tinted by the {study.metric.title} of the trial nearest to it."
+    caption = f"The tint is the {study.metric.title} of the nearest trial."
     if len(study.distributions) > 2:
         caption += " The other parameters vary from trial to trial too."
     keys = trial_keys(groups)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from scipy import ndimage
 
@@ -79,7 +79,7 @@ def draw_rows(
         axes.plot(x[own], y[own], **dots(*look, size), alpha=0.85)
     if wrong is not None and wrong.any():
         (rings,) = axes.plot(x[wrong], y[wrong], **_RING)
-        rings.set(markersize=1.8 * size, markeredgewidth=1.1 if wrong.sum() < 40 else 0.5)
+        rings.set(markersize=1.8 * size, markeredgewidth=1.1 if len(rows) <= 100 else 0.6)
 
 
 def draw_regions(
@@ -113,8 +113,8 @@ def draw_regions(
             axes.text(x[column], y[row], name, ha="center", va="center", bbox=box, clip_on=True)
 
 
-def class_keys(table: Table, ringed: str = "") -> list[Artist]:
-    keys: list[Artist] = [key(ringed, **_RING)] if ringed else []
+def class_keys(table: Table, ringed: str = "") -> list[Line2D]:
+    keys: list[Line2D] = [key(ringed, **_RING)] if ringed else []
     return keys + [
         key(class_name(table, k), **dots(class_colour(k), class_marker(k), 6))
         for k in range(len(table.classes))

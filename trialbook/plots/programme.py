@@ -51,14 +51,14 @@ def programme(findings: Findings, plot_features: tuple[str, str] | None) -> Iter
     if lean and not study:
         return
     yield "misclassified.csv", lambda: misclassified(outcome)
-    shuffled = cache(lambda: permutation_importance(outcome))
+    yield "class_scores.csv", lambda: class_scores(outcome)
     if not lean:
+        shuffled = cache(lambda: permutation_importance(outcome))
         yield "permutation_importance.png", lambda: permutation_picture(outcome, shuffled())
         yield "permutation_importance.csv", lambda: shuffled().table
         yield "class_scores.png", lambda: class_scores_picture(class_scores(outcome))
-        yield "class_scores.csv", lambda: class_scores(outcome)
         yield "probability_curves.png", lambda: probability_curves(outcome)
-    yield from _of_model(outcome, plane, lean)
+    yield from _of_model(outcome, plane)
     if not lean:
         yield "class_balance.png", lambda: class_balance(table, split)
         yield "missing_values.png", lambda: missing_values(table)
@@ -83,28 +83,24 @@ def _of_study(study: StudySummary) -> Iterator[Item]:
     yield "parameter_landscape.png", lambda: parameter_landscape(study)
 
 
-def _of_model(outcome: Outcome, plane: Callable[[], Plane], lean: bool) -> Iterator[Item]:
+def _of_model(outcome: Outcome, plane: Callable[[], Plane]) -> Iterator[Item]:
     if len(outcome.model.members) > 1:
         return
     predictor = outcome.model.members[0].predictor
     if isinstance(predictor, LinearPredictor):
-        yield from _of_linear(outcome, LinearParts.of(outcome, predictor), plane, lean)
+        yield from _of_linear(outcome, LinearParts.of(outcome, predictor), plane)
         yield "loss_curve.png", lambda: loss_curve(outcome, "epoch")
     elif "trialbook.models.booster" in sys.modules:  # or else there can be no booster
-        yield from _of_booster(outcome, plane, lean)
+        yield from _of_booster(outcome, plane)
 
 
-def _of_linear(
-    outcome: Outcome, parts: LinearParts, plane: Callable[[], Plane], lean: bool
-) -> Iterator[Item]:
+def _of_linear(outcome: Outcome, parts: LinearParts, plane: Callable[[], Plane]) -> Iterator[Item]:
     yield "weights.png", lambda: weights_picture(parts)
     yield "weights.csv", parts.weights
     if not parts.separate:
         return
     errors = cache(lambda: parts.errors(outcome))
     yield "sub_models.csv", errors
-    if lean:
-        return
     yield (
         "sub_model_boundaries.png",
         lambda: sub_model_boundaries(outcome, parts, errors(), plane()),
@@ -114,7 +110,7 @@ def _of_linear(
         yield "sub_model_losses.csv", lambda: parts.losses(losses)
 
 
-def _of_booster(outcome: Outcome, plane: Callable[[], Plane], lean: bool) -> Iterator[Item]:
+def _of_booster(outcome: Outcome, plane: Callable[[], Plane]) -> Iterator[Item]:
     from trialbook.evaluation.boosted import Boosted
     from trialbook.models.booster import BoosterPredictor
     from trialbook.plots.shap import shap_picture, shap_table
@@ -126,12 +122,11 @@ def _of_booster(outcome: Outcome, plane: Callable[[], Plane], lean: bool) -> Ite
     boosted = Boosted(member, member.predictor)
     yield "loss_curve.png", lambda: loss_curve(outcome, "round")
     if not boosted.has_trees:
-        yield from _of_linear(outcome, LinearParts.of(outcome, boosted.as_linear()), plane, lean)
+        yield from _of_linear(outcome, LinearParts.of(outcome, boosted.as_linear()), plane)
         return
     gains, contributions = cache(boosted.gains), cache(lambda: boosted.contributions(outcome))
     yield "gain_importance.png", lambda: gain_importance(gains())
     yield "gain_importance.csv", gains
-    if not lean:
-        yield "first_tree.png", lambda: first_tree(boosted.first_tree(), table, boosted.classes[0])
-        yield "shap.png", lambda: shap_picture(contributions(), table)
-        yield "shap.csv", lambda: shap_table(contributions(), table)
+    yield "first_tree.png", lambda: first_tree(boosted.first_tree(), table, boosted.classes[0])
+    yield "shap.png", lambda: shap_picture(contributions(), table)
+    yield "shap.csv", lambda: shap_table(contributions(), table)

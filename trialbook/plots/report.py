@@ -2,8 +2,6 @@
 
 import base64
 import shlex
-import struct
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,19 +19,13 @@ from trialbook.evaluation.telling import telling_features
 _MISTAKES_LISTED, _FEATURES_LISTED = 10, 4
 
 
-@dataclass(frozen=True)
-class Picture:
-    source: str  # a data URL
-    width: int
-
-
 def write_report(findings: Findings, folder: Path) -> None:
     """Write report.html into the folder, with the pictures that lie there inside it."""
     outcome = findings.outcome
     page = _templates().get_template("report.html")
     html = page.render(
         **_facts(findings),
-        pictures={path.stem: _picture(path) for path in folder.glob("*.png")},
+        pictures={path.stem: _data_url(path) for path in folder.glob("*.png")},
         files=sorted(path.name for path in folder.glob("*.csv")),
         class_scores=class_scores(outcome).to_dict("records"),
         mistakes=_worst_mistakes(outcome),
@@ -69,10 +61,8 @@ def _worst_mistakes(outcome: Outcome) -> pd.DataFrame:
     return mistakes.iloc[:, [*range(4), *positions]]
 
 
-def _picture(path: Path) -> Picture:
-    content = path.read_bytes()
-    (width,) = struct.unpack(">I", content[16:20].ljust(4, b"\0"))  # from the PNG's header
-    return Picture(f"data:image/png;base64,{base64.b64encode(content).decode()}", width)
+def _data_url(path: Path) -> str:
+    return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
 
 
 def _cell(value: Any) -> str:

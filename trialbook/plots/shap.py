@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from trialbook.evaluation.boosted import Contributions
 from trialbook.plots.heatmap import MOST_COLUMNS, heatmap
-from trialbook.plots.lettering import class_name, counted
+from trialbook.plots.lettering import class_name, counted, shorten
 from trialbook.plots.sheet import Sheet, fitted, room_beside
 from trialbook.plots.style import MUTED, SECOND, dots, key
 from trialbook.tables.table import Table
@@ -35,15 +36,18 @@ def shap_picture(found: Contributions, table: Table) -> Sheet:
     keys = {"high value": 1.0, "low value": 0.0, "category or missing": np.nan}
     sheet = Sheet(
         _TITLE,
-        f"A point is one row; to the right, the feature raised its score for the class. {scope}.",
-        (4.0 if len(classes) == 1 else 1.9, max(0.3 * len(names), 0.8)),
+        f"A point is one row; to the right, the feature raised its score for the class. {scope}."
+        + " A category is marked with its values that lower and raise the score most."
+        * any(found.names[i] in found.levels for i in order),
+        (4.6 if len(classes) == 1 else 2.0, max(0.3 * len(names), 0.8)),
         panels=len(classes),
         columns=_MOST_PANELS,
         left=room_beside(names),
         headed=True,
         keys=[key(label, **dots(_SHADES(rank))) for label, rank in keys.items()],
     )
-    ranks = pd.DataFrame(found.numbers[:, order]).rank(pct=True).to_numpy()
+    places = pd.DataFrame(found.numbers[:, order]).rank(method="dense") - 1
+    ranks = (places / places.max().clip(lower=1)).to_numpy()
     heights = np.arange(len(order)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
     reach = 1.05 * np.abs(found.values).max() or 1
     for output, (axes, scored) in enumerate(zip(sheet.axes, found.classes, strict=True)):
@@ -52,10 +56,18 @@ def shap_picture(found: Contributions, table: Table) -> Sheet:
         axes.scatter(values, heights, 9, _SHADES(ranks.ravel()), linewidths=0, alpha=0.85)
         axes.set(xlim=(-reach, reach), ylim=(len(order) - 0.5, -0.5), yticks=[])
         axes.spines["left"].set_visible(False)
+        for place, name in enumerate(found.names[i] for i in order):
+            if name in found.levels:
+                _name_extremes(axes, place, found.extremes(name, output), sheet.panel[0] / 3)
         sheet.head(axes, f"towards {class_name(table, scored)}")
         sheet.label(axes, "change in score")
     sheet.name_rows(sheet.axes[0], names)
     return sheet
+
+
+def _name_extremes(axes: Axes, place: int, levels: tuple[str, str], inches: float) -> None:
+    for level, x, side in zip(levels, axes.get_xlim(), ("left", "right"), strict=True):
+        axes.text(x, place, shorten(level, inches, 7.5), size=7.5, ha=side, va="center")
 
 
 def shap_table(found: Contributions, table: Table) -> pd.DataFrame:

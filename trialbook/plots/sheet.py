@@ -1,18 +1,20 @@
 """A picture's page: a title, a caption, a grid of panels and a legend.
 
 Everything is placed in inches from the estimated size of its text. matplotlib's layout engines
-would draw each figure twice, and a comparison has some fifty of them.
+and legends would measure each figure several times, and a comparison has some fifty of them.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from os.path import commonprefix
 from pathlib import Path
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
@@ -26,6 +28,7 @@ _EDGE, _NARROWEST = 0.18, 6.2
 _TITLE_SIZE, _CAPTION_SIZE = 12, 8.5
 _CAPTION_LINE, _KEY_LINE = 0.16, 0.2
 _KEY_WIDTH, _MOST_KEYS = 1.9, 40
+_SHARED_KEPT = 3  # characters
 
 
 class Sheet:
@@ -41,7 +44,7 @@ class Sheet:
         bottom: float = 0.45,
         gap: tuple[float, float] = (0.25, 0.4),
         headed: bool = False,
-        keys: Sequence[Artist] = (),
+        keys: Sequence[Line2D] = (),
         right: float = 0.1,
     ) -> None:
         """`left`, `bottom` and `right` are room for labels; `headed` is room for panels' titles."""
@@ -49,9 +52,10 @@ class Sheet:
         rows = math.ceil(panels / columns)
         across = columns * (panel[0] + gap[0]) - gap[0]
         down = rows * (panel[1] + gap[1]) - gap[1]
-        labels = [shorten(str(key.get_label()), _KEY_WIDTH) for key in keys[:_MOST_KEYS]]
+        labels = fitted([str(key.get_label()) for key in keys[:_MOST_KEYS]], _KEY_WIDTH)
         key_columns = math.ceil(len(labels) * _KEY_LINE / (down + bottom))
-        legend = key_columns * (max(map(width, labels), default=0) + 0.55)
+        key_step = max(map(width, labels), default=0) + 0.55
+        legend = key_columns * key_step
         self.width = max(2 * _EDGE + left + across + right + legend, _NARROWEST)
         lines = wrap(caption, self.width - 2 * _EDGE, _CAPTION_SIZE)
         top = _EDGE + 0.4 + len(lines) * _CAPTION_LINE + 0.2 * headed
@@ -70,17 +74,10 @@ class Sheet:
             x = _EDGE + left + column * (panel[0] + gap[0])
             self.axes.append(self._add(x, top + row * (panel[1] + gap[1]), *panel))
         self._beside = (_EDGE + left + across, top)
-        if labels:
-            self.figure.legend(
-                keys[:_MOST_KEYS],
-                labels,
-                loc="upper left",
-                bbox_to_anchor=self._at(self._beside[0] + right, top),
-                ncols=key_columns,
-                borderaxespad=0,
-                handletextpad=0.5,
-                columnspacing=1,
-            )
+        for number, (key, label) in enumerate(zip(keys, labels, strict=False)):
+            column, row = divmod(number, math.ceil(len(labels) / key_columns))
+            x = self._beside[0] + right + column * key_step
+            self._add_key(key, label, x, top + (row + 0.5) * _KEY_LINE)
 
     def label(self, axes: Axes, x: str = "", y: str = "", room: tuple[float, ...] = ()) -> None:
         """Name a panel's axes, at the far side of the room on its left and below it."""
@@ -126,6 +123,12 @@ class Sheet:
         """From inches right of and below the top left corner."""
         return x / self.width, 1 - y / self.height
 
+    def _add_key(self, key: Line2D, label: str, x: float, y: float) -> None:
+        along = (0.22,) if key.get_linestyle() == "None" else (0.06, 0.36)
+        key.set_data(*zip(*(self._at(x + offset, y) for offset in along), strict=True))
+        self.figure.add_artist(key)
+        self.figure.text(*self._at(x + 0.43, y), label, va="center_baseline")
+
     def _add(self, x: float, y: float, across: float, down: float) -> Axes:
         size = (across / self.width, down / self.height)
         axes = self.figure.add_axes((*self._at(x, y + down), *size))
@@ -135,7 +138,16 @@ class Sheet:
 
 
 def fitted(names: Sequence[str], inches: float = NAME_WIDTH, size: float = FONT_SIZE) -> list[str]:
-    return [shorten(name, inches, size) for name in names]
+    """Each name cut to a width. Names that would then read the same lose their shared start."""
+    cut = [shorten(name, inches, size) for name in names]
+    alike = defaultdict(list)
+    for name, short in zip(names, cut, strict=True):
+        alike[short].append(name)
+    for place, (name, short) in enumerate(zip(names, cut, strict=True)):
+        if len(set(alike[short])) > 1:
+            start = max(len(commonprefix(alike[short])) - _SHARED_KEPT, 0)  # noqa: RUF071
+            cut[place] = shorten(f"…{name[start:]}", inches, size)
+    return cut
 
 
 def thinned(names: Sequence[str], most: int) -> list[str]:

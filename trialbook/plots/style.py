@@ -24,6 +24,7 @@ DISTINCT_COLOURS = len(_COLOURS)
 
 RC: dict[str, Any] = {
     "text.parse_math": False,  # a $ in a name is a $
+    "text.hinting": "no_hinting",  # hinting takes a sixth of a picture's time
     "text.color": INK,
     "font.size": FONT_SIZE,
     "axes.edgecolor": MUTED,
@@ -38,7 +39,6 @@ RC: dict[str, Any] = {
     "xtick.labelsize": FONT_SIZE - 1,
     "ytick.labelsize": FONT_SIZE - 1,
     "lines.linewidth": 1.6,
-    "legend.frameon": False,
 }
 
 

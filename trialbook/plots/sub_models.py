@@ -6,20 +6,20 @@ from scipy.special import expit
 
 from trialbook.evaluation.outcome import Outcome
 from trialbook.evaluation.plane import Plane
-from trialbook.evaluation.sub_models import LinearParts
+from trialbook.evaluation.sub_models import LinearParts, SubModel
 from trialbook.plots import plane_panel
 from trialbook.plots.lettering import versus
 from trialbook.plots.sheet import Sheet
 from trialbook.plots.style import SECOND, class_colour, class_line, key
 
 _MOST_DRAWN = 30
-_GRID_ROWS, _POINTS = 1600, 200
+_GRID_ROWS, _POINTS = 1600, 60
 
 
 def sub_model_boundaries(
     outcome: Outcome, parts: LinearParts, errors: pd.DataFrame, plane: Plane
 ) -> Sheet:
-    table, test = outcome.table, outcome.split.test
+    table = outcome.table
     drawn, which = _drawn(errors)
     columns, panel = (3, (2.5, 2.1)) if len(drawn) <= 9 else (5, (1.75, 1.3))
     left, bottom = plane_panel.margins(plane, panel[0])
@@ -27,8 +27,9 @@ def sub_model_boundaries(
     grey = "; grey stands for the rest" * (parts.sub_models[0].opponent is None)
     sheet = Sheet(
         f"Sub-models' boundaries: {outcome.family}",
-        f"Each binary model on its own task, with up to {_POINTS} of its test rows"
-        f"{grey}. {plane_panel.describe_others(plane, table)}{which}",
+        f"Each binary model on its own task, with up to {_POINTS} test rows of each side{grey}. "
+        "Where there is no line, it gives one answer all over this plane. "
+        f"{plane_panel.describe_others(plane, table)}{which}",
         panel,
         panels=len(drawn),
         columns=columns,
@@ -45,8 +46,7 @@ def sub_model_boundaries(
         against = SECOND if each.opponent is None else class_colour(each.opponent)
         both, colours = np.dstack([1 - chance, chance]), [against, class_colour(each.favours)]
         plane_panel.draw_regions(axes, plane, both, lambda p: p.argmax(axis=1), colours)
-        rows = test[each.concerns(table.labels[test])]
-        if len(rows := rows[plane_panel.shown_positions(plane, rows, _POINTS)]):
+        if len(rows := _shown_rows(each, outcome, plane)):
             labels = table.labels[rows]
             wrong = each.errs(labels, parts.scores(table.frame.take(rows))[:, number])
             if each.opponent is None:
@@ -76,6 +76,14 @@ def sub_model_losses(parts: LinearParts, errors: pd.DataFrame, losses: np.ndarra
     axes.set_ylim(bottom=0)
     sheet.label(axes, "epoch", "log loss")
     return sheet
+
+
+def _shown_rows(sub_model: SubModel, outcome: Outcome, plane: Plane) -> np.ndarray:
+    """Each side is sampled by itself, or one class of 26 would be lost among the rest."""
+    test, labels = outcome.split.test, outcome.answers.labels
+    own = labels == sub_model.favours
+    sides = (test[own], test[sub_model.concerns(labels) & ~own])
+    return np.hstack([rows[plane_panel.shown_positions(plane, rows, _POINTS)] for rows in sides])
 
 
 def _drawn(errors: pd.DataFrame) -> tuple[list[int], str]:

@@ -33,7 +33,7 @@ def first_tree(root: Node, table: Table, scored: int) -> Sheet:
         """Draw a node and all that hangs from it, and give its height."""
         x, edge = level * _STEP, FAINT
         if node.value is not None:
-            y, text = float(next(rows)), f"{node.value:+.3f}"
+            y, text = float(next(rows)), f"{node.value:+z.3f}"
             edge = class_colour(scored) if node.value > 0 else SECOND
         elif level == _LEVELS:
             y, text = float(next(rows)), f"… {node.leaves:,} leaves"
@@ -61,6 +61,8 @@ def first_tree(root: Node, table: Table, scored: int) -> Sheet:
 def question(node: Node) -> str:
     """A category is described by its shorter side, as far as three lines allow."""
     feature = shorten(node.feature, _BOX, _SIZE)
+    if node.before is not None:
+        return f"{feature}\nbefore {str(node.before).removesuffix(' 00:00:00')}"
     if node.below is not None:
         return f"{feature}\n< {node.below:.6g}"
     if not node.others:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from trialbook.evaluation.studies import StudySummary, TrialRecord
@@ -77,7 +77,7 @@ def marked(study: StudySummary, trials: Sequence[TrialRecord]) -> dict[str, list
     return {look: members for look, members in groups.items() if members}
 
 
-def trial_keys(groups: dict[str, list[TrialRecord]]) -> list[Artist]:
+def trial_keys(groups: dict[str, list[TrialRecord]]) -> list[Line2D]:
     return [key(label, **LOOKS[look]) for look, label in _LABELS.items() if look in groups]
 
 
