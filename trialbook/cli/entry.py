@@ -70,6 +70,9 @@ def conclude(program: list[str], work: Callable[[], None]) -> NoReturn:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     collect_less_often()
+    # OpenMP threads that spin while they wait make XGBoost many times slower whenever another
+    # process, such as our tracker, has a core. It is read when NumPy or XGBoost is imported.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     command = launched.command_as_typed() or [*program, *sys.argv[1:]]
     COMMAND_LINE.set((without_passwords(shlex.join(command)), _IMPORTED))
     status = status_of(work)

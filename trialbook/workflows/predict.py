@@ -22,6 +22,8 @@ def predict(
     rows = read_rows(source, model.columns, reading, model.header, target=model.target)
     warnings = [Notice(**fields) for fields in rows.attrs.pop("warnings", [])]
     answers = model.predict(rows)
+    if isinstance(source, pd.DataFrame):  # it comes back with its own index, labels and types
+        rows, answers = source, answers.set_axis(source.index)
     suffix = ""
     while any(f"{name}{suffix}" in rows.columns for name in answers.columns):
         suffix += "_new"
@@ -29,8 +31,6 @@ def predict(
         message = f"The table already has predictions, so the new columns' names end in {suffix}."
         warnings.append(Notice("columns_renamed", None, message))
     result = pd.concat([rows, answers.add_suffix(suffix)], axis=1)
-    if isinstance(source, pd.DataFrame) and len(source) == len(result):
-        result.index = source.index
     if output:
         write_table(result, output)
     return result, warnings

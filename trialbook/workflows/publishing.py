@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from trialbook.evaluation.findings import Findings
+from trialbook.evaluation.metrics import METRICS
 from trialbook.evaluation.studies import TrialRecord
 from trialbook.models.registry import get_family
 from trialbook.models.saved import save_model
@@ -164,6 +165,11 @@ class Publisher:
         metrics = record.cv_metrics | {"fit_seconds": record.seconds}
         if record.training_loss is not None:
             metrics["train_log_loss"] = record.training_loss
+        metric = METRICS[self._problem.settings.metric]
+        if record.screening_loss is not None:
+            metrics[f"sample_{metric.name}"] = metric.sign * record.screening_loss
+        if record.state == "pruned" and record.score is not None:
+            metrics[f"estimated_{metric.name}"] = record.score
         # A user's function may sample under other names than its estimator's.
         params = {"family": family} | record.sampled | record.params | self._common
         content = Content(params, metrics, _fold_curves(record), tags)
