@@ -10,7 +10,7 @@ from scipy.special import softmax
 from trialbook.evaluation.out_of_fold import OutOfFold
 from trialbook.models.probabilities import EPSILON
 
-_PRIOR_ROWS = 0.5  # each member starts with this many rows in its favour
+_PRIOR_ROWS = 0.1  # each member starts with this many rows in its favour
 _SMALLEST_WEIGHT = 0.02
 
 

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -65,6 +66,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):
 class GradientDescentClassifier(_Classifier):
     """Logistic regression by full-batch gradient descent. Scale the features first.
 
+    `class_weight` is None, "balanced", or a dict from label to weight.
+
     After `fit`: `coef_` and `intercept_` have a row for each sub-model, `loss_history_` is their
     mean loss after each epoch, `sub_model_losses_` their own, and `diagnosis_` says in words
     what the curve shows to be wrong, or is None. An unstable loss also raises a warning.
@@ -76,7 +79,7 @@ class GradientDescentClassifier(_Classifier):
         lr: float = _DEFAULTS["lr"],
         epochs: int = _DEFAULTS["epochs"],
         l2: float = _DEFAULTS["l2"],
-        class_weight: str | None = None,
+        class_weight: str | dict[Any, float] | None = None,
         degree: int = _DEFAULTS["degree"],
     ) -> None:
         self.strategy = strategy
@@ -87,8 +90,14 @@ class GradientDescentClassifier(_Classifier):
         self.degree = degree
 
     def fit(self, X: Any, y: Any) -> Self:
-        params = gd.FAMILY.parse(self.get_params())
         x, labels = self._check_training_rows(X, y)
+        if isinstance(self.class_weight, dict):
+            params = gd.FAMILY.parse(self.get_params() | {"class_weight": None})
+            params["class_weight"] = compute_class_weight(
+                self.class_weight, classes=self.classes_, y=self.classes_[labels]
+            )
+        else:
+            params = gd.FAMILY.parse(self.get_params())
         check_expansion(x.shape[0], x.shape[1], params["degree"])
         self.polynomial_ = PolynomialFeatures(params["degree"], include_bias=False).fit(x)
         fit = gd.descend(self._expand(x), labels, len(self.classes_), params, Resources())

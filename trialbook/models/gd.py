@@ -39,11 +39,10 @@ def descend(
 ) -> Fit:
     """The curves give the mean of the sub-models' losses after each epoch, counted from 0."""
     strategy, lr, l2, epochs = (params[name] for name in ("strategy", "lr", "l2", "epochs"))
-    balanced = params["class_weight"] == "balanced"
-    loss = make_loss(strategy, x, labels, n_classes, balanced)
+    loss = make_loss(strategy, x, labels, n_classes, params["class_weight"])
     held_loss, every = None, 1
     if watched and len(watched[1]):
-        held_loss = make_loss(strategy, *watched, n_classes, balanced)
+        held_loss = make_loss(strategy, *watched, n_classes, params["class_weight"])
         every = min(len(watched[1]) * loss.shape[0] * epochs // _WATCHED_CELLS, epochs // 20) or 1
     weights = np.zeros(loss.shape)
     slopes = weights[:, :-1]

@@ -20,6 +20,8 @@ from trialbook.models.preparation import Matrix
 from trialbook.models.prepared import balanced_weights
 from trialbook.models.probabilities import pairs
 
+ClassWeight = str | np.ndarray  # "none", "balanced", or a number for each class
+
 _BLOCK_CELLS = 32_768
 _FACTORS = 16  # logarithms are taken of products of this many terms, where those stay finite
 
@@ -47,8 +49,8 @@ class _Blocks:
 class BinaryLoss(_Blocks):
     """Any number of independent two-class models on the same rows."""
 
-    def __init__(self, x: Matrix, y: np.ndarray, balanced: bool) -> None:
-        v = np.array([balanced_weights(each.astype(int)) for each in y]) if balanced else None
+    def __init__(self, x: Matrix, y: np.ndarray, labels: np.ndarray, weight: ClassWeight) -> None:
+        v = _row_weights(weight, labels, y.astype(int))
         super().__init__(x, y, v)
         self.rest_sums = ((1 - y) if v is None else (1 - y) * v) @ x
 
@@ -92,11 +94,12 @@ class SoftmaxLoss(_Blocks):
 class PairwiseLoss:
     """A two-class model for each pair of classes, on those classes' rows."""
 
-    def __init__(self, x: Matrix, labels: np.ndarray, n_classes: int, balanced: bool) -> None:
+    def __init__(self, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight) -> None:
         self.duels = []
         for i, j in pairs(n_classes):
             rows = np.flatnonzero((labels == i) | (labels == j))
-            self.duels.append(BinaryLoss(x[rows], (labels[None, rows] == j) * 1.0, balanced))
+            y = (labels[None, rows] == j) * 1.0
+            self.duels.append(BinaryLoss(x[rows], y, labels[rows], weight))
         self.shape = (len(self.duels), x.shape[1])
 
     def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,13 +107,22 @@ class PairwiseLoss:
         return np.concatenate([loss for loss, _ in each]), np.vstack([slope for _, slope in each])
 
 
-def make_loss(strategy: str, x: Matrix, labels: np.ndarray, n_classes: int, balanced: bool) -> Loss:
+def make_loss(
+    strategy: str, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight
+) -> Loss:
     """The loss of a strategy. `x` is without the column of ones."""
     ones = np.ones((x.shape[0], 1))
     x = sparse.hstack([x, ones], format="csr") if sparse.issparse(x) else np.hstack([x, ones])
     if strategy == "ovo":
-        return PairwiseLoss(x, labels, n_classes, balanced)
+        return PairwiseLoss(x, labels, n_classes, weight)
     y = (np.arange(n_classes)[:, None] == labels) * 1.0
     if strategy == "ovr":
-        return BinaryLoss(x, y[1:] if n_classes == 2 else y, balanced)
-    return SoftmaxLoss(x, y, balanced_weights(labels)[None] if balanced else None)
+        return BinaryLoss(x, y[1:] if n_classes == 2 else y, labels, weight)
+    return SoftmaxLoss(x, y, _row_weights(weight, labels, labels[None]))
+
+
+def _row_weights(weight: ClassWeight, labels: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
+    """v, with a mean of 1. Each model balances its own `targets`, which are (models, rows)."""
+    if isinstance(weight, np.ndarray):
+        return np.tile(weight[labels] / weight[labels].mean(), (len(targets), 1))
+    return np.array([balanced_weights(each) for each in targets]) if weight == "balanced" else None

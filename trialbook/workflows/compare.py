@@ -56,6 +56,7 @@ def compare(call: Call, source: Any, names: Sequence[str]) -> CompareResult:
             {name: each[metric.name] for name, each in scores.items()},
             metric,
             bench.folds.held_share,
+            held["baseline"].scores_by_chance(metric, problem.positive),
         )
 
         # Only now is anything fitted on all training rows and scored on the test rows.
