@@ -29,7 +29,7 @@ class Process:
         self, folder: Path, *words: object, env: dict[str, str] | None = None, **popen: Any
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._words, self._popen = folder, [str(word) for word in words], popen
+        self.folder, self._words, self._popen = folder, [str(word) for word in words], popen
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW", "PYTEST"))}
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         self._env = inherited | {"MLFLOW_DISABLE_TELEMETRY": "true", "PATH": path} | (env or {})
@@ -40,7 +40,7 @@ class Process:
         with self._log.open("ab") as log:
             self._process = subprocess.Popen(
                 self._words,
-                cwd=self._folder,
+                cwd=self.folder,
                 env=self._env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

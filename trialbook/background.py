@@ -1,5 +1,5 @@
-"""Work done elsewhere: on a thread that never holds up an exit, or in a process that cannot
-outlive this one, even after `kill -9`."""
+"""Work done elsewhere: on a thread that never holds up an exit, or in a process that ends with
+this one, even after `kill -9`."""
 
 import gc
 import os
@@ -63,12 +63,10 @@ class Sidecar:
         )
 
     def call(self, function: str, *args: Any) -> Any:
-        assert self._process.stdin
         assert self._process.stdout
         request = pickle.dumps((function, args), protocol=5)
         try:
-            pickle.dump(request, self._process.stdin)
-            self._process.stdin.flush()
+            self._send(request, last=False)
             reply = pickle.load(self._process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             raise ProcessDied(f"its process ended with status {self._process.wait()}") from None
@@ -82,6 +80,16 @@ class Sidecar:
         with suppress(OSError), self._process:
             pass
 
+    def leave(self, function: str, *args: Any) -> None:
+        """In place of `close`: it makes one last call, which may outlast this process."""
+        with suppress(OSError):
+            self._send(pickle.dumps((function, args)), last=True)
+
+    def _send(self, request: bytes, last: bool) -> None:
+        assert self._process.stdin
+        pickle.dump((request, last), self._process.stdin)
+        self._process.stdin.flush()
+
 
 def _serve() -> None:
     del sys.argv[0]  # leaves our parent's program, which MLflow records as a run's source
@@ -90,23 +98,27 @@ def _serve() -> None:
     requests: queue.SimpleQueue = queue.SimpleQueue()
 
     def listen() -> None:
+        last = False
         try:
-            while True:
-                requests.put(pickle.load(sys.stdin.buffer))
-        finally:
+            while not last:
+                request, last = pickle.load(sys.stdin.buffer)
+                requests.put(request)
+            requests.put(None)
+        except Exception:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
     collect_less_often()
-    while True:
+    while request := requests.get():
         try:
-            function, args = pickle.loads(requests.get())
+            function, args = pickle.loads(request)
             reply = pickle.dumps((False, resolve_name(function)(*args)), protocol=5)
         except Exception as error:
             reply = pickle.dumps((True, error))
         with suppress(BrokenPipeError):
             pickle.dump(reply, replies)
             replies.flush()
+    os._exit(0)
 
 
 def collect_less_often() -> None:

@@ -71,31 +71,33 @@ def deferred() -> Iterator[Callable[[], None]]:
     handler.check()
 
 
+def mlflow_run_pid() -> int | None:
+    """The process of the `mlflow run` that started this one, for as long as it lives."""
+    if "MLFLOW_RUN_ID" not in os.environ:
+        return None
+    import psutil
+
+    with suppress(psutil.Error):
+        for process in psutil.Process().parents():
+            if ("mlflow", "run") in itertools.pairwise(map(os.path.basename, process.cmdline())):
+                return process.pid
+    return None
+
+
 @contextmanager
 def _following_mlflow_run() -> Iterator[None]:
     """`mlflow run` does not pass SIGTERM on, so its death is taken for one."""
     done = threading.Event()
-    if "MLFLOW_RUN_ID" in os.environ:
-        threading.Thread(target=_follow, args=(done,), daemon=True).start()
+
+    def follow() -> None:
+        while not done.wait(0.3):
+            if not mlflow_run_pid():
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+
+    if mlflow_run_pid():
+        threading.Thread(target=follow, daemon=True).start()
     try:
         yield
     finally:
         done.set()
-
-
-def _follow(done: threading.Event) -> None:
-    import psutil
-
-    with suppress(psutil.Error):
-        child = psutil.Process()
-        for launcher in child.parents():
-            words = [os.path.basename(word) for word in launcher.cmdline()]
-            if ("mlflow", "run") in itertools.pairwise(words):
-                break
-            child = launcher
-        else:
-            return
-        while not done.wait(0.2):
-            if child.ppid() != launcher.pid:
-                os.kill(os.getpid(), signal.SIGTERM)
-                return

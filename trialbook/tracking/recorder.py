@@ -6,13 +6,15 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import psutil
 from mlflow.entities import Dataset, DatasetInput, InputTag, Run, RunInfo
 from mlflow.exceptions import MlflowException
 from mlflow.tracking.context.registry import resolve_tags
 from mlflow.tracking.fluent import _get_experiment_id
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
-from trialbook.problems import InputError, one_line
+from trialbook.problems import InputError
+from trialbook.root_cause import root_reason
 from trialbook.tracking.batch import as_batch, as_text
 from trialbook.tracking.content import (
     DESCRIPTION_TAG,
@@ -45,17 +47,21 @@ def dispatch(name: str, method: str, args: tuple[Any, ...], again: bool) -> Any:
         raise
     except Exception as error:
         refused = isinstance(error, MlflowException) and error.get_http_status_code() in (401, 403)
-        raise StoreError(_reason(error), not refused) from None
+        raise StoreError(root_reason(error), not refused) from None
     if method == "close":
         del _RECORDERS[name]
     return value
 
 
-def _reason(error: BaseException) -> str:
-    """The system's or the database's own words, from under MLflow's and SQLAlchemy's."""
-    while cause := error.__cause__ or error.__context__:
-        error = cause
-    return getattr(error, "strerror", None) or one_line(error) or type(error).__name__
+def keep_killed(run_id: str, launcher: int) -> None:
+    """Once we have ended, `mlflow run` marks its run as failed, whatever we marked it as."""
+    client, deadline, waiting = open_client(), time.monotonic() + 10, True
+    while waiting:
+        waiting = psutil.pid_exists(launcher) and time.monotonic() < deadline
+        if client.get_run(run_id).info.status == "FAILED":
+            client.set_terminated(run_id, "KILLED")
+            return
+        time.sleep(0.05)
 
 
 @dataclass

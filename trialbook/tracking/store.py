@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import mlflow
+import mlflow.utils.environment
 import sqlalchemy
 from filelock import FileLock
 from mlflow.store.db.utils import _initialize_tables

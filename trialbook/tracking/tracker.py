@@ -19,10 +19,12 @@ from pkgutil import resolve_name
 from typing import Any, Self
 
 from trialbook.background import Lane, Sidecar
+from trialbook.interrupts import mlflow_run_pid
 from trialbook.problems import InputError, one_line, without_passwords
 from trialbook.tracking.location import is_remote, tracking_uri
 
 _DISPATCH = "trialbook.tracking.recorder:dispatch"
+_KEEP_KILLED = "trialbook.tracking.recorder:keep_killed"
 _PREPARE = "trialbook.tracking.store:prepare_own_process"
 _PATIENCE_SECONDS = 30  # with a server that is away, once there is nothing else to do
 _SECONDS_A_CALL, _SECONDS_A_REMOTE_CALL = 0.01, 0.08
@@ -39,6 +41,10 @@ _ENVIRONMENT = {
 
 class StoreError(Exception):
     """A call to the store failed. Its arguments are the reason, and whether to try again."""
+
+
+class StoreUnusable(InputError):
+    """Logging has failed for good."""
 
 
 class Tracker:
@@ -106,7 +112,10 @@ class Tracker:
         finally:
             self._closed.set()
             self._lane.close()
-            if self._sidecar:
+            stopped = self._openings and isinstance(error, KeyboardInterrupt)
+            if self._sidecar and stopped and (launcher := mlflow_run_pid()):
+                self._sidecar.leave(_KEEP_KILLED, os.environ["MLFLOW_RUN_ID"], launcher)
+            elif self._sidecar:
                 self._sidecar.close()
             self._stack.close()
 
@@ -160,10 +169,7 @@ class Tracker:
         remedy = "Check MLFLOW_TRACKING_URI and that the server is running"
         if not is_remote(self._uri):
             remedy = "Check that its folder can be written and has space"
-        return InputError(
-            f"The MLflow store at {self._uri} cannot be used: {reason[:300]}. {remedy}. "
-            "A study's finished trials are kept, and are logged when it is resumed."
-        )
+        return StoreUnusable(f"The MLflow store at {self._uri} cannot be used: {reason}. {remedy}.")
 
 
 @contextmanager

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 from time import sleep
-from typing import Any
+from typing import Any, BinaryIO
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import lock_descriptor, unlock_descriptor
 
 
 class Locks(ABC):
@@ -37,27 +37,27 @@ class Locks(ABC):
 
 
 class FileLocks(Locks):
+    """Each lock's file stays open: opening costs many times what locking does."""
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        self._held: dict[str, BaseFileLock] = {}
+        self._folder, self._turn = folder, Lock()
+        self._files: dict[str, BinaryIO] = {}
 
     def try_acquire(self, name: str) -> bool:
-        lock = FileLock(self._folder / name, thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return False
-        self._held[name] = lock
-        return True
+        if name not in self._files:
+            self._files[name] = (self._folder / name).open("ab")
+        return lock_descriptor(self._files[name].fileno(), blocking=False)
 
     def release(self, name: str) -> None:
-        if lock := self._held.pop(name, None):
-            lock.release()
+        with self._turn:
+            if file := self._files.get(name):
+                unlock_descriptor(file.fileno())
 
     def close(self) -> None:
-        for name in list(self._held):
-            self.release(name)
+        with self._turn:
+            while self._files:
+                self._files.popitem()[1].close()
 
 
 class PostgresLocks(Locks):

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
 import optuna
+from optuna.exceptions import StorageInternalError
 from optuna.trial import TrialState
 
 from trialbook import interrupts
@@ -89,7 +90,7 @@ class Loop:
     def _start(self, order: Order, trial: optuna.Trial) -> None:
         try:
             job = order.search.job(trial, order)
-        except OSError:
+        except StorageInternalError:
             self.ledger.requeue(order.search.name, trial.number)
             raise
         except Exception as error:

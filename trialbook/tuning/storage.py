@@ -13,6 +13,7 @@ from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
 from trialbook.problems import InputError, one_line, without_passwords
+from trialbook.root_cause import root_reason
 from trialbook.tuning.locks import FileLocks, Locks, PostgresLocks
 
 _JOURNAL_START = b'{"op_code"'
@@ -37,7 +38,8 @@ def open_storage(name: str, url: str | None, folder: Path) -> Iterator[tuple[Bas
 
 @contextmanager
 def _journal(path: Path) -> Iterator[tuple[BaseStorage, Locks]]:
-    with _failing_clearly(str(path), "Free some space or mend the access", OSError):
+    remedy = "Free some space or mend the access"
+    with _failing_clearly(str(path), remedy, OSError):
         if path.exists():
             with path.open("rb") as file:
                 if not _JOURNAL_START.startswith(file.read(len(_JOURNAL_START))):
@@ -57,9 +59,8 @@ def _journal(path: Path) -> Iterator[tuple[BaseStorage, Locks]]:
 def _postgres(name: str, given: str) -> Iterator[tuple[BaseStorage, Locks]]:
     import sqlalchemy
 
-    errors = (sqlalchemy.exc.SQLAlchemyError, StorageInternalError)
     remedy = "Check --storage and that PostgreSQL is running"
-    with _failing_clearly(given, remedy, *errors), ExitStack() as stack:
+    with _failing_clearly(given, remedy, sqlalchemy.exc.SQLAlchemyError), ExitStack() as stack:
         try:
             url = sqlalchemy.make_url(given)
             if "@" in f"{url.host}{url.database}":  # the rest of a password, which errors quote
@@ -85,14 +86,13 @@ def _postgres(name: str, given: str) -> Iterator[tuple[BaseStorage, Locks]]:
 
 
 @contextmanager
-def _failing_clearly(place: str, remedy: str, *errors: type[Exception]) -> Iterator[None]:
+def _failing_clearly(place: str, remedy: str, kind: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except errors as error:
-        cause = getattr(error.__cause__, "orig", None) or getattr(error, "orig", error)
-        reason = getattr(cause, "strerror", None) or one_line(cause)
+    except (kind, StorageInternalError) as error:
+        reason = root_reason(error)
         raise InputError(
-            f"The study at {without_passwords(place)} cannot be written: {reason[:300]}. "
+            f"The study at {without_passwords(place)} cannot be written: {reason}. "
             f"{remedy}, then resume it with --study; finished trials are kept."
         ) from None
 
@@ -107,13 +107,19 @@ class _Journal(JournalFileBackend):
 
     def append_logs(self, logs: list[dict[str, Any]]) -> None:
         lines = "".join(json.dumps(log, separators=(",", ":")) + "\n" for log in logs)
+        try:
+            # A power cut may cost a running trial, so only a trial's end waits for the disk.
+            self._append(lines.encode(), any("datetime_complete" in log for log in logs))
+        except OSError as error:
+            raise StorageInternalError from error
+
+    def _append(self, lines: bytes, to_disk: bool) -> None:
         with self._locks.holding("journal"), self._path.open("a+b") as journal:
             journal.seek(max(journal.seek(0, os.SEEK_END) - 1, 0))
             if journal.read(1) not in (b"\n", b""):
                 journal.seek(0)
                 journal.truncate(journal.read().rfind(b"\n") + 1)
-            journal.write(lines.encode())
+            journal.write(lines)
             journal.flush()
-            # A power cut may cost a running trial, so only a trial's end waits for the disk.
-            if any("datetime_complete" in log for log in logs):
+            if to_disk:
                 os.fsync(journal.fileno())

@@ -21,6 +21,7 @@ from trialbook.models.model import Decision
 from trialbook.problems import InputError, Notice
 from trialbook.progress import say
 from trialbook.tracking.location import studies_folder
+from trialbook.tracking.tracker import StoreUnusable
 from trialbook.tuning.bench import Bench
 from trialbook.tuning.budget import Budget, Clock, InOrder
 from trialbook.tuning.ledger import Ledger
@@ -169,11 +170,15 @@ def studying(
             _refuse_if_all_failed(searches)
             locks.acquire("results")
             yield Studying(name, problem, ledger, searches, keys, publisher, clock, plan, runner)
+            call.tracker.flush()
         except KeyboardInterrupt as stop:
             stop.args = (f"Stopped. {_best_so_far(searches)} {resume}",)
             call.tracker.wind_up("KILLED")
             raise
-        except Exception:
+        except Exception as error:
+            if isinstance(error, StoreUnusable):
+                kept = "The study's finished trials are kept, and are logged when it is resumed."
+                error.args = (f"{error} {kept} {_best_so_far(searches)} {resume}",)
             call.tracker.wind_up("FAILED")
             raise
 

@@ -1,0 +1,118 @@
+"""Whether a study slows or swells as it grows, and what each trial costs its driver.
+
+Run `python -m benchmarks.long_study`. It exits 1 if tracking the last hundred trials takes over
+twice the time of the first hundred, or memory grows by over a quarter. Times are CPU times, so
+they leave out waiting for the disk.
+"""
+
+import argparse
+import contextlib
+import itertools
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+from unittest.mock import patch
+
+import optuna
+import psutil
+from sklearn.tree import DecisionTreeClassifier
+
+import trialbook
+from trialbook.tracking.tracker import Tracker
+from trialbook.tuning.ledger import Ledger
+
+BLOCK = 100
+ALLOWED_SLOWING, ALLOWED_SWELLING = 2, 1.25
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Seconds so far, and bytes now."""
+
+    ledger: float  # taking, storing and reading trials
+    logging: float  # the process that writes to MLflow
+    driver: float  # the thread that does all but the fits and the logging
+    memory: int  # of both processes
+
+
+def tree(trial: optuna.Trial) -> DecisionTreeClassifier:
+    """Five dimensions to sample, and next to nothing to fit."""
+    return DecisionTreeClassifier(
+        criterion=trial.suggest_categorical("criterion", ["gini", "entropy"]),
+        max_depth=trial.suggest_int("max_depth", 1, 8),
+        min_samples_leaf=trial.suggest_int("min_samples_leaf", 1, 20),
+        max_features=trial.suggest_float("max_features", 0.3, 1),
+        ccp_alpha=trial.suggest_float("ccp_alpha", 1e-5, 0.1, log=True),
+    )
+
+
+def measure(trials: int) -> list[Reading]:
+    """A reading before the first trial, and after every hundredth."""
+    readings: list[Reading] = []
+    in_ledger, logged = 0.0, 0
+
+    def timing(method: Callable) -> Callable:
+        @wraps(method)
+        def timed(*args: Any) -> Any:
+            nonlocal in_ledger
+            before, started = in_ledger, time.thread_time()
+            value = method(*args)
+            in_ledger = before + time.thread_time() - started  # one may call another
+            return value
+
+        return timed
+
+    def sending(tracker: Tracker, method: str, *args: Any, send: Any = Tracker.send) -> Any:
+        nonlocal logged
+        future = send(tracker, method, *args)
+        logged += method == "log_trials"
+        if method == "open_run" or (method == "log_trials" and logged % BLOCK == 0):
+            tracker.flush()
+            (logger,) = psutil.Process().children()
+            memory = sum(process.memory_info().rss for process in (psutil.Process(), logger))
+            logging = sum(logger.cpu_times()[:2])
+            readings.append(Reading(in_ledger, logging, time.thread_time(), memory))
+        return future
+
+    timed = {
+        name: timing(vars(Ledger)[name]) for name in ("claim", "finish", "has_room", "records")
+    }
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        patch.multiple(Ledger, **timed),
+        patch.object(Tracker, "send", sending),
+    ):
+        trialbook.search(tree, trials=trials, folds=2, plots=False, study="long")
+    return readings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=2000)
+    readings = measure(parser.parse_args().trials)
+    print("| trials | journal, ms | MLflow, ms | driver, ms | memory, MB |\n|---|---|---|---|---|")
+    tracking = []
+    for place, (start, end) in enumerate(itertools.pairwise(readings)):
+        ledger, logging, driver = (
+            1000 * (getattr(end, name) - getattr(start, name)) / BLOCK
+            for name in ("ledger", "logging", "driver")
+        )
+        tracking.append(ledger + logging)
+        print(
+            f"| {place * BLOCK + 1}–{(place + 1) * BLOCK} | {ledger:.1f} | {logging:.1f} "
+            f"| {driver:.1f} | {end.memory / 1e6:.0f} |"
+        )
+    slowing, swelling = tracking[-1] / tracking[0], readings[-1].memory / readings[1].memory
+    print(f"\nLast hundred over first: tracking time {slowing:.2f}×, memory {swelling:.2f}×")
+    sys.exit(slowing > ALLOWED_SLOWING or swelling > ALLOWED_SWELLING)
+
+
+if __name__ == "__main__":
+    main()

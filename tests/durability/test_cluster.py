@@ -1,0 +1,76 @@
+import distributed
+import pytest
+
+from benchmarks import services
+from tests.durability.quick import bayes, search, with_fault
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler, and one worker that is started again when it outgrows its memory."""
+    folder = tmp_path_factory.mktemp("cluster")
+    with (
+        services.dask_scheduler(folder / "scheduler") as scheduler,
+        services.dask_worker(folder / "worker", scheduler, "--memory-limit", "700MB") as worker,
+    ):
+        scheduler.wait_until_up()
+        yield scheduler, worker
+
+
+def test_the_table_goes_to_a_worker_once_and_is_taken_back(audit, cluster):
+    scheduler, worker = cluster
+
+    def watching(trial):
+        class Watcher(type(bayes(trial))):
+            def fit(self, X, y):
+                from trialbook.tuning.runners import BENCHES
+
+                distributed.get_worker().log_event("tables", [id(b) for b in BENCHES.values()])
+                return super().fit(X, y)
+
+        return Watcher() if trial.number else bayes(trial)
+
+    search(watching, trials=4, scheduler=scheduler.url)
+    assert not audit.faults(4)
+    with distributed.Client(scheduler.url, set_as_default=False) as client:
+        seen = [tuple(tables) for _, tables in client.get_events("tables")]
+        assert len(seen) >= 3
+        assert len(set(seen)) == len(seen[0]) == 1
+
+        def tables():
+            from trialbook.tuning.runners import BENCHES
+
+            return len(BENCHES)
+
+        worker.until(lambda: list(client.run(tables).values()) == [0])
+    assert worker.output.count("Starting Worker plugin trialbook-") == 1
+
+
+def test_a_worker_that_runs_out_of_memory_costs_no_trial(audit, cluster, tmp_path):
+    scheduler, worker = cluster
+    function = with_fault("memory", 2, str(tmp_path / "hoarded"))
+    assert search(function, trials=5, scheduler=scheduler.url).trials["failed"] == 0
+    assert "exceeded 95% memory budget" in worker.output
+    assert not audit.faults(5)
+
+
+def test_a_scheduler_that_dies_is_a_clear_error_and_the_study_resumes(audit, cluster):
+    """It leaves no cluster, so it comes after the tests that need one."""
+    scheduler, _ = cluster
+
+    def function(trial):
+        if trial.number == 2:
+            scheduler.kill()
+        return bayes(trial)
+
+    with pytest.raises(ValueError, match=f"The Dask cluster at {scheduler.url} cannot be used"):
+        search(function, trials=4, scheduler=scheduler.url)
+    assert audit.finished() == 2
+    search(bayes, trials=4)
+    assert not audit.faults(4)
+
+
+def test_an_absent_scheduler_is_refused(audit, closed_port):
+    with pytest.raises(ValueError, match="Check --scheduler"):
+        search(scheduler=f"tcp://127.0.0.1:{closed_port}")
+    assert not audit.runs()

@@ -1,0 +1,97 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.durability.quick import search
+from trialbook.tracking.content import Content, TrialRun
+from trialbook.tracking.store import create_sqlite_store
+from trialbook.tracking.trial_runs import SqliteTrialRuns, TrialRuns
+
+WRITERS = [TrialRuns, SqliteTrialRuns]
+
+
+def trial_run(number, failed=False):
+    content = Content(
+        {"C": 0.1, "odd (name)": "München'; --"},
+        {"cv_log_loss": 0.25, "undefined": float("nan")},
+        {"fold_log_loss": {0: 0.5, 1: 0.125, 2: float("inf")}},
+        {"trial.number": number},
+    )
+    return TrialRun(number, f"trial {number}", failed, 1_700_000_000.5, 2.0, content)
+
+
+def children(store, study):
+    return store.search_runs(["0"], f"tags.`mlflow.parentRunId` = '{study.run_id}'")
+
+
+def dump(file):
+    with closing(sqlite3.connect(file)) as connection:
+        return list(connection.iterdump())
+
+
+@pytest.mark.parametrize("failed", [False, True])
+def test_a_run_written_straight_into_the_store_has_the_clients_rows(store, tmp_path, failed):
+    written = []
+    for kind in WRITERS:
+        study = store.create_run("0").info
+        before = set(dump(tmp_path / "mlflow.db"))
+        with closing(kind(store, study, {"mlflow.user": "someone"})) as writer:
+            writer.log([trial_run(7, failed)], False)
+        (run,) = children(store, study)
+        rows = set(dump(tmp_path / "mlflow.db")) - before
+        written.append({r.replace(run.info.run_id, "").replace(study.run_id, "") for r in rows})
+    assert written[0] == written[1]
+    assert run.data.metrics == {"cv_log_loss": 0.25, "fold_log_loss": 0.125}
+    assert run.data.params == {"C": "0.1", "odd _name_": "München'; --"}
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_logging_again_leaves_one_finished_run_for_each_trial(store, kind):
+    study = store.create_run("0").info
+
+    def half_written(number):
+        store.create_run("0", tags={"mlflow.parentRunId": study.run_id, "trial.number": number})
+
+    with closing(kind(store, study, {})) as writer:
+        writer.log([trial_run(0)], False)
+        for number in "011":
+            half_written(number)
+        writer.log([trial_run(number) for number in range(3)], True)
+    runs = children(store, study)
+    assert sorted(run.data.tags["trial.number"] for run in runs) == ["0", "1", "2"]
+    assert {(run.info.status, run.data.params["C"]) for run in runs} == {("FINISHED", "0.1")}
+
+
+def test_a_run_that_a_dead_process_started_late_is_removed(store):
+    study = store.create_run("0").info
+    with closing(TrialRuns(store, study, {})) as writer:
+        writer.log([trial_run(0)], True)
+        store.create_run("0", tags={"mlflow.parentRunId": study.run_id, "trial.number": "0"})
+    assert [run.info.status for run in children(store, study)] == ["FINISHED"]
+
+
+def test_an_empty_store_is_built_once_and_then_copied(tmp_path, monkeypatch, empty_store):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    create_sqlite_store(tmp_path / "built.db")
+    monkeypatch.delattr("trialbook.tracking.store._initialize_tables")
+    create_sqlite_store(tmp_path / "copied.db")
+    assert (tmp_path / "copied.db").read_bytes() == (tmp_path / "built.db").read_bytes()
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["built.db", "cache", "copied.db"]
+
+
+@pytest.mark.parametrize("scheme", ["http", "postgresql+psycopg2"])
+def test_an_absent_store_is_refused_without_its_password(
+    audit, monkeypatch, capfd, closed_port, scheme
+):
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", f"{scheme}://team:hunter2@127.0.0.1:{closed_port}/x")
+        with pytest.raises(
+            ValueError, match=r"Connection refused.* Check MLFLOW_TRACKING_URI"
+        ) as error:
+            search(trials=2)
+    assert "hunter2" not in f"{error.value} {capfd.readouterr()}"
+    assert "team:***@" in str(error.value)
+    audit.finished()
+    search(trials=3)
+    assert not audit.faults(3)

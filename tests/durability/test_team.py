@@ -1,0 +1,98 @@
+"""PostgreSQL, an MLflow server on it that proxies artifacts, and Dask."""
+
+import os
+
+import pytest
+from sklearn.datasets import load_iris
+
+import trialbook
+from benchmarks import faults, services
+from benchmarks.faults_audit import Audit
+from tests.durability.ledgers import process, run_one, states
+from tests.durability.quick import bayes, search
+
+pytestmark = pytest.mark.skipif(
+    not services.postgres_programs() and not os.environ.get("CI"),
+    reason="PostgreSQL is not installed",
+)
+
+
+@pytest.fixture(scope="module")
+def databases():
+    with services.postgres("optuna", "mlflow", "ledger") as urls:
+        yield urls
+
+
+@pytest.fixture(scope="module")
+def server(databases, tmp_path_factory):
+    with services.mlflow_server(tmp_path_factory.mktemp("server"), databases[1]) as started:
+        yield started
+
+
+def with_password(server):
+    return server.url.replace("://", f"://team:{services.PASSWORD}@")
+
+
+def test_a_study_outlives_its_worker_and_its_server(databases, server, tmp_path, monkeypatch):
+    audit = Audit("team", databases[0], with_password(server))
+    assert not faults.team(tmp_path, audit, server, 40)
+    assert not list((tmp_path / "driver").iterdir())
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", audit.tracking_uri)
+    (run,) = audit.runs("study")
+    assert run.info.artifact_uri.startswith("mlflow-artifacts:")
+    rows = load_iris(as_frame=True).data.set_axis(trialbook.load_table().frame.columns[:4], axis=1)
+    assert len(trialbook.predict(run.data.tags["trialbook.model_uri"], rows)) == 150
+
+    files = [tmp_path / "output.txt", *server.folder.rglob("*")]
+    assert any(file.name == "run.json" for file in files)
+    everything = [file.read_text(errors="replace") for file in files if file.is_file()]
+    everything += [str(audit.runs()), str(audit.trials())]
+    assert not any(services.PASSWORD in text for text in everything)
+
+
+def test_trials_that_a_dead_server_missed_are_logged_on_resume(
+    databases, server, tmp_path, monkeypatch
+):
+    audit = Audit("s", databases[0], server.url)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("trialbook.tracking.tracker._PATIENCE_SECONDS", 1)
+    server.wait_until_up()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+
+    def function(trial):
+        if trial.number == 2 and server.alive:
+            server.until(lambda: any("smoothing" in run.data.params for run in audit.runs("trial")))
+            server.kill()
+        return bayes(trial)
+
+    with pytest.raises(ValueError, match="are logged when it is resumed"):
+        search(function, trials=6, storage=audit.storage)
+    assert audit.finished() == 6
+    server.start()
+    server.wait_until_up()
+    assert audit.faults(6)["lost"] >= 4
+    search(bayes, trials=6, storage=audit.storage)
+    assert not audit.faults(6)
+
+
+def test_postgresql_tells_a_live_process_from_one_that_is_cut_off(databases, tmp_path):
+    url = databases[2]
+
+    def be_cut_off():
+        with process(tmp_path, url) as ledger:
+            run_one(ledger)
+            trial = ledger.claim("f", 2)
+            with process(tmp_path, url) as other:
+                assert other.recover() == {}
+                assert states(other) == ["COMPLETE", "RUNNING"]
+            holders = "FROM pg_locks WHERE locktype = 'advisory'"
+            services.execute(url, f"SELECT pg_terminate_backend(pid, 10000) {holders}")
+            ledger.finish(trial, ledger.records("f")[0])
+
+    with pytest.raises(ValueError, match="that PostgreSQL is running") as error:
+        be_cut_off()
+    assert services.PASSWORD not in str(error.value)
+    with process(tmp_path, url) as ledger:
+        assert len(ledger.recover()["f"]) == 1
+        assert run_one(ledger, 2).number == 1
