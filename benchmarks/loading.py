@@ -1,6 +1,6 @@
-"""Time `load_table` against `pandas.read_csv` on generated files, each in a process of its own.
+"""Time `trialbook.check` against `pandas.read_csv` on generated files, each in a process of its own.
 
-Run `python benchmarks/loading.py`. It exits 1 if loading takes more than twice as long.
+Run `python -m benchmarks.loading`. It exits 1 if checking takes more than twice as long.
 """
 
 import argparse
@@ -19,8 +19,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from trialbook.tables.loading import load_table
-from trialbook.tables.selection import choose_features
+from trialbook.workflows.check import check
+from trialbook.workflows.settings import Settings
 
 COLUMNS = 50
 ALLOWED_RATIO = 2
@@ -51,9 +51,8 @@ def write_case(path: Path, case: str, rows: int) -> None:
     csv.write_csv(pa.table(columns), path, csv.WriteOptions(quoting_style="none"))
 
 
-def load_and_choose(path: Path) -> None:
-    table = load_table(path)
-    choose_features(table, np.flatnonzero(np.arange(len(table)) % 10 < 7))
+def load_and_check(path: Path) -> None:
+    check(path, Settings())
 
 
 def measure(read: Callable[[Path], object], path: Path) -> tuple[float, float]:
@@ -83,7 +82,7 @@ def main() -> int:
             in_fresh_process(write_case, path, case, flags.rows)
             size = path.stat().st_size / 1e6
             runs = [
-                [in_fresh_process(measure, read, path) for read in (pd.read_csv, load_and_choose)]
+                [in_fresh_process(measure, read, path) for read in (pd.read_csv, load_and_check)]
                 for _ in range(flags.repeats)
             ]
         theirs, ours = (min(results) for results in zip(*runs, strict=True))

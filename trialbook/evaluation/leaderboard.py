@@ -32,7 +32,7 @@ def rank(
     fold_scores: Mapping[str, Sequence[float]],
     metric: Metric,
     held_share: float,
-    by_chance: Sequence[float] = (),
+    by_chance: Sequence[float],
 ) -> Leaderboard:
     """`fold_scores` runs from the simplest family to the most complex, `baseline` first.
 
@@ -41,7 +41,7 @@ def rank(
     losses = {name: [metric.sign * each for each in scores] for name, scores in fold_scores.items()}
     found = verdicts(losses, held_share)
     if found["baseline"] != "best":
-        bar = [metric.sign * each for each in by_chance or fold_scores["baseline"]]
+        bar = [metric.sign * each for each in by_chance]
         beaten = any(beats_chance(each, bar, held_share) for each in losses.values())
         found["baseline"] = "worse" if beaten else "tied"
     standings = []

@@ -136,7 +136,7 @@ def _test_size(split: Split) -> list[Notice]:
             f"Each test row is worth {100 / rows:.1f} points of accuracy, as there are only {rows}."
         )
     elif groups < _FEW_TEST_GROUPS:
-        fact = f"The test rows come from only {groups} of the groups, and others may score very differently."
+        fact = f"The test rows come from only {groups} of the groups, and others may differ."
     else:
         return []
     return [Notice("few_test_rows", None, f"{fact} Read the intervals, not the decimals.")]
