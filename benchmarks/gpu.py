@@ -1,0 +1,48 @@
+"""XGBoost on a GPU beside all the CPU's cores: the same trials and final fit on a million rows.
+
+Run `python -m benchmarks.gpu` with XGBoost's GPU build installed. Nothing is tracked.
+"""
+
+import argparse
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.generated import generated
+from trialbook.models.booster import BoosterPredictor
+from trialbook.models.registry import get_family
+from trialbook.tuning.refit import RefitJob
+from trialbook.tuning.space import Space
+from trialbook.tuning.trial import TrialJob
+from trialbook.workflows.problem import pose
+from trialbook.workflows.settings import Settings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    problem = pose(generated(parser.parse_args().rows, 50, 20), Settings.of({}))
+    stop, test = threading.Event(), problem.table.frame.take(problem.split.test)
+    for device in ("cuda", "cpu"):
+        bench = replace(problem.bench(), device=device)
+        space = Space.of_family(get_family("xgboost"), bench.shape, {}, ())
+        for setting in space.first_trials:
+            record, _ = TrialJob("xgboost", space.replay(setting), "log_loss", 1)(bench, stop)
+            if record.state != "complete":
+                raise RuntimeError(record.reason)
+            print(
+                f"{device}, {bench.cores} cores: depth {setting['max_depth']}, "
+                f"{record.params['rounds']} rounds: {record.seconds:.1f} s, cv {record.score:.4f}"
+            )
+        started = time.perf_counter()
+        refit = RefitJob("xgboost", record.params)(bench, stop)
+        seconds = time.perf_counter() - started
+        saved = replace(refit.member, predictor=BoosterPredictor(**refit.fit.predictor.state()))
+        gap = np.abs(saved.probabilities(test) - refit.scored.test).max()
+        print(f"{device}: final fit {seconds:.1f} s; its saved form on the CPU differs by {gap:g}")
+
+
+if __name__ == "__main__":
+    main()
