@@ -1,0 +1,58 @@
+"""MLproject, conda.yaml and the docs repeat what is declared elsewhere, and must keep in step."""
+
+import re
+import tomllib
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+
+import trialbook
+from tests.conftest import ROOT
+from trialbook.cli.main import parsers
+from trialbook.models.registry import get_family
+from trialbook.workflows.settings import Settings
+
+ENTRY_POINTS = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]
+SHARED = {"data": "iris", "test_size": Settings.test_size, "seed": Settings.seed}
+
+
+@pytest.mark.parametrize("name", ENTRY_POINTS)
+def test_an_entry_point_has_the_librarys_defaults(name):
+    declared, command = ENTRY_POINTS[name]["parameters"], ENTRY_POINTS[name]["command"]
+    own = {"trials": "auto"}
+    if name.startswith("train_"):
+        own = get_family(name.removeprefix("train_")).complete({})
+    assert {key: each["default"] for key, each in declared.items()} == SHARED | own
+    assert set(re.findall(r"{(\w+)}", command)) == declared.keys()
+
+
+@pytest.mark.parametrize(
+    "script", sorted((ROOT / "train").glob("*.py")), ids=lambda path: path.stem
+)
+def test_a_training_script_declares_its_familys_parameters(script):
+    declared = re.findall(r'script\.parameter\("(\w+)"', script.read_text())
+    assert declared == list(get_family(script.stem.removeprefix("train_")).parameters)
+    assert script.stem in ENTRY_POINTS
+
+
+def test_conda_pins_every_dependency_within_its_range():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    conda = yaml.safe_load((ROOT / "conda.yaml").read_text())
+    needs = [Requirement(line) for line in project["dependencies"]]
+    pins = [Requirement(line) for line in conda["dependencies"][-1]["pip"]]
+
+    assert conda["channels"] == ["conda-forge"]
+    assert f"python={project['requires-python'].removeprefix('>=')}" in conda["dependencies"]
+    assert [(pin.name, pin.marker) for pin in pins] == [(need.name, need.marker) for need in needs]
+    for pin, need in zip(pins, needs, strict=True):
+        (exact,) = pin.specifier
+        assert exact.operator == "=="
+        assert exact.version in need.specifier
+
+
+def test_the_manual_names_every_flag_entry_point_and_export():
+    manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    flags = {flag for command in parsers()[1].values() for flag in command.flags}
+    names = {*flags, *ENTRY_POINTS, *trialbook.__all__}
+    assert not {name for name in names if not re.search(rf"`{name}[` (]", manual)}

@@ -1,0 +1,82 @@
+"""Away from the checkout: a model with only its requirements, then the package itself."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+import pytest
+from sklearn.naive_bayes import GaussianNB
+from uv import find_uv_bin
+
+import trialbook
+from tests.tracking.cases import ROWS, assert_same_answers
+from tests.workflows.orders import orders
+
+PREDICT = """
+import importlib.util, sys, mlflow, pandas
+assert not importlib.util.find_spec("trialbook")
+rows = pandas.read_parquet("rows.parquet")
+for folder in sys.argv[1:]:
+    mlflow.pyfunc.load_model(folder).predict(rows).to_parquet(f"{folder}.parquet")
+"""
+
+
+def call(*words):
+    unset = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    environment = {name: value for name, value in os.environ.items() if name not in unset}
+    ended = subprocess.run(words, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+    return ended.stdout
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """An empty environment's. The tests share it in order, so that each library compiles once."""
+    folder = tmp_path_factory.mktemp("environment")
+    call(find_uv_bin(), "venv", "--python", sys.executable, folder)
+    return folder / "bin" / "python"
+
+
+def install(python, *words):
+    call(find_uv_bin(), "pip", "install", "--python", python, *words)
+
+
+def test_models_need_only_their_own_requirements(store, python):
+    ROWS.to_parquet("rows.parquet")
+    board = trialbook.compare(orders(), trials=1, folds=2, plots=False).leaderboard
+    uris = {row["family"]: row["model_uri"] for row in board}
+    uris["own"] = trialbook.train(
+        trialbook.OneVsRest(GaussianNB()), orders(), plots=False
+    ).model_uri
+    by_needs = {}
+    for name, uri in uris.items():
+        folder = mlflow.artifacts.download_artifacts(uri, dst_path=name)
+        by_needs.setdefault(Path(folder, "requirements.txt").read_text(), []).append(name)
+
+    for _, names in sorted(by_needs.items(), key=lambda each: len(each[0])):
+        install(python, "-r", f"{names[0]}/requirements.txt")
+        call(python, "-c", PREDICT, *names)
+
+    for name, uri in uris.items():
+        assert_same_answers(pd.read_parquet(f"{name}.parquet"), trialbook.predict(uri, ROWS))
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_command_compares(store, python, repository, source):
+    package, pictures = f"git+{repository.as_uri()}", ["--no-plots"]
+    if source == "wheel":
+        call(find_uv_bin(), "build", "--wheel", "--python", python, "-o", "dist", repository)
+        (package,), pictures = Path("dist").glob("*.whl"), []
+    install(python, "--reinstall-package", "trialbook", package)
+    orders()[["price", "city", "outcome"]].to_csv("orders.csv", index=False)
+
+    words = ["compare", "orders.csv", "--families", "svm", "--trials", "1", "--json", *pictures]
+    found = json.loads(call(python.with_name("trialbook"), *words))
+
+    assert len(mlflow.pyfunc.load_model(found["model_uri"]).predict(ROWS)) == len(ROWS)
+    logged = {each.path for each in store.list_artifacts(found["run_id"])}
+    assert ("report.html" in logged) == (source == "wheel")
