@@ -23,6 +23,7 @@ import psutil
 from sklearn.tree import DecisionTreeClassifier
 
 import trialbook
+from benchmarks.services import postgres
 from trialbook.tracking.tracker import Tracker
 from trialbook.tuning.ledger import Ledger
 
@@ -51,7 +52,7 @@ def tree(trial: optuna.Trial) -> DecisionTreeClassifier:
     )
 
 
-def measure(trials: int) -> list[Reading]:
+def measure(trials: int, storage: str | None) -> list[Reading]:
     """A reading before the first trial, and after every hundredth."""
     readings: list[Reading] = []
     in_ledger, logged = 0.0, 0
@@ -73,7 +74,8 @@ def measure(trials: int) -> list[Reading]:
         logged += method == "log_trials"
         if method == "open_run" or (method == "log_trials" and logged % BLOCK == 0):
             tracker.flush()
-            (logger,) = psutil.Process().children()
+            children = psutil.Process().children()
+            (logger,) = [each for each in children if "trialbook.background" in each.cmdline()]
             memory = sum(process.memory_info().rss for process in (psutil.Process(), logger))
             logging = sum(logger.cpu_times()[:2])
             readings.append(Reading(in_ledger, logging, time.thread_time(), memory))
@@ -89,15 +91,18 @@ def measure(trials: int) -> list[Reading]:
         patch.multiple(Ledger, **timed),
         patch.object(Tracker, "send", sending),
     ):
-        trialbook.search(tree, trials=trials, folds=2, plots=False, study="long")
+        trialbook.search(tree, trials=trials, folds=2, plots=False, study="long", storage=storage)
     return readings
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=2000)
-    readings = measure(parser.parse_args().trials)
-    print("| trials | journal, ms | MLflow, ms | driver, ms | memory, MB |\n|---|---|---|---|---|")
+    parser.add_argument("--postgres", action="store_true", help="in place of the journal")
+    given = parser.parse_args()
+    with postgres("optuna") if given.postgres else contextlib.nullcontext([None]) as (storage,):
+        readings = measure(given.trials, storage)
+    print("| trials | Optuna, ms | MLflow, ms | driver, ms | memory, MB |\n|---|---|---|---|---|")
     tracking = []
     for place, (start, end) in enumerate(itertools.pairwise(readings)):
         ledger, logging, driver = (

@@ -1,4 +1,9 @@
+import logging
+import pickle
+
 import distributed
+import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks import services
@@ -19,31 +24,24 @@ def cluster(tmp_path_factory):
 
 def test_the_table_goes_to_a_worker_once_and_is_taken_back(audit, cluster):
     scheduler, worker = cluster
-
-    def watching(trial):
-        class Watcher(type(bayes(trial))):
-            def fit(self, X, y):
-                from trialbook.tuning.runners import BENCHES
-
-                distributed.get_worker().log_event("tables", [id(b) for b in BENCHES.values()])
-                return super().fit(X, y)
-
-        return Watcher() if trial.number else bayes(trial)
-
-    search(watching, trials=4, scheduler=scheduler.url)
+    assert search("xgboost", trials=4, scheduler=scheduler.url).trials["failed"] == 0
     assert not audit.faults(4)
-    with distributed.Client(scheduler.url, set_as_default=False) as client:
-        seen = [tuple(tables) for _, tables in client.get_events("tables")]
-        assert len(seen) >= 3
-        assert len(set(seen)) == len(seen[0]) == 1
-
-        def tables():
-            from trialbook.tuning.runners import BENCHES
-
-            return len(BENCHES)
-
-        worker.until(lambda: list(client.run(tables).values()) == [0])
     assert worker.output.count("Starting Worker plugin trialbook-") == 1
+    worker.until(lambda: "Removing Worker plugin trialbook-" in worker.output)
+
+
+def test_a_trial_is_sent_without_the_table(audit, cluster, monkeypatch):
+    sizes, submit = [], distributed.Client.submit
+
+    def weighing(client, *args, **options):
+        sizes.append(len(pickle.dumps(args)))
+        return submit(client, *args, **options)
+
+    monkeypatch.setattr(distributed.Client, "submit", weighing)
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 20))).add_prefix("x")
+    search(bayes, table.assign(label=table["x0"] > 0), trials=3, scheduler=cluster[0].url)
+    assert len(sizes) >= 3
+    assert max(sizes) < table.to_numpy().nbytes / 20
 
 
 def test_a_worker_that_runs_out_of_memory_costs_no_trial(audit, cluster, tmp_path):
@@ -54,9 +52,12 @@ def test_a_worker_that_runs_out_of_memory_costs_no_trial(audit, cluster, tmp_pat
     assert not audit.faults(5)
 
 
-def test_a_scheduler_that_dies_is_a_clear_error_and_the_study_resumes(audit, cluster):
+def test_a_scheduler_that_dies_is_a_clear_error_and_the_study_resumes(
+    audit, cluster, caplog, monkeypatch
+):
     """It leaves no cluster, so it comes after the tests that need one."""
     scheduler, _ = cluster
+    monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
 
     def function(trial):
         if trial.number == 2:
@@ -65,6 +66,7 @@ def test_a_scheduler_that_dies_is_a_clear_error_and_the_study_resumes(audit, clu
 
     with pytest.raises(ValueError, match=f"The Dask cluster at {scheduler.url} cannot be used"):
         search(function, trials=4, scheduler=scheduler.url)
+    assert "Traceback" not in caplog.text
     assert audit.finished() == 2
     search(bayes, trials=4)
     assert not audit.faults(4)

@@ -128,7 +128,8 @@ class Tracker:
         for future in set(self._pending) - set(self._openings):
             future.cancel()
         self._closed.set()
-        wait([self._lane.submit(self._dispatch, "close", (status,), True)], 2 if away else 10)
+        may_hang = self._reached and is_remote(self._uri)
+        wait([self._lane.submit(self._dispatch, "close", (status,), True)], 3 if may_hang else 10)
 
     def _call(self, method: str, args: tuple[Any, ...]) -> Any:
         failures = 0

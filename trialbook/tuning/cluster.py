@@ -1,5 +1,6 @@
 """Jobs on a Dask cluster, whose workers need trialbook installed but share no disk with us."""
 
+import logging
 import math
 import threading
 import time
@@ -13,9 +14,8 @@ import distributed
 
 from trialbook.problems import InputError, one_line, without_passwords
 from trialbook.progress import say
-from trialbook.tuning import runners
 from trialbook.tuning.bench import Bench
-from trialbook.tuning.runners import Job, Runner, WorkerDied
+from trialbook.tuning.runners import Job, Runner, WorkerDied, packed, quieten_solvers
 
 
 class _Delivery(distributed.WorkerPlugin):
@@ -25,11 +25,19 @@ class _Delivery(distributed.WorkerPlugin):
         self.name, self.bench = key, bench
 
     def setup(self, worker: Any) -> None:
-        runners.receive(self.name, self.bench)
+        quieten_solvers()
+        self._stop, self._benches = threading.Event(), dict[int, Bench]()
 
     def teardown(self, worker: Any) -> None:
-        runners.BENCHES.pop(self.name, None)
-        _OWN_BENCHES.pop(self.name, None)
+        self._stop.set()
+
+    def run(self, job: Job) -> Any:
+        """A worker's threads share the table, but each prepares folds of its own to fit on."""
+        bench = self._benches.setdefault(threading.get_ident(), self.bench.for_worker())
+        result = job(bench, self._stop)
+        if self._stop.is_set():  # it was cut short, perhaps because this worker is retiring
+            raise distributed.Reschedule
+        return result
 
 
 class _Recall(distributed.SchedulerPlugin):
@@ -45,14 +53,9 @@ class _Recall(distributed.SchedulerPlugin):
                 scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
 
-_OWN_BENCHES: dict[str, dict[int, Bench]] = {}
-
-
 def _run(key: str, job: bytes) -> bytes:
-    """A worker's threads share the table, but each prepares folds of its own to fit on."""
-    own = _OWN_BENCHES.setdefault(key, {})
-    bench = own.setdefault(threading.get_ident(), runners.BENCHES[key].for_worker())
-    return cloudpickle.dumps(cloudpickle.loads(job)(bench, threading.Event()))
+    delivery: Any = distributed.get_worker().plugins[key]
+    return cloudpickle.dumps(delivery.run(cloudpickle.loads(job)))
 
 
 class ClusterRunner(Runner):
@@ -100,7 +103,7 @@ class ClusterRunner(Runner):
             except BaseException as error:
                 future.set_exception(self._unreachable(error))
 
-        sent = runners.packed(job)
+        sent = packed(job)
         try:
             task = self._client.submit(_run, self._key, sent, pure=False)
         except Exception as error:
@@ -115,8 +118,12 @@ class ClusterRunner(Runner):
                 task.cancel()
 
     def close(self) -> None:
-        with suppress(Exception):  # a cluster that is gone has nothing left to tidy
+        """A cluster that is gone has nothing left to tidy, and its loss needs no traceback."""
+        logger = logging.getLogger("distributed.client")
+        disabled, logger.disabled = logger.disabled, True
+        with suppress(Exception):
             self._client.close(timeout=2)
+        logger.disabled = disabled
 
     def _unreachable(self, error: BaseException) -> InputError:
         return InputError(

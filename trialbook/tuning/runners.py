@@ -20,8 +20,8 @@ from trialbook.tuning.bench import Bench
 
 Job = Callable[[Bench, threading.Event], Any]
 
-# In a worker: the bench of each command that it serves.
-BENCHES: dict[str, Bench] = {}
+# In a worker process: the bench that it was sent.
+_BENCHES: dict[str, Bench] = {}
 
 
 class WorkerDied(Exception):
@@ -128,11 +128,11 @@ def packed(job: Job) -> bytes:
 
 def receive(key: str, bench: Bench) -> None:
     quieten_solvers()
-    BENCHES[key] = bench
+    _BENCHES[key] = bench
 
 
 def run_here(key: str, job: bytes) -> bytes:
-    return cloudpickle.dumps(cloudpickle.loads(job)(BENCHES[key], threading.Event()))
+    return cloudpickle.dumps(cloudpickle.loads(job)(_BENCHES[key], threading.Event()))
 
 
 def quieten_solvers() -> None:

@@ -261,7 +261,10 @@ def _best_so_far(searches: Sequence[Search]) -> str:
         return "No trial has finished, so there is no best so far."
     search = searches[min(scored)[1]]
     assert search.best
-    settings = ", ".join(f"{name}={value}" for name, value in search.best.sampled.items())
+    settings = ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in search.best.sampled.items()
+    )
     return (
         f"The best so far is {search.name} trial {search.best.number} ({settings}), with a "
         f"cross-validated {search.metric.title} of {search.best.score:.4f}."
