@@ -121,9 +121,11 @@ class Budget(InOrder):
         return Order(search, rows, seconds) if rows >= _FEWEST_ROWS else None
 
     def _first_rows(self) -> int | None:
+        """All rows where a typical fit would allow it. Else well under what it would, since a
+        trial that runs out of time is wasted, and a quick one only shows how far to go next."""
         shape, share = self._bench.shape, self._clock.seconds / len(self._searches)
-        rows = max(500 * share * math.sqrt(100 / (shape.columns * shape.classes)), 500)
-        return None if rows >= 0.5 * self._fold_rows else int(rows)
+        rows = 1000 * share * math.sqrt(100 / (shape.columns * shape.classes))
+        return None if max(rows, 1000) >= self._fold_rows else max(int(rows / 6), 500)
 
     def _offer(self, search: Search, left: float) -> tuple[float, Order] | None:
         """A family's next trial, and its promise for the time that it will then have had."""

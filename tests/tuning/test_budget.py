@@ -1,0 +1,102 @@
+"""How time is shared out, on made-up records. That the limit holds is in benchmarks/speed.py."""
+
+import time
+from dataclasses import dataclass, field
+
+import pytest
+
+import trialbook
+from tests.models.benches import bench_of, mixed_table
+from trialbook.evaluation.metrics import METRICS
+from trialbook.evaluation.studies import TrialRecord
+from trialbook.tuning.budget import Budget, Clock
+from trialbook.tuning.search import Search
+from trialbook.tuning.trial import OUT_OF_TIME
+
+
+@dataclass(eq=False)
+class Recorded:
+    """As much of a Search as a budget looks at."""
+
+    records: list = field(default_factory=list)
+    best: TrialRecord | None = None
+    metric = METRICS["log_loss"]
+    loss = Search.loss
+
+    def ran(self, score, seconds, rows=None):
+        record = TrialRecord("complete", len(self.records), {}, {"x": 1}, score, rows=rows)
+        record.fold_scores, record.seconds = {"log_loss": [score]}, seconds
+        self.records.append(record)
+        self.best = min(self.records, key=self.loss)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return bench_of(mixed_table())
+
+
+@pytest.fixture(scope="module")
+def large():
+    return bench_of(mixed_table(100_000, classes=20))
+
+
+def budget_of(bench, seconds, count=2, spent=0):
+    searches = [Recorded() for _ in range(count)]
+    clock = Clock(time.monotonic() - spent, seconds)
+    return Budget(clock, searches, bench, False, lambda: 0), searches
+
+
+def test_every_family_gets_a_trial_before_any_gets_a_second(small):
+    budget, searches = budget_of(small, 1000, count=3)
+    for search in searches:
+        order = budget.next(searches)
+        assert (order.search, order.rows) == (search, None)
+        search.ran(0.5, 1)
+
+
+@pytest.mark.parametrize(("score", "seconds"), [(0.8, 1), (0.5, 20)], ids=["worse", "slower"])
+def test_trials_go_to_the_family_that_promises_most_for_its_cost(small, score, seconds):
+    budget, (poor, good) = budget_of(small, 1000)
+    poor.ran(score, seconds)
+    good.ran(0.5, 1)
+    for _ in range(8):
+        assert budget.next([poor, good]).search is good
+        good.ran(0.5, 1)
+
+
+def test_time_is_held_back_for_the_final_fits(small):
+    budget, (search,) = budget_of(small, 1000, count=1, spent=900)
+    search.ran(0.5, 90)
+    assert budget.next([search]) is None
+
+
+def test_a_large_table_starts_on_a_sample_and_repeats_the_best_setting_on_more_rows(large):
+    budget, searches = budget_of(large, 60)
+    first = budget.next(searches).rows
+    assert first < large.shape.rows / 4
+    for search in searches:
+        search.ran(0.5, 0.2, first)
+    order = budget.next(searches)
+    assert order.sampled == {"x": 1}
+    assert order.rows is None or order.rows >= 2 * first
+
+
+def test_a_trial_that_ran_out_of_time_is_tried_on_fewer_rows(large):
+    budget, (search,) = budget_of(large, 30, count=1)
+    first = budget.next([search]).rows
+    search.records.append(TrialRecord("pruned", reason=OUT_OF_TIME, rows=first))
+    assert budget.next([search]).rows < first / 2
+
+
+def test_a_trial_longer_than_the_budget_still_leaves_a_model(store):
+    table = mixed_table()
+    result = trialbook.search("xgboost", table, seconds=8, rounds=5_000_000, plots=False)
+    assert result.trials["complete"] == 0
+    assert "too_little_time" in [warning["code"] for warning in result.warnings]
+    predicted = trialbook.predict(result.model_uri, table)
+    assert (predicted["prediction"] == table["label"]).mean() > 0.7
+
+
+def test_a_budget_too_small_for_any_model_says_so(store):
+    with pytest.raises(ValueError, match="too small a budget for any model"):
+        trialbook.compare(seconds=0.001)
