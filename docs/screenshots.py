@@ -1,0 +1,60 @@
+"""Regenerate the README's two pictures: `python -m docs.screenshots`, from the project's root."""
+
+import contextlib
+import io
+import json
+import tempfile
+from pathlib import Path
+from urllib.parse import urlencode
+
+import mlflow
+from PIL import Image
+from playwright.sync_api import Page
+
+import trialbook
+from tests.browsing import chromium, mlflow_ui
+
+IMAGES = Path(__file__).parent / "images"
+WIDTH = 900
+
+
+def save(screenshot: bytes, name: str) -> None:
+    image = Image.open(io.BytesIO(screenshot)).convert("RGB")
+    image.thumbnail((WIDTH, 2 * WIDTH))
+    image.quantize(128, dither=Image.Dither.NONE).save(IMAGES / name, optimize=True)
+
+
+def report(page: Page, run_id: str) -> bytes:
+    """From the top to the end of the families' boundaries."""
+    page.set_content(mlflow.artifacts.load_text(f"runs:/{run_id}/report.html"))
+    end = page.locator("#boundaries").evaluate("image => image.getBoundingClientRect().bottom")
+    return page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1010, "height": end})
+
+
+def comparison(page: Page, run_ids: list[str]) -> bytes:
+    """MLflow's own comparison of the runs, with only their names and metrics open."""
+    query = {"runs": run_ids, "experiments": ["0"]}
+    page.goto(f"/#/compare-runs?{urlencode({key: json.dumps(v) for key, v in query.items()})}")
+    for section in ("Visualizations", "Parameters"):
+        page.get_by_role("button", name=section).click()
+    page.get_by_role("rowheader", name="test_accuracy", exact=True).wait_for()
+    page.mouse.move(0, 0)
+    return page.screenshot(animations="disabled")
+
+
+def main() -> None:
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
+        with contextlib.chdir(folder):
+            result = trialbook.compare()
+        page = browser.new_page(viewport={"width": 1010, "height": 800})
+        save(report(page, result.run_id), "report.png")
+        runs = {row["family"]: row["run_id"] for row in result.leaderboard}
+        with mlflow_ui(Path(folder), browser, viewport={"width": 1150, "height": 1250}) as page:
+            shown = [runs[family] for family in ("logistic", "svm", "xgboost")]
+            save(comparison(page, shown), "comparison.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,51 @@
+"""The notebooks run from top to bottom. They assert their own claims as they go."""
+
+import ast
+import os
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from IPython.core.inputtransformer2 import TransformerManager
+from nbclient import NotebookClient
+
+import trialbook
+from tests.conftest import ROOT
+
+NOTEBOOKS = {path.stem: path for path in (ROOT / "notebooks").glob("*.ipynb")}
+# What each must show as HTML, besides a picture.
+SHOWN = {
+    "1_quick_start": "cross-validated log loss",
+    "2_logistic_regression": "naive Bayes",
+    "3_boosting": "xgboost gets 36 right",
+    "4_reading_a_study": "<td>tied</td>",
+}
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+@pytest.mark.parametrize("name", sorted(NOTEBOOKS))
+def test_it_runs_and_displays_richly(name, store, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    notebook = nbformat.read(NOTEBOOKS[name], as_version=4)
+    NotebookClient(notebook, timeout=600, startup_timeout=240).execute()
+    shown = [output.get("data", {}) for cell in code_cells(notebook) for output in cell.outputs]
+    assert any(SHOWN[name] in each.get("text/html", "") for each in shown)
+    assert any("image/png" in each for each in shown)
+
+
+@pytest.mark.parametrize("name", sorted(NOTEBOOKS))
+def test_it_is_kept_without_outputs_and_uses_only_public_names(name):
+    cells = code_cells(nbformat.read(NOTEBOOKS[name], as_version=4))
+    assert not any(cell.outputs or cell.execution_count for cell in cells)
+    used = set()
+    for cell in cells:
+        for node in ast.walk(ast.parse(TransformerManager().transform_cell(cell.source))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("trialbook"):
+                used |= {f"{node.module}.{alias.name}" for alias in node.names}
+            elif isinstance(node, ast.Attribute) and ast.unparse(node.value) == "trialbook":
+                used.add(ast.unparse(node))
+    assert set() < used <= {f"trialbook.{public}" for public in trialbook.__all__}

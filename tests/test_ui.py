@@ -1,0 +1,98 @@
+"""A comparison as its user meets it: in Chromium, on a real `mlflow ui`."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import trialbook
+from tests.browsing import PATIENCE_MS, chromium, mlflow_ui
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("ui")
+
+
+@pytest.fixture(scope="module")
+def result(folder, working_in):
+    with working_in(folder):
+        return trialbook.compare(families=["logistic", "svm"], trials=2, experiment="flowers")
+
+
+@pytest.fixture(scope="module")
+def page(folder, result):
+    window = {"width": 1500, "height": 1000}
+    with chromium() as browser, mlflow_ui(folder, browser, viewport=window) as page:
+        yield page
+
+
+def row(page, name):
+    return page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
+
+
+def expand(page, name, child, opened=True):
+    """The UI remembers which runs are open, and selects an open run's children with it."""
+    row(page, name).wait_for()
+    if row(page, child).count() != opened:
+        row(page, name).get_by_role("button").click()
+    expect(row(page, child)).to_have_count(int(opened))
+
+
+@pytest.fixture
+def runs(page):
+    """The experiment's table of runs, reached by clicks, with the comparison opened."""
+    page.goto("/#/experiments")
+    page.get_by_role("link", name="flowers").click()
+    page.get_by_role("link", name="Training runs").click()
+    expand(page, "compare on iris", "logistic search on iris")
+    return page
+
+
+def test_a_study_opens_to_show_its_trials(runs):
+    expand(runs, "logistic search on iris", "logistic trial 0")
+    expect(row(runs, "logistic trial 1")).to_be_visible()
+    expect(row(runs, "svm trial 0")).to_have_count(0)
+
+
+def test_two_families_line_up_when_they_are_compared(runs, result):
+    families = ("logistic", "svm")
+    for family in families:
+        study = f"{family} search on iris"
+        expand(runs, study, f"{family} trial 0", opened=False)
+        row(runs, study).get_by_role("checkbox", name="row selection").check()
+    runs.get_by_role("button", name="Compare", exact=True).click()
+    expect(runs.get_by_role("heading", name="Comparing 2 Runs")).to_be_visible()
+
+    def cells(key):
+        heading = runs.get_by_role("rowheader", name=key, exact=True)
+        found = runs.get_by_role("row").filter(has=heading).get_by_role("cell")
+        expect(found).to_have_count(2)
+        return found.all_inner_texts()
+
+    logged = {each["family"]: each["metrics"] for each in result.leaderboard}
+    assert sorted(cells("family")) == list(families)
+    for key in ("cv_log_loss", "test_accuracy"):
+        expected = [logged[family][key] for family in cells("family")]
+        assert list(map(float, cells(key))) == pytest.approx(expected, abs=1e-3)
+    assert all(float(c) > 0 for c in cells("C"))
+    expect(runs.locator(".parcoords .axis-title", has_text=re.compile("^C$"))).to_have_count(1)
+
+
+def test_the_parent_has_its_verdict_its_confusion_matrix_and_its_report(runs, result):
+    runs.get_by_role("link", name="compare on iris").click()
+    expect(runs.get_by_text(result.conclusion)).to_be_visible()
+
+    runs.get_by_role("tab", name="Artifacts").click()
+    runs.get_by_text("confusion_matrix.png").first.click()
+    picture = runs.get_by_alt_text("confusion_matrix.png")
+    expect(picture).to_be_visible()
+    expect(picture).not_to_have_js_property("naturalWidth", 0)
+
+    runs.get_by_text("report.html").click()
+    report = runs.frame_locator("iframe")
+    expect(report.locator("#verdict")).to_contain_text(result.conclusion)
+    expect(report.locator("img#leaderboard")).not_to_have_js_property("naturalWidth", 0)
+    expect(report.locator("#use")).to_contain_text(result.model_uri)
