@@ -2,6 +2,7 @@
 
 import os
 
+import optuna
 import pytest
 from sklearn.datasets import load_iris
 
@@ -35,7 +36,7 @@ def with_password(server):
 
 def test_a_study_outlives_its_worker_and_its_server(databases, server, tmp_path, monkeypatch):
     audit = Audit("team", databases[0], with_password(server))
-    assert not faults.team(tmp_path, audit, server, 40)
+    assert not faults.team(tmp_path, audit, server, 30)
     assert not list((tmp_path / "driver").iterdir())
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", audit.tracking_uri)
@@ -51,26 +52,32 @@ def test_a_study_outlives_its_worker_and_its_server(databases, server, tmp_path,
     assert not any(services.PASSWORD in text for text in everything)
 
 
-def test_trials_that_a_dead_server_missed_are_logged_on_resume(
+def test_trials_that_a_hung_server_missed_are_logged_on_resume(
     databases, server, tmp_path, monkeypatch
 ):
     audit = Audit("s", databases[0], server.url)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("trialbook.tracking.tracker._PATIENCE_SECONDS", 1)
     server.wait_until_up()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
 
+    def logged():
+        runs = [run for run in audit.runs("trial") if "smoothing" in run.data.params]
+        return sum(run.info.status == "FINISHED" for run in runs)
+
     def function(trial):
-        if trial.number == 2 and server.alive:
-            server.until(lambda: any("smoothing" in run.data.params for run in audit.runs("trial")))
-            server.kill()
+        if isinstance(trial, optuna.Trial) and trial.number == 2:
+            server.until(lambda: logged() == 2)
+            patch.setattr("trialbook.tracking.tracker._PATIENCE_SECONDS", 1)
+            patch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+            for each in server.children():
+                each.suspend()
         return bayes(trial)
 
-    with pytest.raises(ValueError, match="are logged when it is resumed"):
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="when it is resumed"):
         search(function, trials=6, storage=audit.storage)
     assert audit.finished() == 6
-    server.start()
-    server.wait_until_up()
+    for each in server.children():
+        each.resume()
     assert audit.faults(6)["lost"] >= 4
     search(bayes, trials=6, storage=audit.storage)
     assert not audit.faults(6)

@@ -185,6 +185,7 @@ class Recorder:
         self._client.set_terminated(run.id, status)
         if run.trials:
             run.trials.close()
+            run.trials = None
         run.closed = True
 
     def _write(self, run: _OpenRun, content: Content) -> None:

@@ -7,7 +7,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import mlflow
-import mlflow.utils.environment
 import sqlalchemy
 from filelock import FileLock
 from mlflow.store.db.utils import _initialize_tables
@@ -16,7 +15,10 @@ from trialbook.tracking.location import sqlite_file
 
 
 def prepare_own_process() -> None:
-    """Spare a process that only logs from work that MLflow does for a person's sake."""
+    """Set up a process that only logs, and spare it work that MLflow does for a person's sake."""
+    import mlflow.pyfunc  # now, while the trials run, and not once the user is waiting
+    import mlflow.utils.environment
+
     # Imported only to ask whether this is a notebook.
     sys.modules["IPython"] = None  # type: ignore[assignment]
     # Reads every installed package's list of files, for a warning that we do not show.

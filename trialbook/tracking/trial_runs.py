@@ -1,24 +1,17 @@
 """One finished run for each trial of a study, however often and by whomever it is logged."""
 
+import sqlite3
 import uuid
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
-import sqlalchemy
 from mlflow import MlflowClient
 from mlflow.entities import Run, RunInfo
-from mlflow.store.tracking.dbmodels.models import (
-    SqlLatestMetric,
-    SqlMetric,
-    SqlParam,
-    SqlRun,
-    SqlTag,
-)
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME, MLFLOW_USER
 
 from trialbook.tracking.batch import as_batch, as_text
 from trialbook.tracking.content import TrialRun
+from trialbook.tracking.location import sqlite_file
 
 _NUMBER_TAG = "trial.number"
 _ENDED = ("FINISHED", "FAILED")
@@ -75,7 +68,7 @@ class TrialRuns:
 
 
 class SqliteTrialRuns(TrialRuns):
-    """Straight into the tables of a store on this machine, for a twentieth of the client's work.
+    """Straight into the tables of a store on this machine, for a fraction of the client's work.
 
     A run is one transaction, so it is whole or absent. Its id follows from its study and its
     number, so it cannot be doubled. A test holds these rows equal to the client's.
@@ -83,40 +76,44 @@ class SqliteTrialRuns(TrialRuns):
 
     def __init__(self, client: MlflowClient, study: RunInfo, tags: dict[str, str]) -> None:
         super().__init__(client, study, tags)
-        self._engine = sqlalchemy.create_engine(client.tracking_uri, connect_args={"timeout": 20})
+        self._database = sqlite3.connect(str(sqlite_file(client.tracking_uri)), timeout=20)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._database.close()
 
     def _create(self, trial: TrialRun) -> None:
         run_id = uuid.uuid5(uuid.UUID(self._study.run_id), str(trial.number)).hex
-        with self._engine.begin() as connection:
-            for model, rows in self._rows(run_id, trial).items():
-                insert = sqlalchemy.insert(model.__table__).prefix_with("OR REPLACE")
-                connection.execute(insert, [row | {"run_uuid": run_id} for row in rows])
+        with self._database:
+            for table, rows in self._rows(run_id, trial).items():
+                if rows:
+                    columns, marks = ", ".join(rows[0]), ", ".join("?" * len(rows[0]))
+                    self._database.executemany(
+                        f"INSERT OR REPLACE INTO {table} (run_uuid, {columns}) VALUES (?, {marks})",
+                        [(run_id, *row.values()) for row in rows],
+                    )
 
-    def _rows(self, run_id: str, trial: TrialRun) -> dict[Any, list[dict[str, Any]]]:
+    def _rows(self, run_id: str, trial: TrialRun) -> dict[str, list[dict[str, Any]]]:
         tags = self._tags | trial.content.tags | {MLFLOW_RUN_NAME: trial.name}
         batch = as_batch(replace(trial.content, tags=tags), trial.start)
-        rows: dict[Any, list[dict[str, Any]]] = defaultdict(list)
-        rows[SqlRun].append(
-            {
-                "name": trial.name,
-                "experiment_id": int(self._study.experiment_id),
-                "user_id": tags.get(MLFLOW_USER, "unknown"),
-                "status": trial.status,
-                "start_time": trial.start,
-                "end_time": trial.end,
-                "artifact_uri": self._study.artifact_uri.replace(self._study.run_id, run_id),
-                "source_type": "UNKNOWN",
-            }
-            | dict.fromkeys(("source_name", "entry_point_name", "source_version"), "")
-        )
-        for model, pairs in ((SqlParam, batch.params), (SqlTag, batch.tags)):
-            for pair in pairs:
-                rows[model].append({"key": pair.key, "value": pair.value})
-        for metric in batch.metrics:
-            row = {name: getattr(metric, name) for name in ("key", "value", "timestamp", "step")}
-            rows[SqlMetric].append(row)
-            rows[SqlLatestMetric].append(row)  # each replaces the step before it
-        return rows
+        run = {
+            "name": trial.name,
+            "experiment_id": int(self._study.experiment_id),
+            "user_id": tags.get(MLFLOW_USER, "unknown"),
+            "status": trial.status,
+            "start_time": trial.start,
+            "end_time": trial.end,
+            "artifact_uri": self._study.artifact_uri.replace(self._study.run_id, run_id),
+            "lifecycle_stage": "active",
+            "source_type": "UNKNOWN",
+        } | dict.fromkeys(("source_name", "entry_point_name", "source_version"), "")
+        metrics = [
+            {"key": m.key, "value": m.value, "timestamp": m.timestamp, "step": m.step, "is_nan": 0}
+            for m in batch.metrics
+        ]
+        return {
+            "runs": [run],
+            "params": [{"key": each.key, "value": each.value} for each in batch.params],
+            "tags": [{"key": each.key, "value": each.value} for each in batch.tags],
+            "metrics": metrics,
+            "latest_metrics": list({row["key"]: row for row in metrics}.values()),
+        }

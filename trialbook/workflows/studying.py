@@ -24,6 +24,7 @@ from trialbook.tracking.location import studies_folder
 from trialbook.tracking.tracker import StoreUnusable
 from trialbook.tuning.bench import Bench
 from trialbook.tuning.budget import Budget, Clock, InOrder
+from trialbook.tuning.edges import range_edges
 from trialbook.tuning.ledger import Ledger
 from trialbook.tuning.loop import Loop
 from trialbook.tuning.refit import RefitJob
@@ -92,7 +93,7 @@ class Studying:
         warnings = finalist.outcome.warnings
         if search.best:
             finalist.outcome.metrics |= search.best.cv_metrics
-            warnings += search.space.edges(search.best.sampled, search.summary().distributions)
+            warnings += range_edges(search.summary(), search.space.ranges)
         if failed := [record for record in search.records if record.state == "failed"]:
             message = (
                 f"{len(failed)} of the {search.name} trials failed. The first: {failed[0].reason}"
