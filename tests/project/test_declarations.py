@@ -56,3 +56,10 @@ def test_the_manual_names_every_flag_entry_point_and_export():
     flags = {flag for command in parsers()[1].values() for flag in command.flags}
     names = {*flags, *ENTRY_POINTS, *trialbook.__all__}
     assert not {name for name in names if not re.search(rf"`{name}[` (]", manual)}
+
+
+def test_the_manuals_python_example_runs(store):
+    manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    (example,), made = re.findall(r"```python\n(.*?)```", manual, re.DOTALL), {}
+    exec(example, made)
+    assert made["rows"]["prediction"].nunique() == 3

@@ -1,5 +1,6 @@
 """What a comparison leaves in MLflow."""
 
+import re
 from pathlib import Path
 
 import mlflow
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 import trialbook
+from tests.conftest import ROOT
 from tests.workflows.orders import CLASSES, all_runs, children, orders
 from trialbook.cli.main import run
 from trialbook.models.registry import FAMILIES
@@ -96,3 +98,11 @@ def test_a_trial_points_to_its_study(compared, client):
     (trial,) = children(client, study)
     with pytest.raises(ValueError, match=f"Rerun its study, {study}"):
         run(["rerun", trial.info.run_id])
+
+
+def test_the_manual_names_every_logged_key(client):
+    manual = (ROOT / "docs" / "runs.md").read_text(encoding="utf-8")
+    named = re.findall(r"`([\w.<>]+)`", manual)
+    documented = re.compile("|".join(re.sub(r"<\w+>", ".+", name) for name in named))
+    keys = {key for each in all_runs(client) for key in [*each.data.metrics, *each.data.tags]}
+    assert not {key for key in keys if not (documented.fullmatch(key) or key.startswith("mlflow."))}
