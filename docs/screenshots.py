@@ -21,7 +21,7 @@ WIDTH = 900
 def save(screenshot: bytes, name: str) -> None:
     image = Image.open(io.BytesIO(screenshot)).convert("RGB")
     image.thumbnail((WIDTH, 2 * WIDTH))
-    image.quantize(128, dither=Image.Dither.NONE).save(IMAGES / name, optimize=True)
+    image.quantize(kmeans=1).save(IMAGES / name, optimize=True)
 
 
 def report(page: Page, run_id: str) -> bytes:
@@ -37,7 +37,7 @@ def comparison(page: Page, run_ids: list[str]) -> bytes:
     page.goto(f"/#/compare-runs?{urlencode({key: json.dumps(v) for key, v in query.items()})}")
     for section in ("Visualizations", "Parameters"):
         page.get_by_role("button", name=section).click()
-    page.get_by_role("rowheader", name="test_accuracy", exact=True).wait_for()
+    page.get_by_text("test_accuracy_low").first.wait_for()
     page.mouse.move(0, 0)
     return page.screenshot(animations="disabled")
 
@@ -51,7 +51,7 @@ def main() -> None:
         page = browser.new_page(viewport={"width": 1010, "height": 800})
         save(report(page, result.run_id), "report.png")
         runs = {row["family"]: row["run_id"] for row in result.leaderboard}
-        with mlflow_ui(Path(folder), browser, viewport={"width": 1150, "height": 1250}) as page:
+        with mlflow_ui(Path(folder), browser, viewport={"width": 1150, "height": 880}) as page:
             shown = [runs[family] for family in ("logistic", "svm", "xgboost")]
             save(comparison(page, shown), "comparison.png")
 

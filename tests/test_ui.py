@@ -67,8 +67,8 @@ def test_two_families_line_up_when_they_are_compared(runs, result):
     expect(runs.get_by_role("heading", name="Comparing 2 Runs")).to_be_visible()
 
     def cells(key):
-        heading = runs.get_by_role("rowheader", name=key, exact=True)
-        found = runs.get_by_role("row").filter(has=heading).get_by_role("cell")
+        heading = runs.locator("th", has_text=re.compile(rf"^{key}$"))
+        found = runs.locator("tr", has=heading).locator("td")
         expect(found).to_have_count(2)
         return found.all_inner_texts()
 
