@@ -1,4 +1,4 @@
-"""Time `trialbook.check` against `pandas.read_csv` on generated files, each in a process of its own.
+"""Time `trialbook.check` against `pandas.read_csv` on generated files, each in a fresh process.
 
 Run `python -m benchmarks.loading`. It exits 1 if checking takes more than twice as long.
 """

@@ -60,3 +60,10 @@ def test_a_few_rows_of_a_rare_class_all_right_are_not_certain():
 
 def test_one_group_says_nothing_of_others(guessed):
     assert width("accuracy", *guessed(100), np.zeros(100, int)) == 1
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+def test_a_nearly_perfect_ranking_is_about_as_certain_as_a_perfect_one(name):
+    labels, scores = np.arange(60) // 30, np.linspace(0.01, 0.99, 60)
+    scores[[29, 30]] = scores[[30, 29]]
+    assert 0.9 < interval_of(name, labels, np.column_stack([1 - scores, scores]))[0] < 0.97

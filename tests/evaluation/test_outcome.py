@@ -76,6 +76,5 @@ def test_a_tuned_threshold_beats_a_half_on_mammography(tables):
             tuned = Finalist.of(problem, refit, choose_decision(held, METRICS[name], 1)).outcome
             at_a_half = judge(labels, refit.scored.test[:, 1] >= 0.5)
             gains[name].append(tuned.metrics[f"test_{name}"] - at_a_half)
-    print({k: np.mean(v) for k, v in gains.items()})
     assert np.mean(gains["f1_macro"]) > 0.01
     assert np.mean(gains["balanced_accuracy"]) > 0.1

@@ -10,6 +10,8 @@ import pytest
 
 from trialbook.problems import InputError
 from trialbook.tables.conform import conform
+from trialbook.tables.loading import load_table, read_rows
+from trialbook.tables.options import ReadOptions
 from trialbook.tables.table import Column
 
 TEXT = "cost;share;day;job;y\n" + "1.234,5;12%;13/02/2024; Private;a\n2,5;?;01/02/2024;7;b\n" * 2
@@ -102,3 +104,9 @@ def test_it_needs_no_other_library():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert set(result.stdout.split()) - sys.stdlib_module_names - {"pyarrow"} == {"trialbook"}
+
+
+def test_iris_can_be_named_as_the_rows_to_predict():
+    table = load_table()
+    rows = read_rows("iris", table.columns, ReadOptions(), table.header, target=table.target)
+    pd.testing.assert_frame_equal(conform(rows, table.columns), table.frame)

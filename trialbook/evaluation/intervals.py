@@ -37,7 +37,9 @@ def interval(
     if variance < 1e-18:  # with no error to measure it from, the evidence is the rows or groups
         rows = min(most, count)
     else:
-        rows = value * (1 - value) / (variance + (0 if name == "accuracy" else _UNSEEN / most**2))
+        rows = value * (1 - value) / variance
+        if rows > most:  # more than the smallest classes have, so it needs caution
+            rows = max(value * (1 - value) / (variance + _UNSEEN / most**2), most)
     if groups is None:
         return wilson(value, rows)
     return wilson(value, min(rows * (count - 1) / count * (_Z / t) ** 2, len(units)))

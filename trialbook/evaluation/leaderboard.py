@@ -41,8 +41,7 @@ def rank(
     losses = {name: [metric.sign * each for each in scores] for name, scores in fold_scores.items()}
     found = verdicts(losses, held_share)
     if found["baseline"] != "best":
-        bar = [metric.sign * each for each in by_chance]
-        beaten = any(beats_chance(each, bar, held_share) for each in losses.values())
+        beaten = any(beats_chance(s, by_chance, metric, held_share) for s in fold_scores.values())
         found["baseline"] = "worse" if beaten else "tied"
     standings = []
     for name, verdict in found.items():
@@ -53,8 +52,8 @@ def rank(
     if found["baseline"] != "worse":
         message = (
             f"No model beats the baseline, which only predicts the class shares: on {metric.title} "
-            "none does better than chance explains. Do not rely on this model; bring more rows or "
-            "more telling features."
+            "the folds do not show that any does better than chance. Do not rely on this model; "
+            "bring more rows or more telling features."
         )
         if len(fold_scores[best]) < _ENOUGH_FOLDS:
             message += (

@@ -11,11 +11,14 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
+from trialbook.evaluation.metrics import Metric
 from trialbook.evaluation.out_of_fold import mean_score
 
 LEVEL = 0.05
-# A search picks the luckiest of its trials, and a comparison the luckiest of its searches.
-_LEVEL_AFTER_SEARCH = 0.01
+# A search picks the luckiest of its trials, and a comparison the luckiest of its searches. Fitted
+# noise costs log loss, which luck must first make up for; on other metrics it costs nothing.
+_LEVEL_AFTER_SEARCH = {"log_loss": 0.01}
+_LEVEL_OF_OTHERS = 0.003
 
 
 def standard_error(scores: np.ndarray, held_share: float) -> float:
@@ -40,10 +43,13 @@ def p_value(first: Sequence[float], second: Sequence[float], held_share: float) 
     return float(2 * special.stdtr(len(gaps) - 1, -t))
 
 
-def beats_chance(losses: Sequence[float], by_chance: Sequence[float], held_share: float) -> bool:
-    """Whether a searched model's losses are lower than those that need no features."""
-    ahead = mean_score(np.subtract(by_chance, losses).tolist()) > 0
-    return ahead and p_value(losses, by_chance, held_share) <= _LEVEL_AFTER_SEARCH
+def beats_chance(
+    scores: Sequence[float], by_chance: Sequence[float], metric: Metric, held_share: float
+) -> bool:
+    """Whether a searched model's scores are better than those that need no features."""
+    ahead = metric.sign * mean_score(np.subtract(by_chance, scores).tolist()) > 0
+    level = _LEVEL_AFTER_SEARCH.get(metric.name, _LEVEL_OF_OTHERS)
+    return ahead and p_value(scores, by_chance, held_share) <= level
 
 
 def verdicts(losses: Mapping[str, Sequence[float]], held_share: float) -> dict[str, str]:

@@ -7,14 +7,16 @@ one class, or rows that resemble each other.
 import re
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from trialbook.problems import Notice
 from trialbook.tables.table import Column, Table
 
-_FIRST_ROWS = 30_000  # not a random sample, which would seldom hold two rows of a small group
+_FIRST_ROWS = 20_000  # not a random sample, which would seldom hold two rows of a small group
 _COMPARED_ROWS = 1000
 _COMPARED_COLUMNS = 30
 _MIN_GROUPS = 8
@@ -30,7 +32,7 @@ class _Candidate:
     codes: np.ndarray  # (rows,) in the values' order; -1 where missing
     embedded: bool  # in an identifier, as `S01` is in `S01_3`
 
-    @property
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes[self.codes >= 0], minlength=1)
 
@@ -53,37 +55,40 @@ class _Candidate:
 def undeclared_groups(table: Table, rows: np.ndarray) -> list[Notice]:
     """Columns named as groups; failing those, the one that behaves most like a group."""
     rows = np.sort(rows)[:_FIRST_ROWS]
-    frame, labels = table.frame.take(rows), table.labels[rows]
-    candidates = [each for column in table.columns if (each := _candidate(column, frame))]
+    candidates = [each for column in table.columns if (each := _candidate(table, column, rows))]
     if named := [each for each in candidates if each.named]:
         return [_notice(each) for each in named]
-    likeliest = sorted(
-        (each for each in candidates if each.even), key=lambda each: not each.in_runs
-    )
-    numbers = [column.name for column in table.features if column.kind == "number"]
-    distinct = ~frame[[column.name for column in table.features][:_COMPARED_COLUMNS]].duplicated()
-    measured = frame[numbers[:_COMPARED_COLUMNS]][distinct]
-    signs = {
-        each: max(
-            _resemblance(each.codes[distinct], each.name, measured)
-            / (0.3 if each.in_runs else 0.5),
-            _one_class_each(each.codes[distinct], labels[distinct]) / 0.95,
-        )
-        for each in likeliest[:_COMPARED_COLUMNS]
-    }
-    suspects = [each for each, sign in signs.items() if sign >= 1]
+    even = sorted((each for each in candidates if each.even), key=lambda each: not each.in_runs)
+    if not even:
+        return []
+    features = sorted(table.features, key=lambda column: column.kind != "number")[
+        :_COMPARED_COLUMNS
+    ]
+    frame = pd.DataFrame({column.name: table.as_numbers(column.name, rows) for column in features})
+    distinct = ~pd.util.hash_pandas_object(frame, index=False).duplicated().to_numpy()
+    measured = frame.loc[distinct, [column.name for column in features if column.kind == "number"]]
+    labels = table.labels[rows][distinct]
+    suspects = [
+        each
+        for each in even[:_COMPARED_COLUMNS]
+        if _one_class_each(each.codes[distinct], labels) >= 0.95
+        or _resemblance(each.codes[distinct], each.name, measured) >= (0.3 if each.in_runs else 0.5)
+    ]
     # A group's traits, such as a patient's age, look like groups too, but have fewer values.
     return [_notice(max(suspects, key=lambda each: len(each.counts)))] if suspects else []
 
 
-def _candidate(column: Column, frame: pd.DataFrame) -> _Candidate | None:
-    values = frame[column.name]
-    if column.kind == "date" or (column.kind == "number" and (values.iloc[:1000] % 1).any()):
+def _candidate(table: Table, column: Column, rows: np.ndarray) -> _Candidate | None:
+    values = table.as_numbers(column.name, rows)
+    if column.kind == "date" or (values > np.floor(values)).any():
         return None
-    embedded = column.kind == "text" and values.is_unique
-    if embedded:
-        values = values.astype(str).str.replace(r"([^\W_])[_\-./ ]\d+$", r"\1", regex=True)
     codes, distinct = pd.factorize(values, sort=True)
+    embedded = column.kind == "text" and len(distinct) == len(rows)
+    if embedded:
+        texts = table.frame[column.name].array.categories[values.astype(int)]
+        codes, distinct = pd.factorize(
+            texts.str.replace(r"([^\W_])[_\-./ ]\d+$", r"\1", regex=True)
+        )
     enough = _MIN_GROUPS <= len(distinct) <= np.count_nonzero(codes >= 0) / 1.5
     return _Candidate(column.name, codes, embedded) if enough else None
 
@@ -103,33 +108,40 @@ def _one_class_each(codes: np.ndarray, labels: np.ndarray) -> float:
 
 def _resemblance(codes: np.ndarray, name: str, measured: pd.DataFrame) -> float:
     """How far beyond chance a row's nearest neighbour, by the other numbers, shares its value."""
-    present = np.flatnonzero(codes >= 0)
-    groups = np.random.default_rng(0).permutation(codes.max(initial=0) + 1)[codes[present]]
-    place = pd.Series(groups).groupby(groups).cumcount().to_numpy()
-    rows = present[
-        np.argsort(np.where(place < 100, groups, np.inf), kind="stable")[:_COMPARED_ROWS]
-    ]
-    numbers, codes = measured.iloc[rows].rank(), codes[rows]
-    numbers = numbers.loc[:, numbers.nunique() > 2]
-    numbers = ((numbers - numbers.mean()) / numbers.std()).fillna(0)
-    if name in numbers:  # another scale for the same measurement says nothing of groups
-        numbers = numbers.loc[:, (numbers.T @ numbers[name]).abs() < 0.8 * len(numbers)]
-    by_chance = ((np.bincount(codes) / len(codes)) ** 2).sum()
-    if numbers.shape[1] < 2 or len(rows) < 40 or by_chance > 0.5:
+    rows = _whole_groups(codes)
+    if len(rows) < 40 or measured.shape[1] < 2:
         return 0.0
-    x = numbers.to_numpy(np.float32)
-    distances = (x**2).sum(axis=1) - 2 * x @ x.T
-    np.fill_diagonal(distances, np.inf)
-    neighbours = codes[distances.argmin(axis=1)]
+    codes, x = codes[rows], rankdata(np.nan_to_num(measured.to_numpy()[rows]), axis=0)
+    telling = ((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0)  # more than two values
+    x = ((x - x.mean(axis=0)) / x.std(axis=0).clip(1)).astype(np.float32)
+    if name in measured:  # another scale for the same measurement says nothing of groups
+        telling &= np.abs(x[:, measured.columns.get_loc(name)] @ x) < 0.8 * len(x)
+    x, by_chance = x[:, telling], ((np.bincount(codes) / len(codes)) ** 2).sum()
+    if x.shape[1] < 2 or by_chance > 0.5:
+        return 0.0
+    closeness = x @ x.T
+    closeness -= (x**2).sum(axis=1) / 2
+    np.fill_diagonal(closeness, -np.inf)
+    neighbours = codes[closeness.argmax(axis=1)]
     if name in measured and _near_misses(codes, neighbours):
         return 0.0
     return float(((codes == neighbours).mean() - by_chance) / (1 - by_chance))
 
 
+def _whole_groups(codes: np.ndarray) -> np.ndarray:
+    """A sample of rows, taken a group at a time, and none of them more than a tenth of it."""
+    rows = np.flatnonzero(codes >= 0)
+    groups = np.random.default_rng(0).permutation(codes.max(initial=0) + 1)[codes[rows]]
+    order = np.argsort(groups, kind="stable")
+    place = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    return rows[order[place < _COMPARED_ROWS // 10][:_COMPARED_ROWS]]
+
+
 def _near_misses(codes: np.ndarray, neighbours: np.ndarray) -> bool:
     """Whether a neighbour's number, where it differs, is still close: the sign of a measurement."""
     misses = np.abs(codes - neighbours)[codes != neighbours]
-    return len(misses) >= 20 and bool(misses.mean() < 0.65 * np.abs(codes[:, None] - codes).mean())
+    at_random = np.abs(codes - np.random.default_rng(0).permutation(codes))
+    return len(misses) >= 20 and bool(misses.mean() < 0.65 * at_random.mean())
 
 
 def _notice(group: _Candidate) -> Notice:

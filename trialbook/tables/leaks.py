@@ -1,7 +1,6 @@
 """Columns that give the target away, judged by how well each one alone predicts it."""
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from trialbook.problems import Notice
@@ -27,7 +26,7 @@ def leaks(table: Table, rows: np.ndarray, groups: np.ndarray | None) -> list[Not
     n_classes = labels.max(initial=0) + 1
     if n_classes < 2:
         return []
-    frame, units = table.frame.take(rows), rows if groups is None else groups[rows]
+    units = rows if groups is None else groups[rows]
     chance = 1 - 1 / n_classes
     evidence = n_classes**2 / (1 / np.bincount(labels)).sum()  # as so many rows of equal classes
 
@@ -36,19 +35,22 @@ def leaks(table: Table, rows: np.ndarray, groups: np.ndarray | None) -> list[Not
         return bool(luck * columns < _BY_CHANCE)
 
     found = []
-    names = [column.name for column in table.features if column not in identifiers]
-    errors = {name: _error(frame[name], labels, units) for name in names}
-    ranked = sorted(errors.values())
-    for name, error in errors.items():
-        if error > _NOISY_COPY or not beyond_luck(error, len(names)):
+    features = [column for column in table.features if column not in identifiers]
+    errors = [
+        _error(table.as_numbers(column.name, rows), labels, units, column.kind != "category")
+        for column in features
+    ]
+    ranked = sorted(errors)
+    for column, error in zip(features, errors, strict=True):
+        if error > _NOISY_COPY or not beyond_luck(error, len(features)):
             continue
-        values = frame[name]
+        levels = table.frame[column.name].take(rows).nunique()
         alone = len(ranked) > 1 and error == ranked[0] and ranked[1] > max(0.15, 4 * error)
-        copy = values.nunique() <= n_classes + 1 or (alone and values.dtype == "category")
+        copy = levels <= n_classes + 1 or (alone and column.kind == "category")
         if error <= _PERFECT or copy or (alone and error <= _FAR_ABOVE_THE_REST):
-            found.append(_target_leak(name, error))
+            found.append(_target_leak(column.name, error))
     for column in identifiers:
-        error = _error(_places(frame[column.name]), labels, units)
+        error = _error(table.as_numbers(column.name, rows), labels, units, ordered=True)
         if error < 0.6 * chance and beyond_luck(error, 1):
             found.append(_identifier_leak(column.name, error, column.used))
     return found
@@ -64,24 +66,24 @@ def _balanced_sample(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
     )
 
 
-def _error(values: pd.Series, labels: np.ndarray, units: np.ndarray) -> float:
+def _error(values: np.ndarray, labels: np.ndarray, units: np.ndarray, ordered: bool) -> float:
     """The balanced error of guessing each row's class from rows of other units (rows or groups).
 
     The rows asked are those with the same value. A number that few rows share could be
     remembered that way, from copies or from one group, so there the nearest other number is asked.
     """
-    codes = pd.factorize(values, sort=True)[0] + 1  # 0 is missing
+    distinct, codes = np.unique(values, return_inverse=True)  # missing values are one, the last
     counts = _counts(codes, labels)
-    pairs = pd.factorize(codes * (units.max() + 1) + units)[0]
+    pairs = np.unique_inverse(codes * (units.max() + 1) + units).inverse_indices
     votes = counts[codes] - _counts(pairs, labels)[pairs]
-    if values.dtype != "category" and len(counts) > 2:
-        if len(labels) >= 100 and _in_ranges(counts):  # in fewer, classes may just not meet
+    numbers = distinct[~np.isnan(distinct)]
+    if ordered and len(numbers) > 1:
+        # Among few rows, classes that do overlap may happen not to.
+        if len(labels) >= 100 and _in_ranges(counts, len(numbers)):
             return 0.0
-        rare = (counts.sum(axis=1) < len(labels) / (10 * counts.shape[1])) | (
-            counts.sum(axis=1) < 2
-        )
-        asks = (codes > 0) & (rare[codes] | ~votes.any(axis=1))
-        votes[asks] = counts[_nearest(values)[codes[asks] - 1] + 1]
+        rare = counts.sum(axis=1) < len(labels) / (10 * counts.shape[1])
+        asks = ~np.isnan(values) & (rare[codes] | ~votes.any(axis=1))
+        votes[asks] = counts[_nearest(numbers)[codes[asks]]]
     wrong = (votes / np.bincount(labels)).argmax(axis=1) != labels
     judged = votes.any(axis=1)
     rows = np.bincount(labels, judged)
@@ -96,22 +98,17 @@ def _counts(codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.bincount(codes * k + labels, minlength=(codes.max() + 1) * k).reshape(-1, k)
 
 
-def _in_ranges(counts: np.ndarray) -> bool:
-    """Whether each class has a range of the values to itself, as if it were cut from them."""
-    pure = (np.count_nonzero(counts, axis=1) <= 1).all()
-    return bool(pure and np.count_nonzero(np.diff(counts[1:].argmax(axis=1))) < counts.shape[1])
+def _in_ranges(counts: np.ndarray, numbers: int) -> bool:
+    """Whether each class has a range of the numbers to itself, as if it were cut from them."""
+    if (np.count_nonzero(counts, axis=1) > 1).any():
+        return False
+    return np.count_nonzero(np.diff(counts[:numbers].argmax(axis=1))) < counts.shape[1]
 
 
-def _nearest(values: pd.Series) -> np.ndarray:
-    """For each distinct value in order, the position of the nearest other."""
-    distinct = np.unique(values.dropna().to_numpy()).astype(float)
-    gaps = np.concatenate([[np.inf], np.diff(distinct / 2), [np.inf]])
-    return np.arange(len(distinct)) + np.where(gaps[:-1] <= gaps[1:], -1, 1)
-
-
-def _places(values: pd.Series) -> pd.Series:
-    """Identifiers as numbers: text by its place in the alphabet."""
-    return values.cat.codes.astype(float) if values.dtype == "category" else values
+def _nearest(numbers: np.ndarray) -> np.ndarray:
+    """For each of some sorted numbers, the position of the nearest other."""
+    gaps = np.concatenate([[np.inf], np.diff(numbers / 2), [np.inf]])
+    return np.arange(len(numbers)) + np.where(gaps[:-1] <= gaps[1:], -1, 1)
 
 
 def _target_leak(name: str, error: float) -> Notice:

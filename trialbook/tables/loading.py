@@ -34,9 +34,7 @@ def load_table(
 ) -> Table:
     """Read a path or a DataFrame; with neither, Iris. The target is the last column by default."""
     name, path = _identify(source)
-    if source is None or (name == "iris" and path is None):
-        source = _iris()
-    grid = read_grid(source, options, Purpose(target))
+    grid = read_grid(_or_iris(source), options, Purpose(target))
     header = tuple(grid.names)
     if len(header) < 2:
         raise InputError(
@@ -141,7 +139,7 @@ def read_rows(
 
     Warnings about the reading are in `attrs["warnings"]`, each as the fields of a Notice.
     """
-    grid = read_grid(source, options, Purpose(target, header, verbatim=True))
+    grid = read_grid(_or_iris(source), options, Purpose(target, header, verbatim=True))
     _name_by_position(grid, header, target, options)
     positions = locate(grid.names, [column.name for column in columns])
     for column in columns:
@@ -205,7 +203,9 @@ def _identify(source: Source | None) -> tuple[str, str | None]:
     return "DataFrame", None
 
 
-def _iris() -> pd.DataFrame:
+def _or_iris(source: Source | None) -> Source:
+    if source is not None and _identify(source) != ("iris", None):
+        return source
     from sklearn.datasets import load_iris
 
     iris = load_iris()

@@ -56,3 +56,11 @@ class Table:
     @property
     def features(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.used)
+
+    def as_numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Any column's values as floats in the values' order, with NaN for a missing one."""
+        cells = self.frame[name].array
+        if isinstance(cells, pd.Categorical):
+            return np.where((codes := cells.codes[rows]) < 0, np.nan, codes)
+        values = np.asarray(cells)[rows]
+        return np.where(np.isnan(values), np.nan, values.astype(float))
