@@ -39,7 +39,7 @@ class Audit:
     def trials(self) -> dict[Key, FrozenTrial]:
         if isinstance(self.storage, Path) and not self.storage.exists():
             return {}
-        found = {}
+        found: dict[Key, FrozenTrial] = {}
         for name in optuna.get_all_study_names(self.optuna):
             if name.partition("/")[0] == self.name:
                 trials = self.optuna.get_all_trials(self.optuna.get_study_id_from_name(name), False)

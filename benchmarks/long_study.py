@@ -81,7 +81,7 @@ def measure(trials: int, storage: str | None) -> list[Reading]:
             readings.append(Reading(in_ledger, logging, time.thread_time(), memory))
         return future
 
-    timed = {
+    timed: dict[str, Any] = {
         name: timing(vars(Ledger)[name]) for name in ("claim", "finish", "has_room", "records")
     }
     os.environ.pop("MLFLOW_TRACKING_URI", None)

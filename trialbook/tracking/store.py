@@ -22,7 +22,7 @@ def prepare_own_process() -> None:
     # Imported only to ask whether this is a notebook.
     sys.modules["IPython"] = None  # type: ignore[assignment]
     # Reads every installed package's list of files, for a warning that we do not show.
-    mlflow.utils.environment.warn_dependency_requirement_mismatches = lambda requirements: None
+    vars(mlflow.utils.environment)["warn_dependency_requirement_mismatches"] = lambda _: None
 
 
 def open_client() -> mlflow.MlflowClient:

@@ -51,7 +51,7 @@ class TrialRuns:
     def _one_for_each(self) -> dict[int, Run]:
         """The study's trial runs by number. Of two for one trial, the less finished is deleted."""
         query = f"tags.`{MLFLOW_PARENT_RUN_ID}` = '{self._study.run_id}'"
-        token, runs = None, {}
+        token, runs = None, dict[str, Run]()
         while True:
             page = self._client.search_runs([self._study.experiment_id], query, page_token=token)
             # By id: pages overlap if another process adds runs meanwhile.

@@ -88,11 +88,11 @@ class Ledger:
     def claim(self, family: str, total: int | None) -> optuna.Trial | None:
         """A queued trial, or else a new one while there are fewer than `total`."""
         with self.locks.holding("trials"):
-            if not self.has_room(family, total):
-                return None
             study = self.studies[family]
-            for waiting in self.trials(family, TrialState.WAITING)[:1]:
-                self._storage.set_trial_user_attr(self._id(study, waiting.number), _OWNER, None)
+            if waiting := self.trials(family, TrialState.WAITING):
+                self._storage.set_trial_user_attr(self._id(study, waiting[0].number), _OWNER, None)
+            elif total is not None and len(self.trials(family)) >= total:
+                return None
             trial = study.ask()
             trial.set_user_attr(_OWNER, self._owner)
             return trial

@@ -37,6 +37,7 @@ from trialbook.workflows.call import Call
 from trialbook.workflows.finalist import Finalist
 from trialbook.workflows.problem import Problem
 from trialbook.workflows.publishing import Publisher, publishing
+from trialbook.workflows.study_words import best_so_far, how_to_resume, shortfall_of
 
 
 @dataclass(eq=False)
@@ -99,7 +100,7 @@ class Studying:
                 f"{len(failed)} of the {search.name} trials failed. The first: {failed[0].reason}"
             )
             warnings.append(Notice("trials_failed", None, message))
-        if shortfall := _shortfall(search, refit.rows, refit.params, params):
+        if shortfall := shortfall_of(search, refit.rows, refit.params, params):
             warnings.append(self.too_little_time(search, shortfall))
         return finalist
 
@@ -148,7 +149,7 @@ def studying(
         for search in searches:
             search.refresh()
             search.refuse_other_function(name)
-        resume = _resume_words(call, name)
+        resume = how_to_resume(call, name)
         if not settings.study:
             say(f"This study is stored as it runs. {resume}")
 
@@ -173,13 +174,13 @@ def studying(
             yield Studying(name, problem, ledger, searches, keys, publisher, clock, plan, runner)
             call.tracker.flush()
         except KeyboardInterrupt as stop:
-            stop.args = (f"Stopped. {_best_so_far(searches)} {resume}",)
+            stop.args = (f"Stopped. {best_so_far(searches)} {resume}",)
             call.tracker.wind_up("KILLED")
             raise
         except Exception as error:
             if isinstance(error, StoreUnusable):
                 kept = "The study's finished trials are kept, and are logged when it is resumed."
-                error.args = (f"{error} {kept} {_best_so_far(searches)} {resume}",)
+                error.args = (f"{error} {kept} {best_so_far(searches)} {resume}",)
             call.tracker.wind_up("FAILED")
             raise
 
@@ -225,48 +226,3 @@ def _refuse_if_all_failed(searches: Sequence[Search]) -> None:
     records = [record for search in searches for record in search.records]
     if records and not any(r.state == "complete" or r.reason == OUT_OF_TIME for r in records):
         raise InputError(f"No trial succeeded, of {len(records)}. The first: {records[0].reason}")
-
-
-def _shortfall(
-    search: Search, rows: int | None, fitted: dict[str, Any], asked: dict[str, Any]
-) -> str:
-    found = []
-    if not search.best:
-        found.append(
-            "no trial finished, so its settings are untuned and have no cross-validated score"
-        )
-    elif search.best.rows:
-        found.append(f"its best trial fitted only {search.best.rows:,} rows a fold")
-    if rows and rows < search.space.shape.rows:
-        found.append(
-            f"its model is fitted on {rows:,} of the {search.space.shape.rows:,} training rows"
-        )
-    found += [
-        f"its fit stopped at {name}={fitted[name]} of {value}"
-        for name, value in asked.items()
-        if isinstance(value, int) and fitted[name] != value
-    ]
-    return ", and ".join(found)
-
-
-def _resume_words(call: Call, name: str) -> str:
-    if not call.command:
-        return f"To resume it, make the same call with study={name!r}."
-    flag = "-P study=" if call.command.startswith("mlflow run") else "--study "
-    return f"To resume it: {call.command}" + ("" if call.settings.study else f" {flag}{name}")
-
-
-def _best_so_far(searches: Sequence[Search]) -> str:
-    scored = [(search.loss(search.best), n) for n, search in enumerate(searches) if search.best]
-    if not scored:
-        return "No trial has finished, so there is no best so far."
-    search = searches[min(scored)[1]]
-    assert search.best
-    settings = ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in search.best.sampled.items()
-    )
-    return (
-        f"The best so far is {search.name} trial {search.best.number} ({settings}), with a "
-        f"cross-validated {search.metric.title} of {search.best.score:.4f}."
-    )
