@@ -20,12 +20,20 @@ def prepared(bench, kind):
     ("kind", "theirs"),
     [("extra_trees", ExtraTreesClassifier), ("random_forest", RandomForestClassifier)],
 )
-def test_a_saved_forest_predicts_as_scikit_learns(kind, theirs):
-    bench = bench_of(mixed_table())
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"min_samples_leaf": 3, "max_features": 0.8, "class_weight": "balanced"},
+        {"max_depth": 3, "max_features": "log2", "criterion": "entropy"},
+    ],
+)
+def test_a_saved_forest_predicts_as_scikit_learns(kind, theirs, params):
+    bench = bench_of(mixed_table(1200), cores=2)
     data = prepared(bench, "native")
     assert np.isnan(data.held_x).any()
-    fitted = refit(bench, "forest", kind=kind, n_estimators=30, min_samples_leaf=2)
-    expected = theirs(30, min_samples_leaf=2, random_state=42).fit(data.x, data.y)
+    fitted = refit(bench, "forest", kind=kind, n_estimators=30, **params)
+    expected = theirs(30, random_state=42, **params).fit(data.x, data.y)
     saved = ForestPredictor(**fitted.fit.predictor.state())
     np.testing.assert_allclose(
         saved.probabilities(data.held_x), expected.predict_proba(data.held_x)

@@ -1,12 +1,12 @@
 """scikit-learn's extra trees and random forests, saved as plain arrays."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from trialbook.models.family import Family, Fit, ScorePredictor, Shape
 from trialbook.models.parameters import (
@@ -21,12 +21,13 @@ from trialbook.models.parameters import (
     positive,
 )
 from trialbook.models.preparation import Encoding, Matrix
-from trialbook.models.prepared import Prepared, balanced_weights
+from trialbook.models.prepared import Prepared
 from trialbook.models.resources import Resources
+from trialbook.models.trees import tree_grower, tree_seeds
 
-_KINDS = {"extra_trees": ExtraTreesClassifier, "random_forest": RandomForestClassifier}
+_KINDS = ("extra_trees", "random_forest")
 _PATHS_AT_ONCE = 200_000  # rows × trees
-_BATCH_CELLS = 10_000_000  # trees are grown in batches of about this much work, between time checks
+_BATCH_CELLS = 2_000_000  # a thread grows about this much between looks at the clock
 _LEAVES_PER_TREE = 20_000  # a search keeps trees about this small, to bound time and memory
 
 
@@ -51,14 +52,16 @@ class ForestPredictor(ScorePredictor):
             for tree, root in zip(trees, roots, strict=True)
         ]
         feature = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
-        shares = [tree.value[:, 0] * (tree.feature < 0)[:, None] for tree in trees]
+        shares = np.vstack([tree.value[tree.feature < 0, 0] for tree in trees])
+        leaves, classes = np.nonzero(shares)
+        places = (np.flatnonzero(feature < 0)[leaves], classes)
         return cls(
             roots,
             feature,
             np.concatenate([tree.threshold for tree in trees]),
             np.vstack(children).astype(np.int32),
             np.concatenate([tree.missing_go_to_left for tree in trees]).astype(bool),
-            sparse.csr_matrix(np.vstack(shares)),
+            sparse.csr_matrix((shares[leaves, classes], places), (len(feature), shares.shape[1])),
             sharpness,
             trees,
         )
@@ -119,7 +122,7 @@ class Forest(Family):
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         smallest = self._smallest_leaf(shape)
         return {
-            "kind": Range(choices=tuple(_KINDS)),
+            "kind": Range(choices=_KINDS),
             "max_features": Range(min(0.1, shape.columns**-0.5), self._most_features(shape)),
             "min_samples_leaf": Range(smallest, 16 * smallest, log=True),
             "criterion": Range(choices=("gini", "entropy"), usual=False),
@@ -140,22 +143,13 @@ class Forest(Family):
         ]
 
     def fit(self, data: Prepared, params: Params, resources: Resources, watch: bool) -> Fit:
-        forest = _KINDS[params["kind"]](
-            max_features=params["max_features"],
-            min_samples_leaf=params["min_samples_leaf"],
-            max_depth=None if params["max_depth"] == "none" else params["max_depth"],
-            criterion=params["criterion"],
-            random_state=resources.seed,
-            n_jobs=resources.threads,
-            warm_start=True,
-        )
-        weight = balanced_weights(data.y) if params["class_weight"] == "balanced" else None
-        total, batch = params["n_estimators"], max(_BATCH_CELLS // data.x.size, resources.threads)
-        for step in resources.steps(math.ceil(total / min(batch, 200))):
-            forest.n_estimators = min((step + 1) * min(batch, 200), total)
-            forest.fit(data.x, data.y, sample_weight=weight)
+        grow, seeds = tree_grower(data, params), tree_seeds(resources.seed, params["n_estimators"])
+        batch, trees = max(_BATCH_CELLS // data.x.size, 1) * resources.threads, list[Any]()
+        with ThreadPoolExecutor(resources.threads) as pool:
+            for step in resources.steps(math.ceil(len(seeds) / batch)):
+                some = seeds[step * batch : (step + 1) * batch]
+                trees += pool.map(grow, some) if resources.threads > 1 else map(grow, some)
         sharpness = 1.0 if params["sharpness"] == AUTO else params["sharpness"]
-        trees = [tree.tree_ for tree in forest.estimators_]
         settled = {"n_estimators": len(trees), "sharpness": sharpness}
         return Fit(ForestPredictor.of(trees, sharpness), settled=settled)
 

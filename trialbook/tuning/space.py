@@ -1,19 +1,15 @@
 """What a search varies: a family's own ranges, or a user's function of an Optuna trial."""
 
-import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from optuna.distributions import CategoricalDistribution
 from optuna.trial import BaseTrial, FixedTrial, FrozenTrial
 
 from trialbook.models.family import Family, Shape
 from trialbook.models.parameters import Params, Range
-from trialbook.problems import InputError, Notice, choices_for
-
-_EDGE = 0.02  # of a range's length
+from trialbook.problems import InputError, choices_for
 
 
 @dataclass(frozen=True)
@@ -73,24 +69,3 @@ class Space:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Optuna warns of a value outside the new range
             return self.params(again), again.distributions
-
-    def edges(self, sampled: Params, distributions: dict[str, Any]) -> list[Notice]:
-        found = []
-        for name, value in sampled.items():
-            each = distributions[name]
-            if isinstance(each, CategoricalDistribution) or each.low == each.high:
-                continue
-            if name in self.ranges and not self.ranges[name].open_ended:
-                continue
-            scale: Callable[[float], float] = math.log if each.log else float
-            place = (scale(value) - scale(each.low)) / (scale(each.high) - scale(each.low))
-            end = each.low if place < 0.5 else each.high
-            natural = end in (0, 1) and (isinstance(end, int) or not each.log)
-            if min(place, 1 - place) <= _EDGE and not natural:
-                message = (
-                    f"The best {name} of {self.family.name}, {value:.4g}, is at the edge of the "
-                    f"range searched, {each.low:.4g} to {each.high:.4g}. A better value may lie "
-                    f"beyond it: try one with -P {name}=…, or widen the range in a search script."
-                )
-                found.append(Notice("range_edge", None, message))
-        return found
