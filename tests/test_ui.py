@@ -41,6 +41,22 @@ def expand(page, name, child, opened=True):
     expect(row(page, child)).to_have_count(int(opened))
 
 
+def parameter(page, name):
+    heading = page.get_by_role("rowheader", name=name, exact=True)
+    cells = page.get_by_role("row").filter(has=heading).get_by_role("cell")
+    expect(cells).to_have_count(2)
+    return cells.all_inner_texts()
+
+
+def metric(page, name):
+    """Compared metrics are two grids of loose boxes, so read those level with the name's box."""
+    link = page.get_by_title("Plot chart").filter(has_text=re.compile(f"^{name}$"))
+    top = link.evaluate("link => link.closest('div').style.top")
+    values = page.locator(f".ReactVirtualized__Grid div[style*='top: {top}'] > span")
+    expect(values).to_have_count(2)
+    return [float(text) for text in values.all_inner_texts()]
+
+
 @pytest.fixture
 def runs(page):
     """The experiment's table of runs, reached by clicks, with the comparison opened."""
@@ -66,18 +82,12 @@ def test_two_families_line_up_when_they_are_compared(runs, result):
     runs.get_by_role("button", name="Compare", exact=True).click()
     expect(runs.get_by_role("heading", name="Comparing 2 Runs")).to_be_visible()
 
-    def cells(key):
-        heading = runs.locator("th", has_text=re.compile(rf"^{key}$"))
-        found = runs.locator("tr", has=heading).locator("td")
-        expect(found).to_have_count(2)
-        return found.all_inner_texts()
-
     logged = {each["family"]: each["metrics"] for each in result.leaderboard}
-    assert sorted(cells("family")) == list(families)
+    assert sorted(parameter(runs, "family")) == list(families)
     for key in ("cv_log_loss", "test_accuracy"):
-        expected = [logged[family][key] for family in cells("family")]
-        assert list(map(float, cells(key))) == pytest.approx(expected, abs=1e-3)
-    assert all(float(c) > 0 for c in cells("C"))
+        expected = [logged[family][key] for family in parameter(runs, "family")]
+        assert metric(runs, key) == pytest.approx(expected, abs=1e-3)
+    assert all(float(c) > 0 for c in parameter(runs, "C"))
     expect(runs.locator(".parcoords .axis-title", has_text=re.compile("^C$"))).to_have_count(1)
 
 
