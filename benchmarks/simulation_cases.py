@@ -60,9 +60,9 @@ def _answers_on_a_population(rng: np.random.Generator, grouped: bool) -> Answers
     """A `logistic` model fitted on 200 rows of a new problem, and its answers on many more."""
     rows = 200 + _POPULATION
     labels = rng.random(rows) < rng.uniform(0.25, 0.5)
-    ease = rng.uniform(0.5, 1.8)
+    ease = np.full(rows, rng.uniform(0.5, 1.8))
     if grouped:
-        ease = ease * rng.uniform(0, 2, rows // _GROUP_ROWS).repeat(_GROUP_ROWS)
+        ease *= rng.uniform(0, 2, rows // _GROUP_ROWS).repeat(_GROUP_ROWS)
     frame = pd.DataFrame(rng.normal(size=(rows, 3)) + (ease * labels)[:, None]).assign(y=labels)
     return _trained("logistic", pose(frame[:200], Settings(test_data=frame[200:]))).outcome.answers
 
@@ -124,7 +124,8 @@ def beats_baseline(draws: int, rows: int, metrics: Sequence[str], signal: float 
 
 def new_speakers(draws: int, vowels: Path) -> Shares:
     """An `svm` on Vowel.csv, split at random and by speaker, with a new seed for each draw."""
-    table, found = load_table(vowels), defaultdict(list)
+    table = load_table(vowels)
+    found: dict[str, list[float]] = defaultdict(list)
     for seed in range(draws):
         for name, group in (("at random", None), ("by speaker", "V1")):
             problem = pose(table, Settings(seed=seed, group=group))

@@ -44,7 +44,7 @@ class _Candidate:
 
     @property
     def in_runs(self) -> bool:
-        return np.count_nonzero(np.diff(self.codes)) < 1.2 * len(self.counts)
+        return bool(np.count_nonzero(np.diff(self.codes)) < 1.2 * len(self.counts))
 
     @property
     def named(self) -> bool:
