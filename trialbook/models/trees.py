@@ -6,6 +6,7 @@ of scikit-learn, and a test holds these trees equal to those of the public class
 """
 
 import math
+import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -33,17 +34,27 @@ def tree_grower(data: Prepared, params: Params) -> Callable[[int], Tree]:
     rule = {"sqrt": math.sqrt, "log2": math.log2}.get(params["max_features"])
     features = max(int(rule(columns) if rule else params["max_features"] * columns), 1)
 
+    threads = threading.local()
+
+    def seeded(seed: int) -> np.random.RandomState:
+        """Making a generator takes longer than growing a small tree; seeding one does not."""
+        if not hasattr(threads, "random"):
+            threads.random = np.random.RandomState()
+        threads.random.seed(seed)
+        return threads.random
+
     def bootstrap(seed: int) -> np.ndarray:
         chances = None if weight is None else weight / weight.sum()
-        drawn = np.random.RandomState(seed).choice(rows, rows, p=chances)
+        drawn = seeded(seed).choice(rows, rows, p=chances)
         return np.bincount(drawn, minlength=rows).astype(float)
 
     def grow(seed: int) -> Tree:
+        counts = weight if extra else bootstrap(seed)
         criterion = CRITERIA_CLF[params["criterion"]](1, classes)
         splitter = DENSE_SPLITTERS["random" if extra else "best"](
-            criterion, features, leaf, 0.0, np.random.RandomState(seed), None
+            criterion, features, leaf, 0.0, seeded(seed), None
         )
-        tree, counts = Tree(columns, classes, 1), weight if extra else bootstrap(seed)
+        tree = Tree(columns, classes, 1)
         builder = DepthFirstTreeBuilder(splitter, 2 * leaf, leaf, 0.0, depth, 0.0)
         builder.build(tree, data.x, y, counts, gaps if gaps.any() else None)
         return tree

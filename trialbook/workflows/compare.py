@@ -1,6 +1,7 @@
 """`compare`: search every family on the same folds, blend the winners, and say what to conclude."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +14,13 @@ from trialbook.evaluation.out_of_fold import OutOfFold, mean_score
 from trialbook.models.model import Decision
 from trialbook.models.registry import FAMILIES, family_name, get_family
 from trialbook.problems import InputError, Notice
+from trialbook.tuning.bench import Bench
 from trialbook.tuning.refit import RefitJob
 from trialbook.tuning.search import Search
 from trialbook.tuning.space import Space
 from trialbook.tuning.trial import OUT_OF_TIME, TrialJob
 from trialbook.workflows.call import Call
+from trialbook.workflows.easel import Easel
 from trialbook.workflows.finalist import Finalist
 from trialbook.workflows.problem import pose
 from trialbook.workflows.publishing import Published
@@ -28,6 +31,7 @@ from trialbook.workflows.studying import Studying, studying, too_small
 
 # Of one family's warnings, these bear on the whole comparison.
 _SHARED_WARNINGS = ("too_little_time", "trials_failed")
+_EASEL_CELLS = 20_000
 
 
 def compare(call: Call, source: Any, names: Sequence[str]) -> CompareResult:
@@ -37,7 +41,10 @@ def compare(call: Call, source: Any, names: Sequence[str]) -> CompareResult:
     problem = pose(source, call.settings)
     bench, metric = problem.bench(), METRICS[problem.settings.metric]
     spaces = [Space.of_family(family, bench.shape, {}, ()) for family in families]
-    with studying(call, problem, bench, spaces, "compare", COMPARE_TRIALS) as study:
+    with (
+        _easel(call, bench) as easel,
+        studying(call, problem, bench, spaces, "compare", COMPARE_TRIALS) as study,
+    ):
         searches = [search for search in study.searches if search.best]
         if not searches:
             raise too_small(study.clock, "no trial finished")
@@ -94,6 +101,10 @@ def compare(call: Call, source: Any, names: Sequence[str]) -> CompareResult:
             rivals={name: run.finalist.outcome for name, run in runs.items()},
         )
         parent = study.publisher.submit(study.ledger.key, winner, findings, not study.ledger.named)
+        if easel:  # it works from the far end of the order in which the runs are finished
+            for run in reversed([runs[standing.family] for standing in board.standings]):
+                pair = problem.settings.plot_features or None
+                run.drawn_elsewhere = easel.offer(run.findings, run.folder, pair)
         study.publisher.finish(parent, study.clock.overtime_left - 1.5, register=True)
         for standing in board.standings:
             run = runs[standing.family]
@@ -110,6 +121,13 @@ def compare(call: Call, source: Any, names: Sequence[str]) -> CompareResult:
     return CompareResult(
         **parent.result_fields(), leaderboard=rows, conclusion=board.conclusion, study=study.name
     )
+
+
+def _easel(call: Call, bench: Bench) -> AbstractContextManager[Easel | None]:
+    """Worth its imports for a command whose trials leave a core idle."""
+    settings, small = call.settings, bench.table.frame.size < _EASEL_CELLS
+    wanted = call.command and settings.plots and not settings.seconds and bench.cores > 1
+    return closing(Easel()) if wanted and small else nullcontext()
 
 
 def _check_device(call: Call, families: Sequence[Any]) -> None:

@@ -6,7 +6,7 @@ import math
 import re
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -37,6 +37,8 @@ class Published:
     finalist: Finalist
     findings: Findings
     logged: Future
+    folder: Path  # for its files
+    drawn_elsewhere: Callable[[], list[Notice] | None] = lambda: None
     registered: str | None = None
 
     def result_fields(self) -> dict[str, Any]:
@@ -117,15 +119,16 @@ class Publisher:
         needs = list(dict.fromkeys([*requirements, *saver.requirements]))
         content = self._content(findings, as_params)
         packing = Packing(str(folder), needs, metadata, fingerprint)
-        return Published(
-            key, finalist, findings, self._tracker.send("log_result", key, content, packing)
-        )
+        logged = self._tracker.send("log_result", key, content, packing)
+        return Published(key, finalist, findings, logged, Path(tempfile.mkdtemp(dir=self._scratch)))
 
     def finish(self, run: Published, seconds: float = math.inf, register: bool = False) -> None:
         """Add the pictures, within `seconds`, and the other files, and end the run."""
         findings, settings, tracker = run.findings, self._problem.settings, self._tracker
-        folder = Path(tempfile.mkdtemp(dir=self._scratch))
-        if settings.plots:
+        folder = run.folder
+        if (notices := run.drawn_elsewhere()) is not None:
+            findings.warnings += notices
+        elif settings.plots:
             from trialbook.plots.gallery import draw
 
             pair: Any = settings.plot_features or None
