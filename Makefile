@@ -37,6 +37,7 @@ pins: .venv/installed  ## Pin conda.yaml to the versions now in .venv.
 
 .venv/installed: pyproject.toml .venv/pins.txt
 	$(INSTALL) .
+	.venv/bin/python -m compileall -q trialbook
 	touch $@
 
 .venv/installed-dev: .venv/installed

@@ -24,13 +24,15 @@ class Timed:
         return json.loads(self.output[start:])
 
 
-def timed(*command: object, status: int = 0) -> Timed:
+def timed(*command: object, status: int = 0, timeout: float | None = None) -> Timed:
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     environment.pop("MLFLOW_TRACKING_URI", None)
     words = [str(word) for word in command]
     with tempfile.TemporaryDirectory() as folder:
         started = time.perf_counter()
-        done = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            words, cwd=folder, env=environment, capture_output=True, text=True, timeout=timeout
+        )
         seconds = time.perf_counter() - started
     if done.returncode != status:
         raise RuntimeError(f"{' '.join(words)} ended with {done.returncode}:\n{done.stderr}")

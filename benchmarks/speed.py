@@ -10,6 +10,7 @@ import sys
 import tempfile
 import venv
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -45,13 +46,14 @@ class Row:
 def searches(copies: dict[str, Copy]) -> Iterator[Row]:
     for family, name, factor, seeds in _SEARCHES:
         ours, theirs = [], []
-        ways: list[tuple[object, ...]] = [(), ("--jobs", 2)]
+        jobs: tuple[object, ...] = ("--jobs", 2)
         for seed in SEEDS[:seeds]:
             common = (*_table(copies[name], seed), "--trials", TRIALS)
             recipe = (sys.executable, SHARED / "peers" / "plain_recipe.py", "--family", family)
-            tried = {way: _noted(*recipe, *common, *way) for way in ways}
-            ways = [min(tried, key=lambda way: tried[way].seconds)]  # for the later seeds
-            theirs.append(tried[ways[0]])
+            theirs.append(_noted(*recipe, *common, *jobs))
+            if seed == SEEDS[0]:  # the recipe's default takes over if it is faster
+                with suppress(subprocess.TimeoutExpired):
+                    theirs[0], jobs = _noted(*recipe, *common, timeout=theirs[0].seconds), ()
             ours.append(_noted(*TRIALBOOK, "search", family, *common, "--no-plots", "--json"))
         pairs = list(zip(ours, theirs, strict=True))
         faster = [peer.seconds / our.seconds for our, peer in pairs]
@@ -128,8 +130,8 @@ def _table(copy: Copy, seed: int) -> tuple[object, ...]:
     return copy.path, "--target", copy.target, "--seed", seed
 
 
-def _noted(*command: object) -> Timed:
-    run = timed(*command)
+def _noted(*command: object, timeout: float | None = None) -> Timed:
+    run = timed(*command, timeout=timeout)
     words = " ".join(Path(str(word)).name for word in command[1:])
     print(f"{run.seconds:6.1f} s, test loss {_loss(run):.4f}: {words}", file=sys.stderr, flush=True)
     return run

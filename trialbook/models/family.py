@@ -71,6 +71,7 @@ class Family(ABC):
     complexity: int  # of two tied families, the one with the lower number is recommended
     requires: tuple[str, ...] = ()  # what its saved model needs beyond NumPy and scikit-learn
     runs_on_gpu = False
+    threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save
     threads_within_fit = False  # it is faster to fit its folds one by one, on all threads
     scores_training_rows = False  # its trials also measure their training loss
 

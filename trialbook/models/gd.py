@@ -111,6 +111,7 @@ class GradientDescent(Family):
     }
     predictor = LinearPredictor
     complexity = 2
+    threaded_cells = 50_000
     scores_training_rows = True
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:

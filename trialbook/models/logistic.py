@@ -42,6 +42,7 @@ class Logistic(Family):
     }
     predictor = LinearPredictor
     complexity = 1
+    threaded_cells = 50_000
     scores_training_rows = True
 
     def check(self, params: Params, data: Prepared) -> None:

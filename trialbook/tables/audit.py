@@ -77,6 +77,8 @@ def _duplicates(table: Table, split: Split) -> list[Notice]:
             keys ^= keys >> np.uint64(32)
         return float(pd.Series(keys[split.test]).isin(keys[split.train]).mean())
 
+    if share(columns[::5]) < _DUPLICATE_SHARE:  # usually so, and more columns can only lower it
+        return []
     found = share(columns)
     count = round(found * len(split.test))
     too_few = count < _DUPLICATE_ROWS or found < _DUPLICATE_SHARE

@@ -11,7 +11,6 @@ from pandas.api.types import union_categoricals
 from trialbook.problems import InputError, choices_for
 from trialbook.tables.cells import as_text, folded, listed
 from trialbook.tables.conform import conform_column, locate
-from trialbook.tables.digest import digest_of
 from trialbook.tables.files import absolute
 from trialbook.tables.formats import Source, read_grid
 from trialbook.tables.grid import Grid, Purpose, positional_names
@@ -66,7 +65,6 @@ def load_table(
         row_numbers=grid.row_numbers,
         name=name,
         path=path,
-        digest=digest_of(frame, codes, labels.classes),
         warnings=tuple(grid.warnings),
         notes=tuple(grid.notes),
         header=header,
@@ -121,7 +119,6 @@ def load_test_rows(source: Source, table: Table, options: ReadOptions) -> Table:
         columns=tuple(columns),
         labels=labels,
         row_numbers=np.concatenate([table.row_numbers, grid.row_numbers]),
-        digest=digest_of(both, labels, table.classes),
         warnings=(*table.warnings, *warnings),
         notes=(*table.notes, *(f"{name}: {note}" for note in grid.notes)),
     )

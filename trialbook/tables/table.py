@@ -1,12 +1,14 @@
 """A table as trialbook understands it: typed columns, labels and where each row came from."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from trialbook.problems import Notice
+from trialbook.tables.digest import digest_of
 
 Kind = Literal["number", "category", "date", "text"]
 LabelType = Literal["str", "int", "float", "bool"]
@@ -44,7 +46,6 @@ class Table:
     row_numbers: np.ndarray  # (rows,) as an editor or a spreadsheet shows them
     name: str  # the file's name, "iris" or "DataFrame"
     path: str | None  # absolute; None for Iris and for a DataFrame
-    digest: str  # of the values and labels: the same for any spelling of one table
     warnings: tuple[Notice, ...] = ()
     notes: tuple[str, ...] = ()  # how the file was read, in sentences
     header: tuple[str, ...] = ()  # every column's name in file order, the target's too
@@ -52,6 +53,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the values and labels: the same for any spelling of one table."""
+        return digest_of(self.frame, self.labels, self.classes)
 
     @property
     def features(self) -> tuple[Column, ...]:

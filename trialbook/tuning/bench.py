@@ -19,8 +19,7 @@ from trialbook.models.resources import Resources
 from trialbook.tables.split import Folds, Rows, Split, spread
 from trialbook.tables.table import Table
 
-_THREADED_CELLS = 3000  # on fewer, threads spend longer taking turns than they save
-_OPENMP_CELLS = 100_000  # likewise for BLAS and OpenMP, whose threads spin while they wait
+_OPENMP_CELLS = 100_000  # BLAS and OpenMP threads, which spin while they wait, pay from here
 _LARGE_CELLS = 2_000_000  # from here a fit uses threads well, and folds at once cost memory
 
 
@@ -92,7 +91,7 @@ class Bench:
         cells = rows * len(self.table.features)
         # With many cores, a handful of folds at once would leave most of them idle.
         large = cells >= _LARGE_CELLS * min((2 / self.cores) ** 2, 1)
-        if self.cores > 1 and cells >= _THREADED_CELLS:
+        if self.cores > 1 and cells >= family.threaded_cells:
             if folds and not (large or family.threads_within_fit or device != "cpu"):
                 self._lanes = self._lanes or [Lane() for _ in range(min(self.folds.per_pass, 5))]
                 given = replace(given, lanes=tuple(self._lanes))

@@ -152,10 +152,17 @@ class Budget(InOrder):
         return promise / (spent + cost), order
 
     def _promise(self, search: Search) -> float:
-        """1 for the leader, and less the further a family is behind it."""
-        perfect = 0 if search.metric.sign > 0 else -1
-        gaps = {s: s.loss(s.best)[0] - perfect + 0.01 for s in self._searches if s.best}
-        return max(math.exp((1 - gaps[search] / min(gaps.values())) / 0.15), 0.02)
+        """1 for the leader, and less the further a family is behind any trial on as few rows."""
+        assert search.best
+        rows, perfect = 1.5 * self._rows(search.best), 0 if search.metric.sign > 0 else -1
+        lowest = min(
+            search.loss(record)[0]
+            for rival in self._searches
+            for record in rival.records
+            if record.state == "complete" and self._rows(record) <= rows
+        )
+        ratio = (search.loss(search.best)[0] - perfect + 0.01) / (lowest - perfect + 0.01)
+        return max(math.exp((1 - ratio) / 0.15), 0.02)
 
     def _rows(self, record: TrialRecord) -> int:
         return record.rows or self._fold_rows
