@@ -23,7 +23,8 @@ X = scale(RAW)
 @pytest.mark.parametrize("weight", ["none", "balanced", np.array([1.0, 5, 2, 3])])
 @pytest.mark.parametrize(("rows", "classes"), [(37, 2), (64, 4)])
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_gradients_match_finite_differences(strategy, rows, classes, weight, form):
+def test_gradients_match_finite_differences(strategy, rows, classes, weight, form, monkeypatch):
+    monkeypatch.setattr("trialbook.models.losses._DENSE_CELLS", 0)
     rng = np.random.default_rng(0)
     x, labels = rng.normal(size=(rows, 3)), rng.integers(0, classes, rows)
     loss = make_loss(strategy, form(x), labels, classes, weight)

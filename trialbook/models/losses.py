@@ -23,6 +23,7 @@ from trialbook.models.probabilities import pairs
 ClassWeight = str | np.ndarray  # "none", "balanced", or a number for each class
 
 _BLOCK_CELLS = 32_768
+_DENSE_CELLS = 400_000  # on fewer, a sparse product's overhead outweighs the zeros that it skips
 _FACTORS = 16  # logarithms are taken of products of this many terms, where those stay finite
 
 
@@ -111,6 +112,8 @@ def make_loss(
     strategy: str, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight
 ) -> Loss:
     """The loss of a strategy. `x` is without the column of ones."""
+    if sparse.issparse(x) and x.shape[0] * x.shape[1] <= _DENSE_CELLS:
+        x = x.toarray()
     ones = np.ones((x.shape[0], 1))
     x = sparse.hstack([x, ones], format="csr") if sparse.issparse(x) else np.hstack([x, ones])
     if strategy == "ovo":

@@ -74,13 +74,16 @@ class Budget(InOrder):
         runs = len(searches) + 3 * (len(searches) > 1)
         scoring = _SCORING_SECONDS * len(bench.split.test) * bench.shape.classes
         pictures = min(_PICTURE_SECONDS * (runs + 1), clock.seconds / 5) if plots else 0
+        # The estimates of closing work are cautious, so they may reach into half the overtime.
+        self._leeway = (clock.overtime_left - clock.left) / 2
         self._closing = runs * (_SAVING_SECONDS + scoring) + pictures
 
     @property
     def left(self) -> float:
         """Seconds for trials."""
         refits = sum(self._refit_reserve(search) for search in self._searches)
-        left = self._clock.left - self._closing - max(refits, self._backlog_seconds())
+        closing = self._closing + max(refits, self._backlog_seconds())
+        left = self._clock.left - max(closing - self._leeway, closing / 2)
         if any(search.best for search in self._searches):
             return left
         return max(left, min(self._clock.left, 1))
@@ -90,8 +93,9 @@ class Budget(InOrder):
         if left <= 0:
             return None
         unscored = [search for search in searches if not search.best]
+        share = min(1.5 / len(self._searches), 0.6)
         for search in sorted(unscored, key=lambda search: len(search.records)):
-            if order := self._opening(search, left * min(1.5 / len(unscored), 0.6)):
+            if order := self._opening(search, left * share):
                 return order
         offers = [offer for search in searches if (offer := self._offer(search, left))]
         return max(offers, key=lambda offer: offer[0])[1] if offers else None
@@ -102,7 +106,7 @@ class Budget(InOrder):
         if not search.best:
             return self._first_rows(), min(stop, max(self._clock.left - later, 0.5))
         # The winner is refitted last, and has all the time that the others left.
-        spare = self._clock.left - later - self._predicting(search)
+        spare = self._clock.left + self._leeway - later - self._predicting(search)
         seconds = self._refit_allowance(search) if to_come else max(spare, 0.1)
         rows = self._bench.shape.rows * (seconds / self._whole_refit(search)) ** (1 / _GROWTH)
         if search.best.rows is None or rows >= 0.8 * self._bench.shape.rows:
@@ -179,7 +183,7 @@ class Budget(InOrder):
 
     def _refit_allowance(self, search: Search) -> float:
         assert search.best
-        most = max(search.best.seconds, 0.15 * self._clock.seconds * self._promise(search))
+        most = max(search.best.seconds, 0.15 * self._clock.seconds * self._promise(search) ** 3)
         return min(self._whole_refit(search), most)
 
     def _predicting(self, search: Search) -> float:

@@ -20,6 +20,7 @@ from trialbook.tuning.space import Space
 from trialbook.tuning.trial import TrialJob, failure
 
 _TRIALS_REPLAYED = 5
+_TRUSTED_TRIALS = 3
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,9 @@ class Search:
         # A family's opening trials all finish, which gives the sampler and the plots a footing.
         opening = place < max(len(first), 1) and self.space.shape.rows < 2000
         leader = None if opening and order.seconds == math.inf else self.best
-        # Known good settings are always tried on all rows, since a sample favours simple models.
-        bar = screening_bar(leader, self.records) if leader and not given else None
+        # The best known settings are always tried on all rows, since a sample favours simple ones.
+        trusted = order.sampled or place < min(len(first), _TRUSTED_TRIALS)
+        bar = screening_bar(leader, self.records) if leader and not trusted else None
         job = TrialJob(self.name, params, self.metric.name, self.positive, leader)
         return replace(
             job, rows=order.rows, seconds=order.seconds, screened=True, screening_bar=bar
