@@ -17,7 +17,7 @@ ui: .venv/installed
 	.venv/bin/mlflow ui
 
 test: .venv/installed-dev
-	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

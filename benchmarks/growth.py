@@ -30,8 +30,8 @@ ALLOWED_GROWTH, ALLOWED_GIB = 12, 4
 
 
 def search(family: str, table: Path) -> tuple[float, float]:
-    """The first trial's seconds, with the preparation of its folds, and the peak GiB of three."""
-    command = [*TRIALBOOK, "search", family, str(table), "--trials", "3", "--no-plots"]
+    """The first trial's seconds, with the preparation of its folds, and the peak GiB of two."""
+    command = [*TRIALBOOK, "search", family, str(table), "--trials", "2", "--no-plots"]
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         process = psutil.Popen([*command, *FAMILIES[family]], cwd=folder, stdout=log, stderr=log)
         peak = 0

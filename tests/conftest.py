@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from trialbook.background import collect_less_often
+
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 # Tests run side by side, and threads that spin while they wait would slow them many times over.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", OMP_WAIT_POLICY="passive")
@@ -16,6 +18,14 @@ settings.register_profile("quick", derandomize=True, max_examples=40, deadline=N
 settings.load_profile("quick")
 
 ROOT = Path(__file__).resolve().parents[1]
+SLOW = ("durability", "project", "test_notebooks.py", "test_ui.py")
+
+collect_less_often()
+
+
+def pytest_collection_modifyitems(items):
+    """The tests that start processes go first, so that no worker is left alone with them."""
+    items.sort(key=lambda item: item.path.relative_to(ROOT / "tests").parts[0] not in SLOW)
 
 
 @pytest.fixture(scope="session")
