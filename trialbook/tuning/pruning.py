@@ -23,7 +23,7 @@ _SCREENED_FROM_ROWS = 10_000  # in a fold
 _MOST_SCREENING_ROWS = 25_000
 SCREENING_FOLDS = 2
 
-_SPREAD_OF_LOG_LOSS = 0.05  # and at most a quarter of the loss itself
+_SPREAD = {"log_loss": 0.05}
 _SPREAD_OF_OTHERS = 0.3
 
 
@@ -70,7 +70,5 @@ class Race:
 
     def _margin(self, done: int) -> float:
         sizes = [len(held) for _, held in self.folds.rows]
-        spread = _SPREAD_OF_OTHERS
-        if self.metric.name == "log_loss":
-            spread = min(_SPREAD_OF_LOG_LOSS, self.estimate(0) / 4)
+        spread = _SPREAD.get(self.metric.name, _SPREAD_OF_OTHERS)
         return spread * math.sqrt(1 / sum(sizes[:done]) - 1 / sum(sizes))
