@@ -16,8 +16,8 @@ run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" 
 ui: .venv/installed
 	.venv/bin/mlflow ui
 
-test: .venv/installed-dev
-	.venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+test: .venv/installed-dev  ## Three workers keep two cores busy, since many tests wait on a service.
+	.venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

@@ -19,7 +19,7 @@ from benchmarks import descent, tracking_cost
 from benchmarks.copies import SHARED, Copy, plain_copies
 from benchmarks.processes import TRIALBOOK, Timed, timed
 
-SEEDS = (42, 1, 2)
+SEEDS = [42, 1, 2]  # --seeds replaces them
 TRIALS = 30
 _REPEATS = 5
 _FLAML_ENVIRONMENT = Path(sys.prefix, "flaml")
@@ -164,7 +164,9 @@ def _flaml_python() -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parts = [PARTS[name] for name in parser.parse_args().parts or PARTS]
+    parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS, metavar="SEED")
+    given = parser.parse_args()
+    parts, SEEDS[:] = [PARTS[name] for name in given.parts or PARTS], given.seeds
     print("| work | trialbook | peer | result | target | met |\n" + "| --- " * 6 + "|")
     all_met = True
     with tempfile.TemporaryDirectory() as folder:

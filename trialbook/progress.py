@@ -14,7 +14,7 @@ def say(message: str) -> None:
 
 
 def _is_live() -> bool:
-    return sys.stderr.isatty() or "ipykernel" in sys.modules
+    return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
 
 
 class Progress(tqdm):

@@ -65,8 +65,9 @@ def test_trials_go_to_the_family_that_promises_most_for_its_cost(small, score, s
 
 
 def test_time_is_held_back_for_the_final_fits(small):
-    budget, (search,) = budget_of(small, 1000, count=1, spent=900)
+    budget, (search,) = budget_of(small, 1000, count=1, spent=905)
     search.ran(0.5, 90)
+    assert 50 < budget.left < 90  # of the 95 s on the clock
     assert budget.next([search]) is None
 
 
