@@ -37,6 +37,13 @@ def test_a_resumed_search_goes_on_as_if_it_had_never_stopped(audit, store, tmp_p
     assert not audit.faults(12)
 
 
+def test_a_resumed_boosting_search_keeps_eta_to_the_same_windows(audit, tmp_path):
+    search("xgboost", trials=6)
+    search("xgboost", trials=9)
+    search("xgboost", trials=9, study="whole")
+    assert params_of(audit) == params_of(Audit.of_folder(tmp_path, "whole"))
+
+
 def test_a_resumed_comparison_keeps_its_runs(audit):
     first = trialbook.compare(families=["logistic", "svm"], trials=2, **OPTIONS)
     audit.finished()

@@ -77,7 +77,7 @@ def test_first_trials_lie_in_the_space(family, bench):
     space = Space.of_family(get_family(family), bench.shape, {}, ())
     assert space.first_trials
     for setting in space.first_trials:
-        asked = optuna.create_study(sampler=TrialSampler(0, 0, setting)).ask()
+        asked = optuna.create_study(sampler=TrialSampler(0, 0, setting, {})).ask()
         space.params(asked)
         assert asked.params == setting
 

@@ -34,12 +34,6 @@ def test_quiet_inside_the_range_and_on_a_plateau():
     assert edges({95: 0.300, 5: 0.301, 0.1: 0.4}) == []
 
 
-def test_quiet_at_a_floor_that_later_trials_go_below():
-    ranges = {"C": Range(1e-4, 100.0, log=True, open_ended=True, cheap_from=0.01)}
-    assert edges({0.011: 0.3, 1: 0.4}, ranges=ranges) == []
-    assert edges({95: 0.3, 1: 0.4}, ranges=ranges)
-
-
 def test_quiet_where_nothing_lies_beyond():
     assert edges({1: 0.3, 5: 0.4}, IntDistribution(1, 10)) == []
     assert edges({95: 0.3, 5: 0.4}, ranges={"C": Range(0.01, 100.0, log=True)}) == []

@@ -5,6 +5,7 @@ import pytest
 from tests.models.benches import bench_of, complete, mixed_table, trial
 from trialbook.evaluation.studies import TrialRecord
 from trialbook.models.parameters import AUTO
+from trialbook.models.rounds import MAX_ROUNDS
 from trialbook.tuning.pruning import screening_bar
 from trialbook.tuning.trial import OUT_OF_TIME
 
@@ -68,3 +69,13 @@ def test_the_bar_is_the_leaders_loss_or_the_second_lowest(leading, bar):
 def test_a_trial_past_its_deadline_is_pruned(small):
     record = logistic(small, 1, seconds=0)
     assert (record.state, record.reason, record.score) == ("pruned", OUT_OF_TIME, None)
+
+
+def test_boosting_ends_where_classes_can_be_separated_though_the_loss_still_falls():
+    table = mixed_table(600, classes=2)
+    table[["size [cm]", "noise"]] = table[["size [cm]", "noise"]].round().clip(-1, 1)
+    table["label"] = (table["size [cm]"] + table["noise"]) % 2
+    params = complete("xgboost", {"eta": 0.3, "min_child_weight": 0}) | {"rounds": AUTO}
+    record, _ = trial(bench_of(table[["size [cm]", "noise", "label"]]), "xgboost", params)
+    assert record.score < 0.01
+    assert record.params["rounds"] < MAX_ROUNDS

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from trialbook.models.parameters import AUTO, Parameter, Params, Range
+from trialbook.models.parameters import AUTO, Parameter, Params, Range, Windows
 from trialbook.models.preparation import Encoding, Matrix
 from trialbook.models.prepared import Prepared
 from trialbook.models.probabilities import fit_sharpness, row_losses, softmax
@@ -107,6 +107,10 @@ class Family(ABC):
     def first_trials(self, shape: Shape) -> list[Params]:
         """Known good settings, which a search tries first."""
         return []
+
+    def windows(self, best: Params | None) -> Windows:
+        """Where a search's early trials are worth their time, given its best one on all rows."""
+        return {}
 
     @abstractmethod
     def fit(self, data: Prepared, params: Params, resources: Resources, watch: bool) -> Fit:

@@ -9,11 +9,10 @@ from typing import Any
 from trialbook.problems import InputError
 
 Params = dict[str, Any]
+Windows = dict[str, tuple[float, float]]  # the part of a range that a trial is kept to
 
 # The value of a parameter that is read off the folds' predictions instead of being sampled.
 AUTO = "auto"
-
-CHEAP_TRIALS = 30
 
 
 @dataclass(frozen=True)
@@ -93,15 +92,13 @@ class Range:
     choices: tuple[Any, ...] = ()
     usual: bool = True  # searched without being named in --vary
     open_ended: bool = False  # a winner at either end suggests that a better value lies beyond
-    cheap_from: float | None = None  # smaller values are slow, and wait for CHEAP_TRIALS to pass
 
     def suggest(self, trial: Any, name: str) -> Any:
         if self.choices:
             return trial.suggest_categorical(name, self.choices)
         whole = isinstance(self.low, int) and isinstance(self.high, int)
         suggest = trial.suggest_int if whole else trial.suggest_float
-        low = self.cheap_from if self.cheap_from and trial.number < CHEAP_TRIALS else self.low
-        return suggest(name, low, self.high, log=self.log)
+        return suggest(name, self.low, self.high, log=self.log)
 
 
 CLASS_WEIGHT_RANGE = Range(choices=CLASS_WEIGHT.words, usual=False)

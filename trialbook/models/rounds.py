@@ -17,6 +17,7 @@ MAX_ROUNDS = 3000
 _BETWEEN_LOOKS = 0.4
 _PATIENCE = 1.6
 _BEFORE_JUDGING = 3.0
+_LONG = 30.0  # where classes can be separated the loss falls for ever, so from here more is asked
 
 _LEVEL = 0.002  # of the loss: a smaller fall over a third of the rounds is not worth going on for
 
@@ -68,8 +69,10 @@ class RoundsAttempt(Attempt):
     def _is_spent(self, curve: np.ndarray, to_beat: float | None) -> bool:
         """Whether the loss has levelled off, or would miss `to_beat` even if it fell by twice as
         much again as over the last third of the rounds, as one shaped like 1 / rounds does."""
-        if len(curve) * self._stride * self._eta < _BEFORE_JUDGING:
+        progress = len(curve) * self._stride * self._eta
+        if progress < _BEFORE_JUDGING:
             return False
         best = curve.min()
         fall = curve[: len(curve) * 2 // 3].min() - best
-        return fall < _LEVEL * best or (to_beat is not None and best - 2 * fall > to_beat)
+        level = _LEVEL * max(progress / _LONG, 1) ** 2
+        return fall < level * best or (to_beat is not None and best - 2 * fall > to_beat)

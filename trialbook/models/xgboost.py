@@ -18,6 +18,7 @@ from trialbook.models.parameters import (
     Parameter,
     Params,
     Range,
+    Windows,
     count,
     from_text,
     positive,
@@ -49,7 +50,9 @@ _NOT_FOR_USERS = {
 # As max_cat_to_onehot: a split takes one level against the rest, however many levels there are.
 # XGBoost's default, 4, splits larger categories into two sets, which learns and overfits faster.
 _ONE_LEVEL_A_SPLIT = 1_000_000
-_FEW_ROWS = 5000
+_FEW_ROWS, _FEW_ROWS_IF_WIDE, _WIDE = 5000, 20_000, 50
+_LOWEST_ETA, _QUICK_ETA = 0.03, 0.2
+_ENOUGH_ROUNDS = 90
 
 
 class XGBoost(Family):
@@ -133,10 +136,8 @@ class XGBoost(Family):
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         rounds_are_chosen = fixed.get("booster", "gbtree") == "gbtree"
-        # Halving eta doubles the rounds that are chosen, for a gain of a fraction of a percent.
-        cheap_eta = (0.15 if shape.rows < _FEW_ROWS else 0.2) if rounds_are_chosen else None
         space = {
-            "eta": Range(0.03, 0.7, log=True, open_ended=True, cheap_from=cheap_eta),
+            "eta": Range(_LOWEST_ETA, 0.7, log=True, open_ended=True),
             "lambda": Range(0.01, 10.0, log=True),
             "alpha": Range(1e-4, 5.0, log=True, usual=False),
             "rounds": Range(20, 300, log=True, usual=not rounds_are_chosen, open_ended=True),
@@ -162,23 +163,33 @@ class XGBoost(Family):
         if fixed.get("tree_method") != "exact":
             if shape.categories:
                 defaults["max_cat_to_onehot"] = _ONE_LEVEL_A_SPLIT
-            if shape.rows < _FEW_ROWS:  # a round's time goes on trying every bin
+            # With few rows, a round's time and memory go on every bin of every column.
+            if shape.rows < (_FEW_ROWS_IF_WIDE if shape.columns >= _WIDE else _FEW_ROWS):
                 defaults["max_bin"] = 64
         return defaults
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        """Middling, deep and shallow trees."""
+        """Middling, deep and shallow trees; then plain ones that see every column; then those with
+        hardly a penalty, which suits classes that can be separated."""
+        one = _ONE_LEVEL_A_SPLIT
         columns = {
-            "eta": (0.25, 0.2, 0.4),
-            "max_depth": (5, 9, 2),
-            "min_child_weight": (0.1, 0.5, 1.0),
-            "subsample": (1.0, 0.8, 0.9),
-            "colsample_bytree": (0.55, 1.0, 1.0),
-            "colsample_bylevel": (1.0, 0.35, 0.7),
-            "lambda": (1.0, 1.0, 1.0),
-            "max_cat_to_onehot": (_ONE_LEVEL_A_SPLIT, _ONE_LEVEL_A_SPLIT, 4),
+            "eta": (0.25, 0.2, 0.4, 0.2, 0.25),
+            "max_depth": (5, 9, 2, 4, 4),
+            "min_child_weight": (0.1, 0.5, 1.0, 1.0, 0.05),
+            "subsample": (1.0, 0.8, 0.9, 0.8, 0.9),
+            "colsample_bytree": (0.55, 1.0, 1.0, 1.0, 1.0),
+            "colsample_bylevel": (1.0, 0.35, 0.7, 1.0, 0.8),
+            "lambda": (1.0, 1.0, 1.0, 1.0, 0.1),
+            "max_cat_to_onehot": (one, one, 4, one, one),
         }
-        return [{name: values[at] for name, values in columns.items()} for at in range(3)]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def windows(self, best: Params | None) -> Windows:
+        """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds
+        make a coarse model, and beyond that each halving of eta doubles the time for little."""
+        low = best["eta"] * best["rounds"] / _ENOUGH_ROUNDS if best else _QUICK_ETA
+        low = min(max(low, _LOWEST_ETA), _QUICK_ETA)
+        return {"eta": (low, 2.5 * low)}
 
     def fit(self, data: Prepared, params: Params, resources: Resources, watch: bool) -> Fit:
         rounds = params["rounds"]

@@ -21,6 +21,7 @@ from trialbook.tables.table import Table
 
 _OPENMP_CELLS = 100_000  # BLAS and OpenMP threads, which spin while they wait, pay from here
 _LARGE_CELLS = 2_000_000  # from here a fit uses threads well, and folds at once cost memory
+_LONG_ROWS = 20_000  # threads share out rows, so a shorter table must be ten times as large
 
 
 @dataclass(eq=False)
@@ -90,7 +91,8 @@ class Bench:
         given = Resources(self.seed, device=device, deadline=deadline, stop=stop)
         cells = rows * len(self.table.features)
         # With many cores, a handful of folds at once would leave most of them idle.
-        large = cells >= _LARGE_CELLS * min((2 / self.cores) ** 2, 1)
+        large_cells = _LARGE_CELLS * min((2 / self.cores) ** 2, 1)
+        large = cells >= large_cells * (1 if rows >= _LONG_ROWS else 10)
         if self.cores > 1 and cells >= family.threaded_cells:
             if folds and not (large or family.threads_within_fit or device != "cpu"):
                 self._lanes = self._lanes or [Lane() for _ in range(min(self.folds.per_pass, 5))]

@@ -24,8 +24,7 @@ def range_edges(study: StudySummary, ranges: Mapping[str, Range]) -> list[Notice
         if isinstance(each, CategoricalDistribution) or each.low == each.high:
             continue
         own = ranges.get(name, Range(open_ended=True))
-        widens_later = own.cheap_from == each.low and value < (each.low + each.high) / 2
-        if own.open_ended and not widens_later and _points_beyond(study, name, each):
+        if own.open_ended and _points_beyond(study, name, each):
             message = (
                 f"The best {name} of {study.family}, {value:.4g}, is at the edge of the range "
                 f"searched, {each.low:.4g} to {each.high:.4g}. A better value may lie beyond it: "

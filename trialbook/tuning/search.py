@@ -63,7 +63,9 @@ class Search:
         first = self.space.first_trials
         place = trial.number - max(len({r.rows for r in self.records} | {order.rows}) - 1, 0)
         given = order.sampled or (first[place] if place < len(first) else {})
-        trial.study.sampler = TrialSampler(self.seed, trial.number, given)
+        whole = self.best.params if self.best and not self.best.rows else None
+        windows = {} if order.sampled else self.space.windows(trial.number, whole)
+        trial.study.sampler = TrialSampler(self.seed, trial.number, given, windows)
         params = self.space.params(trial)
         # A family's opening trials all finish, which gives the sampler and the plots a footing.
         opening = place < max(len(first), 1) and self.space.shape.rows < 2000
@@ -95,9 +97,8 @@ class Search:
 
     def untuned_params(self) -> Params:
         """A setting for when no trial has finished."""
-        study = optuna.create_study(
-            sampler=TrialSampler(self.seed, 0, next(iter(self.space.first_trials), {}))
-        )
+        first = next(iter(self.space.first_trials), {})
+        study = optuna.create_study(sampler=TrialSampler(self.seed, 0, first, {}))
         return self.space.params(study.ask())
 
     def summary(self) -> StudySummary:

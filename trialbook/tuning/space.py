@@ -8,8 +8,10 @@ from typing import Any
 from optuna.trial import BaseTrial, FixedTrial, FrozenTrial
 
 from trialbook.models.family import Family, Shape
-from trialbook.models.parameters import Params, Range
+from trialbook.models.parameters import AUTO, Params, Range, Windows
 from trialbook.problems import InputError, choices_for
+
+_EARLY_TRIALS = 30
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Space:
     fixed: Params
     ranges: dict[str, Range] = field(default_factory=dict)
     function: Callable[[BaseTrial], Params] | None = None  # in place of `ranges`
+    named: bool = False  # the user chose what varies, and so means to see its whole range
 
     @classmethod
     def of_family(cls, family: Family, shape: Shape, fixed: Params, vary: Sequence[str]) -> "Space":
@@ -29,7 +32,8 @@ class Space:
             if name in fixed:
                 raise InputError(f"{name} is both varied and fixed. Take it out of --vary or -P.")
         names = vary or [name for name, each in known.items() if each.usual and name not in fixed]
-        return cls(family, shape, fixed, {name: known[name] for name in known if name in names})
+        ranges = {name: known[name] for name in known if name in names}
+        return cls(family, shape, fixed, ranges, named=bool(vary))
 
     def params(self, trial: BaseTrial) -> Params:
         if self.function:
@@ -51,6 +55,13 @@ class Space:
             if within and within not in found:
                 found.append(within)
         return found
+
+    def windows(self, number: int, best: Params | None) -> Windows:
+        """Windows are about time, so they apply only where the folds choose how long a fit runs."""
+        chosen = AUTO in (self.family.search_defaults(self.shape, self.fixed) | self.fixed).values()
+        if self.named or not chosen or number >= _EARLY_TRIALS:
+            return {}
+        return {k: v for k, v in self.family.windows(best).items() if k in self.ranges}
 
     def definition(self) -> dict[str, Any]:
         """In JSON's terms. A function's ranges show only when it is called: see `changes`."""
