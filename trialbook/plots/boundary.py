@@ -34,17 +34,13 @@ def decision_boundary(outcome: Outcome, plane: Plane) -> Sheet:
 def boundaries(rivals: Mapping[str, Outcome], plane: Plane) -> Sheet:
     first = next(iter(rivals.values()))
     columns, panel = 2 if len(rivals) == 4 else 3, (2.6, 2.2)
-    left, bottom = plane_panel.margins(plane, panel[0])
-    sheet = Sheet(
+    sheet = plane_panel.grid_sheet(
         "The families' boundaries",
         _caption(first, plane, _POINTS_IN_SMALL),
+        plane,
         panel,
         panels=len(rivals),
         columns=columns,
-        left=left,
-        bottom=bottom,
-        gap=(0.15, 0.35),
-        headed=True,
         keys=plane_panel.class_keys(first.table, "misclassified"),
     )
     for axes, (name, outcome) in zip(sheet.axes, rivals.items(), strict=True):

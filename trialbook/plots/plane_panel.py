@@ -51,6 +51,31 @@ def frame(sheet: Sheet, axes: Axes, plane: Plane, x: bool = True, y: bool = True
     sheet.label(axes, plane.x.name * x, plane.y.name * y, margins(plane, sheet.panel[0]))
 
 
+def grid_sheet(
+    title: str,
+    caption: str,
+    plane: Plane,
+    panel: tuple[float, float],
+    panels: int,
+    columns: int,
+    keys: Sequence[Line2D],
+) -> Sheet:
+    """Headed panels, with room for the labels that `frame_grid` adds once they are drawn."""
+    left, bottom = margins(plane, panel[0])
+    return Sheet(
+        title,
+        caption,
+        panel,
+        panels=panels,
+        columns=columns,
+        left=left,
+        bottom=bottom,
+        gap=(0.15, 0.35),
+        headed=True,
+        keys=keys,
+    )
+
+
 def frame_grid(sheet: Sheet, plane: Plane, columns: int) -> None:
     """The same plane in every panel, labelled along the sheet's left and lower edges."""
     for number, axes in enumerate(sheet.axes):

@@ -22,21 +22,17 @@ def sub_model_boundaries(
     table = outcome.table
     drawn, which = _drawn(errors)
     columns, panel = (3, (2.5, 2.1)) if len(drawn) <= 9 else (5, (1.75, 1.3))
-    left, bottom = plane_panel.margins(plane, panel[0])
     keys = plane_panel.class_keys(table, "its error")
     grey = "; grey stands for the rest" * (parts.sub_models[0].opponent is None)
-    sheet = Sheet(
+    sheet = plane_panel.grid_sheet(
         f"Sub-models' boundaries: {outcome.family}",
         f"Each binary model on its own task, with up to {_POINTS} test rows of each side{grey}. "
         "Where there is no line, it gives one answer all over this plane. "
         f"{plane_panel.describe_others(plane, table)}{which}",
+        plane,
         panel,
         panels=len(drawn),
         columns=columns,
-        left=left,
-        bottom=bottom,
-        gap=(0.15, 0.35),
-        headed=True,
         keys=keys if len(drawn) <= 9 else keys[:1],
     )
     grid, shape = plane.grid(table, outcome.split, _GRID_ROWS)

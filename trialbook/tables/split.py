@@ -40,6 +40,11 @@ class Folds:
         return len(self.rows)
 
     @property
+    def most_fitted(self) -> int:
+        """The rows that the largest fold is fitted on."""
+        return max(len(fitted) for fitted, _ in self.rows)
+
+    @property
     def held_share(self) -> float:
         """Held rows for each fitted row, on average."""
         return float(np.mean([len(held) / len(fitted) for fitted, held in self.rows]))

@@ -69,7 +69,7 @@ class Budget(InOrder):
     ) -> None:
         self._clock, self._searches, self._bench = clock, searches, bench
         self._backlog_seconds = backlog_seconds
-        self._fold_rows = max(len(fitted) for fitted, _ in bench.folds.rows)
+        self._fold_rows = bench.folds.most_fitted
         self._earlier = {search: len(search.records) for search in searches}  # before a resume
         runs = len(searches) + 3 * (len(searches) > 1)
         scoring = _SCORING_SECONDS * len(bench.split.test) * bench.shape.classes

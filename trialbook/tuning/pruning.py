@@ -34,7 +34,7 @@ def stages(folds: Folds) -> list[int]:
 
 def screening_rows(folds: Folds, most_rows: int | None) -> int | None:
     """The size of the sample, or None where a fit on `most_rows` is cheap enough as it is."""
-    rows = len(folds.rows[-1][0])
+    rows = folds.most_fitted
     sample = min(rows // 4, _MOST_SCREENING_ROWS)
     return sample if min(rows, most_rows or rows) >= max(_SCREENED_FROM_ROWS, 3 * sample) else None
 

@@ -45,7 +45,7 @@ class TrialJob:
 
         @contextmanager
         def attempt(most_rows: int | None) -> Iterator[Attempt]:
-            rows = len(bench.folds.rows[-1][0])
+            rows = bench.folds.most_fitted
             left = self.seconds - (time.monotonic() - started)
             with bench.resources(family, min(rows, most_rows or rows), True, left, stop) as given:
                 yield family.attempt(self.params, given)
