@@ -19,7 +19,7 @@ from benchmarks import descent, tracking_cost
 from benchmarks.copies import SHARED, Copy, plain_copies
 from benchmarks.processes import TRIALBOOK, Timed, timed
 
-SEEDS = [42, 1, 2]  # --seeds replaces them
+SEEDS = (42, 1, 2)
 TRIALS = 30
 _REPEATS = 5
 _FLAML_ENVIRONMENT = Path(sys.prefix, "flaml")
@@ -34,6 +34,12 @@ _SEARCHES = (
 
 
 @dataclass(frozen=True)
+class Inputs:
+    copies: dict[str, Copy]
+    seeds: Sequence[int]
+
+
+@dataclass(frozen=True)
 class Row:
     work: str
     ours: str
@@ -43,15 +49,15 @@ class Row:
     met: bool
 
 
-def searches(copies: dict[str, Copy]) -> Iterator[Row]:
+def searches(given: Inputs) -> Iterator[Row]:
     for family, name, factor, seeds in _SEARCHES:
         ours, theirs = [], []
         jobs: tuple[object, ...] = ("--jobs", 2)
-        for seed in SEEDS[:seeds]:
-            common = (*_table(copies[name], seed), "--trials", TRIALS)
+        for seed in given.seeds[:seeds]:
+            common = (*_table(given.copies[name], seed), "--trials", TRIALS)
             recipe = (sys.executable, SHARED / "peers" / "plain_recipe.py", "--family", family)
             theirs.append(_noted(*recipe, *common, *jobs))
-            if seed == SEEDS[0]:  # the recipe's default takes over if it is faster
+            if len(theirs) == 1:  # the recipe's default takes over if it is faster
                 with suppress(subprocess.TimeoutExpired):
                     theirs[0], jobs = _noted(*recipe, *common, timeout=theirs[0].seconds), ()
             ours.append(_noted(*TRIALBOOK, "search", family, *common, "--no-plots", "--json"))
@@ -70,26 +76,26 @@ def searches(copies: dict[str, Copy]) -> Iterator[Row]:
         )
 
 
-def flaml(copies: dict[str, Copy]) -> Iterator[Row]:
+def flaml(given: Inputs) -> Iterator[Row]:
+    copies = given.copies
     peer = (_flaml_python(), SHARED / "peers" / "flaml_peer.py")
     largest = sorted(copies, key=lambda name: copies[name].rows)[-2:]
-    ratios, in_time = [], []
+    ratios = []
     for name, copy in copies.items():
         seconds, ours, theirs = 60 if name in largest else 20, [], []
-        for seed in SEEDS:
+        for seed in given.seeds:
             common = (*_table(copy, seed), "--seconds", seconds)
             theirs.append(_noted(*peer, *common))
             ours.append(_noted(*TRIALBOOK, "compare", *common, "--no-plots", "--json"))
         own = [_loss(our) / _loss(peer) for our, peer in zip(ours, theirs, strict=True)]
         ratios += own
-        in_time += [our.seconds <= 1.1 * seconds + 5 for our in ours]
         yield Row(
             f"`compare --seconds {seconds}`, {name}",
             _times(ours),
             _times(theirs),
             f"test loss {geometric_mean(own):.3f}×; lower in {sum(r < 1 for r in own)}",
             f"ends by {1.1 * seconds + 5:.0f} s",
-            all(in_time[-len(SEEDS) :]),
+            all(our.seconds <= 1.1 * seconds + 5 for our in ours),
         )
     lower = sum(ratio < 1 for ratio in ratios)
     result = f"test loss {geometric_mean(ratios):.3f}×; lower in {lower} of {len(ratios)}"
@@ -97,21 +103,21 @@ def flaml(copies: dict[str, Copy]) -> Iterator[Row]:
     yield Row("`compare`, all tables", "", "", result, "0.90×; 75%", met)
 
 
-def gd(copies: dict[str, Copy]) -> Iterator[Row]:
-    fits, products = zip(*descent.measure(copies["letterdata"].path, _REPEATS), strict=True)
+def gd(given: Inputs) -> Iterator[Row]:
+    fits, products = zip(*descent.measure(given.copies["letterdata"].path, _REPEATS), strict=True)
     ratios = [fit / alone for fit, alone in zip(fits, products, strict=True)]
     times = (f"{_spread(each, '.2f')} s" for each in (fits, products))
     result = f"{_spread(ratios, '.2f')}× the time"
     yield Row("`gd`, letterdata", next(times), next(times), result, "2×", median(ratios) <= 2)
 
 
-def tracking(_: dict[str, Copy]) -> Iterator[Row]:
-    extras = tracking_cost.measure(_REPEATS)
+def tracking(_: Inputs) -> Iterator[Row]:
+    extras = tracking_cost.measure()
     result, most = f"{_spread(extras, '.1f')} ms more a trial", tracking_cost.ALLOWED_MS
     yield Row("tracking 100 trials, Iris", "", "", result, f"{most} ms", median(extras) <= most)
 
 
-def start(_: dict[str, Copy]) -> Iterator[Row]:
+def start(_: Inputs) -> Iterator[Row]:
     for words, status in (("--help", 0), ("compare --trails 5", 2)):
         ours = [timed(*TRIALBOOK, *words.split(), status=status).seconds for _ in range(_REPEATS)]
         bare = [timed(sys.executable, "-c", "pass").seconds for _ in range(_REPEATS)]
@@ -121,7 +127,7 @@ def start(_: dict[str, Copy]) -> Iterator[Row]:
         yield Row(work, ours_text, bare_text, f"{extra:.2f} s more", "0.3 s", extra <= 0.3)
 
 
-PARTS: dict[str, Callable[[dict[str, Copy]], Iterator[Row]]] = {
+PARTS: dict[str, Callable[[Inputs], Iterator[Row]]] = {
     part.__name__: part for part in (searches, gd, tracking, start, flaml)
 }
 
@@ -166,12 +172,12 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--seeds", type=int, nargs="+", default=SEEDS, metavar="SEED")
     given = parser.parse_args()
-    parts, SEEDS[:] = [PARTS[name] for name in given.parts or PARTS], given.seeds
+    parts = [PARTS[name] for name in given.parts or PARTS]
     print("| work | trialbook | peer | result | target | met |\n" + "| --- " * 6 + "|")
     all_met = True
     with tempfile.TemporaryDirectory() as folder:
-        copies = plain_copies(Path(folder))
-        for row in (row for part in parts for row in part(copies)):
+        inputs = Inputs(plain_copies(Path(folder)), given.seeds)
+        for row in (row for part in parts for row in part(inputs)):
             cells = (row.work, row.ours, row.peer, row.result, row.target)
             print("|", " | ".join([*cells, "yes" if row.met else "**no**"]), "|", flush=True)
             all_met &= row.met
