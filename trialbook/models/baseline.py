@@ -26,7 +26,7 @@ class Baseline(Family):
     complexity = 0
 
     def encoding(self, params: Params) -> Encoding:
-        return Encoding("native")
+        return Encoding("nothing")
 
     def fit(self, data: Prepared, params: Params, resources: Resources, watch: bool) -> Fit:
         return Fit(Shares(np.bincount(data.y) / len(data.y)))

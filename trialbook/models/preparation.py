@@ -38,9 +38,10 @@ class Encoding:
         one-hot, in a sparse matrix where that is mostly zeros.
     native: float32 numbers as they are and categories as codes, with NaN for missing and unseen.
     columns: the typed columns themselves.
+    nothing: a matrix with no columns.
     """
 
-    kind: Literal["scaled", "native", "columns"] = "scaled"
+    kind: Literal["scaled", "native", "columns", "nothing"] = "scaled"
     degree: int = 1
 
 

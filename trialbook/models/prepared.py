@@ -58,6 +58,7 @@ class Prepared:
     ) -> "Prepared":
         """Prepare the first of `rows` for fitting, and the second in the same way for scoring."""
         fitted, held = rows
+        columns = () if encoding.kind == "nothing" else columns
         frame = frame[[column.name for column in columns]]
         training = frame.take(fitted)
         preparation = Preparation.fit(training, columns, encoding)
