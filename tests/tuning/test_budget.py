@@ -71,6 +71,16 @@ def test_time_is_held_back_for_the_final_fits(small):
     assert budget.next([search]) is None
 
 
+def test_families_that_tie_on_a_sample_leave_most_of_the_time_for_trials(large):
+    budget, searches = budget_of(large, 100, count=5)
+    for search in searches:
+        search.ran(0.5, 2, rows=1000)  # on all rows, each would take over a minute
+    assert budget.left > 60
+    rows, seconds = budget.refit_limits(searches[0], searches[1:])
+    assert 1000 < rows < large.shape.rows
+    assert seconds > 2
+
+
 def test_a_large_table_starts_on_a_sample_and_repeats_the_best_setting_on_more_rows(large):
     budget, searches = budget_of(large, 60)
     first = budget.next(searches).rows

@@ -17,9 +17,10 @@ from trialbook.tuning.trial import OUT_OF_TIME
 
 _GROWTH = 1.15  # a fit's time grows about as this power of its rows
 _FEWEST_ROWS = 200
+_REFIT_SHARE, _ALL_REFITS_SHARE = 0.15, 0.2  # of the budget, held back from trials
 _SAVING_SECONDS = 0.15  # for each run with a model
 _PICTURE_SECONDS = 1.0  # likewise, and at most a fifth of the budget in all
-_SCORING_SECONDS = 3e-6  # for each run, test row and class
+_SCORING_SECONDS = 2e-6  # for each run, test row and class
 
 
 @dataclass(frozen=True)
@@ -71,17 +72,23 @@ class Budget(InOrder):
         self._backlog_seconds = backlog_seconds
         self._fold_rows = bench.folds.most_fitted
         self._earlier = {search: len(search.records) for search in searches}  # before a resume
-        runs = len(searches) + 3 * (len(searches) > 1)
-        scoring = _SCORING_SECONDS * len(bench.split.test) * bench.shape.classes
-        pictures = min(_PICTURE_SECONDS * (runs + 1), clock.seconds / 5) if plots else 0
+        self._other_runs = 3 * (len(searches) > 1)  # the baseline, the blend and the comparison
+        runs = len(searches) + self._other_runs
+        self._pictures = min(_PICTURE_SECONDS * (runs + 1), clock.seconds / 5) if plots else 0
         # The estimates of closing work are cautious, so they may reach into half the overtime.
         self._leeway = (clock.overtime_left - clock.left) / 2
-        self._closing = runs * (_SAVING_SECONDS + scoring) + pictures
+
+    @property
+    def _closing(self) -> float:
+        """Seconds to score and save the families that have a winner, and the next to get one."""
+        families = min(sum(bool(each.best) for each in self._searches) + 1, len(self._searches))
+        scoring = _SCORING_SECONDS * len(self._bench.split.test) * self._bench.shape.classes
+        return (families + self._other_runs) * (_SAVING_SECONDS + scoring) + self._pictures
 
     @property
     def left(self) -> float:
         """Seconds for trials."""
-        refits = sum(self._refit_reserve(search) for search in self._searches)
+        refits = self._refit_reserve(self._searches)
         closing = self._closing + max(refits, self._backlog_seconds())
         left = self._clock.left - max(closing - self._leeway, closing / 2)
         if any(search.best for search in self._searches):
@@ -101,13 +108,13 @@ class Budget(InOrder):
         return max(offers, key=lambda offer: offer[0])[1] if offers else None
 
     def refit_limits(self, search: Search, to_come: Sequence[Search]) -> tuple[int | None, float]:
-        later = sum(self._refit_reserve(each) for each in to_come) + self._closing
+        later = self._refit_reserve(to_come) + self._closing
         stop = max(self._clock.overtime_left - later - self._predicting(search) - 0.5, 0.1)
         if not search.best:
             return self._first_rows(), min(stop, max(self._clock.left - later, 0.5))
         # The winner is refitted last, and has all the time that the others left.
         spare = self._clock.left + self._leeway - later - self._predicting(search)
-        seconds = self._refit_allowance(search) if to_come else max(spare, 0.1)
+        seconds = min(self._refit_allowances()[search], stop) if to_come else max(spare, 0.1)
         rows = self._bench.shape.rows * (seconds / self._whole_refit(search)) ** (1 / _GROWTH)
         if search.best.rows is None or rows >= 0.8 * self._bench.shape.rows:
             return None, stop
@@ -181,14 +188,19 @@ class Budget(InOrder):
         growth = (self._bench.shape.rows / self._rows(search.best)) ** _GROWTH
         return 1.5 * fitting / len(folds) * growth
 
-    def _refit_allowance(self, search: Search) -> float:
-        assert search.best
-        most = max(search.best.seconds, 0.15 * self._clock.seconds * self._promise(search) ** 3)
-        return min(self._whole_refit(search), most)
+    def _refit_allowances(self) -> dict[Search, float]:
+        """On few rows every family looks promising, so what they take together has a limit too."""
+        least = {search: search.best.seconds for search in self._searches if search.best}
+        whole = {search: self._whole_refit(search) for search in least}
+        most = _REFIT_SHARE * self._clock.seconds
+        wanted = {search: min(whole[search], most * self._promise(search) ** 3) for search in least}
+        granted = 1 / max(sum(wanted.values()) / (_ALL_REFITS_SHARE * self._clock.seconds), 1)
+        return {each: min(whole[each], max(least[each], granted * wanted[each])) for each in least}
 
     def _predicting(self, search: Search) -> float:
         rows = len(self._bench.split.test) + min(self._bench.shape.rows, 25_000)
         return search.best.predict_seconds * rows if search.best else 0
 
-    def _refit_reserve(self, search: Search) -> float:
-        return self._refit_allowance(search) + self._predicting(search) if search.best else 0
+    def _refit_reserve(self, searches: Sequence[Search]) -> float:
+        allowances = self._refit_allowances()
+        return sum(allowances.get(search, 0) + self._predicting(search) for search in searches)
