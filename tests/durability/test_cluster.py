@@ -62,6 +62,9 @@ def test_a_scheduler_that_dies_is_a_clear_error_and_the_study_resumes(
     def function(trial):
         if trial.number == 2:
             scheduler.kill()
+            # Dask logs this only when the scheduler dies in the middle of a send.
+            sending = logging.getLogger("distributed.batched")
+            sending.info("Batched Comm Closed\nTraceback (most recent call last):")
         return bayes(trial)
 
     with pytest.raises(ValueError, match=f"The Dask cluster at {scheduler.url} cannot be used"):

@@ -17,6 +17,13 @@ from trialbook.progress import say
 from trialbook.tuning.bench import Bench
 from trialbook.tuning.runners import Job, Runner, WorkerDied, packed, quieten_solvers
 
+# It notes a send to a dead scheduler as information, with a traceback. Our own error says it once.
+_SENDING_LOG = logging.getLogger("distributed.batched")
+
+
+def _is_a_warning(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.WARNING
+
 
 class _Delivery(distributed.WorkerPlugin):
     """The scheduler gives this to each worker once, also to one that joins or restarts later."""
@@ -76,6 +83,7 @@ class ClusterRunner(Runner):
                 f"The Dask cluster lacks a package ({one_line(error)}). Install the same "
                 "trialbook[dask] on its scheduler and workers."
             ) from None
+        _SENDING_LOG.addFilter(_is_a_warning)
 
     @property
     def slots(self) -> int:
@@ -124,6 +132,7 @@ class ClusterRunner(Runner):
         with suppress(Exception):
             self._client.close(timeout=2)
         logger.disabled = disabled
+        _SENDING_LOG.removeFilter(_is_a_warning)
 
     def _unreachable(self, error: BaseException) -> InputError:
         return InputError(
