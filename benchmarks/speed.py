@@ -24,11 +24,11 @@ TRIALS = 30
 _REPEATS = 5
 _FLAML_ENVIRONMENT = Path(sys.prefix, "flaml")
 
-# The family, the table, how many times faster we mean to be, and on how many seeds.
+# The family, the table, how many times faster we mean to be, and on how many seeds if not all.
 _SEARCHES = (
     ("xgboost", "adult", 10, 1),
-    ("xgboost", "mammography", 4, 3),
-    ("xgboost", "winequality-red", 4, 3),
+    ("xgboost", "mammography", 4, None),
+    ("xgboost", "winequality-red", 4, None),
     ("logistic", "adult", 5, 1),
 )
 
