@@ -10,9 +10,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from trialbook import GradientDescentClassifier
+from trialbook.models import gd
 from trialbook.models.losses import make_loss
+from trialbook.models.resources import Resources
+from trialbook.problems import InputError
 
 STRATEGIES = ("ovr", "ovo", "softmax")
 RAW, LABELS = load_iris(return_X_y=True)
@@ -32,6 +36,31 @@ def test_gradients_match_finite_differences(strategy, rows, classes, weight, for
     steps = 1e-6 * np.eye(weights.size).reshape(-1, *loss.shape)
     slopes = [(loss(weights + step)[0] - loss(weights - step)[0]).sum() / 2e-6 for step in steps]
     np.testing.assert_allclose(loss(weights)[1].ravel(), slopes, atol=1e-7)
+
+
+@pytest.mark.parametrize("strategy", ["ovr", "softmax"])
+def test_threads_that_share_the_rows_take_the_steps_of_one_block(strategy, monkeypatch):
+    x, labels = np.tile(X, (10, 1)), np.tile(LABELS, 10)
+    estimator = GradientDescentClassifier(strategy=strategy, epochs=30, class_weight="balanced")
+    params = gd.FAMILY.parse(estimator.get_params())
+    whole = gd.descend(x, labels, 3, params, Resources()).predictor.weights
+    monkeypatch.setattr("trialbook.models.losses._BLOCK_CELLS", 1)
+    one, two, three = (
+        gd.descend(x, labels, 3, params, Resources(threads=n)).predictor.weights for n in (1, 2, 3)
+    )
+    np.testing.assert_allclose(one, whole, atol=1e-12)
+    np.testing.assert_array_equal(two, one)
+    np.testing.assert_array_equal(three, one)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_overflow_in_a_thread_is_one_message_and_blas_gets_its_threads_back(monkeypatch):
+    monkeypatch.setattr("trialbook.models.losses._BLOCK_CELLS", 1)
+    with threadpool_limits(2):
+        before = threadpool_info()
+        with pytest.raises(InputError, match="diverged"):
+            GradientDescentClassifier(lr=1e3, l2=1.0, epochs=200).fit(X, LABELS)
+        assert threadpool_info() == before
 
 
 def test_the_loss_over_several_blocks_of_rows_is_the_cross_entropy():

@@ -11,6 +11,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_info
 
 from trialbook.models import gd
 from trialbook.models.linear import LinearPredictor
@@ -100,7 +101,9 @@ class GradientDescentClassifier(_Classifier):
             params = gd.FAMILY.parse(self.get_params())
         check_expansion(x.shape[0], x.shape[1], params["degree"])
         self.polynomial_ = PolynomialFeatures(params["degree"], include_bias=False).fit(x)
-        fit = gd.descend(self._expand(x), labels, len(self.classes_), params, Resources())
+        # As many threads as the caller allows BLAS, so a parallel grid search is not crowded.
+        resources = Resources(threads=min((p["num_threads"] for p in threadpool_info()), default=1))
+        fit = gd.descend(self._expand(x), labels, len(self.classes_), params, resources)
         assert isinstance(fit.predictor, LinearPredictor)
         self.coef_, self.intercept_ = fit.predictor.weights, fit.predictor.intercepts
         self.loss_history_ = np.array(list(fit.curves["train_loss"].values()))

@@ -5,11 +5,17 @@
 At the optimum this is scikit-learn's LogisticRegression with C = 1 / (l2 · rows).
 """
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from trialbook.models.family import Family, Fit, Shape
 from trialbook.models.linear import DEGREE, LinearPredictor
-from trialbook.models.losses import make_loss
+from trialbook.models.losses import Map, make_loss
 from trialbook.models.parameters import (
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
@@ -47,17 +53,17 @@ def descend(
     weights = np.zeros(loss.shape)
     slopes = weights[:, :-1]
     history, held_history = [], {}
-    with np.errstate(over="ignore", invalid="ignore"):
-        start, gradient = loss(weights)
+    with _shared_among(min(resources.threads, loss.most_threads)) as each:
+        start, gradient = loss(weights, each)
         for epoch in resources.steps(epochs):
             weights -= lr * gradient
-            losses, gradient = loss(weights)
+            losses, gradient = loss(weights, each)
             if l2:
                 losses += l2 / 2 * (slopes**2).reshape(len(losses), -1).sum(axis=1)
                 gradient[:, :-1] += l2 * slopes
             history.append(losses)
             if held_loss and (epoch % every == 0 or epoch == epochs - 1):
-                held_history[epoch] = float(held_loss(weights)[0].mean())
+                held_history[epoch] = float(held_loss(weights, each)[0].mean())
     sub_model_losses = np.array(history)
     if not np.isfinite(sub_model_losses).all():
         raise InputError(
@@ -72,6 +78,21 @@ def descend(
         diagnose(np.concatenate([[start.mean()], curve]), lr),
         {"epochs": len(curve)},
     )
+
+
+@contextmanager
+def _shared_among(threads: int) -> Iterator[Map]:
+    """The exponentials cost more than the products, so the threads are taken from BLAS.
+
+    An overflow is left to show in the losses.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        if threads < 2:
+            yield map
+            return
+        as_here = partial(np.seterr, **np.geterr())
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads, initializer=as_here) as pool:
+            yield pool.map
 
 
 def diagnose(curve: np.ndarray, lr: float) -> list[Notice]:

@@ -8,9 +8,14 @@ With x of shape (rows, features + 1), whose last column is 1, weights w of shape
     gradient = (v (p - y))·x / rows
 
 The terms in y are linear in w, so (v y)·x is computed once. What remains is taken a block of
-rows at a time, small enough to stay in the processor's cache between the two products.
+rows at a time, small enough to stay in the processor's cache between the two products. The
+blocks are dealt into shares that threads can take. Shares depend on the table's shape alone and are
+added up in order, so the number of threads changes no digit.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -21,30 +26,57 @@ from trialbook.models.prepared import balanced_weights
 from trialbook.models.probabilities import pairs
 
 ClassWeight = str | np.ndarray  # "none", "balanced", or a number for each class
+Sums = tuple[np.ndarray, np.ndarray]  # losses and a gradient
+_Share = list[tuple[Matrix, np.ndarray | None]]  # each block's xᵀ and v
+Map = Callable[..., Iterator[Sums]]  # the builtin, or an executor's
 
-_BLOCK_CELLS = 32_768
+_SHARES = 8
+_BLOCK_CELLS = 65_536
 _DENSE_CELLS = 400_000  # on fewer, a sparse product's overhead outweighs the zeros that it skips
 _FACTORS = 16  # logarithms are taken of products of this many terms, where those stay finite
 
 
 class Loss(Protocol):
     shape: tuple[int, int]  # of the weights
+    most_threads: int  # that `each` can keep busy
 
-    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
         """Each separately trained model's loss, and the gradient of their sum."""
 
 
-class _Blocks:
+class _Blocks(ABC):
     def __init__(self, x: Matrix, y: np.ndarray, v: np.ndarray | None) -> None:
         self.rows = max(x.shape[0], 1)
         self.shape = (len(y), x.shape[1])
         self.target_sums = (y if v is None else y * v) @ x
         size = self.rows if sparse.issparse(x) else max(_BLOCK_CELLS // len(y) // 64, 1) * 64
-        self.blocks = []
+        blocks: _Share = []
         for start in range(0, x.shape[0], size):
             block = x[start : start + size]
             across = block.T if sparse.issparse(x) else np.ascontiguousarray(block.T)
-            self.blocks.append((across, None if v is None else v[:, start : start + size]))
+            blocks.append((across, None if v is None else v[:, start : start + size]))
+        self.most_threads = min(len(blocks), _SHARES)
+        self.shares = [blocks[first::_SHARES] for first in range(self.most_threads)]
+
+    @abstractmethod
+    def _add(self, weights: np.ndarray, share: _Share, sums: Sums) -> None:
+        """Add a share's terms to `sums`, in place."""
+
+    def _mean(self, linear: np.ndarray, weights: np.ndarray, each: Map) -> Sums:
+        """`linear` is the sum of the loss's terms in y."""
+        loss, gradient = linear, -self.target_sums
+        if len(self.shares) == 1:  # on a small table, every array made shows in the time
+            self._add(weights, self.shares[0], (loss, gradient))
+        else:
+            for part, slope in each(partial(self._alone, weights, len(loss)), self.shares):
+                loss += part
+                gradient += slope
+        return np.maximum(loss, 0) / self.rows, gradient / self.rows
+
+    def _alone(self, weights: np.ndarray, models: int, share: _Share) -> Sums:
+        sums = np.zeros(models), np.zeros(self.shape)
+        self._add(weights, share, sums)
+        return sums
 
 
 class BinaryLoss(_Blocks):
@@ -55,10 +87,12 @@ class BinaryLoss(_Blocks):
         super().__init__(x, y, v)
         self.rest_sums = ((1 - y) if v is None else (1 - y) * v) @ x
 
-    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        loss, gradient = (weights * self.rest_sums).sum(axis=1), -self.target_sums
-        negated = -weights
-        for x, v in self.blocks:
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        return self._mean((weights * self.rest_sums).sum(axis=1), weights, each)
+
+    def _add(self, weights: np.ndarray, share: _Share, sums: Sums) -> None:
+        (loss, gradient), negated = sums, -weights
+        for x, v in share:
             p = negated @ x
             np.exp(p, out=p)
             p += 1
@@ -73,13 +107,15 @@ class BinaryLoss(_Blocks):
             loss += part
             np.divide(1 if v is None else v, p, out=p)
             gradient += p @ x.T
-        return np.maximum(loss, 0) / self.rows, gradient / self.rows
 
 
 class SoftmaxLoss(_Blocks):
-    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        loss, gradient = -np.vdot(weights, self.target_sums), -self.target_sums
-        for x, v in self.blocks:
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        return self._mean(np.array([-np.vdot(weights, self.target_sums)]), weights, each)
+
+    def _add(self, weights: np.ndarray, share: _Share, sums: Sums) -> None:
+        loss, gradient = sums
+        for x, v in share:
             p = weights @ x
             top = p.max(axis=0)
             p -= top
@@ -89,11 +125,12 @@ class SoftmaxLoss(_Blocks):
             loss += top.sum() if v is None else (top * v).sum()
             p *= (1 if v is None else v) / total
             gradient += p @ x.T
-        return np.array([max(loss, 0) / self.rows]), gradient / self.rows
 
 
 class PairwiseLoss:
     """A two-class model for each pair of classes, on those classes' rows."""
+
+    most_threads = 1
 
     def __init__(self, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight) -> None:
         self.duels = []
@@ -103,9 +140,9 @@ class PairwiseLoss:
             self.duels.append(BinaryLoss(x[rows], y, labels[rows], weight))
         self.shape = (len(self.duels), x.shape[1])
 
-    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        each = [duel(row[None]) for duel, row in zip(self.duels, weights, strict=True)]
-        return np.concatenate([loss for loss, _ in each]), np.vstack([slope for _, slope in each])
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        sums = [duel(row[None], each) for duel, row in zip(self.duels, weights, strict=True)]
+        return np.concatenate([loss for loss, _ in sums]), np.vstack([slope for _, slope in sums])
 
 
 def make_loss(
