@@ -11,33 +11,33 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.generated import generated
-from trialbook.models.booster import BoosterPredictor
-from trialbook.models.registry import get_family
-from trialbook.tuning.refit import RefitJob
+from trialbook.families.registry import get_family
+from trialbook.families.xgboost_booster import BoosterPredictor
+from trialbook.fitting.dataset import prepare_dataset
+from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.settings import Settings
 from trialbook.tuning.space import Space
 from trialbook.tuning.trial import TrialJob
-from trialbook.workflows.problem import pose
-from trialbook.workflows.settings import Settings
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    problem = pose(generated(parser.parse_args().rows, 50, 20), Settings.of({}))
-    stop, test = threading.Event(), problem.table.frame.take(problem.split.test)
+    dataset = prepare_dataset(generated(parser.parse_args().rows, 50, 20), Settings.of({}))
+    stop, test = threading.Event(), dataset.table.frame.take(dataset.split.test)
     for device in ("cuda", "cpu"):
-        bench = replace(problem.bench(), device=device)
-        space = Space.of_family(get_family("xgboost"), bench.shape, {}, ())
+        fold_cache = replace(dataset.fold_cache(), device=device)
+        space = Space.of_family(get_family("xgboost"), fold_cache.shape, {}, ())
         for setting in space.first_trials:
-            record, _ = TrialJob("xgboost", space.replay(setting), "log_loss", 1)(bench, stop)
+            record, _ = TrialJob("xgboost", space.replay(setting), "log_loss", 1)(fold_cache, stop)
             if record.state != "complete":
                 raise RuntimeError(record.reason)
             print(
-                f"{device}, {bench.cores} cores: depth {setting['max_depth']}, "
+                f"{device}, {fold_cache.cores} cores: depth {setting['max_depth']}, "
                 f"{record.params['rounds']} rounds: {record.seconds:.1f} s, cv {record.score:.4f}"
             )
         started = time.perf_counter()
-        refit = RefitJob("xgboost", record.params)(bench, stop)
+        refit = FinalFitJob("xgboost", record.params)(fold_cache, stop)
         seconds = time.perf_counter() - started
         saved = replace(refit.member, predictor=BoosterPredictor(**refit.fit.predictor.state()))
         gap = np.abs(saved.probabilities(test) - refit.scored.test).max()

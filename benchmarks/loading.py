@@ -19,8 +19,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from trialbook.settings import Settings
 from trialbook.workflows.check import check
-from trialbook.workflows.settings import Settings
 
 COLUMNS = 50
 ALLOWED_RATIO = 2

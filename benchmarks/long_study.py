@@ -23,9 +23,9 @@ import psutil
 from sklearn.tree import DecisionTreeClassifier
 
 import trialbook
-from benchmarks.services import postgres
+from tests.support.services import postgres
 from trialbook.tracking.tracker import Tracker
-from trialbook.tuning.ledger import Ledger
+from trialbook.tuning.study_store import StudyStore
 
 BLOCK = 100
 ALLOWED_SLOWING, ALLOWED_SWELLING = 2, 1.25
@@ -35,7 +35,7 @@ ALLOWED_SLOWING, ALLOWED_SWELLING = 2, 1.25
 class Reading:
     """Seconds so far, and bytes now."""
 
-    ledger: float  # taking, storing and reading trials
+    study_store: float  # taking, storing and reading trials
     logging: float  # the process that writes to MLflow
     driver: float  # the thread that does all but the fits and the logging
     memory: int  # of both processes
@@ -75,20 +75,22 @@ def measure(trials: int, storage: str | None) -> list[Reading]:
         if method == "open_run" or (method == "log_trials" and logged % BLOCK == 0):
             tracker.flush()
             children = psutil.Process().children()
-            (logger,) = [each for each in children if "trialbook.background" in each.cmdline()]
+            (logger,) = [
+                each for each in children if "trialbook.runtime.background" in each.cmdline()
+            ]
             memory = sum(process.memory_info().rss for process in (psutil.Process(), logger))
             logging = sum(logger.cpu_times()[:2])
             readings.append(Reading(in_ledger, logging, time.thread_time(), memory))
         return future
 
     timed: dict[str, Any] = {
-        name: timing(vars(Ledger)[name]) for name in ("claim", "finish", "has_room", "records")
+        name: timing(vars(StudyStore)[name]) for name in ("claim", "finish", "has_room", "records")
     }
     os.environ.pop("MLFLOW_TRACKING_URI", None)
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.chdir(folder),
-        patch.multiple(Ledger, **timed),
+        patch.multiple(StudyStore, **timed),
         patch.object(Tracker, "send", sending),
     ):
         trialbook.search(tree, trials=trials, folds=2, plots=False, study="long", storage=storage)
@@ -105,13 +107,13 @@ def main() -> None:
     print("| trials | Optuna, ms | MLflow, ms | driver, ms | memory, MB |\n|---|---|---|---|---|")
     tracking = []
     for place, (start, end) in enumerate(itertools.pairwise(readings)):
-        ledger, logging, driver = (
+        study_store, logging, driver = (
             1000 * (getattr(end, name) - getattr(start, name)) / BLOCK
             for name in ("ledger", "logging", "driver")
         )
-        tracking.append(ledger + logging)
+        tracking.append(study_store + logging)
         print(
-            f"| {place * BLOCK + 1}–{(place + 1) * BLOCK} | {ledger:.1f} | {logging:.1f} "
+            f"| {place * BLOCK + 1}–{(place + 1) * BLOCK} | {study_store:.1f} | {logging:.1f} "
             f"| {driver:.1f} | {end.memory / 1e6:.0f} |"
         )
     slowing, swelling = tracking[-1] / tracking[0], readings[-1].memory / readings[1].memory

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import simulation_cases as cases
-from trialbook.evaluation.metrics import METRICS
+from tests.support import simulations as cases
+from trialbook.tasks.classification.metrics import METRICS
 
 VOWELS = Path(__file__).resolve().parents[2] / "shared" / "tables" / "Vowel.csv"
 _CHEAPER = 4  # an interval's draw costs so little that there are this many times more

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from trialbook.cli.main import main
-from trialbook.workflows import call
+from trialbook.tracking import invocation as call
 
 
 class NoTracker:

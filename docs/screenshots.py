@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import Page
 
 import trialbook
-from tests.browsing import chromium, mlflow_ui
+from tests.support.browsing import chromium, mlflow_ui
 
 IMAGES = Path(__file__).parent / "images"
 WIDTH = 900

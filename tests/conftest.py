@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from trialbook.background import collect_less_often
+from trialbook.runtime.background import collect_less_often
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 # Tests run side by side, and threads that spin while they wait would slow them many times over.
@@ -16,6 +16,8 @@ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"):
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+pytest_plugins = ["tests.support.prediction_fixtures", "tests.support.table_fixtures"]
 
 ROOT = Path(__file__).resolve().parents[1]
 SLOW = ("durability", "project", "test_notebooks.py", "test_ui.py")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import trialbook
-from tests.browsing import PATIENCE_MS, chromium, mlflow_ui
+from tests.support.browsing import PATIENCE_MS, chromium, mlflow_ui
 
 expect.set_options(timeout=PATIENCE_MS)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trialbook.api import check, compare, load_table, predict, search, train
-    from trialbook.models.estimators import GradientDescentClassifier, OneVsOne, OneVsRest
+    from trialbook.families.estimators import GradientDescentClassifier, OneVsOne, OneVsRest
 
 __version__ = "0.1.0"
 
@@ -28,7 +28,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'trialbook' has no attribute {name!r}")
-    module = "trialbook.api" if name.islower() else "trialbook.models.estimators"
+    module = "trialbook.api" if name.islower() else "trialbook.families.estimators"
     return getattr(import_module(module), name)
 
 

@@ -11,22 +11,22 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trialbook.problems import InputError
-from trialbook.workflows.call import calling
-from trialbook.workflows.results import CheckResult, CompareResult, SearchResult, TrainResult
-from trialbook.workflows.settings import Settings, names
+from trialbook.errors import InputError
+from trialbook.reporting.results import CheckResult, CompareResult, SearchResult, TrainResult
+from trialbook.settings import Settings, names
+from trialbook.tracking.invocation import invoke
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from trialbook.tables.table import Table
+    from trialbook.data.table import Table
 
 # Each workflow is imported inside its call, by when the tracker is starting beside it.
 
 
 def load_table(table: Any = None, **options: Any) -> "Table":
     """Read a table once, to look at its `frame` or to give it to several of the other functions."""
-    from trialbook.workflows.problem import read
+    from trialbook.fitting.dataset import read
 
     return read(table, Settings.of(options))
 
@@ -49,7 +49,7 @@ def train(
     for name in ("trials", "seconds", "study", "workers", "scheduler", "storage"):
         if getattr(settings, name) is not None:
             raise InputError(f"{name} is an option of search and compare. Leave it out of train.")
-    with calling(settings) as call:
+    with invoke(settings) as call:
         from trialbook.workflows import train
 
         return train.train(call, family, table, given | dict(params or {}))
@@ -70,7 +70,7 @@ def search(
     trial to parameters, replaces its ranges. `params` and other keyword arguments fix the rest.
     """
     settings, fixed = Settings.take(options)
-    with calling(settings) as call:
+    with invoke(settings) as call:
         from trialbook.workflows import search
 
         return search.search(call, family, table, fixed | dict(params or {}), names(vary), space)
@@ -80,7 +80,7 @@ def compare(
     table: Any = None, *, families: Iterable[str] | None = None, **options: Any
 ) -> CompareResult:
     """Search every family, or those in `families`, and say which is best and which are tied."""
-    with calling(Settings.of(options)) as call:
+    with invoke(Settings.of(options)) as call:
         from trialbook.workflows import compare
 
         return compare.compare(call, table, names(families))

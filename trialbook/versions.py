@@ -4,7 +4,7 @@ from contextlib import suppress
 from importlib import metadata
 
 import trialbook
-from trialbook.problems import InputError
+from trialbook.errors import InputError
 
 # Of runs, studies and saved models. See docs/formats.md before changing what any of them holds.
 FORMAT = 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workflows.orders import all_runs, orders
+from tests.support.orders import all_runs, orders
 
 CASES = {
     "trian gd": "Did you mean 'train'?",
@@ -69,7 +69,7 @@ CASES = {
 @pytest.mark.parametrize(("words", "remedy"), CASES.items(), ids=CASES)
 def test_one_line_and_status_2(command, store, words, remedy):
     orders().to_csv("orders.csv", index=False)
-    orders().assign(outcome="same").to_csv("one-class.csv", index=False)
+    orders().assign(evaluated="same").to_csv("one-class.csv", index=False)
     Path("empty.csv").touch()
 
     ended = command(*shlex.split(words))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.workflows.orders import CLASSES, orders
+from tests.support.orders import CLASSES, orders
 
 RUN_FIELDS = {
     *("warnings", "run_id", "model_uri", "family"),

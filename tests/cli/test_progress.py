@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from trialbook.progress import Progress, say
+from trialbook.runtime.progress import Progress, say
 
 
 def work(seconds_a_step, steps):

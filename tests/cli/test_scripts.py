@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.workflows.orders import CLASSES, children, orders
+from tests.support.orders import CLASSES, children, orders
 from trialbook.cli.launched import bare_switches
 
 

@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from benchmarks.faults_audit import Audit
-from benchmarks.services import HOST
+from tests.support.services import HOST
+from tests.support.study_audit import Audit
 
 
 @pytest.fixture

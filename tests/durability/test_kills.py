@@ -1,8 +1,8 @@
-"""A short, seeded version of `python -m benchmarks.faults`."""
+"""A short, seeded version of `python -m tests.support.faults`."""
 
 import random
 
-from benchmarks import faults
+from tests.support import faults
 
 
 def test_kills_at_random_moments_lose_nothing(tmp_path):

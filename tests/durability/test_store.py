@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.durability.quick import search
-from trialbook.tracking.content import Content, TrialRun
+from trialbook.tracking.messages import RunData, TrialRun
 from trialbook.tracking.store import create_sqlite_store
 from trialbook.tracking.trial_runs import SqliteTrialRuns, TrialRuns
 
@@ -12,7 +12,7 @@ WRITERS = [TrialRuns, SqliteTrialRuns]
 
 
 def trial_run(number, failed=False):
-    content = Content(
+    content = RunData(
         {"C": 0.1, "odd (name)": "München'; --"},
         {"cv_log_loss": 0.25, "undefined": float("nan")},
         {"fold_log_loss": {0: 0.5, 1: 0.125, 2: float("inf")}},

@@ -7,10 +7,10 @@ import pytest
 from sklearn.datasets import load_iris
 
 import trialbook
-from benchmarks import faults, services
-from benchmarks.faults_audit import Audit
-from tests.durability.ledgers import process, run_one, states
 from tests.durability.quick import bayes, search
+from tests.durability.study_stores import process, run_one, states
+from tests.support import faults, services
+from tests.support.study_audit import Audit
 
 pytestmark = pytest.mark.skipif(
     not services.postgres_programs() and not os.environ.get("CI"),
@@ -87,19 +87,19 @@ def test_postgresql_tells_a_live_process_from_one_that_is_cut_off(databases, tmp
     url = databases[2]
 
     def be_cut_off():
-        with process(tmp_path, url) as ledger:
-            run_one(ledger)
-            trial = ledger.claim("f", 2)
+        with process(tmp_path, url) as study_store:
+            run_one(study_store)
+            trial = study_store.claim("f", 2)
             with process(tmp_path, url) as other:
                 assert other.recover() == {}
                 assert states(other) == ["COMPLETE", "RUNNING"]
             holders = "FROM pg_locks WHERE locktype = 'advisory'"
             services.execute(url, f"SELECT pg_terminate_backend(pid, 10000) {holders}")
-            ledger.finish(trial, ledger.records("f")[0])
+            study_store.finish(trial, study_store.records("f")[0])
 
     with pytest.raises(ValueError, match="that PostgreSQL is running") as error:
         be_cut_off()
     assert services.PASSWORD not in str(error.value)
-    with process(tmp_path, url) as ledger:
-        assert len(ledger.recover()["f"]) == 1
-        assert run_one(ledger, 2).number == 1
+    with process(tmp_path, url) as study_store:
+        assert len(study_store.recover()["f"]) == 1
+        assert run_one(study_store, 2).number == 1

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from trialbook.evaluation.blend import blend
-from trialbook.models.probabilities import row_losses
+from trialbook.tasks.classification.probabilities import row_losses
 
 
 def loss(held):

@@ -42,7 +42,7 @@ def twins(client):
 
 def test_changing_the_test_rows_changes_no_choice(twins):
     def choices(result):
-        rivals = result._findings.rivals
+        rivals = result._report.rivals
         return result.conclusion, [
             (
                 row["family"],
@@ -64,10 +64,10 @@ def test_changing_the_test_rows_changes_no_choice(twins):
 
 def test_changing_the_test_rows_changes_no_fitted_model(twins):
     rows = pd.concat([customers(50, 2), customers(5, 3).assign(plan="new")])
-    first, second = (result._findings.rivals for result in twins)
-    for family, outcome in first.items():
+    first, second = (result._report.rivals for result in twins)
+    for family, evaluated in first.items():
         pd.testing.assert_frame_equal(
-            outcome.model.predict(rows), second[family].model.predict(rows)
+            evaluated.model.predict(rows), second[family].model.predict(rows)
         )
 
 
@@ -75,7 +75,7 @@ def test_the_threshold_and_the_blend_travel_with_the_saved_model(twins):
     (blend,) = [row for row in twins[0].leaderboard if row["family"] == "blend"]
     rows, threshold = customers(500, 2), blend["metrics"]["threshold"]
     saved = trialbook.predict(blend["model_uri"], rows)
-    live = twins[0]._findings.rivals["blend"].model.predict(rows)
+    live = twins[0]._report.rivals["blend"].model.predict(rows)
     np.testing.assert_allclose(saved["probability_left"], live["probability_left"])
     assert ((saved["prediction"] == "left") == (live["probability_left"] >= threshold)).all()
     assert ((saved["prediction"] == "left") != (live["probability_left"] >= 0.5)).any()

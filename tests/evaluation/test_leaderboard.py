@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from trialbook.evaluation.leaderboard import rank
-from trialbook.evaluation.metrics import METRICS
 from trialbook.evaluation.paired import p_value, verdicts
+from trialbook.tasks.classification.metrics import METRICS
 
 WOBBLE = np.array([1, -1, 0.5, -0.5, 0, 1, -1, 0.5, -0.5, 0]) / 100
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import simulation_cases as cases
+from tests.support import simulations as cases
 
 
 @pytest.mark.parametrize(("rows", "grouped"), [(45, False), (1000, False), (200, True)])

@@ -10,8 +10,8 @@ from packaging.requirements import Requirement
 import trialbook
 from tests.conftest import ROOT
 from trialbook.cli.main import parsers
-from trialbook.models.registry import get_family
-from trialbook.workflows.settings import Settings
+from trialbook.families.registry import get_family
+from trialbook.settings import Settings
 
 ENTRY_POINTS = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]
 SHARED = {"data": "iris", "test_size": Settings.test_size, "seed": Settings.seed}

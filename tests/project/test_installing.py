@@ -13,8 +13,8 @@ from sklearn.naive_bayes import GaussianNB
 from uv import find_uv_bin
 
 import trialbook
+from tests.support.orders import orders
 from tests.tracking.cases import ROWS, assert_same_answers
-from tests.workflows.orders import orders
 
 PREDICT = """
 import importlib.util, sys, mlflow, pandas

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workflows.orders import all_runs, children, orders
+from tests.support.orders import all_runs, children, orders
 
 
 def top_run(ended, store):

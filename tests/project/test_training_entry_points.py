@@ -5,7 +5,7 @@ import json
 import mlflow
 import pytest
 
-from tests.workflows.orders import all_runs, artifacts, orders
+from tests.support.orders import all_runs, artifacts, orders
 
 
 def only_run(ended, store):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tests.workflows.orders import orders
+from tests.support.orders import orders
 
 ROWS = orders(30, seed=1)
 WHOLE = ROWS.assign(price=np.arange(30.0) * 3)
@@ -12,7 +12,7 @@ ELSEWHERE = ROWS.assign(city="nowhere")
 CASES = {
     "as trained": (ROWS, ROWS),
     "no target": (ROWS.drop(columns="outcome"), ROWS),
-    "an empty target": (ROWS.assign(outcome=None), ROWS),
+    "an empty target": (ROWS.assign(evaluated=None), ROWS),
     "another order": (ROWS[ROWS.columns[::-1]], ROWS),
     "extra columns": (ROWS.assign(note="x", id=range(30)), ROWS),
     "one row": (ROWS[:1], ROWS[:1]),

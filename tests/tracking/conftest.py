@@ -2,7 +2,7 @@ import mlflow
 import pytest
 
 import trialbook
-from tests.workflows.orders import orders
+from tests.support.orders import orders
 
 
 @pytest.fixture(scope="session")

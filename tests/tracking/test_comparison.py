@@ -9,9 +9,9 @@ import pytest
 
 import trialbook
 from tests.conftest import ROOT
-from tests.workflows.orders import CLASSES, all_runs, children, orders
+from tests.support.orders import CLASSES, all_runs, children, orders
 from trialbook.cli.main import run
-from trialbook.models.registry import FAMILIES
+from trialbook.families.registry import FAMILIES
 
 
 def test_runs_nest_from_the_comparison_to_its_trials(compared, client):

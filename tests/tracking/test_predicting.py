@@ -15,9 +15,9 @@ import pytest
 import requests
 
 import trialbook
+from tests.support.orders import CLASSES
 from tests.tracking.cases import CASES, ELSEWHERE, ROWS, assert_same_answers
-from tests.workflows.orders import CLASSES
-from trialbook.models.registry import FAMILIES
+from trialbook.families.registry import FAMILIES
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, "blend"])
@@ -100,7 +100,7 @@ def test_earlier_predictions_are_not_overwritten(uris):
 
 @pytest.mark.parametrize("labels", [[1, 2, 5], [False, True, True], [0.5, 1.5, 1.5]])
 def test_labels_come_back_in_their_own_type(store, labels):
-    rows = ROWS.assign(outcome=ROWS["outcome"].map(dict(zip(CLASSES, labels, strict=True))))
+    rows = ROWS.assign(evaluated=ROWS["outcome"].map(dict(zip(CLASSES, labels, strict=True))))
     found = trialbook.predict(trialbook.train("logistic", rows, plots=False).model_uri, rows)
     assert found["prediction"].dtype == rows["outcome"].dtype
     assert (found["prediction"] == rows["outcome"]).mean() > 0.5

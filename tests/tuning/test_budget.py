@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import pytest
 
 import trialbook
-from tests.models.benches import bench_of, mixed_table
-from trialbook.evaluation.metrics import METRICS
-from trialbook.evaluation.studies import TrialRecord
+from tests.support.fold_caches import fold_cache_of, mixed_table
+from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tuning.budget import Budget, Clock
+from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search
 from trialbook.tuning.trial import OUT_OF_TIME
 
@@ -32,18 +32,18 @@ class Recorded:
 
 @pytest.fixture(scope="module")
 def small():
-    return bench_of(mixed_table())
+    return fold_cache_of(mixed_table())
 
 
 @pytest.fixture(scope="module")
 def large():
-    return bench_of(mixed_table(100_000, classes=20))
+    return fold_cache_of(mixed_table(100_000, classes=20))
 
 
-def budget_of(bench, seconds, count=2, spent=0):
+def budget_of(fold_cache, seconds, count=2, spent=0):
     searches = [Recorded() for _ in range(count)]
     clock = Clock(time.monotonic() - spent, seconds)
-    return Budget(clock, searches, bench, False, lambda: 0), searches
+    return Budget(clock, searches, fold_cache, False, lambda: 0), searches
 
 
 def test_every_family_gets_a_trial_before_any_gets_a_second(small):

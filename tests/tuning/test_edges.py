@@ -1,10 +1,10 @@
 import pytest
 from optuna.distributions import FloatDistribution, IntDistribution
 
-from trialbook.evaluation.metrics import METRICS
-from trialbook.evaluation.studies import StudySummary, TrialRecord
-from trialbook.models.parameters import Range
+from trialbook.families.parameters import Range
+from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tuning.edges import range_edges
+from trialbook.tuning.records import StudySummary, TrialRecord
 
 WIDE = FloatDistribution(0.01, 100, log=True)
 

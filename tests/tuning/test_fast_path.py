@@ -11,8 +11,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from tests.models.benches import bench_of, complete, mixed_table, trial
-from trialbook.models.parameters import AUTO
+from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
+from trialbook.families.parameters import AUTO
 
 NUMBERS = ["size [cm]", "weight", "noise"]
 
@@ -20,16 +20,16 @@ NUMBERS = ["size [cm]", "weight", "noise"]
 @pytest.mark.parametrize(("classes", "levels"), [(2, 90), (3, 4)])
 def test_warm_started_logistic_trials(classes, levels):
     table = mixed_table(1500, classes, levels)
-    bench = bench_of(table, cores=2)
+    fold_cache = fold_cache_of(table, cores=2)
     prepare = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), NUMBERS),
         (OneHotEncoder(handle_unknown="ignore"), ["town"]),
     )
     for c in (1, 0.01, 5, 0.02):
-        record, _ = trial(bench, "logistic", complete("logistic", {"C": c}))
+        record, _ = trial(fold_cache, "logistic", complete("logistic", {"C": c}))
         plain = make_pipeline(prepare, LogisticRegression(C=c, tol=1e-9, max_iter=5000))
         expected = -cross_val_score(
-            plain, table, table["label"], cv=bench.folds.rows, scoring="neg_log_loss"
+            plain, table, table["label"], cv=fold_cache.folds.rows, scoring="neg_log_loss"
         )
         np.testing.assert_allclose(record.fold_scores["log_loss"], expected, atol=1e-5)
 
@@ -39,16 +39,16 @@ def test_warm_started_logistic_trials(classes, levels):
 def test_boosting_stops_all_folds_at_one_round_count(classes, cores):
     table = mixed_table(1500, classes)
     table["town"] = table["town"].astype("category").cat.codes.replace(-1, np.nan)
-    bench, labels = bench_of(table, cores), table["label"].str[-1].astype(int).to_numpy()
+    fold_cache, labels = fold_cache_of(table, cores), table["label"].str[-1].astype(int).to_numpy()
     settings = {"eta": 0.2, "max_depth": 3, "subsample": 0.8, "colsample_bylevel": 0.7}
-    trial(bench, "xgboost", complete("xgboost", {"rounds": 3}))  # leaves its matrices to share
-    record, _ = trial(bench, "xgboost", complete("xgboost", settings) | {"rounds": AUTO})
+    trial(fold_cache, "xgboost", complete("xgboost", {"rounds": 3}))  # leaves its matrices to share
+    record, _ = trial(fold_cache, "xgboost", complete("xgboost", settings) | {"rounds": AUTO})
 
     rounds, x = record.params["rounds"], table.drop(columns="label").to_numpy()
     task = {"objective": "multi:softprob", "num_class": 3} if classes == 3 else {}
     settings |= {"objective": "binary:logistic", "seed": 42, "seed_per_iteration": True} | task
     losses = []
-    for fitted, held in bench.folds.rows:
+    for fitted, held in fold_cache.folds.rows:
         rows = xgb.QuantileDMatrix(x[fitted], labels[fitted], nthread=1)
         booster = xgb.train(settings | {"nthread": 1}, rows, 2 * rounds)
         at = [(0, rounds // 2), (0, rounds), (0, 2 * rounds)]

@@ -2,26 +2,26 @@ from dataclasses import replace
 
 import pytest
 
-from tests.models.benches import bench_of, complete, mixed_table, trial
-from trialbook.evaluation.studies import TrialRecord
-from trialbook.models.parameters import AUTO
-from trialbook.models.rounds import MAX_ROUNDS
+from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
+from trialbook.families.parameters import AUTO
+from trialbook.families.stepwise import MAX_ROUNDS
 from trialbook.tuning.pruning import screening_bar
+from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.trial import OUT_OF_TIME
 
 
 @pytest.fixture(scope="module")
 def small():
-    return bench_of(mixed_table(1500))
+    return fold_cache_of(mixed_table(1500))
 
 
 @pytest.fixture(scope="module")
 def large():
-    return bench_of(mixed_table(20_000))
+    return fold_cache_of(mixed_table(20_000))
 
 
-def logistic(bench, c, **job):
-    return trial(bench, "logistic", complete("logistic", {"C": c}), **job)[0]
+def logistic(fold_cache, c, **job):
+    return trial(fold_cache, "logistic", complete("logistic", {"C": c}), **job)[0]
 
 
 def test_a_hopeless_trial_stops_after_two_folds_with_an_estimate(small):
@@ -76,6 +76,6 @@ def test_boosting_ends_where_classes_can_be_separated_though_the_loss_still_fall
     table[["size [cm]", "noise"]] = table[["size [cm]", "noise"]].round().clip(-1, 1)
     table["label"] = (table["size [cm]"] + table["noise"]) % 2
     params = complete("xgboost", {"eta": 0.3, "min_child_weight": 0}) | {"rounds": AUTO}
-    record, _ = trial(bench_of(table[["size [cm]", "noise", "label"]]), "xgboost", params)
+    record, _ = trial(fold_cache_of(table[["size [cm]", "noise", "label"]]), "xgboost", params)
     assert record.score < 0.01
     assert record.params["rounds"] < MAX_ROUNDS

@@ -1,8 +1,8 @@
 import optuna
 import pytest
 
-from trialbook.models.family import Shape
-from trialbook.models.registry import get_family
+from trialbook.families.family import Shape
+from trialbook.families.registry import get_family
 from trialbook.tuning.sampler import TrialSampler
 from trialbook.tuning.space import Space
 

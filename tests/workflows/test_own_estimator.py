@@ -20,7 +20,7 @@ from sklearn.svm import SVC, LinearSVC
 from xgboost import XGBClassifier
 
 import trialbook
-from tests.workflows.orders import all_runs, children, orders
+from tests.support.orders import all_runs, children, orders
 
 
 def by_name():

@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 import trialbook
-from tests.workflows.orders import orders
+from tests.support.orders import orders
 from trialbook.cli.main import run
 from trialbook.versions import library_versions
 

@@ -1,7 +1,7 @@
 import pytest
 
 import trialbook
-from tests.workflows.orders import all_runs, children, codes, orders, scores
+from tests.support.orders import all_runs, children, codes, orders, scores
 
 TRIALS = 14
 

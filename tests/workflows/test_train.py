@@ -8,8 +8,8 @@ from sklearn.metrics import confusion_matrix, log_loss
 from sklearn.model_selection import train_test_split
 
 import trialbook
-from tests.workflows.orders import CLASSES, all_runs, artifacts, orders, scores
-from trialbook.models.registry import FAMILIES, get_family
+from tests.support.orders import CLASSES, all_runs, artifacts, orders, scores
+from trialbook.families.registry import FAMILIES, get_family
 
 METRICS = {
     *("train_accuracy", "test_accuracy", "test_accuracy_low", "test_accuracy_high"),

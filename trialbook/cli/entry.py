@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from trialbook.cli import launched
 from trialbook.cli.flags import parameters
-from trialbook.problems import InputError, Notice, inert, one_line, without_passwords
+from trialbook.errors import InputError, Notice, inert, one_line, without_passwords
 
 _IMPORTED = time.monotonic()
 
@@ -27,14 +27,14 @@ def as_options(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def show(result: Any, as_json: bool) -> None:
-    from trialbook.workflows.summaries import summary
+    from trialbook.reporting.terminal import summary
 
     print(json.dumps(result.to_dict()) if as_json else summary(result), flush=True)
     warn(result.warnings)
 
 
 def warn(warnings: list[Notice]) -> None:
-    from trialbook.workflows.summaries import warning_lines
+    from trialbook.reporting.terminal import warning_lines
 
     for line in warning_lines(warnings):
         print(line, file=sys.stderr)
@@ -63,8 +63,8 @@ def status_of(work: Callable[[], None]) -> int:
 
 def conclude(program: list[str], work: Callable[[], None]) -> NoReturn:
     """Do the work as this process's whole job, and end it."""
-    from trialbook.background import collect_less_often
-    from trialbook.workflows.call import COMMAND_LINE
+    from trialbook.runtime.background import collect_less_often
+    from trialbook.tracking.invocation import COMMAND_LINE
 
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

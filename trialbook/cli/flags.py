@@ -3,8 +3,8 @@
 import argparse
 from typing import Any, NoReturn
 
-from trialbook.problems import InputError, choices_for
-from trialbook.workflows.settings import METRIC_NAMES, Settings
+from trialbook.errors import InputError, choices_for
+from trialbook.settings import METRIC_NAMES, Settings
 
 SWITCHES: set[str] = set()
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 import trialbook
 from trialbook.cli import entry, flags, launched
-from trialbook.models.registry import FAMILIES
-from trialbook.problems import choices_for
-from trialbook.workflows.settings import COMPARE_TRIALS, SEARCH_TRIALS, Settings
+from trialbook.errors import choices_for
+from trialbook.families.registry import FAMILIES
+from trialbook.settings import COMPARE_TRIALS, SEARCH_TRIALS, Settings
 
 
 def main() -> NoReturn:
@@ -89,7 +89,7 @@ def parsers() -> tuple[flags.Parser, dict[str, flags.Parser]]:
 
 
 def _predict(options: dict[str, Any], as_json: bool) -> None:
-    from trialbook.tables.writing import write_table
+    from trialbook.io.writing import write_table
     from trialbook.workflows.predict import predict
 
     output = Path(options.pop("output")) if "output" in options else None
@@ -109,8 +109,8 @@ def _predict(options: dict[str, Any], as_json: bool) -> None:
 
 
 def _rerun(run_id: str, table: str | None = None, **options: Any) -> Any:
-    from trialbook.workflows.call import calling
+    from trialbook.tracking.invocation import invoke
     from trialbook.workflows.rerun import rerun
 
-    with calling(Settings.of(options)) as call:
+    with invoke(Settings.of(options)) as call:
         return rerun(call, run_id, table)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import trialbook
 from trialbook.cli import entry, flags, launched
-from trialbook.workflows.settings import SEARCH_TRIALS
+from trialbook.settings import SEARCH_TRIALS
 
 
 class Script:

@@ -1,1 +1,1 @@
-"""Metrics, intervals, paired comparison and explanations."""
+"""Scores on the test rows, paired tests, the leaderboard and the blend."""

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from trialbook.evaluation.out_of_fold import OutOfFold
-from trialbook.models.probabilities import EPSILON
+from trialbook.tasks.classification.probabilities import EPSILON
+from trialbook.tasks.out_of_fold import OutOfFold
 
 _PRIOR_ROWS = 0.1  # each member starts with this many rows in its favour
 _SMALLEST_WEIGHT = 0.02

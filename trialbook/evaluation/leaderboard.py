@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from trialbook.evaluation.metrics import Metric
-from trialbook.evaluation.out_of_fold import mean_score
+from trialbook.errors import Notice
 from trialbook.evaluation.paired import beats_chance, fold_interval, verdicts
-from trialbook.problems import Notice
+from trialbook.tasks.classification.metrics import Metric
+from trialbook.tasks.out_of_fold import mean_score
 
 _ENOUGH_FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Standing:
+class LeaderboardRow:
     family: str
     verdict: str  # best, tied or worse
     score: float  # the cross-validated metric, with its 95% interval
@@ -23,7 +23,7 @@ class Standing:
 @dataclass(frozen=True)
 class Leaderboard:
     metric: Metric
-    standings: list[Standing]  # best first
+    standings: list[LeaderboardRow]  # best first
     conclusion: str
     warnings: list[Notice]
 
@@ -47,7 +47,9 @@ def rank(
     for name, verdict in found.items():
         low, high = fold_interval(fold_scores[name], held_share)
         high = min(high, 1) if metric.sign < 0 else high
-        standings.append(Standing(name, verdict, mean_score(fold_scores[name]), max(low, 0), high))
+        standings.append(
+            LeaderboardRow(name, verdict, mean_score(fold_scores[name]), max(low, 0), high)
+        )
     best = standings[0].family
     if found["baseline"] != "worse":
         message = (

@@ -11,8 +11,8 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
-from trialbook.evaluation.metrics import Metric
-from trialbook.evaluation.out_of_fold import mean_score
+from trialbook.tasks.classification.metrics import Metric
+from trialbook.tasks.out_of_fold import mean_score
 
 LEVEL = 0.05
 # A search picks the luckiest of its trials, and a comparison the luckiest of its searches. Fitted

@@ -1,1 +1,1 @@
-"""Model families: estimators, preparation, parameters, search spaces and the saved form."""
+"""A fitted model, and its saved form."""

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialbook.models.family import Predictor
-from trialbook.models.preparation import Preparation
-from trialbook.models.prepared import Seen
-from trialbook.models.probabilities import safe_log, softmax
-from trialbook.tables.conform import conform
-from trialbook.tables.table import Column, LabelType
+from trialbook.data.conform import conform
+from trialbook.data.table import Column, LabelType
+from trialbook.families.family import Predictor
+from trialbook.families.fold_data import SeenClasses
+from trialbook.features.preparation import Preparation
+from trialbook.tasks.classification.probabilities import safe_log, softmax
 
 _ROWS_AT_ONCE = 100_000
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
@@ -62,7 +62,7 @@ class Member:
     family: str
     preparation: Preparation
     predictor: Predictor
-    seen: Seen
+    seen: SeenClasses
     weight: float = 1.0
 
     def probabilities(self, frame: pd.DataFrame) -> np.ndarray:

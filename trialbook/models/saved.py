@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from trialbook.data.table import Column
+from trialbook.families.fold_data import SeenClasses
+from trialbook.families.registry import get_family
+from trialbook.features.preparation import Encoding, Preparation
 from trialbook.models.model import Calibration, Decision, Member, Model
-from trialbook.models.preparation import Encoding, Preparation
-from trialbook.models.prepared import Seen
-from trialbook.models.registry import get_family
-from trialbook.tables.table import Column
 from trialbook.versions import FORMAT, check_format
 
 
@@ -81,7 +81,7 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
             saved["family"],
             Preparation(**saved["preparation"] | {"encoding": encoding}),
             get_family(saved["family"]).predictor(**state),
-            Seen(**saved["seen"] | {"classes": tuple(saved["seen"]["classes"])}),
+            SeenClasses(**saved["seen"] | {"classes": tuple(saved["seen"]["classes"])}),
             saved["weight"],
         )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from mlflow.entities import Metric, Param, RunTag
 
-from trialbook.tracking.content import Content
+from trialbook.tracking.messages import RunData
 
 _CURVE_POINTS = 1000
 
@@ -17,7 +17,7 @@ class Batch(NamedTuple):
     tags: list[RunTag]
 
 
-def as_batch(content: Content, when: int) -> Batch:
+def as_batch(content: RunData, when: int) -> Batch:
     """`when` is in milliseconds since 1970."""
     points = [(name, 0, value) for name, value in content.metrics.items()]
     for name, curve in content.curves.items():

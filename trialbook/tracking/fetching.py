@@ -12,10 +12,10 @@ import mlflow
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
+from trialbook.errors import InputError, one_line, without_passwords
 from trialbook.models.model import Model
-from trialbook.problems import InputError, one_line, without_passwords
-from trialbook.tracking.content import RECIPE_FILE
 from trialbook.tracking.location import sqlite_file
+from trialbook.tracking.messages import RECIPE_FILE
 from trialbook.tracking.serving import open_model
 from trialbook.tracking.tracker import impatient_mlflow
 from trialbook.versions import check_format

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlparse
 
-from trialbook.problems import without_passwords
+from trialbook.errors import without_passwords
 
 _DEFAULT_FILE = "mlflow.db"
 

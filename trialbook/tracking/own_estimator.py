@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from trialbook.problems import InputError, Notice, one_line
+from trialbook.errors import InputError, Notice, one_line
 
 
 @dataclass

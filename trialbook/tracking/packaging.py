@@ -14,10 +14,10 @@ from mlflow.models import Model
 
 import trialbook
 from trialbook.tracking import trialbook_model
-from trialbook.tracking.content import Packing
+from trialbook.tracking.messages import SavedModel
 
 
-def log_model(client: mlflow.MlflowClient, experiment: str, run_id: str, model: Packing) -> str:
+def log_model(client: mlflow.MlflowClient, experiment: str, run_id: str, model: SavedModel) -> str:
     """It has no input signature: MLflow's would refuse whole numbers for a column of floats, an
     empty column and more. The model checks its input itself, and its metadata lists the columns."""
     logged = client.create_logged_model(experiment, "model", source_run_id=run_id)

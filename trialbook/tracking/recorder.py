@@ -13,18 +13,17 @@ from mlflow.tracking.context.registry import resolve_tags
 from mlflow.tracking.fluent import _get_experiment_id
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
-from trialbook.problems import InputError
-from trialbook.root_cause import root_reason
+from trialbook.errors import InputError, root_reason
 from trialbook.tracking.batch import as_batch, as_text
-from trialbook.tracking.content import (
+from trialbook.tracking.location import sqlite_file
+from trialbook.tracking.messages import (
     DESCRIPTION_TAG,
     KEY_TAG,
-    Content,
-    Opening,
-    Packing,
+    OpenRun,
+    RunData,
+    SavedModel,
     TrialRun,
 )
-from trialbook.tracking.location import sqlite_file
 from trialbook.tracking.packaging import log_model, register
 from trialbook.tracking.store import open_client
 from trialbook.tracking.tracker import StoreError
@@ -65,7 +64,7 @@ def keep_killed(run_id: str, launcher: int) -> None:
 
 
 @dataclass
-class _OpenRun:
+class _ActiveRun:
     info: RunInfo
     params: dict[str, str] = field(default_factory=dict)  # those that it already has
     trials: TrialRuns | None = None
@@ -83,7 +82,7 @@ class _OpenRun:
 class Recorder:
     def __init__(self) -> None:
         self.again = False
-        self._runs: dict[str, _OpenRun] = {}
+        self._runs: dict[str, _ActiveRun] = {}
 
     def connect(self, experiment: str | None, launched: str | None, nesting: str | None) -> None:
         """`launched` is the run that `mlflow run` made for us; `nesting`, the user's open run."""
@@ -93,7 +92,7 @@ class Recorder:
         self._tags = resolve_tags()
         self._client.search_experiments(max_results=1)
 
-    def open_run(self, opening: Opening) -> str:
+    def open_run(self, opening: OpenRun) -> str:
         parent = self._runs[opening.parent] if opening.parent else None
         tags = opening.content.tags | {KEY_TAG: opening.key, MLFLOW_RUN_NAME: opening.name}
         run = self._find(opening.key, parent) if opening.resumed or self.again else None
@@ -116,9 +115,9 @@ class Recorder:
             known = self._tags | tags | ({MLFLOW_PARENT_RUN_ID: above} if above else {})
             experiment = parent.experiment if parent else self._experiment()
             run = self._client.create_run(experiment, tags=as_text(known), run_name=opening.name)
-        opened = _OpenRun(run.info, dict(run.data.params))
+        opened = _ActiveRun(run.info, dict(run.data.params))
         self._runs[opening.key] = opened
-        self._write(opened, Content(opening.content.params, tags=tags))
+        self._write(opened, RunData(opening.content.params, tags=tags))
         self._client.log_inputs(opened.id, [_dataset(**opening.dataset)])
         return opened.id
 
@@ -129,7 +128,7 @@ class Recorder:
             study.trials = kind(self._client, study.info, self._tags)
         study.trials.log(trials, maybe_logged or self.again)
 
-    def log_result(self, key: str, content: Content, model: Packing) -> tuple[str, list[str]]:
+    def log_result(self, key: str, content: RunData, model: SavedModel) -> tuple[str, list[str]]:
         """Gives the model's URI, and the parameters that the run holds with an older value."""
         run = self._runs[key]
         logged = self._client.get_run(run.id).data
@@ -140,7 +139,7 @@ class Recorder:
             return tags[_MODEL_TAG], stale
         uri = log_model(self._client, run.experiment, run.id, model)
         self._write(run, content)
-        self._write(run, Content(tags={_MODEL_TAG: uri, _FINGERPRINT_TAG: model.fingerprint}))
+        self._write(run, RunData(tags={_MODEL_TAG: uri, _FINGERPRINT_TAG: model.fingerprint}))
         return uri, stale if _MODEL_TAG in tags else []
 
     def register(self, key: str, model_uri: str, name: str) -> str:
@@ -173,7 +172,7 @@ class Recorder:
             found.experiment_id if found else self._client.create_experiment(self._experiment_name)
         )
 
-    def _find(self, key: str, parent: _OpenRun | None) -> Run | None:
+    def _find(self, key: str, parent: _ActiveRun | None) -> Run | None:
         experiments = [parent.experiment] if parent else []
         experiments = experiments or [e.experiment_id for e in self._client.search_experiments()]
         query = f"tags.`{KEY_TAG}` = '{key}'"
@@ -181,14 +180,14 @@ class Recorder:
             query += f" and tags.`{MLFLOW_PARENT_RUN_ID}` = '{parent.id}'"
         return next(iter(self._client.search_runs(experiments, query, max_results=1)), None)
 
-    def _end(self, run: _OpenRun, status: str) -> None:
+    def _end(self, run: _ActiveRun, status: str) -> None:
         self._client.set_terminated(run.id, status)
         if run.trials:
             run.trials.close()
             run.trials = None
         run.closed = True
 
-    def _write(self, run: _OpenRun, content: Content) -> None:
+    def _write(self, run: _ActiveRun, content: RunData) -> None:
         """MLflow refuses a second value for a parameter, even `1.0` after `1`: the first stays."""
         params = {k: v for k, v in as_text(content.params).items() if k not in run.params}
         batch = as_batch(replace(content, params=params), int(time.time() * 1000))

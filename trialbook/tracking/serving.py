@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
+from trialbook.errors import InputError
 from trialbook.models.model import Model
 from trialbook.models.saved import load_model
-from trialbook.problems import InputError
 
 
 class _BadRequest(MlflowException, InputError):

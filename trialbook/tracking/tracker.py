@@ -18,9 +18,9 @@ from contextlib import ExitStack, contextmanager
 from pkgutil import resolve_name
 from typing import Any, Self
 
-from trialbook.background import Lane, Sidecar
-from trialbook.interrupts import mlflow_run_pid
-from trialbook.problems import InputError, one_line, without_passwords
+from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.runtime.background import SerialExecutor, Subprocess
+from trialbook.runtime.interrupts import mlflow_run_pid
 from trialbook.tracking.location import is_remote, tracking_uri
 
 _DISPATCH = "trialbook.tracking.recorder:dispatch"
@@ -50,25 +50,25 @@ class StoreUnusable(InputError):
 class Tracker:
     def __init__(self, experiment: str | None) -> None:
         self._name, self._uri = uuid.uuid4().hex, without_passwords(tracking_uri())
-        self._stack, self._lane, self._closed = ExitStack(), Lane(), threading.Event()
+        self._stack, self._executor, self._closed = ExitStack(), SerialExecutor(), threading.Event()
         self._pending: deque[Future] = deque()
         self._failure: InputError | None = None
         self._away_since: float | None = None
         self._reached, self._reason = False, ""
         self._openings: list[Future] = []
-        self._sidecar, nesting = None, None
+        self._subprocess, nesting = None, None
         if mlflow := sys.modules.get("mlflow"):
             self._stack.enter_context(impatient_mlflow())
             nesting = (active := mlflow.active_run()) and active.info.run_id
         else:
-            self._sidecar = Sidecar(_ENVIRONMENT | os.environ)
-            self._lane.submit(self._sidecar.call, _PREPARE)
+            self._subprocess = Subprocess(_ENVIRONMENT | os.environ)
+            self._executor.submit(self._subprocess.call, _PREPARE)
         self.deadline = float("inf")  # on time.monotonic(): no patience beyond it
         self.send("connect", experiment, os.environ.get("MLFLOW_RUN_ID"), nesting)
 
     def send(self, method: str, *args: Any) -> Future:
         """Queue a call of one of `Recorder`'s methods."""
-        self._pending.append(future := self._lane.submit(self._call, method, args))
+        self._pending.append(future := self._executor.submit(self._call, method, args))
         if method == "open_run":
             self._openings.append(future)
         return future
@@ -111,12 +111,12 @@ class Tracker:
                 self.wind_up("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
         finally:
             self._closed.set()
-            self._lane.close()
+            self._executor.close()
             stopped = self._openings and isinstance(error, KeyboardInterrupt)
-            if self._sidecar and stopped and (launcher := mlflow_run_pid()):
-                self._sidecar.leave(_KEEP_KILLED, os.environ["MLFLOW_RUN_ID"], launcher)
-            elif self._sidecar:
-                self._sidecar.close()
+            if self._subprocess and stopped and (launcher := mlflow_run_pid()):
+                self._subprocess.leave(_KEEP_KILLED, os.environ["MLFLOW_RUN_ID"], launcher)
+            elif self._subprocess:
+                self._subprocess.close()
             self._stack.close()
 
     def wind_up(self, status: str) -> None:
@@ -129,7 +129,9 @@ class Tracker:
             future.cancel()
         self._closed.set()
         may_hang = self._reached and is_remote(self._uri)
-        wait([self._lane.submit(self._dispatch, "close", (status,), True)], 3 if may_hang else 10)
+        wait(
+            [self._executor.submit(self._dispatch, "close", (status,), True)], 3 if may_hang else 10
+        )
 
     def _call(self, method: str, args: tuple[Any, ...]) -> Any:
         failures = 0
@@ -156,14 +158,14 @@ class Tracker:
 
     def _note_outage(self) -> None:
         if self._away_since is None:
-            from trialbook.progress import say
+            from trialbook.runtime.progress import say
 
             self._away_since = time.monotonic()
             say(f"The MLflow store at {self._uri} is away. Work goes on, to be logged later.")
 
     def _dispatch(self, method: str, args: tuple[Any, ...], again: bool) -> Any:
-        if self._sidecar:
-            return self._sidecar.call(_DISPATCH, self._name, method, args, again)
+        if self._subprocess:
+            return self._subprocess.call(_DISPATCH, self._name, method, args, again)
         return resolve_name(_DISPATCH)(self._name, method, args, again)
 
     def _refusal(self, reason: str) -> InputError:

@@ -10,8 +10,8 @@ from mlflow.entities import Run, RunInfo
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME, MLFLOW_USER
 
 from trialbook.tracking.batch import as_batch, as_text
-from trialbook.tracking.content import TrialRun
 from trialbook.tracking.location import sqlite_file
+from trialbook.tracking.messages import TrialRun
 
 _NUMBER_TAG = "trial.number"
 _ENDED = ("FINISHED", "FAILED")

@@ -1,1 +1,1 @@
-"""The study loop, prepared folds, pruning, and where trials run."""
+"""The study loop, pruning, the time budget, and where trials run."""

@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from trialbook.evaluation.studies import TrialRecord
-from trialbook.tuning.bench import Bench
-from trialbook.tuning.search import Order, Search
+from trialbook.fitting.fold_cache import FoldCache
+from trialbook.tuning.records import TrialRecord
+from trialbook.tuning.search import Search, TrialRequest
 from trialbook.tuning.trial import OUT_OF_TIME
 
 _GROWTH = 1.15  # a fit's time grows about as this power of its rows
@@ -47,8 +47,8 @@ class Clock:
 class InOrder:
     """With no limit on time: each family in turn, on all rows."""
 
-    def next(self, searches: Sequence[Search]) -> Order | None:
-        return Order(searches[0]) if searches else None
+    def next(self, searches: Sequence[Search]) -> TrialRequest | None:
+        return TrialRequest(searches[0]) if searches else None
 
     @property
     def left(self) -> float:
@@ -64,13 +64,13 @@ class Budget(InOrder):
         self,
         clock: Clock,
         searches: Sequence[Search],
-        bench: Bench,
+        fold_cache: FoldCache,
         plots: bool,
         backlog_seconds: Callable[[], float],
     ) -> None:
-        self._clock, self._searches, self._bench = clock, searches, bench
+        self._clock, self._searches, self._fold_cache = clock, searches, fold_cache
         self._backlog_seconds = backlog_seconds
-        self._fold_rows = bench.folds.most_fitted
+        self._fold_rows = fold_cache.folds.most_fitted
         self._earlier = {search: len(search.records) for search in searches}  # before a resume
         self._other_runs = 3 * (len(searches) > 1)  # the baseline, the blend and the comparison
         runs = len(searches) + self._other_runs
@@ -82,7 +82,9 @@ class Budget(InOrder):
     def _closing(self) -> float:
         """Seconds to score and save the families that have a winner, and the next to get one."""
         families = min(sum(bool(each.best) for each in self._searches) + 1, len(self._searches))
-        scoring = _SCORING_SECONDS * len(self._bench.split.test) * self._bench.shape.classes
+        scoring = (
+            _SCORING_SECONDS * len(self._fold_cache.split.test) * self._fold_cache.shape.classes
+        )
         return (families + self._other_runs) * (_SAVING_SECONDS + scoring) + self._pictures
 
     @property
@@ -95,7 +97,7 @@ class Budget(InOrder):
             return left
         return max(left, min(self._clock.left, 1))
 
-    def next(self, searches: Sequence[Search]) -> Order | None:
+    def next(self, searches: Sequence[Search]) -> TrialRequest | None:
         left = self.left
         if left <= 0:
             return None
@@ -115,37 +117,37 @@ class Budget(InOrder):
         # The winner is refitted last, and has all the time that the others left.
         spare = self._clock.left + self._leeway - later - self._predicting(search)
         seconds = min(self._refit_allowances()[search], stop) if to_come else max(spare, 0.1)
-        rows = self._bench.shape.rows * (seconds / self._whole_refit(search)) ** (1 / _GROWTH)
-        if search.best.rows is None or rows >= 0.8 * self._bench.shape.rows:
+        rows = self._fold_cache.shape.rows * (seconds / self._whole_refit(search)) ** (1 / _GROWTH)
+        if search.best.rows is None or rows >= 0.8 * self._fold_cache.shape.rows:
             return None, stop
         return max(int(rows), search.best.rows), stop
 
-    def _opening(self, search: Search, seconds: float) -> Order | None:
+    def _opening(self, search: Search, seconds: float) -> TrialRequest | None:
         """A trial for a family with no score yet: on fewer rows each time that one is too slow."""
         own = search.records[self._earlier[search] :]
         slow = [record for record in own if record.reason == OUT_OF_TIME]
         if len(own) - len(slow) >= 10 or len(slow) >= 2:
             return None
         if not slow:
-            return Order(search, self._first_rows(), seconds)
+            return TrialRequest(search, self._first_rows(), seconds)
         rows = self._rows(slow[-1]) // 6
-        return Order(search, rows, seconds) if rows >= _FEWEST_ROWS else None
+        return TrialRequest(search, rows, seconds) if rows >= _FEWEST_ROWS else None
 
     def _first_rows(self) -> int | None:
         """All rows where a typical fit would allow it. Else well under what it would, since a
         trial that runs out of time is wasted, and a quick one only shows how far to go next."""
-        shape, share = self._bench.shape, self._clock.seconds / len(self._searches)
+        shape, share = self._fold_cache.shape, self._clock.seconds / len(self._searches)
         rows = 1000 * share * math.sqrt(100 / (shape.columns * shape.classes))
         return None if max(rows, 1000) >= self._fold_rows else max(int(rows / 6), 500)
 
-    def _offer(self, search: Search, left: float) -> tuple[float, Order] | None:
+    def _offer(self, search: Search, left: float) -> tuple[float, TrialRequest] | None:
         """A family's next trial, and its promise for the time that it will then have had."""
         if not (best := search.best):
             return None
         level = max(
             (record for record in search.records if record.score), key=self._rows, default=best
         )
-        order, cost = Order(search, level.rows, left), best.seconds
+        order, cost = TrialRequest(search, level.rows, left), best.seconds
         cost *= (self._rows(level) / self._rows(best)) ** _GROWTH
         promise = self._promise(search)
         if level.rows:
@@ -153,7 +155,7 @@ class Budget(InOrder):
             rows = int(min(affordable, 16 * level.rows))
             if rows >= min(2 * level.rows, 0.8 * self._fold_rows):
                 more = None if rows >= 0.8 * self._fold_rows else rows
-                order = Order(search, more, left, best.sampled)
+                order = TrialRequest(search, more, left, best.sampled)
                 return promise * 1000, order
         if cost > left:
             return None
@@ -180,12 +182,12 @@ class Budget(InOrder):
 
     def _whole_refit(self, search: Search) -> float:
         assert search.best
-        folds = self._bench.folds
+        folds = self._fold_cache.folds
         predicting = search.best.predict_seconds * sum(len(held) for _, held in folds.rows)
         fitting = max(
-            search.best.seconds - predicting / self._bench.cores, search.best.seconds / 10
+            search.best.seconds - predicting / self._fold_cache.cores, search.best.seconds / 10
         )
-        growth = (self._bench.shape.rows / self._rows(search.best)) ** _GROWTH
+        growth = (self._fold_cache.shape.rows / self._rows(search.best)) ** _GROWTH
         return 1.5 * fitting / len(folds) * growth
 
     def _refit_allowances(self) -> dict[Search, float]:
@@ -198,7 +200,7 @@ class Budget(InOrder):
         return {each: min(whole[each], max(least[each], granted * wanted[each])) for each in least}
 
     def _predicting(self, search: Search) -> float:
-        rows = len(self._bench.split.test) + min(self._bench.shape.rows, 25_000)
+        rows = len(self._fold_cache.split.test) + min(self._fold_cache.shape.rows, 25_000)
         return search.best.predict_seconds * rows if search.best else 0
 
     def _refit_reserve(self, searches: Sequence[Search]) -> float:

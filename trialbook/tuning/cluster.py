@@ -12,9 +12,9 @@ from typing import Any
 import cloudpickle
 import distributed
 
-from trialbook.problems import InputError, one_line, without_passwords
-from trialbook.progress import say
-from trialbook.tuning.bench import Bench
+from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.fitting.fold_cache import FoldCache
+from trialbook.runtime.progress import say
 from trialbook.tuning.runners import Job, Runner, WorkerDied, packed, quieten_solvers
 
 # It notes a send to a dead scheduler as information, with a traceback. Our own error says it once.
@@ -28,20 +28,22 @@ def _is_a_warning(record: logging.LogRecord) -> bool:
 class _Delivery(distributed.WorkerPlugin):
     """The scheduler gives this to each worker once, also to one that joins or restarts later."""
 
-    def __init__(self, key: str, bench: Bench) -> None:
-        self.name, self.bench = key, bench
+    def __init__(self, key: str, fold_cache: FoldCache) -> None:
+        self.name, self.fold_cache = key, fold_cache
 
     def setup(self, worker: Any) -> None:
         quieten_solvers()
-        self._stop, self._benches = threading.Event(), dict[int, Bench]()
+        self._stop, self._fold_caches = threading.Event(), dict[int, FoldCache]()
 
     def teardown(self, worker: Any) -> None:
         self._stop.set()
 
     def run(self, job: Job) -> Any:
         """A worker's threads share the table, but each prepares folds of its own to fit on."""
-        bench = self._benches.setdefault(threading.get_ident(), self.bench.for_worker())
-        result = job(bench, self._stop)
+        fold_cache = self._fold_caches.setdefault(
+            threading.get_ident(), self.fold_cache.for_worker()
+        )
+        result = job(fold_cache, self._stop)
         if self._stop.is_set():  # it was cut short, perhaps because this worker is retiring
             raise distributed.Reschedule
         return result
@@ -66,7 +68,7 @@ def _run(key: str, job: bytes) -> bytes:
 
 
 class ClusterRunner(Runner):
-    def __init__(self, bench: Bench, address: str) -> None:
+    def __init__(self, fold_cache: FoldCache, address: str) -> None:
         self._key, self._address = f"trialbook-{uuid.uuid4().hex}", without_passwords(address)
         self._tasks: dict[Future, distributed.Future] = {}
         self._threads, self._counted = -1, -math.inf
@@ -76,7 +78,7 @@ class ClusterRunner(Runner):
             raise self._unreachable(error) from None
         try:
             self._client.register_plugin(_Recall(self._key, self._client.id))
-            self._client.register_plugin(_Delivery(self._key, bench.for_worker()))
+            self._client.register_plugin(_Delivery(self._key, fold_cache.for_worker()))
         except ImportError as error:
             self._client.close()
             raise InputError(

@@ -6,9 +6,9 @@ from typing import Any
 
 from optuna.distributions import CategoricalDistribution
 
-from trialbook.evaluation.studies import StudySummary
-from trialbook.models.parameters import Range
-from trialbook.problems import Notice
+from trialbook.errors import Notice
+from trialbook.families.parameters import Range
+from trialbook.tuning.records import StudySummary
 
 _EDGE, _INSIDE = 0.05, 0.15  # of a range's length, from the winner's end of it
 _GAIN = 0.01  # of the score. Where it is level towards the edge, nothing is to be had beyond it.

@@ -11,15 +11,15 @@ import optuna
 from optuna.exceptions import StorageInternalError
 from optuna.trial import TrialState
 
-from trialbook import interrupts
-from trialbook.evaluation.out_of_fold import OutOfFold
-from trialbook.evaluation.studies import TrialRecord
-from trialbook.models.custom import describe
-from trialbook.progress import Progress
+from trialbook.families.custom import describe
+from trialbook.runtime import interrupts
+from trialbook.runtime.progress import Progress
+from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tuning.budget import InOrder
-from trialbook.tuning.ledger import Ledger
+from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.runners import Runner, WorkerDied
-from trialbook.tuning.search import Order, Search
+from trialbook.tuning.search import Search, TrialRequest
+from trialbook.tuning.study_store import StudyStore
 from trialbook.tuning.trial import OUT_OF_TIME, TrialJob, failure
 
 _POLL_SECONDS = 0.1
@@ -37,7 +37,7 @@ class _Running:
 
 @dataclass
 class Loop:
-    ledger: Ledger
+    study_store: StudyStore
     searches: Sequence[Search]
     plan: InOrder
     runner: Runner
@@ -69,17 +69,17 @@ class Loop:
                     self.runner.close()
                 for running in self._running.values():
                     with suppress(Exception):  # if the storage has failed, the next run does it
-                        self.ledger.requeue(running.search.name, running.trial.number)
+                        self.study_store.requeue(running.search.name, running.trial.number)
 
     def _start_trials(self) -> None:
         for _ in range(self.runner.slots - len(self._running)):
             if not (order := self._next_order()):
                 break
-            if trial := self.ledger.claim(order.search.name, self.total):
+            if trial := self.study_store.claim(order.search.name, self.total):
                 self._start(order, trial)
 
-    def _next_order(self) -> Order | None:
-        with_room = [s for s in self.searches if self.ledger.has_room(s.name, self.total)]
+    def _next_order(self) -> TrialRequest | None:
+        with_room = [s for s in self.searches if self.study_store.has_room(s.name, self.total)]
         return self.plan.next(self._not_awaited(with_room))
 
     def _not_awaited(self, searches: list[Search]) -> list[Search]:
@@ -87,11 +87,11 @@ class Loop:
         sizing = {each.search for each in self._running.values() if each.job.rows}
         return [search for search in searches if search not in sizing]
 
-    def _start(self, order: Order, trial: optuna.Trial) -> None:
+    def _start(self, order: TrialRequest, trial: optuna.Trial) -> None:
         try:
             job = order.search.job(trial, order)
         except StorageInternalError:
-            self.ledger.requeue(order.search.name, trial.number)
+            self.study_store.requeue(order.search.name, trial.number)
             raise
         except Exception as error:
             pruned = isinstance(error, optuna.TrialPruned)
@@ -100,7 +100,7 @@ class Loop:
             self._finish(order.search, trial, record, None)
         else:
             with ExitStack() as unless_sent:
-                unless_sent.callback(self.ledger.requeue, order.search.name, trial.number)
+                unless_sent.callback(self.study_store.requeue, order.search.name, trial.number)
                 self._running[self.runner.submit(job)] = _Running(order.search, trial, job)
                 unless_sent.pop_all()
 
@@ -117,7 +117,7 @@ class Loop:
                     key = (running.search.name, running.trial.number)
                     self._deaths[key] += 1
                     if self._deaths[key] < _DEATHS:
-                        self.ledger.requeue(*key)
+                        self.study_store.requeue(*key)
                         del self._running[future]
                         continue
                     record.state = "failed"
@@ -141,7 +141,7 @@ class Loop:
     def _is_over(self) -> bool:
         """With nothing running here. Other processes' trials count, and those processes may die."""
         unfinished = (TrialState.RUNNING, TrialState.WAITING)
-        awaited = any(self.ledger.trials(search.name, *unfinished) for search in self.searches)
+        awaited = any(self.study_store.trials(search.name, *unfinished) for search in self.searches)
         self._recover()
         if self.plan.left <= 0:
             return True
@@ -151,7 +151,7 @@ class Loop:
         return not (more or awaited)
 
     def _recover(self) -> None:
-        for family, records in self.ledger.recover().items():
+        for family, records in self.study_store.recover().items():
             self.report(family, records, True)
         for search in self.searches:
             search.refresh()

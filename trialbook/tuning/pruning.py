@@ -14,10 +14,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialbook.evaluation.metrics import Metric
-from trialbook.evaluation.out_of_fold import mean_score
-from trialbook.evaluation.studies import TrialRecord
-from trialbook.tables.split import Folds
+from trialbook.data.split import Folds
+from trialbook.tasks.classification.metrics import Metric
+from trialbook.tasks.out_of_fold import mean_score
+from trialbook.tuning.records import TrialRecord
 
 _SCREENED_FROM_ROWS = 10_000  # in a fold
 _MOST_SCREENING_ROWS = 25_000
@@ -48,7 +48,7 @@ def screening_bar(leader: TrialRecord, records: Sequence[TrialRecord]) -> float 
 
 
 @dataclass(frozen=True)
-class Race:
+class Pruner:
     leader: TrialRecord
     metric: Metric
     folds: Folds

@@ -14,14 +14,14 @@ import cloudpickle
 from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
 
-from trialbook.background import Lane, ProcessDied, Sidecar
-from trialbook.problems import InputError, one_line
-from trialbook.tuning.bench import Bench
+from trialbook.errors import InputError, one_line
+from trialbook.fitting.fold_cache import FoldCache
+from trialbook.runtime.background import ProcessDied, SerialExecutor, Subprocess
 
-Job = Callable[[Bench, threading.Event], Any]
+Job = Callable[[FoldCache, threading.Event], Any]
 
 # In a worker process: the bench that it was sent.
-_BENCHES: dict[str, Bench] = {}
+_FOLD_CACHES: dict[str, FoldCache] = {}
 
 
 class WorkerDied(Exception):
@@ -50,40 +50,46 @@ class ThreadRunner(Runner):
 
     slots = 1
 
-    def __init__(self, bench: Bench) -> None:
-        self._bench, self._lane, self._stop = bench, Lane(), threading.Event()
+    def __init__(self, fold_cache: FoldCache) -> None:
+        self._fold_cache, self._executor, self._stop = (
+            fold_cache,
+            SerialExecutor(),
+            threading.Event(),
+        )
 
     def submit(self, job: Job) -> Future:
-        return self._lane.submit(job, self._bench, self._stop)
+        return self._executor.submit(job, self._fold_cache, self._stop)
 
     def abandon(self, future: Future) -> None:
         self.close()
-        self._lane, self._stop = Lane(), threading.Event()
+        self._executor, self._stop = SerialExecutor(), threading.Event()
 
     def close(self) -> None:
         self._stop.set()
-        self._lane.close()
-        self._bench.clear()
+        self._executor.close()
+        self._fold_cache.clear()
 
 
 class _Worker:
-    def __init__(self, key: str, bench: Bench) -> None:
-        self._key, self._lane = key, Lane()
-        self._sidecar = Sidecar({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
-        self.loading = self._lane.submit(self._sidecar.call, f"{__name__}:receive", key, bench)
+    def __init__(self, key: str, fold_cache: FoldCache) -> None:
+        self._key, self._executor = key, SerialExecutor()
+        self._subprocess = Subprocess({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
+        self.loading = self._executor.submit(
+            self._subprocess.call, f"{__name__}:receive", key, fold_cache
+        )
         self.latest = self.loading
 
     def submit(self, job: Job) -> Future:
-        self.latest = self._lane.submit(self._run, packed(job))
+        self.latest = self._executor.submit(self._run, packed(job))
         return self.latest
 
     def close(self) -> None:
-        self._lane.close()
-        self._sidecar.close()
+        self._executor.close()
+        self._subprocess.close()
 
     def _run(self, job: bytes) -> Any:
         try:
-            return cloudpickle.loads(self._sidecar.call(f"{__name__}:run_here", self._key, job))
+            return cloudpickle.loads(self._subprocess.call(f"{__name__}:run_here", self._key, job))
         except ProcessDied as error:
             raise WorkerDied(str(error)) from None
 
@@ -91,8 +97,8 @@ class _Worker:
 class ProcessRunner(Runner):
     """Each worker stands alone, so a death costs its own job and no other."""
 
-    def __init__(self, bench: Bench, workers: int) -> None:
-        self._start = partial(_Worker, uuid.uuid4().hex, bench.for_worker())
+    def __init__(self, fold_cache: FoldCache, workers: int) -> None:
+        self._start = partial(_Worker, uuid.uuid4().hex, fold_cache.for_worker())
         self._workers = [self._start() for _ in range(workers)]
 
     @property
@@ -126,13 +132,13 @@ def packed(job: Job) -> bytes:
         ) from None
 
 
-def receive(key: str, bench: Bench) -> None:
+def receive(key: str, fold_cache: FoldCache) -> None:
     quieten_solvers()
-    _BENCHES[key] = bench
+    _FOLD_CACHES[key] = fold_cache
 
 
 def run_here(key: str, job: bytes) -> bytes:
-    return cloudpickle.dumps(cloudpickle.loads(job)(_BENCHES[key], threading.Event()))
+    return cloudpickle.dumps(cloudpickle.loads(job)(_FOLD_CACHES[key], threading.Event()))
 
 
 def quieten_solvers() -> None:

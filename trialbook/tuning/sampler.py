@@ -8,7 +8,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.samplers import TPESampler
 from optuna.trial import FrozenTrial
 
-from trialbook.models.parameters import Params, Windows
+from trialbook.families.parameters import Params, Windows
 
 
 class TrialSampler(TPESampler):

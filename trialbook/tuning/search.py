@@ -7,16 +7,16 @@ from typing import Any
 import optuna
 from optuna.trial import TrialState
 
-from trialbook.evaluation.metrics import Metric
-from trialbook.evaluation.out_of_fold import OutOfFold
-from trialbook.evaluation.studies import StudySummary, TrialRecord
-from trialbook.models.custom import describe
-from trialbook.models.parameters import AUTO, Params
-from trialbook.problems import InputError
-from trialbook.tuning.ledger import Ledger, refuse_differences
+from trialbook.errors import InputError
+from trialbook.families.custom import describe
+from trialbook.families.parameters import AUTO, Params
+from trialbook.tasks.classification.metrics import Metric
+from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tuning.pruning import screening_bar
+from trialbook.tuning.records import StudySummary, TrialRecord
 from trialbook.tuning.sampler import TrialSampler
 from trialbook.tuning.space import Space
+from trialbook.tuning.study_store import StudyStore, refuse_differences
 from trialbook.tuning.trial import TrialJob, failure
 
 _TRIALS_REPLAYED = 5
@@ -24,7 +24,7 @@ _TRUSTED_TRIALS = 3
 
 
 @dataclass(frozen=True)
-class Order:
+class TrialRequest:
     """What the next trial of a search is to be."""
 
     search: "Search"
@@ -36,7 +36,7 @@ class Order:
 @dataclass(eq=False)
 class Search:
     space: Space
-    ledger: Ledger
+    study_store: StudyStore
     metric: Metric
     positive: int | None
     seed: int
@@ -49,7 +49,7 @@ class Search:
         return self.space.family.name
 
     def refresh(self) -> None:
-        self.records = self.ledger.records(self.name)
+        self.records = self.study_store.records(self.name)
         complete = (record for record in self.records if record.state == "complete")
         self.best = min(complete, key=self.loss, default=None)
 
@@ -58,7 +58,7 @@ class Search:
         assert record.score is not None
         return round(self.metric.sign * record.score, 12), sum(record.fold_scores["log_loss"])
 
-    def job(self, trial: optuna.Trial, order: Order) -> TrialJob:
+    def job(self, trial: optuna.Trial, order: TrialRequest) -> TrialJob:
         """Choose the trial's parameters. A user's function may raise anything here."""
         first = self.space.first_trials
         place = trial.number - max(len({r.rows for r in self.records} | {order.rows}) - 1, 0)
@@ -79,7 +79,7 @@ class Search:
         )
 
     def finish(self, trial: optuna.Trial, record: TrialRecord, held: OutOfFold | None) -> None:
-        self.ledger.finish(trial, record)
+        self.study_store.finish(trial, record)
         self.refresh()
         if held and self.best and self.best.number == record.number:
             self._held = {record.number: held}
@@ -103,7 +103,7 @@ class Search:
 
     def summary(self) -> StudySummary:
         distributions: dict[str, Any] = {}
-        for trial in self.ledger.trials(self.name):
+        for trial in self.study_store.trials(self.name):
             distributions |= trial.distributions
         return StudySummary(self.name, self.metric, self.records, distributions, self.best)
 
@@ -112,7 +112,7 @@ class Search:
         if not self.space.function:
             return
         records = {record.number: record for record in self.records}
-        scored = self.ledger.trials(self.name, TrialState.COMPLETE)
+        scored = self.study_store.trials(self.name, TrialState.COMPLETE)
         for trial in scored[:_TRIALS_REPLAYED]:
             try:
                 params, distributions = self.space.changes(trial)

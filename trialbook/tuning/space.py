@@ -7,9 +7,9 @@ from typing import Any
 
 from optuna.trial import BaseTrial, FixedTrial, FrozenTrial
 
-from trialbook.models.family import Family, Shape
-from trialbook.models.parameters import AUTO, Params, Range, Windows
-from trialbook.problems import InputError, choices_for
+from trialbook.errors import InputError, choices_for
+from trialbook.families.family import Family, Shape
+from trialbook.families.parameters import AUTO, Params, Range, Windows
 
 _EARLY_TRIALS = 30
 

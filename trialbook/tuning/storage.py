@@ -12,8 +12,7 @@ from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
-from trialbook.problems import InputError, one_line, without_passwords
-from trialbook.root_cause import root_reason
+from trialbook.errors import InputError, one_line, root_reason, without_passwords
 from trialbook.tuning.locks import FileLocks, Locks, PostgresLocks
 
 _JOURNAL_START = b'{"op_code"'

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialbook.evaluation.metrics import METRICS
-from trialbook.evaluation.out_of_fold import OutOfFold, mean_score
-from trialbook.evaluation.studies import TrialRecord
-from trialbook.models.custom import describe
-from trialbook.models.family import Attempt
-from trialbook.models.parameters import Params
-from trialbook.models.registry import get_family
-from trialbook.models.resources import OutOfTime
-from trialbook.problems import InputError, one_line
-from trialbook.tuning.bench import Bench
-from trialbook.tuning.pruning import SCREENING_FOLDS, Race, screening_rows, stages
+from trialbook.errors import InputError, one_line
+from trialbook.families.custom import describe
+from trialbook.families.family import CrossValidation
+from trialbook.families.parameters import Params
+from trialbook.families.registry import get_family
+from trialbook.families.resources import OutOfTime
+from trialbook.fitting.fold_cache import FoldCache
+from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.out_of_fold import OutOfFold, mean_score
+from trialbook.tuning.pruning import SCREENING_FOLDS, Pruner, screening_rows, stages
+from trialbook.tuning.records import TrialRecord
 
 OUT_OF_TIME = "Time ran out."
 
@@ -36,27 +36,33 @@ class TrialJob:
     screening_bar: float | None = None
     screened: bool = False  # on a large table, it is first scored on a sample of the rows
 
-    def __call__(self, bench: Bench, stop: threading.Event) -> tuple[TrialRecord, OutOfFold | None]:
+    def __call__(
+        self, fold_cache: FoldCache, stop: threading.Event
+    ) -> tuple[TrialRecord, OutOfFold | None]:
         """The record, and a complete trial's predictions. Whatever goes wrong is in the record."""
         record = TrialRecord("failed", params=describe(self.params), rows=self.rows)
         record.started, started = time.time(), time.monotonic()
         family, held = get_family(self.family), None
-        race = Race(self.leader, METRICS[self.metric], bench.folds) if self.leader else None
+        pruner = (
+            Pruner(self.leader, METRICS[self.metric], fold_cache.folds) if self.leader else None
+        )
 
         @contextmanager
-        def attempt(most_rows: int | None) -> Iterator[Attempt]:
-            rows = bench.folds.most_fitted
+        def cross_validation(most_rows: int | None) -> Iterator[CrossValidation]:
+            rows = fold_cache.folds.most_fitted
             left = self.seconds - (time.monotonic() - started)
-            with bench.resources(family, min(rows, most_rows or rows), True, left, stop) as given:
-                yield family.attempt(self.params, given)
+            with fold_cache.resources(
+                family, min(rows, most_rows or rows), True, left, stop
+            ) as given:
+                yield family.cross_validation(self.params, given)
 
         try:
-            if self.screened and (sample := screening_rows(bench.folds, self.rows)):
-                with attempt(sample) as on_sample:
-                    self._screen(bench, on_sample, sample, race, record)
+            if self.screened and (sample := screening_rows(fold_cache.folds, self.rows)):
+                with cross_validation(sample) as on_sample:
+                    self._screen(fold_cache, on_sample, sample, pruner, record)
             if record.state != "pruned":
-                with attempt(self.rows) as on_all:
-                    held = self._race(bench, on_all, race, record)
+                with cross_validation(self.rows) as on_all:
+                    held = self._race(fold_cache, on_all, pruner, record)
         except OutOfTime:
             record.state, record.reason = "pruned", OUT_OF_TIME
         except Exception as error:
@@ -65,32 +71,43 @@ class TrialJob:
         return record, held
 
     def _screen(
-        self, bench: Bench, attempt: Attempt, rows: int, race: Race | None, record: TrialRecord
+        self,
+        fold_cache: FoldCache,
+        cross_validation: CrossValidation,
+        rows: int,
+        pruner: Pruner | None,
+        record: TrialRecord,
     ) -> None:
         metric, bar = METRICS[self.metric], self.screening_bar
         to_beat = bar if metric.name == "log_loss" else None
-        held = self._extend(bench, attempt, SCREENING_FOLDS, rows, to_beat)
+        held = self._extend(fold_cache, cross_validation, SCREENING_FOLDS, rows, to_beat)
         loss = metric.sign * mean_score(held.scores(metric, self.positive)[metric.name])
         if math.isnan(loss):
             return
         record.screening_loss = loss
-        if race and bar is not None and loss >= bar:
-            record.state, record.score = "pruned", race.estimate(metric.sign * (loss - bar))
-            record.params = record.params | attempt.settled
+        if pruner and bar is not None and loss >= bar:
+            record.state, record.score = "pruned", pruner.estimate(metric.sign * (loss - bar))
+            record.params = record.params | cross_validation.settled
             record.reason = f"It trailed earlier trials on a sample of {rows:,} rows a fold."
 
     def _race(
-        self, bench: Bench, attempt: Attempt, race: Race | None, record: TrialRecord
+        self,
+        fold_cache: FoldCache,
+        cross_validation: CrossValidation,
+        pruner: Pruner | None,
+        record: TrialRecord,
     ) -> OutOfFold | None:
         metric = METRICS[self.metric]
-        for done in stages(bench.folds):
-            racing = race if done < len(bench.folds) else None
+        for done in stages(fold_cache.folds):
+            racing = pruner if done < len(fold_cache.folds) else None
             to_beat = racing.log_loss_to_beat(done) if racing else None
-            held = self._extend(bench, attempt, done, self.rows, to_beat)
+            held = self._extend(fold_cache, cross_validation, done, self.rows, to_beat)
             record.fold_scores = held.scores(metric, self.positive)
-            record.params = record.params | attempt.settled
+            record.params = record.params | cross_validation.settled
             record.training_loss = (
-                mean_score(attempt.training_losses) if attempt.training_losses else None
+                mean_score(cross_validation.training_losses)
+                if cross_validation.training_losses
+                else None
             )
             scores_so_far = record.fold_scores[metric.name]
             if racing and (estimate := racing.estimate_if_lost(scores_so_far)) is not None:
@@ -101,29 +118,34 @@ class TrialJob:
         if np.isnan(score):
             raise InputError(f"No fold holds two classes, so {metric.title} is undefined.")
         record.state, record.score = "complete", score
-        record.predict_seconds = sum(attempt.predict_seconds) / sum(map(len, held.labels))
+        record.predict_seconds = sum(cross_validation.predict_seconds) / sum(map(len, held.labels))
         return held
 
     def _extend(
-        self, bench: Bench, attempt: Attempt, done: int, rows: int | None, to_beat: float | None
+        self,
+        fold_cache: FoldCache,
+        cross_validation: CrossValidation,
+        done: int,
+        rows: int | None,
+        to_beat: float | None,
     ) -> OutOfFold:
         """Run the attempt up to `done` folds."""
-        encoding, folds = attempt.family.encoding(self.params), []
+        encoding, folds = cross_validation.family.encoding(self.params), []
         for index in range(done):
-            attempt.resources.check_time()
-            folds.append(bench.fold(index, encoding, rows))
+            cross_validation.resources.check_time()
+            folds.append(fold_cache.fold(index, encoding, rows))
         # A fold whose rows are all of one class has nothing to fit.
         fitted = [fold for fold in folds if fold.n_classes > 1]
-        new = fitted[len(attempt.folds) :]
-        narrow = iter(attempt.extend(new, to_beat) if fitted else [])
+        new = fitted[len(cross_validation.folds) :]
+        narrow = iter(cross_validation.extend(new, to_beat) if fitted else [])
         probabilities = [
             fold.seen.widen(next(narrow) if fold.n_classes > 1 else np.ones((len(fold.held_y), 1)))
             for fold in folds
         ]
         if not all(np.isfinite(each).all() for each in probabilities):
             raise InputError("The model's probabilities are not all finite numbers.")
-        labels = [bench.table.labels[held] for _, held in bench.folds.rows[:done]]
-        return OutOfFold(labels, probabilities, bench.folds.per_pass)
+        labels = [fold_cache.table.labels[held] for _, held in fold_cache.folds.rows[:done]]
+        return OutOfFold(labels, probabilities, fold_cache.folds.per_pass)
 
 
 def failure(error: BaseException) -> str:

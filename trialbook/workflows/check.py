@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.workflows.problem import pose
-from trialbook.workflows.results import CheckResult
-from trialbook.workflows.settings import Settings
+from trialbook.fitting.dataset import prepare_dataset
+from trialbook.reporting.results import CheckResult
+from trialbook.settings import Settings
 
 
 def check(source: Any, settings: Settings) -> CheckResult:
-    problem = pose(source, settings)
-    table = problem.table
+    dataset = prepare_dataset(source, settings)
+    table = dataset.table
     counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
     fields = ("name", "kind", "missing", "used", "left_out")
     return CheckResult(
@@ -19,6 +19,6 @@ def check(source: Any, settings: Settings) -> CheckResult:
         target=table.target,
         classes=dict(zip(table.classes, counts, strict=True)),
         columns=[{name: getattr(column, name) for name in fields} for column in table.columns],
-        warnings=problem.warnings,
-        _problem=problem,
+        warnings=dataset.warnings,
+        _dataset=dataset,
     )

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from trialbook.problems import InputError, Notice
-from trialbook.tables.loading import read_rows
-from trialbook.tables.options import ReadOptions
-from trialbook.tables.writing import check_destination, write_table
+from trialbook.data.loading import read_rows
+from trialbook.errors import InputError, Notice
+from trialbook.io.options import ReadOptions
+from trialbook.io.writing import check_destination, write_table
 from trialbook.tracking.fetching import fetch_model
 
 

@@ -6,21 +6,21 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from trialbook.errors import InputError, Notice
+from trialbook.evaluation.recipe import Finalist
+from trialbook.fitting.dataset import prepare_dataset
+from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.models.saved import load_decision
-from trialbook.problems import InputError, Notice
+from trialbook.reporting.results import TrainResult
+from trialbook.settings import Settings
 from trialbook.tracking.fetching import fetch_model, fetch_recipe
-from trialbook.tuning.refit import RefitJob
+from trialbook.tracking.invocation import Invocation
 from trialbook.tuning.runners import ThreadRunner
 from trialbook.versions import library_versions
-from trialbook.workflows.call import Call
-from trialbook.workflows.finalist import Finalist
-from trialbook.workflows.problem import pose
-from trialbook.workflows.results import TrainResult
-from trialbook.workflows.settings import Settings
 from trialbook.workflows.train import publish_alone
 
 
-def rerun(call: Call, run_id: str, source: Any) -> TrainResult:
+def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     recipe, logged, model_uri = fetch_recipe(run_id)
     table, given = recipe["table"], call.settings
     test_data = given.test_data or recipe["test_data"]
@@ -34,8 +34,10 @@ def rerun(call: Call, run_id: str, source: Any) -> TrainResult:
             raise InputError(f"The run read {path}, which is gone. Give its new path {how}.")
     own = {name: getattr(given, name) for name in ("plots", "experiment", "register", "device")}
     settings = Settings.of(recipe["settings"] | own | {"test_data": test_data})
-    problem = pose(source or table["path"], replace(settings, plot_features=given.plot_features))
-    with closing(ThreadRunner(problem.bench(with_folds=False))) as runner:
+    dataset = prepare_dataset(
+        source or table["path"], replace(settings, plot_features=given.plot_features)
+    )
+    with closing(ThreadRunner(dataset.fold_cache(with_folds=False))) as runner:
         refits = []
         for member in recipe["members"]:
             params = member["params"]
@@ -43,20 +45,20 @@ def rerun(call: Call, run_id: str, source: Any) -> TrainResult:
                 saved: Any = fetch_model(model_uri).members[0].predictor
                 params = {"estimator": saved.estimator}
             refits.append(
-                runner.submit(RefitJob(member["family"], params, member["rows"])).result()
+                runner.submit(FinalFitJob(member["family"], params, member["rows"])).result()
             )
     weights = [member["weight"] for member in recipe["members"]]
     decision = load_decision(recipe["decision"])
-    if decision.positive is not None and problem.positive is None:
+    if decision.positive is not None and dataset.positive is None:
         raise InputError(
             f"The table has changed since run {run_id}: it has more classes. Train afresh."
         )
-    finalist = Finalist.mixed(problem, recipe["family"], refits, weights, decision)
-    warnings = _changes(recipe, problem.table.digest, given.device)
-    warnings += _disagreement(run_id, logged, finalist.outcome.metrics)
+    finalist = Finalist.mixed(dataset, recipe["family"], refits, weights, decision)
+    warnings = _changes(recipe, dataset.table.digest, given.device)
+    warnings += _disagreement(run_id, logged, finalist.evaluated.metrics)
     result = publish_alone(call, finalist, warnings, rerun_of=run_id)
     if not any(notice.code == "not_reproduced" for notice in warnings):
-        result._findings.verdict += f" This reproduces the metrics of run {run_id}."
+        result._report.verdict += f" This reproduces the metrics of run {run_id}."
     return result
 
 

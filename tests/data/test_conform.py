@@ -1,0 +1,112 @@
+import io
+import json
+import subprocess
+import sys
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from trialbook.data.conform import conform
+from trialbook.data.loading import load_table, read_rows
+from trialbook.data.table import Column
+from trialbook.errors import InputError
+from trialbook.io.options import ReadOptions
+
+TEXT = "cost;share;day;job;y\n" + "1.234,5;12%;13/02/2024; Private;a\n2,5;?;01/02/2024;7;b\n" * 2
+NUMBER, CATEGORY, DATE = Column("x", "number"), Column("x", "category"), Column("x", "date")
+
+
+def conformed(cells, column):
+    return conform(pd.DataFrame({"x": cells}), [column])["x"].tolist()
+
+
+def test_raw_rows_give_the_training_frame(load):
+    table = load(TEXT)
+    columns = [Column(**json.loads(json.dumps(asdict(column)))) for column in table.columns]
+    for reading in ({"dtype": str, "keep_default_na": False}, {}, {"dtype": "category"}):
+        raw = pd.read_csv(io.StringIO(TEXT), sep=";", **reading).iloc[:, ::-1]
+        pd.testing.assert_frame_equal(conform(raw.set_axis([7, 7, 1, 0]), columns), table.frame)
+
+
+def test_one_row_is_read_by_the_saved_spelling(load):
+    row = pd.DataFrame([{"Cost ": "1.234", "share": 12, "day": "01/02/2024", "job": 7.0}])
+    expected = [1234, 12, pd.Timestamp("2024-02-01"), "7"]
+    assert conform(row, load(TEXT).columns).iloc[0].tolist() == expected
+
+
+@pytest.mark.parametrize("rows", [0, 2])
+@pytest.mark.parametrize("dtype", [object, float, "str", "category", "Int64", "boolean", "M8[ns]"])
+def test_an_empty_column_of_any_type(dtype, rows):
+    frame = pd.DataFrame({"x": pd.Series([None] * rows, dtype=dtype)})
+    for column, kind in ((NUMBER, "float64"), (CATEGORY, "category"), (DATE, "datetime64[us]")):
+        typed = conform(frame, [column])["x"]
+        assert (typed.dtype.name, typed.isna().sum()) == (kind, rows)
+
+
+def test_typed_cells():
+    np.testing.assert_equal(
+        conformed([1, True, "2.5", None, np.inf], NUMBER), [1, 1, 2.5, np.nan, np.nan]
+    )
+    assert conformed([7, 7.5, "München ", False], CATEGORY) == ["7", "7.5", "München", "False"]
+    day = pd.Timestamp("2024-01-31")
+    assert conformed([day.date(), "2024-01-31T00:00:00.000", 1706659200000], DATE) == [day] * 3
+
+
+def test_numbered_columns_stand_for_those_of_a_headerless_file():
+    frame = pd.DataFrame([[1, 2, 3]])
+    assert conform(frame, [Column("column_2", "number")])["column_2"].tolist() == [2]
+
+
+def test_a_missing_or_repeated_feature_is_named():
+    with pytest.raises(InputError, match="lack 'x'"):
+        conform(pd.DataFrame({"z": [1]}), [NUMBER])
+    with pytest.raises(InputError, match="2 columns are named 'x'"):
+        conform(pd.DataFrame([[1, 2]], columns=["x", "x"]), [NUMBER])
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "message"),
+    [
+        (NUMBER, ["1", "tall"], "'tall' is not a number"),
+        (DATE, ["2024-01-01", "soon"], "'soon' is not a date"),
+        (DATE, ["2024-01-01", "01/02/2024"], "'01/02/2024' .*--date-order"),
+        (
+            Column("x", "date", spelling={"order": "dmy"}),
+            ["1/2/2024", "1/13/2024"],
+            ".*--date-order",
+        ),
+        (Column("x", "number", spelling={"decimal": ","}), ["1", "1.234"], "'1.234' .*--decimal"),
+    ],
+)
+def test_an_unreadable_cell_is_named(column, cells, message):
+    with pytest.raises(InputError, match=f"Column 'x', row 2: {message}"):
+        conformed(cells, column)
+
+
+def test_plain_numbers_for_a_model_trained_on_decimal_commas():
+    column = Column("x", "number", spelling={"decimal": ",", "thousands": True})
+    assert conformed(["1.234", "0.5"], column) == [1.234, 0.5]
+
+
+def test_a_word_that_was_missing_in_training_is_missing_again(load_column):
+    column = load_column([*map(str, range(30)), "unknown"]).columns[0]
+    np.testing.assert_equal(conformed(["unknown", "3"], column), [np.nan, 3])
+
+
+def test_it_needs_no_other_library():
+    script = (
+        "import sys, pandas, pyarrow; before = set(sys.modules); import trialbook.data.conform; "
+        "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
+    )
+    result = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert set(result.stdout.split()) - sys.stdlib_module_names - {"pyarrow"} == {"trialbook"}
+
+
+def test_iris_can_be_named_as_the_rows_to_predict():
+    table = load_table()
+    rows = read_rows("iris", table.columns, ReadOptions(), table.header, target=table.target)
+    pd.testing.assert_frame_equal(conform(rows, table.columns), table.frame)

@@ -1,0 +1,65 @@
+"""Both are saved as arrays and predict with code of our own, which must agree with scikit-learn."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_circles
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.svm import SVC
+
+from tests.support.fold_caches import fold_cache_of, mixed_table, refit
+from trialbook.families import svm
+from trialbook.families.forest import ForestPredictor
+from trialbook.features.preparation import Encoding
+
+
+def prepared(fold_cache, kind):
+    return fold_cache.prepare((fold_cache.split.train, fold_cache.split.test), Encoding(kind))
+
+
+@pytest.mark.parametrize(
+    ("kind", "theirs"),
+    [("extra_trees", ExtraTreesClassifier), ("random_forest", RandomForestClassifier)],
+)
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"min_samples_leaf": 3, "max_features": 0.8, "class_weight": "balanced"},
+        {"max_depth": 3, "max_features": "log2", "criterion": "entropy"},
+    ],
+)
+def test_a_saved_forest_predicts_as_scikit_learns(kind, theirs, params):
+    fold_cache = fold_cache_of(mixed_table(1200), cores=2)
+    data = prepared(fold_cache, "native")
+    assert np.isnan(data.held_x).any()
+    fitted = refit(fold_cache, "forest", kind=kind, n_estimators=30, **params)
+    expected = theirs(30, random_state=42, **params).fit(data.x, data.y)
+    saved = ForestPredictor(**fitted.fit.predictor.state())
+    np.testing.assert_allclose(
+        saved.probabilities(data.held_x), expected.predict_proba(data.held_x)
+    )
+
+
+@pytest.mark.parametrize("levels", [4, 90], ids=["dense", "sparse"])
+@pytest.mark.parametrize("classes", [2, 4])
+def test_an_svm_has_scikit_learns_margins(classes, levels):
+    fold_cache = fold_cache_of(mixed_table(600, classes, levels))
+    data = prepared(fold_cache, "scaled")
+    scores = refit(fold_cache, "svm", C=3).fit.predictor.scores(data.held_x)
+    theirs = SVC(C=3, decision_function_shape="ovo").fit(data.x, data.y)
+    margins = theirs.decision_function(data.held_x)
+    # The first class meets each other one in the first columns, and scores its worst margin.
+    expected = -margins if classes == 2 else margins[:, : classes - 1].min(axis=1)
+    np.testing.assert_allclose(scores[:, 0], expected, atol=1e-8)
+
+
+def test_the_approximation_on_many_rows_is_as_accurate_as_the_exact_machine():
+    x, labels = make_circles(2 * svm.EXACT_ROWS, noise=0.2, factor=0.4, random_state=0)
+    table = mixed_table(len(x))[["label"]].assign(a=x[:, 0], b=x[:, 1], label=labels)
+    fold_cache = fold_cache_of(table, target="label")
+    data, fitted = prepared(fold_cache, "scaled"), refit(fold_cache, "svm")
+    assert len(fitted.fit.predictor.centres) < len(data.y) / 10
+    accuracy = (fitted.scored.test.argmax(axis=1) == data.held_y).mean()
+    assert accuracy == pytest.approx(
+        SVC().fit(data.x, data.y).score(data.held_x, data.held_y), 0.01
+    )

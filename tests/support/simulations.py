@@ -1,0 +1,190 @@
+"""Draws with a known truth, judged by the product's own splits, folds, intervals and tests."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtri
+
+from trialbook.data.loading import load_table
+from trialbook.data.split import Folds, Split, make_folds
+from trialbook.evaluation.blend import blend
+from trialbook.evaluation.leaderboard import Leaderboard, rank
+from trialbook.evaluation.recipe import Finalist
+from trialbook.families.registry import get_family
+from trialbook.fitting.dataset import Dataset, prepare_dataset
+from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.models.model import Decision
+from trialbook.settings import Settings
+from trialbook.tasks.classification.intervals import interval
+from trialbook.tasks.classification.metrics import METRICS, Metric, Predictions
+from trialbook.tasks.out_of_fold import OutOfFold, mean_score
+
+# Fitted rows, their labels and held rows → each held row's probability of the second class.
+Learner = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Shares = dict[str, float]
+
+PAIRED_METRICS = ("log_loss", "accuracy")
+_POPULATION = 40_000
+_GROUP_ROWS = 20
+_DRAWS_A_MODEL = 100
+_NEVER = threading.Event()
+
+
+def coverage(draws: int, rows: int, grouped: bool = False) -> Shares:
+    """How often each metric's interval holds its value on the population that rows come from."""
+    rng, covered = np.random.default_rng(rows), defaultdict(list)
+    for _ in range(-(-draws // _DRAWS_A_MODEL)):
+        population = _answers_on_a_population(rng, grouped)
+        truths = {name: metric(population) for name, metric in METRICS.items()}
+        size = _GROUP_ROWS if grouped else 1
+        groups = np.arange(rows) // size if grouped else None
+        for _ in range(_DRAWS_A_MODEL):
+            starts = size * rng.integers(0, _POPULATION // size, rows // size)
+            drawn = (starts[:, None] + np.arange(size)).ravel()
+            labels, probabilities = population.labels[drawn], population.probabilities[drawn]
+            test = Predictions(labels, probabilities, population.predicted[drawn], 1)
+            for name, metric in METRICS.items():
+                if not np.isnan(value := metric(test)):
+                    low, high = interval(name, value, test, groups)
+                    covered[name].append(low <= truths[name] <= high)
+    return _shares(covered)
+
+
+def _answers_on_a_population(rng: np.random.Generator, grouped: bool) -> Predictions:
+    """A `logistic` model fitted on 200 rows of a new problem, and its answers on many more."""
+    rows = 200 + _POPULATION
+    labels = rng.random(rows) < rng.uniform(0.25, 0.5)
+    ease = np.full(rows, rng.uniform(0.5, 1.8))
+    if grouped:
+        ease *= rng.uniform(0, 2, rows // _GROUP_ROWS).repeat(_GROUP_ROWS)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)) + (ease * labels)[:, None]).assign(y=labels)
+    return _trained(
+        "logistic", prepare_dataset(frame[:200], Settings(test_data=frame[200:]))
+    ).evaluated.answers
+
+
+def _trained(family: str, dataset: Dataset, **params: Any) -> Finalist:
+    job = FinalFitJob(family, get_family(family).complete(params))
+    refit = job(dataset.fold_cache(with_folds=False), _NEVER)
+    return Finalist.of(dataset, refit, Decision(positive=dataset.positive))
+
+
+def called_worse(draws: int, rows: int, accuracies: Sequence[float]) -> Shares:
+    """How often any, and the last, of some learners is called worse, by log loss and by accuracy.
+
+    Each learner sees a column of its own, from which the best accuracy is the one given.
+    """
+    rng, worse = np.random.default_rng(rows), defaultdict(list)
+    for draw in range(draws):
+        labels = rng.integers(0, 2, rows)
+        x = rng.normal(size=(rows, len(accuracies))) + np.outer(labels, 2 * ndtri(accuracies))
+        folds = _folds(labels, draw)
+        held = {
+            f"learner {at}": _held(_centroids, x[:, [at]], labels, folds)
+            for at in range(x.shape[1])
+        }
+        baseline = _held(_class_shares, x, labels, folds)
+        for name in PAIRED_METRICS:
+            board = _ranked(baseline, held, METRICS[name], folds)
+            found = {each.family: each.verdict == "worse" for each in board.standings}
+            worse[f"any by {name}"].append(any(found[learner] for learner in held))
+            worse[f"last by {name}"].append(found[list(held)[-1]])
+    return _shares(worse)
+
+
+def beats_baseline(draws: int, rows: int, metrics: Sequence[str], signal: float = 0) -> Shares:
+    """How often the winner of three searches and their blend is said to beat the baseline.
+
+    The settings see different columns, so each is a fresh chance of luck, and none is pruned.
+    """
+    rng, beaten = np.random.default_rng(rows), defaultdict(list)
+    for draw in range(draws):
+        labels = rng.integers(0, 2, rows)
+        x = rng.normal(size=(rows, 10)) + signal * labels[:, None]
+        folds = _folds(labels, draw)
+        searches = {
+            name: [_held(learner, x[:, rng.permutation(10)[:3]], labels, folds) for _ in range(3)]
+            for name, learner in _SEARCHED.items()
+        }
+        baseline = _held(_class_shares, x, labels, folds)
+        for name in metrics:
+            metric = METRICS[name]
+            held = {
+                family: min(trials, key=partial(_loss, metric))
+                for family, trials in searches.items()
+            }
+            held["blend"] = blend(list(held.values()))[1]
+            beaten[name].append(not _ranked(baseline, held, metric, folds).warnings)
+    return _shares(beaten)
+
+
+def new_speakers(draws: int, vowels: Path) -> Shares:
+    """An `svm` on Vowel.csv, split at random and by speaker, with a new seed for each draw."""
+    table = load_table(vowels)
+    found: dict[str, list[float]] = defaultdict(list)
+    for seed in range(draws):
+        for name, group in (("at random", None), ("by speaker", "V1")):
+            dataset = prepare_dataset(table, Settings(seed=seed, group=group))
+            warned = ("possible_group", "V1") in {(w.code, w.column) for w in dataset.warnings}
+            found[f"warned {name}"].append(warned)
+            model = _trained("svm", dataset, sharpness=1.0)  # fitting that changes no label
+            found[name].append(model.evaluated.metrics["test_accuracy"])
+        found["lower by speaker"].append(found["by speaker"][-1] < found["at random"][-1])
+    return _shares(found)
+
+
+def _shares(found: dict[str, list[Any]]) -> Shares:
+    return {name: float(np.mean(each)) for name, each in found.items()}
+
+
+def _folds(labels: np.ndarray, seed: int) -> Folds:
+    rows = np.arange(len(labels))
+    return make_folds(labels, Split(rows, rows[:0], ""), Settings.folds, seed)
+
+
+def _held(learner: Learner, x: np.ndarray, labels: np.ndarray, folds: Folds) -> OutOfFold:
+    second = [learner(x[fitted], labels[fitted], x[held]) for fitted, held in folds.rows]
+    probabilities = [np.column_stack([1 - each, each]) for each in second]
+    return OutOfFold([labels[held] for _, held in folds.rows], probabilities, folds.per_pass)
+
+
+def _loss(metric: Metric, held: OutOfFold) -> float:
+    return metric.sign * mean_score(held.scores(metric, 1)[metric.name])
+
+
+def _ranked(
+    baseline: OutOfFold, held: dict[str, OutOfFold], metric: Metric, folds: Folds
+) -> Leaderboard:
+    rows = {"baseline": baseline} | held
+    scores = {name: each.scores(metric, 1)[metric.name] for name, each in rows.items()}
+    return rank(scores, metric, folds.held_share, baseline.scores_by_chance(metric, 1))
+
+
+def _class_shares(x: np.ndarray, labels: np.ndarray, held: np.ndarray) -> np.ndarray:
+    return np.full(len(held), labels.mean())
+
+
+def _centroids(x: np.ndarray, labels: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """A linear discriminant for columns that are independent, with a variance of 1."""
+    first, second = x[labels == 0].mean(axis=0), x[labels == 1].mean(axis=0)
+    return expit((held - (first + second) / 2) @ (second - first))
+
+
+def _neighbours(width: float, x: np.ndarray, labels: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The labels' mean under a Gaussian kernel."""
+    distances = (held**2).sum(axis=1)[:, None] + (x**2).sum(axis=1) - 2 * held @ x.T
+    weights = np.exp(-distances / (2 * width**2))
+    return (weights @ labels + 0.5) / (weights.sum(axis=1) + 1)
+
+
+_SEARCHED: dict[str, Learner] = {
+    "linear": _centroids,
+    "smooth": partial(_neighbours, 1.0),
+    "local": partial(_neighbours, 0.4),
+}

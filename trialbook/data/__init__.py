@@ -1,0 +1,1 @@
+"""Cells → the Table: column kinds, features, splits and folds."""

@@ -1,0 +1,1 @@
+"""Warnings about a table and its split."""

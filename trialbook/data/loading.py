@@ -1,0 +1,239 @@
+"""A source → Table, and further rows read the way that a Table was."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from trialbook.data.conform import conform_column, locate
+from trialbook.data.kinds import type_columns
+from trialbook.data.selection import DROPPED, NOT_REQUESTED, choose_features
+from trialbook.data.table import Column, Table
+from trialbook.errors import InputError, choices_for
+from trialbook.io.cells import as_text, folded, listed
+from trialbook.io.files import absolute
+from trialbook.io.formats import Source, read_grid
+from trialbook.io.grid import Expectation, Grid, positional_names
+from trialbook.io.options import ReadOptions
+from trialbook.tasks.classification.labels import match_labels, read_labels
+
+_NO_FLAGS = ReadOptions()
+
+
+def load_table(
+    source: Source | None = None,
+    *,
+    target: str | None = None,
+    features: Iterable[str] | None = None,
+    drop: Iterable[str] | None = None,
+    options: ReadOptions = _NO_FLAGS,
+) -> Table:
+    """Read a path or a DataFrame; with neither, Iris. The target is the last column by default."""
+    name, path = _identify(source)
+    grid = read_grid(_or_iris(source), options, Expectation(target))
+    header = tuple(grid.names)
+    if len(header) < 2:
+        raise InputError(
+            f"{name} has one column, {listed(header)}, and needs a target and a feature. "
+            "If its cells are parted by another character, name that with --separator."
+        )
+    if target is None:
+        target = header[-1]
+        grid.notes.append(f"The target is the last column, {target!r}; --target names another.")
+    else:
+        target = _resolve(target, header, "--target")
+    requested = _resolve_features(features, header, target, "--features")
+    left_out = {column: NOT_REQUESTED for column in header if requested and column not in requested}
+    left_out |= dict.fromkeys(_resolve_features(drop, header, target, "--drop"), DROPPED)
+    left_out.pop(target, None)
+
+    labels = read_labels(grid, target)
+    grid.keep_columns([at for at, column in enumerate(header) if column != target])
+    grid.keep_rows(labels.codes >= 0)
+    codes = labels.codes[labels.codes >= 0]
+    frame, columns = type_columns(grid, options, left_out)
+    table = Table(
+        frame=frame,
+        columns=tuple(replace(column, left_out=left_out.get(column.name)) for column in columns),
+        target=target,
+        labels=codes,
+        classes=labels.classes,
+        label_type=labels.type,
+        row_numbers=grid.row_numbers,
+        name=name,
+        path=path,
+        warnings=tuple(grid.warnings),
+        notes=tuple(grid.notes),
+        header=header,
+        requested=requested,
+    )
+    return choose_features(table, np.arange(len(table)))
+
+
+def find_column(table: Table, name: str, flag: str) -> Column:
+    """The column that a flag names, which may not be the target."""
+    columns = {column.name: column for column in table.columns}
+    found = _resolve(name, [*columns, table.target], flag)
+    if found == table.target:
+        raise InputError(f"{flag} names {found!r}, which is the target. Name another column.")
+    return columns[found]
+
+
+def load_test_rows(source: Source, table: Table, options: ReadOptions) -> Table:
+    """The table's rows followed by those of a second source, read by the table's kinds."""
+    name, _ = _identify(source)
+    texts = {folded(c.name) for c in table.columns if c.kind != "number"}
+    grid = read_grid(source, options, Expectation(table.target, table.header, texts))
+    _name_by_position(grid, table.header, table.target, options)
+    positions = locate(grid.names, table.header)
+    needed = [table.target, *(column.name for column in table.features)]
+    if absent := [column for column in needed if column not in positions]:
+        raise InputError(
+            f"{name} lacks {listed(absent, 10)}. Test rows need the target and every feature."
+        )
+    labels = match_labels(grid, grid.names[positions[table.target]], table.classes, name)
+    grid.keep_rows(labels >= 0)
+    frame, columns = {}, []
+    for column in table.columns:
+        at = positions.get(column.name)
+        cells = pd.Series([None] * len(grid.row_numbers)) if at is None else grid.cells[at]
+        try:
+            added = conform_column(cells, column, grid.row_numbers, _stated(options))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        trained = table.frame[column.name]
+        if isinstance(added, pd.Categorical):
+            frame[column.name] = union_categoricals([trained, added], sort_categories=True)
+        else:
+            frame[column.name] = np.concatenate([trained.to_numpy(), added])
+        columns.append(replace(column, missing=column.missing + int(pd.isna(added).sum())))
+    both = pd.DataFrame(frame, copy=False)
+    labels = np.concatenate([table.labels, labels[labels >= 0]])
+    warnings = [replace(notice, message=f"{name}: {notice.message}") for notice in grid.warnings]
+    return replace(
+        table,
+        frame=both,
+        columns=tuple(columns),
+        labels=labels,
+        row_numbers=np.concatenate([table.row_numbers, grid.row_numbers]),
+        warnings=(*table.warnings, *warnings),
+        notes=(*table.notes, *(f"{name}: {note}" for note in grid.notes)),
+    )
+
+
+def read_rows(
+    source: Source,
+    columns: Sequence[Column],
+    options: ReadOptions,
+    header: Sequence[str],
+    *,
+    target: str,
+) -> pd.DataFrame:
+    """The rows to predict, with every column and each cell as written, ready for `conform`.
+
+    Warnings about the reading are in `attrs["warnings"]`, each as the fields of a Notice.
+    """
+    grid = read_grid(_or_iris(source), options, Expectation(target, header, verbatim=True))
+    _name_by_position(grid, header, target, options)
+    positions = locate(grid.names, [column.name for column in columns])
+    for column in columns:
+        at = positions.get(column.name)
+        if at is not None and column.spelling.get("unit") == "%" and _all_fractions(grid.cells[at]):
+            grid.warn(
+                "mixed_spelling",
+                column.name,
+                f"Training read 12% in {column.name!r} as 12, but these numbers are all 1 or "
+                "less. If they are fractions, as a spreadsheet stores them, multiply them by 100.",
+            )
+    frame = pd.DataFrame(dict(zip(grid.names, grid.cells, strict=True)), copy=False)
+    frame.attrs = {
+        "spelling": _stated(options),
+        "first_row": int(grid.row_numbers[0]),
+        "warnings": [vars(notice) for notice in grid.warnings],
+    }
+    return frame
+
+
+def _all_fractions(cells: pd.Series) -> bool:
+    return cells.dtype.kind == "f" and 0 < cells.abs().max() <= 1
+
+
+def _stated(options: ReadOptions) -> dict[str, str]:
+    flags = {"decimal": options.decimal, "order": options.date_order}
+    return {key: value for key, value in flags.items() if value}
+
+
+def _name_by_position(grid: Grid, header: Sequence[str], target: str, options: ReadOptions) -> None:
+    """Give a file with no header the training table's names, with or without the target."""
+    trained_without = list(header) == positional_names(len(header))
+    numbered = grid.names == [str(at) for at in range(len(grid.names))]  # as pandas exports it
+    if grid.has_header and not (numbered and trained_without):
+        return
+    if not trained_without and options.header is not False:
+        raise InputError(
+            f"The rows have no header with the training table's names ({listed(header)}). Add "
+            "one, or pass --no-header if the columns are in the training table's order."
+        )
+    if len(grid.names) == len(header):
+        grid.names = list(header)
+    elif len(grid.names) == len(header) - 1:
+        grid.names = [name for name in header if name != target]
+    else:
+        raise InputError(
+            f"The rows have {len(grid.names)} columns and no header, and the training table had "
+            f"{len(header)} with its target. Give the same columns, or a header that names them."
+        )
+
+
+def _identify(source: Source | None) -> tuple[str, str | None]:
+    """The table's name and absolute path."""
+    if source is None or (
+        isinstance(source, str) and source == "iris" and not os.path.isfile(source)
+    ):
+        return "iris", None
+    if isinstance(source, str | os.PathLike):
+        path = absolute(source)
+        return path.name, str(path)
+    return "DataFrame", None
+
+
+def _or_iris(source: Source | None) -> Source:
+    if source is not None and _identify(source) != ("iris", None):
+        return source
+    from sklearn.datasets import load_iris
+
+    iris = load_iris()
+    frame = pd.DataFrame(iris.data, columns=iris.feature_names)
+    return frame.assign(species=iris.target_names[iris.target])
+
+
+def _resolve(given: object, names: Sequence[str], flag: str) -> str:
+    name = as_text(given)
+    if name in names:
+        return name
+    if isinstance(given, int) and f"column_{given + 1}" in names:  # a DataFrame's own label
+        return f"column_{given + 1}"
+    matches = [known for known in names if folded(known) == folded(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{flag} {name!r} could be {listed(matches)}. Spell it exactly.")
+    hint = choices_for(name, names)
+    if "column_1" in names and not name.startswith("column"):
+        hint = f"No header was found; pass --header if there is one. {hint}"
+    raise InputError(f"{flag} {name!r} is not a column of the table. {hint}")
+
+
+def _resolve_features(
+    given: Iterable[str] | None, names: Sequence[str], target: str, flag: str
+) -> tuple[str, ...]:
+    wanted = [given] if isinstance(given, str) else [] if given is None else given
+    found = tuple(dict.fromkeys(_resolve(name, names, flag) for name in wanted))
+    if target in found:
+        raise InputError(
+            f"{flag} names {target!r}, which is the target. Take it out, or name another --target."
+        )
+    return found

@@ -1,0 +1,59 @@
+"""What trialbook tells a user: errors that stop a command, and warnings that do not."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class InputError(ValueError):
+    """A fault that the user can mend. The message is one line: value, rule and remedy."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning. Its code is stable, and has an entry in docs/warnings.md."""
+
+    code: str
+    column: str | None
+    message: str
+
+    def __getitem__(self, field: str) -> str | None:
+        """Read a field as from the JSON output: `notice["code"]`."""
+        return vars(self)[field]
+
+
+def choices_for(given: str, known: Iterable[str]) -> str:
+    """The remedy for a name that does not exist: the nearest one, or else what does exist."""
+    names = list(known)
+    folded = {name.casefold(): name for name in names}
+    if near := difflib.get_close_matches(given.casefold(), folded, n=1):
+        return f"Did you mean {folded[near[0]]!r}?"
+    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
+    return f"Choose from: {', '.join(names[:20])}{more}."
+
+
+_PASSWORD = re.compile(r"(://[^/:@\s]*:)\S*(?=@)|((?:password|pwd|token)=)[^&\s]+", re.IGNORECASE)
+
+
+def without_passwords(text: str) -> str:
+    """The text, with the password of any URL in it replaced by stars."""
+    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)
+
+
+def one_line(error: BaseException) -> str:
+    """An exception's message on one line, fit to be shown or logged."""
+    return without_passwords(" ".join(str(error).split()))
+
+
+def inert(line: str) -> str:
+    """A control character in a user's text would drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], line)
+
+
+def root_reason(error: BaseException) -> str:
+    """MLflow, Optuna and SQLAlchemy each wrap an error in theirs, with whole queries and URLs."""
+    while isinstance(cause := error.__cause__ or error.__context__, Exception):
+        error = cause
+    reason = getattr(error, "strerror", None) or one_line(error) or type(error).__name__
+    return reason[:300].rstrip(".")

@@ -1,0 +1,161 @@
+"""Logistic regression by full-batch gradient descent, from zero weights.
+
+    w ← w - lr · (∇loss(w) + l2 · w),    with the intercepts left out of the penalty
+
+At the optimum this is scikit-learn's LogisticRegression with C = 1 / (l2 · rows).
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from trialbook.errors import InputError, Notice
+from trialbook.families.family import Family, Fit, Shape
+from trialbook.families.fold_data import FoldData
+from trialbook.families.linear_model import DEGREE, LinearPredictor
+from trialbook.families.losses import Map, make_loss
+from trialbook.families.parameters import (
+    CLASS_WEIGHT,
+    CLASS_WEIGHT_RANGE,
+    Parameter,
+    Params,
+    Range,
+    choice,
+    count,
+    positive,
+)
+from trialbook.families.resources import Resources
+from trialbook.features.preparation import Matrix
+
+# The held rows' loss is computed at every epoch only while that costs no more cells than this.
+_WATCHED_CELLS = 5_000_000
+
+
+def descend(
+    x: Matrix,
+    labels: np.ndarray,
+    n_classes: int,
+    params: Params,
+    resources: Resources,
+    watched: tuple[Matrix, np.ndarray] | None = None,
+) -> Fit:
+    """The curves give the mean of the sub-models' losses after each epoch, counted from 0."""
+    strategy, lr, l2, epochs = (params[name] for name in ("strategy", "lr", "l2", "epochs"))
+    loss = make_loss(strategy, x, labels, n_classes, params["class_weight"])
+    held_loss, every = None, 1
+    if watched and len(watched[1]):
+        held_loss = make_loss(strategy, *watched, n_classes, params["class_weight"])
+        every = min(len(watched[1]) * loss.shape[0] * epochs // _WATCHED_CELLS, epochs // 20) or 1
+    weights = np.zeros(loss.shape)
+    slopes = weights[:, :-1]
+    history, held_history = [], {}
+    with _shared_among(min(resources.threads, loss.most_threads)) as each:
+        start, gradient = loss(weights, each)
+        for epoch in resources.steps(epochs):
+            weights -= lr * gradient
+            losses, gradient = loss(weights, each)
+            if l2:
+                losses += l2 / 2 * (slopes**2).reshape(len(losses), -1).sum(axis=1)
+                gradient[:, :-1] += l2 * slopes
+            history.append(losses)
+            if held_loss and (epoch % every == 0 or epoch == epochs - 1):
+                held_history[epoch] = float(held_loss(weights, each)[0].mean())
+    sub_model_losses = np.array(history)
+    if not np.isfinite(sub_model_losses).all():
+        raise InputError(
+            f"Gradient descent diverged: with lr={lr:g} and l2={l2:g} the weights overflowed. "
+            "Lower lr, and keep lr × l2 below 1."
+        )
+    curve = sub_model_losses.mean(axis=1)
+    return Fit(
+        LinearPredictor(strategy, n_classes, slopes.copy(), weights[:, -1].copy()),
+        {"train_loss": dict(enumerate(curve.tolist())), "eval_loss": held_history},
+        sub_model_losses,
+        diagnose(np.concatenate([[start.mean()], curve]), lr),
+        {"epochs": len(curve)},
+    )
+
+
+@contextmanager
+def _shared_among(threads: int) -> Iterator[Map]:
+    """The exponentials cost more than the products, so the threads are taken from BLAS.
+
+    An overflow is left to show in the losses.
+    """
+    with np.errstate(over="ignore", invalid="ignore"):
+        if threads < 2:
+            yield map
+            return
+        as_here = partial(np.seterr, **np.geterr())
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads, initializer=as_here) as pool:
+            yield pool.map
+
+
+def diagnose(curve: np.ndarray, lr: float) -> list[Notice]:
+    """Say in words what a loss curve, from before the first epoch on, shows to be wrong."""
+    epochs = len(curve) - 1
+    rises = int((np.diff(curve) > 1e-9 * curve[0]).sum())
+    if rises:
+        what = "ended above where it began" if curve[-1] > curve[0] else "oscillates"
+        message = (
+            f"The loss {what}: it rose in {rises} of {epochs} epochs, so the learning rate "
+            f"lr={lr:g} is too high. Check the features' scaling, lower the rate (try "
+            f"{lr / 5:.2g}), and add epochs to make up for the smaller steps."
+        )
+        return [Notice("loss_unstable", None, message)]
+    window = max(epochs // 10, 1)
+    fall = curve[-1 - window] - curve[-1]
+    barely_begun = fall > 0.5 * (curve[0] - curve[window]) > 0
+    if barely_begun or fall > max(0.01 * curve[-1], 1e-3):
+        message = (
+            f"The loss was still falling at the last epoch, from {curve[-1 - window]:.4f} to "
+            f"{curve[-1]:.4f} over the last {window} of {epochs}. Add epochs, or raise the "
+            f"learning rate above lr={lr:g}."
+        )
+        return [Notice("not_converged", None, message)]
+    return []
+
+
+class GradientDescent(Family):
+    name = "gd"
+    parameters = {
+        "strategy": choice("ovr", "ovo", "softmax"),
+        "lr": positive(0.1),
+        "epochs": count(1000),
+        "l2": Parameter(0.0, float),
+        "class_weight": CLASS_WEIGHT,
+        "degree": DEGREE,
+    }
+    predictor = LinearPredictor
+    complexity = 2
+    threaded_cells = 50_000
+    scores_training_rows = True
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return {
+            "lr": Range(0.01, 10.0, log=True, open_ended=True),
+            "l2": Range(1e-6, 0.1, log=True),
+            "strategy": Range(choices=("ovr", "softmax")),
+            "epochs": Range(100, 5000, log=True, usual=False, open_ended=True),
+            "degree": Range(1, 3, usual=False),
+            "class_weight": CLASS_WEIGHT_RANGE,
+        }
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        l2 = min(0.1 / shape.rows, 0.1)
+        return [
+            {"lr": 1.0, "l2": l2, "strategy": "softmax"},
+            {"lr": 0.1, "l2": l2, "strategy": "softmax"},
+            {"lr": 3.0, "l2": l2, "strategy": "ovr"},
+        ]
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        watched = data.watched() if watch else None
+        return descend(data.x, data.y, data.n_classes, params, resources, watched)
+
+
+FAMILY = GradientDescent()

@@ -1,0 +1,124 @@
+"""scikit-learn's logistic regression, under each strategy."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from trialbook.errors import InputError, Notice
+from trialbook.families.estimators import OneVsOne, OneVsRest
+from trialbook.families.family import Family, Fit, Shape
+from trialbook.families.fold_data import FoldData
+from trialbook.families.linear_model import DEGREE, LinearPredictor
+from trialbook.families.parameters import (
+    AUTO,
+    CLASS_WEIGHT,
+    CLASS_WEIGHT_RANGE,
+    Parameter,
+    Params,
+    Range,
+    choice,
+    count,
+    positive,
+)
+from trialbook.families.resources import Resources
+
+_L1_SOLVERS = ("saga", "liblinear")
+_MAX_NEWTON_WEIGHTS = 300  # a Newton step costs the square of this; an L-BFGS step, it alone
+_WARM_STARTS_KEPT = 32
+
+
+class Logistic(Family):
+    name = "logistic"
+    parameters = {
+        "strategy": choice("softmax", "ovr", "ovo"),
+        "C": positive(1.0),
+        "l1_ratio": Parameter(0.0, float, high=1),
+        "solver": choice(AUTO, "lbfgs", "newton-cholesky", "newton-cg", "sag", *_L1_SOLVERS),
+        "max_iter": count(1000),
+        "class_weight": CLASS_WEIGHT,
+        "degree": DEGREE,
+    }
+    predictor = LinearPredictor
+    complexity = 1
+    threaded_cells = 50_000
+    scores_training_rows = True
+
+    def check(self, params: Params, data: FoldData) -> None:
+        solver, l1_ratio = params["solver"], params["l1_ratio"]
+        if l1_ratio and solver not in (AUTO, "saga") and (solver, l1_ratio) != ("liblinear", 1):
+            raise InputError(f"solver={solver} cannot fit l1_ratio={l1_ratio:g}. Use solver=saga.")
+        if solver == "liblinear" and params["strategy"] == "softmax" and data.n_classes > 2:
+            raise InputError(
+                "solver=liblinear fits only two classes at a time. Use strategy=ovr, "
+                "strategy=ovo or another solver."
+            )
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return {
+            "C": Range(1e-3, 1e4, log=True, open_ended=True),
+            "l1_ratio": Range(0.0, 1.0, usual=False),
+            "strategy": Range(choices=self.parameters["strategy"].words, usual=False),
+            "degree": Range(1, 3, usual=False),
+            "class_weight": CLASS_WEIGHT_RANGE,
+        }
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        return [{"C": c} for c in (1.0, 10.0, 0.1, 100.0, 0.01)]
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        solver = _solver(data, params)
+        model = LogisticRegression(
+            C=params["C"],
+            l1_ratio=params["l1_ratio"],
+            solver=solver,
+            max_iter=params["max_iter"],
+            tol=1e-6 if solver == "newton-cholesky" else 1e-4,
+            class_weight=None if params["class_weight"] == "none" else params["class_weight"],
+            random_state=resources.seed,
+        )
+        if params["strategy"] == "softmax" or data.n_classes == 2:
+            models = [_fit_from_nearest(model, data)]
+        else:
+            wrapper = OneVsRest if params["strategy"] == "ovr" else OneVsOne
+            models = wrapper(model).fit(data.x, data.y).estimators_
+        weights = np.vstack([each.coef_ for each in models])
+        intercepts = np.concatenate([each.intercept_ for each in models])
+        fit = Fit(LinearPredictor(params["strategy"], data.n_classes, weights, intercepts))
+        if any(each.n_iter_.max() >= params["max_iter"] for each in models):
+            message = (
+                f"The {solver} solver had not converged after max_iter={params['max_iter']} "
+                "steps. Raise max_iter, or lower C."
+            )
+            fit.warnings.append(Notice("not_converged", None, message))
+        return fit
+
+
+def _solver(data: FoldData, params: Params) -> str:
+    if params["solver"] != AUTO:
+        return params["solver"]
+    if params["l1_ratio"]:
+        return "saga"
+    together = data.n_classes if params["strategy"] == "softmax" and data.n_classes > 2 else 1
+    weights = data.x.shape[1] * together
+    # On dense columns L-BFGS needs few steps; rare one-hot columns are what make it crawl.
+    limit = _MAX_NEWTON_WEIGHTS * (2 if sparse.issparse(data.x) else 1)
+    return "newton-cholesky" if weights <= limit else "lbfgs"
+
+
+def _fit_from_nearest(model: LogisticRegression, data: FoldData) -> LogisticRegression:
+    """Start from the solution at the nearest C that has been fitted on these rows."""
+    key = ("solutions", model.solver, model.l1_ratio, model.class_weight, model.max_iter)
+    solutions = data.shared.setdefault(key, {})
+    if solutions and model.solver == "newton-cholesky":
+        nearest = min(list(solutions), key=lambda c: abs(math.log(c / model.C)))
+        model.warm_start = True
+        model.coef_, model.intercept_ = (each.copy() for each in solutions[nearest])
+    model.fit(data.x, data.y)
+    if len(solutions) < _WARM_STARTS_KEPT:
+        solutions[model.C] = (model.coef_, model.intercept_)
+    return model
+
+
+FAMILY = Logistic()

@@ -1,0 +1,168 @@
+"""Cross-entropy and its gradient, for linear models.
+
+With x of shape (rows, features + 1), whose last column is 1, weights w of shape
+(models, features + 1), scores z = w·xᵀ, targets y and row weights v, both (models, rows):
+
+    binary     loss_m = mean_i v_mi (log(1 + exp(-z_mi)) + (1 - y_mi) z_mi)    p = sigmoid(z)
+    softmax    loss   = mean_i v_i  (log Σ_m exp(z_mi) - Σ_m y_mi z_mi)        p = softmax(z)
+    gradient = (v (p - y))·x / rows
+
+The terms in y are linear in w, so (v y)·x is computed once. What remains is taken a block of
+rows at a time, small enough to stay in the processor's cache between the two products. The
+blocks are dealt into shares that threads can take. Shares depend on the table's shape alone and are
+added up in order, so the number of threads changes no digit.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+from trialbook.families.fold_data import balanced_weights
+from trialbook.features.preparation import Matrix
+from trialbook.tasks.classification.probabilities import pairs
+
+ClassWeight = str | np.ndarray  # "none", "balanced", or a number for each class
+Sums = tuple[np.ndarray, np.ndarray]  # losses and a gradient
+_Share = list[tuple[Matrix, np.ndarray | None]]  # each block's xᵀ and v
+Map = Callable[..., Iterator[Sums]]  # the builtin, or an executor's
+
+_SHARES = 8
+_BLOCK_CELLS = 65_536
+_DENSE_CELLS = 400_000  # on fewer, a sparse product's overhead outweighs the zeros that it skips
+_FACTORS = 16  # logarithms are taken of products of this many terms, where those stay finite
+
+
+class Loss(Protocol):
+    shape: tuple[int, int]  # of the weights
+    most_threads: int  # that `each` can keep busy
+
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        """Each separately trained model's loss, and the gradient of their sum."""
+
+
+class _Blocks(ABC):
+    def __init__(self, x: Matrix, y: np.ndarray, v: np.ndarray | None) -> None:
+        self.rows = max(x.shape[0], 1)
+        self.shape = (len(y), x.shape[1])
+        self.target_sums = (y if v is None else y * v) @ x
+        size = self.rows if sparse.issparse(x) else max(_BLOCK_CELLS // len(y) // 64, 1) * 64
+        blocks: _Share = []
+        for start in range(0, x.shape[0], size):
+            block = x[start : start + size]
+            across = block.T if sparse.issparse(x) else np.ascontiguousarray(block.T)
+            blocks.append((across, None if v is None else v[:, start : start + size]))
+        self.most_threads = min(len(blocks), _SHARES)
+        self.shares = [blocks[first::_SHARES] for first in range(self.most_threads)]
+
+    @abstractmethod
+    def _add(self, weights: np.ndarray, share: _Share, sums: Sums) -> None:
+        """Add a share's terms to `sums`, in place."""
+
+    def _mean(self, linear: np.ndarray, weights: np.ndarray, each: Map) -> Sums:
+        """`linear` is the sum of the loss's terms in y."""
+        loss, gradient = linear, -self.target_sums
+        if len(self.shares) == 1:  # on a small table, every array made shows in the time
+            self._add(weights, self.shares[0], (loss, gradient))
+        else:
+            for part, slope in each(partial(self._alone, weights, len(loss)), self.shares):
+                loss += part
+                gradient += slope
+        return np.maximum(loss, 0) / self.rows, gradient / self.rows
+
+    def _alone(self, weights: np.ndarray, models: int, share: _Share) -> Sums:
+        sums = np.zeros(models), np.zeros(self.shape)
+        self._add(weights, share, sums)
+        return sums
+
+
+class BinaryLoss(_Blocks):
+    """Any number of independent two-class models on the same rows."""
+
+    def __init__(self, x: Matrix, y: np.ndarray, labels: np.ndarray, weight: ClassWeight) -> None:
+        v = _row_weights(weight, labels, y.astype(int))
+        super().__init__(x, y, v)
+        self.rest_sums = ((1 - y) if v is None else (1 - y) * v) @ x
+
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        return self._mean((weights * self.rest_sums).sum(axis=1), weights, each)
+
+    def _add(self, weights: np.ndarray, share: _Share, sums: Sums) -> None:
+        (loss, gradient), negated = sums, -weights
+        for x, v in share:
+            p = negated @ x
+            np.exp(p, out=p)
+            p += 1
+            if v is not None:
+                part = (np.log(p) * v).sum(axis=1)
+            elif p.shape[1] % _FACTORS:
+                part = np.log(p).sum(axis=1)
+            else:
+                part = np.log(p.reshape(len(p), _FACTORS, -1).prod(axis=1)).sum(axis=1)
+            if not part.sum() < np.inf:
+                part = (np.logaddexp(0, negated @ x) * (1 if v is None else v)).sum(axis=1)
+            loss += part
+            np.divide(1 if v is None else v, p, out=p)
+            gradient += p @ x.T
+
+
+class SoftmaxLoss(_Blocks):
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        return self._mean(np.array([-np.vdot(weights, self.target_sums)]), weights, each)
+
+    def _add(self, weights: np.ndarray, share: _Share, sums: Sums) -> None:
+        loss, gradient = sums
+        for x, v in share:
+            p = weights @ x
+            top = p.max(axis=0)
+            p -= top
+            np.exp(p, out=p)
+            total = p.sum(axis=0)
+            top += np.log(total)
+            loss += top.sum() if v is None else (top * v).sum()
+            p *= (1 if v is None else v) / total
+            gradient += p @ x.T
+
+
+class PairwiseLoss:
+    """A two-class model for each pair of classes, on those classes' rows."""
+
+    most_threads = 1
+
+    def __init__(self, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight) -> None:
+        self.duels = []
+        for i, j in pairs(n_classes):
+            rows = np.flatnonzero((labels == i) | (labels == j))
+            y = (labels[None, rows] == j) * 1.0
+            self.duels.append(BinaryLoss(x[rows], y, labels[rows], weight))
+        self.shape = (len(self.duels), x.shape[1])
+
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        sums = [duel(row[None], each) for duel, row in zip(self.duels, weights, strict=True)]
+        return np.concatenate([loss for loss, _ in sums]), np.vstack([slope for _, slope in sums])
+
+
+def make_loss(
+    strategy: str, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight
+) -> Loss:
+    """The loss of a strategy. `x` is without the column of ones."""
+    if sparse.issparse(x) and x.shape[0] * x.shape[1] <= _DENSE_CELLS:
+        x = x.toarray()
+    ones = np.ones((x.shape[0], 1))
+    x = sparse.hstack([x, ones], format="csr") if sparse.issparse(x) else np.hstack([x, ones])
+    if strategy == "ovo":
+        return PairwiseLoss(x, labels, n_classes, weight)
+    y = (np.arange(n_classes)[:, None] == labels) * 1.0
+    if strategy == "ovr":
+        return BinaryLoss(x, y[1:] if n_classes == 2 else y, labels, weight)
+    return SoftmaxLoss(x, y, _row_weights(weight, labels, labels[None]))
+
+
+def _row_weights(weight: ClassWeight, labels: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
+    """v, with a mean of 1. Each model balances its own `targets`, which are (models, rows)."""
+    if isinstance(weight, np.ndarray):
+        return np.tile(weight[labels] / weight[labels].mean(), (len(targets), 1))
+    return np.array([balanced_weights(each) for each in targets]) if weight == "balanced" else None

@@ -1,0 +1,161 @@
+"""A support vector machine with the RBF kernel k(a, b) = exp(-gamma ‖a - b‖²).
+
+    margins = k(x, centres) · weights + intercepts        centres: (centres, features)
+
+Up to EXACT_ROWS rows it is scikit-learn's SVC: the centres are the support vectors, there is a
+margin for each pair of classes, and a class scores its worst one. Above that, it is a
+least-squares SVM on a sample of the rows as centres (Nyström's method), with a margin a class.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.svm import SVC
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from trialbook.families.family import Family, Fit, ScorePredictor, Shape
+from trialbook.families.fold_data import FoldData, SeenClasses, balanced_weights
+from trialbook.families.parameters import (
+    AUTO,
+    CLASS_WEIGHT,
+    CLASS_WEIGHT_RANGE,
+    Params,
+    Range,
+    positive,
+)
+from trialbook.families.resources import Resources
+from trialbook.features.preparation import Matrix
+from trialbook.tasks.classification.probabilities import fit_sharpness, pairs
+
+EXACT_ROWS = 4000
+_BLOCK_ROWS = 1024
+_STEPS_PER_ROW = 100  # at a large C on noisy labels, libsvm would run for minutes
+
+
+@dataclass
+class KernelPredictor(ScorePredictor):
+    centres: Matrix
+    gamma: float
+    weights: np.ndarray
+    intercepts: np.ndarray
+    n_classes: int
+    pairwise: bool
+    sharpness: float = 1.0
+    typical_sharpness = 3
+
+    def scores(self, x: Matrix) -> np.ndarray:
+        starts = range(0, x.shape[0], _BLOCK_ROWS)
+        return np.vstack([self._block_scores(x[start : start + _BLOCK_ROWS]) for start in starts])
+
+    def _block_scores(self, x: Matrix) -> np.ndarray:
+        margins = _kernel(x, self.centres, self.gamma) @ self.weights + self.intercepts
+        if not self.pairwise:
+            return margins
+        worst = np.full((self.n_classes, x.shape[0]), np.inf)
+        for margin, (i, j) in zip(margins.T, pairs(self.n_classes), strict=True):
+            worst[i], worst[j] = np.minimum(worst[i], margin), np.minimum(worst[j], -margin)
+        return worst.T
+
+
+def _kernel(x: Matrix, centres: Matrix, gamma: float) -> np.ndarray:
+    across = centres.T
+    if sparse.issparse(centres) and centres.shape[1] <= 1000:
+        across = across.toarray(order="C")
+    kernel = safe_sparse_dot(x * (2 * gamma), across, dense_output=True)
+    kernel -= gamma * row_norms(x, squared=True)[:, None]
+    kernel -= gamma * row_norms(centres, squared=True)
+    # The floor keeps clear of denormal numbers, which slow every later product many times over.
+    return np.exp(kernel.clip(-100, 0, out=kernel), out=kernel)
+
+
+def _exact(x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float) -> KernelPredictor:
+    svc = SVC(C=c, gamma=gamma, max_iter=max(_STEPS_PER_ROW * len(y), 100_000))
+    svc.fit(x, y, sample_weight=weight)
+    duals = svc.dual_coef_.toarray() if sparse.issparse(svc.dual_coef_) else svc.dual_coef_
+    n_classes, owner = len(svc.classes_), y[svc.support_]
+    weights = np.zeros((len(owner), len(svc.intercept_)))
+    for column, (i, j) in enumerate(pairs(n_classes)):
+        weights[owner == i, column] = duals[j - 1, owner == i]
+        weights[owner == j, column] = duals[i, owner == j]
+    sign = -1 if n_classes == 2 else 1  # scikit-learn turns a lone margin round
+    intercepts = sign * svc.intercept_
+    return KernelPredictor(x[svc.support_], gamma, sign * weights, intercepts, n_classes, True)
+
+
+def _approximate(
+    x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float, seed: int
+) -> KernelPredictor:
+    """Solve (KᵀK + K_centres / C) · weights = Kᵀ(targets - their means), for targets of ±1."""
+    n_classes = int(y.max()) + 1
+    size = min(400 + 50 * n_classes, 2000)
+    centres = x[np.random.default_rng(seed).choice(len(y), size, replace=False)]
+    targets = np.where(y[:, None] == np.arange(n_classes), 1.0, -1.0)
+    means = np.average(targets, axis=0, weights=weight)
+    system, right = _kernel(centres, centres, gamma) / c, np.zeros((size, n_classes))
+    for start in range(0, len(y), 4 * _BLOCK_ROWS):
+        rows = slice(start, start + 4 * _BLOCK_ROWS)
+        root = np.sqrt(weight[rows, None])
+        kernel = _kernel(x[rows], centres, gamma)
+        kernel *= root
+        system += kernel.T @ kernel
+        right += kernel.T @ ((targets[rows] - means) * root)
+    system[np.diag_indices(size)] += 1e-10 * np.trace(system) / size  # centres can coincide
+    weights = linalg.cho_solve(linalg.cho_factor(system), right)
+    return KernelPredictor(centres, gamma, weights, means, n_classes, False)
+
+
+def _scale(x: Matrix) -> float:
+    """scikit-learn's gamma="scale"."""
+    variance = x.multiply(x).mean() - x.mean() ** 2 if sparse.issparse(x) else x.var()
+    return float(1 / (x.shape[1] * variance)) if variance else 1.0
+
+
+class SupportVectors(Family):
+    name = "svm"
+    parameters = {
+        "C": positive(1.0),
+        "gamma": positive("scale", "scale"),
+        "class_weight": CLASS_WEIGHT,
+        "sharpness": positive(AUTO, AUTO),
+    }
+    predictor = KernelPredictor
+    complexity = 3
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return {
+            "C": Range(0.05, 1000.0, log=True, open_ended=True),
+            "gamma": Range(0.01 / shape.columns, 10 / shape.columns, log=True, open_ended=True),
+            "class_weight": CLASS_WEIGHT_RANGE,
+        }
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        settings = [(10.0, 1.0), (1.0, 0.5), (30.0, 0.1), (10.0, 2.5)]
+        return [{"C": c, "gamma": gamma / shape.columns} for c, gamma in settings]
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        gamma = _scale(data.x) if params["gamma"] == "scale" else params["gamma"]
+
+        def machine(x: Matrix, y: np.ndarray) -> KernelPredictor:
+            balanced = params["class_weight"] == "balanced"
+            weight = balanced_weights(y) if balanced else np.ones(len(y))
+            if len(data.y) <= EXACT_ROWS:
+                return _exact(x, y, weight, params["C"], gamma)
+            return _approximate(x, y, weight, params["C"], gamma, resources.seed)
+
+        predictor, sharpness = machine(data.x, data.y), params["sharpness"]
+        if sharpness == AUTO:
+            # Margins become probabilities by how well they do on a third of the training rows.
+            order = np.argsort(data.y, kind="stable")
+            held, kept = order[2::3], np.delete(order, np.s_[2::3])
+            seen = SeenClasses(tuple(np.unique(data.y[kept]).tolist()), data.n_classes, len(kept))
+            held = held[seen.narrow(data.y[held]) >= 0]
+            sharpness = predictor.typical_sharpness
+            if len(seen.classes) > 1 and len(held):
+                scores = machine(data.x[kept], seen.narrow(data.y[kept])).scores(data.x[held])
+                sharpness = fit_sharpness(scores, seen.narrow(data.y[held]), len(held), sharpness)
+        predictor.sharpness = sharpness
+        return Fit(predictor, settled={"sharpness": sharpness})
+
+
+FAMILY = SupportVectors()

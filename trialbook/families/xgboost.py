@@ -1,0 +1,224 @@
+"""Gradient-boosted trees through XGBoost's native API."""
+
+import json
+import re
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xgboost as xgb
+
+from trialbook.errors import InputError, choices_for
+from trialbook.families.family import CrossValidation, Family, Fit, Shape
+from trialbook.families.fold_data import FoldData
+from trialbook.families.parameters import (
+    AUTO,
+    CLASS_WEIGHT,
+    CLASS_WEIGHT_RANGE,
+    Parameter,
+    Params,
+    Range,
+    Windows,
+    count,
+    from_text,
+    positive,
+)
+from trialbook.families.resources import Resources
+from trialbook.families.stepwise import StepwiseCrossValidation
+from trialbook.families.xgboost_booster import BoosterPredictor, Boosting, booster_settings
+from trialbook.features.preparation import Encoding
+
+_ALIASES = {
+    "learning_rate": "eta",
+    "n_estimators": "rounds",
+    "num_boost_round": "rounds",
+    "reg_lambda": "lambda",
+    "reg_alpha": "alpha",
+    "min_split_loss": "gamma",
+}
+_NOT_FOR_USERS = {
+    "objective": "it follows from the number of classes",
+    "num_class": "it follows from the target",
+    "eval_metric": "the curves show log loss, and --metric sets what a search optimises",
+    "device": "use --device",
+    "seed": "use --seed",
+    "random_state": "use --seed",
+}
+
+
+# As max_cat_to_onehot: a split takes one level against the rest, however many levels there are.
+# XGBoost's default, 4, splits larger categories into two sets, which learns and overfits faster.
+_ONE_LEVEL_A_SPLIT = 1_000_000
+_FEW_ROWS, _FEW_ROWS_IF_WIDE, _WIDE = 5000, 20_000, 50
+_LOWEST_ETA, _QUICK_ETA = 0.03, 0.2
+_ENOUGH_ROUNDS = 90
+
+
+class XGBoost(Family):
+    name = "xgboost"
+    parameters = {
+        "eta": positive(0.3),
+        "max_depth": Parameter(6, int, high=1000),
+        "rounds": count(100),
+        "class_weight": CLASS_WEIGHT,
+    }
+    predictor = BoosterPredictor
+    complexity = 5
+    runs_on_gpu = True
+    requires = (
+        f"xgboost-cpu=={xgb.__version__}; sys_platform != 'darwin'",
+        f"xgboost=={xgb.__version__}; sys_platform == 'darwin'",
+    )
+
+    def parse(self, given: Mapping[str, Any]) -> Params:
+        parsed: Params = {}
+        for spelling, value in given.items():
+            name = _ALIASES.get(spelling, spelling)
+            if name in _NOT_FOR_USERS:
+                raise InputError(f"{name} cannot be set as a parameter: {_NOT_FOR_USERS[name]}.")
+            ours = self.parameters.get(name)
+            value = ours.parse(spelling, value) if ours else from_text(value)
+            if parsed.setdefault(name, value) != value:
+                raise InputError(f"{name} is given twice, under two names. Give only {name}.")
+        return parsed
+
+    def complete(self, given: Params) -> Params:
+        params = super().complete(given)
+        if params.get("booster") == "gblinear":
+            del params["max_depth"]
+        return params
+
+    def check(self, params: Params, data: FoldData) -> None:
+        """XGBoost is the judge of its own parameters: boost one round on a few rows."""
+        settings = booster_settings(params, data.n_classes, Resources())
+        rows = xgb.DMatrix(np.eye(2, data.x.shape[1]), [0, 1], nthread=1)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                booster = xgb.train(settings | {"validate_parameters": 1, "verbosity": 1}, rows, 1)
+            except (xgb.core.XGBoostError, ValueError) as error:
+                reason = re.sub(r"^\[.*?\] \S+:\d+: ", "", str(error).split("Stack trace")[0])
+                reason = " ".join(reason.split())
+                raise InputError(f"XGBoost refuses a parameter's value: {reason}") from None
+        for warning in caught:
+            if unused := re.search(r'Parameters: \{ "([^"]+)"', str(warning.message)):
+                known = [*self.parameters, *_keys(json.loads(booster.save_config()))]
+                raise InputError(
+                    f"xgboost has no parameter {unused[1]!r} for the "
+                    f"{params.get('booster', 'gbtree')} booster. {choices_for(unused[1], known)}"
+                )
+
+    def check_device(self, device: str) -> None:
+        """XGBoost itself only warns, and goes on with the CPU."""
+        if device == "cpu":
+            return
+        if not xgb.build_info()["USE_CUDA"]:
+            raise InputError(
+                f"--device {device} needs XGBoost's GPU build, but the CPU-only one is installed. "
+                "Run `pip uninstall xgboost-cpu` and `pip install xgboost`, or leave out --device."
+            )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                booster = xgb.train({"device": device}, xgb.DMatrix(np.eye(2), [0, 1]), 1)
+                used = json.loads(booster.save_config())["learner"]["generic_param"]["device"]
+            except xgb.core.XGBoostError:
+                used = "cpu"
+        if used != (device if ":" in device else f"{device}:0"):
+            raise InputError(
+                f"--device {device}: XGBoost finds no such usable GPU. Check `nvidia-smi` and "
+                "CUDA_VISIBLE_DEVICES, or leave out --device."
+            )
+
+    def encoding(self, params: Params) -> Encoding:
+        return Encoding("scaled" if params.get("booster") == "gblinear" else "native")
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        rounds_are_chosen = fixed.get("booster", "gbtree") == "gbtree"
+        space = {
+            "eta": Range(_LOWEST_ETA, 0.7, log=True, open_ended=True),
+            "lambda": Range(0.01, 10.0, log=True),
+            "alpha": Range(1e-4, 5.0, log=True, usual=False),
+            "rounds": Range(20, 300, log=True, usual=not rounds_are_chosen, open_ended=True),
+            "class_weight": CLASS_WEIGHT_RANGE,
+        }
+        if fixed.get("booster") == "gblinear":
+            return space | {"lambda": Range(1e-6, 1.0, log=True)}
+        return space | {
+            "max_depth": Range(1, 10, open_ended=True),
+            "min_child_weight": Range(0.01, 10.0, log=True),
+            "subsample": Range(0.6, 1.0),
+            "colsample_bylevel": Range(0.3, 1.0),
+            "colsample_bytree": Range(0.4, 1.0),
+            "max_cat_to_onehot": Range(choices=(_ONE_LEVEL_A_SPLIT, 4), usual=shape.categories > 0),
+            "gamma": Range(1e-3, 5.0, log=True, usual=False),
+        }
+
+    def search_defaults(self, shape: Shape, fixed: Params) -> Params:
+        # Only gbtree's first rounds are the model that fewer rounds would have made.
+        if fixed.get("booster", "gbtree") != "gbtree":
+            return {}
+        defaults: Params = {"rounds": AUTO}
+        if fixed.get("tree_method") != "exact":
+            if shape.categories:
+                defaults["max_cat_to_onehot"] = _ONE_LEVEL_A_SPLIT
+            # With few rows, a round's time and memory go on every bin of every column.
+            if shape.rows < (_FEW_ROWS_IF_WIDE if shape.columns >= _WIDE else _FEW_ROWS):
+                defaults["max_bin"] = 64
+        return defaults
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        """Middling, deep and shallow trees; then plain ones that see every column; then those with
+        hardly a penalty, which suits classes that can be separated."""
+        one = _ONE_LEVEL_A_SPLIT
+        columns = {
+            "eta": (0.25, 0.2, 0.4, 0.2, 0.25),
+            "max_depth": (5, 9, 2, 4, 4),
+            "min_child_weight": (0.1, 0.5, 1.0, 1.0, 0.05),
+            "subsample": (1.0, 0.8, 0.9, 0.8, 0.9),
+            "colsample_bytree": (0.55, 1.0, 1.0, 1.0, 1.0),
+            "colsample_bylevel": (1.0, 0.35, 0.7, 1.0, 0.8),
+            "lambda": (1.0, 1.0, 1.0, 1.0, 0.1),
+            "max_cat_to_onehot": (one, one, 4, one, one),
+        }
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def windows(self, best: Params | None) -> Windows:
+        """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds
+        make a coarse model, and beyond that each halving of eta doubles the time for little."""
+        low = best["eta"] * best["rounds"] / _ENOUGH_ROUNDS if best else _QUICK_ETA
+        low = min(max(low, _LOWEST_ETA), _QUICK_ETA)
+        return {"eta": (low, 2.5 * low)}
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        rounds = params["rounds"]
+        if rounds == AUTO:  # no trial finished, so none chose it
+            rounds = self.parameters["rounds"].default
+        boosting = Boosting(data, params, resources)
+        watched = {"train_loss": boosting.training, "eval_loss": boosting.held} if watch else {}
+        curves: dict[str, dict[int, float]] = {name: {} for name in watched}
+        for step in resources.steps(rounds):
+            boosting.grow()
+            for name, rows in watched.items():
+                curves[name][step] = boosting.loss(rows)
+        booster = boosting.booster.reset()
+        booster.set_param({"device": "cpu"})
+        return Fit(BoosterPredictor(booster), curves, settled={"rounds": boosting.rounds})
+
+    def cross_validation(self, params: Params, resources: Resources) -> CrossValidation:
+        return (StepwiseCrossValidation if params["rounds"] == AUTO else CrossValidation)(
+            self, params, resources
+        )
+
+
+def _keys(config: Any) -> list[str]:
+    """The names of the settings in a booster's configuration."""
+    if isinstance(config, list):
+        return [key for each in config for key in _keys(each)]
+    if not isinstance(config, dict):
+        return []
+    return [key for name, value in config.items() for key in _keys(value) or [name]]
+
+
+FAMILY = XGBoost()

@@ -1,0 +1,1 @@
+"""Typed columns → matrices, by one encoder for each kind of column."""

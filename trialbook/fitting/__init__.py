@@ -1,0 +1,1 @@
+"""The dataset, its prepared folds, cross-validation and the final fit."""

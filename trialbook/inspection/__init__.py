@@ -1,0 +1,1 @@
+"""What a model relies on, where it fails, and whether its rows have changed."""

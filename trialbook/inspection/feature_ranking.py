@@ -1,0 +1,77 @@
+"""Which features tell most about the class, judged on the training rows and by no model.
+
+The rows are sorted into cells: a number's quantile bins, a category's values, or both features'
+cells crossed. With n rows in a row's cell, m of them of its class, and p that class's share,
+
+    information = mean over rows of  log( (m - 1 + a·p) / (n - 1 + a) / p )
+
+Each row is left out of its own cell, so a column of unique values earns nothing.
+"""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.split import Split
+from trialbook.data.table import Table
+from trialbook.inspection.sampling import sample
+
+_ROWS = 5000
+_PRIOR_ROWS = 3  # a, above
+_PAIRED = 12  # only so many of the best single features are tried in pairs
+
+
+@dataclass(frozen=True)
+class FeatureRanking:
+    """Both lists run from the most telling to the least. A lone feature makes no pair."""
+
+    features: list[str]
+    pairs: list[tuple[str, str]]
+
+
+_KNOWN: WeakKeyDictionary[Split, FeatureRanking] = WeakKeyDictionary()
+
+
+def rank_features(table: Table, split: Split) -> FeatureRanking:
+    if split not in _KNOWN:
+        _KNOWN[split] = _rank(table, sample(split.train, _ROWS))
+    return _KNOWN[split]
+
+
+def _rank(table: Table, rows: np.ndarray) -> FeatureRanking:
+    labels = table.labels[rows]
+    bins = int(np.clip(np.sqrt(len(rows) / 3), 2, 12))
+    cells = {c.name: _cells(table.frame[c.name].take(rows), bins) for c in table.features}
+    alone = {name: information(each, labels) for name, each in cells.items()}
+    features = sorted(alone, key=lambda name: -alone[name])
+
+    def worth(pair: tuple[str, str]) -> float:
+        """What the two tell together, so that a near copy of the first adds little, and alone."""
+        first, second = (cells[name] for name in pair)
+        together = information(first * (second.max() + 1) + second, labels)
+        return together + alone[pair[0]] + alone[pair[1]]
+
+    best = features[:_PAIRED]
+    pairs = [(first, second) for i, first in enumerate(best) for second in best[i + 1 :]]
+    return FeatureRanking(features, sorted(pairs, key=worth, reverse=True))
+
+
+def information(cells: np.ndarray, labels: np.ndarray) -> float:
+    share = np.bincount(labels)[labels] / len(labels)
+    alike, neighbours = _others(cells * (labels.max() + 1) + labels), _others(cells)
+    return float(np.log((alike / share + _PRIOR_ROWS) / (neighbours + _PRIOR_ROWS)).mean())
+
+
+def _others(keys: np.ndarray) -> np.ndarray:
+    """For each row, how many other rows have its key."""
+    _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[which] - 1
+
+
+def _cells(values: pd.Series, bins: int) -> np.ndarray:
+    """Whole numbers, with 0 for a missing value."""
+    if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= bins:
+        return pd.factorize(values)[0].astype(np.int64) + 1
+    return np.ceil(values.rank(pct=True) * bins).fillna(0).to_numpy(np.int64)

@@ -1,0 +1,98 @@
+"""A linear model taken apart: each sub-model's weights, and its errors on its own task."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.families.linear_model import LinearPredictor
+from trialbook.inspection.sampling import sample
+from trialbook.models.model import Member
+from trialbook.tasks.classification.probabilities import log_sigmoid
+
+_SCORED_CELLS = 10_000_000  # rows × sub-models
+_WRITTEN_LOSSES = 100_000
+
+
+@dataclass(frozen=True)
+class SubModel:
+    """A high score stands for the class `favours`. Classes are positions in the table's."""
+
+    favours: int
+    opponent: int | None  # None for all the rest
+    sides: tuple[str, ...]  # in words; a softmax score has only its own
+
+    @property
+    def name(self) -> str:
+        return " vs ".join(self.sides)
+
+    def concerns(self, labels: np.ndarray) -> np.ndarray:
+        if self.opponent is None:
+            return np.ones(len(labels), bool)
+        return (labels == self.favours) | (labels == self.opponent)
+
+    def errs(self, labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return self.concerns(labels) & ((scores > 0) != (labels == self.favours))
+
+
+@dataclass(frozen=True, eq=False)
+class LinearParts:
+    member: Member
+    predictor: LinearPredictor
+    sub_models: list[SubModel]
+
+    @classmethod
+    def of(cls, evaluated: EvaluatedModel, predictor: LinearPredictor) -> "LinearParts":
+        (member,), classes = evaluated.model.members, evaluated.table.classes
+        rest = () if predictor.strategy == "softmax" else ("the rest",)
+        sub_models = []
+        for one, other in predictor.sub_models:
+            favours = member.seen.classes[one]
+            opponent = None if other is None else member.seen.classes[other]
+            against = rest if opponent is None else (classes[opponent],)
+            sub_models.append(SubModel(favours, opponent, (classes[favours], *against)))
+        return cls(member, predictor, sub_models)
+
+    @property
+    def separate(self) -> bool:
+        """Whether it is made of several binary models, each fitted alone."""
+        return self.predictor.strategy != "softmax" and len(self.sub_models) > 1
+
+    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+        """(rows, sub-models)."""
+        return self.predictor.scores(self.member.preparation.transform(frame))
+
+    def weights(self) -> pd.DataFrame:
+        """A row for each prepared feature and for the intercept; a column for each sub-model."""
+        values = np.vstack([self.predictor.weights.T, self.predictor.intercepts])
+        frame = pd.DataFrame(values, columns=[each.name for each in self.sub_models])
+        names = [*self.member.preparation.names, "(intercept)"]
+        frame.insert(0, "feature", names, allow_duplicates=True)
+        return frame
+
+    def losses(self, by_epoch: np.ndarray) -> pd.DataFrame:
+        """The losses under the sub-models' names, thinned if it is very long."""
+        every = -(-by_epoch.size // _WRITTEN_LOSSES)
+        epochs = np.arange(len(by_epoch), 0, -every)[::-1]
+        frame = pd.DataFrame(by_epoch[epochs - 1], columns=[each.name for each in self.sub_models])
+        frame.insert(0, "epoch", epochs)
+        return frame
+
+    def errors(self, evaluated: EvaluatedModel) -> pd.DataFrame:
+        """A row for each sub-model: its rows, errors and log loss, in training and in the test."""
+        found: dict[str, list] = {"sub_model": [each.name for each in self.sub_models]}
+        for side, rows in (("training", evaluated.split.train), ("test", evaluated.split.test)):
+            rows = sample(rows, _SCORED_CELLS // len(self.sub_models))
+            labels, scores = (
+                evaluated.table.labels[rows],
+                self.scores(evaluated.table.frame.take(rows)),
+            )
+            for each, score in zip(self.sub_models, scores.T, strict=True):
+                own = each.concerns(labels)
+                margins = np.where(labels == each.favours, score, -score)[own]
+                loss = -log_sigmoid(margins).mean() if own.any() else np.nan
+                found.setdefault(f"{side}_rows", []).append(own.sum())
+                found.setdefault(f"{side}_errors", []).append(each.errs(labels, score).sum())
+                found.setdefault(f"{side}_log_loss", []).append(loss)
+        return pd.DataFrame(found)

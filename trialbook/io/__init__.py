@@ -1,0 +1,1 @@
+"""Files → cells, and answers → files."""

@@ -1,0 +1,137 @@
+"""The rows of a delimited file, read by Arrow on every core."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from trialbook.io import limits
+from trialbook.io.cells import MISSING, folded
+from trialbook.io.grid import Expectation, Grid, positional_names
+from trialbook.io.numerals import read_numerals
+
+_NULLS = sorted(MISSING | {f" {marker}" for marker in MISSING})
+# Leading zeros and 16 digits make a code, which must stay text.
+_PLAIN = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,14})(?:[.,]\d+)?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_SECOND_TRIES = 3  # then every column is read as text
+
+
+class Irregular(Exception):
+    """The file has rows of several widths, or quotes that need a closer look."""
+
+
+@dataclass(frozen=True)
+class Body:
+    """Where the rows of data are, and how they are written."""
+
+    path: Path
+    offset: int  # in bytes
+    width: int
+    separator: str
+    decimal: str | None
+    has_quotes: bool
+    skip_empty_lines: bool
+    regular: bool = False  # the quotes and widths have been checked already
+
+
+def plain_number_columns(
+    head: Sequence[Sequence[str]], grid: Grid, stated: str | None, expected: Expectation
+) -> tuple[set[int], str | None]:
+    """The columns whose first rows are numbers beyond doubt, and the decimal mark that they use."""
+    names = grid.names if grid.has_header else positional_names(len(grid.names))
+    rows = [row for row in head if len(row) >= len(names)]
+    values = [list({row[at] for row in rows} - MISSING) for at in range(len(names))]
+    plain = {
+        at: read_numerals(texts)
+        for at, texts in enumerate(values)
+        if texts and all(map(_PLAIN.fullmatch, texts))
+    }
+    marks = {stated} if stated else {mark for read in plain.values() for mark in read.marks}
+    mark = max(marks, default=None)  # the point, if both are in use
+    other_mark = "." if mark == "," else ","
+    as_written = {*expected.categories, folded(expected.target)}
+    numbers = {
+        at
+        for at, read in plain.items()
+        if not any(other_mark in text for text in values[at])
+        and (mark or not read.ambiguous.any() or grid.separator == ",")
+        and folded(names[at]) not in as_written
+    }
+    if not isinstance(expected.target, str) or folded(expected.target) not in map(folded, names):
+        numbers.discard(max((at for at, texts in enumerate(values) if texts), default=0))
+    return numbers, mark
+
+
+def read_body(body: Body, numbers: set[int]) -> list[pd.Series]:
+    """Columns of float64 for `numbers`, unless a later cell is none, and of str for the rest."""
+    columns = _read_retrying(body, numbers)
+    if body.has_quotes and not body.regular and any(map(_has_loose_quotes, columns)):
+        raise Irregular
+
+    def take(position: int) -> pd.Series:
+        column, columns[position] = columns[position], None  # freed as soon as it is converted
+        if column.type == pa.float64():
+            return pd.Series(column.to_numpy(), copy=False)
+        return pd.Series(pd.array(column, dtype="str"), copy=False)
+
+    with ThreadPoolExecutor(min(pa.cpu_count(), 4)) as pool:
+        cells = list(pool.map(take, range(body.width)))
+    pa.default_memory_pool().release_unused()
+    return cells
+
+
+def _read_retrying(body: Body, numbers: set[int]) -> list[pa.ChunkedArray]:
+    block = max(limits.MIB, min(body.width * 4096, limits.MAX_LINE_BYTES))
+    tries = 0
+    while True:
+        try:
+            return _read(body, numbers, block)
+        except pa.ArrowInvalid as error:
+            reason = str(error)
+        if failed := re.match(r"In CSV column #(\d+).*? conversion error to (\w+)", reason):
+            if failed[2] != "double":
+                raise UnicodeError(reason)
+            tries += 1
+            numbers = numbers - {int(failed[1])} if tries <= _SECOND_TRIES else set()
+        elif reason.startswith("Empty CSV"):
+            return [pa.chunked_array([], pa.large_string())] * body.width
+        elif reason.startswith("straddling") and block < 2 * limits.MAX_LINE_BYTES:
+            block = 2 * limits.MAX_LINE_BYTES
+        else:
+            raise pa.ArrowInvalid(reason) if body.regular else Irregular
+
+
+def _read(body: Body, numbers: set[int], block: int) -> list[pa.ChunkedArray]:
+    types = {
+        str(at): pa.float64() if at in numbers else pa.large_string() for at in range(body.width)
+    }
+    read = csv.ReadOptions(column_names=list(types), block_size=block)
+    parse = csv.ParseOptions(
+        delimiter=body.separator,
+        newlines_in_values=body.has_quotes,
+        ignore_empty_lines=body.skip_empty_lines,
+    )
+    convert = csv.ConvertOptions(
+        column_types=types, null_values=_NULLS, decimal_point=body.decimal or "."
+    )
+    with pa.OSFile(os.fsencode(body.path)) as file:
+        file.seek(body.offset)
+        return csv.read_csv(file, read, parse, convert).columns
+
+
+def _has_loose_quotes(column: pa.ChunkedArray) -> bool:
+    """A line break in a cell may be a quote left open, and Arrow misses a quote after a space."""
+    if column.type == pa.float64():
+        return False
+    # Looking for one byte is far quicker than a pattern, and rules out most columns.
+    data = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+    if not any(b"\n" in block or b"\r" in block or b'"' in block for block in data):
+        return False
+    return bool(pc.any(pc.match_substring_regex(column, r'[\r\n]|^ +"')).as_py())

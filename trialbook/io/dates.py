@@ -1,0 +1,162 @@
+"""Dates as people write them, read both day first and month first."""
+
+import contextlib
+import datetime as dt
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from trialbook.io.cells import is_gap
+
+DATE_TYPE = "datetime64[us]"
+NO_DATE = np.datetime64("NaT", "us")
+
+_MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese and Dutch
+    "january januar janvier enero gennaio janeiro januari",
+    "february februar février febrero febbraio fevereiro februari",
+    "march märz mars marzo março maart mrz mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août agosto augustus",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre diciembre dicembre dezembro",
+)
+_MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in (3, 4, None)
+}
+_CLOCK = re.compile(
+    r"(?:t|,? +(?:at )?|[:_])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)?"
+    r" ?(?:z|utc|gmt)? ?(?:([+-])(\d\d):?(\d\d)?)?$"
+)
+_WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er|\.)?"
+_NAME = r"(?P<m>[^\W\d_]{3,10})\.?"
+_YEAR = r"(?P<y>\d{4}|\d\d)"
+_PLAIN_ORDER = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<y>\d{4})(?P<s>[-/.]) ?(?P<m>\d\d?)(?P=s) ?(?P<d>\d\d?)\.?",
+        r"(?P<y>\d{4}) ?[年년] ?(?P<m>\d\d?) ?[月월](?: ?(?P<d>\d\d?) ?[日일])?",
+        r"(?P<y>(?:19|20)\d\d)[-/](?P<m>\d\d)",
+        r"(?P<m>\d\d)/(?P<y>(?:19|20)\d\d)",
+        rf"{_DAY}(?: de | of |[-/ ])?{_NAME}(?: de |, |[-/ ])?{_YEAR}",
+        rf"{_NAME}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
+        rf"(?P<y>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
+        rf"{_NAME},?[-/ ](?P<y>\d{{4}})",
+    )
+]
+_EITHER_ORDER = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+
+Moment = dt.datetime | None
+
+
+def read_date(text: str) -> tuple[Moment, Moment]:
+    """The text's date read day first and month first; None where there is no such date."""
+    if not 6 <= len(text) <= 60:
+        return None, None
+    text = unicodedata.normalize("NFKC", text).lower()
+    if weekday := _WEEKDAY.match(text):
+        text = text[weekday.end() :]
+    if clock := _CLOCK.search(text):
+        text = text[: clock.start()]
+    if match := _EITHER_ORDER.fullmatch(text):
+        first, _, second, year = match.groups()
+        return _moment(year, second, first, clock), _moment(year, first, second, clock)
+    for pattern in _PLAIN_ORDER:
+        if match := pattern.fullmatch(text):
+            moment = _moment(match["y"], match["m"], match.groupdict().get("d") or "1", clock)
+            return moment, moment
+    return None, None
+
+
+def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> Moment:
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as strptime's %y
+    try:
+        date = dt.datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
+        if not clock:
+            return date
+        hours, minutes, seconds, fraction, half, sign, zone_hours, zone_minutes = clock.groups()
+        hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
+        micro = int((fraction or "")[:6].ljust(6, "0"))
+        time = dt.time(hour, int(minutes), int(seconds or 0), micro)
+        offset = dt.timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
+        return dt.datetime.combine(date, time) + (offset if sign == "-" else -offset)
+    except (ValueError, OverflowError):
+        return None
+
+
+def is_date(value: Any) -> bool:
+    if isinstance(value, str):
+        return any(read_date(value))
+    return isinstance(value, dt.date | np.datetime64)
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Distinct values read in both orders. NaT where a reading does not exist."""
+
+    dmy: np.ndarray
+    mdy: np.ndarray
+
+    @property
+    def readable(self) -> np.ndarray:
+        return ~(np.isnat(self.dmy) & np.isnat(self.mdy))
+
+    @property
+    def ambiguous(self) -> np.ndarray:
+        return (self.dmy < self.mdy) | (self.dmy > self.mdy)
+
+    @property
+    def orders(self) -> set[str]:
+        """The orders that some value proves."""
+        no_dmy, no_mdy = np.isnat(self.dmy), np.isnat(self.mdy)
+        proofs = {"dmy": no_mdy & ~no_dmy, "mdy": no_dmy & ~no_mdy}
+        return {order for order, proof in proofs.items() if proof.any()}
+
+    def under(self, order: str | None) -> np.ndarray:
+        """The dates in this order; with none, only those that can be read one way."""
+        if order:
+            return self.dmy if order == "dmy" else self.mdy
+        either = np.where(np.isnat(self.dmy), self.mdy, self.dmy)
+        return np.where(self.ambiguous, NO_DATE, either)
+
+
+def read_dates(values: Sequence[Any]) -> Dates:
+    for zone in (None, "UTC"):  # ISO 8601, at Arrow's speed
+        with contextlib.suppress(pa.ArrowInvalid, pa.ArrowTypeError):
+            texts = pa.array([None if is_gap(value) else value for value in values], pa.string())
+            moments = texts.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+            return Dates(moments, moments)
+    pairs = [_read_any(value) for value in values]
+    dmy, mdy = (pa.array([pair[side] for pair in pairs], pa.timestamp("us")) for side in (0, 1))
+    return Dates(dmy.to_numpy(zero_copy_only=False), mdy.to_numpy(zero_copy_only=False))
+
+
+def _read_any(value: Any) -> tuple[Moment, Moment]:
+    if isinstance(value, str):
+        return read_date(value)
+    if not is_date(value):
+        return None, None
+    stamp = pd.Timestamp(value).as_unit("us")
+    moment = (stamp.tz_convert(None) if stamp.tz else stamp).to_pydatetime()
+    return moment, moment
+
+
+def typed_dates(cells: pd.Series) -> np.ndarray | None:
+    """A Series that already holds dates, as naive UTC; None for any other."""
+    if cells.dtype.kind != "M":
+        return None
+    return pd.to_datetime(cells, utc=True).dt.tz_convert(None).to_numpy(dtype=DATE_TYPE)

@@ -1,0 +1,164 @@
+"""Delimited text → Grid. Python's csv module reads the first rows, and Arrow reads the body."""
+
+import codecs
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from trialbook.errors import InputError
+from trialbook.io import limits
+from trialbook.io.body import Body, Irregular, plain_number_columns, read_body
+from trialbook.io.cells import clean, rows_named
+from trialbook.io.files import first_bytes, open_text
+from trialbook.io.grid import Expectation, Grid
+from trialbook.io.layout import HEAD_ROWS, find_layout
+from trialbook.io.margins import trim
+from trialbook.io.options import ReadOptions
+from trialbook.io.ragged import make_regular
+from trialbook.io.separators import (
+    ALIGNED,
+    NAMES,
+    SPACES,
+    find_separator,
+    named_separator,
+    split,
+)
+
+LARGE_BYTES = 2 * limits.MIB  # from here on, plain numbers are converted as they are read
+_MANY_COLUMNS = 200  # and so they are from here on
+_HEAD_CHARACTERS = limits.MIB
+
+
+def read_delimited(path: Path, name: str, options: ReadOptions, expected: Expectation) -> Grid:
+    lines = _head(path, name)
+    separator, rows, line_ends = _first_rows(lines, name, options, expected)
+    layout = find_layout(rows, options.header, expected)
+    sample = [row for row in rows[layout.start :] if any(row)]
+    grid = Grid(
+        _names(layout.names, sample, separator, name),
+        [],
+        np.empty(0),
+        layout.names is not None,
+        separator=separator,
+        notes=[f"Read as text with {NAMES.get(separator, separator)} separators.", *layout.notes],
+        warnings=layout.warnings,
+    )
+    width, skipped = len(grid.names), line_ends[layout.start]
+    offset = len("".join(lines[:skipped]).encode()) + 3 * (first_bytes(path, 3) == codecs.BOM_UTF8)
+    line_count, has_quotes = _scan(path, offset, name)
+    limits.check_shape(name, line_count, width)
+    numbers: set[int] = set()
+    if (path.stat().st_size > LARGE_BYTES or width > _MANY_COLUMNS) and not expected.verbatim:
+        numbers, grid.decimal = plain_number_columns(sample, grid, options.decimal, expected)
+
+    body = Body(path, offset, width, separator, grid.decimal, has_quotes, expected.verbatim)
+    short: list[int] = []
+    try:
+        if separator in ALIGNED:
+            raise Irregular
+        grid.cells = read_body(body, numbers)
+    except Irregular:
+        named = max((at + 1 for at, column in enumerate(grid.names) if column), default=width)
+        with tempfile.TemporaryDirectory() as folder:
+            body, short = make_regular(body, Path(folder, "regular"), name, skipped + 1, named)
+            grid.cells = read_body(body, numbers)
+    grid.row_numbers = np.arange(len(grid.cells[0])) + layout.start + 1
+    trim(grid, expected)
+    _warn_of_short_rows(grid, short)
+    return grid
+
+
+def _first_rows(
+    lines: list[str], name: str, options: ReadOptions, expected: Expectation
+) -> tuple[str, list[list[str]], list[int]]:
+    """The separator, the rows in these lines, and how many lines come before each row."""
+    if declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE):
+        lines = ["\n", *lines[1:]]
+    if given := options.separator or (declared and declared[1]):
+        separator = named_separator(given)
+    else:
+        separator = find_separator(lines, expected.names)
+    reader = split(lines, separator)
+    rows, line_ends = [], [0]
+    for row in reader:
+        limits.check_shape(name, 1, len(row))
+        rows.append([clean(cell) for cell in row])
+        line_ends.append(reader.line_num)  # type: ignore[attr-defined]
+    if not any(map(any, rows)):
+        raise InputError(f"{name} is empty, or starts with only blank lines. Give a table.")
+    return separator, rows, line_ends
+
+
+def _head(path: Path, name: str) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    with open_text(path) as file:
+        while len(lines) < HEAD_ROWS and (size < _HEAD_CHARACTERS or len(lines) < 5):
+            if not (line := file.readline(limits.MAX_LINE_BYTES)):
+                break
+            if len(line) == limits.MAX_LINE_BYTES:
+                raise _long_line(name)
+            if max(map(line.count, ",;\t|")) > 40 * limits.MAX_COLUMNS:  # too wide even to split
+                limits.check_shape(name, 1, max(map(line.count, ",;\t|")) + 1)
+            lines.append(line)
+            size += len(line)
+    return lines or [""]
+
+
+def _long_line(name: str) -> InputError:
+    return InputError(
+        f"{name} has a line longer than {limits.MAX_LINE_BYTES // limits.MIB} MiB, which is the "
+        "limit. Give a table with one row on each line."
+    )
+
+
+def _scan(path: Path, offset: int, name: str) -> tuple[int, bool]:
+    """How many lines the body has, and whether it has a quote."""
+    count = unbroken = 0
+    has_quotes = False
+    with path.open("rb") as file:
+        file.seek(offset)
+        while block := file.read(limits.MIB // 4):
+            ends = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            ends = ends or block.count(b"\r")
+            count += ends
+            has_quotes = has_quotes or b'"' in block
+            unbroken = 0 if ends else unbroken + len(block)
+            if unbroken >= limits.MAX_LINE_BYTES:
+                raise _long_line(name)
+    return count, has_quotes
+
+
+def _names(header: list[str] | None, body: list[list[str]], separator: str, name: str) -> list[str]:
+    """One name for each column of the body, blank where the header has none."""
+    width = Counter(map(len, body)).most_common(1)[0][0] if body else 1
+    if header is None:
+        return [""] * width
+    if separator == SPACES and header[0] == "#" and len(header) > width:
+        return header[1:]
+    if separator in ALIGNED and body and len(header) > max(map(len, body)):
+        raise InputError(
+            f"The header of {name} has {len(header)} words above {width} columns. Put quotes "
+            "around names that hold a space, or save the table with commas."
+        )
+    full = [row for row in body if len(row) == width]
+    if len(header) == width - 1 and any(row[-1] for row in full):
+        row_names = [row[0] for row in full]
+        if len(set(row_names)) == len(row_names):  # R gives its row names no heading
+            return ["", *header]
+    return header
+
+
+def _warn_of_short_rows(grid: Grid, lines: list[int]) -> None:
+    """Warn of short lines, but for those that turned out to be notes below the table."""
+    last = grid.row_numbers[-1] if len(grid.row_numbers) else 0
+    if short := [number for number in lines if number <= last]:
+        grid.warn(
+            "short_rows",
+            None,
+            f"Fewer cells than columns in {rows_named(short)}; the last cells are read as "
+            "missing. If a cell is absent from the middle, add its separator.",
+        )

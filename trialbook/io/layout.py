@@ -1,0 +1,254 @@
+"""Where a table starts in a text file or a sheet: titles, the header, and a row of units."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise, zip_longest
+from statistics import median
+
+from trialbook.errors import Notice
+from trialbook.io.cells import MISSING, folded, is_gap, listed, rows_named
+from trialbook.io.dates import is_date
+from trialbook.io.grid import Expectation, positional_names
+from trialbook.io.numerals import is_number, read_number
+
+HEAD_ROWS = 200  # how many rows the layout is worked out from
+_EDGE_COLUMNS = 30  # of a wide table, this many at each end are looked at
+_COMMENT = re.compile(r"(?:#+|%+|//)(?: |$)|#[a-z]\w*[ :]")
+
+Row = Sequence[str]
+
+
+@dataclass
+class Layout:
+    names: list[str] | None  # None: there is no header
+    start: int  # position of the first row of data
+    notes: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+
+
+@dataclass
+class _Evidence:
+    """How one row compares with the columns below it."""
+
+    words: int = 0  # words above numbers or dates
+    values: int = 0  # numbers or dates above their like
+    familiar: int = 0  # categories that come again below
+    novel: int = 0  # cells that never come again, above categories that do
+
+
+class _Body:
+    """What each column holds, judged from rows that are taken to be data."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        width = max(map(len, rows), default=0)
+        self.last_cells = {row[-1] for row in rows if row}
+        self.typed: set[int] = set()
+        self.levels: dict[int, set[str]] = {}
+        for position in range(width):
+            if _EDGE_COLUMNS <= position < width - _EDGE_COLUMNS:
+                continue
+            cells = [r[position] for r in rows if position < len(r) and not is_gap(r[position])]
+            sample = cells[-20:]
+            if sample and sum(map(_is_value, sample)) >= 0.8 * len(sample):
+                self.typed.add(position)
+            elif cells and len(set(cells)) <= len(cells) / 2:
+                self.levels[position] = set(cells)
+
+    def compare(self, row: Row) -> _Evidence:
+        evidence = _Evidence()
+        for position, cell in enumerate(row):
+            if is_gap(cell):
+                continue
+            if position in self.typed:
+                evidence.values += _is_value(cell)
+                evidence.words += not _is_value(cell)
+            elif position in self.levels:
+                evidence.familiar += cell in self.levels[position]
+                evidence.novel += cell not in self.levels[position]
+        return evidence
+
+
+def find_layout(rows: Sequence[Row], header: bool | None, expected: Expectation) -> Layout:
+    """The layout of a file from its first rows, not all blank. `header` is the user's flag."""
+    known = expected.names
+    if known and header is not False and (at := _row_of_names(rows, known)) is not None:
+        return _with_header(rows, at)
+    top = _first_full_row(rows)
+    if header is not None:
+        return _with_header(rows, top) if header else _without_header(rows, top)
+    if _is_group_row(rows, top):
+        layout = _with_header(rows, top + 1)
+        pairs = zip_longest(layout.names or (), rows[top][: len(rows[top + 1])], fillvalue="")
+        layout.names = [lower or upper for lower, upper in pairs]
+        return layout
+    body = _Body(rows[top + 1 :])
+    is_header, sure = _judge(rows[top], body)
+    if known and list(known) == positional_names(len(known)):
+        # Training had no header, and a few rows of categories are too little to prove one.
+        has_proof = body.compare(rows[top]).words > 0 or all(map(is_number, rows[top]))
+        is_header, sure = is_header and sure and has_proof, True
+    elif not sure and isinstance(expected.target, str):  # the target's name may settle it
+        named = folded(expected.target) in map(folded, rows[top])
+        if named or re.fullmatch(r"column_\d+", expected.target):
+            is_header, sure = named, True
+    if (
+        not is_header
+        and top
+        and rows[top - 1][:1] == ["#"]
+        and len(rows[top - 1]) == len(rows[top]) + 1
+    ):
+        return _with_header(rows, top - 1)  # "# a b c", as NumPy's savetxt writes it
+    layout = _with_header(rows, top) if is_header else _without_header(rows, top)
+    if not sure:
+        taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")
+        message = (
+            f"Row {top + 1} ({listed(rows[top], 4)}) could be column names or data, and is read "
+            f"as {taken}. If that is wrong, pass {flag}."
+        )
+        layout.warnings.append(Notice("ambiguous_header", None, message))
+    return layout
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date(cell)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _row_of_names(rows: Sequence[Row], known: Sequence[str]) -> int | None:
+    """The row that holds most of the known names. A number alone may be data, so counts less."""
+    names = {folded(name) for name in known}
+    best, best_count = None, 0
+    for position, row in enumerate(rows[: _first_full_row(rows) + 3]):
+        found = names.intersection(map(folded, row))
+        telling = len(found) >= max(2, len(names) - 1) or not all(map(is_number, found))
+        if telling and len(found) > best_count:
+            best, best_count = position, len(found)
+    return best
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    """The first row that is not blank, a title, a comment or a "key, value" line of details."""
+    usual = median(count for count in map(_filled, rows) if count)
+    top = 0
+    for position, row in enumerate(rows):
+        count = _filled(row)
+        commented = count and _COMMENT.match(row[0]) and len(row) != len(rows[-1])
+        if count > usual / 2 and not commented:
+            top = position
+            break
+    # In a narrow table the details are nearly as wide as the data, so look for a header below.
+    for position, (row, following) in enumerate(pairwise(rows[:30])):
+        if _filled(row) > 2:
+            break
+        if position >= top and _filled(row) < usual <= _filled(following):
+            evidence = _Body(rows[position + 2 :]).compare(following)
+            is_header = (
+                evidence.words + evidence.novel > 1 and not evidence.values + evidence.familiar
+            )
+            if is_header and (position > top or len(row) < len(following)):
+                return position + 1
+    return top
+
+
+def _is_group_row(rows: Sequence[Row], at: int) -> bool:
+    """Whether the row names groups of columns, or is a title, with the real header below it."""
+    if at + 2 >= len(rows):
+        return False
+    upper_names, lower_names = (set(row) - {""} for row in rows[at : at + 2])
+    if len(upper_names) >= len(lower_names) and _filled(rows[at]) >= _filled(rows[at + 1]):
+        return False
+    body = _Body(rows[at + 2 :])
+    upper, lower = body.compare(rows[at]), body.compare(rows[at + 1])
+    unlike_data = lower.words > 0 or lower.novel > max(1, len(body.levels) / 2)
+    return unlike_data and not (lower.values or lower.familiar or upper.familiar)
+
+
+def _judge(row: Row, body: _Body) -> tuple[bool, bool]:
+    """Whether the row is a header, and whether that is beyond fair doubt."""
+    seen = body.compare(row)
+    numbers = [read_number(cell)[0] for cell in row if is_number(cell)]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if seen.words and not seen.values:
+        looks_like_data = seen.familiar > seen.words + seen.novel
+        return not looks_like_data, not looks_like_data
+    if not seen.values:  # categories and text only
+        if seen.familiar > seen.novel:
+            return False, seen.familiar >= 3 * seen.novel
+        if not seen.novel:  # nothing below to compare with
+            return not numbers, not numbers and len(set(row)) == len(row)
+        return True, seen.novel >= 3 * seen.familiar
+    if seen.familiar:
+        return (True, False) if seen.words > seen.values else (False, seen.words < seen.values)
+    # Numbers as names: pandas' 0, 1, 2, or years, or wavelengths.
+    counting = steps == {1} and numbers[0] in (0, 1)
+    enough = len(numbers) > (1 if seen.words else 2 if len(steps) == 1 else 7)
+    ordered = enough and (min(steps) > 0 or max(steps) < 0)
+    if seen.words or seen.novel:
+        is_header = ordered or seen.words >= seen.values or bool(seen.words and seen.novel)
+        return is_header, is_header and (
+            counting or seen.words + seen.novel > 1 or len(numbers) > 5
+        )
+    if steps == {1} and len(numbers) >= 3 and _filled(row) == len(numbers):
+        from_zero = numbers[0] == 0
+        return from_zero or row[-1] not in body.last_cells, from_zero and len(numbers) > 4
+    return False, True
+
+
+def _with_header(rows: Sequence[Row], at: int) -> Layout:
+    names = list(rows[at])
+    names[0] = re.sub(r"^# +(?!of )(?=\S)", "", names[0])  # as NumPy's savetxt writes a header
+    layout = Layout(names, at + 1)
+    if above := [position + 1 for position in range(at) if any(rows[position])]:
+        layout.notes.append(f"The header is row {at + 1}. Skipped {rows_named(above)} above it.")
+    body = _Body(rows[at + 4 :] or rows[at + 2 :])
+    while layout.start < min(at + 4, len(rows)):
+        row = rows[layout.start]
+        is_rule = any(row) and all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in row)
+        if not (is_rule or (len(names) > 1 and _is_units(row, body))):
+            break
+        layout.start += 1
+        if not is_rule:
+            message = (
+                f"Row {layout.start} ({listed(filter(None, row))}) has words where the rows below "
+                "have numbers, so it is skipped as units or a second header. If it is data, "
+                "correct its cells."
+            )
+            layout.warnings.append(Notice("skipped_rows", None, message))
+    return layout
+
+
+def _is_units(row: Row, body: _Body) -> bool:
+    """Whether the row has only words or signs above numbers, and no category that comes again."""
+    seen = body.compare(row)
+    filled = {position for position, cell in enumerate(row) if cell not in MISSING}
+    marked = filled & body.typed
+    broad = len(marked) >= max(2, len(body.typed) / 2)
+    return bool(marked) and (broad or filled == marked) and not (seen.values or seen.familiar)
+
+
+def _without_header(rows: Sequence[Row], top: int) -> Layout:
+    """Sparse rows above the first full one are data too, if their cells suit their columns."""
+    body = _Body(rows[top:])
+    width = Counter(len(row) for row in rows[top:] if any(row)).most_common(1)[0][0]
+    start = top
+    while start:
+        row = rows[start - 1]
+        seen = body.compare(row)
+        if any(row) and (len(row) < width or seen.words or not seen.values + seen.familiar):
+            break
+        start -= 1
+    while not any(rows[start]):
+        start += 1
+    layout = Layout(None, start, ["There is no header, so columns are column_1, column_2, …"])
+    if above := [position + 1 for position in range(start) if any(rows[position])]:
+        message = (
+            f"Skipped {rows_named(above)} ({listed(filter(None, rows[above[0] - 1]))}) as a title "
+            "above the data. If that is data, fill in its other cells."
+        )
+        layout.warnings.append(Notice("skipped_rows", None, message))
+    return layout

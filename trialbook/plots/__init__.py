@@ -1,1 +1,0 @@
-"""Results → matplotlib figures and the HTML report."""

@@ -1,0 +1,33 @@
+"""The loss of a model that is fitted in steps."""
+
+import numpy as np
+
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.reporting.plots.chart import Chart
+from trialbook.reporting.plots.style import MAIN, SECOND, Look, key
+
+_LOOKS: dict[str, tuple[str, Look]] = {
+    "train_loss": ("training rows", {"color": SECOND, "linestyle": "--", "zorder": 3}),
+    "eval_loss": ("test rows", {"color": MAIN}),
+}
+
+
+def loss_curve(evaluated: EvaluatedModel, step: str) -> Chart | None:
+    """None for a model that was fitted in one step."""
+    if len(evaluated.curves["train_loss"]) < 2:
+        return None
+    chart = Chart(
+        f"Loss by {step}: {evaluated.family}",
+        "The test rows are only watched: they steer nothing. A test loss that climbs while the "
+        "training loss falls is overfitting.",
+        keys=[key(label, **look) for label, look in _LOOKS.values()],
+    )
+    (axes,) = chart.axes
+    for name, (_, look) in _LOOKS.items():
+        curve = evaluated.curves[name]
+        axes.plot(np.array(list(curve)) + 1, list(curve.values()), **look)
+    axes.set_ylim(bottom=0)
+    axes.locator_params(axis="x", integer=True)
+    several = evaluated.sub_model_losses is not None and evaluated.sub_model_losses.shape[1] > 1
+    chart.label(axes, step, "mean of the sub-models' log losses" if several else "log loss")
+    return chart

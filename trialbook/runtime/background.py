@@ -1,0 +1,130 @@
+"""Work done elsewhere: on a thread that never holds up an exit, or in a process that ends with
+this one, even after `kill -9`."""
+
+import gc
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pkgutil import resolve_name
+from typing import Any
+
+
+class SerialExecutor:
+    """A thread that runs calls in the order given."""
+
+    def __init__(self) -> None:
+        self._calls: queue.SimpleQueue = queue.SimpleQueue()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future:
+        future: Future = Future()
+        self._calls.put((future, function, args))
+        return future
+
+    def close(self) -> None:
+        """The thread ends after the calls that it already has."""
+        self._calls.put(None)
+
+    def _run(self) -> None:
+        while call := self._calls.get():
+            future, function, args = call
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*args))
+                except BaseException as error:
+                    future.set_exception(error)
+            del call, future, function, args
+
+
+class ProcessDied(Exception):
+    pass
+
+
+class Subprocess:
+    """A Python process that calls functions, named as "module:function", one at a time.
+
+    It ends when its standard input closes. It has a session of its own, so that Ctrl-C reaches
+    only this process, which may still need it to tidy up.
+    """
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *sys.argv[:1]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            start_new_session=True,
+        )
+
+    def call(self, function: str, *args: Any) -> Any:
+        assert self._process.stdout
+        request = pickle.dumps((function, args), protocol=5)
+        try:
+            self._send(request, last=False)
+            reply = pickle.load(self._process.stdout)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            raise ProcessDied(f"its process ended with status {self._process.wait()}") from None
+        failed, value = pickle.loads(reply)
+        if failed:
+            raise value
+        return value
+
+    def close(self) -> None:
+        self._process.kill()
+        with suppress(OSError), self._process:
+            pass
+
+    def leave(self, function: str, *args: Any) -> None:
+        """In place of `close`: it makes one last call, which may outlast this process."""
+        with suppress(OSError):
+            self._send(pickle.dumps((function, args)), last=True)
+
+    def _send(self, request: bytes, last: bool) -> None:
+        assert self._process.stdin
+        pickle.dump((request, last), self._process.stdin)
+        self._process.stdin.flush()
+
+
+def _serve() -> None:
+    del sys.argv[0]  # leaves our parent's program, which MLflow records as a run's source
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not land among the replies
+    requests: queue.SimpleQueue = queue.SimpleQueue()
+
+    def listen() -> None:
+        last = False
+        try:
+            while not last:
+                request, last = pickle.load(sys.stdin.buffer)
+                requests.put(request)
+            requests.put(None)
+        except Exception:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    collect_less_often()
+    while request := requests.get():
+        try:
+            function, args = pickle.loads(request)
+            reply = pickle.dumps((False, resolve_name(function)(*args)), protocol=5)
+        except Exception as error:
+            reply = pickle.dumps((True, error))
+        with suppress(BrokenPipeError):
+            pickle.dump(reply, replies)
+            replies.flush()
+    os._exit(0)
+
+
+def collect_less_often() -> None:
+    """For a process of our own: the default garbage collection takes a quarter of import time."""
+    gc.set_threshold(100_000, 10, 100)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,1 +1,0 @@
-"""File → Table: reading, column kinds, checks, splits and folds."""
