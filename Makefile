@@ -1,6 +1,8 @@
 # Needs only Python 3.11 or later, pip and make. Everything is installed into .venv.
 
 PYTHON ?= python3
+NEWEST ?= $(shell .venv/bin/uv python list --only-installed --output-format json \
+	| .venv/bin/python -c 'import json, sys; print(json.load(sys.stdin)[0]["path"])')
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
@@ -8,7 +10,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 INSTALL = .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python \
 	--constraint .venv/pins.txt --editable
 
-.PHONY: run ui test lint benchmark pins
+.PHONY: run ui test test-newest lint benchmark pins
 
 run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" for your own table.
 	.venv/bin/mlflow run . --env-manager local $(ARGS)
@@ -16,13 +18,25 @@ run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" 
 ui: .venv/installed
 	.venv/bin/mlflow ui
 
-test: .venv/installed-dev  ## Three workers keep two cores busy, since many tests wait on a service.
-	.venv/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+# Three workers keep two cores busy, since many tests wait on a service. CatBoost is an extra, so
+# it is kept off the path of all tests but its own.
+PYTEST = pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+CATBOOST_TESTS = tests/families -k catboost
+
+test: .venv/installed-dev .venv/catboost
+	.venv/bin/$(PYTEST) $(ARGS)
+	$(if $(ARGS),,PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS))
+
+test-newest: .venv/pins.txt  ## The tests on the newest Python at hand, with no version pinned.
+	.venv/bin/uv venv --quiet --clear --python "$(NEWEST)" .venv-newest
+	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv-newest/bin/python --editable '.[dev]'
+	PATH="$(CURDIR)/.venv-newest/bin:$$PATH" $(PYTEST) $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports
 
 benchmark: .venv/installed-dev  ## The table in docs/performance.md.
 	.venv/bin/python -m benchmarks.speed $(ARGS)
@@ -42,4 +56,8 @@ pins: .venv/installed  ## Pin conda.yaml to the versions now in .venv.
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) '.[dev]'
+	touch $@
+
+.venv/catboost: .venv/pins.txt
+	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --target $@ --no-deps catboost six
 	touch $@

@@ -6,17 +6,20 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - alembic==1.20.1
       - cloudpickle==3.1.3
       - filelock==4.7.0
       - jinja2==3.1.6
       - joblib==1.6.0
       - liac-arff==2.5.0
+      - lightgbm==4.7.0
       - matplotlib==3.11.2
       - mlflow==3.18.2
       - numpy==2.4.6
       - openpyxl==3.1.5
       - optuna==5.1.0
       - pandas==3.1.2
+      - pillow==13.0.0
       - psutil==7.2.2
       - pyarrow==26.0.1
       - python-calamine==0.11.0
@@ -26,5 +29,4 @@ dependencies:
       - sqlalchemy==2.1.10
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
-      - xgboost-cpu==3.2.0; sys_platform != "darwin"
-      - xgboost==3.2.0; sys_platform == "darwin"
+      - xgboost==3.2.0

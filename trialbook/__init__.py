@@ -1,4 +1,4 @@
-"""An experiment-tracking workbench for tabular classification.
+"""An experiment-tracking workbench for tabular machine learning.
 
 The names in `__all__` are public, and each is imported when it is first used.
 """
@@ -7,7 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trialbook.api import check, compare, load_table, predict, search, train
+    from trialbook.api import (
+        check,
+        compare,
+        diff,
+        evaluate,
+        load_table,
+        predict,
+        runs,
+        search,
+        train,
+    )
     from trialbook.families.estimators import GradientDescentClassifier, OneVsOne, OneVsRest
 
 __version__ = "0.1.0"
@@ -18,8 +28,11 @@ __all__ = [
     "OneVsRest",
     "check",
     "compare",
+    "diff",
+    "evaluate",
     "load_table",
     "predict",
+    "runs",
     "search",
     "train",
 ]

@@ -33,7 +33,12 @@ def choices_for(given: str, known: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:20])}{more}."
 
 
-_PASSWORD = re.compile(r"(://[^/:@\s]*:)\S*(?=@)|((?:password|pwd|token)=)[^&\s]+", re.IGNORECASE)
+# A URL may be mistyped, with one slash or none.
+_PASSWORD = re.compile(
+    r"((?:://|(?:postgres|mysql|mssql|https?)[\w+]*:?/*)[^/:@\s]*:(?!//))\S*(?=@)"
+    r"|((?:password|pwd|token)=)[^&\s]+",
+    re.IGNORECASE,
+)
 
 
 def without_passwords(text: str) -> str:
@@ -57,3 +62,9 @@ def root_reason(error: BaseException) -> str:
         error = cause
     reason = getattr(error, "strerror", None) or one_line(error) or type(error).__name__
     return reason[:300].rstrip(".")
+
+
+def failure(error: BaseException) -> str:
+    """Why a fit failed, on one line."""
+    reason = one_line(error)[:1000]
+    return reason if isinstance(error, InputError) else f"{type(error).__name__}: {reason}"

@@ -1,18 +1,19 @@
 """The version of what trialbook stores, and of the libraries that results depend on."""
 
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 
 import trialbook
 from trialbook.errors import InputError
 
 # Of runs, studies and saved models. See docs/formats.md before changing what any of them holds.
-FORMAT = 1
+FORMAT = 2
 
 _LIBRARIES = {
     **{name: [name] for name in ("numpy", "optuna", "pandas", "pyarrow", "scikit-learn", "scipy")},
-    "mlflow": ["mlflow"],
-    "xgboost": ["xgboost-cpu", "xgboost-cu13", "xgboost"],
+    **{name: [name] for name in ("catboost", "lightgbm", "mlflow")},
+    "xgboost": ["xgboost", "xgboost-cu13", "xgboost-cpu"],
 }
 
 
@@ -25,9 +26,20 @@ def check_format(found: int, what: str) -> None:
 
 
 def library_versions() -> dict[str, str]:
-    versions = {"trialbook": trialbook.__version__}
-    for name, distributions in _LIBRARIES.items():
-        for distribution in distributions:
-            with suppress(metadata.PackageNotFoundError):
-                versions[name] = metadata.version(distribution)
-    return versions
+    installed = {name: _installed(name) for name in _LIBRARIES}
+    return {"trialbook": trialbook.__version__} | {
+        name: each[1] for name, each in installed.items() if each
+    }
+
+
+def requirement(library: str) -> str:
+    """For a model's requirements.txt: the distribution that is installed, at its version."""
+    return "==".join(_installed(library) or [library])
+
+
+@cache
+def _installed(library: str) -> tuple[str, str] | None:
+    for distribution in _LIBRARIES[library]:
+        with suppress(metadata.PackageNotFoundError):
+            return distribution, metadata.version(distribution)
+    return None

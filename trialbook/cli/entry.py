@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from trialbook.cli import launched
 from trialbook.cli.flags import parameters
 from trialbook.errors import InputError, Notice, inert, one_line, without_passwords
+from trialbook.reporting.results import warning_lines
 
 _IMPORTED = time.monotonic()
 
@@ -27,15 +28,11 @@ def as_options(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def show(result: Any, as_json: bool) -> None:
-    from trialbook.reporting.terminal import summary
-
-    print(json.dumps(result.to_dict()) if as_json else summary(result), flush=True)
+    print(json.dumps(result.to_dict()) if as_json else result.summary(), flush=True)
     warn(result.warnings)
 
 
 def warn(warnings: list[Notice]) -> None:
-    from trialbook.reporting.terminal import warning_lines
-
     for line in warning_lines(warnings):
         print(line, file=sys.stderr)
 

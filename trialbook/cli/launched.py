@@ -8,7 +8,7 @@ from typing import Any
 from trialbook.cli.flags import SWITCHES
 from trialbook.tracking.location import callers_folder, launcher
 
-_LISTS = {"features", "drop", "plot_features", "vary", "families"}
+_LISTS = {"features", "drop", "plot_features", "vary", "families", "kind", "by", "tag", "skip_rows"}
 
 
 def bare_switches(given: list[str]) -> list[str]:
@@ -29,7 +29,7 @@ def return_to_caller(options: dict[str, Any]) -> None:
     for name in options.keys() & _LISTS:
         options[name] = [part.strip() for word in options[name] for part in word.split(",")]
     caller = callers_folder()
-    for name in options.keys() & {"table", "test_data"}:
+    for name in options.keys() & {"table", "test_data", "labels"}:
         options[name] = os.path.expanduser(options[name])
         if os.path.isfile(options[name]) and not (caller / options[name]).exists():
             options[name] = os.path.abspath(options[name])

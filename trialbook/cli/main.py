@@ -2,12 +2,14 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn
 
 import trialbook
 from trialbook.cli import entry, flags, launched
-from trialbook.errors import choices_for
+from trialbook.errors import Notice, choices_for
 from trialbook.families.registry import FAMILIES
 from trialbook.settings import COMPARE_TRIALS, SEARCH_TRIALS, Settings
 
@@ -43,7 +45,15 @@ def parsers() -> tuple[flags.Parser, dict[str, flags.Parser]]:
     adder = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, about: str, *first: tuple[str, str]) -> flags.Parser:
-        added = adder.add_parser(name, help=about, description=f"{about[0].upper()}{about[1:]}.")
+        words = [
+            "%(prog)s",
+            *(argument.upper() for argument, _ in first),
+            *["[TABLE]"] * (name in ("check", "train", "search", "compare", "rerun")),
+            "[flags]",
+        ]
+        added = adder.add_parser(
+            name, help=about, usage=" ".join(words), description=f"{about[0].upper()}{about[1:]}."
+        )
         for argument, help in first:
             added.add_argument(argument, metavar=argument.upper(), help=help)
         return added
@@ -62,50 +72,128 @@ def parsers() -> tuple[flags.Parser, dict[str, flags.Parser]]:
         flags.add_table(each)
     flags.add_parameters(train, "set one of the family's parameters")
     flags.add_metric(train, "for two classes, a label metric tunes the threshold")
-    flags.add_parameters(search, "fix one of the family's parameters")
+    flags.add_parameters(
+        search, "fix one of the family's parameters, or search it over LOW:HIGH", "the study"
+    )
     search.flag(
-        "--vary", "search only these parameters", nargs="+", action="extend", metavar="NAME"
+        "--vary",
+        "search only these parameters",
+        "the study",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
     )
     flags.add_study(search, str(SEARCH_TRIALS))
-    compare.flag("--families", "search only these", nargs="+", action="extend", metavar="NAME")
+    compare.flag(
+        "--families", "search only these", "the study", nargs="+", action="extend", metavar="NAME"
+    )
+    compare.flag(
+        "--prefer", "which model to return and register", "the study", choices=["best", "simplest"]
+    )
     flags.add_study(compare, f"{COMPARE_TRIALS} for each family")
+    for each in (train, search, compare):
+        flags.add_answers(each)
+
+    runs = command("runs", "list your runs")
+    runs.flag("--experiment", "only those of this experiment", metavar="NAME")
+    runs.flag("--sort", "the best first by this metric, such as cv_log_loss", metavar="METRIC")
+    runs.flag("--tag", "only those with this tag", nargs="+", action="extend", metavar="K=V")
+    runs.flag("--limit", "the most to list (200)", type=int, metavar="N")
+    which = "a run's id, its first characters, or its name"
+    diff = command(
+        "diff",
+        "say what changed between two runs, and whether it helped",
+        ("run_a", which),
+        ("run_b", which),
+    )
+    for each in (runs, diff):
+        flags.add_json(each)
 
     model, rows = ("model_uri", "as a run printed it, or models:/NAME@ALIAS"), ("table", "the rows")
     predict = command("predict", "apply a logged model to a table", model, rows)
     predict.flag(
         "--output", "a .csv, .tsv, .xlsx or .parquet file (standard output)", metavar="FILE"
     )
+    predict.flag(
+        "--explain", "name the N columns that moved each answer most", type=int, metavar="N"
+    )
+    predict.flag("--top", "keep only the likeliest rows, ranked: 100, or 10%%", metavar="N")
     flags.add_reading(predict)
+
+    evaluate = command(
+        "evaluate", "score a logged model on later rows, and look for drift", model, rows
+    )
+    evaluate.flag("--labels", "a table with the rows' labels, if they come apart", metavar="FILE")
+    evaluate.flag("--id", "the column that names the rows in both tables", metavar="NAME")
+    evaluate.flag(
+        "--by", "score each segment of these columns", nargs="+", action="extend", metavar="NAME"
+    )
+    evaluate.flag(
+        "--metric",
+        "by which it is compared with its test (as in training)",
+        "scoring",
+        metavar="NAME",
+    )
+    evaluate.flag("--weight", "weighs the rows (as in training)", "scoring", metavar="NAME")
+    evaluate.flag(
+        "--group", "rows that belong together (as in training)", "scoring", metavar="NAME"
+    )
+    flags.add_logging(evaluate)
+    flags.add_reading(evaluate)
 
     rerun = command(
         "rerun", "reproduce a run from what it logged", ("run_id", "as a run printed it")
     )
     add_table(rerun, "where the run read it")
     rerun.flag("--test-data", "the test table, if it has moved", metavar="FILE")
-    rerun.switch("--json", "print one JSON object instead of a summary")
+    flags.add_json(rerun)
     for each in (train, search, compare, rerun):
         flags.add_running(each)
     return parser, dict(adder.choices)
 
 
 def _predict(options: dict[str, Any], as_json: bool) -> None:
-    from trialbook.io.writing import write_table
+    from trialbook.io.writing import write_pieces
     from trialbook.workflows.predict import predict
 
     output = Path(options.pop("output")) if "output" in options else None
-    uri, table = options.pop("model_uri"), options.pop("table")
-    rows, warnings = predict(uri, table, output, Settings.of(options).reading)
+    uri, table, explain, top = (
+        options.pop(name, None) for name in ("model_uri", "table", "explain", "top")
+    )
+    warnings: list[Notice] = []
+    counts, records = [], []
+
+    def pieces() -> Iterator[Any]:
+        for piece in predict(
+            uri,
+            table,
+            output,
+            Settings.of(options).reading,
+            warnings,
+            explain or 0,
+            top,
+            in_pieces=True,
+        ):
+            counts.append(len(piece))
+            yield piece
+
+    if as_json and not output:
+        for piece in pieces():
+            records += json.loads(
+                piece.to_json(orient="records", date_format="iso", double_precision=15)
+            )
+    else:
+        write_pieces(pieces(), output)
     entry.warn(warnings)
     if as_json:
-        fields = {"rows": len(rows), "output": output and str(output), "predictions": None}
-        if not output:
-            records = rows.to_json(orient="records", date_format="iso", double_precision=15)
-            fields["predictions"] = json.loads(records)
-        print(json.dumps(fields))
+        fields = {
+            "rows": sum(counts),
+            "output": output and str(output),
+            "predictions": None if output else records,
+        }
+        print(json.dumps(fields | {"warnings": [asdict(notice) for notice in warnings]}))
     elif output:
-        print(f"Wrote {len(rows):,} rows to {output}.", file=sys.stderr)
-    else:
-        write_table(rows, None)
+        print(f"Wrote {sum(counts):,} rows to {output}.", file=sys.stderr)
 
 
 def _rerun(run_id: str, table: str | None = None, **options: Any) -> Any:

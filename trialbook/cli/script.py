@@ -1,13 +1,15 @@
 """The command line of a script in train/ or search/."""
 
 import difflib
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import trialbook
 from trialbook.cli import entry, flags, launched
-from trialbook.settings import SEARCH_TRIALS
+from trialbook.families.registry import default_params
+from trialbook.settings import NEWER_OPTIONS, SEARCH_TRIALS
 
 
 class Script:
@@ -27,7 +29,7 @@ class Script:
     def train(self, family: Any) -> NoReturn:
         """Read the flags, call `trialbook.train(family, …)`, print the result and exit."""
         flags.add_metric(self._parser, "for two classes, a label metric tunes the threshold")
-        self._run(lambda options: trialbook.train(family, **options))
+        self._run(lambda options: trialbook.train(family, **_without_defaults(family, options)))
 
     def search(self, family: Any, space: Callable[[Any], dict[str, Any]] | None = None) -> NoReturn:
         """Read the flags, call `trialbook.search(family, space=space, …)`, print and exit."""
@@ -37,6 +39,7 @@ class Script:
     def _run(self, call: Callable[[dict[str, Any]], Any]) -> NoReturn:
         flags.add_parameters(self._parser, "set any other parameter; so does --NAME VALUE")
         flags.add_table(self._parser)
+        flags.add_answers(self._parser)
         flags.add_running(self._parser)
 
         def work() -> None:
@@ -65,8 +68,21 @@ class Script:
                 found.append(word)
                 continue
             value = value if equals else next(words, "")
-            slip = difflib.get_close_matches(name, known, cutoff=0.82)
+            slip = difflib.get_close_matches(name, set(known) - NEWER_OPTIONS, cutoff=0.82)
             if slip or not value or value.startswith("--"):
                 self._parser.refuse([word])
             found += ["-P", f"{name.replace('-', '_')}={value}"]
         return found
+
+
+def _without_defaults(family: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """`mlflow run` passes every parameter that MLproject declares. One that is at its default was
+    not asked for, and may not suit this task or booster."""
+    if "MLFLOW_RUN_ID" not in os.environ or not isinstance(family, str):
+        return options
+    defaults = default_params(family)
+    return options | {
+        "params": {
+            k: v for k, v in options["params"].items() if k not in defaults or v != str(defaults[k])
+        }
+    }

@@ -1,46 +1,93 @@
-"""Raw rows → the typed frame that a model was trained on, by the saved kinds and spellings.
+"""Raw rows → the typed rows that a model was trained on, by the saved kinds and spellings.
 
 This runs inside a served model, so it and its imports need only NumPy, pandas and Arrow.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from trialbook.data.table import Column
-from trialbook.errors import InputError
-from trialbook.io.cells import as_categories, as_text, distinct, folded, is_gap, listed, spread
-from trialbook.io.dates import NO_DATE, read_dates, typed_dates
-from trialbook.io.numerals import finite, read_numerals, typed_numbers
+from trialbook.data.rows import Categories, TypedRows
+from trialbook.data.table import Column, LeftOut
+from trialbook.errors import InputError, Notice
+from trialbook.io.cells import (
+    MISSING,
+    as_categories,
+    as_text,
+    distinct,
+    folded,
+    is_gap,
+    is_nested,
+    listed,
+    spread,
+)
+from trialbook.io.dates import (
+    DATE_TYPE,
+    NO_DATE,
+    OFFSET,
+    from_number,
+    read_dates,
+    typed_dates,
+    zone_of,
+)
+from trialbook.io.numerals import DURATION, finite, read_duration, read_numerals, typed_numbers
+
+Ranges = Mapping[str, tuple[float, float]]  # of the number columns in training
+
+_FEW_ROWS = 200  # up to here, plain Python finds a column's categories sooner than Arrow does
+_ANY_ZONE = "unknown"  # format 1 did not record whether times had one
 
 
-def conform(frame: pd.DataFrame, columns: Sequence[Column]) -> pd.DataFrame:
-    """Just these columns of the frame, typed as in `Table.frame`.
+def conform(
+    frame: pd.DataFrame, columns: Sequence[Column], ranges: Ranges | None = None
+) -> tuple[TypedRows, list[Notice]]:
+    """Just these columns of the frame, typed, and the doubts about how they were read.
 
-    `read_rows` leaves two things in `frame.attrs`: "spelling", from flags that overrule the saved
+    `frame_of` leaves two things in `frame.attrs`: "spelling", from flags that overrule the saved
     one, and "first_row", so that an error can name a row as the file numbers it.
     """
     positions = locate(frame.columns, [column.name for column in columns])
-    if absent := [column.name for column in columns if column.name not in positions]:
-        raise InputError(
-            f"The rows lack {listed(absent, 10)}, which the model needs; their columns are "
-            f"{listed(frame.columns, 10) or 'none'}. Add or rename what is missing."
-        )
     stated, first_row = frame.attrs.get("spelling", {}), frame.attrs.get("first_row", 1)
+    reader = ColumnReader(range(first_row, first_row + len(frame)), stated, ranges or {})
+    absent = [column for column in columns if column.name not in positions]
+    needed = [column.name for column in absent if not is_optional(column)]
+    if needed or len(absent) == len(columns):
+        raise InputError(
+            f"The rows lack {listed(needed or [c.name for c in absent], 10)}, which the model "
+            f"needs; their columns are {listed(frame.columns, 10) or 'none'}. Add or rename what "
+            "is missing."
+        )
     plain = frame.copy(deep=False)
     plain.attrs = {}  # pandas would copy them into every column
-    rows = range(first_row, first_row + len(frame))
+    cells = [each for _, each in plain.items()]
     typed = {
-        c.name: conform_column(plain.iloc[:, positions[c.name]], c, rows, stated) for c in columns
+        c.name: reader.read(cells[positions[c.name]], c)
+        if c.name in positions
+        else reader.absent(c)
+        for c in columns
     }
-    return pd.DataFrame(typed, index=pd.RangeIndex(len(frame)), copy=False)
+    return TypedRows(typed, len(frame)), reader.warnings
+
+
+def is_optional(column: Column) -> bool:
+    """Free text and the --time column were not always used, so programs may not send them."""
+    return column.kind == "text" or column.reason is LeftOut.RESERVED
+
+
+def as_of_format_1(column: Column, levels: Iterable[str]) -> Column:
+    """With the spelling that keeps a column's reading as it was in that format."""
+    if column.kind == "date":
+        return replace(column, spelling=column.spelling | {"zone": _ANY_ZONE})
+    nested = any(level.startswith(("[", "{", "(")) for level in levels)
+    return replace(column, spelling={"nested": True}) if nested else column
 
 
 def locate(labels: Sequence[object], names: Sequence[str]) -> dict[str, int]:
     """Where each name is among the labels: exactly, or else but for letter case and spaces."""
-    texts = [as_text(label) for label in labels]
+    texts = [as_text(label) for label in list(labels)]
     if texts == [str(position) for position in range(len(texts))] and not set(names) & set(texts):
         texts = [f"column_{position + 1}" for position in range(len(texts))]
     exact: dict[str, list[int]] = {}
@@ -60,30 +107,178 @@ def locate(labels: Sequence[object], names: Sequence[str]) -> dict[str, int]:
     return found
 
 
-def conform_column(
-    cells: pd.Series, column: Column, rows: Sequence[int] | np.ndarray, stated: dict[str, str]
-) -> np.ndarray | pd.Categorical:
-    """One column, typed. An unreadable cell is an error, unless the column is not used."""
-    if column.kind in ("category", "text"):
-        return as_categories(cells)[0]
-    if column.kind == "number" and (numbers := typed_numbers(cells)) is not None:
-        return finite(numbers)
-    if column.kind == "date" and (dates := typed_dates(cells)) is not None:
+@dataclass
+class ColumnReader:
+    row_numbers: Sequence[int] | np.ndarray
+    stated: dict[str, str]
+    ranges: Ranges
+    warnings: list[Notice] = field(default_factory=list)
+
+    def read(self, cells: pd.Series, column: Column, strict: bool = True) -> Any:
+        """One column, typed. An unreadable cell is an error if `strict`, or else missing."""
+        if column.kind == "number":
+            return finite(self._numbers(cells, column, strict))
+        if column.kind == "date":
+            return self._dates(cells, column, strict)
+        if strict and cells.dtype == object and not column.spelling.get("nested"):
+            for position in (at for at, cell in enumerate(cells.tolist()) if is_nested(cell)):
+                self._refuse(column, position, as_text(cells.iat[position]), "is not one value")
+        if len(cells) > _FEW_ROWS:
+            categorical = as_categories(cells)[0]
+            return Categories(categorical.codes, categorical.categories)
+        texts, levels = map(as_text, cells.tolist()), dict[str, int]()
+        codes = [-1 if text in MISSING else levels.setdefault(text, len(levels)) for text in texts]
+        return Categories(np.array(codes, int), list(levels))
+
+    def absent(self, column: Column) -> Any:
+        message = (
+            f"The rows have no column {column.name!r}, which the model uses, so it counts as "
+            "empty. Add it for better answers."
+        )
+        self.warnings.append(Notice("column_absent", column.name, message))
+        return self.read(pd.Series([None] * len(self.row_numbers), dtype=object), column)
+
+    def _numbers(self, cells: pd.Series, column: Column, strict: bool) -> np.ndarray:
+        is_duration, stated = column.spelling.get("unit") == DURATION, self.stated.get("decimal")
+        if (numbers := typed_numbers(cells)) is not None:
+            if cells.dtype.kind != "m" and strict:
+                self._check_unit(numbers, column)
+            if (
+                cells.dtype.kind == "f"
+                and column.spelling.get("thousands")
+                and strict
+                and not stated
+            ):
+                self._check_thousands(numbers, column)
+            return numbers
+        codes, values = distinct(cells)
+        parsed, doubtful = _numbers(values, column.spelling, stated)
+        if is_duration:
+            seconds = np.array([read_duration(value) for value in values], float)
+            if strict:
+                bare = np.where(np.isnan(seconds), parsed, np.nan)
+                self._check_unit(spread(bare, codes, np.nan), column)
+            parsed = np.where(np.isnan(seconds), parsed, seconds)
+        if strict:
+            self._check_unread(np.isnan(parsed), doubtful, codes, values, column)
+        return spread(parsed, codes, np.nan)
+
+    def _check_unit(self, numbers: np.ndarray, column: Column) -> None:
+        """Bare numbers, where training had durations or percentages."""
+        unit, name = column.spelling.get("unit"), column.name
+        if unit not in (DURATION, "%") or np.isnan(numbers).all():
+            return
+        if unit == DURATION:
+            if any(self._fits_better(numbers / per, numbers, name) for per in (1e3, 1e6, 1e9)):
+                at = int(np.nanargmax(np.abs(numbers)))
+                why = (
+                    "is far too long in seconds. Give seconds, or durations such as 0 days 01:30:00"
+                )
+                self._refuse(column, at, as_text(numbers[at]), why, remedy="")
+            message = (
+                f"Training had durations in {name!r}, and these bare numbers are read as seconds. "
+                "To be sure, write them as 0 days 01:30:00."
+            )
+        elif 0 < np.nanmax(np.abs(numbers)) <= 1 and (numbers % 1 > 0).any():
+            message = (
+                f"Training read 12% in {name!r} as 12, but these numbers are all 1 or less. If "
+                "they are fractions, as a spreadsheet stores them, multiply them by 100."
+            )
+        else:
+            return
+        self.warnings.append(Notice("mixed_spelling", name, message))
+
+    def _check_thousands(self, numbers: np.ndarray, column: Column) -> None:
+        """Training wrote 5137 as 5.137, which pandas, as in a served CSV, reads as a fraction."""
+        known = numbers[~np.isnan(numbers)]
+        if not len(known) or np.abs(known).max() >= 1000 or (known != known.round(3)).any():
+            return
+        grouped = (numbers != numbers.round(2)) & ~np.isnan(numbers)
+        too_small = np.abs(numbers) < self.ranges.get(column.name, (0, 0))[0] / 2
+        if (doubtful := grouped | too_small).any() and (
+            column.name not in self.ranges or self._fits(known * 1000, column.name) >= 0.5
+        ):
+            at = int(doubtful.argmax())
+            why = (
+                "can be read two ways, since training had points between thousands. Write the "
+                "number without them, or as text with a decimal comma"
+            )
+            self._refuse(column, at, f"{numbers[at]:.3f}", why, remedy="")
+
+    def _fits(self, numbers: np.ndarray, name: str) -> float:
+        """The share of the numbers that lie within, or near, those of training."""
+        low, high = self.ranges[name]
+        known = numbers[~np.isnan(numbers)]
+        return float(((known >= low - abs(low) / 2) & (known <= high + abs(high))).mean())
+
+    def _fits_better(self, other: np.ndarray, numbers: np.ndarray, name: str) -> bool:
+        return name in self.ranges and self._fits(other, name) > self._fits(numbers, name) + 0.5
+
+    def _dates(self, cells: pd.Series, column: Column, strict: bool) -> np.ndarray:
+        if (dates := typed_dates(cells)) is not None:
+            zoned = np.full(len(dates), bool(zone_of(cells.dtype)))
+            return self._in_zone(dates, zoned, zoned, column)
+        codes, values = distinct(cells)
+        parsed, doubtful = _dates(values, column.spelling, self.stated.get("order"))
+        if strict:
+            self._check_unread(np.isnat(parsed), doubtful, codes, values, column)
+        zoned = np.array([bool(zone_of(value)) for value in values], bool)
+        absolute = zoned | np.array([_is_epoch(value) for value in values], bool)
+        return spread(self._in_zone(parsed, zoned, absolute, column), codes, NO_DATE)
+
+    def _in_zone(
+        self, dates: np.ndarray, zoned: np.ndarray, in_utc: np.ndarray, column: Column
+    ) -> np.ndarray:
+        """A clock time without a zone is taken to be in the zone that training had."""
+        zone, local = column.spelling.get("zone"), ~in_utc & ~np.isnat(dates)
+        if zone == OFFSET and local.any():
+            what = "Training had times with a zone, but these have none, and are read as UTC"
+        elif zone is None and zoned.any():
+            what = "Training had times with no zone, but these have one, and are converted to UTC"
+        else:
+            if zone not in (None, _ANY_ZONE, "UTC") and local.any():
+                summer = np.ones(len(dates), bool)  # for the hour that comes twice in autumn
+                placed = pd.DatetimeIndex(dates).tz_localize(zone, summer, "shift_forward")
+                return np.where(local, placed.tz_convert(None).to_numpy(DATE_TYPE), dates)
+            return dates
+        message = f"In {column.name!r}: {what}. Write them as in training."
+        self.warnings.append(Notice("mixed_spelling", column.name, message))
         return dates
-    codes, values = distinct(cells)
-    if column.kind == "number":
-        parsed, doubtful = _numbers(values, column.spelling, stated.get("decimal"))
-    else:
-        parsed, doubtful = _dates(values, column.spelling, stated.get("order"))
-    known_gaps = set(column.spelling.get("missing", ()))
-    for position in np.flatnonzero(pd.isna(parsed)) if column.used else ():
-        value = values[position]
-        if not is_gap(value) and as_text(value) not in known_gaps:
-            row = rows[int(np.argmax(codes == position))]
-            raise InputError(_unreadable(column, row, as_text(value), doubtful[position]))
-    if column.kind == "number":
-        return spread(finite(parsed), codes, np.nan)
-    return spread(parsed, codes, NO_DATE)
+
+    def _check_unread(
+        self,
+        unread: np.ndarray,
+        doubtful: np.ndarray,
+        codes: np.ndarray,
+        values: list[Any],
+        column: Column,
+    ) -> None:
+        known_gaps = set(column.spelling.get("missing", ()))
+        for position in np.flatnonzero(unread):
+            value = values[position]
+            if not is_gap(value) and as_text(value) not in known_gaps:
+                at, text = int(np.argmax(codes == position)), as_text(value)
+                if not doubtful[position]:
+                    self._refuse(column, at, text, f"is not a {column.kind}")
+                self._refuse(column, at, text, _AMBIGUOUS[column.kind], remedy="")
+
+    def _refuse(
+        self,
+        column: Column,
+        position: int,
+        value: str,
+        why: str,
+        remedy: str = " Correct the cell, or leave it blank.",
+    ) -> NoReturn:
+        row = self.row_numbers[position]
+        raise InputError(f"Column {column.name!r}, row {row}: {listed([value])} {why}.{remedy}")
+
+
+_AMBIGUOUS = {
+    "number": "can be read two ways. Write it as in training, or pass --decimal",
+    "date": "does not match how the training table wrote its days and months. Write dates as "
+    "2024-12-31, or pass --date-order dmy or mdy",
+}
 
 
 def _numbers(
@@ -107,23 +302,13 @@ def _dates(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The dates, and which of them are NaT for want of the right order."""
     # pandas' to_json writes a date as milliseconds since 1970.
-    dates = read_dates([pd.Timestamp(v, unit="ms") if _is_epoch(v) else v for v in values])
+    dates = read_dates(
+        [np.datetime64(int(v), "ms") if _is_epoch(v) else from_number(v) for v in values]
+    )
     proven = dates.orders
     order = stated or spelling.get("order") or (proven.pop() if len(proven) == 1 else None)
     return dates.under(order), dates.readable
 
 
 def _is_epoch(value: Any) -> bool:
-    return isinstance(value, int | float) and 1e10 <= abs(value) < 5e12
-
-
-def _unreadable(column: Column, row: int, value: str, doubtful: bool) -> str:
-    where = f"Column {column.name!r}, row {row}: {listed([value])}"
-    if not doubtful:
-        return f"{where} is not a {column.kind}. Correct the cell, or leave it blank."
-    if column.kind == "number":
-        return f"{where} can be read two ways. Write it as in training, or pass --decimal."
-    return (
-        f"{where} does not match how the training table wrote its days and months. "
-        "Write dates as 2024-12-31, or pass --date-order dmy or mdy."
-    )
+    return isinstance(value, int | float) and 1e10 <= abs(value) < 2.54e14  # until 9999

@@ -13,13 +13,18 @@ import pyarrow.compute as pc
 _BLOCK = 2**16  # values that stay in the processor's cache
 
 
-def digest_of(frame: pd.DataFrame, labels: np.ndarray, classes: Sequence[str]) -> str:
+def digest_of(columns: Sequence[str], labels: np.ndarray, classes: Sequence[str]) -> str:
     digest = hashlib.sha256(json.dumps(list(classes)).encode())
-    digest.update(labels.astype("<i4").data)
-    with ThreadPoolExecutor(2) as pool:  # hashing lets go of the interpreter's lock
-        for part in pool.map(_column_digest, [cells for _, cells in frame.items()]):
-            digest.update(part)
+    digest.update(labels.astype("<i4" if labels.dtype.kind == "i" else "<f8").data)
+    digest.update(bytes.fromhex("".join(columns)))
     return digest.hexdigest()[:32]
+
+
+def digests_of_columns(frame: pd.DataFrame) -> list[str]:
+    with ThreadPoolExecutor(2) as pool:  # hashing lets go of the interpreter's lock
+        return [
+            part.hex() for part in pool.map(_column_digest, [cells for _, cells in frame.items()])
+        ]
 
 
 def _column_digest(cells: pd.Series) -> bytes:
@@ -40,3 +45,12 @@ def _column_digest(cells: pd.Series) -> bytes:
         np.copyto(block, np.nan, where=np.isnan(block))
         digest.update(block.data)
     return digest.digest()
+
+
+def hashes_of_rows(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
+    """Of each row's cells and label. Equal rows are told apart by their order."""
+    hashes = pd.util.hash_array(labels)
+    for name in sorted(frame):
+        hashes = hashes * np.uint64(1_000_003) ^ pd.util.hash_array(frame[name].values)
+    copies = pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
+    return (hashes + copies).view(np.int64)

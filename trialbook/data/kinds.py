@@ -1,6 +1,7 @@
 """Which kind each column is: number, date or category. Free text is told apart in selection."""
 
 import re
+import shlex
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -13,19 +14,36 @@ import pandas as pd
 from trialbook.data.lookalikes import lookalike_warning
 from trialbook.data.spelling import settle_dates, settle_numbers
 from trialbook.data.table import Column, Kind
+from trialbook.errors import InputError
 from trialbook.io.cells import (
     MISSING,
     as_categories,
     as_text,
     distinct,
     is_gap,
+    is_nested,
     listed,
     rows_named,
     spread,
 )
-from trialbook.io.dates import NO_DATE, Dates, is_date, read_dates, typed_dates
+from trialbook.io.dates import (
+    NO_DATE,
+    Dates,
+    from_number,
+    is_date,
+    read_dates,
+    typed_dates,
+    zone_of,
+)
 from trialbook.io.grid import Grid
-from trialbook.io.numerals import Numerals, finite, is_number, read_numerals, typed_numbers
+from trialbook.io.numerals import (
+    DURATION,
+    Numerals,
+    finite,
+    is_number,
+    read_numerals,
+    typed_numbers,
+)
 from trialbook.io.options import ReadOptions
 
 _FEW_LEVELS = 12  # so few numbers beside a word are levels: 2, 3, 4, "5more"
@@ -49,8 +67,13 @@ def type_columns(
 ) -> tuple[pd.DataFrame, tuple[Column, ...]]:
     """Type every column of the grid. Doubts about the `ignored` ones go unsaid."""
     cells = dict(zip(grid.names, grid.cells, strict=True))
-    untyped = [name for name in cells if name in grid.categories or not _is_typed(cells[name])]
-    parsed = {name: column for name in untyped if (column := _parse(cells[name], name, grid))}
+    declared = dict.fromkeys(grid.categories, "category") | options.kind
+    untyped = [name for name in cells if not _is_typed(cells[name], declared.get(name))]
+    parsed = {
+        name: column
+        for name in untyped
+        if (column := _parse(cells[name], name, grid, declared.get(name)))
+    }
     words = [name for name in untyped if name not in parsed]
     with ThreadPoolExecutor(2 if len(grid.row_numbers) > _THREADED_ROWS else 1) as pool:
         categories = dict(zip(words, pool.map(as_categories, map(cells.get, words)), strict=True))
@@ -68,6 +91,8 @@ def type_columns(
         if name in categories:
             kind, (values, found) = "category", categories[name]
             markers |= found
+            if cells[name].dtype == object and any(map(is_nested, cells[name])):
+                spelling = {"nested": True}
             if len(values.categories) <= min(max(20, len(values) / 2), _MOST_COMPARED):
                 grid.warnings += lookalike_warning(name, values.categories.tolist(), "categories")
         elif column := parsed.pop(name, None):
@@ -87,10 +112,12 @@ def type_columns(
             )
             spelling |= _report_strays(column, read, name, kind, grid)
         elif (values := typed_dates(cells[name])) is not None:
-            kind = "date"
+            kind, zone = "date", zone_of(cells[name].dtype)
+            spelling = {"zone": zone} if zone else {}
         else:
             kind, values = "number", typed_numbers(cells[name])
             spelling = {"decimal": ","} if grid.decimal == "," else {}
+            spelling |= {"unit": DURATION} if cells[name].dtype.kind == "m" else {}
         frame[name] = values = (
             _without_infinities(values, name, grid) if kind == "number" else values
         )
@@ -101,7 +128,9 @@ def type_columns(
     return pd.DataFrame(frame, copy=False), tuple(columns)
 
 
-def _is_typed(cells: pd.Series) -> bool:
+def _is_typed(cells: pd.Series, declared: str | None) -> bool:
+    if declared:
+        return cells.dtype.kind in {"number": "iufm", "date": "M"}.get(declared, "")
     if cells.dtype.kind in "iu":  # longer whole numbers are codes, which floats would merge
         return not (cells.notna().any() and cells.max() >= 10**15)
     return cells.dtype.kind in "fmM"
@@ -116,11 +145,14 @@ def _sample(cells: pd.Series) -> list[Any]:
     return present[:: len(present) // _SAMPLE + 1]
 
 
-def _parse(cells: pd.Series, name: str, grid: Grid) -> _Parsed | None:
+def _parse(cells: pd.Series, name: str, grid: Grid, declared: str | None) -> _Parsed | None:
     """The column as numbers or dates; None if it is neither."""
-    if name in grid.categories:
-        return None
+    if declared:
+        return _parse_as(declared, cells, name) if declared in ("number", "date") else None
     sample = _sample(cells)
+    serials = sum(from_number(value) is not value for value in sample)
+    if serials and (column := _dates_among_numbers(cells, name, grid)):
+        return column
     numbers = sum(is_number(as_text(value)) for value in sample)
     dates = 0 if numbers > len(sample) / 2 else sum(map(is_date, sample))
     if max(numbers, dates) < len(sample) / 4:
@@ -134,8 +166,49 @@ def _parse(cells: pd.Series, name: str, grid: Grid) -> _Parsed | None:
     if not _fits(column, name, grid, "date" if dates > numbers else "number"):
         return None
     if isinstance(column.reading, Numerals) and (code := _code_among(values, column.reading)):
-        grid.notes.append(f"{name!r} holds codes such as {code!r}, so it is a category.")
+        grid.notes.append(
+            f"{name!r} holds codes such as {code!r}, so it is a category; "
+            f"{kind_flag(name, 'number')} overrules that."
+        )
         return None
+    return column
+
+
+def kind_flag(name: str, kind: str) -> str:
+    return f"--kind {shlex.quote(f'{name}={kind}')}"
+
+
+def _parse_as(kind: str, cells: pd.Series, name: str) -> _Parsed:
+    codes, values = distinct(cells)
+    reading = read_numerals(values) if kind == "number" else read_dates([*map(from_number, values)])
+    strays = [
+        v for v, read in zip(values, reading.readable, strict=True) if not (read or is_gap(v))
+    ]
+    if strays and (len(strays) > _MOST_STRAYS or not reading.readable.any()):
+        raise InputError(
+            f"{kind_flag(name, kind)} cannot hold: {listed(strays)} are no {kind}s. Correct those "
+            "cells, or name another kind."
+        )
+    return _Parsed(codes, values, reading)
+
+
+def _dates_among_numbers(cells: pd.Series, name: str, grid: Grid) -> _Parsed | None:
+    """Dates of which some have lost their format, and show as a spreadsheet's serial numbers."""
+    codes, values = distinct(cells)
+    dated = next((v for v in values if not str(v).isdecimal() and is_date(v)), None)
+    if dated is None:
+        return None
+    converted = [*map(from_number, values)]
+    column = _Parsed(codes, values, read_dates(converted))
+    if sum(column.reading.readable) + sum(map(is_gap, values)) < 0.9 * len(values):
+        return None
+    number, date = next((a, b) for a, b in zip(values, converted, strict=True) if a is not b)
+    grid.warn(
+        "mixed_spelling",
+        name,
+        f"{name!r} mixes dates with numbers, which are read as dates too: {as_text(number)} is "
+        f"{as_text(date)}. If that is wrong, pass {kind_flag(name, 'category')}.",
+    )
     return column
 
 
@@ -172,7 +245,7 @@ def _fits(column: _Parsed, name: str, grid: Grid, kind: Kind) -> bool:
             name,
             f"{name!r} holds mostly {kind}s, but also {listed(column.values[at] for at in strays)}"
             f", so its values are read as categories. If it should be {kind}s, correct those "
-            "cells or leave them blank.",
+            f"cells, or pass {kind_flag(name, kind)} to read them as missing.",
         )
     return False
 
@@ -190,7 +263,7 @@ def _report_strays(
         "unreadable_cells",
         name,
         f"{name!r} holds {kind}s, so {listed(texts)} in {rows_named(rows)} is read as missing. "
-        "Correct those cells to use them.",
+        f"Correct those cells to use them, or pass {kind_flag(name, 'category')}.",
     )
     return {"missing": sorted(texts)[:_MOST_STRAYS]}
 

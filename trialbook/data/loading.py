@@ -1,39 +1,42 @@
 """A source → Table, and further rows read the way that a Table was."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from trialbook.data.conform import conform_column, locate
+from trialbook.data.conform import ColumnReader, is_optional, locate
 from trialbook.data.kinds import type_columns
-from trialbook.data.selection import DROPPED, NOT_REQUESTED, choose_features
-from trialbook.data.table import Column, Table
+from trialbook.data.rows import Categories
+from trialbook.data.selection import choose_features
+from trialbook.data.table import Column, LeftOut, Table, Target
 from trialbook.errors import InputError, choices_for
 from trialbook.io.cells import as_text, folded, listed
 from trialbook.io.files import absolute
-from trialbook.io.formats import Source, read_grid
+from trialbook.io.formats import Source, read_grid, read_grids
 from trialbook.io.grid import Expectation, Grid, positional_names
 from trialbook.io.options import ReadOptions
-from trialbook.tasks.classification.labels import match_labels, read_labels
 
-_NO_FLAGS = ReadOptions()
+# A task's ways to read the named column of a grid: afresh, and as in an earlier table.
+TargetReader = Callable[[Grid, str, ReadOptions], Target]
+TargetMatcher = Callable[[Grid, str, str], Target]
 
 
-def load_table(
-    source: Source | None = None,
-    *,
-    target: str | None = None,
-    features: Iterable[str] | None = None,
-    drop: Iterable[str] | None = None,
-    options: ReadOptions = _NO_FLAGS,
+def read_table(
+    source: Source | None,
+    read_target: TargetReader,
+    target: str | None,
+    features: Iterable[str] | None,
+    drop: Iterable[str] | None,
+    options: ReadOptions,
 ) -> Table:
     """Read a path or a DataFrame; with neither, Iris. The target is the last column by default."""
-    name, path = _identify(source)
-    grid = read_grid(_or_iris(source), options, Expectation(target))
+    name, path = identify(source)
+    as_written = {folded(column) for column, kind in options.kind.items() if kind != "number"}
+    grid = read_grid(_or_iris(source), options, Expectation(target, categories=as_written))
     header = tuple(grid.names)
     if len(header) < 2:
         raise InputError(
@@ -44,24 +47,26 @@ def load_table(
         target = header[-1]
         grid.notes.append(f"The target is the last column, {target!r}; --target names another.")
     else:
-        target = _resolve(target, header, "--target")
+        target = resolve(target, header, "--target")
     requested = _resolve_features(features, header, target, "--features")
-    left_out = {column: NOT_REQUESTED for column in header if requested and column not in requested}
-    left_out |= dict.fromkeys(_resolve_features(drop, header, target, "--drop"), DROPPED)
+    unnamed = [column for column in header if requested and column not in requested]
+    left_out = dict.fromkeys(unnamed, LeftOut.NOT_REQUESTED)
+    left_out |= dict.fromkeys(_resolve_features(drop, header, target, "--drop"), LeftOut.DROPPED)
     left_out.pop(target, None)
+    kinds = {resolve(column, header, "--kind"): kind for column, kind in options.kind.items()}
+    options = replace(options, kind=kinds)
 
-    labels = read_labels(grid, target)
+    found = read_target(grid, target, options)
     grid.keep_columns([at for at, column in enumerate(header) if column != target])
-    grid.keep_rows(labels.codes >= 0)
-    codes = labels.codes[labels.codes >= 0]
+    grid.keep_rows(found.known)
     frame, columns = type_columns(grid, options, left_out)
     table = Table(
         frame=frame,
-        columns=tuple(replace(column, left_out=left_out.get(column.name)) for column in columns),
+        columns=tuple(c.without(left_out[c.name]) if c.name in left_out else c for c in columns),
         target=target,
-        labels=codes,
-        classes=labels.classes,
-        label_type=labels.type,
+        labels=found.labels[found.known],
+        classes=found.classes,
+        label_type=found.label_type,
         row_numbers=grid.row_numbers,
         name=name,
         path=path,
@@ -69,6 +74,9 @@ def load_table(
         notes=tuple(grid.notes),
         header=header,
         requested=requested,
+        task=found.task,
+        target_spelling=found.spelling,
+        reading=options,
     )
     return choose_features(table, np.arange(len(table)))
 
@@ -76,42 +84,50 @@ def load_table(
 def find_column(table: Table, name: str, flag: str) -> Column:
     """The column that a flag names, which may not be the target."""
     columns = {column.name: column for column in table.columns}
-    found = _resolve(name, [*columns, table.target], flag)
+    found = resolve(name, [*columns, table.target], flag)
     if found == table.target:
         raise InputError(f"{flag} names {found!r}, which is the target. Name another column.")
     return columns[found]
 
 
-def load_test_rows(source: Source, table: Table, options: ReadOptions) -> Table:
+def with_test_rows(
+    source: Source, table: Table, options: ReadOptions, match_target: TargetMatcher
+) -> Table:
     """The table's rows followed by those of a second source, read by the table's kinds."""
-    name, _ = _identify(source)
+    name, options = identify(source)[0], options.for_other_file()
     texts = {folded(c.name) for c in table.columns if c.kind != "number"}
     grid = read_grid(source, options, Expectation(table.target, table.header, texts))
     _name_by_position(grid, table.header, table.target, options)
     positions = locate(grid.names, table.header)
-    needed = [table.target, *(column.name for column in table.features)]
+    needed = [table.target, *(column.name for column in table.features if not is_optional(column))]
     if absent := [column for column in needed if column not in positions]:
         raise InputError(
             f"{name} lacks {listed(absent, 10)}. Test rows need the target and every feature."
         )
-    labels = match_labels(grid, grid.names[positions[table.target]], table.classes, name)
-    grid.keep_rows(labels >= 0)
+    found = match_target(grid, grid.names[positions[table.target]], name)
+    grid.keep_rows(found.known)
+    reader = ColumnReader(grid.row_numbers, stated_spelling(options), {}, grid.warnings)
     frame, columns = {}, []
     for column in table.columns:
         at = positions.get(column.name)
         cells = pd.Series([None] * len(grid.row_numbers)) if at is None else grid.cells[at]
         try:
-            added = conform_column(cells, column, grid.row_numbers, _stated(options))
+            added = (
+                reader.absent(column)
+                if at is None and column.used
+                else reader.read(cells, column, column.used)
+            )
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         trained = table.frame[column.name]
-        if isinstance(added, pd.Categorical):
+        if isinstance(added, Categories):
+            added = added.to_pandas()
             frame[column.name] = union_categoricals([trained, added], sort_categories=True)
         else:
             frame[column.name] = np.concatenate([trained.to_numpy(), added])
         columns.append(replace(column, missing=column.missing + int(pd.isna(added).sum())))
     both = pd.DataFrame(frame, copy=False)
-    labels = np.concatenate([table.labels, labels[labels >= 0]])
+    labels = np.concatenate([table.labels, found.labels[found.known]])
     warnings = [replace(notice, message=f"{name}: {notice.message}") for notice in grid.warnings]
     return replace(
         table,
@@ -124,44 +140,28 @@ def load_test_rows(source: Source, table: Table, options: ReadOptions) -> Table:
     )
 
 
-def read_rows(
+def read_new_rows(
     source: Source,
-    columns: Sequence[Column],
     options: ReadOptions,
     header: Sequence[str],
-    *,
     target: str,
-) -> pd.DataFrame:
-    """The rows to predict, with every column and each cell as written, ready for `conform`.
+    in_pieces: bool = False,
+) -> Iterator[Grid]:
+    """Rows for a model whose training table had this header, with each cell as written."""
+    expected = Expectation(target, header, verbatim=True, in_pieces=in_pieces)
+    for grid in read_grids(_or_iris(source), options, expected):
+        _name_by_position(grid, header, target, options)
+        yield grid
 
-    Warnings about the reading are in `attrs["warnings"]`, each as the fields of a Notice.
-    """
-    grid = read_grid(_or_iris(source), options, Expectation(target, header, verbatim=True))
-    _name_by_position(grid, header, target, options)
-    positions = locate(grid.names, [column.name for column in columns])
-    for column in columns:
-        at = positions.get(column.name)
-        if at is not None and column.spelling.get("unit") == "%" and _all_fractions(grid.cells[at]):
-            grid.warn(
-                "mixed_spelling",
-                column.name,
-                f"Training read 12% in {column.name!r} as 12, but these numbers are all 1 or "
-                "less. If they are fractions, as a spreadsheet stores them, multiply them by 100.",
-            )
+
+def frame_of(grid: Grid, options: ReadOptions) -> pd.DataFrame:
+    """The grid's cells, ready for `conform`."""
     frame = pd.DataFrame(dict(zip(grid.names, grid.cells, strict=True)), copy=False)
-    frame.attrs = {
-        "spelling": _stated(options),
-        "first_row": int(grid.row_numbers[0]),
-        "warnings": [vars(notice) for notice in grid.warnings],
-    }
+    frame.attrs = {"spelling": stated_spelling(options), "first_row": int(grid.row_numbers[0])}
     return frame
 
 
-def _all_fractions(cells: pd.Series) -> bool:
-    return cells.dtype.kind == "f" and 0 < cells.abs().max() <= 1
-
-
-def _stated(options: ReadOptions) -> dict[str, str]:
+def stated_spelling(options: ReadOptions) -> dict[str, str]:
     flags = {"decimal": options.decimal, "order": options.date_order}
     return {key: value for key, value in flags.items() if value}
 
@@ -188,7 +188,7 @@ def _name_by_position(grid: Grid, header: Sequence[str], target: str, options: R
         )
 
 
-def _identify(source: Source | None) -> tuple[str, str | None]:
+def identify(source: Source | None) -> tuple[str, str | None]:
     """The table's name and absolute path."""
     if source is None or (
         isinstance(source, str) and source == "iris" and not os.path.isfile(source)
@@ -201,7 +201,7 @@ def _identify(source: Source | None) -> tuple[str, str | None]:
 
 
 def _or_iris(source: Source | None) -> Source:
-    if source is not None and _identify(source) != ("iris", None):
+    if source is not None and identify(source) != ("iris", None):
         return source
     from sklearn.datasets import load_iris
 
@@ -210,7 +210,7 @@ def _or_iris(source: Source | None) -> Source:
     return frame.assign(species=iris.target_names[iris.target])
 
 
-def _resolve(given: object, names: Sequence[str], flag: str) -> str:
+def resolve(given: object, names: Sequence[str], flag: str) -> str:
     name = as_text(given)
     if name in names:
         return name
@@ -231,7 +231,7 @@ def _resolve_features(
     given: Iterable[str] | None, names: Sequence[str], target: str, flag: str
 ) -> tuple[str, ...]:
     wanted = [given] if isinstance(given, str) else [] if given is None else given
-    found = tuple(dict.fromkeys(_resolve(name, names, flag) for name in wanted))
+    found = tuple(dict.fromkeys(resolve(name, names, flag) for name in wanted))
     if target in found:
         raise InputError(
             f"{flag} names {target!r}, which is the target. Take it out, or name another --target."

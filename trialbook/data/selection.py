@@ -1,19 +1,18 @@
 """Which columns are features. Only the rows given are looked at, so test rows sway nothing."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 
-from trialbook.data.table import Column, Kind, Table
+from trialbook.data.table import Column, LeftOut, Table
+from trialbook.data.words import UNSPACED, words_of
 from trialbook.errors import InputError, Notice
 from trialbook.io import limits
 
-DROPPED = "named in --drop"
-NOT_REQUESTED = "not named in --features"
 _CODE = "column_left_out"
 _ID_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uid|uuid|guid|key|idx|index|no|nr|number|serial)\W*$|^id[\W_]"
@@ -23,24 +22,38 @@ _ID_NAME = re.compile(
 _PROBE = 1000  # rows that settle most columns before all are looked at
 
 
+_MANY_LABELS = 40  # a category with more, and several words in each, is also read as words
+_MOST_CHARACTERS = 2_000_000  # in a column whose runs of characters are counted
+_BY_THE_USER = (LeftOut.DROPPED, LeftOut.NOT_REQUESTED)
+_OVERRULED = (LeftOut.IDENTIFIER, LeftOut.FREE_TEXT)  # by --features and --kind
+
+
 def choose_features(
-    table: Table, rows: np.ndarray, reserved: Mapping[str, str] = MappingProxyType({})
+    table: Table,
+    rows: np.ndarray,
+    reserved: Mapping[str, str] = MappingProxyType({}),
+    text_helps: Callable[[Column], bool] | None = lambda _: True,
 ) -> Table:
-    """The table with each column's `left_out` decided afresh from these row positions."""
+    """The table with each column's `left_out` decided afresh from these row positions.
+
+    `text_helps` judges a column of free text. Without it, nothing is read as words.
+    """
     rows = np.sort(rows, kind="stable")
     columns, warnings = [], []
     for column in table.columns:
-        if column.name in reserved or column.left_out in (DROPPED, NOT_REQUESTED):
-            columns.append(replace(column, left_out=reserved.get(column.name, column.left_out)))
-            continue
-        kind, reason, optional = _judge(table, column, rows)
-        if optional and column.name in table.requested:
-            kind, reason = "category" if kind == "text" else kind, None
-        columns.append(replace(column, kind=kind, left_out=reason))
-        if reason:
-            remedy = " To use it anyway, name it in --features." if optional else ""
-            message = f"{column.name!r} is left out ({reason}).{remedy}"
-            warnings.append(Notice(_CODE, column.name, message))
+        if column.name in reserved:
+            column = column.without(LeftOut.RESERVED, reserved[column.name])
+        elif column.reason not in _BY_THE_USER:
+            column = _chosen(table, column, rows, text_helps)
+            if column.ngrams:
+                sample = table.frame[column.name].take(rows[:: len(rows) // 200 + 1]).dropna()
+                length = sum(map(len, sample)) / max(len(sample), 1)
+                column = replace(column, char_ngrams=length * len(rows) <= _MOST_CHARACTERS)
+            if column.reason:
+                remedy = " To use it anyway, name it in --features." * (column.reason in _OVERRULED)
+                message = f"{column.name!r} is left out ({column.left_out}).{remedy}"
+                warnings.append(Notice(_CODE, column.name, message))
+        columns.append(column)
     if not any(column.used for column in columns):
         reasons = "; ".join(f"{column.name!r}: {column.left_out}" for column in columns[:5])
         raise InputError(
@@ -54,15 +67,68 @@ def choose_features(
 def is_identifier(table: Table, column: Column, rows: np.ndarray) -> bool:
     """Whether a column was left out as an identifier, or would be but for --features."""
     requested = column.used and column.name in table.requested
-    reason = _judge(table, column, np.sort(rows))[1] if requested else column.left_out
-    return (reason or "").startswith("identifier")
+    judged = _judge(table, column, np.sort(rows)) if requested else column
+    return judged.reason is LeftOut.IDENTIFIER
 
 
-def _judge(table: Table, column: Column, rows: np.ndarray) -> tuple[Kind, str | None, bool]:
-    """The column's kind, why it is no feature, and whether --features may overrule that."""
-    cells = table.frame[column.name]
+def _chosen(
+    table: Table, column: Column, rows: np.ndarray, text_helps: Callable[[Column], bool] | None
+) -> Column:
+    judged, declared = _judge(table, column, rows), table.reading.kind.get(column.name)
+    used = replace(judged, left_out=None, reason=None)
+    if judged.reason not in (None, *_OVERRULED) and not (declared == judged.kind == "text"):
+        return judged
+    if declared in ("category", "text"):
+        return replace(used, kind=declared, ngrams=declared == "text")  # type: ignore[arg-type]
+    words = 0.0
+    if (
+        text_helps
+        and judged.kind in ("category", "text")
+        and judged.reason is not LeftOut.IDENTIFIER
+    ):
+        words = _words_a_value(table.frame[column.name].array, rows, judged.kind == "text")
+    if judged.reason is None:
+        return replace(judged, ngrams=words >= 2)
+    if column.name in table.requested:
+        return replace(
+            used, kind="category" if used.kind == "text" else used.kind, ngrams=words > 1
+        )
+    if text_helps and words >= 1.2:
+        if text_helps(used := replace(used, ngrams=True)):
+            return used
+        return judged.without(
+            LeftOut.FREE_TEXT, f"{judged.left_out}, whose words tell nothing on the folds"
+        )
+    return judged
+
+
+def _words_a_value(cells: pd.Categorical, rows: np.ndarray, is_text: bool) -> float:
+    """The mean number of words of letters; 0 where the values or the words are few."""
+    if len(cells.categories) <= _MANY_LABELS and not is_text:
+        return 0
+    levels = np.flatnonzero(np.bincount(cells.codes.take(rows).astype(np.intp) + 1)[1:])
+    sample = cells.categories[levels[:: len(levels) // 100 + 1]].tolist()
+    words = [
+        [
+            word
+            for word in words_of(text[:1000])
+            if word[0].isalpha() and not any(map(str.isdigit, word))
+        ]
+        for text in sample
+    ]
+    few = len(levels) <= _MANY_LABELS and not is_text
+    return 0 if few or len(set().union(*words)) < 5 else float(np.mean([*map(len, words)]))
+
+
+def _judge(table: Table, column: Column, rows: np.ndarray) -> Column:
+    """The column with the kind that these rows show, and left out if it looks like no feature."""
+    cells, column = (
+        table.frame[column.name],
+        replace(column, left_out=None, reason=None, ngrams=False),
+    )
     if column.kind in ("category", "text"):
-        return _judge_text(cells.array, column.name, rows, column.name in table.requested)
+        declared = table.reading.kind.get(column.name) == "category"
+        return _judge_text(cells.array, column, rows, declared or column.name in table.requested)
     values = cells.to_numpy()
     for looked_at in (rows[:_PROBE], rows):
         present = values[looked_at]
@@ -70,10 +136,11 @@ def _judge(table: Table, column: Column, rows: np.ndarray) -> tuple[Kind, str | 
         if len(present) and present.min() < present.max():
             break
     else:
-        return column.kind, "constant" if len(present) else "empty", False
-    if column.kind == "number" and _nearly_distinct_integers(present):
-        return "number", _numbering(values[rows], table.row_numbers[rows], column.name), True
-    return column.kind, None, False
+        return column.without(LeftOut.CONSTANT if len(present) else LeftOut.EMPTY)
+    counts = column.kind == "number" and _nearly_distinct_integers(present)
+    if counts and (why := _numbering(values[rows], table.row_numbers[rows], column.name)):
+        return column.without(LeftOut.IDENTIFIER, why)
+    return column
 
 
 def _nearly_distinct_integers(values: np.ndarray) -> bool:
@@ -94,34 +161,42 @@ def _numbering(values: np.ndarray, row_numbers: np.ndarray, name: str) -> str | 
     return None
 
 
-def _judge_text(
-    cells: pd.Categorical, name: str, rows: np.ndarray, requested: bool
-) -> tuple[Kind, str | None, bool]:
+def _judge_text(cells: pd.Categorical, column: Column, rows: np.ndarray, requested: bool) -> Column:
+    name, category, text = (
+        column.name,
+        replace(column, kind="category"),
+        replace(column, kind="text"),
+    )
     if len(cells.categories) < 10 and not _ID_NAME.search(name):
         probe = cells.codes[rows[:_PROBE]]
         if len(np.unique(probe[probe >= 0])) > 1:
-            return "category", None, False
+            return category
     counts = np.bincount(cells.codes.take(rows).astype(np.intp) + 1)[1:]
     filled, levels = int(counts.sum()), np.flatnonzero(counts)
     count = len(levels)
     if count < 2:
         # A tick-box column, "x" or blank, has two states.
         if min(filled, len(rows) - filled) >= max(2, len(rows) / 20):
-            return "category", None, False
-        return "category", "constant" if count else "empty", False
+            return category
+        return category.without(LeftOut.CONSTANT if count else LeftOut.EMPTY)
     if count > limits.MAX_CATEGORIES and requested:
         raise InputError(
             f"{name!r} has {count:,} different values; the limit for a category is "
             f"{limits.MAX_CATEGORIES:,}. Merge the rare ones, or take it out of --features."
         )
     sample = cells.categories[levels[:: count // 100 + 1]].tolist()
-    words = np.mean([len(text.split()) for text in sample])
+    # Some scripts put no spaces between words, which then take about three characters each.
+    words = np.mean([len(value.split()) + len(UNSPACED.findall(value)) // 3 for value in sample])
     named = bool(_ID_NAME.search(name))
     if filled >= (4 if named else 10) and count >= 0.9 * filled and (named or words < 1.5):
-        return "text", "identifier: a different value in nearly every row", True
+        return text.without(LeftOut.IDENTIFIER, "identifier: a different value in nearly every row")
     scattered = count > 20 and count > filled / 2
     if scattered or (count == filled >= 10) or (count > 100 and words > 8):
-        return "text", f"free text: {count:,} different values in {filled:,} rows", True
+        return text.without(
+            LeftOut.FREE_TEXT, f"free text: {count:,} different values in {filled:,} rows"
+        )
     if count > limits.MAX_CATEGORIES:
-        return "text", f"more than {limits.MAX_CATEGORIES:,} categories", False
-    return "category", None, False
+        return text.without(
+            LeftOut.TOO_MANY_CATEGORIES, f"more than {limits.MAX_CATEGORIES:,} categories"
+        )
+    return category

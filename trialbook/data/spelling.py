@@ -6,9 +6,9 @@ import numpy as np
 
 from trialbook.errors import InputError
 from trialbook.io.cells import listed
-from trialbook.io.dates import Dates
+from trialbook.io.dates import OFFSET, Dates, zone_of
 from trialbook.io.grid import Grid
-from trialbook.io.numerals import Numerals
+from trialbook.io.numerals import DURATION, Numerals
 from trialbook.io.options import ReadOptions
 
 _OTHER = {".": ",", ",": ".", "dmy": "mdy", "mdy": "dmy"}
@@ -61,7 +61,10 @@ def settle_numbers(
         spelling["thousands"] = True
     if units := sorted(numerals.units - {""}):
         spelling["unit"] = units[0]
-        grid.notes.append(f"In {name!r}, the sign {listed(units)} is dropped and the number kept.")
+        what = f"the sign {listed(units)} is dropped and the number kept"
+        grid.notes.append(
+            f"In {name!r}, {'durations are counted in seconds' if DURATION in units else what}."
+        )
     if len(units) > 1 or {"%", ""} <= numerals.units:
         grid.warn(
             "mixed_spelling",
@@ -115,7 +118,9 @@ def settle_dates(
     if order and (own or len(ambiguous)):
         grid.notes.append(f"Dates in {name!r} are read {_FIRST[order]}.")
     read = dates.under(order or "dmy")
-    return read, {"order": order} if order else {}
+    zones = {zone_of(value) for value in values[:: len(values) // 200 + 1]} - {None}
+    zone = zones.pop() if len(zones) == 1 else OFFSET if zones else None
+    return read, {key: value for key, value in (("order", order), ("zone", zone)) if value}
 
 
 def _likelier_order(dates: Dates, example: str, table_orders: set[str]) -> str | None:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
+from trialbook.data.keys import draws
 from trialbook.data.table import Table
 from trialbook.errors import InputError
-from trialbook.io.cells import rows_named
+from trialbook.io.cells import as_text, rows_named
 
-Rows = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
+Fold = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
 
 _GROUP_DRAWS = 20
 _MAX_HELD_ROWS = 30_000  # in a fold: scoring more would cost time and change no choice
@@ -27,17 +28,24 @@ class Split:
     description: str
     groups: np.ndarray | None = None  # a number for each of the table's rows
     times: np.ndarray | None = None
+    keys: np.ndarray | None = None  # with --id: each row's identifier, or its group's name
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
     """`rows` holds one pass over the training rows after another, each of `per_pass` folds."""
 
-    rows: list[Rows]
+    rows: list[Fold]
     per_pass: int
+    forward: bool = (
+        False  # each is fitted on more of the past, so their mean is no match for a refit
+    )
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def others(self, fold: int) -> list[int]:
+        return other_folds(fold, self.per_pass, len(self))
 
     @property
     def most_fitted(self) -> int:
@@ -50,6 +58,12 @@ class Folds:
         return float(np.mean([len(held) / len(fitted) for fitted, held in self.rows]))
 
 
+def other_folds(fold: int, per_pass: int, count: int) -> list[int]:
+    """The other folds of a fold's pass, which share no held row with it."""
+    start = fold - fold % per_pass
+    return [each for each in range(start, min(start + per_pass, count)) if each != fold]
+
+
 def split_table(
     table: Table,
     test_size: float,
@@ -58,9 +72,18 @@ def split_table(
     group: str | None = None,
     time: str | None = None,
     given_from: int | None = None,
+    strata: np.ndarray | None = None,
+    ids: np.ndarray | None = None,
 ) -> Split:
-    """`given_from` is where the rows of a user's own test table begin."""
-    groups = _group_numbers(table.frame[group]) if group else None
+    """`given_from` is where the rows of a user's own test table begin. `strata` are the classes
+    whose shares `stratify` keeps, by default the labels. With `ids`, no row's side depends on
+    another row."""
+    strata = table.labels if strata is None else strata
+    keys = ids
+    if ids is not None and group:
+        names = table.frame[group].astype(object)
+        keys = np.where(names.isna(), ids, names.map(as_text).to_numpy(object))
+    groups = group_numbers(table.frame[group]) if group else None
     rows = np.arange(len(table))
     times = _times(table, time, rows[:given_from]) if time else None
     if given_from is not None:
@@ -70,18 +93,30 @@ def split_table(
         how = f"the latest by {time!r}"
         if group and (gone := len(rows) - len(train) - len(test)):
             how += f"; {gone:,} earlier rows of the test rows' groups are not used"
+    elif keys is not None:
+        held = draws(keys, seed, "split") < test_size
+        train, test, how = (
+            rows[~held],
+            rows[held],
+            f"by {'groups of ' + repr(group) if group else '--id'}",
+        )
+        if not len(test):
+            raise InputError(f"--test-size {test_size:g} leaves no test rows. Raise it.")
     elif groups is not None:
-        train, test = _split_groups(table, groups, test_size, seed, stratify)
+        train, test = _split_groups(strata, groups, test_size, seed, stratify)
         how = f"whole groups of {group!r}"
     else:
-        train, test, how = _split_at_random(table.labels, test_size, seed, stratify)
+        train, test, how = _split_at_random(strata, test_size, seed, stratify)
+    if ids is not None:  # so that the file's order changes no fit
+        train, test = (part[np.argsort(draws(ids[part], seed, "order"))] for part in (train, test))
     if len(np.unique(table.labels[train])) < 2:
+        what = "classes" if table.classes else "different targets"
         raise InputError(
-            f"The {len(train)} training rows hold fewer than two classes (test rows: {how}). "
+            f"The {len(train)} training rows hold fewer than two {what} (test rows: {how}). "
             "Lower --test-size, split another way, or bring more rows."
         )
     description = f"{len(train):,} training rows and {len(test):,} test rows ({how})"
-    return Split(train, test, description, groups, times)
+    return Split(train, test, description, groups, times, keys)
 
 
 def make_folds(
@@ -91,7 +126,7 @@ def make_folds(
     train = split.train
     if split.times is not None:
         forward = _forward_folds(train, split.times, split.groups, count)
-        return _checked(Folds(forward, len(forward)), "distinct times")
+        return _checked(Folds(forward, len(forward), forward=True), "distinct times")
     y, random = labels[train], np.random.RandomState(seed)
     groups = None if split.groups is None else split.groups[train]
     units = len(train) if groups is None else len(np.unique(groups))
@@ -106,6 +141,8 @@ def make_folds(
     else:
         kind = model_selection.GroupKFold
     passes = 1 if count == units else 3 if len(train) < 300 else 2 if len(train) < 1000 else 1
+    if split.keys is not None:
+        return _folds_by_key(train, split.keys, count, passes, seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         parts = [
@@ -115,11 +152,28 @@ def make_folds(
         ]
     if not all(len(held) for _, held in parts):  # stratifying few groups can leave a fold empty
         return make_folds(labels, split, count, seed, stratify=False)
-    rows = [(train[fitted], spread(train[held], _MAX_HELD_ROWS)) for fitted, held in parts]
+    rows = [(train[fitted], subsample(train[held], _MAX_HELD_ROWS)) for fitted, held in parts]
     return Folds(rows, count)
 
 
-def spread(rows: np.ndarray, most: int | None) -> np.ndarray:
+def _folds_by_key(train: np.ndarray, keys: np.ndarray, count: int, passes: int, seed: int) -> Folds:
+    """A pass that would leave a fold empty is drawn again, and then with fewer folds."""
+    rows: list[Fold] = []
+    for attempt in range(20):
+        fold = (draws(keys[train], seed, f"fold {attempt}") * count).astype(int)
+        if len(np.unique(fold)) == count and len(rows) < passes * count:
+            rows += [
+                (train[fold != k], subsample(train[fold == k], _MAX_HELD_ROWS))
+                for k in range(count)
+            ]
+        if len(rows) == passes * count:
+            break
+    if not rows and count > 2:
+        return _folds_by_key(train, keys, count - 1, passes, seed)
+    return _checked(Folds(rows, count), "rows or groups")
+
+
+def subsample(rows: np.ndarray, most: int | None) -> np.ndarray:
     """At most so many of the rows, in their order: the same random sample every time."""
     if most is None or len(rows) <= most:
         return rows
@@ -155,13 +209,13 @@ def _split_at_random(
 
 
 def _split_groups(
-    table: Table, groups: np.ndarray, test_size: float, seed: int, stratify: bool
-) -> Rows:
+    strata: np.ndarray, groups: np.ndarray, test_size: float, seed: int, stratify: bool
+) -> Fold:
     """Of several draws of groups, the one that comes nearest to the share in every class."""
     sizes = np.bincount(groups)
     if len(sizes) < 2:
         raise InputError("--group names a column with a single value. Name one with several.")
-    labels = table.labels if stratify else np.zeros(len(table), int)
+    labels = strata if stratify else np.zeros(len(strata), int)
     totals, random = np.bincount(labels), np.random.default_rng(seed)
 
     def draw() -> np.ndarray:
@@ -178,7 +232,7 @@ def _split_groups(
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def _split_by_time(times: np.ndarray, groups: np.ndarray | None, test_size: float) -> Rows:
+def _split_by_time(times: np.ndarray, groups: np.ndarray | None, test_size: float) -> Fold:
     if not len(starts := _starts(times, np.array([1 - test_size]))):
         raise InputError("--time names a column with a single value. Name one with several.")
     late = times >= starts[0]
@@ -203,7 +257,7 @@ def _starts(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 def _forward_folds(
     train: np.ndarray, times: np.ndarray, groups: np.ndarray | None, count: int
-) -> list[Rows]:
+) -> list[Fold]:
     """Cut the rows into `count` + 1 periods. Each but the first is scored by those before it."""
     when = times[train]
     edges = [*_starts(when, np.arange(1, count + 1) / (count + 1)), np.inf]
@@ -211,15 +265,15 @@ def _forward_folds(
         _without_shared_groups((train[when < start], train[(when >= start) & (when < end)]), groups)
         for start, end in pairwise(edges)
     ]
-    return [(fitted, spread(held, _MAX_HELD_ROWS)) for fitted, held in folds if len(fitted)]
+    return [(fitted, subsample(held, _MAX_HELD_ROWS)) for fitted, held in folds if len(fitted)]
 
 
-def _without_shared_groups(rows: Rows, groups: np.ndarray | None) -> Rows:
+def _without_shared_groups(rows: Fold, groups: np.ndarray | None) -> Fold:
     earlier, later = rows
     return rows if groups is None else (earlier[~np.isin(groups[earlier], groups[later])], later)
 
 
-def _group_numbers(values: pd.Series) -> np.ndarray:
+def group_numbers(values: pd.Series) -> np.ndarray:
     """A row with no group is a group of its own."""
     numbers, names = pd.factorize(values)
     return np.where(numbers < 0, len(names) - 1 + (numbers < 0).cumsum(), numbers)

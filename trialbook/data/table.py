@@ -1,28 +1,50 @@
 """A table as trialbook understands it: typed columns, labels and where each row came from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from trialbook.data.digest import digest_of
+from trialbook.data.digest import digest_of, digests_of_columns, hashes_of_rows
+from trialbook.data.rows import TypedRows
 from trialbook.errors import Notice
+from trialbook.io.options import ReadOptions
 
 Kind = Literal["number", "category", "date", "text"]
 LabelType = Literal["str", "int", "float", "bool"]
 
 
+class LeftOut(Enum):
+    """Why a column is not a feature."""
+
+    DROPPED = "named in --drop"
+    NOT_REQUESTED = "not named in --features"
+    RESERVED = "reserved"
+    IDENTIFIER = "identifier"
+    FREE_TEXT = "free text"
+    TOO_MANY_CATEGORIES = "too many categories"
+    CONSTANT = "constant"
+    EMPTY = "empty"
+
+
 @dataclass(frozen=True)
 class Column:
-    """One column other than the target. It is saved with a model, so it holds plain JSON values."""
+    """One column other than the target. It is saved with a model."""
 
     name: str
     kind: Kind
     missing: int = 0
     left_out: str | None = None  # why it is not a feature, in words
     spelling: dict[str, Any] = field(default_factory=dict)  # decimal mark, order of a date's parts
+    reason: LeftOut | None = None  # `left_out`, for code
+    ngrams: bool = False  # its values are also read as words
+    char_ngrams: bool = False  # and as runs of characters, where the text is short enough
+
+    def without(self, reason: LeftOut, words: str | None = None) -> "Column":
+        return replace(self, reason=reason, left_out=words or reason.value, ngrams=False)
 
     @property
     def used(self) -> bool:
@@ -40,7 +62,7 @@ class Table:
     frame: pd.DataFrame
     columns: tuple[Column, ...]
     target: str
-    labels: np.ndarray  # (rows,) positions in `classes`
+    labels: np.ndarray  # (rows,) positions in `classes`; without classes, the target's numbers
     classes: tuple[str, ...]  # as written; sorted, as numbers if all are
     label_type: LabelType  # what a prediction is given back as
     row_numbers: np.ndarray  # (rows,) as an editor or a spreadsheet shows them
@@ -50,6 +72,10 @@ class Table:
     notes: tuple[str, ...] = ()  # how the file was read, in sentences
     header: tuple[str, ...] = ()  # every column's name in file order, the target's too
     requested: tuple[str, ...] = ()  # the names given to --features: used whatever they look like
+    task: str = "classification"
+    target_spelling: dict[str, Any] = field(default_factory=dict)  # of a target of numbers
+    reading: ReadOptions = field(default_factory=ReadOptions)  # `kind` is under exact names
+    weights: np.ndarray | None = None  # (rows,) from --weight
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -57,11 +83,29 @@ class Table:
     @cached_property
     def digest(self) -> str:
         """Of the values and labels: the same for any spelling of one table."""
-        return digest_of(self.frame, self.labels, self.classes)
+        return digest_of(self.column_digests, self.labels, self.classes)
 
-    @property
+    @cached_property
+    def content_keys(self) -> np.ndarray:
+        return hashes_of_rows(self.frame, self.labels)
+
+    @cached_property
+    def column_digests(self) -> list[str]:
+        return digests_of_columns(self.frame)
+
+    @cached_property
     def features(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if column.used)
+
+    @cached_property
+    def rows(self) -> TypedRows:
+        return TypedRows.of(self.frame)
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        """With a mean of 1, so that their unit changes no penalty's strength."""
+        if self.weights is None or not (weights := self.weights[rows]).any():
+            return None
+        return weights / weights.mean()
 
     def as_numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Any column's values as floats in the values' order, with NaN for a missing one."""
@@ -70,3 +114,15 @@ class Table:
             return np.where((codes := cells.codes[rows]) < 0, np.nan, codes)
         values = np.asarray(cells)[rows]
         return np.where(np.isnan(values), np.nan, values.astype(float))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a task makes of the target's cells."""
+
+    task: str
+    labels: np.ndarray  # (rows,) as in `Table`, where `known`
+    known: np.ndarray  # (rows,) whether a row has a label
+    classes: tuple[str, ...] = ()
+    label_type: LabelType = "float"
+    spelling: dict[str, Any] = field(default_factory=dict)

@@ -1,48 +1,80 @@
-"""A blend: p = Σ_m w_m p_m, with weights that are at least 0 and sum to 1."""
+"""A blend: outputs = Σ_m w_m outputs_m, with weights that are at least 0 and sum to 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy import special
 from scipy.optimize import minimize
-from scipy.special import softmax
 
-from trialbook.tasks.classification.probabilities import EPSILON
+from trialbook.data.split import subsample
 from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.tasks.task import Task
+
+BLEND = "blend"
+MOST_MEMBERS = 6
 
 _PRIOR_ROWS = 0.1  # each member starts with this many rows in its favour
 _SMALLEST_WEIGHT = 0.02
+_FITTING_ROWS = 20_000
 
 
-def blend(members: Sequence[OutOfFold]) -> tuple[np.ndarray, OutOfFold]:
-    """The weights, and predictions to judge them by: each fold at the other folds' weights."""
+def blend(
+    members: Sequence[OutOfFold],
+    task: Task,
+    eligible: Callable[[Sequence[int]], Sequence[int]] | None = None,
+) -> tuple[np.ndarray, OutOfFold]:
+    """The weights, and predictions to judge them by: each fold as the other folds would blend it.
+
+    `eligible` gives the members that some folds' scores, and no others, would put forward.
+    """
     first = members[0]
-    of_label = [  # for each fold, (rows, members): the probability given to the true class
-        np.column_stack([each.probabilities[fold][np.arange(len(y)), y] for each in members])
-        for fold, y in enumerate(first.labels)
+    terms = [  # for each fold, (rows, members)
+        np.column_stack([task.mixing_terms(labels, each.outputs[fold]) for each in members])
+        for fold, labels in enumerate(first.labels)
     ]
-    mixed = []
-    for fold in range(len(of_label)):
-        others = np.vstack([of_label[other] for other in first.others(fold)])
-        weights = _weights(others, len(others))
-        mixed.append(np.tensordot(weights, [each.probabilities[fold] for each in members], 1))
-    return _weights(np.vstack(of_label), first.distinct_rows), replace(first, probabilities=mixed)
+
+    def weights_by(folds: Sequence[int]) -> np.ndarray:
+        pooled = np.vstack([terms[fold] for fold in folds])
+        rows = subsample(np.arange(len(pooled)), _FITTING_ROWS)
+        given = (
+            np.concatenate([first.weights[fold] for fold in folds])[rows] + 1e-12
+            if first.weights
+            else np.ones(len(rows))
+        )
+        chosen = np.array(eligible(folds) if eligible else range(len(members)))
+        solve = partial(_weights, task, given / given.sum(), min(len(pooled), first.distinct_rows))
+        shares = solve(pooled[np.ix_(rows, chosen)])
+        while np.count_nonzero(shares) > MOST_MEMBERS:
+            chosen = chosen[
+                np.argsort(-shares, kind="stable")[
+                    : max(MOST_MEMBERS, np.count_nonzero(shares) * 2 // 3)
+                ]
+            ]
+            shares = solve(pooled[np.ix_(rows, chosen)])
+        return np.bincount(chosen, shares, len(members))
+
+    mixed = [
+        np.tensordot(weights_by(first.others(fold)), [each.outputs[fold] for each in members], 1)
+        for fold in range(len(terms))
+    ]
+    return weights_by(range(len(terms))), replace(first, outputs=mixed)
 
 
-def _weights(of_label: np.ndarray, rows: int) -> np.ndarray:
-    """The least log loss, pulled towards equal weights as far as the rows are few."""
-    of_label, prior = of_label.clip(EPSILON), _PRIOR_ROWS / rows
+def _weights(task: Task, row_shares: np.ndarray, rows: int, terms: np.ndarray) -> np.ndarray:
+    """The least loss, pulled towards equal weights as far as the rows are few."""
+    prior = _PRIOR_ROWS / rows
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = softmax(point)
-        mixed = of_label @ weights
-        earned = weights * (of_label.T @ (1 / mixed)) / len(mixed) + prior
-        value = -np.log(mixed).mean() - prior * np.log(weights).sum()
-        return value, weights * earned.sum() - earned
+        weights = special.softmax(point)
+        value, slopes = task.mixing_loss(terms @ weights, row_shares)
+        pull = weights * (slopes @ terms) - prior
+        return value - offset - prior * np.log(weights).sum(), pull - weights * pull.sum()
 
-    start = np.zeros(of_label.shape[1])
-    bounds, precision = [(-10, 10)] * len(start), {"ftol": 1e-10, "gtol": 1e-7}
+    start, offset = np.zeros(terms.shape[1]), task.mixing_loss(terms.mean(axis=1), row_shares)[0]
+    bounds, precision = [(-10, 10)] * len(start), {"ftol": 1e-9, "gtol": 1e-6}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=precision)
-    weights = softmax(best.x)
-    weights[weights < _SMALLEST_WEIGHT] = 0
+    weights = special.softmax(best.x)
+    weights[weights < min(_SMALLEST_WEIGHT, weights.max())] = 0
     return weights / weights.sum()

@@ -1,106 +1,212 @@
 """A finished model, scored on the test rows."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import classification_report
 
 from trialbook.data.split import Split
 from trialbook.data.table import Table
-from trialbook.errors import Notice
+from trialbook.errors import InputError, Notice
+from trialbook.evaluation.blend import BLEND
+from trialbook.families.custom import describe
 from trialbook.families.family import Fit
 from trialbook.families.parameters import Params
-from trialbook.models.model import Model
-from trialbook.tasks.classification.intervals import interval
-from trialbook.tasks.classification.metrics import METRICS, Predictions, log_loss
-
-_OVERFITTING_GAP = 0.1
+from trialbook.fitting.dataset import Dataset
+from trialbook.fitting.final_fit import FinalFit, FinalFitJob
+from trialbook.models.model import ErrorModel, Member, Model
+from trialbook.models.profile import Profile
+from trialbook.tasks.conformal import COVERAGE
+from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.tasks.predictions import Predictions
+from trialbook.tasks.task import Decision, Task
 
 
 @dataclass(eq=False)
 class EvaluatedModel:
-    family: str
+    family: str  # or `blend`, or the name of a user's own estimator
     params: Params  # plain values
     model: Model
-    table: Table
-    split: Split
-    answers: Predictions  # on `split.test`, in its order
+    dataset: Dataset
+    test: Any  # the task's `Predictions` on `split.test`, in its order
     metrics: dict[str, float]
-    curves: dict[str, dict[int, float]]  # train_loss and eval_loss by step; eval is on test rows
-    sub_model_losses: np.ndarray | None = None  # (steps, sub-models)
+    # train_loss and eval_loss by step; eval is on the test rows
+    curves: dict[str, dict[int, float]] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)  # about this model, not the table
+    fits: Sequence[tuple[FinalFit, float]] = ()  # each with its weight
+    out_of_fold: OutOfFold | None = None
+    refitted: Model | None = None  # with --refit: the same on all rows, which is the one logged
+    label: str = ""  # that tells it from other models of its family, as `logistic C=100` does
 
-    def class_report(self) -> dict[str, Any]:
-        """scikit-learn's classification report, under the user's labels."""
-        return classification_report(
-            self.answers.labels,
-            self.answers.predicted,
-            labels=range(len(self.table.classes)),
-            target_names=self.table.classes,
-            output_dict=True,
-            zero_division=0,
+    @property
+    def title(self) -> str:
+        return self.label or self.family
+
+    @property
+    def table(self) -> Table:
+        return self.dataset.table
+
+    @property
+    def split(self) -> Split:
+        return self.dataset.split
+
+    @property
+    def task(self) -> Task:
+        return self.dataset.task
+
+    @property
+    def logged_model(self) -> Model:
+        return self.refitted or self.model
+
+    @property
+    def fit(self) -> Fit | None:
+        """Of a model that is one fit."""
+        return self.fits[0][0].fit if len(self.fits) == 1 else None
+
+    def baseline(self) -> Predictions:
+        """On the test rows, the best constant answer by the training rows."""
+        table, task, train = self.table, self.task, self.split.train
+        target = task.fit_target(table.labels[train], "standard")
+        mean = np.average(
+            target.as_outputs(target.encode(table.labels[train])),
+            axis=0,
+            weights=table.weights_of(train),
         )
+        outputs = target.decode(mean[None].astype(float)).repeat(len(self.test), axis=0)
+        return task.predictions(self.test.labels, outputs, task.plain_decision(), self.test.weights)
+
+    def refit(self, run: Callable[[FinalFitJob], FinalFit]) -> None:
+        """Fit it once more, on training and test rows together. The scores stay as they are."""
+        fits = [
+            (
+                run(replace(fit.job, with_test_rows=True, seconds=math.inf)),
+                weight,
+            )
+            for fit, weight in self.fits
+        ]
+        rows, old = np.concatenate([self.split.train, self.split.test]), self.model.profile
+        assert old
+        profile = replace(
+            Profile.of(self.table, rows),
+            output_means=old.output_means,
+            output_spreads=old.output_spreads,
+        )
+        self.refitted = replace(self.model, members=_members(fits), profile=profile)
+
+    def in_words(self) -> str:
+        words = self.task.describe(
+            self.table.target, self.test, self.metrics, self.model.decision, self.family
+        )
+        if self.refitted:
+            words += (
+                " The logged model was then refitted on all rows, test rows included; the scores "
+                "are those of the model that had not seen them."
+            )
+        return words
 
 
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """A model's probabilities, before any calibration, on training rows and on the test rows."""
-
-    training_rows: np.ndarray
-    training: np.ndarray
-    test: np.ndarray
-
-    @classmethod
-    def mixed(cls, parts: Sequence["Scored"], weights: Sequence[float]) -> "Scored":
-        training = np.tensordot(weights, [part.training for part in parts], 1)
-        test = np.tensordot(weights, [part.test for part in parts], 1)
-        return cls(parts[0].training_rows, training, test)
-
-
-def evaluate(
+def evaluate_fits(
+    dataset: Dataset,
     family: str,
-    params: Params,
-    model: Model,
-    table: Table,
-    split: Split,
-    scored: Scored,
-    fit: Fit | None = None,
+    fits: Sequence[tuple[FinalFit, float]],
+    decision: Decision,
+    error_model: ErrorModel | None = None,
+    out_of_fold: OutOfFold | None = None,
 ) -> EvaluatedModel:
-    def answer(rows: np.ndarray, raw: np.ndarray) -> Predictions:
-        probabilities = model.decision.calibrate(raw)
-        predicted = model.decision.labels(probabilities)
-        return Predictions(table.labels[rows], probabilities, predicted, model.decision.positive)
+    """Here, and nowhere earlier, the test rows' labels meet a model's answers."""
+    table, task, members = dataset.table, dataset.task, _members(fits)
+    (first, _), shares = fits[0], [weight for _, weight in fits]
+    raw_training = np.tensordot(shares, [fit.training_outputs for fit, _ in fits], 1)
+    raw_test = np.tensordot(shares, [fit.test_outputs for fit, _ in fits], 1)
+    if not (np.isfinite(raw_test).all() and np.isfinite(raw_training).all()):
+        raise InputError(
+            f"The {family} model's answers are not all finite numbers. Try other parameters."
+        )
+    read = {name for each in (*members, error_model) if each for name in each.preparation.columns}
+    columns = tuple(column for column in table.columns if column.name in read) or table.features
+    rows = first.training_rows
+    target = task.fit_target(table.labels[rows], "raw")
+    spreads = target.decode(target.as_outputs(target.encode(table.labels[rows])).astype(float)).std(
+        axis=0
+    )
+    profile = replace(
+        dataset.profile,
+        output_means=raw_training.mean(axis=0).tolist(),
+        output_spreads=spreads.tolist(),
+    )
+    model = Model(
+        members, columns, task, table.target, table.header, decision, error_model, profile
+    )
 
-    training, test = answer(scored.training_rows, scored.training), answer(split.test, scored.test)
-    groups = None if split.groups is None else split.groups[split.test]
-    metrics = {"train_accuracy": METRICS["accuracy"](training)}
-    for name, metric in METRICS.items():
-        if not np.isnan(value := metric(test)):
-            low, high = interval(name, value, test, groups)
-            metrics |= {f"test_{name}": value, f"test_{name}_low": low, f"test_{name}_high": high}
-    metrics = {name: value for name, value in metrics.items() if math.isfinite(value)}
+    training = task.predictions(
+        table.labels[rows], decision.calibrate(raw_training), decision, table.weights_of(rows)
+    )
+    evaluated = score_model(model, dataset, family, raw_test)
+    evaluated.fits, evaluated.out_of_fold = fits, out_of_fold
+    evaluated.params = describe(first.job.params)
+    if family == BLEND:
+        totals: dict[str, float] = {}
+        for fit, weight in fits:
+            name = fit.job.params.get("estimator", fit.job.family)
+            name = f"weight_{name if isinstance(name, str) else type(name).__name__}"
+            totals[name] = totals.get(name, 0) + weight
+        evaluated.params = totals
+    own = {
+        f"train_{task.headline.name}": task.headline(training),
+        "fit_seconds": sum(fit.seconds for fit, _ in fits),
+    }
+    evaluated.metrics |= {
+        name: value for name, value in own.items() if math.isfinite(value)
+    } | decision.metrics
     # A model that is not fitted in steps has curves of one point.
-    curves = {"train_loss": {0: log_loss(training)}, "eval_loss": {0: log_loss(test)}}
-    evaluated = EvaluatedModel(family, params, model, table, split, test, metrics, curves)
-    if fit:
-        evaluated.curves |= {name: curve for name, curve in fit.curves.items() if curve}
-        evaluated.sub_model_losses = fit.sub_model_losses
-        evaluated.warnings += fit.warnings
-    evaluated.warnings += _overfitting(metrics)
+    evaluated.curves = {
+        "train_loss": {0: task.loss(training)},
+        "eval_loss": {0: task.loss(evaluated.test)},
+    }
+    if family != BLEND and evaluated.fit:
+        evaluated.curves |= {name: curve for name, curve in evaluated.fit.curves.items() if curve}
+        evaluated.warnings += evaluated.fit.warnings
+    evaluated.warnings += task.overfitting(evaluated.metrics)
     return evaluated
 
 
-def _overfitting(metrics: dict[str, float]) -> list[Notice]:
-    training, test = metrics["train_accuracy"], metrics["test_accuracy"]
-    beyond_chance = training - test > 2 * (metrics["test_accuracy_high"] - test)
-    if training - test < _OVERFITTING_GAP or not beyond_chance:
-        return []
-    message = (
-        f"The model is right on {training:.1%} of its training rows but {test:.1%} of the test "
-        "rows, so much of what it learned is particular to them. Expect the test figure; more "
-        "rows or a more constrained model may narrow the gap."
+def score_model(
+    model: Model, dataset: Dataset, family: str, raw_outputs: np.ndarray
+) -> EvaluatedModel:
+    """`raw_outputs` are the model's on the test rows."""
+    table, split, task = dataset.table, dataset.split, dataset.task
+    outputs = model.decision.calibrate(raw_outputs)
+    sizes = model.error_sizes(table.rows.take(split.test), outputs) if model.error_model else None
+    test = task.predictions(
+        table.labels[split.test], outputs, model.decision, table.weights_of(split.test), sizes
     )
-    return [Notice("overfitting", None, message)]
+    groups = None if split.groups is None else split.groups[split.test]
+    return EvaluatedModel(
+        family, {}, model, dataset, test, scores_with_intervals(task, test, groups)
+    )
+
+
+def scores_with_intervals(
+    task: Task, predictions: Predictions, groups: np.ndarray | None
+) -> dict[str, float]:
+    """Under the `test_` keys, without those that are undefined or infinite."""
+    metrics: dict[str, float] = {}
+    for name, metric in task.metrics.items():
+        if (metric is not COVERAGE or predictions.covered is not None) and math.isfinite(
+            value := metric(predictions)
+        ):
+            low, high = metric.interval(predictions, groups)
+            metrics |= {f"test_{name}": value, f"test_{name}_low": low, f"test_{name}_high": high}
+    if predictions.sizes is not None:
+        metrics["test_set_size"] = predictions.mean(predictions.sizes)
+    return {name: value for name, value in metrics.items() if math.isfinite(value)}
+
+
+def _members(fits: Sequence[tuple[FinalFit, float]]) -> tuple[Member, ...]:
+    return tuple(
+        replace(member, weight=member.weight * weight)
+        for fit, weight in fits
+        for member in fit.members
+    )

@@ -11,14 +11,11 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
-from trialbook.tasks.classification.metrics import Metric
+from trialbook.rounding import significant
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import mean_score
 
 LEVEL = 0.05
-# A search picks the luckiest of its trials, and a comparison the luckiest of its searches. Fitted
-# noise costs log loss, which luck must first make up for; on other metrics it costs nothing.
-_LEVEL_AFTER_SEARCH = {"log_loss": 0.01}
-_LEVEL_OF_OTHERS = 0.003
 
 
 def standard_error(scores: np.ndarray, held_share: float) -> float:
@@ -37,7 +34,7 @@ def fold_interval(fold_scores: Sequence[float], held_share: float) -> tuple[floa
 def p_value(first: Sequence[float], second: Sequence[float], held_share: float) -> float:
     gaps = np.subtract(first, second)
     gaps = gaps[~np.isnan(gaps)]
-    if len(gaps) < 2 or abs(gaps.mean()) < 1e-9:
+    if len(gaps) < 2 or abs(gaps.mean()) <= 1e-9 * np.nanmax(np.abs(first)):
         return 1.0
     t = abs(gaps.mean()) / max(standard_error(gaps, held_share), 1e-300)
     return float(2 * special.stdtr(len(gaps) - 1, -t))
@@ -48,18 +45,21 @@ def beats_chance(
 ) -> bool:
     """Whether a searched model's scores are better than those that need no features."""
     ahead = metric.sign * mean_score(np.subtract(by_chance, scores).tolist()) > 0
-    level = _LEVEL_AFTER_SEARCH.get(metric.name, _LEVEL_OF_OTHERS)
-    return ahead and p_value(scores, by_chance, held_share) <= level
+    return ahead and p_value(scores, by_chance, held_share) <= metric.no_skill_level
 
 
-def verdicts(losses: Mapping[str, Sequence[float]], held_share: float) -> dict[str, str]:
-    """`best`, `tied` or `worse` for each name, best first. Of equals, the earlier is best."""
-    ranked = sorted(losses, key=lambda name: round(mean_score(losses[name]), 12))
+def verdicts(
+    losses: Mapping[str, Sequence[float]], held_share: float, preferred: str | None = None
+) -> dict[str, str]:
+    """`best`, `tied` or `worse` for each name, best first. Of equals, the earlier is best; and
+    `preferred` is, if the folds cannot tell it from the lowest."""
+    ranked = sorted(losses, key=lambda name: significant(mean_score(losses[name])))
     tests = {(a, b): p_value(losses[a], losses[b], held_share) for a, b in combinations(ranked, 2)}
-    found = {ranked[0]: "best"} | dict.fromkeys(ranked[1:], "tied")
+    found = dict.fromkeys(ranked, "tied")
     for place, (pair, p) in enumerate(sorted(tests.items(), key=lambda test: test[1])):
         if p * (len(tests) - place) > LEVEL:
             break
         if pair[0] == ranked[0]:
             found[pair[1]] = "worse"
-    return found
+    best = preferred if preferred and found.get(preferred) == "tied" else ranked[0]
+    return {best: "best"} | {name: verdict for name, verdict in found.items() if name != best}

@@ -1,4 +1,4 @@
-"""The model to beat: it predicts the class shares, whatever the row."""
+"""The model to beat: it predicts the class shares, the mean or the median, whatever the row."""
 
 from dataclasses import dataclass
 
@@ -6,30 +6,42 @@ import numpy as np
 
 from trialbook.families.family import Family, Fit, Predictor
 from trialbook.families.fold_data import FoldData
-from trialbook.families.parameters import Params
+from trialbook.families.parameters import Params, choice
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Encoding, Matrix
+from trialbook.features.encoder import Encoding, Matrix
 
 
 @dataclass
-class Shares(Predictor):
-    shares: np.ndarray
+class Constant(Predictor):
+    shares: np.ndarray  # or the one number
 
-    def probabilities(self, x: Matrix) -> np.ndarray:
+    def outputs(self, x: Matrix) -> np.ndarray:
         return np.tile(self.shares, (x.shape[0], 1))
 
 
 class Baseline(Family):
     name = "baseline"
     parameters = {}
-    predictor = Shares
+    predictor = Constant
     complexity = 0
-
-    def encoding(self, params: Params) -> Encoding:
-        return Encoding("nothing")
+    encoding_of_rows = Encoding("nothing")
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        return Fit(Shares(np.bincount(data.y) / len(data.y)))
+        totals = np.bincount(data.y, data.weights)
+        return Fit(Constant(totals / totals.sum()))
 
 
-FAMILY = Baseline()
+class BaselineRegressor(Baseline):
+    parameters = {"strategy": choice("mean", "median")}
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        if params["strategy"] == "mean":
+            centre = np.average(data.y, weights=data.weights)
+        elif data.weights is None:
+            centre = np.median(data.y)
+        else:
+            centre = np.quantile(data.y, 0.5, weights=data.weights, method="inverted_cdf")
+        return Fit(Constant(np.array([centre])))
+
+
+BY_TASK = {"classification": Baseline(), "regression": BaselineRegressor()}

@@ -1,5 +1,6 @@
-"""A user's own scikit-learn classifier, as a family whose one parameter is the classifier."""
+"""A user's own scikit-learn estimator, as a family whose one parameter is the estimator."""
 
+import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,14 +10,17 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from trialbook.errors import InputError, choices_for, one_line
 from trialbook.families.family import Family, Fit, Predictor
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import Params, from_text
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Encoding, Matrix
+from trialbook.features.encoder import Encoding, Matrix
+from trialbook.io.cells import as_text, match_loosely
 from trialbook.tasks.classification.probabilities import softmax, two_columns
 
 _DENSE_COLUMNS = 2000
@@ -26,10 +30,16 @@ _CONSTANTS = {"None": None, "True": True, "False": False}
 @dataclass
 class EstimatorPredictor(Predictor):
     estimator: Any
-    n_classes: int
+    n_classes: int  # 1 for a regressor
 
-    def probabilities(self, x: Matrix) -> np.ndarray:
+    @property
+    def native(self) -> Any:
+        return self.estimator
+
+    def outputs(self, x: Matrix) -> np.ndarray:
         x = _acceptable(x, self.estimator)
+        if self.n_classes == 1:
+            return np.asarray(self.estimator.predict(x), dtype=float).reshape(-1, 1)
         if hasattr(self.estimator, "predict_proba"):
             given = np.asarray(self.estimator.predict_proba(x), dtype=float)
             return given / given.sum(axis=1, keepdims=True)
@@ -51,7 +61,9 @@ class Custom(Family):
     name = "custom"
     parameters = {}
     predictor = EstimatorPredictor
-    complexity = 6
+    complexity = 9
+    estimator_type, example = "classifier", "GaussianNB"
+    encoding_of_rows = Encoding(text="compact", target="raw")
     threads_within_fit = True  # nothing says that it may be fitted twice at once
     scores_training_rows = True
 
@@ -62,13 +74,17 @@ class Custom(Family):
         methods = ("fit", "predict", "get_params", "__sklearn_tags__")
         if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in methods):
             raise InputError(
-                f"{estimator!r} is not a classifier. Give a family's name, or an instance of a "
-                "scikit-learn classifier such as GaussianNB(). A class of your own inherits from "
-                "ClassifierMixin and BaseEstimator."
+                f"{estimator!r} is not a {self.estimator_type}. Give a family's name, or an "
+                f"instance of a scikit-learn {self.estimator_type} such as {self.example}(). A "
+                f"class of your own inherits from {self.estimator_type.title()}Mixin and "
+                "BaseEstimator."
             )
         title, kind = type(estimator).__name__, get_tags(estimator).estimator_type
-        if kind not in ("classifier", None):
-            raise InputError(f"{title} is a {kind.replace('_', ' ')}. Give a classifier.")
+        if kind not in (self.estimator_type, None):
+            other = ", or pass --task" * (kind in ("classifier", "regressor"))
+            raise InputError(
+                f"{title} is a {kind.replace('_', ' ')}. Give a {self.estimator_type}{other}."
+            )
         known = estimator.get_params()
         for name, value in settings.items():
             if name not in known:
@@ -80,8 +96,21 @@ class Custom(Family):
     def encoding(self, params: Params) -> Encoding:
         """A pipeline that picks columns by name does its own preparation."""
         parts = params["estimator"].get_params().values()
-        by_name = any(isinstance(part, ColumnTransformer) for part in parts)
-        return Encoding("columns" if by_name else "scaled")
+        if not (transformers := [part for part in parts if isinstance(part, ColumnTransformer)]):
+            return self.encoding_of_rows
+        chosen = (
+            columns
+            for each in transformers
+            for _, step, columns in each.transformers
+            if step != "drop"
+        )
+        named = (
+            name
+            for each in chosen
+            for name in np.array(each, object).ravel()
+            if isinstance(name, str)
+        )
+        return Encoding("columns", target="raw", named=tuple(dict.fromkeys(named)))
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         estimator = clone(params["estimator"])
@@ -91,27 +120,81 @@ class Custom(Family):
             if name.endswith("random_state") and value is None
         ]
         estimator.set_params(**dict.fromkeys(unseeded, resources.seed))
+        for name, value in estimator.get_params().items():
+            if name.endswith("class_weight") and isinstance(value, dict):
+                estimator.set_params(**{name: _by_position(value, data)})
+        weights = {} if data.weights is None else {_weight_argument(estimator): data.weights}
         try:
-            estimator.fit(_acceptable(data.x, estimator), data.y)
+            estimator.fit(_acceptable(data.x, estimator), data.y, **weights)
         except ValueError as error:
             raise InputError(
                 f"{type(estimator).__name__} cannot be fitted: {one_line(error)}"
             ) from error
-        return Fit(EstimatorPredictor(estimator, data.n_classes))
+        return Fit(EstimatorPredictor(estimator, data.n_outputs))
+
+
+class CustomRegressor(Custom):
+    estimator_type, example = "regressor", "KNeighborsRegressor"
+
+
+def _by_position(weights: dict[Any, float], data: FoldData) -> dict[Any, float]:
+    """The estimator sees labels as 0 … K-1. Weights may be given by those, or by the table's."""
+    texts = {as_text(label): weight for label, weight in weights.items()}
+    found = match_loosely(texts, data.classes) | {
+        t: data.classes.index(t) for t in texts if t in data.classes
+    }
+    if len(found) < len(texts) and set(weights) <= set(range(data.n_outputs)):
+        return weights
+    if len(found) < min(len(texts), len(data.classes)):
+        unknown = min(texts.keys() - found.keys())
+        raise InputError(
+            f"class_weight names {unknown!r}, which is no class. "
+            f"{choices_for(unknown, data.classes)}"
+        )
+    return {position: texts[text] for text, position in found.items()}
+
+
+def _weight_argument(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_argument(last)}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(
+            f"{type(estimator).__name__} takes no sample_weight. Use another estimator, or leave "
+            "out --weight."
+        )
+    return "sample_weight"
+
+
+def estimator_label(estimator: Any) -> str:
+    """Its class, with its own plain parameters that are not the defaults."""
+    defaults = {
+        name: each.default for name, each in inspect.signature(type(estimator)).parameters.items()
+    }
+    own = estimator.get_params(deep=False)
+    changed = [
+        f"{name}={value}"
+        for name, value in own.items()
+        if isinstance(value, int | float | str) and value != defaults.get(name)
+    ]
+    return " ".join([type(estimator).__name__, *changed])[:150]
 
 
 def describe(params: Params) -> Params:
     """Parameters as plain values: a user's estimator stands as its class and its own settings."""
     if "estimator" not in params:
-        return params
+        return {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in params.items()
+        }
     described: Params = {"estimator": type(params["estimator"]).__name__}
     for name, value in params["estimator"].get_params().items():
         if name != "steps":  # a pipeline lists each step by its name too
-            described["inner_estimator" if name == "estimator" else name] = _plain(value)
+            described["inner_estimator" if name == "estimator" else name] = plain_value(value)
     return described
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """A value that JSON can hold, and that is the same in every process."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, int | str | None) or (isinstance(value, float) and np.isfinite(value)):
@@ -119,4 +202,4 @@ def _plain(value: Any) -> Any:
     return re.sub(r" at 0x[0-9a-f]+", "", " ".join(repr(value).split()))
 
 
-FAMILY = Custom()
+BY_TASK = {"classification": Custom(), "regression": CustomRegressor()}

@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_info
 from trialbook.families import gd
 from trialbook.families.linear_model import LinearPredictor
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Matrix, check_expansion
+from trialbook.features.encoder import Matrix
+from trialbook.features.numbers import check_expansion
 from trialbook.tasks.classification.probabilities import (
     from_one_vs_one,
     from_one_vs_rest,
@@ -25,7 +26,7 @@ from trialbook.tasks.classification.probabilities import (
     votes,
 )
 
-_DEFAULTS = gd.FAMILY.complete({})
+_DEFAULTS = gd.GradientDescent().complete({})
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
@@ -93,12 +94,12 @@ class GradientDescentClassifier(_Classifier):
     def fit(self, X: Any, y: Any) -> Self:
         x, labels = self._check_training_rows(X, y)
         if isinstance(self.class_weight, dict):
-            params = gd.FAMILY.parse(self.get_params() | {"class_weight": None})
+            params = gd.GradientDescent().parse(self.get_params() | {"class_weight": None})
             params["class_weight"] = compute_class_weight(
                 self.class_weight, classes=self.classes_, y=self.classes_[labels]
             )
         else:
-            params = gd.FAMILY.parse(self.get_params())
+            params = gd.GradientDescent().parse(self.get_params())
         check_expansion(x.shape[0], x.shape[1], params["degree"])
         self.polynomial_ = PolynomialFeatures(params["degree"], include_bias=False).fit(x)
         # As many threads as the caller allows BLAS, so a parallel grid search is not crowded.
@@ -115,7 +116,7 @@ class GradientDescentClassifier(_Classifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         x = self._expand(self._check_rows(X))
-        return self._linear().probabilities(x)
+        return self._linear().outputs(x)
 
     def _scores(self, x: Matrix) -> np.ndarray:
         return self._linear().scores(self._expand(x))

@@ -3,8 +3,8 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,10 @@ from trialbook.errors import InputError, Notice, choices_for
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import AUTO, Parameter, Params, Range, Windows
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Encoding, Matrix
-from trialbook.tasks.classification.probabilities import fit_sharpness, row_losses, softmax
+from trialbook.features.encoder import Encoding, Matrix
+from trialbook.features.preparation import MANY_LEVELS, Preparation
+from trialbook.tasks.classification.probabilities import fit_sharpness, softmax
+from trialbook.tasks.task import TargetTransform
 
 # A predictor's saved form. Each value is an array, bytes, or a plain JSON value.
 State = dict[str, Any]
@@ -25,16 +27,24 @@ class Shape:
 
     rows: int
     columns: int
-    classes: int
+    classes: int  # 1 for a numeric target
     categories: int = 0  # of the columns
+    levels: int = 0  # of the category that has most
+    texts: int = 0  # columns that are read as words
+    skewed: bool = False  # the target may be better fitted as its logarithm
 
 
 class Predictor(ABC):
     """A fitted model on prepared rows."""
 
     @abstractmethod
-    def probabilities(self, x: Matrix) -> np.ndarray:
-        """(rows, classes), each row summing to 1."""
+    def outputs(self, x: Matrix) -> np.ndarray:
+        """(rows, outputs): probabilities that sum to 1, or one number."""
+
+    @property
+    def native(self) -> Any:
+        """The library's own object, or else this one, whose attributes are plain arrays."""
+        return self
 
     def state(self) -> State:
         """The keyword arguments that make this predictor again."""
@@ -51,8 +61,37 @@ class ScorePredictor(Predictor):
     def scores(self, x: Matrix) -> np.ndarray:
         """(rows, classes)."""
 
-    def probabilities(self, x: Matrix) -> np.ndarray:
+    def outputs(self, x: Matrix) -> np.ndarray:
         return softmax(self.sharpness * self.scores(x))
+
+
+class AdditivePredictor(Predictor):
+    """One whose outputs follow from margins that it can split exactly among its features."""
+
+    is_centred: ClassVar[bool] = True  # its contributions are measured from a typical row
+
+    @abstractmethod
+    def contributions(self, x: Matrix, groups: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        """Shapley values (rows, margins, groups), and what they are added to (rows, margins).
+
+        `groups` is (features, groups): each feature's share in each of the user's columns.
+        """
+
+    @abstractmethod
+    def link(self, margins: np.ndarray) -> np.ndarray:
+        """(rows, margins) → outputs."""
+
+    @property
+    def leaves(self) -> float:
+        """What `contributions` costs for a row; infinite where it has none that are exact."""
+        return 0
+
+
+def grouped(values: np.ndarray, groups: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """`contributions`, from a library's (rows, margins, features + 1), whose last is the base."""
+    rows, margins, _ = values.shape
+    summed = values[..., :-1].reshape(rows * margins, -1).astype(float) @ groups
+    return summed.reshape(rows, margins, -1), values[..., -1].astype(float)
 
 
 @dataclass
@@ -67,21 +106,33 @@ class Fit:
 class Family(ABC):
     name: str
     parameters: Mapping[str, Parameter]
+    options: Mapping[str, Parameter] = {}  # further parameters, logged only where they are set
     predictor: type[Predictor]
     complexity: int  # of two tied families, the one with the lower number is recommended
     requires: tuple[str, ...] = ()  # what its saved model needs beyond NumPy and scikit-learn
+    encoding_of_rows = Encoding()
+    averages_folds = False  # the mean of its folds' models is as good as a refit, and as quick
     runs_on_gpu = False
     threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save
     threads_within_fit = False  # it is faster to fit its folds one by one, on all threads
     scores_training_rows = False  # its trials also measure their training loss
 
+    def renamed(self, given: Mapping[str, Any]) -> Params:
+        """The given parameters, under the family's own names."""
+        return dict(given)
+
     def parse(self, given: Mapping[str, Any]) -> Params:
         """The given parameters, checked and typed."""
+        known = {**self.parameters, **self.options}
         for name in given:
-            if name not in self.parameters:
-                remedy = choices_for(name, self.parameters)
-                raise InputError(f"{self.name} has no parameter {name!r}. {remedy}")
-        return {name: self.parameters[name].parse(name, value) for name, value in given.items()}
+            if name not in known:
+                why = " for this task" * (
+                    name in ("class_weight", "strategy", "sharpness", "target_transform")
+                )
+                raise InputError(
+                    f"{self.name} has no parameter {name!r}{why}. {choices_for(name, known)}"
+                )
+        return {name: known[name].parse(name, value) for name, value in given.items()}
 
     def complete(self, given: Params) -> Params:
         """The given parameters, with defaults for the rest."""
@@ -95,7 +146,25 @@ class Family(ABC):
             raise InputError(f"{self.name} cannot run on {device}. Leave out --device.")
 
     def encoding(self, params: Params) -> Encoding:
-        return Encoding("scaled", params.get("degree", 1))
+        own = self.encoding_of_rows
+        return replace(
+            own,
+            degree=params.get("degree", 1),
+            numbers=params.get("number_encoding", own.numbers),
+            categories=params.get("category_encoding", own.categories),
+            target="log" if params.get("target_transform") == "log" else own.target,
+        )
+
+    def encodings(self, shape: Shape) -> dict[str, Range]:
+        """The ways to prepare this table that are worth a trial, each with the likeliest first."""
+        ranges = {
+            "target_transform": Range(choices=("log", "none"), usual=shape.skewed),
+            "category_encoding": Range(
+                choices=_category_encodings(shape), usual=shape.levels > MANY_LEVELS * 5
+            ),
+            "number_encoding": Range(choices=("robust", "piecewise"), usual=False),
+        }
+        return {name: each for name, each in ranges.items() if name in self.options}
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         return {}
@@ -120,6 +189,16 @@ class Family(ABC):
         return CrossValidation(self, params, resources)
 
 
+def _category_encodings(shape: Shape) -> tuple[str, ...]:
+    return ("target", "pairs", "plain") if shape.categories > 1 else ("target", "plain")
+
+
+class FoldModel(NamedTuple):
+    preparation: Preparation
+    predictor: Predictor
+    target: TargetTransform
+
+
 class CrossValidation:
     """One setting of a family's parameters, cross-validated a few folds at a time."""
 
@@ -127,41 +206,48 @@ class CrossValidation:
         self.family, self.params, self.resources = family, params, resources
         self.folds: list[FoldData] = []
         self.settled: Params = {}  # the values chosen for AUTO parameters, one for all folds
-        self.training_losses: list[float] = []
+        self.training_outputs: list[np.ndarray] = []  # on each fold's first rows, if asked for
         self.predict_seconds: list[float] = []
         self._held: list[np.ndarray] = []
         self._typical_sharpness = 1.0
 
     def extend(self, folds: Sequence[FoldData], to_beat: float | None) -> list[np.ndarray]:
-        """Fit more folds, and give the held rows' probabilities for all folds so far.
+        """Fit more folds, and give the task's outputs on the held rows of all folds so far.
 
-        An iterative family may give up early once it cannot reach the log loss `to_beat`.
+        An iterative family may give up early once it cannot reach the loss `to_beat`.
         """
-        self._held += self.resources.map(self._fit_fold, folds)
+        for held, training in self.resources.map(self._fit_fold, folds):
+            self._held.append(held)
+            self.training_outputs += [] if training is None else [training]
         self.folds += folds
         if self.params.get("sharpness") != AUTO:
             return list(self._held)
-        self.settled = {"sharpness": self._sharpness()}
-        return [softmax(self.settled["sharpness"] * scores) for scores in self._held]
+        self.settled = {"sharpness": (sharpness := self._sharpness())}
+        pairs = zip(self.folds, self._held, strict=True)
+        return [fold.target.decode(softmax(sharpness * scores)) for fold, scores in pairs]
 
-    def _fit_fold(self, fold: FoldData) -> np.ndarray:
-        """The held rows' probabilities, or their scores while the sharpness is still open."""
+    def models(self, count: int) -> list[FoldModel]:
+        """Those of the first folds, where they have been kept."""
+        return []
+
+    def _fit_fold(self, fold: FoldData) -> tuple[np.ndarray, np.ndarray | None]:
+        """The held rows' outputs, or their scores while the sharpness is still open."""
         self.resources.check_time()
         open_sharpness = self.params.get("sharpness") == AUTO
         params = self.params | ({"sharpness": 1.0} if open_sharpness else {})
         predictor = self.family.fit(fold, params, self.resources, watch=False).predictor
         self.resources.check_time()
+        target, training = fold.fitted_target(predictor.outputs), None
         if self.family.scores_training_rows:
-            fitted = predictor.probabilities(fold.x[:1000])
-            self.training_losses.append(float(row_losses(fold.y[:1000], fitted).mean()))
+            training = target.decode(predictor.outputs(fold.x[:1000]))
         started = time.monotonic()
         if open_sharpness and isinstance(predictor, ScorePredictor):
             self._typical_sharpness = predictor.typical_sharpness
             held = predictor.scores(fold.held_x)
         else:
-            held = predictor.probabilities(fold.held_x)
+            held = target.decode(predictor.outputs(fold.held_x))
         self.predict_seconds.append(time.monotonic() - started)
-        return held
+        return held, training
 
     def _sharpness(self) -> float:
         # A fold that lacks a rare class has fewer columns; the filler is a score that never wins.
@@ -170,6 +256,14 @@ class CrossValidation:
             [np.pad(s, [(0, 0), (0, width - s.shape[1])], constant_values=-1e6) for s in self._held]
         )
         labels = np.concatenate([fold.held_y for fold in self.folds])
+        weights = np.concatenate(
+            [
+                np.ones(len(f.held_y)) if f.held_weights is None else f.held_weights
+                for f in self.folds
+            ]
+        )
         known, first = labels >= 0, self.folds[0]
         distinct = min(len(labels), len(first.y) + len(first.held_y))
-        return fit_sharpness(scores[known], labels[known], distinct, self._typical_sharpness)
+        return fit_sharpness(
+            scores[known], labels[known], distinct, self._typical_sharpness, weights[known]
+        )

@@ -1,37 +1,16 @@
 """Rows made ready for a family, with everything that trials on them can share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from trialbook.data.table import Column
-from trialbook.features.preparation import Encoding, Matrix, Preparation
-
-
-@dataclass(frozen=True)
-class SeenClasses:
-    """The classes among a fit's rows. Families see only these, numbered from 0."""
-
-    classes: tuple[int, ...]
-    n_classes: int  # in the whole table
-    rows: int
-
-    def widen(self, probabilities: np.ndarray) -> np.ndarray:
-        """Add a column for each class that the fit never saw, worth half a row."""
-        if len(self.classes) == self.n_classes:
-            return probabilities
-        wide = np.full((len(probabilities), self.n_classes), 0.5 / self.rows)
-        wide[:, self.classes] = probabilities
-        return wide / wide.sum(axis=1, keepdims=True)
-
-    def narrow(self, labels: np.ndarray) -> np.ndarray:
-        """The table's labels as the fit numbers them; -1 for a class that it never saw."""
-        numbers = np.full(self.n_classes, -1)
-        numbers[list(self.classes)] = np.arange(len(self.classes))
-        return numbers[labels]
+from trialbook.families.parameters import Params
+from trialbook.features.encoder import Matrix
+from trialbook.features.preparation import Preparation
+from trialbook.tasks.task import TargetTransform
 
 
 @dataclass(eq=False)
@@ -39,52 +18,50 @@ class FoldData:
     """`x` and `y` are fitted; `held_x` and `held_y` are only ever scored."""
 
     preparation: Preparation
-    seen: SeenClasses
+    target: TargetTransform
     x: Matrix
     y: np.ndarray
     held_x: Matrix
     held_y: np.ndarray
+    weights: np.ndarray | None = None
+    held_weights: np.ndarray | None = None
+    # The rows of the final fit. What depends on size goes by these, so that the model that is
+    # scored on the folds is the model that is refitted.
+    training_rows: int = 0
+    classes: tuple[str, ...] = ()  # as written, for each of the family's outputs
+    columns: tuple[Column, ...] = ()  # the features
     shared: dict[Any, Any] = field(default_factory=dict)  # a family's own, kept between trials
 
-    @classmethod
-    def of(
-        cls,
-        frame: pd.DataFrame,
-        columns: Sequence[Column],
-        labels: np.ndarray,
-        n_classes: int,
-        rows: tuple[np.ndarray, np.ndarray],
-        encoding: Encoding,
-    ) -> "FoldData":
-        """Prepare the first of `rows` for fitting, and the second in the same way for scoring."""
-        fitted, held = rows
-        columns = () if encoding.kind == "nothing" else columns
-        frame = frame[[column.name for column in columns]]
-        training = frame.take(fitted)
-        preparation = Preparation.fit(training, columns, encoding)
-        seen = SeenClasses(tuple(np.unique(labels[fitted]).tolist()), n_classes, len(fitted))
-        return cls(
-            preparation,
-            seen,
-            preparation.transform(training),
-            seen.narrow(labels[fitted]),
-            preparation.transform(frame.take(held)),
-            seen.narrow(labels[held]),
+    @property
+    def n_outputs(self) -> int:
+        return self.target.n_outputs
+
+    def row_weights(self, params: Params) -> np.ndarray | None:
+        """Those of --weight, times those of `class_weight`."""
+        if params.get("class_weight") != "balanced":
+            return self.weights
+        return balanced_weights(self.y, self.weights)
+
+    def watched(self) -> tuple[Matrix, np.ndarray, np.ndarray | None]:
+        """The held rows on which a loss can be computed, with their labels and weights."""
+        known = self.target.can_score(self.held_y)
+        if known.all() or not known.any():
+            return self.held_x, self.held_y * known, self.held_weights
+        return (
+            self.held_x[known],
+            self.held_y[known],
+            None if self.held_weights is None else self.held_weights[known],
         )
 
-    @property
-    def n_classes(self) -> int:
-        return len(self.seen.classes)
-
-    def watched(self) -> tuple[Matrix, np.ndarray]:
-        """The held rows on which a loss can be computed."""
-        known = self.held_y >= 0
-        if known.all():
-            return self.held_x, self.held_y
-        return self.held_x[known], self.held_y[known]
+    def fitted_target(self, outputs: Callable[[Matrix], np.ndarray]) -> TargetTransform:
+        return self.target.fitted_to(self.y, lambda rows: outputs(self.x[rows]))
 
 
-def balanced_weights(labels: np.ndarray) -> np.ndarray:
+def balanced_weights(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """Row weights with a mean of 1 that give every class the same total."""
-    counts = np.bincount(labels)
-    return len(labels) / (np.count_nonzero(counts) * counts[labels])
+    totals = np.bincount(labels, weights)
+    return (
+        len(labels)
+        / (np.count_nonzero(totals) * totals.clip(1e-300)[labels])
+        * (1 if weights is None else weights)
+    )

@@ -1,19 +1,26 @@
-"""scikit-learn's extra trees and random forests, saved as plain arrays."""
+"""scikit-learn's extra trees and random forests."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+from sklearn.tree import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 
-from trialbook.families.family import Family, Fit, ScorePredictor, Shape
+from trialbook.families.family import Family, Fit, Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import (
     AUTO,
+    CATEGORY_ENCODING,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
+    TARGET_TRANSFORM,
     Parameter,
     Params,
     Range,
@@ -22,82 +29,13 @@ from trialbook.families.parameters import (
     positive,
 )
 from trialbook.families.resources import Resources
-from trialbook.families.trees import tree_grower, tree_seeds
-from trialbook.features.preparation import Encoding, Matrix
+from trialbook.families.trees import ForestPredictor, tree_grower, tree_seeds
+from trialbook.features.encoder import Encoding
 
 _KINDS = ("extra_trees", "random_forest")
-_PATHS_AT_ONCE = 200_000  # rows × trees
+_THREADED_CELLS = 10_000  # a smaller tree is mostly Python's work, which threads cannot share
 _BATCH_CELLS = 2_000_000  # a thread grows about this much between looks at the clock
-_LEAVES_PER_TREE = 20_000  # a search keeps trees about this small, to bound time and memory
-
-
-@dataclass
-class ForestPredictor(ScorePredictor):
-    """The nodes of all trees, end to end. A leaf's class shares are a row of a CSR matrix."""
-
-    roots: np.ndarray
-    feature: np.ndarray  # negative at a leaf
-    threshold: np.ndarray
-    children: np.ndarray  # (nodes, 2): left, right
-    missing_goes_left: np.ndarray
-    shares: sparse.csr_matrix  # (nodes, classes)
-    sharpness: float = 1.0
-    _trees: list[Any] = field(default_factory=list)  # scikit-learn's own find leaves faster
-
-    @classmethod
-    def of(cls, trees: list[Any], sharpness: float) -> "ForestPredictor":
-        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-        children = [
-            np.column_stack([tree.children_left, tree.children_right]) + root
-            for tree, root in zip(trees, roots, strict=True)
-        ]
-        feature = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
-        shares = np.vstack([tree.value[tree.feature < 0, 0] for tree in trees])
-        leaves, classes = np.nonzero(shares)
-        places = (np.flatnonzero(feature < 0)[leaves], classes)
-        return cls(
-            roots,
-            feature,
-            np.concatenate([tree.threshold for tree in trees]),
-            np.vstack(children).astype(np.int32),
-            np.concatenate([tree.missing_go_to_left for tree in trees]).astype(bool),
-            sparse.csr_matrix((shares[leaves, classes], places), (len(feature), shares.shape[1])),
-            sharpness,
-            trees,
-        )
-
-    def votes(self, x: Matrix) -> np.ndarray:
-        """The mean of the trees' class shares, which is scikit-learn's `predict_proba`."""
-        n_trees, parts = len(self.roots), []
-        step = max(_PATHS_AT_ONCE * (10 if self._trees else 1) // n_trees, 1)
-        for start in range(0, len(x), step):
-            leaves = self._leaves(x[start : start + step]).ravel()
-            starts = np.arange(0, len(leaves) + 1, n_trees)
-            shape = (len(starts) - 1, len(self.feature))
-            reached = sparse.csr_matrix((np.ones(len(leaves)), leaves, starts), shape)
-            parts.append((reached @ self.shares).toarray() / n_trees)
-        return np.vstack(parts)
-
-    def scores(self, x: Matrix) -> np.ndarray:
-        return np.log(self.votes(x) + 0.5 / len(self.roots))  # half a vote: nothing is impossible
-
-    def probabilities(self, x: Matrix) -> np.ndarray:
-        return self.votes(x) if self.sharpness == 1 else super().probabilities(x)
-
-    def _leaves(self, x: np.ndarray) -> np.ndarray:
-        """(rows, trees)."""
-        if self._trees:
-            return np.column_stack([tree.apply(x) for tree in self._trees]) + self.roots
-        nodes = np.tile(self.roots, len(x))
-        moving = np.arange(len(nodes))
-        while len(moving := moving[self.feature[nodes[moving]] >= 0]):
-            at = nodes[moving]
-            values = x[moving // len(self.roots), self.feature[at]]
-            left = np.where(
-                np.isnan(values), self.missing_goes_left[at], values <= self.threshold[at]
-            )
-            nodes[moving] = self.children[at, 1 - left]
-        return nodes.reshape(len(x), -1)
+_ROWS_PER_TREE = 30_000  # in a search, so that a tree costs no more on a long table
 
 
 class Forest(Family):
@@ -112,12 +50,12 @@ class Forest(Family):
         "class_weight": CLASS_WEIGHT,
         "sharpness": positive(1.0),
     }
+    options = {"max_samples": count(None), "category_encoding": CATEGORY_ENCODING}
     predictor = ForestPredictor
     complexity = 4
     threads_within_fit = True
-
-    def encoding(self, params: Params) -> Encoding:
-        return Encoding("native")
+    encoding_of_rows = Encoding("native")
+    trees = {"extra_trees": ExtraTreeClassifier, "random_forest": DecisionTreeClassifier}
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         smallest = self._smallest_leaf(shape)
@@ -132,7 +70,8 @@ class Forest(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        return {"sharpness": AUTO}
+        sampled = {"max_samples": _ROWS_PER_TREE} if shape.rows > _ROWS_PER_TREE else {}
+        return sampled | ({"sharpness": AUTO} if "sharpness" in self.parameters else {})
 
     def first_trials(self, shape: Shape) -> list[Params]:
         leaf, root = self._smallest_leaf(shape), shape.columns**-0.5
@@ -143,23 +82,68 @@ class Forest(Family):
         ]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        grow, seeds = tree_grower(data, params), tree_seeds(resources.seed, params["n_estimators"])
-        batch, trees = max(_BATCH_CELLS // data.x.size, 1) * resources.threads, list[Any]()
+        names = ("criterion", "max_features", "min_samples_leaf", "max_depth")
+        settings = {name: params[name] for name in names if params.get(name, "none") != "none"}
+        most, bootstrap = params.get("max_samples"), params["kind"] == "random_forest"
+        template = self.trees[params["kind"]](**settings)
+        grow = tree_grower(
+            template, data.x, self._targets(data), data.row_weights(params), bootstrap, most
+        )
+        seeds, cells = (
+            tree_seeds(resources.seed, params["n_estimators"]),
+            min(most or math.inf, len(data.y)) * data.x.shape[1],
+        )
+        batch, trees = max(int(_BATCH_CELLS // cells), 1) * resources.threads, list[Any]()
+        threaded = resources.threads > 1 and cells >= _THREADED_CELLS
         with ThreadPoolExecutor(resources.threads) as pool:
             for step in resources.steps(math.ceil(len(seeds) / batch)):
                 some = seeds[step * batch : (step + 1) * batch]
-                trees += pool.map(grow, some) if resources.threads > 1 else map(grow, some)
-        sharpness = 1.0 if params["sharpness"] == AUTO else params["sharpness"]
-        settled = {"n_estimators": len(trees), "sharpness": sharpness}
-        return Fit(ForestPredictor.of(trees, sharpness), settled=settled)
+                trees += pool.map(grow, some) if threaded else map(grow, some)
+        sharpness = 1.0 if params.get("sharpness", AUTO) == AUTO else params["sharpness"]
+        settled = {"n_estimators": len(trees)} | (
+            {"sharpness": sharpness} if "sharpness" in params else {}
+        )
+        return Fit(ForestPredictor.of(trees, data.n_outputs, sharpness), settled=settled)
+
+    def _targets(self, data: FoldData) -> np.ndarray:
+        return data.y
 
     @staticmethod
     def _smallest_leaf(shape: Shape) -> int:
-        return max(shape.rows // _LEAVES_PER_TREE, 1)
+        return 1 + (shape.rows > _ROWS_PER_TREE)
 
     @staticmethod
     def _most_features(shape: Shape) -> float:
         return min(4 * shape.columns**-0.5, 1.0)
 
 
-FAMILY = Forest()
+class ForestRegressor(Forest):
+    parameters = {
+        **{name: Forest.parameters[name] for name in ("kind", "n_estimators")},
+        "max_features": replace(Forest.parameters["max_features"], default=1.0),
+        **{name: Forest.parameters[name] for name in ("min_samples_leaf", "max_depth")},
+    }
+    options = Forest.options | {"target_transform": TARGET_TRANSFORM}
+    trees = {"extra_trees": ExtraTreeRegressor, "random_forest": DecisionTreeRegressor}
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return {
+            name: each
+            for name, each in super().space(shape, fixed).items()
+            if name in self.parameters
+        }
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        leaf, most = self._smallest_leaf(shape), self._most_features(shape)
+        return [
+            {"kind": "extra_trees", "max_features": 0.7 * most, "min_samples_leaf": 2 * leaf},
+            {"kind": "random_forest", "max_features": 0.35 * most, "min_samples_leaf": 2 * leaf},
+        ]
+
+    def _targets(self, data: FoldData) -> np.ndarray:
+        """Rounded so that their sums are exact: else the target's unit would decide between
+        splits that are equally good."""
+        return np.round(data.y * 2**14) / 2**14
+
+
+BY_TASK = {"classification": Forest(), "regression": ForestRegressor()}

@@ -1,10 +1,12 @@
-"""Logistic regression by full-batch gradient descent, from zero weights.
+"""Logistic regression and least squares by full-batch gradient descent, from zero weights.
 
     w ← w - lr · (∇loss(w) + l2 · w),    with the intercepts left out of the penalty
 
-At the optimum this is scikit-learn's LogisticRegression with C = 1 / (l2 · rows).
+At the optimum this is scikit-learn's LogisticRegression with C = 1 / (l2 · rows), or its Ridge with
+alpha = l2 · rows.
 """
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,11 +18,13 @@ from threadpoolctl import threadpool_limits
 from trialbook.errors import InputError, Notice
 from trialbook.families.family import Family, Fit, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.linear_model import DEGREE, LinearPredictor
-from trialbook.families.losses import Map, make_loss
+from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor
+from trialbook.families.losses import Map, SquaredLoss, make_loss
 from trialbook.families.parameters import (
+    AUTO,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
+    TARGET_TRANSFORM,
     Parameter,
     Params,
     Range,
@@ -29,7 +33,8 @@ from trialbook.families.parameters import (
     positive,
 )
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Matrix
+from trialbook.features.encoder import Matrix
+from trialbook.rounding import significant
 
 # The held rows' loss is computed at every epoch only while that costs no more cells than this.
 _WATCHED_CELLS = 5_000_000
@@ -41,14 +46,17 @@ def descend(
     n_classes: int,
     params: Params,
     resources: Resources,
-    watched: tuple[Matrix, np.ndarray] | None = None,
+    watched: tuple[Matrix, np.ndarray, np.ndarray | None] | None = None,
+    row_weights: np.ndarray | None = None,
 ) -> Fit:
     """The curves give the mean of the sub-models' losses after each epoch, counted from 0."""
     strategy, lr, l2, epochs = (params[name] for name in ("strategy", "lr", "l2", "epochs"))
-    loss = make_loss(strategy, x, labels, n_classes, params["class_weight"])
+    loss = make_loss(strategy, x, labels, n_classes, params["class_weight"], row_weights)
+    if lr == AUTO and isinstance(loss, SquaredLoss):
+        lr = significant(1.5 / (loss.curvature() + l2), 3)
     held_loss, every = None, 1
     if watched and len(watched[1]):
-        held_loss = make_loss(strategy, *watched, n_classes, params["class_weight"])
+        held_loss = make_loss(strategy, *watched[:2], n_classes, params["class_weight"], watched[2])
         every = min(len(watched[1]) * loss.shape[0] * epochs // _WATCHED_CELLS, epochs // 20) or 1
     weights = np.zeros(loss.shape)
     slopes = weights[:, :-1]
@@ -76,7 +84,7 @@ def descend(
         {"train_loss": dict(enumerate(curve.tolist())), "eval_loss": held_history},
         sub_model_losses,
         diagnose(np.concatenate([[start.mean()], curve]), lr),
-        {"epochs": len(curve)},
+        {"epochs": len(curve), "lr": lr},
     )
 
 
@@ -130,6 +138,7 @@ class GradientDescent(Family):
         "class_weight": CLASS_WEIGHT,
         "degree": DEGREE,
     }
+    options = LINEAR_OPTIONS
     predictor = LinearPredictor
     complexity = 2
     threaded_cells = 50_000
@@ -155,7 +164,37 @@ class GradientDescent(Family):
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         watched = data.watched() if watch else None
-        return descend(data.x, data.y, data.n_classes, params, resources, watched)
+        return descend(data.x, data.y, data.n_outputs, params, resources, watched, data.weights)
 
 
-FAMILY = GradientDescent()
+class LeastSquaresDescent(GradientDescent):
+    """Too high a rate makes squared errors overflow, so by default it follows from the rows."""
+
+    parameters = {
+        "lr": positive(AUTO, AUTO),
+        **{name: GradientDescent.parameters[name] for name in ("epochs", "l2", "degree")},
+    }
+    options = LINEAR_OPTIONS | {"target_transform": TARGET_TRANSFORM}
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        shared = super().space(shape, fixed)
+        return {
+            "lr": Range(1e-3, 0.3, log=True, usual=False),
+            "l2": Range(1e-6, 1.0, log=True),
+            **{name: shared[name] for name in ("epochs", "degree")},
+        }
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        return [{"l2": min(alpha / shape.rows, 1.0)} for alpha in (10, 100)]
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        fit = super().fit(
+            data, params | {"strategy": "identity", "class_weight": "none"}, resources, watch
+        )
+        assert isinstance(fit.predictor, LinearPredictor)
+        for name, curve in fit.curves.items():  # as RMSE; the training curve includes the penalty
+            fit.curves[name] = {epoch: math.sqrt(2 * loss) for epoch, loss in curve.items()}
+        return fit
+
+
+BY_TASK = {"classification": GradientDescent(), "regression": LeastSquaresDescent()}

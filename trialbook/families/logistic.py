@@ -1,16 +1,17 @@
 """scikit-learn's logistic regression, under each strategy."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 from trialbook.errors import InputError, Notice
-from trialbook.families.estimators import OneVsOne, OneVsRest
 from trialbook.families.family import Family, Fit, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.linear_model import DEGREE, LinearPredictor
+from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor
 from trialbook.families.parameters import (
     AUTO,
     CLASS_WEIGHT,
@@ -23,6 +24,7 @@ from trialbook.families.parameters import (
     positive,
 )
 from trialbook.families.resources import Resources
+from trialbook.tasks.classification.probabilities import pairs
 
 _L1_SOLVERS = ("saga", "liblinear")
 _MAX_NEWTON_WEIGHTS = 300  # a Newton step costs the square of this; an L-BFGS step, it alone
@@ -40,6 +42,7 @@ class Logistic(Family):
         "class_weight": CLASS_WEIGHT,
         "degree": DEGREE,
     }
+    options = LINEAR_OPTIONS
     predictor = LinearPredictor
     complexity = 1
     threaded_cells = 50_000
@@ -49,7 +52,7 @@ class Logistic(Family):
         solver, l1_ratio = params["solver"], params["l1_ratio"]
         if l1_ratio and solver not in (AUTO, "saga") and (solver, l1_ratio) != ("liblinear", 1):
             raise InputError(f"solver={solver} cannot fit l1_ratio={l1_ratio:g}. Use solver=saga.")
-        if solver == "liblinear" and params["strategy"] == "softmax" and data.n_classes > 2:
+        if solver == "liblinear" and params["strategy"] == "softmax" and data.n_outputs > 2:
             raise InputError(
                 "solver=liblinear fits only two classes at a time. Use strategy=ovr, "
                 "strategy=ovo or another solver."
@@ -78,14 +81,17 @@ class Logistic(Family):
             class_weight=None if params["class_weight"] == "none" else params["class_weight"],
             random_state=resources.seed,
         )
-        if params["strategy"] == "softmax" or data.n_classes == 2:
+        if params["strategy"] == "softmax" or data.n_outputs == 2:
             models = [_fit_from_nearest(model, data)]
         else:
-            wrapper = OneVsRest if params["strategy"] == "ovr" else OneVsOne
-            models = wrapper(model).fit(data.x, data.y).estimators_
+            weights = np.ones(len(data.y)) if data.weights is None else data.weights
+            models = [
+                clone(model).fit(data.x[rows], data.y[rows] == favoured, weights[rows])
+                for favoured, rows in _sub_problems(data, params["strategy"])
+            ]
         weights = np.vstack([each.coef_ for each in models])
         intercepts = np.concatenate([each.intercept_ for each in models])
-        fit = Fit(LinearPredictor(params["strategy"], data.n_classes, weights, intercepts))
+        fit = Fit(LinearPredictor(params["strategy"], data.n_outputs, weights, intercepts))
         if any(each.n_iter_.max() >= params["max_iter"] for each in models):
             message = (
                 f"The {solver} solver had not converged after max_iter={params['max_iter']} "
@@ -95,12 +101,19 @@ class Logistic(Family):
         return fit
 
 
+def _sub_problems(data: FoldData, strategy: str) -> list[tuple[int, Any]]:
+    """For each binary model, the class that it is to find, and its rows."""
+    if strategy == "ovr":
+        return [(k, slice(None)) for k in range(data.n_outputs)]
+    return [(j, np.flatnonzero(np.isin(data.y, (i, j)))) for i, j in pairs(data.n_outputs)]
+
+
 def _solver(data: FoldData, params: Params) -> str:
     if params["solver"] != AUTO:
         return params["solver"]
     if params["l1_ratio"]:
         return "saga"
-    together = data.n_classes if params["strategy"] == "softmax" and data.n_classes > 2 else 1
+    together = data.n_outputs if params["strategy"] == "softmax" and data.n_outputs > 2 else 1
     weights = data.x.shape[1] * together
     # On dense columns L-BFGS needs few steps; rare one-hot columns are what make it crawl.
     limit = _MAX_NEWTON_WEIGHTS * (2 if sparse.issparse(data.x) else 1)
@@ -115,10 +128,10 @@ def _fit_from_nearest(model: LogisticRegression, data: FoldData) -> LogisticRegr
         nearest = min(list(solutions), key=lambda c: abs(math.log(c / model.C)))
         model.warm_start = True
         model.coef_, model.intercept_ = (each.copy() for each in solutions[nearest])
-    model.fit(data.x, data.y)
+    model.fit(data.x, data.y, data.weights)
     if len(solutions) < _WARM_STARTS_KEPT:
         solutions[model.C] = (model.coef_, model.intercept_)
     return model
 
 
-FAMILY = Logistic()
+BY_TASK = {"classification": Logistic()}

@@ -1,10 +1,11 @@
-"""Cross-entropy and its gradient, for linear models.
+"""Cross-entropy, squared error and their gradients, for linear models.
 
 With x of shape (rows, features + 1), whose last column is 1, weights w of shape
 (models, features + 1), scores z = w·xᵀ, targets y and row weights v, both (models, rows):
 
     binary     loss_m = mean_i v_mi (log(1 + exp(-z_mi)) + (1 - y_mi) z_mi)    p = sigmoid(z)
     softmax    loss   = mean_i v_i  (log Σ_m exp(z_mi) - Σ_m y_mi z_mi)        p = softmax(z)
+    identity   loss   = mean_i v_i  (z_i - y_i)² / 2                           p = z
     gradient = (v (p - y))·x / rows
 
 The terms in y are linear in w, so (v y)·x is computed once. What remains is taken a block of
@@ -22,7 +23,7 @@ import numpy as np
 from scipy import sparse
 
 from trialbook.families.fold_data import balanced_weights
-from trialbook.features.preparation import Matrix
+from trialbook.features.encoder import Matrix
 from trialbook.tasks.classification.probabilities import pairs
 
 ClassWeight = str | np.ndarray  # "none", "balanced", or a number for each class
@@ -82,8 +83,15 @@ class _Blocks(ABC):
 class BinaryLoss(_Blocks):
     """Any number of independent two-class models on the same rows."""
 
-    def __init__(self, x: Matrix, y: np.ndarray, labels: np.ndarray, weight: ClassWeight) -> None:
-        v = _row_weights(weight, labels, y.astype(int))
+    def __init__(
+        self,
+        x: Matrix,
+        y: np.ndarray,
+        labels: np.ndarray,
+        weight: ClassWeight,
+        given: np.ndarray | None,
+    ) -> None:
+        v = _row_weights(weight, labels, y.astype(int), given)
         super().__init__(x, y, v)
         self.rest_sums = ((1 - y) if v is None else (1 - y) * v) @ x
 
@@ -127,17 +135,48 @@ class SoftmaxLoss(_Blocks):
             gradient += p @ x.T
 
 
+class SquaredLoss:
+    most_threads = 1
+
+    def __init__(self, x: Matrix, y: np.ndarray, v: np.ndarray | None) -> None:
+        self.x, self.y, self.shape = x, y, (1, x.shape[1])
+        self.shares = (np.ones(len(y)) if v is None else v) / len(y)
+
+    def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
+        errors = self.x @ weights[0] - self.y
+        weighed = self.shares * errors
+        return np.array([weighed @ errors / 2]), (self.x.T @ weighed)[None]
+
+    def curvature(self) -> float:
+        """The Hessian's largest eigenvalue, by power iteration. Rates under 2 / it are stable."""
+        direction = np.random.default_rng(0).normal(size=self.shape[1])
+        for _ in range(30):
+            direction = self.x.T @ (
+                self.shares * (self.x @ (direction / np.linalg.norm(direction)))
+            )
+        return float(np.linalg.norm(direction))
+
+
 class PairwiseLoss:
     """A two-class model for each pair of classes, on those classes' rows."""
 
     most_threads = 1
 
-    def __init__(self, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight) -> None:
+    def __init__(
+        self,
+        x: Matrix,
+        labels: np.ndarray,
+        n_classes: int,
+        weight: ClassWeight,
+        given: np.ndarray | None,
+    ) -> None:
         self.duels = []
         for i, j in pairs(n_classes):
             rows = np.flatnonzero((labels == i) | (labels == j))
             y = (labels[None, rows] == j) * 1.0
-            self.duels.append(BinaryLoss(x[rows], y, labels[rows], weight))
+            self.duels.append(
+                BinaryLoss(x[rows], y, labels[rows], weight, None if given is None else given[rows])
+            )
         self.shape = (len(self.duels), x.shape[1])
 
     def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:
@@ -146,23 +185,34 @@ class PairwiseLoss:
 
 
 def make_loss(
-    strategy: str, x: Matrix, labels: np.ndarray, n_classes: int, weight: ClassWeight
+    strategy: str,
+    x: Matrix,
+    labels: np.ndarray,
+    n_classes: int,
+    weight: ClassWeight,
+    given: np.ndarray | None = None,
 ) -> Loss:
-    """The loss of a strategy. `x` is without the column of ones."""
+    """The loss of a strategy. `x` is without the column of ones. `given` weighs the rows."""
     if sparse.issparse(x) and x.shape[0] * x.shape[1] <= _DENSE_CELLS:
         x = x.toarray()
     ones = np.ones((x.shape[0], 1))
     x = sparse.hstack([x, ones], format="csr") if sparse.issparse(x) else np.hstack([x, ones])
+    if strategy == "identity":
+        return SquaredLoss(x, labels, given)
     if strategy == "ovo":
-        return PairwiseLoss(x, labels, n_classes, weight)
+        return PairwiseLoss(x, labels, n_classes, weight, given)
     y = (np.arange(n_classes)[:, None] == labels) * 1.0
     if strategy == "ovr":
-        return BinaryLoss(x, y[1:] if n_classes == 2 else y, labels, weight)
-    return SoftmaxLoss(x, y, _row_weights(weight, labels, labels[None]))
+        return BinaryLoss(x, y[1:] if n_classes == 2 else y, labels, weight, given)
+    return SoftmaxLoss(x, y, _row_weights(weight, labels, labels[None], given))
 
 
-def _row_weights(weight: ClassWeight, labels: np.ndarray, targets: np.ndarray) -> np.ndarray | None:
+def _row_weights(
+    weight: ClassWeight, labels: np.ndarray, targets: np.ndarray, given: np.ndarray | None
+) -> np.ndarray | None:
     """v, with a mean of 1. Each model balances its own `targets`, which are (models, rows)."""
     if isinstance(weight, np.ndarray):
-        return np.tile(weight[labels] / weight[labels].mean(), (len(targets), 1))
-    return np.array([balanced_weights(each) for each in targets]) if weight == "balanced" else None
+        given = weight[labels] / weight[labels].mean()
+    elif weight == "balanced":
+        return np.array([balanced_weights(each, given) for each in targets])
+    return None if given is None else np.tile(given, (len(targets), 1))

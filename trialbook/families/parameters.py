@@ -69,6 +69,9 @@ def choice(*words: str) -> Parameter:
 
 
 CLASS_WEIGHT = choice("none", "balanced")
+TARGET_TRANSFORM = choice("none", "log")
+CATEGORY_ENCODING = choice("plain", "target", "pairs")
+NUMBER_ENCODING = choice("standard", "robust", "piecewise")
 
 
 def from_text(value: Any) -> Any:
@@ -92,6 +95,23 @@ class Range:
     choices: tuple[Any, ...] = ()
     usual: bool = True  # searched without being named in --vary
     open_ended: bool = False  # a winner at either end suggests that a better value lies beyond
+
+    @classmethod
+    def typed(cls, name: str, given: Any, own: "Range | None") -> "Range | None":
+        """The range that `LOW:HIGH` stands for, on the scale of the family's own; else None."""
+        ends = (
+            [from_text(end.strip()) for end in given.split(":")] if isinstance(given, str) else []
+        )
+        if len(ends) != 2 or not all(type(end) in (int, float) for end in ends):
+            return None
+        if not ends[0] < ends[1] < math.inf:
+            raise InputError(f"{name}={given} is no range. Give LOW:HIGH, with the lower first.")
+        if own and not own.choices and isinstance(own.low, float):
+            ends = [float(end) for end in ends]
+        wide = ends[1] >= 100 * ends[0]
+        return cls(
+            ends[0], ends[1], log=ends[0] > 0 and (own.log if own else wide), open_ended=True
+        )
 
     def suggest(self, trial: Any, name: str) -> Any:
         if self.choices:

@@ -1,18 +1,22 @@
 """The families, by name. Each is imported when it is first asked for."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
 from trialbook.errors import InputError, choices_for
 
 if TYPE_CHECKING:
     from trialbook.families.family import Family
 
-# Each is the module trialbook.families.<name>, which defines FAMILY. `compare` takes them in order.
-FAMILIES = ("logistic", "xgboost", "forest", "svm", "gd")
+# Each is the module trialbook.families.<name>, whose BY_TASK has a `Family` for each task that
+# it serves. `compare` takes them in this order.
+FAMILIES = ("logistic", "linear", "xgboost", "lightgbm", "forest", "mlp", "svm", "gd", "catboost")
 
-# A saved model may also hold the class shares, or a user's own estimator.
-_OTHERS = ("baseline", "custom")
+# A saved model may also hold a constant answer, or a user's own estimator.
+BASELINE, CUSTOM = "baseline", "custom"
+
+_INSTALL = {"lightgbm": "pip install lightgbm", "catboost": "pip install catboost"}
 
 
 def family_name(given: str) -> str:
@@ -21,7 +25,28 @@ def family_name(given: str) -> str:
     return given.lower()
 
 
-def get_family(name: str) -> "Family":
-    return import_module(
-        f"trialbook.families.{name if name in _OTHERS else family_name(name)}"
-    ).FAMILY
+def get_family(name: str, task: str = "classification") -> "Family":
+    by_task = _by_task(name if name in (BASELINE, CUSTOM) else family_name(name))
+    if task not in by_task:
+        raise InputError(
+            f"{name} is a family for {' and '.join(by_task)}, and this target is taken for {task}. "
+            f"Choose from {', '.join(default_families(task))}, or pass --task."
+        )
+    return by_task[task]
+
+
+def default_families(task: str) -> list[str]:
+    """Those that serve the task, and whose library is installed."""
+    installed = [name for name in FAMILIES if name not in _INSTALL or find_spec(name)]
+    return [name for name in installed if task in _by_task(name)]
+
+
+def default_params(name: str) -> dict[str, Any]:
+    """For the first task that the family serves."""
+    return next(iter(_by_task(family_name(name)).values())).complete({})
+
+
+def _by_task(name: str) -> dict[str, "Family"]:
+    if name in _INSTALL and not find_spec(name):
+        raise InputError(f"The {name} family needs its library. Run `{_INSTALL[name]}`.")
+    return import_module(f"trialbook.families.{name}").BY_TASK

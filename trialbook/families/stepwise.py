@@ -1,75 +1,171 @@
-"""Cross-validated boosting: the folds grow in step, and stop at one round count for all."""
+"""Families that are fitted a step at a time: boosted trees by rounds, and the net by epochs.
+
+In cross-validation the folds grow together, and stop at one number of steps for all.
+"""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from trialbook.families.family import CrossValidation, Family
+from trialbook.families.family import CrossValidation, Family, Fit, FoldModel, Predictor, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.parameters import Params
+from trialbook.families.parameters import AUTO, TARGET_TRANSFORM, Params
 from trialbook.families.resources import Resources
-from trialbook.families.xgboost_booster import Boosting
 
-MAX_ROUNDS = 3000
+MAX_STEPS = 3000
 
-# Progress goes with eta × rounds, so each of these is such a product.
+# Progress is steps × a family's `pace`, which for boosting is eta. Each of these is such a product.
 _BETWEEN_LOOKS = 0.4
 _PATIENCE = 1.6
 _BEFORE_JUDGING = 3.0
 _LONG = 30.0  # where classes can be separated the loss falls for ever, so from here more is asked
 
-_LEVEL = 0.002  # of the loss: a smaller fall over a third of the rounds is not worth going on for
+_LEVEL = 0.002  # of the loss: a smaller fall over a third of the steps is not worth going on for
+
+
+class Learner(ABC):
+    """A model in the making, on one set of prepared rows."""
+
+    steps = 0
+
+    @abstractmethod
+    def step(self) -> None: ...
+
+    @abstractmethod
+    def held_loss(self) -> float: ...
+
+    @abstractmethod
+    def training_loss(self) -> float: ...
+
+    @abstractmethod
+    def predictor(self, steps: int) -> Predictor:
+        """The model as it was after so many steps, at which its held loss was asked for."""
+
+    def held_outputs(self, data: FoldData, steps: int) -> np.ndarray:
+        return self.predictor(steps).outputs(data.held_x)
+
+
+class StepwiseFamily(Family):
+    steps_name = "rounds"
+    averages_folds = True
+
+    @abstractmethod
+    def learner(
+        self, data: FoldData, params: Params, resources: Resources, watch: bool
+    ) -> Learner: ...
+
+    @abstractmethod
+    def pace(self, params: Params, rows: int) -> float: ...
+
+    def for_regression(self) -> Self:
+        """The same without class weights, and with a choice of the target's logarithm. Its
+        learner takes the loss that goes with one output."""
+        regressor = type(self)()
+        regressor.parameters = {k: v for k, v in self.parameters.items() if k != "class_weight"}
+        regressor.options = {**self.options, "target_transform": TARGET_TRANSFORM}
+        return regressor
+
+    def search_defaults(self, shape: Shape, fixed: Params) -> Params:
+        return {self.steps_name: AUTO}
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        steps = params[self.steps_name]
+        if steps == AUTO:  # no trial finished, so none chose it
+            steps = self.parameters[self.steps_name].default
+        learner = self.learner(data, params | {self.steps_name: steps}, resources, watch)
+        watched = (
+            {"train_loss": learner.training_loss, "eval_loss": learner.held_loss} if watch else {}
+        )
+        curves: dict[str, dict[int, float]] = {name: {} for name in watched}
+        every = steps // 200 + 1
+        for step in resources.steps(steps):
+            learner.step()
+            for name, loss in watched.items() if (steps - 1 - step) % every == 0 else ():
+                curves[name][step] = loss()
+        return Fit(
+            learner.predictor(learner.steps), curves, settled={self.steps_name: learner.steps}
+        )
+
+    def cross_validation(self, params: Params, resources: Resources) -> CrossValidation:
+        kind = StepwiseCrossValidation if params[self.steps_name] == AUTO else CrossValidation
+        return kind(self, params, resources)
+
+
+@dataclass
+class _Run:
+    data: FoldData
+    learner: Learner
+    losses: list[float] = field(default_factory=list)  # on the held rows, at each look
 
 
 class StepwiseCrossValidation(CrossValidation):
+    family: StepwiseFamily
+
     def __init__(self, family: Family, params: Params, resources: Resources) -> None:
         super().__init__(family, params, resources)
-        self._eta = max(params["eta"], 1e-4)
-        self._stride = min(max(round(_BETWEEN_LOOKS / self._eta), 1), 50)
-        self._patience = round(_PATIENCE / _BETWEEN_LOOKS)  # in looks
-        self._runs: list[tuple[Boosting, list[float]]] = []
+        self._runs: list[_Run] = []
 
     def extend(self, folds: Sequence[FoldData], to_beat: float | None) -> list[np.ndarray]:
         self.folds += folds
+        self._pace = max(self.family.pace(self.params, self.folds[0].training_rows), 1e-4)
+        self._stride = min(max(round(_BETWEEN_LOOKS / self._pace), 1), 50)
         self._runs += self.resources.map(self._begin, folds)
-        looks = max(len(self._runs[0][1]), self._patience + 1)
+        unit, patience = self.folds[0].target.loss_unit, round(_PATIENCE / _BETWEEN_LOOKS)
+        looks = max(len(self._runs[0].losses), patience + 1)
         while True:
             curve = self._grow_to(looks)
-            best = int(curve.argmin()) + 1
-            enough = min(best + max(self._patience, best // 5), MAX_ROUNDS // self._stride)
-            if looks >= enough or self._is_spent(curve, to_beat):
+            best = int(np.nan_to_num(curve, nan=np.inf).argmin()) + 1
+            enough = min(best + max(patience, best // 5), MAX_STEPS // self._stride)
+            if looks >= enough or self._is_spent(
+                curve, to_beat / unit if to_beat and unit else None
+            ):
                 break
-            looks = min(looks + self._patience, enough)
-        rounds = best * self._stride
-        self.settled = {"rounds": rounds}
+            looks = min(looks + patience, enough)
+        self._steps = best * self._stride
+        self.settled = {self.family.steps_name: self._steps}
         started = time.monotonic()
-        held = self.resources.map(lambda run: run[0].held_probabilities(rounds), self._runs)
+        held = self.resources.map(self._held_outputs, self._runs)
         self.predict_seconds = [(time.monotonic() - started) / len(held)] * len(held)
         return held
 
-    def _begin(self, fold: FoldData) -> tuple[Boosting, list[float]]:
+    def models(self, count: int) -> list[FoldModel]:
+        def model(run: _Run) -> FoldModel:
+            predictor = run.learner.predictor(self._steps)
+            return FoldModel(
+                run.data.preparation, predictor, run.data.fitted_target(predictor.outputs)
+            )
+
+        return self.resources.map(model, self._runs[:count])
+
+    def _held_outputs(self, run: _Run) -> np.ndarray:
+        target = run.data.fitted_target(lambda x: run.learner.predictor(self._steps).outputs(x))
+        return target.decode(run.learner.held_outputs(run.data, self._steps))
+
+    def _begin(self, fold: FoldData) -> _Run:
         self.resources.check_time()
-        return Boosting(fold, self.params, self.resources), []
+        return _Run(fold, self.family.learner(fold, self.params, self.resources, watch=False))
 
     def _grow_to(self, looks: int) -> np.ndarray:
         """The folds' mean held loss at each look."""
 
-        def grow(run: tuple[Boosting, list[float]]) -> list[float]:
-            boosting, losses = run
-            while len(losses) < looks:
+        def grow(run: _Run) -> list[float]:
+            while len(run.losses) < looks:
                 for _ in range(self._stride):
                     self.resources.check_time()
-                    boosting.grow()
-                losses.append(boosting.loss(boosting.held))
-            return losses
+                    run.learner.step()
+                run.losses.append(run.learner.held_loss())
+            return run.losses
 
         return np.mean(self.resources.map(grow, self._runs), axis=0)
 
     def _is_spent(self, curve: np.ndarray, to_beat: float | None) -> bool:
         """Whether the loss has levelled off, or would miss `to_beat` even if it fell by twice as
-        much again as over the last third of the rounds, as one shaped like 1 / rounds does."""
-        progress = len(curve) * self._stride * self._eta
+        much again as over the last third of the steps, as one shaped like 1 / steps does."""
+        progress = len(curve) * self._stride * self._pace
         if progress < _BEFORE_JUDGING:
             return False
         best = curve.min()

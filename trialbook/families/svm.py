@@ -2,33 +2,38 @@
 
     margins = k(x, centres) · weights + intercepts        centres: (centres, features)
 
-Up to EXACT_ROWS rows it is scikit-learn's SVC: the centres are the support vectors, there is a
-margin for each pair of classes, and a class scores its worst one. Above that, it is a
-least-squares SVM on a sample of the rows as centres (Nyström's method), with a margin a class.
+Up to EXACT_ROWS training rows it is scikit-learn's SVC or SVR: the centres are the support
+vectors, there is a margin for each pair of classes, and a class scores its worst one. Above that,
+it is a least-squares SVM on a sample of the rows as centres (Nyström's method), with a margin a
+class.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from trialbook.families.family import Family, Fit, ScorePredictor, Shape
-from trialbook.families.fold_data import FoldData, SeenClasses, balanced_weights
+from trialbook.families.fold_data import FoldData
+from trialbook.families.linear_model import LINEAR_OPTIONS
 from trialbook.families.parameters import (
     AUTO,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
+    TARGET_TRANSFORM,
+    Parameter,
     Params,
     Range,
     positive,
 )
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Matrix
+from trialbook.features.encoder import Encoding, Matrix
 from trialbook.tasks.classification.probabilities import fit_sharpness, pairs
+from trialbook.tasks.classification.seen_classes import SeenClasses
 
-EXACT_ROWS = 4000
+EXACT_ROWS = 5000
 _BLOCK_ROWS = 1024
 _STEPS_PER_ROW = 100  # at a large C on noisy labels, libsvm would run for minutes
 
@@ -58,6 +63,11 @@ class KernelPredictor(ScorePredictor):
         return worst.T
 
 
+class KernelRegressor(KernelPredictor):
+    def outputs(self, x: Matrix) -> np.ndarray:
+        return self.scores(x)
+
+
 def _kernel(x: Matrix, centres: Matrix, gamma: float) -> np.ndarray:
     across = centres.T
     if sparse.issparse(centres) and centres.shape[1] <= 1000:
@@ -84,22 +94,21 @@ def _exact(x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float)
 
 
 def _approximate(
-    x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float, seed: int
+    x: Matrix, targets: np.ndarray, weight: np.ndarray, c: float, gamma: float, seed: int
 ) -> KernelPredictor:
-    """Solve (KᵀK + K_centres / C) · weights = Kᵀ(targets - their means), for targets of ±1."""
-    n_classes = int(y.max()) + 1
-    size = min(400 + 50 * n_classes, 2000)
-    centres = x[np.random.default_rng(seed).choice(len(y), size, replace=False)]
-    targets = np.where(y[:, None] == np.arange(n_classes), 1.0, -1.0)
+    """Solve (KᵀK + K_centres / C) · weights = Kᵀ(targets - their means). A class's are ±1."""
+    rows, n_classes = targets.shape
+    size = min(400 + 50 * n_classes, 2000, rows)
+    centres = x[np.random.default_rng(seed).choice(rows, size, replace=False)]
     means = np.average(targets, axis=0, weights=weight)
     system, right = _kernel(centres, centres, gamma) / c, np.zeros((size, n_classes))
-    for start in range(0, len(y), 4 * _BLOCK_ROWS):
-        rows = slice(start, start + 4 * _BLOCK_ROWS)
-        root = np.sqrt(weight[rows, None])
-        kernel = _kernel(x[rows], centres, gamma)
+    for start in range(0, rows, 4 * _BLOCK_ROWS):
+        block = slice(start, start + 4 * _BLOCK_ROWS)
+        root = np.sqrt(weight[block, None])
+        kernel = _kernel(x[block], centres, gamma)
         kernel *= root
         system += kernel.T @ kernel
-        right += kernel.T @ ((targets[rows] - means) * root)
+        right += kernel.T @ ((targets[block] - means) * root)
     system[np.diag_indices(size)] += 1e-10 * np.trace(system) / size  # centres can coincide
     weights = linalg.cho_solve(linalg.cho_factor(system), right)
     return KernelPredictor(centres, gamma, weights, means, n_classes, False)
@@ -119,8 +128,10 @@ class SupportVectors(Family):
         "class_weight": CLASS_WEIGHT,
         "sharpness": positive(AUTO, AUTO),
     }
+    options = LINEAR_OPTIONS
     predictor = KernelPredictor
     complexity = 3
+    encoding_of_rows = Encoding(text="compact")
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         return {
@@ -136,26 +147,74 @@ class SupportVectors(Family):
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         gamma = _scale(data.x) if params["gamma"] == "scale" else params["gamma"]
 
-        def machine(x: Matrix, y: np.ndarray) -> KernelPredictor:
-            balanced = params["class_weight"] == "balanced"
-            weight = balanced_weights(y) if balanced else np.ones(len(y))
-            if len(data.y) <= EXACT_ROWS:
-                return _exact(x, y, weight, params["C"], gamma)
-            return _approximate(x, y, weight, params["C"], gamma, resources.seed)
+        weights = data.row_weights(params)
+        weights = np.ones(len(data.y)) if weights is None else weights
 
-        predictor, sharpness = machine(data.x, data.y), params["sharpness"]
+        def machine(rows: np.ndarray, y: np.ndarray) -> KernelPredictor:
+            x = data.x if len(rows) == len(data.y) else data.x[rows]
+            if data.training_rows <= EXACT_ROWS:  # libsvm drops rows of no weight, and miscounts
+                return _exact(x, y, weights[rows].clip(1e-9), params["C"], gamma)
+            targets = np.where(y[:, None] == np.arange(y.max() + 1), 1.0, -1.0)
+            return _approximate(x, targets, weights[rows], params["C"], gamma, resources.seed)
+
+        predictor, sharpness = machine(np.arange(len(data.y)), data.y), params["sharpness"]
         if sharpness == AUTO:
             # Margins become probabilities by how well they do on a third of the training rows.
             order = np.argsort(data.y, kind="stable")
             held, kept = order[2::3], np.delete(order, np.s_[2::3])
-            seen = SeenClasses(tuple(np.unique(data.y[kept]).tolist()), data.n_classes, len(kept))
-            held = held[seen.narrow(data.y[held]) >= 0]
+            seen = SeenClasses(tuple(np.unique(data.y[kept]).tolist()), data.n_outputs, len(kept))
+            held = held[seen.encode(data.y[held]) >= 0]
             sharpness = predictor.typical_sharpness
             if len(seen.classes) > 1 and len(held):
-                scores = machine(data.x[kept], seen.narrow(data.y[kept])).scores(data.x[held])
-                sharpness = fit_sharpness(scores, seen.narrow(data.y[held]), len(held), sharpness)
+                scores = machine(kept, seen.encode(data.y[kept])).scores(data.x[held])
+                sharpness = fit_sharpness(scores, seen.encode(data.y[held]), len(held), sharpness)
         predictor.sharpness = sharpness
         return Fit(predictor, settled={"sharpness": sharpness})
 
 
-FAMILY = SupportVectors()
+class SupportVectorRegressor(SupportVectors):
+    parameters = {
+        "C": positive(1.0),
+        "gamma": positive("scale", "scale"),
+        "epsilon": Parameter(0.1, float),  # in standard deviations of the target
+    }
+    options = LINEAR_OPTIONS | {"target_transform": TARGET_TRANSFORM}
+    predictor = KernelRegressor
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return {
+            "C": Range(0.05, 100.0, log=True, open_ended=True),
+            "gamma": super().space(shape, fixed)["gamma"],
+            "epsilon": Range(0.01, 0.5, log=True, usual=False),
+        }
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        settings = [(3.0, 0.5), (10.0, 0.1), (10.0, 1.5), (0.5, 1.0)]
+        return [{"C": c, "gamma": gamma / shape.columns} for c, gamma in settings]
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        x, y, c = data.x, data.y, params["C"]
+        gamma = _scale(x) if params["gamma"] == "scale" else params["gamma"]
+        weights = np.ones(len(y)) if data.weights is None else data.weights.clip(1e-9)
+        if data.training_rows > EXACT_ROWS:
+            return Fit(
+                KernelRegressor(
+                    **_approximate(x, y[:, None], weights, c, gamma, resources.seed).state()
+                )
+            )
+        svr = SVR(
+            C=c,
+            gamma=gamma,
+            epsilon=params["epsilon"],
+            max_iter=max(_STEPS_PER_ROW * len(y), 100_000),
+        )
+        duals = svr.fit(x, y, weights).dual_coef_
+        duals = duals.toarray() if sparse.issparse(duals) else duals
+        # With a wide epsilon there may be no support vector, so one centre has no weight.
+        centres = x[np.append(svr.support_, 0)]
+        return Fit(
+            KernelRegressor(centres, gamma, np.append(duals, 0)[:, None], svr.intercept_, 1, False)
+        )
+
+
+BY_TASK = {"classification": SupportVectors(), "regression": SupportVectorRegressor()}

@@ -4,43 +4,40 @@ import json
 import re
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xgboost as xgb
 
 from trialbook.errors import InputError, choices_for
-from trialbook.families.family import CrossValidation, Family, Fit, Shape
+from trialbook.families.boosting import LOWEST_ETA, BoostedTrees
+from trialbook.families.family import Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import (
     AUTO,
+    CATEGORY_ENCODING,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
     Parameter,
     Params,
     Range,
-    Windows,
     count,
     from_text,
     positive,
 )
+from trialbook.families.per_column import PER_COLUMN, for_matrix, parse_per_column
 from trialbook.families.resources import Resources
-from trialbook.families.stepwise import StepwiseCrossValidation
-from trialbook.families.xgboost_booster import BoosterPredictor, Boosting, booster_settings
-from trialbook.features.preparation import Encoding
+from trialbook.families.stepwise import Learner
+from trialbook.families.xgboost_booster import BoosterPredictor, XGBoostLearner, booster_settings
+from trialbook.features.encoder import Encoding
 
-_ALIASES = {
-    "learning_rate": "eta",
-    "n_estimators": "rounds",
-    "num_boost_round": "rounds",
-    "reg_lambda": "lambda",
-    "reg_alpha": "alpha",
-    "min_split_loss": "gamma",
-}
 _NOT_FOR_USERS = {
-    "objective": "it follows from the number of classes",
+    "objective": "it follows from the target",
     "num_class": "it follows from the target",
-    "eval_metric": "the curves show log loss, and --metric sets what a search optimises",
+    "eval_metric": (
+        "the curves show the loss that is fitted, and --metric sets what a search optimises"
+    ),
     "device": "use --device",
     "seed": "use --seed",
     "random_state": "use --seed",
@@ -51,11 +48,9 @@ _NOT_FOR_USERS = {
 # XGBoost's default, 4, splits larger categories into two sets, which learns and overfits faster.
 _ONE_LEVEL_A_SPLIT = 1_000_000
 _FEW_ROWS, _FEW_ROWS_IF_WIDE, _WIDE = 5000, 20_000, 50
-_LOWEST_ETA, _QUICK_ETA = 0.03, 0.2
-_ENOUGH_ROUNDS = 90
 
 
-class XGBoost(Family):
+class XGBoost(BoostedTrees):
     name = "xgboost"
     parameters = {
         "eta": positive(0.3),
@@ -63,24 +58,37 @@ class XGBoost(Family):
         "rounds": count(100),
         "class_weight": CLASS_WEIGHT,
     }
+    options = {"category_encoding": CATEGORY_ENCODING}
+    aliases = {
+        **BoostedTrees.aliases,
+        "reg_lambda": "lambda",
+        "reg_alpha": "alpha",
+        "min_split_loss": "gamma",
+    }
     predictor = BoosterPredictor
     complexity = 5
     runs_on_gpu = True
-    requires = (
-        f"xgboost-cpu=={xgb.__version__}; sys_platform != 'darwin'",
-        f"xgboost=={xgb.__version__}; sys_platform == 'darwin'",
-    )
+    requires = ("xgboost",)
 
     def parse(self, given: Mapping[str, Any]) -> Params:
+        """Whatever is not ours is XGBoost's, and `check` lets it judge that."""
         parsed: Params = {}
-        for spelling, value in given.items():
-            name = _ALIASES.get(spelling, spelling)
+        for name, value in self.renamed(given).items():
             if name in _NOT_FOR_USERS:
                 raise InputError(f"{name} cannot be set as a parameter: {_NOT_FOR_USERS[name]}.")
-            ours = self.parameters.get(name)
-            value = ours.parse(spelling, value) if ours else from_text(value)
-            if parsed.setdefault(name, value) != value:
-                raise InputError(f"{name} is given twice, under two names. Give only {name}.")
+            if name in (*self.parameters, "class_weight", "category_encoding", "target_transform"):
+                parsed |= super().parse({name: value})
+            else:
+                parsed[name] = (
+                    parse_per_column(name, value) if name in PER_COLUMN else from_text(value)
+                )
+        if parsed.get("booster") == "gblinear" and (
+            unused := parsed.keys() & {"max_depth", *PER_COLUMN}
+        ):
+            raise InputError(
+                f"xgboost has no parameter {min(unused)!r} for the gblinear booster, which has no "
+                "trees. Leave it out."
+            )
         return parsed
 
     def complete(self, given: Params) -> Params:
@@ -91,7 +99,12 @@ class XGBoost(Family):
 
     def check(self, params: Params, data: FoldData) -> None:
         """XGBoost is the judge of its own parameters: boost one round on a few rows."""
-        settings = booster_settings(params, data.n_classes, Resources())
+        if "scale_pos_weight" in params and data.n_outputs != 2:
+            remedy = "Use class_weight=balanced" if data.classes else "Use --weight"
+            raise InputError(f"scale_pos_weight is for a target of two classes. {remedy}.")
+        if "feature_weights" in params:
+            for_matrix("feature_weights", params["feature_weights"], data)
+        settings = booster_settings(params, data, Resources())
         rows = xgb.DMatrix(np.eye(2, data.x.shape[1]), [0, 1], nthread=1)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
@@ -116,7 +129,8 @@ class XGBoost(Family):
         if not xgb.build_info()["USE_CUDA"]:
             raise InputError(
                 f"--device {device} needs XGBoost's GPU build, but the CPU-only one is installed. "
-                "Run `pip uninstall xgboost-cpu` and `pip install xgboost`, or leave out --device."
+                "Run `pip uninstall -y xgboost-cpu xgboost` and then `pip install xgboost`, or "
+                "leave out --device."
             )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -132,12 +146,13 @@ class XGBoost(Family):
             )
 
     def encoding(self, params: Params) -> Encoding:
-        return Encoding("scaled" if params.get("booster") == "gblinear" else "native")
+        kind = "scaled" if params.get("booster") == "gblinear" else "native"
+        return replace(super().encoding(params), kind=kind)  # type: ignore[arg-type]
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
-        rounds_are_chosen = fixed.get("booster", "gbtree") == "gbtree"
+        rounds_are_chosen = _only_adds_trees(fixed)
         space = {
-            "eta": Range(_LOWEST_ETA, 0.7, log=True, open_ended=True),
+            "eta": Range(LOWEST_ETA, 0.7, log=True, open_ended=True),
             "lambda": Range(0.01, 10.0, log=True),
             "alpha": Range(1e-4, 5.0, log=True, usual=False),
             "rounds": Range(20, 300, log=True, usual=not rounds_are_chosen, open_ended=True),
@@ -156,8 +171,7 @@ class XGBoost(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        # Only gbtree's first rounds are the model that fewer rounds would have made.
-        if fixed.get("booster", "gbtree") != "gbtree":
+        if not _only_adds_trees(fixed):
             return {}
         defaults: Params = {"rounds": AUTO}
         if fixed.get("tree_method") != "exact":
@@ -184,32 +198,14 @@ class XGBoost(Family):
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def windows(self, best: Params | None) -> Windows:
-        """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds
-        make a coarse model, and beyond that each halving of eta doubles the time for little."""
-        low = best["eta"] * best["rounds"] / _ENOUGH_ROUNDS if best else _QUICK_ETA
-        low = min(max(low, _LOWEST_ETA), _QUICK_ETA)
-        return {"eta": (low, 2.5 * low)}
+    def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
+        return XGBoostLearner(data, params, resources)
 
-    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        rounds = params["rounds"]
-        if rounds == AUTO:  # no trial finished, so none chose it
-            rounds = self.parameters["rounds"].default
-        boosting = Boosting(data, params, resources)
-        watched = {"train_loss": boosting.training, "eval_loss": boosting.held} if watch else {}
-        curves: dict[str, dict[int, float]] = {name: {} for name in watched}
-        for step in resources.steps(rounds):
-            boosting.grow()
-            for name, rows in watched.items():
-                curves[name][step] = boosting.loss(rows)
-        booster = boosting.booster.reset()
-        booster.set_param({"device": "cpu"})
-        return Fit(BoosterPredictor(booster), curves, settled={"rounds": boosting.rounds})
 
-    def cross_validation(self, params: Params, resources: Resources) -> CrossValidation:
-        return (StepwiseCrossValidation if params["rounds"] == AUTO else CrossValidation)(
-            self, params, resources
-        )
+def _only_adds_trees(params: Params) -> bool:
+    """Only then are a booster's first rounds the model that fewer rounds would have made."""
+    drops = params.get("rate_drop") or params.get("one_drop")
+    return params.get("booster", "gbtree") == "gbtree" and not drops
 
 
 def _keys(config: Any) -> list[str]:
@@ -221,4 +217,4 @@ def _keys(config: Any) -> list[str]:
     return [key for name, value in config.items() for key in _keys(value) or [name]]
 
 
-FAMILY = XGBoost()
+BY_TASK = {"classification": XGBoost(), "regression": XGBoost().for_regression()}

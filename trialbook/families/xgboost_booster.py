@@ -4,68 +4,136 @@ XGBoost is given a bare matrix: categories arrive as our own codes and columns h
 Its re-coder mispredicts non-ASCII categories, and it refuses `<`, `[` and `]` in a name.
 """
 
+import json
+import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import xgboost as xgb
+from scipy import sparse
 
-from trialbook.families.family import Predictor, State
-from trialbook.families.fold_data import FoldData, balanced_weights
+from trialbook.families.boosting import BoostedPredictor, as_outputs
+from trialbook.families.family import Predictor, State, grouped
+from trialbook.families.fold_data import FoldData
+from trialbook.families.linear_model import LinearPredictor
 from trialbook.families.parameters import Params
+from trialbook.families.per_column import PER_COLUMN, for_matrix
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Matrix
+from trialbook.families.stepwise import Learner
+from trialbook.features.encoder import Matrix
 
-_OURS = ("rounds", "class_weight")
+_OURS = ("rounds", "class_weight", "category_encoding", "target_transform", *PER_COLUMN)
 
 
-class BoosterPredictor(Predictor):
-    def __init__(self, booster: xgb.Booster | bytes) -> None:
+class BoosterPredictor(BoostedPredictor):
+    def __init__(self, booster: xgb.Booster | bytes, n_outputs: int = 0) -> None:
+        """Format 1 did not store `n_outputs`, and had only classes."""
+        if isinstance(booster, bytes) and not booster:  # XGBoost would abort the process
+            raise ValueError("the booster's file is empty")
         self.booster = (
             booster
             if isinstance(booster, xgb.Booster)
             else xgb.Booster(model_file=bytearray(booster))
         )
+        learner = json.loads(self.booster.save_config())["learner"]
+        self.n_outputs = n_outputs or max(int(learner["learner_model_param"]["num_class"]), 2)
+        self.has_trees = learner["gradient_booster"]["name"] != "gblinear"
+        self._types = self.booster.feature_types
+
+    @property
+    def native(self) -> xgb.Booster:
+        return self.booster
 
     def matrix(self, x: Matrix) -> xgb.DMatrix:
-        return xgb.DMatrix(x, feature_types=self.booster.feature_types, enable_categorical=True)
+        return xgb.DMatrix(x, feature_types=self._types, enable_categorical=True)
 
-    def probabilities(self, x: Matrix) -> np.ndarray:
-        return _as_probabilities(self.booster.predict(self.matrix(x)))
+    def outputs(self, x: Matrix) -> np.ndarray:
+        if self.has_trees and len(x):
+            return as_outputs(
+                self.booster.inplace_predict(x, validate_features=False), self.n_outputs
+            )
+        return as_outputs(self.booster.predict(self.matrix(x)), self.n_outputs)
+
+    def contributions(self, x: Matrix, groups: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        return grouped(
+            self.booster.predict(self.matrix(x), pred_contribs=True, strict_shape=True), groups
+        )
+
+    @cached_property
+    def leaves(self) -> float:
+        return sum(self.booster.get_score().values()) if self.has_trees else math.inf  # type: ignore[arg-type]
+
+    def as_linear(self, features: int) -> LinearPredictor | None:
+        """Read off its margins for each unit row and for a row of zeros."""
+        if self.has_trees:
+            return None
+        probes = self.matrix(sparse.eye(features + 1, features, format="csr"))
+        margins = self.booster.predict(probes, output_margin=True, strict_shape=True)
+        strategy = "softmax" if self.n_outputs > 1 else "identity"
+        return LinearPredictor(
+            strategy, self.n_outputs, (margins[:-1] - margins[-1]).T, margins[-1]
+        )
+
+    def first_tree(self) -> dict[str, Any] | None:
+        return json.loads(self.booster[:1].get_dump(dump_format="json")[0])
+
+    def gains(self, features: int) -> tuple[np.ndarray, np.ndarray | None]:
+        scores = (self.booster.get_score(importance_type=kind) for kind in ("total_gain", "weight"))
+        gain, splits = (
+            np.array([each.get(f"f{at}", 0.0) for at in range(features)]) for each in scores
+        )
+        return gain, splits
 
     def state(self) -> State:
-        return {"booster": bytes(self.booster.save_raw("ubj"))}
+        return {"booster": bytes(self.booster.save_raw("ubj")), "n_outputs": self.n_outputs}
 
 
-class Boosting:
-    """A booster on one set of prepared rows, grown a round at a time."""
-
+class XGBoostLearner(Learner):
     def __init__(self, data: FoldData, params: Params, resources: Resources) -> None:
-        self.data = data
-        self.training, self.held = _matrices(data, params, resources.threads)
-        settings = booster_settings(params, data.n_classes, resources)
-        self.booster = xgb.Booster(settings, [self.training, self.held])
-        self.rounds = 0
+        self._n_outputs = data.n_outputs
+        self._training, self._held = _matrices(data, params, resources.threads)
+        self._booster = xgb.Booster(
+            booster_settings(params, data, resources), [self._training, self._held]
+        )
 
-    def grow(self) -> None:
-        self.booster.update(self.training, self.rounds)
-        self.rounds += 1
+    def step(self) -> None:
+        self._booster.update(self._training, self.steps)
+        self.steps += 1
 
-    def loss(self, rows: xgb.DMatrix) -> float:
-        return float(self.booster.eval_set([(rows, "rows")]).rpartition(":")[2])
+    def held_loss(self) -> float:
+        return self._loss(self._held)
 
-    def held_probabilities(self, rounds: int) -> np.ndarray:
-        first = (0, 0 if rounds == self.rounds else rounds)
-        return _as_probabilities(self.booster.predict(self.held, iteration_range=first))
+    def training_loss(self) -> float:
+        return self._loss(self._training)
+
+    def predictor(self, steps: int) -> Predictor:
+        booster = self._booster.copy() if steps == self.steps else self._booster[:steps]
+        booster.set_param({"device": "cpu", "nthread": 0})
+        return BoosterPredictor(booster, self._n_outputs)
+
+    def held_outputs(self, data: FoldData, steps: int) -> np.ndarray:
+        first = (0, 0 if steps == self.steps else steps)
+        return as_outputs(self._booster.predict(self._held, iteration_range=first), self._n_outputs)
+
+    def _loss(self, rows: xgb.DMatrix) -> float:
+        return float(self._booster.eval_set([(rows, "rows")]).rpartition(":")[2])
 
 
-def booster_settings(params: Params, n_classes: int, resources: Resources) -> dict[str, Any]:
-    task: dict[str, Any] = {"objective": "binary:logistic"}
-    if n_classes > 2:
-        task = {"objective": "multi:softprob", "num_class": n_classes}
+def booster_settings(params: Params, data: FoldData, resources: Resources) -> dict[str, Any]:
+    objective = {1: "reg:squarederror", 2: "binary:logistic"}.get(data.n_outputs)
+    task = (
+        {"objective": objective}
+        if objective
+        else {"objective": "multi:softprob", "num_class": data.n_outputs}
+    )
     # gblinear's default updater races between threads, and gives another model each time.
     threads = 1 if params.get("booster") == "gblinear" else resources.threads
     running = {"seed": resources.seed, "nthread": threads, "device": resources.device}
     given = {name: value for name, value in params.items() if name not in _OURS}
+    for name, form in (("monotone_constraints", tuple), ("interaction_constraints", json.dumps)):
+        if name in params:
+            given[name] = form(for_matrix(name, params[name], data))
     return task | running | {"seed_per_iteration": True} | given
 
 
@@ -73,27 +141,26 @@ def _matrices(data: FoldData, params: Params, threads: int) -> tuple[xgb.DMatrix
     """The fitted and the held rows as XGBoost wants them, built once and shared by trials."""
     method, linear = params.get("tree_method", "hist"), params.get("booster") == "gblinear"
     bins = params.get("max_bin", 256) if method in ("hist", "auto") and not linear else None
-    key = (bins, method == "exact", params["class_weight"])
+    key = (bins, method == "exact", params.get("class_weight"), params.get("feature_weights"))
     if data.shared.get("matrix key") != key:
         common: dict[str, Any] = {"nthread": threads}
         if not linear and method != "exact":  # `exact` reads a category's code as a number
-            kinds = ["q"] * len(data.preparation.numbers) + ["c"] * len(data.preparation.levels)
+            kinds = ["c" if feature.is_category else "q" for feature in data.preparation.features]
             common |= {"feature_types": kinds, "enable_categorical": True}
-        weight = balanced_weights(data.y) if params["class_weight"] == "balanced" else None
+        own: dict[str, Any] = {"weight": data.row_weights(params)}
+        if "feature_weights" in params:
+            own["feature_weights"] = for_matrix("feature_weights", params["feature_weights"], data)
         training = (
-            xgb.QuantileDMatrix(data.x, data.y, weight=weight, max_bin=bins, **common)
+            xgb.QuantileDMatrix(data.x, data.y, max_bin=bins, **own, **common)
             if bins
-            else xgb.DMatrix(data.x, data.y, weight=weight, **common)
+            else xgb.DMatrix(data.x, data.y, **own, **common)
         )
-        known = data.held_y >= 0
-        counted = None if known.all() else known * 1.0
-        held = xgb.DMatrix(data.held_x, data.held_y.clip(0), weight=counted, **common)
+        known = data.target.can_score(data.held_y)
+        counted = (
+            data.held_weights
+            if known.all()
+            else known * (1.0 if data.held_weights is None else data.held_weights)
+        )
+        held = xgb.DMatrix(data.held_x, data.held_y * known, weight=counted, **common)
         data.shared |= {"matrix key": key, "matrices": (training, held)}
     return data.shared["matrices"]
-
-
-def _as_probabilities(predicted: np.ndarray) -> np.ndarray:
-    predicted = predicted.astype(float)
-    if predicted.ndim == 1:
-        return np.column_stack([1 - predicted, predicted])
-    return predicted / predicted.sum(axis=1, keepdims=True)

@@ -1,39 +1,70 @@
-"""A category column's levels, and how new values are matched to them."""
+"""Categories → codes, or one-hot columns."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 
-MISSING, UNSEEN = -1, -2
+from trialbook.data.levels import NO_VALUE, Levels
+from trialbook.data.rows import TypedRows, is_missing
+from trialbook.features.encoder import Encoder, Feature, Matrix
 
-# A served CSV request passes through pandas, which blanks these words. They count as missing
-# everywhere, so that a row gets the same answer however it reaches the model.
-_BLANKED = frozenset(
-    {"None", "NULL", "null", "NA", "N/A", "n/a", "NaN", "nan", "-NaN", "-nan", "<NA>", "#NA"}
-)
+_SPARSE_FROM_WIDTH = 64
 
 
-def find_levels(values: pd.Series) -> list[str]:
-    """The values that occur, commonest first."""
-    codes, names = values.cat.codes.to_numpy(), values.cat.categories.tolist()
-    counts = np.bincount(codes[codes >= 0], minlength=len(names))
-    found = sorted((-counts[code], names[code]) for code in np.flatnonzero(counts))
-    return [name for _, name in found if name not in _BLANKED]
+@dataclass(eq=False)
+class CategoryEncoder(Encoder):
+    levels: dict[str, list[str]]
+    missing_level: list[str]  # the categories that have a one-hot column for "missing"
+    one_hot: bool
 
+    @classmethod
+    def fit(cls, rows: TypedRows, levels: dict[str, list[str]], one_hot: bool) -> "CategoryEncoder":
+        return cls(levels, [name for name in levels if is_missing(rows[name]).any()], one_hot)
 
-def match_levels(values: pd.Series, levels: list[str]) -> np.ndarray:
-    """Each value's position in `levels`, or MISSING, or UNSEEN."""
-    exact = {level: position for position, level in enumerate(levels)}
-    exact |= dict.fromkeys(_BLANKED, MISSING)
-    names = values.cat.categories.tolist()
-    if unmatched := [name for name in names if name not in exact]:
-        loose = {_loosely(level): exact[level] for level in reversed(levels)}
-        exact |= {name: loose.get(_loosely(name), UNSEEN) for name in unmatched}
-    return np.array([*(exact[name] for name in names), MISSING])[values.cat.codes.to_numpy()]
+    @cached_property
+    def _matchers(self) -> dict[str, Levels]:
+        return {
+            name: Levels(each, name in self.missing_level) for name, each in self.levels.items()
+        }
 
+    def codes(self, rows: TypedRows) -> np.ndarray:
+        """(categories, rows). A gap comes after the levels where training had any; else it is
+        negative, as an unseen value is."""
+        codes = np.array([levels.match(rows[name]) for name, levels in self._matchers.items()])
+        after = [
+            len(each) if name in self.missing_level else NO_VALUE
+            for name, each in self.levels.items()
+        ]
+        return np.where(codes == NO_VALUE, np.array(after)[:, None], codes)
 
-def _loosely(name: str) -> str:
-    """What is left of a value after JSON or a spreadsheet has retyped it: 007 is 7, TRUE true."""
-    try:
-        return repr(float(name)) if len(name) <= 15 else name.casefold()
-    except ValueError:
-        return name.casefold()
+    @property
+    def widths(self) -> np.ndarray:
+        return np.array(
+            [len(each) + (name in self.missing_level) for name, each in self.levels.items()]
+        )
+
+    def transform(self, rows: TypedRows) -> Matrix:
+        if not self.one_hot:
+            codes = np.array(
+                [levels.match(rows[name]) for name, levels in self._matchers.items()], np.float32
+            )
+            return np.where(codes < 0, np.nan, codes).T
+        codes, widths = self.codes(rows).T, self.widths
+        known, places = codes >= 0, codes + (widths.cumsum() - widths)
+        starts = np.concatenate([[0], known.sum(axis=1).cumsum()])
+        matrix = sparse.csr_matrix(
+            (np.ones(starts[-1]), places[known], starts), (len(rows), widths.sum())
+        )
+        return matrix if widths.sum() >= _SPARSE_FROM_WIDTH else matrix.toarray()
+
+    @property
+    def features(self) -> list[Feature]:
+        if not self.one_hot:
+            return [Feature(name, (name,), is_category=True) for name in self.levels]
+        return [
+            Feature(f"{name} = {level}", (name,))
+            for name, levels in self.levels.items()
+            for level in [*levels, *["(missing)"] * (name in self.missing_level)]
+        ]

@@ -1,178 +1,114 @@
-"""Typed columns → the matrix that a model is fitted on. Fitted on training rows only."""
+"""Typed rows → the matrix that a model is fitted on. Fitted on training rows only."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import combinations_with_replacement, groupby
-from typing import Any, Literal
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from trialbook.data.levels import find_levels
+from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
-from trialbook.errors import InputError
-from trialbook.features.categories import MISSING, find_levels, match_levels
+from trialbook.features.categories import CategoryEncoder
+from trialbook.features.dates import numbers_of
+from trialbook.features.encoder import Encoder, Encoding, Feature, Matrix, Supervision
+from trialbook.features.numbers import NumberEncoder
+from trialbook.features.target_means import TargetMeanEncoder
+from trialbook.features.text import CompactTextEncoder, TextEncoder
 
-MAX_POLYNOMIAL_COLUMNS = 10_000
-MAX_POLYNOMIAL_CELLS = 100_000_000
-
-Matrix = Any  # an array, a CSR matrix, or a DataFrame under the "columns" encoding
-
-_LARGEST = 1e37  # XGBoost and scikit-learn's trees hold numbers as float32
-_SPARSE_FROM_WIDTH = 64
-_DATE_PARTS = {
-    "days since 1970": lambda dates: (dates - pd.Timestamp(0)) / pd.Timedelta(days=1),
-    "month": lambda dates: dates.dt.month,
-    "day of month": lambda dates: dates.dt.day,
-    "weekday": lambda dates: dates.dt.day_of_week,
-    "hour": lambda dates: dates.dt.hour + dates.dt.minute / 60,
+ENCODERS: dict[str, type[Encoder]] = {
+    "numbers": NumberEncoder,
+    "categories": CategoryEncoder,
+    "target_means": TargetMeanEncoder,
+    "text": TextEncoder,
+    "compact_text": CompactTextEncoder,
 }
 
+Chosen = TypeVar("Chosen", bound=Encoder)
 
-@dataclass(frozen=True)
-class Encoding:
-    """What a family wants to be given.
-
-    scaled: numbers imputed with the median, z-scored and raised to `degree`; categories
-        one-hot, in a sparse matrix where that is mostly zeros.
-    native: float32 numbers as they are and categories as codes, with NaN for missing and unseen.
-    columns: the typed columns themselves.
-    nothing: a matrix with no columns.
-    """
-
-    kind: Literal["scaled", "native", "columns", "nothing"] = "scaled"
-    degree: int = 1
+MANY_LEVELS = 10  # a category with more is worth its target means
+_MOST_KEPT_LEVELS = 32  # beside those means, a category with more loses its codes
 
 
-@dataclass
+@dataclass(eq=False)
 class Preparation:
-    """Its matrix has the numbers first, then their products, then the categories."""
+    """Its matrix has its encoders' columns in turn: numbers, categories, target means, text."""
 
     encoding: Encoding
-    numbers: list[tuple[str, str | None]]  # a column, and the part of it if it is a date
-    levels: dict[str, list[str]]
-    missing_level: list[str]  # the categories that have a one-hot column for "missing"
-    medians: list[float] = field(default_factory=list)
-    means: list[float] = field(default_factory=list)  # of the numbers, then of their products
-    scales: list[float] = field(default_factory=list)
+    encoders: list[Encoder]
+    columns: list[str]  # that it reads, in the table's order
+    texts: list[str] = field(default_factory=list)  # of those, under the "columns" encoding
 
     @classmethod
     def fit(
-        cls, frame: pd.DataFrame, columns: Sequence[Column], encoding: Encoding
-    ) -> "Preparation":
-        numbers: list[tuple[str, str | None]] = []
-        levels = {}
-        for column in columns:
-            values = frame[column.name]
-            if column.kind == "number":
-                numbers.append((column.name, None))
-            elif column.kind == "date":
-                varying = [part for part, of in _DATE_PARTS.items() if of(values).nunique() > 1]
-                numbers += [(column.name, part) for part in varying or ["days since 1970"]]
-            else:
-                levels[column.name] = find_levels(values)
-        gaps = [name for name in levels if MISSING in match_levels(frame[name], levels[name])]
-        preparation = cls(encoding, numbers, levels, gaps)
-        if encoding.kind == "scaled":
-            check_expansion(len(frame), len(numbers), encoding.degree)
-            preparation._fit_scaling(frame)
-        return preparation
+        cls,
+        rows: TypedRows,
+        columns: Sequence[Column],
+        encoding: Encoding,
+        supervision: Supervision,
+        between_dates: bool = True,
+    ) -> tuple["Preparation", Matrix]:
+        """The preparation, and the matrix to fit on. Where an encoder uses the labels, that
+        differs from what `transform` would make of the same rows."""
+        names = [column.name for column in columns]
+        if encoding.kind in ("columns", "nothing"):
+            texts = [c.name for c in columns if c.kind == "text" or c.ngrams]
+            preparation = cls(encoding, [], names, texts)
+            return preparation, preparation.transform(rows)
+        fitted: list[tuple[Encoder, Matrix]] = []
+        if numbers := numbers_of(rows, columns, between_dates):
+            fitted.append(
+                (encoder := NumberEncoder.fit(rows, numbers, encoding), encoder.transform(rows))
+            )
+        levels = {c.name: find_levels(rows[c.name]) for c in columns if c.kind == "category"}
+        plain, pairs = encoding.categories == "plain", encoding.categories == "pairs"
+        if kept := {
+            name: each for name, each in levels.items() if plain or len(each) <= _MOST_KEPT_LEVELS
+        }:
+            categories = CategoryEncoder.fit(rows, kept, encoding.kind == "scaled")
+            fitted.append((categories, categories.transform(rows)))
+        if not plain and (
+            many := {n: each for n, each in levels.items() if pairs or len(each) > MANY_LEVELS}
+        ):
+            fitted.append(TargetMeanEncoder.fit(rows, many, pairs, supervision))
+        for column in (each for each in columns if each.ngrams):
+            is_sparse = encoding.kind == "scaled" and encoding.text == "sparse"
+            fitted.append(
+                TextEncoder.fit(rows, column)
+                if is_sparse
+                else CompactTextEncoder.fit_with(rows, column, supervision)
+            )
+        preparation = cls(encoding, [encoder for encoder, _ in fitted], names)
+        return preparation, preparation._joined([block for _, block in fitted], len(rows))
 
-    def transform(self, frame: pd.DataFrame) -> Matrix:
-        if self.encoding.kind == "columns":
-            return frame.astype(dict.fromkeys(self.levels, object))
-        codes = [match_levels(frame[name], levels) for name, levels in self.levels.items()]
-        if self.encoding.kind == "native":
-            known = (np.where(each < 0, np.nan, each) for each in codes)
-            return self._stack([*self._numbers(frame), *known], len(frame), np.float32)
-        scaled = self._stack(self._scaled(frame), len(frame), np.float64)
-        if not codes:
-            return scaled
-        one_hot = self._one_hot(codes)
-        if one_hot.shape[1] < max(_SPARSE_FROM_WIDTH, scaled.shape[1]):
-            return np.hstack([scaled, one_hot.toarray()])
-        return sparse.hstack([sparse.csr_matrix(scaled), one_hot], format="csr")
+    def transform(self, rows: TypedRows | pd.DataFrame) -> Matrix:
+        rows = TypedRows.of(rows)
+        if self.encoding.kind != "columns":
+            return self._joined([encoder.transform(rows) for encoder in self.encoders], len(rows))
+        frame = TypedRows({name: rows[name] for name in self.columns}, len(rows)).to_frame()
+        frame = frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
+        return frame.fillna(dict.fromkeys(self.texts, ""))
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """The matrix's columns."""
+        return [feature for encoder in self.encoders for feature in encoder.features]
 
     @property
     def names(self) -> list[str]:
-        """The matrix's columns, under the user's names."""
-        numbers = [f"{name} ({part})" if part else name for name, part in self.numbers]
-        if self.encoding.kind != "scaled":
-            return [*numbers, *self.levels]
-        products = [_product_name([numbers[i] for i in term]) for term in self._terms]
-        one_hot = [
-            f"{name} = {level}"
-            for name, levels in self.levels.items()
-            for level in [*levels, *["(missing)"] * (name in self.missing_level)]
-        ]
-        return [*numbers, *products, *one_hot]
+        return [feature.name for feature in self.features]
 
-    @property
-    def _terms(self) -> list[tuple[int, ...]]:
-        return [
-            term
-            for power in range(2, self.encoding.degree + 1)
-            for term in combinations_with_replacement(range(len(self.numbers)), power)
-        ]
+    def encoder(self, kind: type[Chosen]) -> Chosen | None:
+        return next((each for each in self.encoders if isinstance(each, kind)), None)
 
-    def _numbers(self, frame: pd.DataFrame) -> Iterator[np.ndarray]:
-        for name, part in self.numbers:
-            values = _DATE_PARTS[part](frame[name]) if part else frame[name]
-            yield values.to_numpy(dtype=float, na_value=np.nan).clip(-_LARGEST, _LARGEST)
-
-    def _fit_scaling(self, frame: pd.DataFrame) -> None:
-        for values in self._numbers(frame):
-            known = values[~np.isnan(values)]
-            self.medians.append(float(np.median(known)) if len(known) else 0.0)
-        self._scaled(frame, fit=True)
-
-    def _scaled(self, frame: pd.DataFrame, fit: bool = False) -> list[np.ndarray]:
-        columns: list[np.ndarray] = []
-
-        def add(values: np.ndarray) -> None:
-            if fit:
-                self.means.append(float(values.mean()))
-                self.scales.append(float(np.ptp(values) and values.std()) or 1.0)
-            columns.append((values - self.means[len(columns)]) / self.scales[len(columns)])
-
-        for values, median in zip(self._numbers(frame), self.medians, strict=True):
-            add(np.where(np.isnan(values), median, values))
-        for term in self._terms:
-            add(np.prod([columns[i] for i in term], axis=0))
-        return columns
-
-    def _one_hot(self, codes: list[np.ndarray]) -> sparse.csr_matrix:
-        places, width = [], 0
-        for each, (name, levels) in zip(codes, self.levels.items(), strict=True):
-            if name in self.missing_level:
-                each = np.where(each == MISSING, len(levels), each)
-            places.append(np.where(each < 0, -1, each + width))
-            width += len(levels) + (name in self.missing_level)
-        by_row = np.column_stack(places)
-        known = by_row >= 0
-        starts = np.concatenate([[0], known.sum(axis=1).cumsum()])
-        return sparse.csr_matrix((np.ones(starts[-1]), by_row[known], starts), (len(by_row), width))
-
-    @staticmethod
-    def _stack(columns: list[np.ndarray], rows: int, dtype: type) -> np.ndarray:
-        """The columns side by side, a block of rows at a time so that it stays in the cache."""
-        matrix: np.ndarray = np.empty((rows, len(columns)), dtype)
-        for start in range(0, rows if columns else 0, 2048):
-            matrix[start : start + 2048] = np.array([c[start : start + 2048] for c in columns]).T
-        return matrix
-
-
-def check_expansion(rows: int, numbers: int, degree: int) -> None:
-    width = math.comb(numbers + degree, degree) - 1
-    if degree > 1 and (width > MAX_POLYNOMIAL_COLUMNS or width * rows > MAX_POLYNOMIAL_CELLS):
-        raise InputError(
-            f"degree={degree} would turn {numbers} number columns into {width:,}, on {rows:,} "
-            f"rows; the limits are {MAX_POLYNOMIAL_COLUMNS:,} columns and "
-            f"{MAX_POLYNOMIAL_CELLS:,} cells. Lower degree, or keep fewer columns with --features."
-        )
-
-
-def _product_name(factors: list[str]) -> str:
-    powers = ((name, len(list(same))) for name, same in groupby(factors))
-    return " × ".join(name if power == 1 else f"{name}^{power}" for name, power in powers)
+    def _joined(self, blocks: list[Matrix], rows: int) -> Matrix:
+        dtype = np.float32 if self.encoding.kind == "native" else np.float64
+        thin = sum(block.shape[1] for block in blocks if sparse.issparse(block))
+        if thin and 2 * thin >= sum(block.shape[1] for block in blocks):
+            return sparse.hstack([sparse.csr_matrix(block) for block in blocks], "csr", dtype)
+        dense = [block.toarray() if sparse.issparse(block) else block for block in blocks]
+        matrix = dense[0] if len(dense) == 1 else np.hstack([np.empty((rows, 0), dtype), *dense])
+        return np.ascontiguousarray(matrix, dtype)

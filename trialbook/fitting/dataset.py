@@ -1,82 +1,140 @@
-"""What every command begins with: the table, read, split and checked."""
+"""What every command begins with: the table, read, split and checked, and its task."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from trialbook.data.checks.audit import audit
-from trialbook.data.loading import find_column, load_table, load_test_rows
+from trialbook.data.keys import identifiers
+from trialbook.data.loading import find_column, with_test_rows
+from trialbook.data.rows import Categories, TypedRows
 from trialbook.data.selection import choose_features
-from trialbook.data.split import Folds, Split, make_folds, split_table
-from trialbook.data.table import Table
-from trialbook.errors import InputError, Notice, choices_for
+from trialbook.data.split import Folds, Split, make_folds, split_table, subsample
+from trialbook.data.table import Column, Table
+from trialbook.errors import InputError, Notice
+from trialbook.features.encoder import Supervision
+from trialbook.features.text import text_helps
 from trialbook.fitting.fold_cache import FoldCache
+from trialbook.io.cells import rows_named
+from trialbook.models.profile import Profile
 from trialbook.settings import Settings
+from trialbook.tasks.registry import load_table, task_of
+from trialbook.tasks.task import Task
+
+_TEXT_ROWS = 3000  # on which a text column is judged
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     table: Table
     split: Split
+    task: Task
     settings: Settings  # with columns under their exact names
-    positive: int | None  # for two classes
     warnings: list[Notice]
+    ids: np.ndarray | None = None  # (rows,) from --id
 
     def fold_cache(self, with_folds: bool = True) -> FoldCache:
-        settings, folds = self.settings, Folds([], 0)
-        if with_folds:
-            labels = self.table.labels
-            folds = make_folds(labels, self.split, settings.folds, settings.seed, settings.stratify)
-        return FoldCache(self.table, self.split, folds, settings.seed, settings.device)
+        settings = self.settings
+        folds = self.folds if with_folds else Folds([], 0)
+        return FoldCache(
+            self.table,
+            self.split,
+            self.task,
+            folds,
+            settings.seed,
+            settings.device,
+            settings.derived_features,
+            settings.time,
+            bool(settings.seconds),
+        )
+
+    @cached_property
+    def folds(self) -> Folds:
+        settings, stratify = self.settings, self.settings.stratify and self.task.stratifies
+        return make_folds(
+            self.task.strata(self.table.labels), self.split, settings.folds, settings.seed, stratify
+        )
+
+    @cached_property
+    def profile(self) -> Profile:
+        return Profile.of(self.table, self.split.train)
 
     def definition(self) -> dict[str, Any]:
         """What a study's trials depend on, in words that a refusal to resume can use."""
-        settings = self.settings
-        flags = ("test_size", "seed", "folds", "stratify", "group", "time", "metric")
+        settings, task = self.settings, self.task.to_dict()
+        flags = (
+            "test_size",
+            "seed",
+            "folds",
+            "stratify",
+            "group",
+            "time",
+            "id",
+            "weight",
+            "threshold",
+        )
+        positive = task.get("positive")
         return {
             "the table's digest": self.table.digest,
             "the target": self.table.target,
             "the list of features": [column.name for column in self.table.features],
             "the split": f"{len(self.split.train)} + {len(self.split.test)} rows",
-            "the positive class": None
-            if self.positive is None
-            else self.table.classes[self.positive],
+            "the positive class": None if positive is None else self.table.classes[positive],
+            "--metric": self.task.metric.name,
+            "--cost": task.get("costs"),
+            "the list of texts": [
+                name for name, kind in self.table.reading.kind.items() if kind == "text"
+            ]
+            or None,
         } | {f"--{name.replace('_', '-')}": getattr(settings, name) for name in flags}
 
 
 def prepare_dataset(source: Any, settings: Settings) -> Dataset:
     table = read(source, settings)
-    named = {
+    task = task_of(table, settings)
+    named: dict[str, Any] = {
         flag: find_column(table, name, f"--{flag}").name
-        for flag in ("group", "time")
+        for flag in ("group", "time", "id", "weight")
         if (name := getattr(settings, flag)) is not None
     }
     reserved = {name: f"it is the --{flag} column" for flag, name in named.items()}
-    group, time, given_from = named.get("group"), named.get("time"), None
-    if settings.test_data is not None:
+    test_data, given_from = settings.test_data, None
+    if test_data is not None:
         given_from = len(table)
-        table = choose_features(table, np.arange(given_from), reserved)
-        table = load_test_rows(settings.test_data, table, settings.reading)
+        table = _with_features(table, np.arange(given_from), reserved, task, settings)
+        table = with_test_rows(test_data, table, table.reading, task.match_target)
+    ids = identifiers(table, named["id"]) if "id" in named else None
+    if "weight" in named:
+        table = replace(table, weights=row_weights(table, named["weight"]))
+    stratify, strata = settings.stratify and task.stratifies, task.strata(table.labels)
     split = split_table(
-        table, settings.test_size, settings.seed, settings.stratify, group, time, given_from
+        table,
+        settings.test_size,
+        settings.seed,
+        stratify,
+        named.get("group"),
+        named.get("time"),
+        given_from,
+        strata,
+        ids,
     )
-    table = choose_features(table, split.train, reserved)
-    plotted = tuple(_plotted(table, name) for name in settings.plot_features)
-    test_data = settings.test_data
-    if isinstance(test_data, str | os.PathLike):
-        test_data = os.path.abspath(test_data)
+    table = _with_features(table, split.train, reserved, task, settings)
     settings = replace(
         settings,
+        **named,
         target=table.target,
-        group=group,
-        time=time,
-        plot_features=plotted,
-        test_data=test_data,
+        task=task.name,
+        reading=table.reading,
+        plot_features=tuple(_plotted(table, name) for name in settings.plot_features),
+        by=tuple(find_column(table, name, "--by").name for name in settings.by),
+        test_data=os.path.abspath(test_data)
+        if isinstance(test_data, str | os.PathLike)
+        else test_data,
     )
-    warnings = [*table.warnings, *audit(table, split)]
-    return Dataset(table, split, settings, _positive(table, settings.positive), warnings)
+    return Dataset(table, split, task, settings, [*table.warnings, *task.check(table, split)], ids)
 
 
 def read(source: Any, settings: Settings) -> Table:
@@ -87,36 +145,61 @@ def read(source: Any, settings: Settings) -> Table:
             features=settings.features,
             drop=settings.drop,
             options=settings.reading,
+            task=settings.task,
         )
-    if settings.target not in (None, source.target) or settings.features or settings.drop:
+    other = settings.target not in (None, source.target) or settings.task not in (None, source.task)
+    if other or settings.features or settings.drop or settings.reading.kind:
         raise InputError(
-            "This table is already loaded. Give target, features and drop to load_table."
+            "This table is already loaded. Give target, task, features, drop and kind to "
+            "load_table."
         )
-    return source
+    given = {
+        name: value for name, value in vars(settings.reading).items() if value not in (None, (), {})
+    }
+    return (
+        replace(source, reading=replace(source.reading, **given))
+        if given and settings.test_data is not None
+        else source
+    )
+
+
+def row_weights(table: Table, name: str) -> np.ndarray:
+    values = table.rows[name]
+    if isinstance(values, Categories) or values.dtype.kind != "f":
+        raise InputError(f"--weight {name!r} does not hold numbers. Name a column that does.")
+    if (bad := ~(values >= 0)).any():
+        raise InputError(
+            f"--weight {name!r} is empty or negative in {rows_named(table.row_numbers[bad])}. Give "
+            "every row a weight of 0 or more."
+        )
+    if not values.any():
+        raise InputError(f"--weight {name!r} is 0 in every row. Name another column.")
+    return values / values.max()
+
+
+def _with_features(
+    table: Table, rows: np.ndarray, reserved: dict[str, str], task: Task, settings: Settings
+) -> Table:
+    if not settings.derived_features:
+        return choose_features(table, rows, reserved, None)
+    sample = subsample(rows, _TEXT_ROWS)
+
+    def helps(column: Column) -> bool:
+        target = task.fit_target(table.labels[sample], "standard")
+        supervision = Supervision(lambda: target.as_outputs(target.encode(table.labels[sample])))
+        texts = table.frame[[column.name]].take(sample)
+        texts[column.name] = texts[column.name].cat.remove_unused_categories()
+        short = texts[column.name].cat.categories.str.len().to_numpy().mean() < 300
+        return text_helps(TypedRows.of(texts), replace(column, char_ngrams=short), supervision)
+
+    with suppress(InputError):  # of a table with nothing but text, any text is worth a try
+        return choose_features(table, rows, reserved, helps)
+    return choose_features(table, rows, reserved)
 
 
 def _plotted(table: Table, name: str) -> str:
     column = find_column(table, name, "--plot-features")
-    if not column.used:
-        raise InputError(
-            f"--plot-features names {column.name!r}, which the model does not use "
-            f"({column.left_out}). Name a feature."
-        )
+    if not column.used or column.kind == "text":
+        why = f"the model does not use ({column.left_out})" if column.left_out else "is free text"
+        raise InputError(f"--plot-features names {column.name!r}, which {why}. Name a feature.")
     return column.name
-
-
-def _positive(table: Table, label: str | None) -> int | None:
-    classes = table.classes
-    if label is None:
-        return 1 if len(classes) == 2 else None
-    if len(classes) != 2:
-        raise InputError(
-            f"--positive is for two classes, and {table.target!r} has {len(classes)}. Leave it out."
-        )
-    matches = [k for k in (0, 1) if classes[k] == label.strip()]
-    matches = matches or [
-        k for k in (0, 1) if classes[k].strip("'\"").casefold() == label.casefold()
-    ]
-    if len(matches) != 1:
-        raise InputError(f"--positive {label!r} is not a class. {choices_for(label, classes)}")
-    return matches[0]

@@ -6,21 +6,29 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
-from trialbook.data.split import Folds, Rows, Split, spread
-from trialbook.data.table import Table
+from trialbook.data.split import Fold, Folds, Split, subsample
+from trialbook.data.table import Column, LeftOut, Table
 from trialbook.families.family import Family, Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import Params
 from trialbook.families.resources import Resources
-from trialbook.features.preparation import Encoding, check_expansion
+from trialbook.features.dates import numbers_of
+from trialbook.features.encoder import Encoding, Supervision
+from trialbook.features.numbers import check_expansion
+from trialbook.features.preparation import Preparation
 from trialbook.runtime.background import SerialExecutor
+from trialbook.tasks.task import Task
 
 _OPENMP_CELLS = 100_000  # BLAS and OpenMP threads, which spin while they wait, pay from here
 _LARGE_CELLS = 2_000_000  # from here a fit uses threads well, and folds at once cost memory
+_COLUMNS_A_TEXT = 30
+_KEPT_CELLS = 30_000_000  # of prepared folds, beyond the latest ones
 _LONG_ROWS = 20_000  # threads share out rows, so a shorter table must be ten times as large
 
 
@@ -28,9 +36,13 @@ _LONG_ROWS = 20_000  # threads share out rows, so a shorter table must be ten ti
 class FoldCache:
     table: Table
     split: Split
+    task: Task
     folds: Folds
     seed: int
     device: str = "cpu"
+    between_dates: bool = True  # whether the days between dates are features
+    time: str | None = None  # the --time column
+    hurried: bool = False  # time is limited
     cores: int = field(default_factory=cpu_count)  # within affinity and container limits
 
     def __post_init__(self) -> None:
@@ -42,33 +54,103 @@ class FoldCache:
         """The same table on one core, with no fold prepared yet."""
         return replace(self, cores=1)
 
-    @property
+    @cached_property
     def shape(self) -> Shape:
-        features = self.table.features
-        categories = sum(column.kind not in ("number", "date") for column in features)
-        return Shape(len(self.split.train), len(features), len(self.table.classes), categories)
+        table, train = self.table, self.split.train
+        codes = (table.rows[c.name].codes[train] for c in table.features if c.kind == "category")
+        levels = [np.count_nonzero(np.bincount(each[each >= 0])) for each in codes]
+        texts, skewed = (
+            sum(column.ngrams for column in table.features),
+            self.task.suits_logarithm(table.labels[train]),
+        )
+        return Shape(
+            len(train),
+            len(table.features),
+            len(table.classes) or 1,
+            len(levels),
+            int(max(levels, default=0)),
+            texts,
+            skewed,
+        )
 
-    def prepare(self, rows: Rows, encoding: Encoding) -> FoldData:
-        table = self.table
-        n_classes = len(table.classes)
-        return FoldData.of(table.frame, table.features, table.labels, n_classes, rows, encoding)
+    def columns_for(self, encoding: Encoding) -> tuple[Column, ...]:
+        """The features, and the other columns that an encoding reads."""
+        columns = self.table.columns
+        if encoding.kind == "columns":
+            kept = (
+                None,
+                LeftOut.IDENTIFIER,
+                LeftOut.FREE_TEXT,
+                LeftOut.CONSTANT,
+                LeftOut.EMPTY,
+                LeftOut.TOO_MANY_CATEGORIES,
+            )
+            return tuple(
+                c
+                for c in columns
+                if (c.name in encoding.named and c.reason in kept) or (c.used and c.kind != "text")
+            )
+        dated = self.between_dates and any(column.kind == "date" for column in self.table.features)
+        wanted = (
+            c for c in columns if c.used or (dated and c.name == self.time and c.kind == "date")
+        )
+        return () if encoding.kind == "nothing" else tuple(wanted)
+
+    def prepare(self, rows: Fold, encoding: Encoding) -> FoldData:
+        """Prepare the first of `rows` for fitting, and the second in the same way for scoring."""
+        (fitted, held), table, columns = rows, self.table, self.columns_for(encoding)
+        names, weights = [column.name for column in columns], table.weights_of(fitted)
+        target = self.task.fit_target(table.labels[fitted], encoding.target)
+        y = target.encode(table.labels[fitted])
+        supervision = Supervision(lambda: target.as_outputs(y), weights)
+        preparation, x = Preparation.fit(
+            table.rows.take(fitted, names), columns, encoding, supervision, self.between_dates
+        )
+        seen = np.unique(table.labels[fitted]) if table.classes else ()
+        return FoldData(
+            preparation,
+            target,
+            x,
+            y,
+            preparation.transform(table.rows.take(held, names)),
+            target.encode(table.labels[held]),
+            weights,
+            table.weights_of(held),
+            len(self.split.train),
+            tuple(table.classes[k] for k in seen),
+            table.features,
+        )
 
     def check(self, family: Family, params: Params) -> None:
         """Refuse, before any trial, parameters that cannot work on this table."""
-        encoding, rows = family.encoding(params), spread(self.split.train, 1000)
-        data = self.prepare((rows, rows[:1]), encoding)
-        check_expansion(self.shape.rows, len(data.preparation.numbers), encoding.degree)
-        family.check(params, data)
+        encoding, rows = family.encoding(params), subsample(self.split.train, 1000)
+        if encoding.degree > 1:
+            numbers = numbers_of(
+                self.table.rows.take(rows), self.columns_for(encoding), self.between_dates
+            )
+            check_expansion(self.shape.rows, len(numbers), encoding.degree)
+        self.task.fit_target(self.table.labels[self.split.train], encoding.target)
+        if type(family).check is not Family.check:
+            data = self.prepare((rows, rows[:1]), encoding)
+            whole = self.task.fit_target(self.table.labels[self.split.train], encoding.target)
+            family.check(params, replace(data, target=whole))
 
     def fold(self, index: int, encoding: Encoding, most_rows: int | None) -> FoldData:
-        """Each fold is prepared once. The two latest sizes of each encoding are kept."""
+        """Each fold is prepared once. The latest two sizes of an encoding are kept, and other
+        encodings as far as they are small."""
         key = (encoding, most_rows)
         kept = self._prepared[key] = self._prepared.pop(key, {})
-        for stale in [each for each in self._prepared if each[0] == encoding][:-2]:
-            del self._prepared[stale]
         if index not in kept:
+            own = [each for each in self._prepared if each[0] == encoding]
+            cells = 0
+            for other in reversed(list(self._prepared)):
+                cells += sum(
+                    fold.x.size + fold.held_x.size for fold in self._prepared[other].values()
+                ) * (other not in own)
+                if other in own[:-2] or (other not in own and cells > _KEPT_CELLS):
+                    del self._prepared[other]
             fitted, held = self.folds.rows[index]
-            kept[index] = self.prepare((spread(fitted, most_rows), held), encoding)
+            kept[index] = self.prepare((subsample(fitted, most_rows), held), encoding)
         return kept[index]
 
     def clear(self) -> None:
@@ -89,7 +171,7 @@ class FoldCache:
         pools = self._pools[family.name]
         deadline = time.monotonic() + seconds if math.isfinite(seconds) else math.inf
         given = Resources(self.seed, device=device, deadline=deadline, stop=stop)
-        cells = rows * len(self.table.features)
+        cells = rows * (self.shape.columns + _COLUMNS_A_TEXT * self.shape.texts)
         # With many cores, a handful of folds at once would leave most of them idle.
         large_cells = _LARGE_CELLS * min((2 / self.cores) ** 2, 1)
         large = cells >= large_cells * (1 if rows >= _LONG_ROWS else 10)

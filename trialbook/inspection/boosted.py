@@ -1,6 +1,5 @@
-"""What XGBoost itself says of a booster, put back under the user's names."""
+"""What a library itself says of its booster, put back under the user's names."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from trialbook.data.levels import MISSING_LEVEL
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.families.linear_model import LinearPredictor
-from trialbook.families.xgboost_booster import BoosterPredictor
-from trialbook.inspection.plane import MISSING_LEVEL
+from trialbook.families.boosting import BoostedPredictor
+from trialbook.features.categories import CategoryEncoder
+from trialbook.features.dates import DAYS
+from trialbook.features.numbers import NumberEncoder
 from trialbook.inspection.sampling import sample
 from trialbook.models.model import Member
+from trialbook.tasks.classification.seen_classes import SeenClasses
 
 _SHAP_WORK = 3_000_000  # rows × splits in all the trees
 _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS = 10, 500
@@ -44,7 +46,7 @@ class Contributions:
 
     rows: np.ndarray  # positions in the table
     names: list[str]
-    classes: list[int]  # the class that each output scores: for two classes, only the second
+    classes: list[int]  # the class that each margin scores: of two, the second; none for a number
     values: np.ndarray  # (rows, outputs, features)
     base: np.ndarray  # (rows, outputs)
     numbers: np.ndarray  # (rows, features): the features' own values; NaN for categories
@@ -61,68 +63,61 @@ class Contributions:
 @dataclass(frozen=True, eq=False)
 class Boosted:
     member: Member
-    predictor: BoosterPredictor
-
-    @property
-    def has_trees(self) -> bool:
-        config = json.loads(self.predictor.booster.save_config())
-        return config["learner"]["gradient_booster"]["name"] != "gblinear"
+    predictor: BoostedPredictor
 
     @property
     def classes(self) -> list[int]:
-        seen = list(self.member.seen.classes)
+        seen = (
+            list(self.member.target.classes) if isinstance(self.member.target, SeenClasses) else []
+        )
         return seen if len(seen) > 2 else seen[1:]
-
-    def as_linear(self) -> LinearPredictor:
-        """A booster with no trees, read off its margins for a row of zeros and each unit row."""
-        width = len(self.member.preparation.names)
-        probes = self.predictor.matrix(sparse.eye(width + 1, width, format="csr"))
-        margins = self.predictor.booster.predict(probes, output_margin=True, strict_shape=True)
-        weights, intercepts = (margins[:-1] - margins[-1]).T, margins[-1]
-        return LinearPredictor("softmax", len(self.member.seen.classes), weights, intercepts)
 
     def gains(self) -> pd.DataFrame:
         """For each feature, the splits on it and the loss that they removed; the most first."""
         names = self.member.preparation.names
-        found: dict[str, Any] = {"feature": names}
-        for column, kind in (("total_gain", "total_gain"), ("splits", "weight")):
-            score = self.predictor.booster.get_score(importance_type=kind)
-            found[column] = [score.get(f"f{position}", 0.0) for position in range(len(names))]
-        gains = pd.DataFrame(found).astype({"splits": int})
+        gain, splits = self.predictor.gains(len(names))
+        gains = pd.DataFrame({"feature": names, "total_gain": gain})
+        if splits is not None:
+            gains["splits"] = splits.astype(int)
         gains.insert(1, "share_of_gain", gains["total_gain"] / (gains["total_gain"].sum() or 1))
         return gains.sort_values("total_gain", ascending=False, kind="stable", ignore_index=True)
 
     def contributions(self, evaluated: EvaluatedModel) -> Contributions:
         """Exact SHAP values for test rows: the more splits the trees have, the fewer rows."""
-        affordable = _SHAP_WORK // max(self.gains()["splits"].sum(), 1)
+        affordable = int(_SHAP_WORK // max(self.predictor.leaves, 1))
         rows = sample(evaluated.split.test, np.clip(affordable, _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS))
-        preparation = self.member.preparation
-        frame = evaluated.table.frame.take(rows)
+        preparation, frame = self.member.preparation, evaluated.table.frame.take(rows)
         x = preparation.transform(frame)
-        values = self.predictor.booster.predict(
-            self.predictor.matrix(x), pred_contribs=True, strict_shape=True
-        )
-        numbers = np.where(np.arange(x.shape[1]) < len(preparation.numbers), x, np.nan)
-        levels = {name: frame[name] for name in preparation.levels}
-        moved, base = values[..., :-1], values[..., -1]
+        moved, base = self.predictor.contributions(x, sparse.eye(x.shape[1], format="csr"))
+        numbers = np.where([feature.is_category for feature in preparation.features], np.nan, x)
+        levels = {each.name: frame[each.name] for each in preparation.features if each.is_category}
         return Contributions(rows, preparation.names, self.classes, moved, base, numbers, levels)
 
-    def first_tree(self) -> Node:
+    def first_tree(self) -> Node | None:
         """It scores the first of `classes`."""
-        dump = self.predictor.booster[:1].get_dump(dump_format="json")
-        return self._node(json.loads(dump[0]), self.member.preparation.names)
+        dump = self.predictor.first_tree()
+        return self._node(dump, self.member.preparation.names) if dump else None
 
     def _node(self, given: dict[str, Any], names: list[str]) -> Node:
         if "leaf" in given:
             return Node(given["nodeid"], given["leaf"])
         position, condition = int(given["split"].removeprefix("f")), given["split_condition"]
         children = {child["nodeid"]: self._node(child, names) for child in given["children"]}
-        numbers = self.member.preparation.numbers
+        preparation = self.member.preparation
+        numbers, categories = (
+            preparation.encoder(NumberEncoder),
+            preparation.encoder(CategoryEncoder),
+        )
         feature, below, before, among, levels = names[position], condition, None, [], []
-        if position < len(numbers) and numbers[position][1] == "days since 1970":
-            feature, before = numbers[position][0], pd.Timestamp(60 * round(below * 1440), unit="s")
-        elif position >= len(numbers):
-            levels = self.member.preparation.levels[names[position]]
+        if numbers and position < len(numbers.numbers):
+            below = numbers.own_units(position, condition)
+            if numbers.numbers[position].part == DAYS:
+                feature, before = (
+                    numbers.numbers[position].column,
+                    pd.Timestamp(60 * round(below * 1440), unit="s"),
+                )
+        elif categories and preparation.features[position].is_category:
+            levels = categories.levels[names[position]]
             # The `exact` method splits a category's codes as if they were numbers.
             listed = isinstance(condition, list)
             codes = condition if listed else [c for c in range(len(levels)) if c < condition]

@@ -1,4 +1,4 @@
-"""Which features tell most about the class, judged on the training rows and by no model.
+"""Which features tell most about the target, judged on the training rows and by no model.
 
 The rows are sorted into cells: a number's quantile bins, a category's values, or both features'
 cells crossed. With n rows in a row's cell, m of them of its class, and p that class's share,
@@ -9,14 +9,16 @@ Each row is left out of its own cell, so a column of unique values earns nothing
 """
 
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
 
+from trialbook.data.rows import Categories
 from trialbook.data.split import Split
 from trialbook.data.table import Table
 from trialbook.inspection.sampling import sample
+from trialbook.tasks.registry import strata_of
 
 _ROWS = 5000
 _PRIOR_ROWS = 3  # a, above
@@ -25,9 +27,10 @@ _PAIRED = 12  # only so many of the best single features are tried in pairs
 
 @dataclass(frozen=True)
 class FeatureRanking:
-    """Both lists run from the most telling to the least. A lone feature makes no pair."""
+    """The lists run from the most informative to the least. A lone feature makes no pair."""
 
-    features: list[str]
+    features: list[str]  # free text, which cannot be judged so, comes first
+    plotted: list[str]  # the same, without free text
     pairs: list[tuple[str, str]]
 
 
@@ -41,9 +44,11 @@ def rank_features(table: Table, split: Split) -> FeatureRanking:
 
 
 def _rank(table: Table, rows: np.ndarray) -> FeatureRanking:
-    labels = table.labels[rows]
+    labels, texts = strata_of(table, rows), [c.name for c in table.features if c.kind == "text"]
     bins = int(np.clip(np.sqrt(len(rows) / 3), 2, 12))
-    cells = {c.name: _cells(table.frame[c.name].take(rows), bins) for c in table.features}
+    cells = {
+        c.name: _cells(table.rows[c.name][rows], bins) for c in table.features if c.kind != "text"
+    }
     alone = {name: information(each, labels) for name, each in cells.items()}
     features = sorted(alone, key=lambda name: -alone[name])
 
@@ -55,7 +60,7 @@ def _rank(table: Table, rows: np.ndarray) -> FeatureRanking:
 
     best = features[:_PAIRED]
     pairs = [(first, second) for i, first in enumerate(best) for second in best[i + 1 :]]
-    return FeatureRanking(features, sorted(pairs, key=worth, reverse=True))
+    return FeatureRanking(texts + features, features, sorted(pairs, key=worth, reverse=True))
 
 
 def information(cells: np.ndarray, labels: np.ndarray) -> float:
@@ -70,8 +75,13 @@ def _others(keys: np.ndarray) -> np.ndarray:
     return counts[which] - 1
 
 
-def _cells(values: pd.Series, bins: int) -> np.ndarray:
+def _cells(values: Any, bins: int) -> np.ndarray:
     """Whole numbers, with 0 for a missing value."""
-    if isinstance(values.dtype, pd.CategoricalDtype) or values.nunique() <= bins:
-        return pd.factorize(values)[0].astype(np.int64) + 1
-    return np.ceil(values.rank(pct=True) * bins).fillna(0).to_numpy(np.int64)
+    if isinstance(values, Categories):
+        return values.codes.astype(np.int64) + 1
+    known = ~np.isnan(values)
+    distinct, codes, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - (counts - 1) / 2) / max(known.sum(), 1)
+    cells = np.zeros(len(values), np.int64)
+    cells[known] = codes + 1 if len(distinct) <= bins else np.ceil(ranks * bins)[codes]
+    return cells

@@ -1,40 +1,66 @@
 """Where a model fails: by class, and row by row."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.tasks.classification.predictions import ClassPredictions
 
 
 def class_scores(evaluated: EvaluatedModel) -> pd.DataFrame:
-    """As in scikit-learn, a score with nothing to divide by is 0."""
-    confusion = evaluated.answers.confusion
-    right, present, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    return pd.DataFrame(
-        {
-            "class": evaluated.table.classes,
-            "precision": right / predicted.clip(1),
-            "recall": right / present.clip(1),
-            "f1": 2 * right / (present + predicted).clip(1),
-            "test_rows": present,
-        }
+    assert isinstance(evaluated.test, ClassPredictions)
+    return pd.DataFrame({"class": evaluated.table.classes} | evaluated.test.class_scores())
+
+
+def class_report(evaluated: EvaluatedModel) -> dict[str, Any]:
+    """scikit-learn's classification report, under the user's labels."""
+    from sklearn.metrics import classification_report
+
+    test, classes = evaluated.test, evaluated.table.classes
+    return classification_report(
+        test.labels,
+        test.predicted,
+        labels=range(len(classes)),
+        target_names=classes,
+        sample_weight=test.weights,
+        output_dict=True,
+        zero_division=0,
     )
 
 
 def misclassified(evaluated: EvaluatedModel) -> pd.DataFrame:
     """The test rows that the model got wrong, the most confident first, with all their columns."""
-    answers, table = evaluated.answers, evaluated.table
-    confidence = answers.probabilities[np.arange(len(answers.labels)), answers.predicted]
-    wrong = np.flatnonzero(answers.predicted != answers.labels)
+    test, classes = evaluated.test, np.array(evaluated.table.classes, dtype=object)
+    confidence = test.outputs[np.arange(len(test)), test.predicted]
+    wrong = np.flatnonzero(test.predicted != test.labels)
     wrong = wrong[np.argsort(-confidence[wrong], kind="stable")]
-    rows, classes = evaluated.split.test[wrong], np.array(table.classes, dtype=object)
     verdicts = {
-        "row": table.row_numbers[rows],
-        "true_class": classes[answers.labels[wrong]],
-        "predicted_class": classes[answers.predicted[wrong]],
+        "true_class": classes[test.labels[wrong]],
+        "predicted_class": classes[test.predicted[wrong]],
         "probability_of_predicted": confidence[wrong],
-        "probability_of_true": answers.probabilities[wrong, answers.labels[wrong]],
+        "probability_of_true": test.outputs[wrong, test.labels[wrong]],
     }
+    return _with_cells(evaluated, wrong, verdicts)
+
+
+def largest_errors(evaluated: EvaluatedModel, most: int = 1000) -> pd.DataFrame:
+    test = evaluated.test
+    errors = test.predicted - test.labels
+    worst = np.argsort(-np.abs(errors), kind="stable")[:most]
+    return _with_cells(
+        evaluated,
+        worst,
+        {"true": test.labels[worst], "predicted": test.predicted[worst], "error": errors[worst]},
+    )
+
+
+def _with_cells(
+    evaluated: EvaluatedModel, positions: np.ndarray, verdicts: dict[str, Any]
+) -> pd.DataFrame:
+    table, rows = evaluated.table, evaluated.split.test[positions]
+    verdicts = {"row": table.row_numbers[rows]} | verdicts
     cells = table.frame.take(rows).reset_index(drop=True)
     cells = cells.rename(columns={name: f"{name} (in the table)" for name in verdicts})
     return pd.concat([pd.DataFrame(verdicts), cells], axis=1)

@@ -22,9 +22,9 @@ def affordable_rows(evaluated: EvaluatedModel, wanted: int, seconds: float) -> i
     wanted = min(wanted, _MOST_CELLS // len(evaluated.model.columns))
     if len(evaluated.split.train) < _PROBE_ROWS:  # nothing fitted on so few rows is slow
         return wanted
-    probe = evaluated.table.frame.take(evaluated.split.train[:_PROBE_ROWS])
+    probe = evaluated.table.rows.take(evaluated.split.train[:_PROBE_ROWS])
     started = time.perf_counter()
-    evaluated.model.probabilities(probe)
+    evaluated.model.outputs(probe)
     per_row = (time.perf_counter() - started) / _PROBE_ROWS
     while wanted > _PROBE_ROWS and wanted * per_row > seconds:
         wanted //= 2

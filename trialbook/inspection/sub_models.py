@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from trialbook.data.rows import TypedRows
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.linear_model import LinearPredictor
+from trialbook.features.text import TextEncoder
 from trialbook.inspection.sampling import sample
 from trialbook.models.model import Member
 from trialbook.tasks.classification.probabilities import log_sigmoid
+from trialbook.tasks.classification.seen_classes import SeenClasses
 
 _SCORED_CELLS = 10_000_000  # rows × sub-models
 _WRITTEN_LOSSES = 100_000
@@ -45,11 +48,13 @@ class LinearParts:
     @classmethod
     def of(cls, evaluated: EvaluatedModel, predictor: LinearPredictor) -> "LinearParts":
         (member,), classes = evaluated.model.members, evaluated.table.classes
+        if not isinstance(member.target, SeenClasses):
+            return cls(member, predictor, [SubModel(0, None, (evaluated.table.target,))])
         rest = () if predictor.strategy == "softmax" else ("the rest",)
         sub_models = []
         for one, other in predictor.sub_models:
-            favours = member.seen.classes[one]
-            opponent = None if other is None else member.seen.classes[other]
+            favours = member.target.classes[one]
+            opponent = None if other is None else member.target.classes[other]
             against = rest if opponent is None else (classes[opponent],)
             sub_models.append(SubModel(favours, opponent, (classes[favours], *against)))
         return cls(member, predictor, sub_models)
@@ -59,15 +64,26 @@ class LinearParts:
         """Whether it is made of several binary models, each fitted alone."""
         return self.predictor.strategy != "softmax" and len(self.sub_models) > 1
 
-    def scores(self, frame: pd.DataFrame) -> np.ndarray:
+    def scores(self, frame: TypedRows) -> np.ndarray:
         """(rows, sub-models)."""
         return self.predictor.scores(self.member.preparation.transform(frame))
 
+    @property
+    def named(self) -> np.ndarray:
+        """The positions of the features but for n-grams, which `top_words` speaks for."""
+        encoders = self.member.preparation.encoders
+        return np.flatnonzero(
+            np.repeat(
+                [type(e) is not TextEncoder for e in encoders], [len(e.features) for e in encoders]
+            )
+        )
+
     def weights(self) -> pd.DataFrame:
         """A row for each prepared feature and for the intercept; a column for each sub-model."""
-        values = np.vstack([self.predictor.weights.T, self.predictor.intercepts])
+        values = np.vstack([self.predictor.weights.T[self.named], self.predictor.intercepts])
         frame = pd.DataFrame(values, columns=[each.name for each in self.sub_models])
-        names = [*self.member.preparation.names, "(intercept)"]
+        features = self.member.preparation.features
+        names = [*(features[at].name for at in self.named), "(intercept)"]
         frame.insert(0, "feature", names, allow_duplicates=True)
         return frame
 
@@ -86,7 +102,7 @@ class LinearParts:
             rows = sample(rows, _SCORED_CELLS // len(self.sub_models))
             labels, scores = (
                 evaluated.table.labels[rows],
-                self.scores(evaluated.table.frame.take(rows)),
+                self.scores(evaluated.table.rows.take(rows)),
             )
             for each, score in zip(self.sub_models, scores.T, strict=True):
                 own = each.concerns(labels)

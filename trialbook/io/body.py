@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -71,7 +72,36 @@ def plain_number_columns(
 
 def read_body(body: Body, numbers: set[int]) -> list[pd.Series]:
     """Columns of float64 for `numbers`, unless a later cell is none, and of str for the rest."""
-    columns = _read_retrying(body, numbers)
+    return _as_cells(body, _read_retrying(body, numbers))
+
+
+def read_pieces(body: Body) -> Iterator[list[pd.Series]]:
+    """Columns of str, for some of the rows at a time."""
+    with pa.OSFile(os.fsencode(body.path)) as file:
+        file.seek(body.offset)
+        try:
+            batches = csv.open_csv(file, *_options(body, set(), _block_bytes(body)))
+            for table in in_pieces(batches):
+                yield _as_cells(body, table.columns)
+        except pa.ArrowInvalid as error:
+            if "UTF8" in str(error):
+                raise UnicodeError(str(error)) from None
+            raise (error if body.regular else Irregular) from None
+
+
+def in_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Batches joined into pieces. The last piece is no short one, so that it holds any footer."""
+    piece: list[pa.RecordBatch] = []
+    for batch in batches:
+        piece.append(batch)
+        if sum(each.nbytes for each in piece) > limits.PIECE_BYTES and len(piece) > 2:
+            yield pa.Table.from_batches(piece[:-2])
+            del piece[:-2]
+    if piece:
+        yield pa.Table.from_batches(piece)
+
+
+def _as_cells(body: Body, columns: list[pa.ChunkedArray]) -> list[pd.Series]:
     if body.has_quotes and not body.regular and any(map(_has_loose_quotes, columns)):
         raise Irregular
 
@@ -87,9 +117,12 @@ def read_body(body: Body, numbers: set[int]) -> list[pd.Series]:
     return cells
 
 
+def _block_bytes(body: Body) -> int:
+    return max(limits.MIB, min(body.width * 4096, limits.MAX_LINE_BYTES))
+
+
 def _read_retrying(body: Body, numbers: set[int]) -> list[pa.ChunkedArray]:
-    block = max(limits.MIB, min(body.width * 4096, limits.MAX_LINE_BYTES))
-    tries = 0
+    block, tries = _block_bytes(body), 0
     while True:
         try:
             return _read(body, numbers, block)
@@ -109,6 +142,12 @@ def _read_retrying(body: Body, numbers: set[int]) -> list[pa.ChunkedArray]:
 
 
 def _read(body: Body, numbers: set[int], block: int) -> list[pa.ChunkedArray]:
+    with pa.OSFile(os.fsencode(body.path)) as file:
+        file.seek(body.offset)
+        return csv.read_csv(file, *_options(body, numbers, block)).columns
+
+
+def _options(body: Body, numbers: set[int], block: int) -> tuple[Any, Any, Any]:
     types = {
         str(at): pa.float64() if at in numbers else pa.large_string() for at in range(body.width)
     }
@@ -121,9 +160,7 @@ def _read(body: Body, numbers: set[int], block: int) -> list[pa.ChunkedArray]:
     convert = csv.ConvertOptions(
         column_types=types, null_values=_NULLS, decimal_point=body.decimal or "."
     )
-    with pa.OSFile(os.fsencode(body.path)) as file:
-        file.seek(body.offset)
-        return csv.read_csv(file, read, parse, convert).columns
+    return read, parse, convert
 
 
 def _has_loose_quotes(column: pa.ChunkedArray) -> bool:

@@ -4,8 +4,9 @@ A column is parsed through its distinct values, so the cost in Python is per val
 """
 
 import datetime
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,9 @@ _PADDING = " \t\r\n\v\f\0\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202
 _MOST_SORTED = 200_000  # more categories than this stay in order of appearance
 
 
-# pandas' public constructor proves the levels distinct by making a Python string of each one.
-_distinct_levels = getattr(pd.CategoricalDtype, "_from_fastpath", pd.CategoricalDtype)
+FORMULA_START = r"\s*[=+\-@＝＋－＠]"
+# What our own CSV output puts before text that a spreadsheet would run.
+_GUARD = re.compile(rf"^'(?={FORMULA_START})")
 
 
 def clean(text: str) -> str:
@@ -58,6 +60,10 @@ def as_text(value: Any) -> str:
     if isinstance(value, bytes):
         return clean(value.decode(errors="backslashreplace"))
     return str(value)
+
+
+def is_nested(value: Any) -> bool:
+    return isinstance(value, dict | list | tuple | np.ndarray)
 
 
 def is_gap(value: Any) -> bool:
@@ -100,7 +106,7 @@ def as_categories(cells: pd.Series) -> tuple[pd.Categorical, set[str]]:
         order = pc.sort_indices(levels).to_numpy()
         positions, levels = spread(np.argsort(order), positions, -1), levels.take(order)
     codes = spread(positions.astype(np.min_scalar_type(-len(levels) - 2)), codes, -1)
-    dtype = _distinct_levels(pd.Index(pd.array(levels, dtype="str")), ordered=False)
+    dtype = pd.CategoricalDtype(pd.Index(pd.array(levels, dtype="str")))
     return pd.Categorical.from_codes(codes, dtype=dtype, validate=False), markers
 
 
@@ -116,7 +122,29 @@ def _encoded(texts: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
 
 def folded(name: object) -> str:
     """A column's name without the differences that a user may overlook."""
-    return " ".join(as_text(name).casefold().split())
+    return " ".join(_GUARD.sub("", as_text(name)).casefold().split())
+
+
+def loosely(value: str) -> str:
+    """What is left of a category or a label after a person, JSON or a spreadsheet has retyped it.
+
+    Letter case, spaces and width do not count; 007 is 7, and TRUE is 1.
+    """
+    text = "".join(unicodedata.normalize("NFKC", _GUARD.sub("", value)).casefold().split())
+    text = {"true": "1", "false": "0"}.get(text, text)
+    try:
+        return repr(float(text)) if len(text) <= 15 and "_" not in text else text
+    except ValueError:
+        return text
+
+
+def match_loosely(values: Iterable[str], known: Sequence[str]) -> dict[str, int]:
+    """The position in `known` of each value that is loosely equal to exactly one of them."""
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(known):
+        positions.setdefault(loosely(name), []).append(position)
+    found = {value: positions.get(loosely(value), []) for value in values}
+    return {value: matches[0] for value, matches in found.items() if len(matches) == 1}
 
 
 def listed(values: Iterable[object], most: int = 3) -> str:

@@ -41,6 +41,10 @@ _CLOCK = re.compile(
     r"(?:t|,? +(?:at )?|[:_])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)?"
     r" ?(?:z|utc|gmt)? ?(?:([+-])(\d\d):?(\d\d)?)?$"
 )
+_ZONE = re.compile(r":\d\d(?:[.,]\d+)? ?(?:[ap]\.?m\.?)? ?((?:z|utc|gmt)? ?(?:[+-]\d\d:?\d*)?)$")
+OFFSET = "offset"  # as a zone: the times state their distance from UTC, but name no place
+_SERIAL_EPOCH = dt.datetime(1899, 12, 30)  # a spreadsheet counts days from here
+_SERIALS = (10_000, 80_000)  # 1927 to 2119
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er|\.)?"
 _NAME = r"(?P<m>[^\W\d_]{3,10})\.?"
@@ -102,6 +106,35 @@ def is_date(value: Any) -> bool:
     if isinstance(value, str):
         return any(read_date(value))
     return isinstance(value, dt.date | np.datetime64)
+
+
+def from_number(value: Any) -> Any:
+    """The date that a spreadsheet's serial number or 20240131 stands for; else the value."""
+    if isinstance(value, str) and re.fullmatch(r"(\d{5}|\d{8})(\.\d+)?", value, re.ASCII):
+        number = float(value)
+    elif isinstance(value, int | float):
+        number = value
+    else:
+        return value
+    if _SERIALS[0] <= number <= _SERIALS[1]:
+        return _SERIAL_EPOCH + dt.timedelta(seconds=round(number * 86_400))
+    if 1e7 <= number < 1e8:
+        digits = str(int(number))
+        return _moment(digits[:4], digits[4:6], digits[6:], None) or value
+    return value
+
+
+def zone_of(value: Any) -> str | None:
+    """The time zone of a date, or of a column's dtype: its name, OFFSET, or None without one."""
+    if isinstance(value, str):
+        stated = (match := _ZONE.search(value.lower())) and match[1].strip()
+        return None if not stated else OFFSET if re.search("[1-9]", stated) else "UTC"
+    zone = getattr(value, "tzinfo", None) or getattr(
+        getattr(value, "pyarrow_dtype", value), "tz", None
+    )
+    if zone is None:
+        return None
+    return str(zone) if re.fullmatch(r"UTC|\w+(/[\w+-]+)+", str(zone)) else OFFSET
 
 
 @dataclass(frozen=True)

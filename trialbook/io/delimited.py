@@ -3,21 +3,25 @@
 import codecs
 import re
 import tempfile
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from trialbook.errors import InputError
 from trialbook.io import limits
-from trialbook.io.body import Body, Irregular, plain_number_columns, read_body
+from trialbook.io.body import Body, Irregular, plain_number_columns, read_body, read_pieces
 from trialbook.io.cells import clean, rows_named
 from trialbook.io.files import first_bytes, open_text
 from trialbook.io.grid import Expectation, Grid
-from trialbook.io.layout import HEAD_ROWS, find_layout
-from trialbook.io.margins import trim
+from trialbook.io.layout import HEAD_ROWS, find_layout, skips_rows
+from trialbook.io.margins import drop_blank_columns, trim_rows
 from trialbook.io.options import ReadOptions
-from trialbook.io.ragged import make_regular
+from trialbook.io.ragged import Repairs, make_regular
 from trialbook.io.separators import (
     ALIGNED,
     NAMES,
@@ -32,10 +36,12 @@ _MANY_COLUMNS = 200  # and so they are from here on
 _HEAD_CHARACTERS = limits.MIB
 
 
-def read_delimited(path: Path, name: str, options: ReadOptions, expected: Expectation) -> Grid:
-    lines = _head(path, name)
+def read_delimited(
+    path: Path, name: str, options: ReadOptions, expected: Expectation
+) -> Iterator[Grid]:
+    lines = _head(path, name, HEAD_ROWS + (options.header_row or 0))
     separator, rows, line_ends = _first_rows(lines, name, options, expected)
-    layout = find_layout(rows, options.header, expected)
+    layout = find_layout(rows, options, expected)
     sample = [row for row in rows[layout.start :] if any(row)]
     grid = Grid(
         _names(layout.names, sample, separator, name),
@@ -43,32 +49,51 @@ def read_delimited(path: Path, name: str, options: ReadOptions, expected: Expect
         np.empty(0),
         layout.names is not None,
         separator=separator,
+        skipped_rows=skips_rows(rows, layout, options),
         notes=[f"Read as text with {NAMES.get(separator, separator)} separators.", *layout.notes],
         warnings=layout.warnings,
     )
     width, skipped = len(grid.names), line_ends[layout.start]
     offset = len("".join(lines[:skipped]).encode()) + 3 * (first_bytes(path, 3) == codecs.BOM_UTF8)
-    line_count, has_quotes = _scan(path, offset, name)
+    line_count, has_quotes, has_escapes = _scan(path, offset, name)
     limits.check_shape(name, line_count, width)
     numbers: set[int] = set()
     if (path.stat().st_size > LARGE_BYTES or width > _MANY_COLUMNS) and not expected.verbatim:
         numbers, grid.decimal = plain_number_columns(sample, grid, options.decimal, expected)
 
     body = Body(path, offset, width, separator, grid.decimal, has_quotes, expected.verbatim)
-    short: list[int] = []
-    try:
-        if separator in ALIGNED:
-            raise Irregular
-        grid.cells = read_body(body, numbers)
-    except Irregular:
-        named = max((at + 1 for at, column in enumerate(grid.names) if column), default=width)
-        with tempfile.TemporaryDirectory() as folder:
-            body, short = make_regular(body, Path(folder, "regular"), name, skipped + 1, named)
-            grid.cells = read_body(body, numbers)
-    grid.row_numbers = np.arange(len(grid.cells[0])) + layout.start + 1
-    trim(grid, expected)
-    _warn_of_short_rows(grid, short)
-    return grid
+    in_pieces = expected.in_pieces and path.stat().st_size > limits.PIECE_BYTES
+    unwanted = {row - layout.start - 1 for row in options.skip_rows if row > layout.start}
+
+    def read(body: Body) -> Iterator[list[pd.Series]]:
+        if not in_pieces:
+            return iter([read_body(body, numbers)])
+        if not body.regular:  # any irregularity must show before the first piece is handed on
+            deque(read_pieces(body), maxlen=0)
+        return read_pieces(body)
+
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            if separator in ALIGNED or has_escapes or unwanted:
+                raise Irregular
+            pieces, repairs = read(body), Repairs()
+        except Irregular:
+            named = max((at + 1 for at, column in enumerate(grid.names) if column), default=width)
+            copy = Path(folder, "regular")
+            body, repairs = make_regular(body, copy, name, skipped + 1, named, unwanted)
+            pieces = read(body)
+        done = layout.start
+        for cells, following in pairwise(chain(pieces, [None])):
+            assert cells is not None
+            numbered = np.arange(len(cells[0])) + done + 1
+            done += len(numbered)
+            piece = replace(grid, cells=cells, row_numbers=numbered, warnings=list(grid.warnings))
+            trim_rows(piece, options, expected, has_end=following is None)
+            if not (in_pieces and grid.has_header):  # a later piece may fill a blank column
+                drop_blank_columns(piece, expected)
+            if following is None:
+                _warn_of_repairs(piece, repairs)
+            yield piece
 
 
 def _first_rows(
@@ -77,26 +102,27 @@ def _first_rows(
     """The separator, the rows in these lines, and how many lines come before each row."""
     if declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE):
         lines = ["\n", *lines[1:]]
+    above = (options.header_row or 1) - 1
     if given := options.separator or (declared and declared[1]):
         separator = named_separator(given)
     else:
-        separator = find_separator(lines, expected.names)
+        separator = find_separator(lines[above:] or lines, expected.names)
     reader = split(lines, separator)
-    rows, line_ends = [], [0]
+    rows, line_ends = list[list[str]](), [0]
     for row in reader:
         limits.check_shape(name, 1, len(row))
-        rows.append([clean(cell) for cell in row])
+        rows.append([] if len(rows) + 1 in options.skip_rows else [clean(cell) for cell in row])
         line_ends.append(reader.line_num)  # type: ignore[attr-defined]
     if not any(map(any, rows)):
         raise InputError(f"{name} is empty, or starts with only blank lines. Give a table.")
     return separator, rows, line_ends
 
 
-def _head(path: Path, name: str) -> list[str]:
+def _head(path: Path, name: str, most: int) -> list[str]:
     lines: list[str] = []
     size = 0
     with open_text(path) as file:
-        while len(lines) < HEAD_ROWS and (size < _HEAD_CHARACTERS or len(lines) < 5):
+        while len(lines) < most and (size < _HEAD_CHARACTERS or len(lines) < 5):
             if not (line := file.readline(limits.MAX_LINE_BYTES)):
                 break
             if len(line) == limits.MAX_LINE_BYTES:
@@ -115,10 +141,10 @@ def _long_line(name: str) -> InputError:
     )
 
 
-def _scan(path: Path, offset: int, name: str) -> tuple[int, bool]:
-    """How many lines the body has, and whether it has a quote."""
+def _scan(path: Path, offset: int, name: str) -> tuple[int, bool, bool]:
+    """How many lines the body has, whether it has a quote, and whether one after a backslash."""
     count = unbroken = 0
-    has_quotes = False
+    has_quotes = has_escapes = False
     with path.open("rb") as file:
         file.seek(offset)
         while block := file.read(limits.MIB // 4):
@@ -126,10 +152,11 @@ def _scan(path: Path, offset: int, name: str) -> tuple[int, bool]:
             ends = ends or block.count(b"\r")
             count += ends
             has_quotes = has_quotes or b'"' in block
+            has_escapes = has_escapes or (has_quotes and b"\\" in block and b'\\"' in block)
             unbroken = 0 if ends else unbroken + len(block)
             if unbroken >= limits.MAX_LINE_BYTES:
                 raise _long_line(name)
-    return count, has_quotes
+    return count, has_quotes, has_escapes
 
 
 def _names(header: list[str] | None, body: list[list[str]], separator: str, name: str) -> list[str]:
@@ -152,10 +179,17 @@ def _names(header: list[str] | None, body: list[list[str]], separator: str, name
     return header
 
 
-def _warn_of_short_rows(grid: Grid, lines: list[int]) -> None:
-    """Warn of short lines, but for those that turned out to be notes below the table."""
+def _warn_of_repairs(grid: Grid, repairs: Repairs) -> None:
+    """Short lines that turned out to be notes below the table need no warning."""
+    if repairs.stray_quotes:
+        grid.warn(
+            "stray_quote",
+            None,
+            f'A quote (") in {rows_named(repairs.stray_quotes)} would join several rows into one '
+            "cell, so it is read as part of the text. Remove it, or double it within quotes.",
+        )
     last = grid.row_numbers[-1] if len(grid.row_numbers) else 0
-    if short := [number for number in lines if number <= last]:
+    if short := [number for number in repairs.short if number <= last]:
         grid.warn(
             "short_rows",
             None,

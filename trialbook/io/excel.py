@@ -19,17 +19,19 @@ from trialbook.errors import InputError, choices_for, one_line
 from trialbook.io import limits
 from trialbook.io.cells import as_text, folded, listed
 from trialbook.io.grid import Expectation, Grid
-from trialbook.io.layout import HEAD_ROWS, find_layout
-from trialbook.io.margins import trim
+from trialbook.io.layout import HEAD_ROWS, find_layout, skips_rows
+from trialbook.io.margins import drop_blank_columns, trim_rows
 from trialbook.io.options import ReadOptions
 
 # A cell that holds something. One that only has a style closes at once, with "/>".
 _CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]+)(\d+)["'][^>/]*>""")
 
+# A formula that was saved without its result, as libraries that write workbooks leave it.
+_NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+
 
 def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectation) -> Grid:
-    if zipfile.is_zipfile(path):
-        _check_size(path, name)
+    has_formulas, lacks_results = _scan(path, name) if zipfile.is_zipfile(path) else (False, False)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             title, rivals = _choose_sheet(book, name, options.sheet, expected)
@@ -41,10 +43,21 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
             f"{name} cannot be read as a workbook: {one_line(error)}. Save it again with no "
             "password, as .xlsx or CSV."
         ) from None
-    head = [[as_text(cell) for cell in row] for row in rows[:HEAD_ROWS]]
+    except (OverflowError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(
+            f"{name} has a date or a duration that is too large to read ({one_line(error)}). "
+            "Give that cell a plain number format, or save the sheet as CSV."
+        ) from None
+    for number in options.skip_rows:
+        if 0 < number - above <= len(rows):
+            rows[number - above - 1] = [""] * len(rows[0])
+    first = rows[: HEAD_ROWS + (options.header_row or 0)]
+    head = [[as_text(cell) for cell in row] for row in first]
     if not any(map(any, head)):
         raise InputError(f"Sheet {title!r} of {name} is empty. Choose another with --sheet.")
-    layout = find_layout([[]] * above + head, options.header, expected)
+    layout = find_layout([[]] * above + head, options, expected)
     start = max(layout.start - above, 0)
     body = rows[start:]
     grid = Grid(
@@ -53,14 +66,24 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
         np.arange(len(body)) + above + start + 1,
         layout.names is not None,
         typed=True,
+        skipped_rows=skips_rows([[]] * above + head, layout, options),
+        has_formulas=has_formulas,
         notes=[f"Read sheet {title!r} of the workbook.", *layout.notes],
         warnings=layout.warnings,
     )
     if rivals:
         message = f"Read sheet {title!r}, not {listed(rivals)}. Pass --sheet to choose another."
         grid.warn("several_sheets", None, message)
+    if lacks_results and (cells := _formulas_without_results(path, title)):
+        grid.warn(
+            "formulas_without_results",
+            None,
+            f"The formulas in {listed(cells)} were saved without their results, so those cells "
+            "are missing. Open the workbook in a spreadsheet and save it again.",
+        )
     if body:
-        trim(grid, expected)
+        trim_rows(grid, options, expected)
+        drop_blank_columns(grid, expected)
         grid.cells = [_narrowed(cells) for cells in grid.cells]
     return grid
 
@@ -122,8 +145,34 @@ def _choose_sheet(
     return chosen, [title for title in titles if title != chosen and title in tables + named]
 
 
-def _check_size(path: Path, name: str) -> None:
-    """calamine lays a sheet out in full, so one far-off cell could take all the memory there is."""
+def sheet_names(path: Path) -> list[str]:
+    try:
+        with CalamineWorkbook.from_path(str(path)) as book:
+            return book.sheet_names
+    except CalamineError:
+        return []
+
+
+def _formulas_without_results(path: Path, title: str) -> list[str]:
+    from openpyxl import load_workbook
+
+    with path.open("rb") as first, path.open("rb") as second:
+        written, results = (
+            load_workbook(file, read_only=True, data_only=file is second)[title].iter_rows()
+            for file in (first, second)
+        )
+        return [
+            cell.coordinate
+            for row, values in zip(written, results, strict=True)
+            for cell, value in zip(row, values, strict=True)
+            if cell.data_type == "f" and value.value is None and value.data_type == "n"
+        ]
+
+
+def _scan(path: Path, name: str) -> tuple[bool, bool]:
+    """Whether there are formulas, and whether any lacks its result. It also refuses a sheet that is
+    too large: calamine lays one out in full, so one far-off cell could take all the memory."""
+    has_formulas = lacks_results = False
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_bytes(name, size, limits.MAX_PARSED_BYTES)
@@ -139,6 +188,9 @@ def _check_size(path: Path, name: str) -> None:
                         letters, rows = zip(*cells, strict=True)
                         columns.update(letters)
                         last_row = max(last_row, *map(int, set(rows)))
+                    if b"</f>" in tail + block:
+                        has_formulas = True
+                        lacks_results = lacks_results or bool(_NO_RESULT.search(tail + block))
                     tail = block[-200:]
             width = max(map(_column_number, columns), default=0)
             if last_row * width > limits.MAX_PARSED_CELLS:
@@ -147,6 +199,7 @@ def _check_size(path: Path, name: str) -> None:
                     f"is {limits.MAX_PARSED_CELLS:,} cells. Delete stray cells far from the table, "
                     "or save it as CSV."
                 )
+    return has_formulas, lacks_results
 
 
 def _column_number(letters: bytes) -> int:

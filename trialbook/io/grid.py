@@ -18,6 +18,7 @@ class Expectation:
     names: Sequence[str] = ()  # a training table's header, when more of its rows are expected
     categories: Collection[str] = ()  # folded names of the columns that it knows as categories
     verbatim: bool = False  # every row and cell must stay as written, for output
+    in_pieces: bool = False  # a large file may come as several grids
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Grid:
     separator: str | None = None  # of a text file
     decimal: str | None = None  # the mark by which the reader has already converted some columns
     categories: set[str] = field(default_factory=set)  # columns that the source declares so
+    has_formulas: bool = False
+    skipped_rows: bool = False  # above the header, or by --skip-rows
     notes: list[str] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
 

@@ -4,18 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise, zip_longest
 from statistics import median
 
-from trialbook.errors import Notice
+from trialbook.errors import InputError, Notice
 from trialbook.io.cells import MISSING, folded, is_gap, listed, rows_named
 from trialbook.io.dates import is_date
 from trialbook.io.grid import Expectation, positional_names
 from trialbook.io.numerals import is_number, read_number
+from trialbook.io.options import ReadOptions
 
 HEAD_ROWS = 200  # how many rows the layout is worked out from
 _EDGE_COLUMNS = 30  # of a wide table, this many at each end are looked at
 _COMMENT = re.compile(r"(?:#+|%+|//)(?: |$)|#[a-z]\w*[ :]")
+
+_NO_OPTION = ("", "response", "open-ended response")  # what a survey puts under a plain question
 
 Row = Sequence[str]
 
@@ -70,16 +74,23 @@ class _Body:
         return evidence
 
 
-def find_layout(rows: Sequence[Row], header: bool | None, expected: Expectation) -> Layout:
-    """The layout of a file from its first rows, not all blank. `header` is the user's flag."""
-    known = expected.names
-    if known and header is not False and (at := _row_of_names(rows, known)) is not None:
-        return _with_header(rows, at)
+def find_layout(rows: Sequence[Row], options: ReadOptions, expected: Expectation) -> Layout:
+    """The layout of a file from its first rows, not all blank."""
+    known, header = expected.names, options.header
+    with_header = partial(_with_header, rows, guess=options.guesses_rows)
+    if row := options.header_row:
+        if row > len(rows) or not any(rows[row - 1]):
+            raise InputError(f"--header-row {row} is blank or past the end. Rows count from 1.")
+        return with_header(row - 1)
     top = _first_full_row(rows)
+    if header is not False and options.guesses_rows and (survey := _survey(rows, top)):
+        return survey
+    if known and header is not False and (at := _row_of_names(rows, known)) is not None:
+        return with_header(at)
     if header is not None:
-        return _with_header(rows, top) if header else _without_header(rows, top)
+        return with_header(top) if header else _without_header(rows, top, options.guesses_rows)
     if _is_group_row(rows, top):
-        layout = _with_header(rows, top + 1)
+        layout = with_header(top + 1)
         pairs = zip_longest(layout.names or (), rows[top][: len(rows[top + 1])], fillvalue="")
         layout.names = [lower or upper for lower, upper in pairs]
         return layout
@@ -99,8 +110,8 @@ def find_layout(rows: Sequence[Row], header: bool | None, expected: Expectation)
         and rows[top - 1][:1] == ["#"]
         and len(rows[top - 1]) == len(rows[top]) + 1
     ):
-        return _with_header(rows, top - 1)  # "# a b c", as NumPy's savetxt writes it
-    layout = _with_header(rows, top) if is_header else _without_header(rows, top)
+        return with_header(top - 1)  # "# a b c", as NumPy's savetxt writes it
+    layout = with_header(top) if is_header else _without_header(rows, top, options.guesses_rows)
     if not sure:
         taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")
         message = (
@@ -109,6 +120,13 @@ def find_layout(rows: Sequence[Row], header: bool | None, expected: Expectation)
         )
         layout.warnings.append(Notice("ambiguous_header", None, message))
     return layout
+
+
+def skips_rows(rows: Sequence[Row], layout: Layout, options: ReadOptions) -> bool:
+    """Whether anything but a header of one row is left out at the top, or by request."""
+    return any(options.skip_rows) or sum(map(any, rows[: layout.start])) > (
+        layout.names is not None
+    )
 
 
 def _is_value(cell: str) -> bool:
@@ -168,6 +186,39 @@ def _is_group_row(rows: Sequence[Row], at: int) -> bool:
     return unlike_data and not (lower.values or lower.familiar or upper.familiar)
 
 
+def _survey(rows: Sequence[Row], top: int) -> Layout | None:
+    """A header of two rows: questions, each above its first option, and the options."""
+    for at in (top, top - 1):  # with many options, the row of questions is mostly blank
+        if at < 0 or at + 3 >= len(rows):
+            continue
+        questions, options = rows[at], rows[at + 1]
+        words = [option.casefold() for option in options if option]
+        asked = [question for question in questions if question.endswith("?")]
+        unasked = (below and not above for above, below in zip(questions, options, strict=False))
+        spans = any(unasked) and len(set(questions) - {""}) > 1
+        if not (
+            set(words) & set(_NO_OPTION) or (spans and (asked or len(set(words)) < len(words)))
+        ):
+            continue
+        body = _Body(rows[at + 2 :])
+        # A tick-box column holds its option's own words.
+        body.levels = {column: each for column, each in body.levels.items() if len(each) > 1}
+        lower, upper = body.compare(options), body.compare(questions)
+        if lower.values or lower.familiar or upper.familiar or not lower.words + lower.novel:
+            continue
+        names, question = [], ""
+        for above, option in zip_longest(questions, options, fillvalue=""):
+            question = above or (question if option else "")
+            plain = option.casefold() in _NO_OPTION
+            names.append(question if plain else ": ".join(filter(None, (question, option))))
+        note = (
+            f"Rows {at + 1} and {at + 2} are one header, of questions and their options; "
+            "--header-row names a single row."
+        )
+        return Layout(names, at + 2, [note])
+    return None
+
+
 def _judge(row: Row, body: _Body) -> tuple[bool, bool]:
     """Whether the row is a header, and whether that is beyond fair doubt."""
     seen = body.compare(row)
@@ -199,14 +250,17 @@ def _judge(row: Row, body: _Body) -> tuple[bool, bool]:
     return False, True
 
 
-def _with_header(rows: Sequence[Row], at: int) -> Layout:
+def _with_header(rows: Sequence[Row], at: int, guess: bool) -> Layout:
     names = list(rows[at])
     names[0] = re.sub(r"^# +(?!of )(?=\S)", "", names[0])  # as NumPy's savetxt writes a header
     layout = Layout(names, at + 1)
     if above := [position + 1 for position in range(at) if any(rows[position])]:
-        layout.notes.append(f"The header is row {at + 1}. Skipped {rows_named(above)} above it.")
+        layout.notes.append(
+            f"The header is row {at + 1}. Skipped {rows_named(above)} above it. "
+            "--header-row names another."
+        )
     body = _Body(rows[at + 4 :] or rows[at + 2 :])
-    while layout.start < min(at + 4, len(rows)):
+    while guess and layout.start < min(at + 4, len(rows)):
         row = rows[layout.start]
         is_rule = any(row) and all(re.fullmatch(r"[-=:+ ]{3,}|", cell) for cell in row)
         if not (is_rule or (len(names) > 1 and _is_units(row, body))):
@@ -214,9 +268,8 @@ def _with_header(rows: Sequence[Row], at: int) -> Layout:
         layout.start += 1
         if not is_rule:
             message = (
-                f"Row {layout.start} ({listed(filter(None, row))}) has words where the rows below "
-                "have numbers, so it is skipped as units or a second header. If it is data, "
-                "correct its cells."
+                f"Row {layout.start} ({listed(filter(None, row))}) is unlike the rows below it, "
+                "so it is skipped as units or a second header. If it is data, pass --skip-rows 0."
             )
             layout.warnings.append(Notice("skipped_rows", None, message))
     return layout
@@ -228,14 +281,15 @@ def _is_units(row: Row, body: _Body) -> bool:
     filled = {position for position, cell in enumerate(row) if cell not in MISSING}
     marked = filled & body.typed
     broad = len(marked) >= max(2, len(body.typed) / 2)
-    return bool(marked) and (broad or filled == marked) and not (seen.values or seen.familiar)
+    unlike = (bool(marked) and (broad or filled == marked)) or seen.novel + seen.words >= 3
+    return unlike and not (seen.values or seen.familiar)
 
 
-def _without_header(rows: Sequence[Row], top: int) -> Layout:
+def _without_header(rows: Sequence[Row], top: int, guess: bool) -> Layout:
     """Sparse rows above the first full one are data too, if their cells suit their columns."""
     body = _Body(rows[top:])
     width = Counter(len(row) for row in rows[top:] if any(row)).most_common(1)[0][0]
-    start = top
+    start = top if guess else 0
     while start:
         row = rows[start - 1]
         seen = body.compare(row)
@@ -248,7 +302,7 @@ def _without_header(rows: Sequence[Row], top: int) -> Layout:
     if above := [position + 1 for position in range(start) if any(rows[position])]:
         message = (
             f"Skipped {rows_named(above)} ({listed(filter(None, rows[above[0] - 1]))}) as a title "
-            "above the data. If that is data, fill in its other cells."
+            "above the data. If that is data, pass --skip-rows 0."
         )
         layout.warnings.append(Notice("skipped_rows", None, message))
     return layout

@@ -14,6 +14,7 @@ MAX_CELLS = 200_000_000
 MAX_PARSED_CELLS = 30_000_000
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 100_000  # in one feature
+PIECE_BYTES = 8 * MIB  # of the rows that `predict` holds at a time
 
 
 def check_bytes(name: str, size: int, limit: int | None = None) -> None:

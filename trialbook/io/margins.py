@@ -1,50 +1,63 @@
 """What surrounds the data in a text file or a sheet: blank rows and columns, totals and notes."""
 
 import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trialbook.io.cells import as_text, distinct, listed, rows_named, spread
 from trialbook.io.grid import Expectation, Grid
-from trialbook.io.numerals import is_number
+from trialbook.io.numerals import is_number, read_numerals
+from trialbook.io.options import ReadOptions
 
 _TOTAL = re.compile(
     r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|итого|合計|合计|总计) ?:?",
     re.IGNORECASE,
 )
-_AVERAGE = re.compile(r"(?:average|avg|mean|median|min|max|count|std|sd) ?:?", re.IGNORECASE)
+_STATISTICS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("average", "avg", "mean"), np.mean),
+    **dict.fromkeys(("std", "sd"), partial(np.std, ddof=1)),
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
+    "count": len,
+}
 _FOOTER_ROWS = 20
 _MANY_ROWS = 10_000
 
 
-def trim(grid: Grid, expected: Expectation) -> None:
-    """Remove every row and column that is not part of the table, and say so."""
+def trim_rows(
+    grid: Grid, options: ReadOptions, expected: Expectation, has_end: bool = True
+) -> None:
+    """Remove every row that is not part of the table, and say so."""
     blank = _rows_equal_to(grid, [""] * len(grid.cells))
     kept = ~blank
     if expected.verbatim and grid.separator:  # ",,," is a row with every cell missing
-        kept[: np.flatnonzero(kept)[-1] if kept.any() else len(kept)] = True
+        kept[: np.flatnonzero(kept)[-1] if kept.any() and has_end else len(kept)] = True
         if not kept.all():
             message = f"The last {(~kept).sum():,} rows have no values, so they get no prediction."
             grid.warn("skipped_rows", None, f"{message} Delete them to silence this.")
     has_words = not all(map(is_number, filter(None, grid.names)))
-    if has_words and (again := _rows_equal_to(grid, grid.names)).any():
+    if options.guesses_rows and has_words and (again := _rows_equal_to(grid, grid.names)).any():
         kept &= ~again
         message = f"The header comes again in {rows_named(grid.row_numbers[again])}: skipped."
-        grid.warn("skipped_rows", None, f"{message} Delete the repeats to silence this.")
-    if footer := _footer(grid, np.flatnonzero(kept & ~blank), blank):
+        grid.warn("skipped_rows", None, f"{message} If that is data, pass --skip-rows 0.")
+    filled = np.flatnonzero(kept & ~blank)
+    if has_end and options.guesses_rows and (footer := _footer(grid, filled, blank)):
         kept[footer[0] :] = False
         grid.warn(
             "skipped_rows",
             None,
             f"Skipped {rows_named(grid.row_numbers[footer])} "
             f"({listed(filter(None, grid.row(footer[0])))}) as totals or notes below the table. "
-            "If that is data, move it up.",
+            "If that is data, pass --skip-rows 0.",
         )
     if kept.any() and (inner := int((blank & ~kept)[: np.flatnonzero(kept)[-1]].sum())):
         grid.notes.append(f"Skipped {inner:,} blank row{'s' * (inner > 1)}.")
     grid.keep_rows(kept)
-    _drop_blank_columns(grid, expected)
 
 
 def _equal_to(cells: pd.Series, text: str) -> np.ndarray:
@@ -81,9 +94,7 @@ def _footer(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> list[int]:
         if not words:
             break
         first = row[words[0]]
-        # "Average" is an ordinary category too, which a few rows may hold just once.
-        heading = _TOTAL.fullmatch(first) or (_AVERAGE.fullmatch(first) and len(rows) > 20)
-        is_total = heading and len(words) == 1
+        is_total = len(words) == 1 and _sums_up(grid, rows[rows < position], row, words[0])
         is_short = len(filled) <= min(2, len(row) / 2) and words[0] == filled[0]
         if not (is_total or is_short) or _equal_to(grid.cells[words[0]], first).sum() > 1:
             break
@@ -95,7 +106,34 @@ def _footer(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> list[int]:
     return footer[::-1]
 
 
-def _drop_blank_columns(grid: Grid, expected: Expectation) -> None:
+def _sums_up(grid: Grid, above: np.ndarray, row: list[str], heading: int) -> bool:
+    """Whether a row with one word is a summary. `Max` and `Total` are names too, so in a row
+    with no blank the numbers must bear the word out."""
+    statistic = _STATISTICS.get(row[heading].lower().rstrip(" :"))
+    if not (statistic or _TOTAL.fullmatch(row[heading])):
+        return False
+    if not all(row):
+        return not statistic or len(above) >= 20
+    while len(above) > 1 and _is_heading(as_text(grid.cells[heading].iat[above[-1]])):
+        above = above[:-1]
+    agree = []
+    for at in [at for at in range(len(row)) if at != heading][:_FOOTER_ROWS]:
+        codes, values = distinct(grid.cells[at].iloc[above])
+        numerals = read_numerals([*values, row[at]])
+        *parsed, given = numerals.under(min(numerals.marks, default="."))
+        numbers = spread(np.array(parsed, float), codes, np.nan)
+        if len(numbers := numbers[np.isfinite(numbers)]) > 1:
+            expected = statistic(numbers) if statistic else numbers.sum()
+            beyond = not statistic and not numbers.min() <= given <= numbers.max()
+            agree.append(beyond or abs(given - expected) <= 0.01 * abs(expected) + 0.005)
+    return sum(agree) > 0.75 * len(agree) if statistic else any(agree) or not agree
+
+
+def _is_heading(word: str) -> bool:
+    return word.lower().rstrip(" :") in _STATISTICS or bool(_TOTAL.fullmatch(word))
+
+
+def drop_blank_columns(grid: Grid, expected: Expectation) -> None:
     """Drop columns with no name and no value; without a header, only those at the right edge."""
     width = len(grid.names)
 

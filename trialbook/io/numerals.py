@@ -1,5 +1,6 @@
 """Numbers as people write them: either decimal mark, thousands marks, currency and percent."""
 
+import datetime
 import numbers
 import re
 import unicodedata
@@ -31,12 +32,39 @@ _MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
 _NOTHING = (np.nan, np.nan, "")
 
+DURATION = "duration"  # as a unit; the number is then in seconds
+# As pandas, Python and ISO 8601 write one.
+_DURATION = re.compile(
+    r"(-?\d+) days?(?:,? \+?(\d+):(\d\d):(\d\d(?:\.\d+)?))?"
+    r"|P(-?\d+)DT(\d+)H(\d+)M(\d+(?:\.\d+)?)S"
+)
+_CLOCK = re.compile(r"(-?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+
+
+def read_duration(value: Any) -> float:
+    """In seconds, or NaN. For a cell that is known to hold one, so `26:01:00` will do."""
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    text = str(value)
+    if clock := _CLOCK.fullmatch(text):
+        sign, *parts = clock.groups()
+        return (-1 if sign else 1) * _seconds("0", *parts)
+    if match := _DURATION.fullmatch(text):
+        return _seconds(*(match.groups()[:4] if match[1] else match.groups()[4:]))
+    return np.nan
+
+
+def _seconds(*parts: str | None) -> float:
+    return sum(float(p or 0) * unit for p, unit in zip(parts, (86_400, 3600, 60, 1), strict=True))
+
 
 def read_number(text: str) -> tuple[float, float, str]:
     """The text's value with a decimal point and with a decimal comma (or NaN), and its unit."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
     if not (match := _DRESSED.fullmatch(text)):
+        if _DURATION.fullmatch(text) and not text.endswith(("day", "days")):
+            return read_duration(text), read_duration(text), DURATION
         return (np.inf, np.inf, "") if _INFINITY.fullmatch(text) else _NOTHING
     opened, sign, before, opened_late, sign_late, digits, sign_last, after, closed = match.groups()
     signs = [mark for mark in (sign, sign_late, sign_last) if mark]
@@ -113,6 +141,9 @@ def _read_each(values: Sequence[Any]) -> Numerals:
             if with_point == with_point or with_comma == with_comma:
                 point[position], comma[position] = with_point, with_comma
                 units.add(unit)
+        elif isinstance(value, datetime.timedelta):
+            point[position] = comma[position] = value.total_seconds()
+            units.add(DURATION)
         elif isinstance(value, numbers.Real | Decimal | np.bool_):
             point[position] = comma[position] = float(str(value)) if _is_huge(value) else value
             units.add("")

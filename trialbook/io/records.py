@@ -2,14 +2,17 @@
 
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from trialbook.errors import InputError, one_line
 from trialbook.io import limits
+from trialbook.io.body import in_pieces
 from trialbook.io.cells import as_text, clean, listed
 from trialbook.io.files import open_text
 from trialbook.io.grid import Expectation, Grid
@@ -20,6 +23,13 @@ _ARFF_TYPE = re.compile(
     r"(?:(?P<number>integer|real|numeric)\b.*|(?P<date>date)\b.*|(?P<other>.*))",
     re.IGNORECASE | re.MULTILINE,
 )
+
+
+def as_frame(source: Any) -> Any:
+    """A Polars or Arrow table as a pandas DataFrame. Anything else is left as it is."""
+    if isinstance(source, pd.DataFrame) or not hasattr(source, "__arrow_c_stream__"):
+        return source
+    return pa.table(source).to_pandas(integer_object_nulls=True)
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Grid:
@@ -48,7 +58,7 @@ def from_frame(frame: pd.DataFrame, name: str) -> Grid:
     return grid
 
 
-def read_parquet(path: Path, name: str, expected: Expectation) -> Grid:
+def read_parquet(path: Path, name: str, expected: Expectation) -> Iterator[Grid]:
     from pyarrow import parquet
 
     with path.open("rb") as file, parquet.ParquetFile(file) as source:
@@ -59,8 +69,19 @@ def read_parquet(path: Path, name: str, expected: Expectation) -> Grid:
         # One long text repeated in every row is small on disk, and must stay small in memory.
         schema = source.schema_arrow
         texts = [field.name for field in schema if str(field.type) in ("string", "large_string")]
-        with parquet.ParquetFile(file, metadata=facts, read_dictionary=texts) as reader:
-            table = reader.read()
+        # Spark's INT96 times would be read as nanoseconds, which wrap round after 2262.
+        how = {"read_dictionary": texts, "coerce_int96_timestamp_unit": "us", "pre_buffer": False}
+        with parquet.ParquetFile(file, metadata=facts, buffer_size=limits.MIB, **how) as reader:
+            whole = not (expected.in_pieces and facts.num_rows)
+            done = 0
+            for table in [reader.read()] if whole else in_pieces(reader.iter_batches(8192)):
+                grid = _parquet_grid(table, name, texts, expected)
+                grid.row_numbers += done
+                done += len(grid.row_numbers)
+                yield grid
+
+
+def _parquet_grid(table: pa.Table, name: str, texts: list[str], expected: Expectation) -> Grid:
     frame = table.to_pandas(split_blocks=True, self_destruct=True, integer_object_nulls=True)
     if any(level is not None and level not in frame.columns for level in frame.index.names):
         frame = pd.concat([frame.index.to_frame(), frame], axis=1)

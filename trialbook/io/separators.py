@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from trialbook.errors import InputError
 from trialbook.io.cells import folded
@@ -43,7 +44,17 @@ def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iter
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     elif separator == WIDE_SPACES:
         lines, separator = (re.sub(r"\s\s+|\t", "\t", line.strip()) + "\n" for line in lines), "\t"
+    lines = (_with_doubled_quotes(line, separator) if '\\"' in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _with_doubled_quotes(line: str, separator: str) -> str:
+    """Some programs escape a quote with a backslash. It is taken so where only that parses."""
+    for reading in (line, line.replace('\\"', '""')):
+        with suppress(csv.Error):
+            next(csv.reader([reading], delimiter=separator, skipinitialspace=True, strict=True))
+            return reading
+    return line
 
 
 def find_separator(lines: Sequence[str], known: Sequence[str] = ()) -> str:

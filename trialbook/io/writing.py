@@ -6,19 +6,23 @@ import re
 import secrets
 import shutil
 import sys
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from trialbook.errors import InputError, one_line
-from trialbook.io.cells import as_text
+from trialbook.io.cells import FORMULA_START, as_text, listed
+from trialbook.io.files import absolute
+from trialbook.io.grid import Grid
 from trialbook.io.numerals import is_number
 
 _EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+_FORMULA = re.compile(rf"{FORMULA_START}|[\t\r]")
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
@@ -37,11 +41,47 @@ def check_destination(path: Path | None) -> None:
     if not os.access(folder, os.W_OK) or (os.path.exists(path) and not os.access(path, os.W_OK)):
         raise InputError(f"You may not write {path}. Write somewhere else.")
 
+    if path.suffix.lower() == ".xlsx" and path.is_file():
+        from trialbook.io.excel import sheet_names
+
+        if len(sheets := sheet_names(path)) > 1:
+            raise InputError(
+                f"{path} has the sheets {listed(sheets)}, which writing it would destroy. "
+                "Write to a new file."
+            )
+
+
+def check_in_place(source: Any, path: Path | None, grid: Grid, drops_rows: bool) -> None:
+    """A table may be written over itself only if the output carries all that it had."""
+    if not (
+        path
+        and isinstance(source, str | os.PathLike)
+        and path.exists()
+        and path.samefile(absolute(source))
+    ):
+        return
+    losses = {
+        "the rows that --top leaves out": drops_rows,
+        "its formulas": grid.has_formulas,
+        "the rows around its table": grid.skipped_rows
+        or any(each.code == "skipped_rows" for each in grid.warnings),
+    }
+    for what in (what for what, lost in losses.items() if lost):
+        raise InputError(f"Writing over {path} would lose {what}. Write to a new file.")
+
 
 def write_table(frame: pd.DataFrame, path: Path | None) -> None:
     """Write by the path's extension; with no path, CSV to standard output."""
+    write_pieces([frame], path)
+
+
+def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
+    """The same, for a table that comes some rows at a time. If that fails, nothing is written."""
     if path is None:
-        _write_text(frame, sys.stdout, ",")
+        with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
+            _write_texts(pieces, file, ",")
+            file.seek(0)
+            shutil.copyfileobj(file, sys.stdout)
         return
     check_destination(path)
     extension = Path(path).suffix.lower()
@@ -49,12 +89,12 @@ def write_table(frame: pd.DataFrame, path: Path | None) -> None:
     draft = final.with_name(f".trialbook-{secrets.token_hex(6)}{extension}")
     try:
         if extension == ".xlsx":
-            _write_excel(frame, draft)
+            _write_excel(pd.concat(pieces), draft)
         elif extension == ".parquet":
-            _write_parquet(frame, draft)
+            _write_parquet(pieces, draft)
         else:
             with draft.open("x", encoding="utf-8", newline="") as file:
-                _write_text(frame, file, "\t" if extension == ".tsv" else ",")
+                _write_texts(pieces, file, "\t" if extension == ".tsv" else ",")
         if final.exists():
             shutil.copymode(final, draft)
         draft.replace(final)
@@ -74,7 +114,12 @@ def _inert(cell: Any) -> Any:
     return cell if not text.strip("+-") or is_number(text) else f"'{cell}"
 
 
-def _write_text(frame: pd.DataFrame, file: TextIO, separator: str) -> None:
+def _write_texts(pieces: Iterable[pd.DataFrame], file: IO[str], separator: str) -> None:
+    for number, frame in enumerate(pieces):
+        _write_text(frame, file, separator, with_header=not number)
+
+
+def _write_text(frame: pd.DataFrame, file: IO[str], separator: str, with_header: bool) -> None:
     safe = frame.copy(deep=False)
     safe.attrs = {}
     has_return = any("\r" in str(name) for name in frame.columns)
@@ -89,20 +134,36 @@ def _write_text(frame: pd.DataFrame, file: TextIO, separator: str) -> None:
     names = [_inert(str(name)) for name in frame.columns]
     # The csv module quotes a carriage return only if lines end in one; bare, it would start a row.
     ending = "\r\n" if has_return else "\n"
-    safe.to_csv(file, sep=separator, index=False, header=names, lineterminator=ending)
+    safe.to_csv(
+        file, sep=separator, index=False, header=with_header and names, lineterminator=ending
+    )
 
 
-def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
-    from pyarrow import parquet
+def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
+    """A column's type is known only after the last piece, so the pieces wait in files."""
+    from pyarrow import feather, parquet
 
+    with tempfile.TemporaryDirectory() as scratch:
+        schemas = []
+        for number, table in enumerate(map(_as_arrow, pieces)):
+            schemas.append(table.schema)
+            feather.write_feather(table, f"{scratch}/{number}")
+        schema = schemas[0]
+        if len(schemas) > 1:
+            schema = pa.unify_schemas(schemas, promote_options="permissive")
+        with path.open("xb") as file, parquet.ParquetWriter(file, schema) as writer:
+            for number in range(len(schemas)):
+                writer.write_table(feather.read_table(f"{scratch}/{number}").cast(schema))
+
+
+def _as_arrow(frame: pd.DataFrame) -> pa.Table:
     arrays = []
     for _, cells in frame.items():
         try:
             arrays.append(pa.array(cells, from_pandas=True))
         except (pa.ArrowException, OverflowError):  # numbers beside words, as a sheet may have
             arrays.append(pa.array([as_text(cell) or None for cell in cells], pa.string()))
-    with path.open("xb") as file:
-        parquet.write_table(pa.table(arrays, names=list(map(str, frame.columns))), file)
+    return pa.table(arrays, names=list(map(str, frame.columns)))
 
 
 def _write_excel(frame: pd.DataFrame, path: Path) -> None:

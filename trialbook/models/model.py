@@ -1,99 +1,161 @@
-"""A whole model: typed rows in, probabilities and the user's own labels out."""
+"""A whole model: rows in; outputs, and the user's own labels, out."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import math
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trialbook.data.conform import conform
-from trialbook.data.table import Column, LabelType
+from trialbook.data.rows import TypedRows
+from trialbook.data.table import Column
+from trialbook.errors import InputError, Notice
 from trialbook.families.family import Predictor
-from trialbook.families.fold_data import SeenClasses
 from trialbook.features.preparation import Preparation
-from trialbook.tasks.classification.probabilities import safe_log, softmax
+from trialbook.io.records import as_frame
+from trialbook.models.profile import Profile
+from trialbook.tasks.task import Decision, TargetTransform, Task
 
-_ROWS_AT_ONCE = 100_000
-_FROM_TEXT: dict[str, Callable[[str], Any]] = {
-    "str": str,
-    "int": int,
-    "float": float,
-    "bool": lambda label: label == "True",
-}
+_CELLS_AT_ONCE = 5_000_000
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """p ← softmax(sharpness · log p), after adding `shift` to the last class's score."""
-
-    sharpness: float
-    shift: float = 0.0
-
-    def apply(self, probabilities: np.ndarray) -> np.ndarray:
-        scores = self.sharpness * safe_log(probabilities)
-        scores[:, -1] += self.shift
-        return softmax(scores)
-
-
-@dataclass(frozen=True)
-class Decision:
-    """How a model's raw probabilities become its answers."""
-
-    calibration: Calibration | None = None
-    positive: int | None = None  # for two classes: the one that matters
-    threshold: float | None = None  # the probability of `positive` from which it is predicted
-
-    def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
-        return self.calibration.apply(probabilities) if self.calibration else probabilities
-
-    def labels(self, probabilities: np.ndarray) -> np.ndarray:
-        """Positions in the classes, from calibrated probabilities."""
-        if self.threshold is None or self.positive is None:
-            return probabilities.argmax(axis=1)
-        found = probabilities[:, self.positive] >= self.threshold
-        return np.where(found, self.positive, 1 - self.positive)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Member:
-    """One family's fitted model with its preparation. A blend has several."""
+    """One fitted model with its preparation. A blend has several."""
 
     family: str
     preparation: Preparation
     predictor: Predictor
-    seen: SeenClasses
+    target: TargetTransform
     weight: float = 1.0
 
-    def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
-        return self.seen.widen(self.predictor.probabilities(self.preparation.transform(frame)))
+    @property
+    def native(self) -> Any:
+        """The `Booster`, the weights or the estimator. It takes `preparation.transform(rows)`."""
+        return self.predictor.native
+
+    def outputs(self, rows: TypedRows | pd.DataFrame) -> np.ndarray:
+        return self.target.decode(self.predictor.outputs(self.preparation.transform(rows)))
 
 
-@dataclass(frozen=True)
+def mixed_outputs(members: Sequence[Member], rows: TypedRows) -> np.ndarray:
+    """The weighted mean of the members' outputs. Those that share a preparation share its work."""
+    step = min(max(_CELLS_AT_ONCE // max(len(rows.columns), 1), 1000), 100_000)
+    if len(rows) > step:
+        parts = np.array_split(np.arange(len(rows)), math.ceil(len(rows) / step))
+        return np.vstack([mixed_outputs(members, rows.take(part)) for part in parts])
+    total: Any = 0
+    for preparation in dict.fromkeys(member.preparation for member in members):
+        x = preparation.transform(rows)
+        for member in (each for each in members if each.preparation is preparation):
+            total = total + member.weight * member.target.decode(member.predictor.outputs(x))
+    return total
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModel:
+    """Predicts the size of a model's error, from the row and from the model's answer."""
+
+    preparation: Preparation
+    predictor: Predictor
+    answers: tuple[float, float]  # the mean and the scale that answers are z-scored with
+    typical: float  # error, which the predictor's outputs are multiples of
+
+    def matrix(self, rows: TypedRows, outputs: np.ndarray) -> np.ndarray:
+        answers = ((outputs - self.answers[0]) / self.answers[1]).clip(-1e30, 1e30)
+        return np.hstack([self.preparation.transform(rows), answers.astype(np.float32)])
+
+    def sizes(self, rows: TypedRows, outputs: np.ndarray) -> np.ndarray:
+        return self.as_sizes(self.predictor.outputs(self.matrix(rows, outputs)))
+
+    def as_sizes(self, predicted: np.ndarray) -> np.ndarray:
+        """A little is added, since a size of 0 would stand for certainty."""
+        return (predicted[:, 0] + 0.05) * self.typical
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """`predict`, `predict_proba`, `classes_` and `members` are public."""
+
     members: tuple[Member, ...]
-    columns: tuple[Column, ...]  # the features
-    classes: tuple[str, ...]
-    label_type: LabelType
+    columns: tuple[Column, ...]  # that it reads
+    task: Task
     target: str
     header: tuple[str, ...]  # all of the training file's columns, in its order
-    decision: Decision = field(default_factory=Decision)
+    decision: Decision
+    error_model: ErrorModel | None = None
+    profile: Profile | None = None  # format 1 had none
 
-    def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
-        """(rows, classes), for rows typed as in `Table.frame`."""
-        frame = frame[[column.name for column in self.columns]]
-        total = np.zeros((len(frame), len(self.classes)))
-        for start in range(0, len(frame), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            for member in self.members:
-                total[rows] += member.weight * member.probabilities(frame.iloc[rows])
-        return self.decision.calibrate(total)
+    def predict(self, X: Any) -> np.ndarray:
+        """The labels or numbers that it predicts for raw rows."""
+        return self.task.own_labels(self.decision.labels(self._outputs_of_raw(X)))
 
-    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`prediction` and a `probability_<class>` column for each class, for raw rows."""
-        probabilities = self.probabilities(conform(rows, self.columns))
-        names = [f"probability_{label}" for label in self.classes]
-        answers = pd.DataFrame(probabilities, columns=names, index=rows.index)
-        labels = pd.Series([_FROM_TEXT[self.label_type](label) for label in self.classes])
-        answers.insert(0, "prediction", labels.array[self.decision.labels(probabilities)])
-        return answers
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
+        if not self.task.classes:
+            raise InputError(
+                f"{self.target!r} is a number, which has no probabilities. Use predict."
+            )
+        return self._outputs_of_raw(X)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.task.own_labels(np.arange(len(self.task.classes)))
+
+    def read(self, rows: Any) -> tuple[TypedRows, list[Notice]]:
+        """Raw rows, typed as in training, and the doubts about how they were read."""
+        return conform(
+            self.as_frame(rows), self.columns, self.profile.ranges if self.profile else None
+        )
+
+    def as_frame(self, rows: Any) -> pd.DataFrame:
+        """Rows come as a table, as columns by name, as one record, or as a list of rows."""
+        if isinstance(rows := as_frame(rows), pd.DataFrame):
+            return rows
+        if isinstance(rows, dict):
+            return pd.DataFrame(
+                {name: np.atleast_1d(np.array(v, object)) for name, v in rows.items()}
+            )
+        if isinstance(rows, str | os.PathLike) or not isinstance(rows, Iterable):
+            raise InputError(
+                "Give the rows as a table or a list of records. trialbook.predict reads files."
+            )
+        rows = list(rows)
+        if rows and all(isinstance(row, dict) for row in rows):
+            for keys in {tuple(row) for row in rows}:  # a record that lacks a field is refused
+                self.read(pd.DataFrame([dict.fromkeys(keys)]))
+        frame, features = pd.DataFrame(rows), [name for name in self.header if name != self.target]
+        if isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] == len(features):
+            frame.columns = features
+        return frame
+
+    def raw_outputs(self, rows: TypedRows | pd.DataFrame) -> np.ndarray:
+        """Before calibration, for rows typed as in `Table.frame`."""
+        if not len(rows):
+            return np.empty((0, len(self.task.classes) or 1))
+        return mixed_outputs(self.members, TypedRows.of(rows))
+
+    def outputs(self, rows: TypedRows | pd.DataFrame) -> np.ndarray:
+        return self.decision.calibrate(self.raw_outputs(rows))
+
+    def error_sizes(self, rows: TypedRows, outputs: np.ndarray) -> np.ndarray | None:
+        if not self.error_model:
+            return None
+        return self.error_model.sizes(rows, outputs) if len(rows) else np.empty(0)
+
+    def output_columns(self, rows: TypedRows, outputs: np.ndarray) -> dict[str, Any]:
+        return self.task.output_columns(outputs, self.decision, self.error_sizes(rows, outputs))
+
+    def _outputs_of_raw(self, rows: Any) -> np.ndarray:
+        typed, notices = self.read(rows)
+        for notice in notices:
+            warnings.warn(f"[{notice.code}] {notice.message}", stacklevel=3)
+        return self.outputs(typed)
+
+    def __repr__(self) -> str:
+        families = ", ".join(dict.fromkeys(member.family for member in self.members))
+        return f"<trialbook model of {self.target!r}: {families}>"

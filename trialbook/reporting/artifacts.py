@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib.style
+from matplotlib.figure import Figure
 
 from trialbook.data.table import Table
 from trialbook.errors import Notice, one_line
@@ -25,7 +26,6 @@ _NO_GLYPH = "Glyph "
 def draw(
     report: RunReport,
     folder: Path,
-    plot_features: tuple[str, str] | None = None,
     deadline: float = math.inf,
 ) -> list[Notice]:
     """Nothing is begun after `deadline`, on time.monotonic(). Failures come back as notices."""
@@ -33,7 +33,7 @@ def draw(
     skipped = []
     with _surviving("The remaining pictures", notices), _styled(report.evaluated.table, notices):
         folder.mkdir(parents=True, exist_ok=True)
-        for item in artifact_plan(report, plot_features):
+        for item in artifact_plan(report):
             if time.monotonic() > deadline:
                 skipped.append(item[0])
                 continue
@@ -46,6 +46,17 @@ def draw(
         )
         notices.append(Notice("pictures_skipped", None, message))
     return notices
+
+
+def figures_of(report: RunReport) -> dict[str, Figure]:
+    """The run's pictures, under their files' names without the ending."""
+    figures = {}
+    with _styled(report.evaluated.table, []):
+        for name, make in artifact_plan(report):
+            if name.endswith(".png") and isinstance(chart := make(), Chart):
+                chart.figure.draw_without_rendering()  # ticks take their style when first drawn
+                figures[name.removesuffix(".png")] = chart.figure
+    return figures
 
 
 def _write(item: Item, folder: Path) -> None:

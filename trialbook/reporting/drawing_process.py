@@ -2,14 +2,15 @@
 long as its trials."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
-from typing import Any
 
 from trialbook.errors import Notice
+from trialbook.fitting.fold_cache import FoldCache
 from trialbook.reporting.run_report import RunReport
 from trialbook.runtime.background import ProcessDied, SerialExecutor, Subprocess
 
-_DRAW = "trialbook.reporting.artifacts:draw"
+_SMALL_CELLS = 20_000
 
 
 class DrawingProcess:
@@ -17,12 +18,12 @@ class DrawingProcess:
         self._executor, self._subprocess = SerialExecutor(), Subprocess({"OMP_NUM_THREADS": "1"})
         self._executor.submit(self._subprocess.call, f"{__name__}:get_ready")
 
-    def offer(
-        self, report: RunReport, folder: Path, pair: Any
-    ) -> Callable[[], list[Notice] | None]:
+    def offer(self, report: RunReport, folder: Path) -> Callable[[], list[Notice] | None]:
         """Queue a run's pictures. The function given back waits for their notices; or, if they
         have not been begun, withdraws the offer and gives None."""
-        future = self._executor.submit(self._subprocess.call, _DRAW, report, folder, pair)
+        future = self._executor.submit(
+            self._subprocess.call, "trialbook.reporting.artifacts:draw", report, folder
+        )
 
         def collect() -> list[Notice] | None:
             if future.cancel() or isinstance(future.exception(), ProcessDied):
@@ -34,6 +35,14 @@ class DrawingProcess:
     def close(self) -> None:
         self._executor.close()
         self._subprocess.close()
+
+
+def drawing_process(
+    fold_cache: FoldCache, wanted: bool
+) -> AbstractContextManager[DrawingProcess | None]:
+    """It is worth its imports only where the trials leave a core idle, as on a small table."""
+    idle = fold_cache.table.frame.size < _SMALL_CELLS and fold_cache.cores > 1
+    return closing(DrawingProcess()) if wanted and idle else nullcontext()
 
 
 def get_ready() -> None:

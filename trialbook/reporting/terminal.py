@@ -1,91 +1,129 @@
 """Results as text for a terminal."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from trialbook.errors import Notice, inert
-from trialbook.reporting.results import CheckResult, CompareResult, Result, TrainResult
-from trialbook.tasks.classification.metrics import METRICS
-from trialbook.tracking.location import ui_command
+from trialbook.rounding import shown
 
-_MOST_CLASSES_SHOWN = 12
-
-
-def summary(result: Result) -> str:
-    if isinstance(result, CheckResult):
-        lines = _check(result)
-    else:
-        assert isinstance(result, TrainResult)
-        lines = _run(result)
-    return "\n".join(map(inert, lines))
+if TYPE_CHECKING:
+    from trialbook.fitting.dataset import Dataset
+    from trialbook.reporting.run_report import RunReport
+    from trialbook.tasks.task import Task
 
 
-def warning_lines(warnings: Sequence[Notice]) -> list[str]:
-    return [inert(f"warning [{notice.code}]: {notice.message}") for notice in warnings]
-
-
-def _check(result: CheckResult) -> list[str]:
-    table, split = result._dataset.table, result._dataset.split
-    classes = [[label, f"{n:,}", f"{n / result.rows:.1%}"] for label, n in result.classes.items()]
+def check_lines(dataset: "Dataset") -> list[str]:
+    table = dataset.table
     columns = [
         [each.name, each.kind, f"{each.missing:,}", "yes" if each.used else f"no: {each.left_out}"]
         for each in table.columns
     ]
     return [
-        f"{table.name}: {result.rows:,} rows, {len(columns)} columns, target {result.target!r}",
+        f"{table.name}: {len(table):,} rows, {len(columns)} columns, target {table.target!r} "
+        f"({table.task})",
         *table.notes,
-        f"Split: {split.description}",
+        f"Split: {dataset.split.description}",
         "",
-        *_grid([["class", "rows", "share"], *classes]),
+        *grid(dataset.task.describe_target(table.labels)),
         "",
-        *_grid([["column", "kind", "missing", "used"], *columns]),
+        *grid([["column", "kind", "missing", "used"], *columns]),
     ]
 
 
-def _run(result: TrainResult) -> list[str]:
-    report = result._report
-    table, split = report.evaluated.table, report.evaluated.split
-    lines = [f"{table.name}, predicting {table.target!r}: {split.description}", *table.notes, ""]
-    if isinstance(result, CompareResult):
-        lines += [*_leaderboard(result), ""]
-    settings = ", ".join(f"{name}={_short(value)}" for name, value in result.params.items())
+def run_lines(report: "RunReport") -> list[str]:
+    evaluated = report.evaluated
+    table, task, scores = evaluated.table, evaluated.task, evaluated.metrics
+    lines = [
+        f"{table.name}, predicting {table.target!r}: {evaluated.split.description}",
+        *table.notes,
+        "",
+    ]
+    if report.leaderboard:
+        lines += [*_leaderboard(report), ""]
+    lines += [report.verdict, *(segment.words for segment in report.weak_segments), ""]
+    if settings := ", ".join(f"{name}={short(value)}" for name, value in evaluated.params.items()):
+        lines += [f"{evaluated.family}: {settings}", ""]
     metrics = [
-        [metric.title, f"{result.metrics[key]:.4f}", interval_text(result.metrics, key)]
-        for name, metric in METRICS.items()
-        if (key := f"test_{name}") in result.metrics
+        [metric.title, shown(scores[key]), interval_text(scores, key)]
+        for name, metric in task.metrics.items()
+        if (key := f"test_{name}") in scores
     ]
-    lines += [report.verdict, "", f"{result.family}: {settings}".rstrip(": "), ""]
-    lines += [*_grid([["on the test rows", "", "95% interval"], *metrics]), ""]
-    if len(result.classes) <= _MOST_CLASSES_SHOWN:
-        rows = zip(result.classes, result.confusion_matrix, strict=True)
-        counts = [[label, *map(str, row)] for label, row in rows]
-        lines += [*_grid([["true \\ predicted", *result.classes], *counts]), ""]
-    lines += [f"Run:    {result.run_id}", f"Model:  {result.model_uri}"]
-    if result._registered:
-        lines.append(f"Registered as {result._registered}")
-    return [*lines, f"See it: {ui_command()}"]
+    tables = [
+        [["on the test rows", "", "95% interval"], *metrics],
+        *task.describe_answers(evaluated.test),
+    ]
+    for rows in tables + [segment_rows(report.segments, task)] * bool(report.segments):
+        lines += [*grid(rows), ""]
+    lines += [f"Run:    {report.run_id}", f"Model:  {report.model_uri}"]
+    if report.registered:
+        lines.append(f"Registered as {report.registered}")
+    return lines + link_lines(report.link, report.ui_command)
 
 
-def _leaderboard(result: CompareResult) -> list[str]:
-    board = result._report.leaderboard
+def link_lines(link: str, ui_command: str) -> list[str]:
+    return [f"See it: {ui_command}", f"        {link}"] if ui_command else [f"See it: {link}"]
+
+
+def segment_rows(segments: Sequence[dict[str, Any]], task: "Task") -> list[list[str]]:
+    """With a heading. Each score is followed by its interval."""
+    titles = {each.name: each.title for each in (task.metric, task.headline)} | {
+        "mae": "MAE",
+        "recall": "recall",
+    }
+    keys = {
+        f"test_{name}": title
+        for name, title in titles.items()
+        if any(f"test_{name}" in each["metrics"] for each in segments)
+    }
+
+    def cells(metrics: dict[str, float]) -> list[str]:
+        return [
+            f"{shown(metrics[key], 3)} ({interval_text(metrics, key)})" if key in metrics else ""
+            for key in keys
+        ]
+
+    rows = [
+        [f"{each['column']} = {each['value']}", f"{each['rows']:,}", *cells(each["metrics"])]
+        for each in segments
+    ]
+    return [["segment", "rows", *keys.values()], *rows]
+
+
+def _leaderboard(report: "RunReport") -> list[str]:
+    board, task = report.leaderboard, report.evaluated.task
     assert board
-    rows = [["family", "verdict", f"cv {board.metric.title}", "test log loss", "test accuracy", ""]]
-    for standing, row in zip(board.standings, result.leaderboard, strict=True):
-        metrics = row["metrics"]
-        scores = (standing.score, metrics["test_log_loss"], metrics["test_accuracy"])
-        interval = interval_text(metrics, "test_accuracy")
-        rows.append([row["family"], row["verdict"], *(f"{s:.3f}" for s in scores), f"({interval})"])
-    return _grid(rows)
+    rows = [
+        [
+            "family",
+            "verdict",
+            f"cv {board.metric.title}",
+            f"test {task.loss.title}",
+            f"test {task.headline.title}",
+            "",
+        ]
+    ]
+    for row in board.standings:
+        metrics = report.rivals[row.family].metrics
+        scores = (
+            row.score,
+            *(metrics.get(f"test_{each.name}", math.nan) for each in (task.loss, task.headline)),
+        )
+        interval = interval_text(metrics, f"test_{task.headline.name}")
+        rows.append(
+            [row.family, row.verdict, *(shown(each, 3) for each in scores), f"({interval})"]
+        )
+    return grid(rows)
 
 
 def interval_text(metrics: dict[str, float], key: str) -> str:
-    return f"{metrics[f'{key}_low']:.3f} to {metrics.get(f'{key}_high', float('inf')):.3f}"
+    low, high = metrics.get(f"{key}_low", -math.inf), metrics.get(f"{key}_high", math.inf)
+    return f"{shown(low, 3)} to {shown(high, 3)}"
 
 
-def _short(value: Any) -> str:
+def short(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def _grid(rows: list[list[str]]) -> list[str]:
+def grid(rows: list[list[str]]) -> list[str]:
     widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

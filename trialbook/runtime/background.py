@@ -14,6 +14,10 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
+# In a `Subprocess`: what it does, for a few seconds at most, once its parent has gone.
+WHEN_ORPHANED: dict[str, Callable[[], None]] = {}
+_ORPHAN_SECONDS = 5
+
 
 class SerialExecutor:
     """A thread that runs calls in the order given."""
@@ -55,7 +59,7 @@ class Subprocess:
 
     def __init__(self, environment: dict[str, str]) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, *sys.argv[:1]],
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", *sys.argv[:1]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
@@ -64,7 +68,9 @@ class Subprocess:
 
     def call(self, function: str, *args: Any) -> Any:
         assert self._process.stdout
-        request = pickle.dumps((function, args), protocol=5)
+        import cloudpickle  # a user's own metric may be a lambda
+
+        request = cloudpickle.dumps((function, args), protocol=5)
         try:
             self._send(request, last=False)
             reply = pickle.load(self._process.stdout)
@@ -91,7 +97,7 @@ class Subprocess:
         self._process.stdin.flush()
 
 
-def _serve() -> None:
+def serve() -> None:
     del sys.argv[0]  # leaves our parent's program, which MLflow records as a run's source
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
@@ -105,7 +111,10 @@ def _serve() -> None:
                 requests.put(request)
             requests.put(None)
         except Exception:
-            os._exit(0)
+            if not WHEN_ORPHANED:
+                os._exit(0)
+            threading.Timer(_ORPHAN_SECONDS, os._exit, [0]).start()
+            requests.put(None)
 
     threading.Thread(target=listen, daemon=True).start()
     collect_less_often()
@@ -118,13 +127,12 @@ def _serve() -> None:
         with suppress(BrokenPipeError):
             pickle.dump(reply, replies)
             replies.flush()
+    for tidy in WHEN_ORPHANED.values():
+        with suppress(Exception):
+            tidy()
     os._exit(0)
 
 
 def collect_less_often() -> None:
     """For a process of our own: the default garbage collection takes a quarter of import time."""
     gc.set_threshold(100_000, 10, 100)
-
-
-if __name__ == "__main__":
-    _serve()

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from trialbook.models.model import Decision
-from trialbook.tasks.classification.metrics import METRICS, Metric, Predictions
-from trialbook.tasks.classification.threshold import best_threshold
+from trialbook.data.split import other_folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,49 +14,33 @@ class OutOfFold:
     """Lists have an entry a fold, pass after pass."""
 
     labels: list[np.ndarray]
-    probabilities: list[np.ndarray]
+    outputs: list[np.ndarray]
     per_pass: int
+    weights: list[np.ndarray] | None = None
 
     def others(self, fold: int) -> list[int]:
-        """The other folds of a fold's pass, which share no held row with it."""
-        start = fold - fold % self.per_pass
-        stop = min(start + self.per_pass, len(self.labels))
-        return [each for each in range(start, stop) if each != fold]
+        return other_folds(fold, self.per_pass, len(self.labels))
 
-    def pooled(self, folds: Sequence[int] | None = None) -> tuple[np.ndarray, np.ndarray]:
-        folds = range(len(self.labels)) if folds is None else folds
-        labels = np.concatenate([self.labels[fold] for fold in folds])
-        return labels, np.concatenate([self.probabilities[fold] for fold in folds])
+    def pooled(self, folds: Sequence[int] | None = None) -> "Pooled":
+        chosen = range(len(self.labels)) if folds is None else folds
+        labels, outputs, weights = (
+            each and np.concatenate([each[fold] for fold in chosen])
+            for each in (self.labels, self.outputs, self.weights)
+        )
+        return Pooled(labels, outputs, weights)  # type: ignore[arg-type]
 
     @property
     def distinct_rows(self) -> int:
         return sum(len(labels) for labels in self.labels[: self.per_pass])
 
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "OutOfFold":
-        return replace(self, probabilities=[function(each) for each in self.probabilities])
+        return replace(self, outputs=[function(each) for each in self.outputs])
 
-    def scores(self, metric: Metric, positive: int | None) -> dict[str, list[float]]:
-        """Each fold's log loss, accuracy and `metric`.
 
-        Where a threshold is to be tuned, each fold is judged at the one that the others chose.
-        """
-        answers = self._answers(metric, positive)
-        names = dict.fromkeys(["log_loss", "accuracy", metric.name])
-        return {name: [METRICS[name](each) for each in answers] for name in names}
-
-    def scores_by_chance(self, metric: Metric, positive: int | None) -> list[float]:
-        """Of the baseline's predictions: each fold's score, or that of guessing if it is better."""
-        return [(metric.of_guessing or metric)(each) for each in self._answers(metric, positive)]
-
-    def _answers(self, metric: Metric, positive: int | None) -> list[Predictions]:
-        answers = []
-        for fold, (labels, held) in enumerate(zip(self.labels, self.probabilities, strict=True)):
-            threshold = None
-            if positive is not None and metric.of_confusion and (others := self.others(fold)):
-                threshold = best_threshold(*self.pooled(others), metric, positive)
-            predicted = Decision(None, positive, threshold).labels(held)
-            answers.append(Predictions(labels, held, predicted, positive))
-        return answers
+class Pooled(NamedTuple):
+    labels: np.ndarray
+    outputs: np.ndarray
+    weights: np.ndarray | None
 
 
 def mean_score(fold_scores: Sequence[float]) -> float:

@@ -1,6 +1,7 @@
 """Where MLflow's store is, known without the seconds that importing MLflow takes."""
 
 import os
+import re
 import shlex
 import sys
 from contextlib import suppress
@@ -11,6 +12,7 @@ from urllib.parse import unquote, urlparse
 from trialbook.errors import without_passwords
 
 _DEFAULT_FILE = "mlflow.db"
+ARTIFACTS = "mlruns"  # the folder of a local store's artifacts
 
 
 class Launcher(NamedTuple):
@@ -59,11 +61,44 @@ def callers_folder() -> Path:
     return found.folder if (found := launcher()) else Path.cwd()
 
 
+def run_link(experiment_id: str, run_id: str) -> str:
+    """On the server, or where `ui_command` listens."""
+    uri = tracking_uri()
+    server = (
+        re.sub(r"://[^/]*@", "://", uri).rstrip("/")
+        if uri.startswith("http")
+        else "http://127.0.0.1:5000"
+    )
+    return f"{server}/#/experiments/{experiment_id}/runs/{run_id}"
+
+
+def beside_store(location: str) -> Path | None:
+    """Where artifacts that were recorded elsewhere would lie beside a local store. MLflow records
+    absolute paths, so they still name the old place after its folder is moved or copied."""
+    file, path = sqlite_file(tracking_uri()), local_path(location)
+    if (
+        not (file and path and (root := folder_of_store(path)))
+        or root.resolve() == file.parent.resolve()
+    ):
+        return None
+    return file.parent / path.relative_to(root)
+
+
+def local_path(location: str) -> Path | None:
+    if location.startswith("file:"):
+        return Path(unquote(urlparse(location).path))
+    return Path(location) if location.startswith("/") else None
+
+
+def folder_of_store(artifacts: Path) -> Path | None:
+    return next((each.parent for each in artifacts.parents if each.name == ARTIFACTS), None)
+
+
 def ui_command() -> str:
-    """The command that shows the runs, or the address of the server that does."""
+    """The command that shows the runs; empty where a server does."""
     uri = tracking_uri()
     if uri.startswith("http"):
-        return without_passwords(uri)
+        return ""
     if sqlite_file(uri) == callers_folder() / _DEFAULT_FILE:
         return "mlflow ui"
     return f"mlflow ui --backend-store-uri {shlex.quote(without_passwords(uri))}"

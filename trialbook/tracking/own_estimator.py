@@ -31,13 +31,14 @@ class EstimatorSaver:
         # skops keeps a class by its name, so it must be importable wherever the model goes.
         form = "cloudpickle" if types is None or local else "skops"
         needed = {form, *(name for each in packages - local for name in _distributions()[each])}
-        self.requirements = [f"{name}=={metadata.version(name)}" for name in sorted(needed)]
+        requirements = [f"{name}=={metadata.version(name)}" for name in sorted(needed)]
+        self.requirements += requirements
         try:
             with _pickled_by_value(local):
                 mlflow.sklearn.save_model(
                     estimator,
                     folder,
-                    pip_requirements=self.requirements,
+                    pip_requirements=requirements,
                     serialization_format=form,
                     skops_trusted_types=types if form == "skops" else None,
                 )
@@ -53,7 +54,7 @@ class EstimatorSaver:
             else "The estimator is saved with cloudpickle, because it holds code that skops cannot "
             "carry. Loading it runs that code, so load it only from a store that you trust."
         )
-        self.warnings = [Notice("model_trust", None, message)]
+        self.warnings += {Notice("model_trust", None, message)} - set(self.warnings)
 
 
 def _types_to_trust(estimator: Any) -> list[str] | None:

@@ -1,11 +1,12 @@
 """Results → runs: what each kind of run holds, and the order in which it is logged."""
 
+import errno
 import hashlib
 import json
 import math
-import re
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -13,55 +14,74 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from trialbook.errors import InputError, Notice
-from trialbook.evaluation.recipe import Finalist
+from trialbook.errors import InputError, Notice, one_line
+from trialbook.evaluation.prediction_tables import (
+    OUT_OF_FOLD_FILE,
+    TEST_FILE,
+    table_of_folds,
+    table_of_test_rows,
+)
+from trialbook.evaluation.recipe import RECIPE_FILE, recipe_of
 from trialbook.families.registry import get_family
 from trialbook.fitting.dataset import Dataset
+from trialbook.inspection.mistakes import class_report
+from trialbook.io.writing import write_table
+from trialbook.models.model import Model
 from trialbook.models.saved import save_model
+from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE, example_request, schema_of
+from trialbook.reporting.drawing_process import DrawingProcess
 from trialbook.reporting.run_report import RunReport
-from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tracking.invocation import Invocation
-from trialbook.tracking.messages import RECIPE_FILE, OpenRun, RunData, SavedModel, TrialRun
+from trialbook.tracking.location import run_link, ui_command
+from trialbook.tracking.messages import (
+    NOTE_TAG,
+    TEST_ROWS_TAG,
+    CloseRun,
+    Logged,
+    LogResult,
+    LogTrials,
+    Opened,
+    OpenRun,
+    Register,
+    RunData,
+    SavedModel,
+)
 from trialbook.tracking.own_estimator import EstimatorSaver
+from trialbook.tracking.run_data import (
+    kind_tags,
+    model_description,
+    model_params,
+    run_data,
+    run_description,
+    trial_run,
+    warning_tags,
+)
 from trialbook.tuning.records import TrialRecord
-from trialbook.versions import FORMAT, library_versions
+from trialbook.versions import FORMAT, requirement
 
 _SERVING_NEEDS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 
 @dataclass(eq=False)
-class Published:
-    """A run whose model and numbers are on their way to MLflow."""
+class _PendingRun:
+    """A run on its way to MLflow."""
 
-    key: str
-    finalist: Finalist
-    report: RunReport
-    logged: Future
+    name: str
+    opened: Future[Opened]
     folder: Path  # for its files
+    logged: Future[Logged] | None = None
     drawn_elsewhere: Callable[[], list[Notice] | None] = lambda: None
-    registered: str | None = None
-
-    def result_fields(self) -> dict[str, Any]:
-        report, evaluated = self.report, self.report.evaluated
-        return {
-            "run_id": report.run_id,
-            "model_uri": report.model_uri,
-            "family": evaluated.family,
-            "params": evaluated.params,
-            "classes": list(evaluated.table.classes),
-            "metrics": evaluated.metrics,
-            "confusion_matrix": evaluated.answers.confusion.tolist(),
-            "warnings": report.warnings,
-            "_report": report,
-            "_registered": self.registered,
-        }
 
 
 class Publisher:
     def __init__(self, call: Invocation, dataset: Dataset, scratch: Path) -> None:
-        self._call, self._tracker, self._dataset = call, call.tracker, dataset
-        self._scratch = scratch
-        self._opened: dict[str, tuple[str, Future]] = {}
+        self._call, self._tracker, self._dataset, self._scratch = (
+            call,
+            call.tracker,
+            dataset,
+            scratch,
+        )
+        self._runs: dict[str, _PendingRun] = {}
         settings = dataset.settings
         self._common = {
             "target": settings.target,
@@ -76,129 +96,155 @@ class Publisher:
         name: str,
         parent: str | None = None,
         resumed: bool = False,
-        **tags: Any,
-    ) -> Future:
-        table = self._dataset.table
-        tags = {f"trialbook.{name}": value for name, value in tags.items()}
-        tags |= _tags(kind) | {"trialbook.target": table.target}
+        evaluates: str | None = None,
+        **own: Any,
+    ) -> Future[Opened]:
+        table, settings = self._dataset.table, self._dataset.settings
+        tags = (
+            {f"trialbook.{name}": value for name, value in own.items()}
+            | kind_tags(kind)
+            | {"trialbook.target": table.target}
+        )
+        if not parent:
+            name = settings.name or name
+            labels = {
+                NOTE_TAG: settings.note,
+                "trialbook.named": bool(settings.name),
+                TEST_ROWS_TAG: kind != "evaluate" and _test_rows(self._dataset),
+            }
+            tags |= settings.tag | {tag: value for tag, value in labels.items() if value}
         profile = {"num_rows": len(table), "target": table.target, "classes": len(table.classes)}
-        dataset = {
+        source = {
             "name": table.name,
             "digest": table.digest,
             "path": table.path,
             "profile": profile,
         }
-        opening = OpenRun(key, name, RunData(self._common, tags=tags), dataset, parent, resumed)
-        self._opened[key] = name, self._tracker.send("open_run", opening)
-        return self._opened[key][1]
+        params = {"target": table.target} if kind == "evaluate" else self._common
+        opened = self._tracker.send(
+            OpenRun(key, name, RunData(params, tags=tags), source, parent, resumed, evaluates)
+        )
+        self._runs[key] = _PendingRun(name, opened, Path(tempfile.mkdtemp(dir=self._scratch)))
+        return opened
 
     def trials(self, key: str, family: str, records: list[TrialRecord], maybe_logged: bool) -> None:
-        runs = [self._trial_run(family, record) for record in records]
-        self._tracker.send("log_trials", key, runs, maybe_logged)
+        runs = [trial_run(family, record, self._dataset.task, self._common) for record in records]
+        self._tracker.send(LogTrials(key, runs, maybe_logged))
 
-    def submit(
-        self, key: str, finalist: Finalist, report: RunReport, as_params: bool = True
-    ) -> Published:
+    def submit(self, key: str, report: RunReport, as_params: bool = True) -> None:
         """Send the model and the numbers. Without `as_params`, the parameters go only into tags."""
-        evaluated, saver = finalist.evaluated, EstimatorSaver()
-        folder = Path(tempfile.mkdtemp(dir=self._scratch), "model")
-        save_model(evaluated.model, folder, saver)
-        report.title = self._opened[key][0]
-        report.warnings = [*report.warnings, *saver.warnings]
-        versions = library_versions()
-        requirements = [f"{name}=={versions[name]}" for name in _SERVING_NEEDS]
-        for member in evaluated.model.members:
-            requirements += get_family(member.family).requires
-        metadata = {
-            "trialbook_format": FORMAT,
-            "columns": {column.name: column.kind for column in evaluated.model.columns},
-            "classes": list(evaluated.model.classes),
-        }
-        identity = [finalist.recipe(), report.study and report.study.counts]
-        fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
-        needs = list(dict.fromkeys([*requirements, *saver.requirements]))
-        content = self._content(report, as_params)
-        packing = SavedModel(str(folder), needs, metadata, fingerprint)
-        logged = self._tracker.send("log_result", key, content, packing)
-        return Published(key, finalist, report, logged, Path(tempfile.mkdtemp(dir=self._scratch)))
+        run = self._runs[key]
+        report.title = run.name
+        model = self._saved(report) if report.evaluated.fits else None
+        run.logged = self._tracker.send(LogResult(key, run_data(report, as_params), model))
 
-    def finish(self, run: Published, seconds: float = math.inf, register: bool = False) -> None:
+    def draw_elsewhere(self, key: str, report: RunReport, process: DrawingProcess) -> None:
+        self._runs[key].drawn_elsewhere = process.offer(report, self._runs[key].folder)
+
+    def finish(
+        self, key: str, report: RunReport, seconds: float = math.inf, register: bool = False
+    ) -> None:
         """Add the pictures, within `seconds`, and the other files, and end the run."""
-        report, settings, tracker = run.report, self._dataset.settings, self._tracker
-        folder = run.folder
+        run, settings, tracker = self._runs[key], self._dataset.settings, self._tracker
         if (notices := run.drawn_elsewhere()) is not None:
             report.warnings += notices
         elif settings.plots:
             from trialbook.reporting.artifacts import draw
 
-            pair: Any = settings.plot_features or None
-            report.warnings += draw(report, folder, pair, time.monotonic() + seconds)
-        report.run_id = tracker.result(self._opened[run.key][1])
-        report.model_uri, stale = tracker.result(run.logged)
-        report.command = self._call.command
-        if stale:
+            report.warnings += draw(report, run.folder, time.monotonic() + seconds)
+        _write_results(report, run.folder)
+        assert run.logged
+        opened, logged = tracker.result(run.opened), tracker.result(run.logged)
+        report.run_id, report.model_uri, report.command = (
+            opened.run_id,
+            logged.model_uri or report.model_uri,
+            self._call.command,
+        )
+        report.link, report.ui_command = run_link(opened.experiment_id, opened.run_id), ui_command()
+        report.warnings += opened.warnings
+        if logged.stale:
             message = (
-                f"MLflow never changes a logged parameter, so this run's {', '.join(stale)} "
+                f"MLflow never changes a logged parameter, so this run's {', '.join(logged.stale)} "
                 "still show an earlier winner. Its `best.` tags and its model are the new one's."
             )
             report.warnings.append(Notice("stale_parameters", None, message))
-        files = {
-            "classification_report.json": report.evaluated.class_report(),
-            "warnings.json": [asdict(notice) for notice in report.warnings],
-            RECIPE_FILE: run.finalist.recipe(),
-        }
-        for name, value in files.items():
-            (folder / name).write_text(json.dumps(value, indent=2, ensure_ascii=False), "utf-8")
+        write_json(run.folder / "warnings.json", [asdict(notice) for notice in report.warnings])
         if settings.plots:
             from trialbook.reporting.html import write_report
 
-            write_report(report, folder)
-        if register and settings.register:
-            registering = tracker.send("register", run.key, report.model_uri, settings.register)
-            run.registered = tracker.result(registering)
-        tracker.send("close_run", run.key, str(folder), _description(report), "FINISHED")
+            write_report(report, run.folder)
+        about_model = model_description(report) if logged.model_uri else None
+        if register and settings.register and about_model:
+            report.registered = tracker.result(
+                tracker.send(Register(key, report.model_uri, settings.register, about_model))
+            )
+        note = None if report.within_comparison else settings.note
+        tracker.send(
+            CloseRun(
+                key,
+                str(run.folder),
+                run_description(report.verdict, report.warnings, note),
+                model_description=about_model,
+            )
+        )
+
+    def finish_without_scores(
+        self, key: str, conclusion: str, notices: list[Notice], drift: list[Notice]
+    ) -> Opened:
+        """For later rows that have no labels."""
+        run, settings = self._runs[key], self._dataset.settings
+        for name, each in (("warnings.json", notices), ("drift.json", drift)):
+            write_json(run.folder / name, [asdict(notice) for notice in each])
+        if settings.plots:
+            from trialbook.reporting.html import write_drift_report
+
+            write_drift_report(run.name, conclusion, notices, run.folder)
+        self._tracker.send(LogResult(key, RunData(tags=warning_tags(notices)), None))
+        self._tracker.send(
+            CloseRun(key, str(run.folder), run_description(conclusion, notices, settings.note))
+        )
+        return self._tracker.result(run.opened)
 
     def give_up(self, key: str, reason: str) -> None:
-        self._tracker.send("close_run", key, None, _plain(reason), "FAILED")
+        self._tracker.send(CloseRun(key, None, run_description(reason, [], None), "FAILED"))
 
-    def _trial_run(self, family: str, record: TrialRecord) -> TrialRun:
-        tags = _tags("trial") | {"trial.number": record.number, "trial.state": record.state}
-        optional = {"trial.reason": record.reason, "trial.rows": record.rows}
-        tags |= {name: value for name, value in optional.items() if value}
-        metrics = record.cv_metrics | {"fit_seconds": record.seconds}
-        if record.training_loss is not None:
-            metrics["train_log_loss"] = record.training_loss
-        metric = METRICS[self._dataset.settings.metric]
-        if record.screening_loss is not None:
-            metrics[f"sample_{metric.name}"] = metric.sign * record.screening_loss
-        if record.state == "pruned" and record.score is not None:
-            metrics[f"estimated_{metric.name}"] = record.score
-        # A user's function may sample under other names than its estimator's.
-        params = {"family": family} | record.sampled | record.params | self._common
-        content = RunData(params, metrics, _fold_curves(record), tags)
-        name, failed = f"{family} trial {record.number}", record.state == "failed"
-        return TrialRun(record.number, name, failed, record.started, record.seconds, content)
-
-    @staticmethod
-    def _content(report: RunReport, as_params: bool) -> RunData:
-        evaluated, study = report.evaluated, report.study
-        best = study.best if study else None
-        params = {"family": evaluated.family} | (best.sampled if best else {}) | evaluated.params
-        content = RunData(
-            params if as_params else {}, dict(evaluated.metrics), dict(evaluated.curves)
+    def _saved(self, report: RunReport) -> SavedModel:
+        evaluated, saver, model = report.evaluated, EstimatorSaver(), report.evaluated.logged_model
+        folder = Path(tempfile.mkdtemp(dir=self._scratch), "model")
+        save_model(model, folder, saver)
+        _write_hand_over(model, folder.parent)
+        report.warnings = [*report.warnings, *saver.warnings]
+        libraries = [
+            *_SERVING_NEEDS,
+            *(
+                each
+                for member in model.members
+                for each in get_family(member.family, model.task.name).requires
+            ),
+        ]
+        needs = list(dict.fromkeys([*map(requirement, libraries), *saver.requirements]))
+        settings = evaluated.dataset.settings
+        metadata = {
+            "trialbook_format": FORMAT,
+            "columns": {column.name: column.kind for column in model.columns},
+            "classes": list(model.task.classes),
+            "family": evaluated.family,
+            "test_metrics": {
+                name: float(value)
+                for name, value in evaluated.metrics.items()
+                if name.startswith("test_")
+            },
+            "scored_by": {
+                "metric": recipe_of(evaluated)["settings"]["metric"],
+                "group": settings.group,
+                "weight": settings.weight,
+            },
+        }
+        identity = [recipe_of(evaluated), report.study and report.study.counts]
+        fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
+        return SavedModel(
+            str(folder), needs, metadata, fingerprint, model_params(report) | self._common
         )
-        content.tags["trialbook.warnings"] = " ".join(
-            dict.fromkeys(w.code for w in report.warnings)
-        )
-        if study or report.leaderboard or report.within_comparison:
-            content.tags |= {f"best.{name}": value for name, value in params.items()}
-        if study:
-            content.params.setdefault("family", evaluated.family)
-            content.metrics |= {f"trials_{state}": n for state, n in study.counts.items()}
-        if best:
-            content.tags["best.trial"] = best.number
-            content.curves |= _fold_curves(best)
-        return content
 
 
 @contextmanager
@@ -208,26 +254,68 @@ def publishing(call: Invocation, dataset: Dataset) -> Iterator[Publisher]:
             yield Publisher(call, dataset, Path(scratch))
             call.tracker.flush()
     except OSError as error:
+        no_room = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = (
+            "Free some space, or set TMPDIR to a folder that has some"
+            if no_room
+            else "Mend that, and run it again"
+        )
         raise InputError(
-            f"A file cannot be written ({error}). Free some space, or set TMPDIR to a folder "
-            "that has some; a study's finished trials are kept."
+            f"The run cannot be saved: {one_line(error)}. {remedy}; a study's finished trials "
+            "are kept."
         ) from None
 
 
-def _tags(kind: str) -> dict[str, Any]:
-    return {"trialbook.kind": kind, "trialbook.format": FORMAT}
+def publish_alone(
+    call: Invocation,
+    report: RunReport,
+    kind: str = "train",
+    evaluates: str | None = None,
+    **tags: Any,
+) -> None:
+    """A run with no trials and no other runs beneath it."""
+    key, evaluated = uuid.uuid4().hex, report.evaluated
+    with publishing(call, evaluated.dataset) as publisher:
+        publisher.open(
+            key, kind, f"{evaluated.title} on {evaluated.table.name}", evaluates=evaluates, **tags
+        )
+        evaluated.label = evaluated.dataset.settings.name or evaluated.label
+        publisher.submit(key, report)
+        publisher.finish(key, report, register=True)
 
 
-def _fold_curves(record: TrialRecord) -> dict[str, dict[int, float]]:
-    scores = record.fold_scores.get("log_loss", [])
-    return {"fold_log_loss": dict(enumerate(scores))}
+def write_json(path: Path, value: Any) -> None:
+    path.write_text(json.dumps(value, indent=2, ensure_ascii=False), "utf-8", errors="replace")
 
 
-def _description(report: RunReport) -> str:
-    warnings = [f"- `{notice.code}`: {_plain(notice.message)}" for notice in report.warnings]
-    return "\n".join([_plain(report.verdict), "", *warnings]).strip()
+def _write_hand_over(model: Model, folder: Path) -> None:
+    write_json(folder / SCHEMA_FILE, schema_of(model))
+    write_json(folder / EXAMPLE_FILE, example_request(model))
 
 
-def _plain(text: str) -> str:
-    """MLflow shows a description as Markdown, and users' names must stay text in it."""
-    return re.sub(r"[\\`*_\[\]<>&#|~!]", lambda match: f"&#{ord(match[0])};", text)
+def _write_results(report: RunReport, folder: Path) -> None:
+    """The files that a run has with or without pictures."""
+    evaluated = report.evaluated
+    write_table(table_of_test_rows(evaluated), folder / TEST_FILE)
+    if "classification_report" in evaluated.task.pictures:
+        write_json(folder / "classification_report.json", class_report(evaluated))
+    if report.drift is not None:
+        write_json(folder / "drift.json", [asdict(notice) for notice in report.drift])
+        return
+    if evaluated.out_of_fold:
+        write_table(table_of_folds(evaluated, evaluated.out_of_fold), folder / OUT_OF_FOLD_FILE)
+    write_json(folder / RECIPE_FILE, recipe_of(evaluated))
+    _write_hand_over(evaluated.logged_model, folder)
+
+
+def _test_rows(dataset: Dataset) -> str:
+    """The same for the same test rows, whatever columns the table gains or loses."""
+    rows, table = dataset.split.test, dataset.table
+    keys = (
+        table.row_numbers[rows].tobytes()
+        if dataset.ids is None
+        else "\0".join(dataset.ids[rows]).encode(errors="replace")
+    )
+    return hashlib.sha256(
+        keys + table.labels[rows].tobytes() + table.target.encode(errors="replace")
+    ).hexdigest()[:16]

@@ -1,53 +1,75 @@
-"""All writing to MLflow. Any call may be made again after a failure, and leaves one result."""
+"""All writing to MLflow. Any message may be sent again after a failure, and leaves one result."""
 
+import hashlib
 import json
 import logging
+import os
+import socket
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import singledispatchmethod
 from typing import Any
 
 import psutil
-from mlflow.entities import Dataset, DatasetInput, InputTag, Run, RunInfo
+from mlflow.entities import Dataset, DatasetInput, InputTag, LoggedModelInput, Run, RunInfo
 from mlflow.exceptions import MlflowException
 from mlflow.tracking.context.registry import resolve_tags
-from mlflow.tracking.fluent import _get_experiment_id
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
-from trialbook.errors import InputError, root_reason
-from trialbook.tracking.batch import as_batch, as_text
-from trialbook.tracking.location import sqlite_file
+from trialbook.errors import InputError, Notice, root_reason
+from trialbook.runtime.background import WHEN_ORPHANED
+from trialbook.tracking.batch import as_batch, as_strings
+from trialbook.tracking.experiments import (
+    all_experiments,
+    experiment_of_environment,
+    moved_from,
+    usable_experiment,
+)
 from trialbook.tracking.messages import (
     DESCRIPTION_TAG,
     KEY_TAG,
+    KIND_TAG,
+    MODEL_TAG,
+    TEST_ROWS_TAG,
+    Close,
+    CloseRun,
+    Connect,
+    Logged,
+    LogResult,
+    LogTrials,
+    Message,
+    Opened,
     OpenRun,
+    Register,
     RunData,
-    SavedModel,
-    TrialRun,
 )
 from trialbook.tracking.packaging import log_model, register
 from trialbook.tracking.store import open_client
 from trialbook.tracking.tracker import StoreError
-from trialbook.tracking.trial_runs import SqliteTrialRuns, TrialRuns
+from trialbook.tracking.trial_runs import TrialRuns
 
-_MODEL_TAG, _FINGERPRINT_TAG = "trialbook.model_uri", "trialbook.fingerprint"
+_FINGERPRINT_TAG, _PROCESS_TAG = "trialbook.fingerprint", "trialbook.process"
+_MANY_RUNS = 10  # on the same test rows
+_WORTH_WAITING = (408, 429)  # of the statuses below 500
 
 _RECORDERS: dict[str, "Recorder"] = {}
 _LAUNCHED_RUNS_TAKEN: set[str] = set()
 
 
-def dispatch(name: str, method: str, args: tuple[Any, ...], again: bool) -> Any:
-    """Call a method of the recorder of this name. `again` says that the last call failed."""
+def dispatch(name: str, message: Message, again: bool) -> Any:
+    """Hand a message to the recorder of this name. `again` says that its last try failed."""
     logging.getLogger("mlflow").setLevel(logging.CRITICAL)
     recorder = _RECORDERS.setdefault(name, Recorder())
     recorder.again = again
     try:
-        value = getattr(recorder, method)(*args)
+        value = recorder.handle(message)
     except InputError:
         raise
     except Exception as error:
-        refused = isinstance(error, MlflowException) and error.get_http_status_code() in (401, 403)
-        raise StoreError(root_reason(error), not refused) from None
-    if method == "close":
+        status = error.get_http_status_code() if isinstance(error, MlflowException) else 500
+        raise StoreError(root_reason(error), status >= 500 or status in _WORTH_WAITING) from None
+    if isinstance(message, Close):
         del _RECORDERS[name]
     return value
 
@@ -67,6 +89,8 @@ def keep_killed(run_id: str, launcher: int) -> None:
 class _ActiveRun:
     info: RunInfo
     params: dict[str, str] = field(default_factory=dict)  # those that it already has
+    dataset: Dataset | None = None
+    model_id: str | None = None  # that it made, or evaluates
     trials: TrialRuns | None = None
     closed: bool = False
 
@@ -84,101 +108,174 @@ class Recorder:
         self.again = False
         self._runs: dict[str, _ActiveRun] = {}
 
-    def connect(self, experiment: str | None, launched: str | None, nesting: str | None) -> None:
-        """`launched` is the run that `mlflow run` made for us; `nesting`, the user's open run."""
-        self._client = open_client()
-        self._launched = None if launched in _LAUNCHED_RUNS_TAKEN else launched
-        self._nesting, self._experiment_name = nesting, experiment
-        self._tags = resolve_tags()
-        self._client.search_experiments(max_results=1)
+    @singledispatchmethod
+    def handle(self, message: Message) -> Any:
+        raise TypeError(message)
 
-    def open_run(self, opening: OpenRun) -> str:
-        parent = self._runs[opening.parent] if opening.parent else None
+    @handle.register
+    def _connect(self, message: Connect) -> None:
+        self._client = open_client()
+        self._launched = None if message.launched in _LAUNCHED_RUNS_TAKEN else message.launched
+        self._nesting, self._experiment_name = message.nesting, message.experiment
+        self._tags = resolve_tags()
+        self._experiments = all_experiments(self._client)
+
+    @handle.register
+    def _open_run(self, opening: OpenRun) -> Opened:
+        parent, warnings = self._runs[opening.parent] if opening.parent else None, list[Notice]()
         tags = opening.content.tags | {KEY_TAG: opening.key, MLFLOW_RUN_NAME: opening.name}
+        if not parent:
+            self._end_abandoned_runs()
+            if tags[KIND_TAG] in ("train", "evaluate"):  # a study's runs are ended by its resume
+                tags[_PROCESS_TAG] = _process(os.getpid())
+                WHEN_ORPHANED[opening.key] = lambda: self._close(Close("KILLED"))
         run = self._find(opening.key, parent) if opening.resumed or self.again else None
         if run:
             self._client.update_run(run.info.run_id, status="RUNNING")
+            if not tags.get("trialbook.named"):  # it keeps the name that it was given
+                del tags[MLFLOW_RUN_NAME]
             if self._launched and not parent and self._launched != run.info.run_id:
                 note = f"This call resumed the study in run {run.info.run_id}."
                 self._client.set_tag(self._launched, DESCRIPTION_TAG, note)
                 self._client.set_terminated(self._launched)  # no resume would find it to end it
                 _LAUNCHED_RUNS_TAKEN.add(self._launched)
         elif self._launched and not parent:
-            run = self._client.get_run(self._launched)
-            if self._experiment_name and self._experiment() != run.info.experiment_id:
-                raise InputError(
-                    "Under `mlflow run`, choose the experiment with `mlflow run --experiment-name`."
-                )
-            _LAUNCHED_RUNS_TAKEN.add(self._launched)
+            run = self._launched_run(self._launched)
         else:
             above = parent.id if parent else self._nesting
             known = self._tags | tags | ({MLFLOW_PARENT_RUN_ID: above} if above else {})
-            experiment = parent.experiment if parent else self._experiment()
-            run = self._client.create_run(experiment, tags=as_text(known), run_name=opening.name)
-        opened = _ActiveRun(run.info, dict(run.data.params))
+            experiment, warnings = (parent.experiment, []) if parent else self._experiment()
+            run = self._client.create_run(experiment, tags=as_strings(known), run_name=opening.name)
+        dataset = _dataset(**opening.dataset)
+        opened = _ActiveRun(run.info, dict(run.data.params), dataset, opening.evaluates)
         self._runs[opening.key] = opened
         self._write(opened, RunData(opening.content.params, tags=tags))
-        self._client.log_inputs(opened.id, [_dataset(**opening.dataset)])
-        return opened.id
+        context = [
+            InputTag(
+                "mlflow.data.context", "evaluation" if tags[KIND_TAG] == "evaluate" else "training"
+            )
+        ]
+        models = [LoggedModelInput(opening.evaluates)] if opening.evaluates else None
+        self._client.log_inputs(opened.id, [DatasetInput(dataset, context)], models)
+        return Opened(opened.id, opened.experiment, warnings + self._reuse(tags.get(TEST_ROWS_TAG)))
 
-    def log_trials(self, key: str, trials: list[TrialRun], maybe_logged: bool) -> None:
-        study = self._runs[key]
-        if not study.trials:
-            kind = SqliteTrialRuns if sqlite_file(self._client.tracking_uri) else TrialRuns
-            study.trials = kind(self._client, study.info, self._tags)
-        study.trials.log(trials, maybe_logged or self.again)
+    @handle.register
+    def _log_trials(self, message: LogTrials) -> None:
+        study = self._runs[message.key]
+        study.trials = study.trials or TrialRuns(self._client, study.info, self._tags)
+        study.trials.log(message.trials, message.maybe_logged or self.again)
 
-    def log_result(self, key: str, content: RunData, model: SavedModel) -> tuple[str, list[str]]:
-        """Gives the model's URI, and the parameters that the run holds with an older value."""
-        run = self._runs[key]
+    @handle.register
+    def _log_result(self, message: LogResult) -> Logged:
+        run, model = self._runs[message.key], message.model
+        if not model:
+            self._write(run, message.data)
+            return Logged("", [])
         logged = self._client.get_run(run.id).data
         run.params |= logged.params
-        tags, params = logged.tags, as_text(content.params)
+        tags, params = logged.tags, as_strings(message.data.params)
         stale = [name for name in params if run.params.get(name, params[name]) != params[name]]
         if tags.get(_FINGERPRINT_TAG) == model.fingerprint:
-            return tags[_MODEL_TAG], stale
-        uri = log_model(self._client, run.experiment, run.id, model)
-        self._write(run, content)
-        self._write(run, RunData(tags={_MODEL_TAG: uri, _FINGERPRINT_TAG: model.fingerprint}))
-        return uri, stale if _MODEL_TAG in tags else []
+            return Logged(tags[MODEL_TAG], stale)
+        run.model_id = log_model(self._client, run.experiment, run.id, model)
+        uri = f"models:/{run.model_id}"
+        self._write(run, message.data)
+        self._write(run, RunData(tags={MODEL_TAG: uri, _FINGERPRINT_TAG: model.fingerprint}))
+        return Logged(uri, stale if MODEL_TAG in tags else [])
 
-    def register(self, key: str, model_uri: str, name: str) -> str:
-        return register(self._client, self._runs[key].id, model_uri, name)
+    @handle.register
+    def _register(self, message: Register) -> str:
+        return register(self._client, self._runs[message.key].id, message)
 
-    def close_run(self, key: str, folder: str | None, description: str, status: str) -> None:
-        run = self._runs[key]
-        if folder:
-            self._client.log_artifacts(run.id, folder)
-        self._client.set_tag(run.id, DESCRIPTION_TAG, description[:5000])
-        self._end(run, status)
-
-    def close(self, status: str | None) -> None:
-        for run in self._runs.values():
-            if status and not run.closed:
-                self._end(run, status)
-
-    def _experiment(self) -> str:
-        if self._experiment_name is None:
-            if self._nesting:
-                return self._client.get_run(self._nesting).info.experiment_id
-            return _get_experiment_id() or "0"
-        found = self._client.get_experiment_by_name(self._experiment_name)
-        if found and found.lifecycle_stage != "active":
-            raise InputError(
-                f"The experiment {found.name!r} is deleted. Restore it with `mlflow experiments "
-                f"restore -x {found.experiment_id}`, or give another --experiment."
+    @handle.register
+    def _close_run(self, message: CloseRun) -> None:
+        run = self._runs[message.key]
+        if message.folder:
+            self._client.log_artifacts(run.id, message.folder)
+        self._client.set_tag(run.id, DESCRIPTION_TAG, message.description[:5000])
+        if run.model_id and message.model_description:
+            self._client.set_logged_model_tags(
+                run.model_id, {DESCRIPTION_TAG: message.model_description[:5000]}
             )
-        return (
-            found.experiment_id if found else self._client.create_experiment(self._experiment_name)
+        self._end(run, message.status)
+        WHEN_ORPHANED.pop(message.key, None)
+
+    @handle.register
+    def _close(self, message: Close) -> None:
+        for key, run in self._runs.items():
+            WHEN_ORPHANED.pop(key, None)
+            if message.status and not run.closed:
+                self._end(run, message.status)
+
+    def _launched_run(self, run_id: str) -> Run:
+        run = self._client.get_run(run_id)
+        experiment = self._client.get_experiment(run.info.experiment_id)
+        if self._experiment_name not in (None, experiment.name):
+            raise InputError(
+                "Under `mlflow run`, choose the experiment with `mlflow run --experiment-name`."
+            )
+        if old := moved_from(self._client, experiment):
+            raise InputError(
+                f"This store was moved or copied from {old}, where MLflow would still write the "
+                f"files of the experiment {experiment.name!r}. Give `mlflow run` a new "
+                "--experiment-name, or mend the store's paths as docs/runs.md says."
+            )
+        _LAUNCHED_RUNS_TAKEN.add(run_id)
+        return run
+
+    def _experiment(self) -> tuple[str, list[Notice]]:
+        if self._experiment_name is None and self._nesting:
+            return self._client.get_run(self._nesting).info.experiment_id, []
+        return usable_experiment(
+            self._client, self._experiment_name or experiment_of_environment(self._client)
+        )
+
+    def _search(self, query: str, most: int) -> list[Run]:
+        return self._client.search_runs(
+            [each.experiment_id for each in self._experiments], query, max_results=most
         )
 
     def _find(self, key: str, parent: _ActiveRun | None) -> Run | None:
-        experiments = [parent.experiment] if parent else []
-        experiments = experiments or [e.experiment_id for e in self._client.search_experiments()]
+        """A run whose files would go to the folder that the store came from is left behind."""
         query = f"tags.`{KEY_TAG}` = '{key}'"
         if parent:
             query += f" and tags.`{MLFLOW_PARENT_RUN_ID}` = '{parent.id}'"
-        return next(iter(self._client.search_runs(experiments, query, max_results=1)), None)
+            return next(
+                iter(self._client.search_runs([parent.experiment], query, max_results=1)), None
+            )
+        self._experiments = all_experiments(self._client)
+        runs = self._search(query, 10)
+        return next(
+            (
+                run
+                for run in runs
+                if not moved_from(self._client, self._client.get_experiment(run.info.experiment_id))
+            ),
+            None,
+        )
+
+    def _end_abandoned_runs(self) -> None:
+        """Those whose process, on this machine, was killed."""
+        query = f"attributes.status = 'RUNNING' and tags.`{_PROCESS_TAG}` LIKE '{_machine()} %'"
+        for run in self._search(query, 100):
+            if (process := run.data.tags[_PROCESS_TAG]) != _process(int(process.split()[1])):
+                self._client.set_terminated(run.info.run_id, "KILLED")
+
+    def _reuse(self, test_rows: str | None) -> list[Notice]:
+        runs = (
+            self._search(
+                f"tags.`{TEST_ROWS_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'",
+                _MANY_RUNS - 1,
+            )
+            if test_rows
+            else []
+        )
+        message = (
+            f"At least {_MANY_RUNS} runs have now been scored on these same test rows. Picking "
+            "among them by test score spends those rows, and flatters the winner. Choose by the "
+            "cv_ scores or with `trialbook diff`, and confirm on new rows."
+        )
+        return [Notice("test_rows_reused", None, message)] if len(runs) == _MANY_RUNS - 1 else []
 
     def _end(self, run: _ActiveRun, status: str) -> None:
         self._client.set_terminated(run.id, status)
@@ -189,14 +286,41 @@ class Recorder:
 
     def _write(self, run: _ActiveRun, content: RunData) -> None:
         """MLflow refuses a second value for a parameter, even `1.0` after `1`: the first stays."""
-        params = {k: v for k, v in as_text(content.params).items() if k not in run.params}
-        batch = as_batch(replace(content, params=params), int(time.time() * 1000))
+        params = {k: v for k, v in as_strings(content.params).items() if k not in run.params}
+        link = (
+            {
+                "model_id": run.model_id,
+                "dataset_name": run.dataset.name,
+                "dataset_digest": run.dataset.digest,
+            }
+            if run.model_id and run.dataset
+            else {}
+        )
+        batch = as_batch(replace(content, params=params), int(time.time() * 1000), **link)
         self._client.log_batch(run.id, *batch, synchronous=True)
         run.params |= params
 
 
-def _dataset(name: str, digest: str, path: str | None, profile: dict[str, Any]) -> DatasetInput:
-    kind = "local" if path else "code"
+def _machine() -> str:
+    """Containers on one host have process numbers of their own."""
+    namespace = os.stat("/proc/self/ns/pid").st_ino if os.path.exists("/proc/self/ns/pid") else 0
+    return hashlib.sha256(f"{socket.gethostname()} {namespace}".encode()).hexdigest()[:12]
+
+
+def _process(pid: int) -> str | None:
+    """What tells a living process from any other that has had its number."""
+    with suppress(psutil.NoSuchProcess):
+        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            return f"{_machine()} {pid} {process.create_time() - psutil.boot_time():.1f}"
+    return None
+
+
+def _dataset(name: str, digest: str, path: str | None, profile: dict[str, Any]) -> Dataset:
     source: dict[str, Any] = {"uri": path} if path else {"tags": {}}
-    dataset = Dataset(name[:500], digest, kind, json.dumps(source), profile=json.dumps(profile))
-    return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
+    return Dataset(
+        name[:500],
+        digest,
+        "local" if path else "code",
+        json.dumps(source),
+        profile=json.dumps(profile),
+    )

@@ -1,5 +1,9 @@
 """A saved model behind MLflow's pyfunc interface."""
 
+import logging
+import zipfile
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,44 +11,93 @@ import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
 
-from trialbook.errors import InputError
+from trialbook.data.rows import TypedRows, is_missing
+from trialbook.errors import InputError, Notice, inert, one_line
+from trialbook.inspection.drift import monitor_of, reliance_of
+from trialbook.inspection.reasons import answer_columns, check_explain, ranking_scores, top_count
 from trialbook.models.model import Model
-from trialbook.models.saved import load_model
+from trialbook.models.saved import Damaged, load_model
+
+_LOG = logging.getLogger("trialbook")
 
 
 class _BadRequest(MlflowException, InputError):
     """A server answers this with status 400 and the message; a program can catch a ValueError."""
 
 
-def open_model(folder: Path) -> Model:
+def open_model(folder: Path, name: str = "at this path") -> Model:
     def load_estimator(path: Path) -> Any:
         import mlflow.sklearn
 
         return mlflow.sklearn.load_model(str(path))
 
-    return load_model(folder, load_estimator)
+    try:
+        return load_model(folder, load_estimator)
+    except InputError:
+        raise
+    except ImportError as error:
+        raise InputError(
+            f"The model {name} needs {error.name}. Install what its requirements.txt lists."
+        ) from None
+    except (
+        Damaged,
+        ValueError,
+        LookupError,
+        TypeError,
+        EOFError,
+        OSError,
+        zipfile.BadZipFile,
+    ) as error:
+        raise InputError(
+            f"The model {name} is damaged ({one_line(error)[:200]}). Copy it again, or make it "
+            "again with `trialbook rerun`."
+        ) from None
 
 
 class ServedModel:
     def __init__(self, folder: Path) -> None:
         self._model = open_model(folder)
+        profiles = self._model.profile.columns if self._model.profile else {}
+        self._has_none_and_gaps = [
+            name
+            for name, each in profiles.items()
+            if each.missing and "None" in (each.levels or ())
+        ]
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        """Its warnings go to the logger `trialbook`."""
+        model, params = self._model, params or {}
         try:
-            return self._model.predict(self._as_frame(model_input))
+            frame = model.as_frame(model_input)
+            rows, doubts = model.read(frame)
+            raw, monitor, index = model.raw_outputs(rows), monitor_of(model), frame.index
+            monitor.add(rows, raw)
+            for notice in [
+                *doubts,
+                *self._blanked(rows),
+                *monitor.warnings(partial(reliance_of, model)),
+            ]:
+                _LOG.warning("warning [%s]: %s", notice.code, inert(notice.message))
+            outputs, answers = model.decision.calibrate(raw), {}
+            if top := params.get("top"):
+                best = np.argsort(-ranking_scores(model, outputs), kind="stable")[
+                    : top_count(top, len(rows))
+                ]
+                rows, outputs, index, answers = (
+                    rows.take(best),
+                    outputs[best],
+                    index[best],
+                    {"position": best},
+                )
+            answers |= answer_columns(model, rows, outputs, check_explain(params.get("explain", 0)))
         except InputError as error:
             raise _BadRequest.invalid_parameter_value(str(error)) from None
+        return pd.DataFrame(answers, index=index, copy=False)
 
-    def _as_frame(self, rows: Any) -> pd.DataFrame:
-        """Requests come as a frame, as columns by name, as one record, or as a list of rows."""
-        if isinstance(rows, pd.DataFrame):
-            return rows
-        if isinstance(rows, dict):
-            return pd.DataFrame(
-                {name: np.atleast_1d(np.array(v, object)) for name, v in rows.items()}
+    def _blanked(self, rows: TypedRows) -> Iterator[Notice]:
+        for name in (each for each in self._has_none_and_gaps if is_missing(rows[each]).any()):
+            message = (
+                f"{name!r} has gaps, and in training it had both gaps and the value 'None'. MLflow "
+                "reads None in a CSV request as a gap, so send such rows as JSON."
             )
-        frame = pd.DataFrame(list(rows))
-        features = [name for name in self._model.header if name != self._model.target]
-        if isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] == len(features):
-            frame.columns = features
-        return frame
+            yield Notice("ambiguous_gaps", name, message)

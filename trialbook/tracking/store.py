@@ -1,66 +1,134 @@
 """Opening MLflow's store."""
 
+import logging
 import os
+import sqlite3
+import subprocess
 import sys
+import tempfile
 import uuid
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 
 import mlflow
 import sqlalchemy
+from alembic.runtime.migration import MigrationContext
 from filelock import FileLock
-from mlflow.store.db.utils import _initialize_tables
+from mlflow.exceptions import MlflowException
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from trialbook.tracking.location import sqlite_file
+from trialbook.errors import InputError, one_line, root_reason
+from trialbook.runtime.progress import say
+from trialbook.tracking.location import ARTIFACTS, is_remote, sqlite_file
 
 
 def prepare_own_process() -> None:
-    """Set up a process that only logs, and spare it work that MLflow does for a person's sake."""
-    import mlflow.pyfunc  # now, while the trials run, and not once the user is waiting
-    import mlflow.utils.environment
-
-    # Imported only to ask whether this is a notebook.
-    sys.modules["IPython"] = None  # type: ignore[assignment]
-    # Reads every installed package's list of files, for a warning that we do not show.
-    vars(mlflow.utils.environment)["warn_dependency_requirement_mismatches"] = lambda _: None
+    """Do MLflow's first-time work now, while the trials run, and not once the user is waiting."""
+    with suppress(Exception), tempfile.TemporaryDirectory() as scratch:
+        logging.getLogger("mlflow").setLevel(logging.CRITICAL)
+        mlflow.pyfunc.save_model(
+            f"{scratch}/model", loader_module="unused", pip_requirements=["numpy"]
+        )
 
 
 def open_client() -> mlflow.MlflowClient:
     uri = mlflow.get_tracking_uri()
     if file := sqlite_file(uri):
         file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{file}.lock"):
+        with FileLock(f"{file}.lock") if os.access(file.parent, os.W_OK) else nullcontext():
             if not file.exists():
                 create_sqlite_store(file)
-            return mlflow.MlflowClient()
+                # The default experiment is made now, with its artifacts beside the database.
+                SqlAlchemyStore(uri, str(file.parent / ARTIFACTS))
+            return _guarding_schema(file)
     if uri.startswith(("postgresql", "mysql", "mssql")):
         # MLflow would try an absent database again and again, for minutes.
-        sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
-    return mlflow.MlflowClient()
+        try:
+            sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect().close()
+        except ImportError as error:
+            raise InputError(
+                f"MLFLOW_TRACKING_URI needs the database driver {error.name}. Install it; "
+                "trialbook[postgres] has PostgreSQL's."
+            ) from None
+    try:
+        return mlflow.MlflowClient()
+    except MlflowException as error:
+        if is_remote(uri):
+            raise
+        raise InputError(
+            f"MLflow takes {uri} for a store of plain files, as its older versions made, and "
+            f"refuses it: {one_line(error)[:400]} To leave it as it is, set "
+            "MLFLOW_TRACKING_URI=sqlite:///mlflow.db."
+        ) from None
+
+
+def _guarding_schema(file: Path) -> mlflow.MlflowClient:
+    """A newer MLflow migrates a store as it opens it, and no older one can open it after."""
+    found, own = _revision(file), _own_revision()
+    if found in (own, None):
+        return mlflow.MlflowClient()
+    copy = file.with_name(f"{file.name}.{found}.bak")
+    is_new = not copy.exists()
+    if is_new:
+        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as backup:
+            source.backup(backup)
+    try:
+        client = mlflow.MlflowClient()
+    except Exception as error:
+        if is_new and _revision(file) == found:
+            copy.unlink()
+        copies = "".join(
+            f", or put {each.name} in its place"
+            for each in file.parent.glob(f"{file.name}.{own}.bak")
+        )
+        raise InputError(
+            f"The store {file} was last opened by another version of MLflow than this one, "
+            f"{mlflow.__version__}: {root_reason(error)[:160]}. If that was a newer one, use "
+            f"it{copies}. If it was an older one, copy the file and run `mlflow db upgrade sqlite:///{file}`."
+        ) from None
+    if _revision(file) != found:
+        say(
+            f"MLflow {mlflow.__version__} has migrated {file}, which older versions can no longer "
+            f"open. The store as it was is kept in {copy.name}."
+        )
+    return client
+
+
+def _revision(file: Path) -> str | None:
+    url = sqlalchemy.URL.create("sqlite", database=str(file))
+    with sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool).connect() as connection:
+        return MigrationContext.configure(connection).get_current_revision()
+
+
+@cache
+def _own_revision() -> str | None:
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "empty.db").write_bytes(_empty_store())
+        return _revision(Path(scratch, "empty.db"))
 
 
 def create_sqlite_store(file: Path) -> None:
     """MLflow builds a store by running every migration on it, which takes a second or two, and one
-    that is killed halfway never opens again. So it is built in memory, once for each version of
+    that is killed halfway never opens again. So it is built aside, once for each version of
     MLflow, and copied into place."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    cached = cache / "trialbook" / f"empty-mlflow-{mlflow.__version__}.db"
-    try:
-        empty = cached.read_bytes()
-    except OSError:
-        empty = _empty_store()
-        with suppress(OSError):
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            _write_whole(cached, empty)
-    _write_whole(file, empty)
+    _write_whole(file, _empty_store())
 
 
 def _empty_store() -> bytes:
-    engine = sqlalchemy.create_engine("sqlite://", poolclass=sqlalchemy.StaticPool)
-    _initialize_tables(engine)
-    with closing(engine.raw_connection()) as connection:
-        empty = connection.serialize()
-    engine.dispose()
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    cached = cache / "trialbook" / f"empty-mlflow-{mlflow.__version__}.db"
+    with suppress(OSError):
+        return cached.read_bytes()
+    with tempfile.TemporaryDirectory() as scratch:
+        upgrade = [sys.executable, "-m", "mlflow", "db", "upgrade", f"sqlite:///{scratch}/empty.db"]
+        done = subprocess.run(upgrade, capture_output=True, text=True, cwd=scratch)
+        if done.returncode:
+            raise OSError(done.stderr.strip().rpartition("\n")[2])
+        empty = Path(scratch, "empty.db").read_bytes()
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        _write_whole(cached, empty)
     return empty
 
 

@@ -1,12 +1,13 @@
 """Logging to MLflow, off the trials' path.
 
-Calls are queued and made in order by a `Recorder`. It lives in a process of its own, which
+Messages are queued, and carried out in order by a `Recorder`. It has a process of its own, which
 imports MLflow and starts the store while this one reads the table. Where the user has imported
 MLflow, and so may have set it up, it lives on a thread instead.
 """
 
 import logging
 import os
+import re
 import sys
 import threading
 import time
@@ -14,7 +15,7 @@ import uuid
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pkgutil import resolve_name
 from typing import Any, Self
 
@@ -22,6 +23,7 @@ from trialbook.errors import InputError, one_line, without_passwords
 from trialbook.runtime.background import SerialExecutor, Subprocess
 from trialbook.runtime.interrupts import mlflow_run_pid
 from trialbook.tracking.location import is_remote, tracking_uri
+from trialbook.tracking.messages import Close, Connect, Message, OpenRun, Reply
 
 _DISPATCH = "trialbook.tracking.recorder:dispatch"
 _KEEP_KILLED = "trialbook.tracking.recorder:keep_killed"
@@ -40,7 +42,7 @@ _ENVIRONMENT = {
 
 
 class StoreError(Exception):
-    """A call to the store failed. Its arguments are the reason, and whether to try again."""
+    """A call to the store failed. It holds the reason, and whether the store may be away."""
 
 
 class StoreUnusable(InputError):
@@ -59,21 +61,21 @@ class Tracker:
         self._subprocess, nesting = None, None
         if mlflow := sys.modules.get("mlflow"):
             self._stack.enter_context(impatient_mlflow())
+            self._stack.enter_context(_without_autologging())
             nesting = (active := mlflow.active_run()) and active.info.run_id
         else:
             self._subprocess = Subprocess(_ENVIRONMENT | os.environ)
             self._executor.submit(self._subprocess.call, _PREPARE)
         self.deadline = float("inf")  # on time.monotonic(): no patience beyond it
-        self.send("connect", experiment, os.environ.get("MLFLOW_RUN_ID"), nesting)
+        self.send(Connect(experiment, os.environ.get("MLFLOW_RUN_ID"), nesting))
 
-    def send(self, method: str, *args: Any) -> Future:
-        """Queue a call of one of `Recorder`'s methods."""
-        self._pending.append(future := self._executor.submit(self._call, method, args))
-        if method == "open_run":
+    def send(self, message: Message[Reply]) -> Future[Reply]:
+        self._pending.append(future := self._executor.submit(self._call, message))
+        if isinstance(message, OpenRun):
             self._openings.append(future)
         return future
 
-    def result(self, future: Future) -> Any:
+    def result(self, future: Future[Reply]) -> Reply:
         since = time.monotonic()
         while not wait([future], 0.1).done:
             if (away := self._away_since) is not None:
@@ -106,7 +108,7 @@ class Tracker:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: Any) -> None:
         try:
             if error is None:
-                self.result(self.send("close", None))
+                self.result(self.send(Close(None)))
             else:
                 self.wind_up("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
         finally:
@@ -129,23 +131,21 @@ class Tracker:
             future.cancel()
         self._closed.set()
         may_hang = self._reached and is_remote(self._uri)
-        wait(
-            [self._executor.submit(self._dispatch, "close", (status,), True)], 3 if may_hang else 10
-        )
+        wait([self._executor.submit(self._dispatch, Close(status), True)], 3 if may_hang else 10)
 
-    def _call(self, method: str, args: tuple[Any, ...]) -> Any:
+    def _call(self, message: Message) -> Any:
         failures = 0
         while not self._failure:
             try:
-                value = self._dispatch(method, args, failures > 0)
+                value = self._dispatch(message, failures > 0)
             except InputError as error:
                 self._failure = error
             except StoreError as error:
                 failures += 1
-                self._reason, passing = error.args
-                outage = self._reached and is_remote(self._uri)
-                if not passing or (failures > 3 and not outage) or self._closed.is_set():
-                    self._failure = self._refusal(self._reason)
+                self._reason, may_be_away = error.args
+                outage = may_be_away and self._reached and is_remote(self._uri)
+                if (failures > 3 and not outage) or self._closed.is_set():
+                    self._failure = self._refusal(self._reason, may_be_away)
                 elif outage:
                     self._note_outage()
                 self._closed.wait(min(0.05 * 2 ** min(failures, 9), 1))
@@ -163,16 +163,27 @@ class Tracker:
             self._away_since = time.monotonic()
             say(f"The MLflow store at {self._uri} is away. Work goes on, to be logged later.")
 
-    def _dispatch(self, method: str, args: tuple[Any, ...], again: bool) -> Any:
+    def _dispatch(self, message: Message, again: bool) -> Any:
         if self._subprocess:
-            return self._subprocess.call(_DISPATCH, self._name, method, args, again)
-        return resolve_name(_DISPATCH)(self._name, method, args, again)
+            return self._subprocess.call(_DISPATCH, self._name, message, again)
+        return resolve_name(_DISPATCH)(self._name, message, again)
 
-    def _refusal(self, reason: str) -> InputError:
-        remedy = "Check MLFLOW_TRACKING_URI and that the server is running"
-        if not is_remote(self._uri):
+    def _refusal(self, reason: str, may_be_away: bool = True) -> InputError:
+        remedy = "Mend that, or name another store with MLFLOW_TRACKING_URI"
+        if is_remote(self._uri) and may_be_away:
+            remedy = "Check MLFLOW_TRACKING_URI and that the server is running"
+        elif re.search(
+            "full|space|read-?only|permission|unable to open|I/O|too large", reason, re.IGNORECASE
+        ):
             remedy = "Check that its folder can be written and has space"
         return StoreUnusable(f"The MLflow store at {self._uri} cannot be used: {reason}. {remedy}.")
+
+
+def _without_autologging() -> AbstractContextManager:
+    """`mlflow.autolog()` would make a run of every fit on every fold."""
+    from mlflow.utils.autologging_utils import disable_autologging
+
+    return disable_autologging()
 
 
 @contextmanager

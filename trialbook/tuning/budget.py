@@ -10,16 +10,18 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from trialbook.errors import InputError
 from trialbook.fitting.fold_cache import FoldCache
+from trialbook.settings import Settings
 from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search, TrialRequest
-from trialbook.tuning.trial import OUT_OF_TIME
 
 _GROWTH = 1.15  # a fit's time grows about as this power of its rows
 _FEWEST_ROWS = 200
 _REFIT_SHARE, _ALL_REFITS_SHARE = 0.15, 0.2  # of the budget, held back from trials
 _SAVING_SECONDS = 0.15  # for each run with a model
 _PICTURE_SECONDS = 1.0  # likewise, and at most a fifth of the budget in all
+_IDLE_TRIALS = 15  # that gain no more than noise, after which a family in a comparison stops
 _SCORING_SECONDS = 2e-6  # for each run, test row and class
 
 
@@ -43,6 +45,11 @@ class Clock:
         """Until fitting must be over, for the process to end by 1.1 × seconds + 5."""
         return self.left + 0.1 * self.seconds + 2.5
 
+    def too_small(self, why: str) -> InputError:
+        return InputError(
+            f"--seconds {self.seconds:g} is too small a budget for any model: {why}. Raise it."
+        )
+
 
 class InOrder:
     """With no limit on time: each family in turn, on all rows."""
@@ -58,6 +65,10 @@ class InOrder:
         """The most rows and seconds for a family's final fit."""
         return None, math.inf
 
+    def skips_refit(self, search: Search) -> bool:
+        """Whether the mean of the best trial's folds' models serves as the family's model."""
+        return False
+
 
 class Budget(InOrder):
     def __init__(
@@ -65,7 +76,7 @@ class Budget(InOrder):
         clock: Clock,
         searches: Sequence[Search],
         fold_cache: FoldCache,
-        plots: bool,
+        settings: Settings,
         backlog_seconds: Callable[[], float],
     ) -> None:
         self._clock, self._searches, self._fold_cache = clock, searches, fold_cache
@@ -74,7 +85,10 @@ class Budget(InOrder):
         self._earlier = {search: len(search.records) for search in searches}  # before a resume
         self._other_runs = 3 * (len(searches) > 1)  # the baseline, the blend and the comparison
         runs = len(searches) + self._other_runs
-        self._pictures = min(_PICTURE_SECONDS * (runs + 1), clock.seconds / 5) if plots else 0
+        self._pictures = (
+            min(_PICTURE_SECONDS * (runs + 1), clock.seconds / 5) if settings.plots else 0
+        )
+        self._refits_again, self._stops_early = settings.refit, settings.trials is None
         # The estimates of closing work are cautious, so they may reach into half the overtime.
         self._leeway = (clock.overtime_left - clock.left) / 2
 
@@ -90,7 +104,7 @@ class Budget(InOrder):
     @property
     def left(self) -> float:
         """Seconds for trials."""
-        refits = self._refit_reserve(self._searches)
+        refits = self._refit_reserve(self._searches) + self._refits_again * self._second_refit()
         closing = self._closing + max(refits, self._backlog_seconds())
         left = self._clock.left - max(closing - self._leeway, closing / 2)
         if any(search.best for search in self._searches):
@@ -109,8 +123,22 @@ class Budget(InOrder):
         offers = [offer for search in searches if (offer := self._offer(search, left))]
         return max(offers, key=lambda offer: offer[0])[1] if offers else None
 
+    def skips_refit(self, search: Search) -> bool:
+        result = search.results.get(search.best.number) if search.best else None
+        return bool(
+            result and result.models and not result.record.rows and not search.folds.forward
+        )
+
+    def _second_refit(self) -> float:
+        """For --refit: a blend may take the best trial of every promising family."""
+        return sum(
+            1.5 * each.best.seconds * self._promise(each) for each in self._searches if each.best
+        )
+
     def refit_limits(self, search: Search, to_come: Sequence[Search]) -> tuple[int | None, float]:
-        later = self._refit_reserve(to_come) + self._closing
+        later = (
+            self._refit_reserve(to_come) + self._closing + self._refits_again * self._second_refit()
+        )
         stop = max(self._clock.overtime_left - later - self._predicting(search) - 0.5, 0.1)
         if not search.best:
             return self._first_rows(), min(stop, max(self._clock.left - later, 0.5))
@@ -125,7 +153,7 @@ class Budget(InOrder):
     def _opening(self, search: Search, seconds: float) -> TrialRequest | None:
         """A trial for a family with no score yet: on fewer rows each time that one is too slow."""
         own = search.records[self._earlier[search] :]
-        slow = [record for record in own if record.reason == OUT_OF_TIME]
+        slow = [record for record in own if record.out_of_time]
         if len(own) - len(slow) >= 10 or len(slow) >= 2:
             return None
         if not slow:
@@ -134,8 +162,10 @@ class Budget(InOrder):
         return TrialRequest(search, rows, seconds) if rows >= _FEWEST_ROWS else None
 
     def _first_rows(self) -> int | None:
-        """All rows where a typical fit would allow it. Else well under what it would, since a
-        trial that runs out of time is wasted, and a quick one only shows how far to go next."""
+        """The rows of a family's first trial: all of them, if a typical fit has time for that.
+
+        Otherwise a sixth of what it has time for, because a trial that runs out of time is wasted.
+        """
         shape, share = self._fold_cache.shape, self._clock.seconds / len(self._searches)
         rows = 1000 * share * math.sqrt(100 / (shape.columns * shape.classes))
         return None if max(rows, 1000) >= self._fold_rows else max(int(rows / 6), 500)
@@ -157,24 +187,40 @@ class Budget(InOrder):
                 more = None if rows >= 0.8 * self._fold_rows else rows
                 order = TrialRequest(search, more, left, best.sampled)
                 return promise * 1000, order
-        if cost > left:
+        if cost > left or (self._stops_early and search.rivals and self._only_fits_noise(search)):
             return None
         idle = len(search.records) - 1 - best.number
         promise /= 1 + idle / (3 * max(len(best.sampled), 1))
         spent = sum(record.seconds + 0.04 for record in search.records[self._earlier[search] :])
         return promise / (spent + cost), order
 
+    def _only_fits_noise(self, search: Search) -> bool:
+        """Whether the latest trials have together gained less than the folds can measure."""
+        earlier = [
+            r.score
+            for r in search.records[:-_IDLE_TRIALS]
+            if r.state == "complete" and r.score is not None
+        ]
+        if not (earlier and search.best and search.best.score is not None):
+            return False
+        metric, score = search.metric, search.best.score
+        noise = metric.row_spread * metric.unit(score) / math.sqrt(self._fold_cache.shape.rows)
+        return min(metric.sign * (each - score) for each in earlier) < noise
+
     def _promise(self, search: Search) -> float:
         """1 for the leader, and less the further a family is behind any trial on as few rows."""
         assert search.best
-        rows, perfect = 1.5 * self._rows(search.best), 0 if search.metric.sign > 0 else -1
+        rows, metric = 1.5 * self._rows(search.best), search.metric
         lowest = min(
-            search.loss(record)[0]
+            metric.shortfall(record.score)
             for rival in self._searches
             for record in rival.records
-            if record.state == "complete" and self._rows(record) <= rows
+            if record.state == "complete"
+            and record.score is not None
+            and self._rows(record) <= rows
         )
-        ratio = (search.loss(search.best)[0] - perfect + 0.01) / (lowest - perfect + 0.01)
+        floor = 1e-300 if metric.relative else 0.01
+        ratio = (metric.shortfall(search.best.score or 0) + floor) / (lowest + floor)
         return max(math.exp((1 - ratio) / 0.15), 0.02)
 
     def _rows(self, record: TrialRecord) -> int:
@@ -182,6 +228,8 @@ class Budget(InOrder):
 
     def _whole_refit(self, search: Search) -> float:
         assert search.best
+        if self.skips_refit(search):
+            return 1e-3
         folds = self._fold_cache.folds
         predicting = search.best.predict_seconds * sum(len(held) for _, held in folds.rows)
         fitting = max(
@@ -200,8 +248,9 @@ class Budget(InOrder):
         return {each: min(whole[each], max(least[each], granted * wanted[each])) for each in least}
 
     def _predicting(self, search: Search) -> float:
-        rows = len(self._fold_cache.split.test) + min(self._fold_cache.shape.rows, 25_000)
-        return search.best.predict_seconds * rows if search.best else 0
+        rows = len(self._fold_cache.split.test) + min(self._fold_cache.shape.rows, 2000)
+        models = search.folds.per_pass if self.skips_refit(search) else 1
+        return search.best.predict_seconds * rows * models if search.best else 0
 
     def _refit_reserve(self, searches: Sequence[Search]) -> float:
         allowances = self._refit_allowances()

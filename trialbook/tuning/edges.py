@@ -54,4 +54,4 @@ def _points_beyond(study: StudySummary, name: str, distribution: Any) -> bool:
         and name in trial.sampled
         and distance(trial.sampled[name], end) > _INSIDE
     ]
-    return bool(gaps) and min(gaps) > _GAIN * study.best.score
+    return bool(gaps) and min(gaps) > _GAIN * abs(study.best.score)

@@ -10,6 +10,7 @@ from time import sleep
 from typing import Any, BinaryIO
 
 from filelock import lock_descriptor, unlock_descriptor
+from optuna.exceptions import StorageInternalError
 
 
 class Locks(ABC):
@@ -46,7 +47,10 @@ class FileLocks(Locks):
 
     def try_acquire(self, name: str) -> bool:
         if name not in self._files:
-            self._files[name] = (self._folder / name).open("ab")
+            try:
+                self._files[name] = (self._folder / name).open("ab")
+            except OSError as error:
+                raise StorageInternalError from error
         return lock_descriptor(self._files[name].fileno(), blocking=False)
 
     def release(self, name: str) -> None:

@@ -1,4 +1,4 @@
-"""The study loop: take trials from the ledger, run them, and record each as it ends."""
+"""The study loop: take trials from the store, run them, and record each as it ends."""
 
 import time
 from collections import Counter
@@ -11,16 +11,16 @@ import optuna
 from optuna.exceptions import StorageInternalError
 from optuna.trial import TrialState
 
+from trialbook.errors import failure
 from trialbook.families.custom import describe
 from trialbook.runtime import interrupts
 from trialbook.runtime.progress import Progress
-from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tuning.budget import InOrder
-from trialbook.tuning.records import TrialRecord
+from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
 from trialbook.tuning.runners import Runner, WorkerDied
 from trialbook.tuning.search import Search, TrialRequest
 from trialbook.tuning.study_store import StudyStore
-from trialbook.tuning.trial import OUT_OF_TIME, TrialJob, failure
+from trialbook.tuning.trial import TrialJob, TrialResult
 
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 0.5  # for a trial to notice its own deadline, before it is abandoned
@@ -75,12 +75,17 @@ class Loop:
         for _ in range(self.runner.slots - len(self._running)):
             if not (order := self._next_order()):
                 break
-            if trial := self.study_store.claim(order.search.name, self.total):
+            if trial := self.study_store.claim(order.search.name, self._total(order.search)):
                 self._start(order, trial)
 
     def _next_order(self) -> TrialRequest | None:
-        with_room = [s for s in self.searches if self.study_store.has_room(s.name, self.total)]
+        with_room = [s for s in self.searches if self.study_store.has_room(s.name, self._total(s))]
         return self.plan.next(self._not_awaited(with_room))
+
+    def _total(self, search: Search) -> int | None:
+        """One setting needs one trial, unless time lets it be repeated on more rows."""
+        done = search.best and not search.best.rows
+        return len(search.records) if search.space.is_one_setting and done else self.total
 
     def _not_awaited(self, searches: list[Search]) -> list[Search]:
         """Under a time limit, a family's size is settled by one trial at a time."""
@@ -97,7 +102,7 @@ class Loop:
             pruned = isinstance(error, optuna.TrialPruned)
             record = TrialRecord("pruned" if pruned else "failed", params=trial.params)
             record.reason, record.started = failure(error), time.time()
-            self._finish(order.search, trial, record, None)
+            self._finish(order.search, trial, TrialResult(record))
         else:
             with ExitStack() as unless_sent:
                 unless_sent.callback(self.study_store.requeue, order.search.name, trial.number)
@@ -108,11 +113,13 @@ class Loop:
         wait(self._running, _POLL_SECONDS, FIRST_COMPLETED)
         for future, running in list(self._running.items()):
             seconds = time.monotonic() - running.started
-            record = TrialRecord("pruned", reason=OUT_OF_TIME, rows=running.job.rows)
-            held = None
+            record = TrialRecord(
+                "pruned", reason=OUT_OF_TIME, rows=running.job.rows, out_of_time=True
+            )
+            result = TrialResult(record)
             if future.done():
                 try:
-                    record, held = future.result()
+                    record = (result := future.result()).record
                 except WorkerDied as error:
                     key = (running.search.name, running.trial.number)
                     self._deaths[key] += 1
@@ -120,7 +127,7 @@ class Loop:
                         self.study_store.requeue(*key)
                         del self._running[future]
                         continue
-                    record.state = "failed"
+                    record.state, record.out_of_time = "failed", False
                     record.reason = f"Its worker died, perhaps for lack of memory: {error}."
             elif seconds > running.job.seconds + _GRACE_SECONDS:
                 self.runner.abandon(future)
@@ -129,14 +136,12 @@ class Loop:
             if not record.started:
                 record.params = describe(running.job.params)
                 record.started, record.seconds = time.time() - seconds, seconds
-            self._finish(running.search, running.trial, record, held)
+            self._finish(running.search, running.trial, result)
             del self._running[future]
 
-    def _finish(
-        self, search: Search, trial: optuna.Trial, record: TrialRecord, held: OutOfFold | None
-    ) -> None:
-        search.finish(trial, record, held)
-        self.report(search.name, [record], False)
+    def _finish(self, search: Search, trial: optuna.Trial, result: TrialResult) -> None:
+        search.finish(trial, result)
+        self.report(search.name, [result.record], False)
 
     def _is_over(self) -> bool:
         """With nothing running here. Other processes' trials count, and those processes may die."""

@@ -3,7 +3,7 @@
 On a large table a trial is first fitted on a sample of the rows, and goes on only if it does
 better there than the best trial did, and is among the two best so far.
 
-Then it races the best one on the same folds. After some of them, the gap between the two
+Then it is compared with the best one on the same folds. After some of them, the gap between the two
 can still change by about spread · sqrt(1/rows seen - 1/rows in all), where `spread` is how much
 two similar models' losses differ on one row. A trial that trails by more is pruned.
 """
@@ -15,16 +15,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialbook.data.split import Folds
-from trialbook.tasks.classification.metrics import Metric
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import mean_score
+from trialbook.tasks.task import Task
 from trialbook.tuning.records import TrialRecord
 
 _SCREENED_FROM_ROWS = 10_000  # in a fold
 _MOST_SCREENING_ROWS = 25_000
 SCREENING_FOLDS = 2
-
-_SPREAD = {"log_loss": 0.05}
-_SPREAD_OF_OTHERS = 0.3
 
 
 def stages(folds: Folds) -> list[int]:
@@ -50,13 +48,17 @@ def screening_bar(leader: TrialRecord, records: Sequence[TrialRecord]) -> float 
 @dataclass(frozen=True)
 class Pruner:
     leader: TrialRecord
-    metric: Metric
+    task: Task
     folds: Folds
 
-    def log_loss_to_beat(self, done: int) -> float | None:
-        if self.metric.name != "log_loss":
+    @property
+    def metric(self) -> Metric:
+        return self.task.metric
+
+    def loss_to_beat(self, done: int) -> float | None:
+        if self.metric is not self.task.loss:
             return None
-        return mean_score(self.leader.fold_scores["log_loss"][:done]) + self._margin(done)
+        return mean_score(self.leader.fold_scores[self.metric.name][:done]) + self._margin(done)
 
     def estimate_if_lost(self, scores: list[float]) -> float | None:
         """The trial's likely score over all folds, if it is too far behind to go on."""
@@ -70,5 +72,6 @@ class Pruner:
 
     def _margin(self, done: int) -> float:
         sizes = [len(held) for _, held in self.folds.rows]
-        spread = _SPREAD.get(self.metric.name, _SPREAD_OF_OTHERS)
+        assert self.leader.score is not None
+        spread = self.metric.row_spread * self.metric.unit(self.leader.score)
         return spread * math.sqrt(1 / sum(sizes[:done]) - 1 / sum(sizes))

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from trialbook.families.parameters import Params
-from trialbook.tasks.classification.metrics import Metric
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import mean_score
 
 TrialState = Literal["complete", "pruned", "failed"]
+
+OUT_OF_TIME = "Time ran out."
 
 
 @dataclass
@@ -22,13 +24,14 @@ class TrialRecord:
     # gap between the two on the folds that both ran.
     score: float | None = None
     fold_scores: dict[str, list[float]] = field(default_factory=dict)  # by metric, then by fold
-    training_loss: float | None = None  # mean log loss on the folds' own rows, where measured
+    training_loss: float | None = None  # mean loss on the folds' own rows, where measured
     reason: str | None = None  # why it was pruned or failed
     rows: int | None = None  # the most rows fitted in a fold, where time set a limit
     screening_loss: float | None = None  # on a large table: its loss when fitted on a sample
     seconds: float = 0.0
     predict_seconds: float = 0.0  # for one held row
     started: float = 0.0  # seconds since 1970
+    out_of_time: bool = False  # that is why it was pruned
 
     @property
     def cv_metrics(self) -> dict[str, float]:
@@ -44,6 +47,7 @@ class StudySummary:
     trials: list[TrialRecord]  # the finished ones, by number
     distributions: dict[str, Any]  # Optuna's, for each name in the trials' `sampled`
     best: TrialRecord | None  # None where time ran out before any trial was complete
+    loss: Metric  # that the trials' training is scored by
 
     @property
     def counts(self) -> dict[str, int]:

@@ -20,7 +20,7 @@ from trialbook.runtime.background import ProcessDied, SerialExecutor, Subprocess
 
 Job = Callable[[FoldCache, threading.Event], Any]
 
-# In a worker process: the bench that it was sent.
+# In a worker process: the table that it was sent.
 _FOLD_CACHES: dict[str, FoldCache] = {}
 
 
@@ -36,6 +36,9 @@ class Runner(ABC):
 
     @abstractmethod
     def submit(self, job: Job) -> Future: ...
+
+    def run(self, job: Job) -> Any:
+        return self.submit(job).result()
 
     @abstractmethod
     def abandon(self, future: Future) -> None:

@@ -1,5 +1,6 @@
 """How a trial's parameters are chosen."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,8 @@ class TrialSampler(TPESampler):
     def _narrowed(self, name: str, distribution: Any) -> Any:
         if name not in self._windows:
             return distribution
-        return FloatDistribution(*self._windows[name], log=distribution.log)
+        low, high = np.clip(self._windows[name], distribution.low, distribution.high).tolist()
+        return FloatDistribution(low, high, log=distribution.log) if low < high else distribution
 
 
 def _allows(distribution: Any, value: Any) -> bool:
@@ -57,4 +59,5 @@ def _allows(distribution: Any, value: Any) -> bool:
         return value in distribution.choices
     if isinstance(value, str) or not distribution.low <= value <= distribution.high:
         return False
-    return distribution.step is None or (value - distribution.low) % distribution.step == 0
+    steps = (value - distribution.low) / distribution.step if distribution.step else 0
+    return math.isclose(steps, round(steps), abs_tol=1e-8)

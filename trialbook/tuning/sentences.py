@@ -1,9 +1,11 @@
 """What a study tells its user when it is cut short, by a signal or by the clock."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from trialbook.tracking.invocation import Invocation
+from trialbook.errors import Notice
+from trialbook.rounding import shown
 from trialbook.tuning.search import Search
 
 
@@ -29,11 +31,30 @@ def shortfall_of(
     return ", and ".join(found)
 
 
-def how_to_resume(call: Invocation, name: str) -> str:
-    if not call.command:
+def too_little_time(study: str, search: Search, shortfall: str) -> Notice:
+    message = (
+        f"{search.name} got too little time to be judged: {shortfall}. Raise --seconds, or "
+        f"go on with --study {shlex.quote(study)}."
+    )
+    return Notice("too_little_time", None, message)
+
+
+def why_unscored(study: str, search: Search) -> Notice:
+    """Of a family in a comparison that has no complete trial."""
+    if not (failed := [record for record in search.records if not record.out_of_time]):
+        return too_little_time(study, search, "no trial finished, so it is not on the leaderboard")
+    message = (
+        f"No {search.name} trial succeeded, so it is not on the leaderboard. "
+        f"The first: {failed[0].reason}"
+    )
+    return Notice("trials_failed", None, message)
+
+
+def how_to_resume(command: str, name: str, is_named: bool) -> str:
+    if not command:
         return f"To resume it, make the same call with study={name!r}."
-    flag = "-P study=" if call.command.startswith("mlflow run") else "--study "
-    return f"To resume it: {call.command}" + ("" if call.settings.study else f" {flag}{name}")
+    flag = "-P study=" if command.startswith("mlflow run") else "--study "
+    return f"To resume it: {command}" + ("" if is_named else f" {flag}{name}")
 
 
 def best_so_far(searches: Sequence[Search]) -> str:
@@ -48,5 +69,5 @@ def best_so_far(searches: Sequence[Search]) -> str:
     )
     return (
         f"The best so far is {search.name} trial {search.best.number} ({settings}), with a "
-        f"cross-validated {search.metric.title} of {search.best.score:.4f}."
+        f"cross-validated {search.metric.title} of {shown(search.best.score or 0)}."
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -21,6 +22,11 @@ _JOURNAL_START = b'{"op_code"'
 @contextmanager
 def open_storage(name: str, url: str | None, folder: Path) -> Iterator[tuple[BaseStorage, Locks]]:
     """With no `url`, the journal `<folder>/<name>.journal`."""
+    if url and "://" not in url and re.match(r"(postgres|mysql|sqlite)[\w+]*:|.*:.*@", url):
+        raise InputError(
+            "--storage looks like a mistyped URL. Write it as postgresql://user@host:5432/name, "
+            "with two slashes, or give the path of a journal file."
+        )
     if url is None or "://" not in url:
         path = Path(url).expanduser() if url else folder / f"{quote(name, safe='')}.journal"
         opening = _journal(path.resolve())
@@ -37,13 +43,16 @@ def open_storage(name: str, url: str | None, folder: Path) -> Iterator[tuple[Bas
 
 @contextmanager
 def _journal(path: Path) -> Iterator[tuple[BaseStorage, Locks]]:
-    remedy = "Free some space or mend the access"
-    with _failing_clearly(str(path), remedy, OSError):
-        if path.exists():
-            with path.open("rb") as file:
-                if not _JOURNAL_START.startswith(file.read(len(_JOURNAL_START))):
-                    raise InputError(f"{path} is not an Optuna journal. Give another --storage.")
-        with closing(FileLocks(path.with_name(f".{path.name}.locks"))) as locks:
+    remedy = "Mend that, or give --storage a path elsewhere"
+    with ExitStack() as stack, _failing_clearly(str(path), remedy):
+        with _failing_clearly(str(path), remedy, OSError):
+            if path.exists():
+                with path.open("rb") as file:
+                    if not _JOURNAL_START.startswith(file.read(len(_JOURNAL_START))):
+                        raise InputError(
+                            f"{path} is not an Optuna journal. Give another --storage."
+                        )
+            locks = stack.enter_context(closing(FileLocks(path.with_name(f".{path.name}.locks"))))
             try:
                 storage = JournalStorage(_Journal(path, locks))
             except ValueError as error:
@@ -51,7 +60,7 @@ def _journal(path: Path) -> Iterator[tuple[BaseStorage, Locks]]:
                     f"The journal {path} is damaged ({one_line(error)}). Restore it from a copy, "
                     "or give another --study name."
                 ) from None
-            yield storage, locks
+        yield storage, locks
 
 
 @contextmanager
@@ -85,10 +94,12 @@ def _postgres(name: str, given: str) -> Iterator[tuple[BaseStorage, Locks]]:
 
 
 @contextmanager
-def _failing_clearly(place: str, remedy: str, kind: type[Exception]) -> Iterator[None]:
+def _failing_clearly(place: str, remedy: str, *kinds: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (kind, StorageInternalError) as error:
+    except Exception as error:
+        if not isinstance(error, (*kinds, StorageInternalError)):
+            raise
         reason = root_reason(error)
         raise InputError(
             f"The study at {without_passwords(place)} cannot be written: {reason}. "

@@ -6,7 +6,8 @@ unfinished trials go back in the queue, and its finished ones are checked agains
 """
 
 import uuid
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import optuna
@@ -14,13 +15,50 @@ from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from trialbook.errors import InputError
-from trialbook.tasks.classification.metrics import Metric
+from trialbook.evaluation.recipe import without_nan
+from trialbook.settings import Settings
+from trialbook.tasks.metric import Metric
 from trialbook.tuning.locks import Locks
-from trialbook.tuning.records import TrialRecord
+from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
+from trialbook.tuning.space import Space
+from trialbook.tuning.storage import open_storage
 from trialbook.versions import FORMAT, check_format
 
 _STUDY, _OWNER, _RECORD = "trialbook", "trialbook.owner", "trialbook.record"
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+
+
+@dataclass(frozen=True)
+class StoredStudy:
+    """A study's set-up as an earlier call left it, which a resume keeps. Empty for a new one."""
+
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    def settings(self, given: Settings) -> Settings:
+        if self.attributes.get("format") != 1:
+            return given
+        return replace(given, derived_features=False, task=given.task or "classification")
+
+    @property
+    def families(self) -> list[str]:
+        return self.attributes.get("definition", {}).get("the list of families", [])
+
+    def space(self, space: Space) -> Space:
+        """With the ranges that the study was made with, unless the user now asks for others."""
+        ranges = self.attributes.get("definition", {}).get(f"the space of {space.name}")
+        if not isinstance(ranges, dict) or space.function:
+            return space
+        # Format 1 did not record what was asked, and had no typed ranges.
+        unknown = [sorted(ranges) if space.vary else [], []]
+        same = self.attributes.get("asked", {}).get(space.name, unknown) == space.asked
+        return space.with_stored_ranges(ranges) if same else space
+
+
+def stored_study(settings: Settings, folder: Path) -> StoredStudy:
+    if settings.study is None:
+        return StoredStudy()
+    with open_storage(settings.study, settings.storage, folder) as (storage, _):
+        return StoredStudy(_stored(storage, settings.study) or {})
 
 
 class StudyStore:
@@ -33,6 +71,7 @@ class StudyStore:
         metric: Metric,
         definition: dict[str, Any],
         named: bool,
+        asked: dict[str, Any] | None = None,
     ) -> None:
         """`studies` gives each family's Optuna study name. `definition` is all that must stay
         the same for old and new trials to be comparable."""
@@ -42,13 +81,14 @@ class StudyStore:
         self._unfinished: dict[str, set[int]] = {family: set() for family in studies}
         locks.acquire(self._owner)
         with locks.holding("trials"):
-            stored = self._stored(name)
+            stored = _stored(storage, name)
             self.resumed = stored is not None
             stored = stored or {
                 "format": FORMAT,
                 "key": uuid.uuid4().hex,
                 "named": named,
                 "definition": definition,
+                "asked": asked or {},
             }
             check_format(stored["format"], f"The study {name!r}")
             refuse_differences(name, stored["definition"], definition)
@@ -102,7 +142,7 @@ class StudyStore:
         value = record.score if record.state == "complete" else None
         # The lock proves that the trial is still ours: PostgreSQL drops all of a client's at once.
         with self.locks.holding("trials"):
-            trial.set_user_attr(_RECORD, _without_nan(asdict(record)))
+            trial.set_user_attr(_RECORD, without_nan(asdict(record)))
             if record.state == "pruned" and record.score is not None:
                 # The sampler ranks pruned trials by this. Trial.report would refuse a second try.
                 trial_id = self._id(trial.study, trial.number)
@@ -136,26 +176,28 @@ class StudyStore:
         study_id = self._storage.get_study_id_from_name(study.study_name)
         return self._storage.get_trial_id_from_study_id_trial_number(study_id, number)
 
-    def _stored(self, name: str) -> dict[str, Any] | None:
-        for study in self._storage.get_all_studies():
-            if study.study_name == name or study.study_name.startswith(f"{name}/"):
-                if _STUDY in study.user_attrs:
-                    return study.user_attrs[_STUDY]
-                if self._storage.get_n_trials(
-                    self._storage.get_study_id_from_name(study.study_name)
-                ):
-                    raise InputError(
-                        f"The Optuna study {study.study_name!r} was not made by trialbook. "
-                        "Choose another --study name."
-                    )
-        return None
+
+def _stored(storage: BaseStorage, name: str) -> dict[str, Any] | None:
+    for study in storage.get_all_studies():
+        if study.study_name == name or study.study_name.startswith(f"{name}/"):
+            if _STUDY in study.user_attrs:
+                return study.user_attrs[_STUDY]
+            if storage.get_n_trials(storage.get_study_id_from_name(study.study_name)):
+                raise InputError(
+                    f"The Optuna study {study.study_name!r} was not made by trialbook. "
+                    "Choose another --study name."
+                )
+    return None
 
 
 def refuse_differences(name: str, stored: dict[str, Any], given: dict[str, Any]) -> None:
     differences = [
-        f"{what} was {str(stored[what])[:200]} and is now {str(given.get(what))[:200]}"
-        for what in stored
-        if stored[what] != given.get(what)
+        f"{what} was {str(stored.get(what))[:200]} and is now {str(given.get(what))[:200]}"
+        for what in [
+            *stored,
+            *(each for each in given if each.startswith("--") and each not in stored),
+        ]
+        if stored.get(what) != given.get(what)
     ]
     if differences:
         raise InputError(
@@ -171,18 +213,9 @@ def _record(trial: FrozenTrial) -> TrialRecord:
         record = TrialRecord("failed", trial.number, trial.params, trial.params, reason=reason)
         record.started = trial.datetime_complete.timestamp() if trial.datetime_complete else 0
         return record
-    record = TrialRecord(**stored)
+    record = TrialRecord(**{"out_of_time": stored["reason"] == OUT_OF_TIME} | stored)  # format 1
     record.fold_scores = {
         name: [float("nan") if score is None else score for score in scores]
         for name, scores in record.fold_scores.items()
     }
     return record
-
-
-def _without_nan(value: Any) -> Any:
-    """JSON has no NaN, and PostgreSQL's tools refuse one."""
-    if isinstance(value, dict):
-        return {name: _without_nan(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_without_nan(each) for each in value]
-    return None if value != value else value

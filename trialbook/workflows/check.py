@@ -5,20 +5,30 @@ from typing import Any
 import numpy as np
 
 from trialbook.fitting.dataset import prepare_dataset
+from trialbook.inspection.drift import DriftMonitor
+from trialbook.inspection.feature_ranking import rank_features
 from trialbook.reporting.results import CheckResult
 from trialbook.settings import Settings
 
 
 def check(source: Any, settings: Settings) -> CheckResult:
     dataset = prepare_dataset(source, settings)
-    table = dataset.table
-    counts = np.bincount(table.labels, minlength=len(table.classes)).tolist()
+    table, warnings = dataset.table, list(dataset.warnings)
+    if settings.test_data is not None:
+        monitor, order = (
+            DriftMonitor(table.features, dataset.profile),
+            rank_features(table, dataset.split).features,
+        )
+        monitor.add(table.rows.take(dataset.split.test))
+        warnings += monitor.warnings(lambda names: {name: -order.index(name) for name in names})
+    counts = [int(np.count_nonzero(table.labels == k)) for k in range(len(table.classes))]
     fields = ("name", "kind", "missing", "used", "left_out")
     return CheckResult(
         rows=len(table),
         target=table.target,
+        task=table.task,
         classes=dict(zip(table.classes, counts, strict=True)),
         columns=[{name: getattr(column, name) for name in fields} for column in table.columns],
-        warnings=dataset.warnings,
+        warnings=warnings,
         _dataset=dataset,
     )

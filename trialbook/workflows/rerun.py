@@ -3,27 +3,42 @@
 import math
 import os
 from contextlib import closing
-from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from trialbook.errors import InputError, Notice
-from trialbook.evaluation.recipe import Finalist
+from trialbook.evaluation.evaluated_model import evaluate_fits
+from trialbook.evaluation.recipe import settings_of
+from trialbook.families.registry import CUSTOM
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
-from trialbook.models.saved import load_decision
 from trialbook.reporting.results import TrainResult
+from trialbook.reporting.run_report import model_report
 from trialbook.settings import Settings
-from trialbook.tracking.fetching import fetch_model, fetch_recipe
+from trialbook.tracking.fetching import fetch_model, present_path, stored_run
 from trialbook.tracking.invocation import Invocation
+from trialbook.tracking.messages import MODEL_TAG
+from trialbook.tracking.publishing import publish_alone
 from trialbook.tuning.runners import ThreadRunner
 from trialbook.versions import library_versions
-from trialbook.workflows.train import publish_alone
+
+_OF_THE_NEW_RUN = (
+    "plots",
+    "plot_features",
+    "experiment",
+    "register",
+    "device",
+    "name",
+    "note",
+    "tag",
+)
 
 
 def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
-    recipe, logged, model_uri = fetch_recipe(run_id)
-    table, given = recipe["table"], call.settings
-    test_data = given.test_data or recipe["test_data"]
+    with stored_run(run_id) as (run, recipe, _):
+        run_id, given = run.info.run_id, call.settings
+        table = recipe["table"] | {"path": present_path(recipe["table"]["path"], run)}
+        test_data = given.test_data or present_path(recipe["test_data"], run)
     if (source is None and table["name"] == "DataFrame") or test_data == "DataFrame":
         raise InputError(
             f"The run {run_id} read a DataFrame, which is not logged. Save it as a file and give "
@@ -32,42 +47,72 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     for path, how in ((source or table["path"], "after the run id"), (test_data, "as --test-data")):
         if path in (table["path"], recipe["test_data"]) and path and not os.path.exists(path):
             raise InputError(f"The run read {path}, which is gone. Give its new path {how}.")
-    own = {name: getattr(given, name) for name in ("plots", "experiment", "register", "device")}
-    settings = Settings.of(recipe["settings"] | own | {"test_data": test_data})
+    own = {name: getattr(given, name) for name in _OF_THE_NEW_RUN}
     dataset = prepare_dataset(
-        source or table["path"], replace(settings, plot_features=given.plot_features)
+        source or table["path"], Settings.of(settings_of(recipe) | own | {"test_data": test_data})
     )
-    with closing(ThreadRunner(dataset.fold_cache(with_folds=False))) as runner:
-        refits = []
-        for member in recipe["members"]:
-            params = member["params"]
-            if "estimator" in params:
-                saved: Any = fetch_model(model_uri).members[0].predictor
-                params = {"estimator": saved.estimator}
-            refits.append(
-                runner.submit(FinalFitJob(member["family"], params, member["rows"])).result()
-            )
-    weights = [member["weight"] for member in recipe["members"]]
-    decision = load_decision(recipe["decision"])
-    if decision.positive is not None and dataset.positive is None:
+    if recipe["decision"].get("positive") is not None and len(dataset.table.classes) != 2:
         raise InputError(
             f"The table has changed since run {run_id}: it has more classes. Train afresh."
         )
-    finalist = Finalist.mixed(dataset, recipe["family"], refits, weights, decision)
-    warnings = _changes(recipe, dataset.table.digest, given.device)
-    warnings += _disagreement(run_id, logged, finalist.evaluated.metrics)
-    result = publish_alone(call, finalist, warnings, rerun_of=run_id)
-    if not any(notice.code == "not_reproduced" for notice in warnings):
-        result._report.verdict += f" This reproduces the metrics of run {run_id}."
-    return result
+    saved = cache(lambda: fetch_model(run.data.tags[MODEL_TAG]).model)
+    estimators = (
+        (member.native for member in saved().members if member.family == CUSTOM)
+        if any("estimator" in each["params"] for each in recipe["members"])
+        else iter(())
+    )
+    jobs = [
+        FinalFitJob(
+            each["family"],
+            {"estimator": next(estimators)} if "estimator" in each["params"] else each["params"],
+            each["rows"],
+            on_folds=each.get("on_folds", False),
+        )
+        for each in recipe["members"]
+    ]
+    decision = dataset.task.load_decision(recipe["decision"])
+    with closing(
+        ThreadRunner(dataset.fold_cache(with_folds=any(job.on_folds for job in jobs)))
+    ) as runner:
+        fits = [
+            (runner.run(job), each["weight"])
+            for job, each in zip(jobs, recipe["members"], strict=True)
+        ]
+        evaluated = evaluate_fits(
+            dataset,
+            recipe["family"],
+            fits,
+            decision,
+            saved().error_model if decision.coverage else None,
+        )
+        if dataset.settings.refit:
+            evaluated.refit(runner.run)
+    report, moved = (
+        model_report(evaluated),
+        _disagreement(run_id, run.data.metrics, evaluated.metrics),
+    )
+    report.warnings[:0] = [*_changes(recipe, dataset.table.digest, given.device, test_data), *moved]
+    if not moved:
+        report.verdict += f" This reproduces the metrics of run {run_id}."
+    evaluated.label = str(evaluated.params.get("estimator", ""))
+    publish_alone(call, report, rerun_of=run_id)
+    return TrainResult.of(report)
 
 
-def _changes(recipe: dict[str, Any], digest: str, device: str) -> list[Notice]:
+def _changes(recipe: dict[str, Any], digest: str, device: str, test_data: Any) -> list[Notice]:
     found = []
     if digest != recipe["table"]["digest"]:
+        what = f"The table {recipe['table']['name']} has"
+        if test_data:  # the digest covers both tables
+            what = (
+                f"The test rows in {os.path.basename(test_data)}, or the training rows, have"
+                if recipe["test_data"]
+                else "With other test rows, the split has"
+            )
         message = (
-            f"The table {recipe['table']['name']} has changed since the run: its digest was "
-            f"{recipe['table']['digest']} and is now {digest}. This rerun uses it as it is now."
+            f"{what} changed since the run: the digest was "
+            f"{recipe['table']['digest']} and is now {digest}. This rerun uses the rows as they "
+            "are now."
         )
         found.append(Notice("table_changed", None, message))
     then = recipe["versions"] | {"the device": recipe["device"]}
@@ -86,8 +131,10 @@ def _disagreement(run_id: str, logged: dict[str, float], found: dict[str, float]
     moved = [
         f"{name} was {logged[name]:.6g} and is now {value:.6g}"
         for name, value in found.items()
-        if name in logged and name != "fit_seconds" and not name.endswith(("_low", "_high"))
-        if not math.isclose(value, logged[name], rel_tol=1e-6, abs_tol=1e-9)
+        if name in logged
+        and name.startswith(("test_", "threshold"))
+        and not name.endswith(("_low", "_high"))
+        if not math.isclose(value, logged[name], rel_tol=1e-6, abs_tol=1e-12)
     ]
     message = f"The metrics of run {run_id} are not reproduced: {'; '.join(moved)}."
     return [Notice("not_reproduced", None, message)] if moved else []

@@ -1,60 +1,66 @@
 """`train`: one setting, fitted on the training rows and scored on the test rows."""
 
-import uuid
+import math
 from contextlib import closing
 from typing import Any
 
-from trialbook.errors import InputError, Notice
-from trialbook.evaluation.recipe import Finalist
-from trialbook.families.parameters import Params
-from trialbook.families.registry import family_name, get_family
+from trialbook.evaluation.evaluated_model import evaluate_fits
+from trialbook.families.custom import estimator_label
+from trialbook.families.parameters import AUTO, TARGET_TRANSFORM, Params
+from trialbook.families.registry import CUSTOM, family_name, get_family
+from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
-from trialbook.models.model import Decision
 from trialbook.reporting.results import TrainResult
-from trialbook.reporting.run_report import RunReport
-from trialbook.tasks.classification.calibration import choose_decision
-from trialbook.tasks.classification.metrics import METRICS
+from trialbook.reporting.run_report import label_of, model_report
 from trialbook.tracking.invocation import Invocation
-from trialbook.tracking.publishing import publishing
+from trialbook.tracking.publishing import publish_alone
 from trialbook.tuning.runners import ThreadRunner
-from trialbook.tuning.trial import TrialJob
+from trialbook.tuning.trial import TrialJob, checked
+
+_DECIDING_ROWS = 20_000  # of a fold, on which the target's logarithm is tried
 
 
 def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResult:
-    if isinstance(model, str):
-        family = get_family(family_name(model))
-    else:
-        family, given = get_family("custom"), given | {"estimator": model}
-    params = family.complete(family.parse(given))
-    family.check_device(call.settings.device)
+    name = family_name(model) if isinstance(model, str) else CUSTOM
     dataset = prepare_dataset(source, call.settings)
-    metric = METRICS[call.settings.metric]
-    tunes_threshold = bool(metric.of_confusion) and dataset.positive is not None
-    fold_cache = dataset.fold_cache(with_folds=tunes_threshold)
+    family = get_family(name, dataset.task.name)
+    given = family.parse(given if name != CUSTOM else given | {"estimator": model})
+    params, defaults = family.complete(given), family.complete({})
+    family.check_device(call.settings.device)
+    fold_cache = dataset.fold_cache(with_folds=False)
     fold_cache.check(family, params)
+    tries_log = (
+        fold_cache.shape.skewed and "target_transform" in family.options.keys() - given.keys()
+    )
+    if tries_log or dataset.task.needs_folds:
+        fold_cache = dataset.fold_cache()
+
     with closing(ThreadRunner(fold_cache)) as runner:
-        decision = Decision(positive=dataset.positive)
-        if tunes_threshold:
-            job = TrialJob(family.name, params, metric.name, dataset.positive)
-            record, held = runner.submit(job).result()
-            if not held:
-                raise InputError(f"The {family.name} model cannot be fitted. {record.reason}")
-            decision = choose_decision(held, metric, dataset.positive)
-        refit = runner.submit(FinalFitJob(family.name, params)).result()
-    return publish_alone(call, Finalist.of(dataset, refit, decision), [])
-
-
-def publish_alone(
-    call: Invocation, finalist: Finalist, warnings: list[Notice], **tags: Any
-) -> TrainResult:
-    dataset, evaluated, key = finalist.dataset, finalist.evaluated, uuid.uuid4().hex
-    warnings = [*warnings, *dataset.warnings, *evaluated.warnings]
-    with publishing(call, dataset) as publisher:
-        name = f"{evaluated.params.get('estimator', evaluated.family)} on {dataset.table.name}"
-        publisher.open(key, "train", name, **tags)
-        run = publisher.submit(
-            key, finalist, RunReport("", evaluated, finalist.in_words(), warnings)
+        if tries_log:
+            settings = [params | {"target_transform": choice} for choice in TARGET_TRANSFORM.words]
+            records = [
+                runner.run(TrialJob(name, each, rows=_DECIDING_ROWS)).record for each in settings
+            ]
+            losses = [
+                math.inf if each.score is None else dataset.task.metric.sign * each.score
+                for each in records
+            ]
+            params = settings[losses.index(min(losses))]
+        held, decision, errors = None, dataset.task.plain_decision(), None
+        if dataset.task.needs_folds:
+            trial = runner.run(TrialJob(name, params))
+            held = checked(trial, name)
+            decision, errors = choose_decision(held, fold_cache)
+            # The decision suits the model as the folds settled it, such as with their sharpness.
+            params |= {key: trial.record.params[key] for key in params if params[key] == AUTO}
+        evaluated = evaluate_fits(
+            dataset, name, [(runner.run(FinalFitJob(name, params)), 1.0)], decision, errors, held
         )
-        publisher.finish(run, register=True)
-    return TrainResult(**run.result_fields())
+        if call.settings.refit:
+            evaluated.refit(runner.run)
+
+    own = {key: value for key, value in given.items() if value != defaults.get(key)}
+    evaluated.label = label_of(name, own) if name != CUSTOM else estimator_label(given["estimator"])
+    publish_alone(call, report := model_report(evaluated))
+    return TrainResult.of(report)

@@ -5,31 +5,26 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from trialbook.data.checks.extreme_values import extreme_values
 from trialbook.data.checks.groups import undeclared_groups
-from trialbook.data.checks.leaks import leaks
 from trialbook.data.split import Split
-from trialbook.data.table import Table
+from trialbook.data.table import LeftOut, Table
 from trialbook.errors import Notice
-from trialbook.io.cells import listed
 
-_RARE_ROWS = 10
 _FEW_TEST_ROWS = 50
-_MISLEADING_SHARE = 0.8
 _DUPLICATE_SHARE = 0.02
 _DUPLICATE_ROWS = 5
 _FEW_TEST_GROUPS = 5
 
 
-def audit(table: Table, split: Split) -> list[Notice]:
+def audit(table: Table, split: Split, strata: np.ndarray) -> list[Notice]:
+    """The checks that hold for any task. `strata` sorts the labels into classes."""
     return [
-        *leaks(table, split.train, split.groups),
-        *(undeclared_groups(table, split.train) if split.groups is None else []),
+        *(undeclared_groups(table, split.train, strata) if split.groups is None else []),
         *_shared_groups(split),
         *_early_test_rows(split),
         *_duplicates(table, split),
-        *_class_sizes(table, split),
-        *_untested_classes(table, split),
-        *_test_size(split),
+        *extreme_values(table, split.train),
     ]
 
 
@@ -64,7 +59,7 @@ def _duplicates(table: Table, split: Split) -> list[Notice]:
     remarks = [
         column
         for column in table.columns
-        if (column.left_out or "").startswith("free text")
+        if column.reason is LeftOut.FREE_TEXT
         and table.frame[column.name].take(split.test).notna().any()
     ]
     columns = [_bits(table.frame[column.name]) for column in (*table.features, *remarks)]
@@ -100,43 +95,11 @@ def _bits(values: pd.Series) -> np.ndarray:
     return values.to_numpy().view(np.uint64)
 
 
-def _class_sizes(table: Table, split: Split) -> list[Notice]:
-    counts = np.bincount(table.labels[split.train], minlength=len(table.classes))
-    found = []
-    if rare := [f"{table.classes[k]!r} ({counts[k]})" for k in np.flatnonzero(counts < _RARE_ROWS)]:
-        more = f" and {len(rare) - 8} more" if len(rare) > 8 else ""
-        message = (
-            f"Some classes have fewer than {_RARE_ROWS} training rows: {', '.join(rare[:8])}{more}."
-            " They can hardly be learned or scored. Collect more rows, or merge them."
-        )
-        found.append(Notice("rare_classes", table.target, message))
-    if (share := counts.max() / counts.sum()) >= _MISLEADING_SHARE:
-        message = (
-            f"Always answering {table.classes[counts.argmax()]!r} is right {share:.1%} of the "
-            "time, so accuracy is misleading. Read balanced accuracy or macro F1, and search "
-            "for one with --metric."
-        )
-        found.append(Notice("class_imbalance", table.target, message))
-    return found
-
-
-def _untested_classes(table: Table, split: Split) -> list[Notice]:
-    counts = np.bincount(table.labels[split.test], minlength=len(table.classes))
-    absent = [table.classes[k] for k in np.flatnonzero(counts == 0)]
-    message = (
-        f"No test row has the class {listed(absent, 8)}, so the test scores say nothing about "
-        "how well it is found. Collect more such rows, or split another way."
-    )
-    return [Notice("untested_classes", table.target, message)] if absent else []
-
-
-def _test_size(split: Split) -> list[Notice]:
+def few_test_rows(split: Split, consequence: str) -> list[Notice]:
     rows = len(split.test)
     groups = rows if split.groups is None else len(np.unique(split.groups[split.test]))
     if rows < _FEW_TEST_ROWS:
-        fact = (
-            f"Each test row is worth {100 / rows:.1f} points of accuracy, as there are only {rows}."
-        )
+        fact = f"{consequence}, as there are only {rows}."
     elif groups < _FEW_TEST_GROUPS:
         fact = f"The test rows come from only {groups} of the groups, and others may differ."
     else:

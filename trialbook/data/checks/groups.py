@@ -52,7 +52,7 @@ class _Candidate:
         return bool(_GROUP_NAME.search(words))
 
 
-def undeclared_groups(table: Table, rows: np.ndarray) -> list[Notice]:
+def undeclared_groups(table: Table, rows: np.ndarray, strata: np.ndarray) -> list[Notice]:
     """Columns named as groups; failing those, the one that behaves most like a group."""
     rows = np.sort(rows)[:_FIRST_ROWS]
     candidates = [each for column in table.columns if (each := _candidate(table, column, rows))]
@@ -67,7 +67,7 @@ def undeclared_groups(table: Table, rows: np.ndarray) -> list[Notice]:
     frame = pd.DataFrame({column.name: table.as_numbers(column.name, rows) for column in features})
     distinct = ~pd.util.hash_pandas_object(frame, index=False).duplicated().to_numpy()
     measured = frame.loc[distinct, [column.name for column in features if column.kind == "number"]]
-    labels = table.labels[rows][distinct]
+    labels = strata[rows][distinct]
     suspects = [
         each
         for each in even[:_COMPARED_COLUMNS]

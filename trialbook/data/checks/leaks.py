@@ -19,10 +19,13 @@ _NOISY_COPY = 0.08  # for a column with about one value a class, or a category f
 _FAR_ABOVE_THE_REST = 0.02
 
 
-def leaks(table: Table, rows: np.ndarray, groups: np.ndarray | None) -> list[Notice]:
+def leaks(
+    table: Table, rows: np.ndarray, groups: np.ndarray | None, strata: np.ndarray
+) -> list[Notice]:
+    """`strata` are the classes to predict."""
     identifiers = [column for column in table.columns if is_identifier(table, column, rows)]
-    rows = _balanced_sample(table.labels, rows)
-    labels = np.unique_inverse(table.labels[rows]).inverse_indices
+    rows = _balanced_sample(strata, rows)
+    labels = np.unique_inverse(strata[rows]).inverse_indices
     n_classes = labels.max(initial=0) + 1
     if n_classes < 2:
         return []
@@ -35,7 +38,7 @@ def leaks(table: Table, rows: np.ndarray, groups: np.ndarray | None) -> list[Not
         return bool(luck * columns < _BY_CHANCE)
 
     found = []
-    features = [column for column in table.features if column not in identifiers]
+    features = [c for c in table.features if c not in identifiers and c.kind != "text"]
     errors = [
         _error(table.as_numbers(column.name, rows), labels, units, column.kind != "category")
         for column in features

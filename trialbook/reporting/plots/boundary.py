@@ -19,7 +19,7 @@ def decision_boundary(evaluated: EvaluatedModel, plane: Plane) -> Chart:
     panel = (6.0, 5.0) if many else (4.7, 3.6)
     left, bottom = plane_panel.margins(plane, panel[0])
     chart = Chart(
-        f"Decision boundary: {evaluated.family}",
+        f"Decision boundary: {evaluated.title}",
         _caption(evaluated, plane, _POINTS),
         panel,
         left=left,
@@ -34,7 +34,7 @@ def decision_boundary(evaluated: EvaluatedModel, plane: Plane) -> Chart:
 def boundaries(rivals: Mapping[str, EvaluatedModel], plane: Plane) -> Chart:
     first = next(iter(rivals.values()))
     columns, panel = 2 if len(rivals) == 4 else 3, (2.6, 2.2)
-    chart = plane_panel.grid_sheet(
+    chart = plane_panel.grid_chart(
         "The families' boundaries",
         _caption(first, plane, _POINTS_IN_SMALL),
         plane,
@@ -60,7 +60,7 @@ def _caption(evaluated: EvaluatedModel, plane: Plane, most: int) -> str:
 def _draw(
     axes: Axes, evaluated: EvaluatedModel, plane: Plane, most: int, named: bool = False
 ) -> None:
-    classes, answers, test = evaluated.table.classes, evaluated.answers, evaluated.split.test
+    classes, answers, test = evaluated.table.classes, evaluated.test, evaluated.split.test
     colours = [class_colour(k) for k in range(len(classes))]
     decide = evaluated.model.decision.labels
     plane_panel.draw_regions(

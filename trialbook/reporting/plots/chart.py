@@ -4,11 +4,13 @@ Everything is placed in inches from the estimated size of its text. matplotlib's
 and legends would measure each figure several times, and a comparison has some fifty of them.
 """
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from os.path import commonprefix
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -22,6 +24,7 @@ from trialbook.reporting.plots.lettering import shorten, width, wrap
 from trialbook.reporting.plots.style import FONT_SIZE, MUTED
 
 DPI = 100
+LAYOUT_KEY = "Comment"  # of a PNG file's text
 NAME_WIDTH = 2.3  # the most that a name beside a panel may take
 
 _EDGE, _NARROWEST = 0.18, 6.2
@@ -63,7 +66,7 @@ class Chart:
         self.panel, self.left, self.bottom = panel, left, bottom
         self.figure = Figure((self.width, self.height), DPI)
         FigureCanvasAgg(self.figure)
-        title = shorten(title, self.width - 2 * _EDGE, _TITLE_SIZE)
+        whole_title, title = title, shorten(title, self.width - 2 * _EDGE, _TITLE_SIZE)
         self.figure.text(*self._at(_EDGE, _EDGE + 0.15), title, size=_TITLE_SIZE)
         for number, line in enumerate(lines):
             place = self._at(_EDGE, _EDGE + 0.38 + number * _CAPTION_LINE)
@@ -73,6 +76,24 @@ class Chart:
             row, column = divmod(number, columns)
             x = _EDGE + left + column * (panel[0] + gap[0])
             self.axes.append(self._add(x, top + row * (panel[1] + gap[1]), *panel))
+        # For the report, which sets the words as text and lets the panels flow.
+        self._layout: dict[str, Any] = {
+            "title": whole_title,
+            "caption": caption,
+            "top": top - 0.08 - 0.2 * headed,
+            "right": 2 * _EDGE + left + across + right + legend,
+            "grid": [
+                panels,
+                columns,
+                *panel,
+                *gap,
+                _EDGE + left,
+                bottom,
+                0.08 + 0.2 * headed,
+                right,
+            ],
+            "has_legend": bool(legend),
+        }
         self._beside = (_EDGE + left + across, top)
         for number, (key, label) in enumerate(zip(keys, labels, strict=False)):
             column, row = divmod(number, math.ceil(len(labels) / key_columns))
@@ -110,14 +131,24 @@ class Chart:
                 place, 0, name, look, size=size, va="top", rotation_mode="anchor", transform=under
             )
 
-    def scale(self, colours: ScalarMappable, label: str, below: float = 0.0) -> None:
+    def scale(
+        self, colours: ScalarMappable, label: str, below: float = 0.0, format: Any = None
+    ) -> None:
         """A colour bar in the room on the right, `below` inches under the panels' top."""
         x, y = self._beside
+        self._layout |= {"has_legend": True, "right": max(self._layout["right"], x + 1.15)}
         bar = self._add(x + 0.2, y + below, 0.13, min(self.panel[1] - below, 2.2))
-        self.figure.colorbar(colours, cax=bar, label=label, ticks=MaxNLocator(4))
+        self.figure.colorbar(
+            colours, cax=bar, label=shorten(label, 2.2), ticks=MaxNLocator(4), format=format
+        )
 
     def save(self, path: Path) -> None:
-        self.figure.savefig(path, dpi=DPI, pil_kwargs={"compress_level": 2})
+        self.figure.savefig(
+            path,
+            dpi=DPI,
+            metadata={LAYOUT_KEY: json.dumps(self._layout)},
+            pil_kwargs={"compress_level": 2},
+        )
 
     def _at(self, x: float, y: float) -> tuple[float, float]:
         """From inches right of and below the top left corner."""

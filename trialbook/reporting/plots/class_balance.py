@@ -20,7 +20,11 @@ def class_balance(table: Table, split: Split) -> Chart:
         f"{split.description}.",
         [table.classes[k] for k in order],
         counts[order],
-        [f"{counts[k]:,} ({counts[k] / len(table):.1%}), {tested[k]:,} in the test" for k in order],
+        [
+            f"{counts[k]:,} ({counts[k] / len(table):.1%})"
+            + f", {tested[k]:,} in the test" * (split.test is not split.train)
+            for k in order
+        ],
         colours=[class_colour(k) for k in order],
         most=_MOST_CLASSES,
     )

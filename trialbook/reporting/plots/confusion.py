@@ -12,7 +12,7 @@ _SHADES = LinearSegmentedColormap.from_list("shares", ["#f5f7f9", "#8fb0c6", MAI
 
 
 def confusion_matrix(evaluated: EvaluatedModel) -> Chart:
-    counts = evaluated.answers.confusion
+    counts = evaluated.test.counts
     rates = counts / counts.sum(axis=1, keepdims=True).clip(1)
     k = len(counts)
     side = float(np.clip(0.36 * k + 1.6, 3.4, 9.5))
@@ -25,7 +25,7 @@ def confusion_matrix(evaluated: EvaluatedModel) -> Chart:
         else "The shade is a cell's share of the true class. Only some classes are named."
     )
     chart = Chart(
-        f"Confusion matrix: {evaluated.family}",
+        f"Confusion matrix: {evaluated.title}",
         caption,
         (side, side),
         left=room_beside(names, size) + 0.25,

@@ -14,5 +14,9 @@ def gain_importance(gains: pd.DataFrame) -> Chart:
         "features with many distinct values.",
         list(gains["feature"]),
         gains["share_of_gain"].to_numpy(),
-        [f"{row.share_of_gain:.1%}, {counted(row.splits, 'split')}" for row in gains.itertuples()],
+        [
+            f"{row.share_of_gain:.1%}"
+            + (f", {counted(row.splits, 'split')}" if "splits" in gains else "")
+            for row in gains.itertuples()
+        ],
     )

@@ -15,6 +15,7 @@ from trialbook.tuning.records import StudySummary
 # Step size and depth trade against each other, so wherever both are searched they are the plane.
 _FIRST = ("eta", "learning_rate", "max_depth")
 _STEPS = 200
+_REACH = 0.12  # of the panel, around a trial
 
 
 def parameter_landscape(study: StudySummary) -> Chart | None:
@@ -27,7 +28,10 @@ def parameter_landscape(study: StudySummary) -> Chart | None:
     if not trials:
         return None
     groups, scores = marked(study, trials), np.array([trial.score for trial in trials], float)
-    caption = f"The tint is the {study.metric.title} of the nearest trial."
+    caption = (
+        f"The tint is the {study.metric.title} of the nearest trial; where none came near, it is "
+        "blank."
+    )
     if len(study.distributions) > 2:
         caption += " The other parameters vary from trial to trial too."
     keys = trial_keys(groups)
@@ -40,14 +44,18 @@ def parameter_landscape(study: StudySummary) -> Chart | None:
     low, high = np.percentile(scores, [0, 90] if study.metric.sign > 0 else [10, 100])
     shades = colormaps[SEQUENTIAL].reversed() if study.metric.sign > 0 else colormaps[SEQUENTIAL]
     paler = LinearSegmentedColormap.from_list("paler", 0.35 + 0.65 * shades(np.linspace(0, 1, 16)))
-    colours = ScalarMappable(Normalize(low, max(high, low + 1e-6)), paler)
+    colours = ScalarMappable(Normalize(low, max(high, low + 1e-6 * (abs(low) or 1))), paler)
     to_panel = axes.transData - axes.transAxes
     places = to_panel.transform([(x.place(trial), y.place(trial)) for trial in trials])
     steps = (np.arange(_STEPS) + 0.5) / _STEPS
-    _, nearest = KDTree(places).query(np.dstack(np.meshgrid(steps, steps)))
+    grid = np.dstack(np.meshgrid(steps, steps))
+    distance, nearest = KDTree(places).query(grid)
+    pixels = colours.to_rgba(scores, bytes=True)[nearest]
+    untried = (grid < places.min(axis=0) - 0.03) | (grid > places.max(axis=0) + 0.03)
+    pixels[(distance > _REACH) | untried.any(axis=2)] = 255
     axes.set_autoscale_on(False)
     axes.imshow(
-        colours.to_rgba(scores, bytes=True)[nearest],
+        pixels,
         origin="lower",
         extent=(0, 1, 0, 1),
         transform=axes.transAxes,

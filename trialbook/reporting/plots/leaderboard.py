@@ -3,6 +3,7 @@
 from trialbook.evaluation.leaderboard import Leaderboard, LeaderboardRow
 from trialbook.reporting.plots.chart import Chart, room_beside
 from trialbook.reporting.plots.style import FAINT, INK, MAIN, SECOND, dots
+from trialbook.rounding import shown
 
 _LOOKS = {"best": dots(INK, "D", 8), "tied": dots(MAIN, size=7), "worse": dots(SECOND, "s", 6)}
 
@@ -11,11 +12,11 @@ def leaderboard_picture(board: Leaderboard) -> Chart:
     names = [standing.family for standing in board.standings]
     chart = Chart(
         "Leaderboard",
-        f"{board.conclusion} Bars are 95% intervals. The verdicts compare families fold by fold, "
+        "Bars are 95% intervals. The verdicts compare families fold by fold, "
         "so one can be worse although its bar overlaps the best one's."
         + " An arrow is off the scale."
         * (_distant(board) is not None),
-        (4.6, 0.32 * len(names)),
+        (3.6, 0.32 * len(names)),
         left=room_beside(names),
         right=1.1,
     )
@@ -30,7 +31,7 @@ def leaderboard_picture(board: Leaderboard) -> Chart:
         else:
             axes.plot([standing.low, standing.high], [place, place], color=look["color"])
             axes.plot(standing.score, place, **look)
-        words = f"{standing.score:.3f}  {standing.verdict}"
+        words = f"{shown(standing.score, 3)}  {standing.verdict}"
         axes.text(1.03, place, words, va="center", transform=beside)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.spines["left"].set_visible(False)

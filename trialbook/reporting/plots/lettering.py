@@ -39,8 +39,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def class_name(table: Table, position: int) -> str:
-    """A label such as 1 or True says nothing without its column."""
+def class_name(table: Table, position: int | None) -> str:
+    """A label such as 1 or True says nothing without its column. None stands for a high number."""
+    if position is None:
+        return f"a higher {shorten(table.target, 1.5)}"
     label = table.classes[position]
     return label if table.label_type == "str" else f"{shorten(table.target, 1.1)} = {label}"
 

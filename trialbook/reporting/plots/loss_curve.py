@@ -17,7 +17,7 @@ def loss_curve(evaluated: EvaluatedModel, step: str) -> Chart | None:
     if len(evaluated.curves["train_loss"]) < 2:
         return None
     chart = Chart(
-        f"Loss by {step}: {evaluated.family}",
+        f"Loss by {step}: {evaluated.title}",
         "The test rows are only watched: they steer nothing. A test loss that climbs while the "
         "training loss falls is overfitting.",
         keys=[key(label, **look) for label, look in _LOOKS.values()],
@@ -28,6 +28,12 @@ def loss_curve(evaluated: EvaluatedModel, step: str) -> Chart | None:
         axes.plot(np.array(list(curve)) + 1, list(curve.values()), **look)
     axes.set_ylim(bottom=0)
     axes.locator_params(axis="x", integer=True)
-    several = evaluated.sub_model_losses is not None and evaluated.sub_model_losses.shape[1] > 1
-    chart.label(axes, step, "mean of the sub-models' log losses" if several else "log loss")
+    losses, title = (
+        evaluated.fit.sub_model_losses if evaluated.fit else None,
+        evaluated.task.loss.title,
+    )
+    if evaluated.model.members[0].target.loss_unit is None:
+        title += " of the z-scored logarithm"
+    several = losses is not None and losses.shape[1] > 1
+    chart.label(axes, step, "mean of the sub-models' log losses" if several else title)
     return chart

@@ -8,7 +8,7 @@ from trialbook.inspection.parameter_importance import scored_trials
 from trialbook.reporting.plots.chart import Chart, fitted, room_below
 from trialbook.reporting.plots.style import SECOND, dots, key
 from trialbook.reporting.plots.trials import LOOKS, dimensions, marked, scale_scores, trial_keys
-from trialbook.tasks.classification.metrics import METRICS, Metric
+from trialbook.tasks.metric import Metric
 from trialbook.tuning.records import StudySummary, TrialRecord
 
 _MOST_PANELS, _COLUMNS = 12, 3
@@ -21,12 +21,12 @@ def parameter_scores(study: StudySummary) -> Chart | None:
 
 
 def parameter_losses(study: StudySummary) -> Chart | None:
-    """Training is scored by log loss, so a study of another metric needs this second picture."""
+    """Training is scored by the loss, so a study of another metric needs this second picture."""
     measured = [t for t in study.trials if t.training_loss is not None and t.state == "complete"]
-    if study.metric is METRICS["log_loss"]:
+    if study.metric is study.loss:
         return None
     return _against_parameters(
-        study, METRICS["log_loss"], measured, lambda trial: trial.cv_metrics["cv_log_loss"]
+        study, study.loss, measured, lambda trial: trial.cv_metrics[f"cv_{study.loss.name}"]
     )
 
 
@@ -39,8 +39,8 @@ def _against_parameters(
     searched = dimensions(study)[:_MOST_PANELS]
     if not trials or not searched:
         return None
-    groups, is_log_loss = marked(study, trials), metric.name == "log_loss"
-    trained = [t for t in groups.get("complete", []) if is_log_loss and t.training_loss is not None]
+    groups, is_loss = marked(study, trials), metric.name == study.loss.name
+    trained = [t for t in groups.get("complete", []) if is_loss and t.training_loss is not None]
     series = [(trained, np.array([t.training_loss for t in trained], float), _TRAINING)]
     series += [(ts, np.array([*map(score, ts)], float), LOOKS[name]) for name, ts in groups.items()]
     caption = f"{'Lower' if metric.sign > 0 else 'Higher'} is better."

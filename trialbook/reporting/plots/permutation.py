@@ -9,33 +9,39 @@ from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.heatmap import heatmap
 from trialbook.reporting.plots.lettering import counted
 from trialbook.reporting.plots.style import SECOND
+from trialbook.rounding import shown
+from trialbook.tasks.metric import Metric
 
 
 def permutation_picture(evaluated: EvaluatedModel, found: Permutations) -> Chart:
     table = found.table
     caption = (
-        "The rise in log loss when one column is shuffled: the mean and standard deviation of "
-        f"{found.shuffles} shuffles of {counted(found.rows, 'test row')}. Columns that say the "
-        "same thing share the credit, or hide each other."
+        f"How much worse its {evaluated.task.loss.title} gets when one column is shuffled: the "
+        f"mean and standard deviation of {found.shuffles} shuffles of "
+        f"{counted(found.rows, 'test row')}. Columns that say the same thing share the credit, or "
+        "hide each other."
     )
     if len(table) < len(evaluated.model.columns):
-        caption += f" Only the {len(table)} most telling columns were shuffled."
+        caption += f" Only the {len(table)} most informative columns were shuffled."
     return ranking(
-        f"What {evaluated.family} relies on",
+        f"What {evaluated.title} relies on",
         caption,
         list(table["column"]),
-        table["log_loss_rise"].to_numpy(),
-        [f"{rise:+.3f}" for rise in table["log_loss_rise"]],
+        found.rises.to_numpy(),
+        [
+            f"{'+' * (rise >= 0)}{shown(rise if abs(rise) > 1e-3 * found.rises.max() else 0, 3)}"
+            for rise in found.rises
+        ],
         colours=SECOND,
-        spreads=table["log_loss_rise_std"].to_numpy(),
+        spreads=table.iloc[:, 2].to_numpy(),
     )
 
 
-def by_family_picture(rises: pd.DataFrame) -> Chart:
-    caption = "The rise in each family's test log loss when one column is shuffled."
+def by_family_picture(rises: pd.DataFrame, loss: Metric) -> Chart:
+    caption = f"The rise in each family's test {loss.title} when one column is shuffled."
     if len(rises) > MOST_BARS:
         caption += f" These are the first {MOST_BARS} of {len(rises):,} columns."
-    shown = rises.head(MOST_BARS).set_index("column")
-    values = shown.to_numpy().clip(0)  # a fall is chance
+    first = rises.head(MOST_BARS).set_index("column")
+    values = first.to_numpy().clip(0)  # a fall is chance
     title = "What each family relies on"
-    return heatmap(title, caption, values, list(shown.index), list(shown), "rise in log loss")
+    return heatmap(title, caption, values, list(first.index), list(first), f"rise in {loss.title}")

@@ -51,7 +51,7 @@ def frame(chart: Chart, axes: Axes, plane: Plane, x: bool = True, y: bool = True
     chart.label(axes, plane.x.name * x, plane.y.name * y, margins(plane, chart.panel[0]))
 
 
-def grid_sheet(
+def grid_chart(
     title: str,
     caption: str,
     plane: Plane,
@@ -59,6 +59,7 @@ def grid_sheet(
     panels: int,
     columns: int,
     keys: Sequence[Line2D],
+    right: float = 0.1,
 ) -> Chart:
     """Headed panels, with room for the labels that `frame_grid` adds once they are drawn."""
     left, bottom = margins(plane, panel[0])
@@ -73,11 +74,12 @@ def grid_sheet(
         gap=(0.15, 0.35),
         headed=True,
         keys=keys,
+        right=right,
     )
 
 
 def frame_grid(chart: Chart, plane: Plane, columns: int) -> None:
-    """The same plane in every panel, labelled along the sheet's left and lower edges."""
+    """The same plane in every panel, labelled along the chart's left and lower edges."""
     for number, axes in enumerate(chart.axes):
         last_row = number // columns == (len(chart.axes) - 1) // columns
         frame(chart, axes, plane, x=last_row, y=number % columns == 0)
@@ -105,6 +107,11 @@ def draw_rows(
     if wrong is not None and wrong.any():
         (rings,) = axes.plot(x[wrong], y[wrong], **_RING)
         rings.set(markersize=1.8 * size, markeredgewidth=1.1 if len(rows) <= 100 else 0.6)
+
+
+def draw_amounts(axes: Axes, plane: Plane, rows: np.ndarray, colours: np.ndarray) -> None:
+    x, y, few = _spread(plane.x, rows, 0), _spread(plane.y, rows, 1), len(rows) < 500
+    axes.scatter(x, y, 16 if few else 9, colours, edgecolors="white", linewidths=0.4 * few)
 
 
 def draw_regions(
@@ -167,24 +174,14 @@ def describe_rows(plane: Plane, rows: np.ndarray, shown: int, noun: str) -> str:
 
 
 def describe_others(plane: Plane, table: Table) -> str:
-    others = [column for column in table.features if column.name not in plane.features]
-    if not others:
+    if len(table.features) == len(plane.features):
         return "The model has no other feature."
-    treatments = []
-    if plane.followers:
-        treatments.append(
-            f"{len(plane.followers):,} other numbers take the values that are typical at each "
-            "point, by a linear fit to the training rows"
-        )
-    if held := [column for column in others if column.name not in plane.followers]:
-        kinds = {column.kind in ("number", "date") for column in held}
-        typical = " or ".join(["median"] * (True in kinds) + ["commonest value"] * (False in kinds))
-        subject = "feature is" if len(held) == 1 else f"{len(held):,} features are each"
-        treatments.append(f"other {subject} held at the training rows' {typical}")
-    return (
-        f"The {', and the '.join(treatments)}, so a row's own prediction can differ from the "
-        "region under it."
+    how = (
+        "Each cell is the mean over training rows like it"
+        if plane.is_cells
+        else "The other features take the values that are typical at each point"
     )
+    return f"{how}, so a row's own prediction can differ from the region under it."
 
 
 def _spread(axis: Axis, rows: np.ndarray, seed: int) -> np.ndarray:

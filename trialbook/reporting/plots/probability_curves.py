@@ -9,14 +9,14 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.lettering import class_name
 from trialbook.reporting.plots.style import FAINT, MAIN, class_colour, class_line, key
-from trialbook.tasks.classification.metrics import Predictions
+from trialbook.tasks.classification.predictions import ClassPredictions
 
 _MOST_CLASSES = 30
 
 
 def probability_curves(evaluated: EvaluatedModel) -> Chart | None:
     """None where the test rows are all of one class."""
-    answers, metrics = evaluated.answers, evaluated.metrics
+    answers, metrics = evaluated.test, evaluated.metrics
     ranked = sorted(answers.ranked_classes, key=lambda k: -np.sum(answers.labels == k))
     if not ranked:
         return None
@@ -41,7 +41,7 @@ def probability_curves(evaluated: EvaluatedModel) -> Chart | None:
     roc, precision_recall, reliability = chart.axes
     thickness = 1.6 if len(drawn) < 10 else 0.9
     for k in drawn:
-        inside, scores = answers.labels == k, answers.probabilities[:, k]
+        inside, scores = answers.labels == k, answers.outputs[:, k]
         roc.plot(*roc_curve(inside, scores)[:2], **looks[k], linewidth=thickness)
         precision, recall, _ = precision_recall_curve(inside, scores, drop_intermediate=True)
         precision_recall.step(recall, precision, where="post", **looks[k], linewidth=thickness)
@@ -58,14 +58,14 @@ def probability_curves(evaluated: EvaluatedModel) -> Chart | None:
     return chart
 
 
-def _draw_reliability(axes: Axes, answers: Predictions) -> tuple[str, str]:
+def _draw_reliability(axes: Axes, answers: ClassPredictions) -> tuple[str, str]:
     """Of the class that matters, or else of each row's predicted class. Gives the axes' names."""
     if answers.positive is None:
-        stated = answers.probabilities[np.arange(len(answers.labels)), answers.predicted]
+        stated = answers.outputs[np.arange(len(answers.labels)), answers.predicted]
         true, colour = answers.predicted == answers.labels, MAIN
         names = ("probability of the predicted class", "share that are right")
     else:
-        stated = answers.probabilities[:, answers.positive]
+        stated = answers.outputs[:, answers.positive]
         true, colour = answers.labels == answers.positive, class_colour(answers.positive)
         names = ("stated probability", "share that are of the class")
     bins = int(np.clip(len(true) // 15, 2, 10))

@@ -23,8 +23,8 @@ def shap_picture(found: Contributions, table: Table) -> Chart:
     sizes = np.abs(found.values).mean(axis=0)
     order = np.argsort(-sizes.sum(axis=0), kind="stable")[:_MOST_FEATURES]
     names = fitted([found.names[i] for i in order])
-    classes = [table.classes[k] for k in found.classes]
-    scope = f"XGBoost's own pred_contribs, for {counted(len(found.rows), 'test row')}"
+    classes = [table.classes[k] for k in found.classes] or [table.target]
+    scope = f"The library's own SHAP values, for {counted(len(found.rows), 'test row')}"
     if len(order) < len(found.names):
         scope += f" and the first {len(order)} of {len(found.names):,} features"
     if len(classes) > _MOST_PANELS:
@@ -36,7 +36,7 @@ def shap_picture(found: Contributions, table: Table) -> Chart:
     keys = {"high value": 1.0, "low value": 0.0, "category or missing": np.nan}
     chart = Chart(
         _TITLE,
-        f"A point is one row; to the right, the feature raised its score for the class. {scope}."
+        f"A point is one row; to the right, the feature raised its score. {scope}."
         + " A category is marked with its values that lower and raise the score most."
         * any(found.names[i] in found.levels for i in order),
         (4.6 if len(classes) == 1 else 2.0, max(0.3 * len(names), 0.8)),
@@ -50,7 +50,9 @@ def shap_picture(found: Contributions, table: Table) -> Chart:
     ranks = (places / places.max().clip(lower=1)).to_numpy()
     heights = np.arange(len(order)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
     reach = 1.05 * np.abs(found.values).max() or 1
-    for output, (axes, scored) in enumerate(zip(chart.axes, found.classes, strict=True)):
+    for output, (axes, scored) in enumerate(
+        zip(chart.axes, [*found.classes, None][: len(chart.axes)], strict=True)
+    ):
         axes.axvline(0, color=MUTED, linewidth=0.8, zorder=0)
         values = found.values[:, output, order]
         axes.scatter(values, heights, 9, _SHADES(ranks.ravel()), linewidths=0, alpha=0.85)
@@ -60,7 +62,7 @@ def shap_picture(found: Contributions, table: Table) -> Chart:
             if name in found.levels:
                 _name_extremes(axes, place, found.extremes(name, output), chart.panel[0] / 3)
         chart.head(axes, f"towards {class_name(table, scored)}")
-        chart.label(axes, "change in score")
+        chart.label(axes, "change in score" if found.classes else "change, in standard deviations")
     chart.name_rows(chart.axes[0], names)
     return chart
 
@@ -75,7 +77,7 @@ def shap_table(found: Contributions, table: Table) -> pd.DataFrame:
     rows, outputs, _ = found.values.shape
     which = {
         "row": table.row_numbers[found.rows].repeat(outputs),
-        "towards_class": [table.classes[k] for k in found.classes] * rows,
+        "towards_class": ([table.classes[k] for k in found.classes] or [table.target]) * rows,
         "base": found.base.ravel(),
     }
     values = pd.DataFrame(found.values.reshape(rows * outputs, -1), columns=found.names)

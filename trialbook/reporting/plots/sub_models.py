@@ -24,8 +24,8 @@ def sub_model_boundaries(
     columns, panel = (3, (2.5, 2.1)) if len(drawn) <= 9 else (5, (1.75, 1.3))
     keys = plane_panel.class_keys(table, "its error")
     grey = "; grey stands for the rest" * (parts.sub_models[0].opponent is None)
-    chart = plane_panel.grid_sheet(
-        f"Sub-models' boundaries: {evaluated.family}",
+    chart = plane_panel.grid_chart(
+        f"Sub-models' boundaries: {evaluated.title}",
         f"Each binary model on its own task, with up to {_POINTS} test rows of each side{grey}. "
         "Where there is no line, it gives one answer all over this plane. "
         f"{plane_panel.describe_others(plane, table)}{which}",
@@ -35,8 +35,9 @@ def sub_model_boundaries(
         columns=columns,
         keys=keys if len(drawn) <= 9 else keys[:1],
     )
-    grid, shape = plane.grid(table, evaluated.split, _GRID_ROWS)
-    favoured = expit(parts.scores(grid)).reshape(*shape, -1)
+    favoured = expit(
+        plane.surface(parts.scores, evaluated.model.columns, table, evaluated.split, _GRID_ROWS)
+    )
     for axes, number in zip(chart.axes, drawn, strict=True):
         each, chance = parts.sub_models[number], favoured[..., number]
         against = SECOND if each.opponent is None else class_colour(each.opponent)
@@ -44,7 +45,7 @@ def sub_model_boundaries(
         plane_panel.draw_regions(axes, plane, both, lambda p: p.argmax(axis=1), colours)
         if len(rows := _shown_rows(each, evaluated, plane)):
             labels = table.labels[rows]
-            wrong = each.errs(labels, parts.scores(table.frame.take(rows))[:, number])
+            wrong = each.errs(labels, parts.scores(table.rows.take(rows))[:, number])
             if each.opponent is None:
                 labels = np.where(labels == each.favours, labels, -1)
             plane_panel.draw_rows(axes, plane, rows, labels, wrong, rest=SECOND)
@@ -76,7 +77,7 @@ def sub_model_losses(parts: LinearParts, errors: pd.DataFrame, losses: np.ndarra
 
 def _shown_rows(sub_model: SubModel, evaluated: EvaluatedModel, plane: Plane) -> np.ndarray:
     """Each side is sampled by itself, or one class of 26 would be lost among the rest."""
-    test, labels = evaluated.split.test, evaluated.answers.labels
+    test, labels = evaluated.split.test, evaluated.test.labels
     own = labels == sub_model.favours
     sides = (test[own], test[sub_model.concerns(labels) & ~own])
     return np.hstack([rows[plane_panel.shown_positions(plane, rows, _POINTS)] for rows in sides])

@@ -13,11 +13,11 @@ _BOX, _STEP, _ROW = 1.45, 2.15, 0.42  # inches: a box's text, a level, a leaf
 _SIZE = 8
 
 
-def first_tree(root: Node, table: Table, scored: int) -> Chart:
+def first_tree(root: Node, table: Table, scored: int | None) -> Chart:
     """`scored` is the class whose score the tree adds to."""
     depth, ends = _extent(root, 0)
     caption = (
-        f"A leaf's value is added to the score of {class_name(table, scored)}. At each split the "
+        f"A leaf's value is added to the score for {class_name(table, scored)}. At each split the "
         "upper branch is yes, and the heavy branch is the one that missing values take."
     )
     if ends < root.leaves:
@@ -34,7 +34,7 @@ def first_tree(root: Node, table: Table, scored: int) -> Chart:
         x, edge = level * _STEP, FAINT
         if node.value is not None:
             y, text = float(next(rows)), f"{node.value:+z.3f}"
-            edge = class_colour(scored) if node.value > 0 else SECOND
+            edge = class_colour(scored or 0) if node.value > 0 else SECOND
         elif level == _LEVELS:
             y, text = float(next(rows)), f"… {node.leaves:,} leaves"
         else:

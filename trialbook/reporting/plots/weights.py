@@ -12,13 +12,22 @@ from trialbook.reporting.plots.style import SECOND, class_colour
 _MOST_PANELS = 4
 
 
-def weights_picture(parts: LinearParts) -> Chart:
-    weights, names = parts.predictor.weights, parts.member.preparation.names
+def weights_picture(parts: LinearParts, name: str) -> Chart | None:
+    """None for a model of nothing but n-grams."""
+    if not len(parts.named):
+        return None
+    weights, features = parts.predictor.weights[:, parts.named], parts.member.preparation.features
+    names = [features[at].name for at in parts.named]
     order = np.argsort(-np.abs(weights).max(axis=0), kind="stable")[:MOST_BARS]
-    title = f"Weights: {parts.member.family}"
-    caption = (
-        "A positive weight speaks for the class named first, a negative one against it. A "
-        "number's weight is for one standard deviation; a category's is for having that value."
+    title = f"Weights: {name}"
+    caption = "A positive weight speaks for the class named first, a negative one against it."
+    if parts.predictor.n_classes == 1:
+        caption = (
+            "A positive weight raises the prediction, by that many of the target's standard "
+            "deviations."
+        )
+    caption += (
+        " A number's weight is for one standard deviation; a category's is for having that value."
     )
     if len(order) < len(names):
         caption += f" These are the largest {len(order)} of {len(names):,} features."

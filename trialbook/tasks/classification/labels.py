@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trialbook.data.lookalikes import lookalike_warning
-from trialbook.data.table import LabelType
+from trialbook.data.table import LabelType, Target
+from trialbook.data.unlabelled import report_unlabelled
 from trialbook.errors import InputError
 from trialbook.io import limits
 from trialbook.io.cells import (
@@ -19,26 +19,26 @@ from trialbook.io.cells import (
     distinct,
     is_gap,
     listed,
-    rows_named,
+    match_loosely,
     spread,
 )
 from trialbook.io.grid import Grid
-from trialbook.io.numerals import read_numerals
+from trialbook.io.numerals import is_number, read_numerals
 
 _NEVER_A_LABEL = SHEET_ERRORS | {"", "?"}
 _OTHER_TARGET = "Name the column of classes with --target"
 
 
-@dataclass(frozen=True)
-class Labels:
-    codes: np.ndarray  # (rows,) positions in `classes`; -1 for a row with no label
-    classes: tuple[str, ...]
-    type: LabelType
+_SCALE_FROM = 5  # so many numbers as classes could as well be a scale
 
 
-def read_labels(grid: Grid, target: str) -> Labels:
+def read_labels(grid: Grid, target: str, stated: bool = False) -> Target | None:
+    """None for numbers too many to be classes, unless --task has `stated` that they are."""
     cells = grid.cells[grid.names.index(target)]
     codes, values = distinct(cells)
+    may_be_amounts = not stated and target not in grid.categories and _mostly_numbers(values)
+    if may_be_amounts and len(values) > 2 * limits.MAX_CLASSES:
+        return None
     texts = _texts(values, cells)
     classes = set(texts) - _NEVER_A_LABEL
     others = {label for label in classes if not is_gap(label) or label.lower() in ("none", "nil")}
@@ -46,8 +46,14 @@ def read_labels(grid: Grid, target: str) -> Labels:
         classes = others
     ordered = _sorted(classes)
     labels = _positions(codes, texts, {label: at for at, label in enumerate(ordered)})
-    _check_classes(grid, target, ordered, int((labels >= 0).sum()))
-    _report_unlabelled(grid, target, labels, set(texts) - classes)
+    rows = int((labels >= 0).sum())
+    if may_be_amounts:
+        counts = np.bincount(labels[labels >= 0])
+        if _are_amounts(ordered, counts):
+            return None
+        _report_choice(grid, target, ordered, counts)
+    _check_classes(target, ordered, rows)
+    report_unlabelled(grid, target, labels >= 0, set(texts) - classes)
     if doubtful := sorted(classes & MISSING):
         grid.warn(
             "label_looks_missing",
@@ -58,24 +64,18 @@ def read_labels(grid: Grid, target: str) -> Labels:
     grid.warnings += lookalike_warning(target, ordered, "classes")
     kept = [value for value, text in zip(values, texts, strict=True) if text in classes]
     declared_text = grid.typed and any(isinstance(v, str) for v in kept)
-    return Labels(labels, ordered, "str" if declared_text else _text_type(classes))
+    label_type = "str" if declared_text else _text_type(classes)
+    return Target("classification", labels, labels >= 0, ordered, label_type)
 
 
-def match_labels(grid: Grid, target: str, classes: Sequence[str], name: str) -> np.ndarray:
-    """A second table's labels as positions among the training classes; -1 for none."""
+def match_labels(grid: Grid, target: str, classes: Sequence[str], name: str) -> Target:
+    """A second table's labels as positions among the training classes."""
     cells = grid.cells[grid.names.index(target)]
     codes, values = distinct(cells)
     texts = _texts(values, cells)
     positions = {label: at for at, label in enumerate(classes)}
-    numbers = {_as_float(label): at for label, at in positions.items()}
-    unknown = []
-    for text in sorted(set(texts) - set(positions)):
-        number = _as_float(text) if len(numbers) == len(classes) else None
-        if number is not None and number in numbers:  # 1.0 for 1, as a column with gaps is saved
-            positions[text] = numbers[number]
-        elif text not in MISSING:
-            unknown.append(text)
-    if unknown:
+    positions |= match_loosely(set(texts) - set(positions) - MISSING, classes)
+    if unknown := sorted(set(texts) - set(positions) - MISSING):
         raise InputError(
             f"In {name}, {target!r} has {listed(unknown)}, which no training row has; the classes "
             f"are {listed(classes, 10)}. Spell the labels alike, or remove those rows."
@@ -83,8 +83,8 @@ def match_labels(grid: Grid, target: str, classes: Sequence[str], name: str) -> 
     labels = _positions(codes, texts, positions)
     if (labels < 0).all():
         raise InputError(f"{name} has no labels in {target!r}. Test rows need theirs.")
-    _report_unlabelled(grid, target, labels, set(texts) - set(positions))
-    return labels
+    report_unlabelled(grid, target, labels >= 0, set(texts) - set(positions))
+    return Target("classification", labels, labels >= 0, tuple(classes))
 
 
 def _texts(values: list[Any], cells: pd.Series) -> list[str]:
@@ -127,28 +127,49 @@ def _text_type(classes: set[str]) -> LabelType:
     return "float" if survives(float) else "str"
 
 
-def _check_classes(grid: Grid, target: str, classes: Sequence[str], rows: int) -> None:
+def _mostly_numbers(values: list[Any]) -> bool:
+    sample = [as_text(value) for value in values[:: len(values) // 500 + 1] if not is_gap(value)]
+    return sum(map(is_number, sample)) > 0.9 * len(sample)
+
+
+def _are_amounts(classes: Sequence[str], counts: np.ndarray) -> bool:
+    count, rows, numbers = len(classes), counts.sum(), read_numerals(classes).under(".")
+    if count > min(max(3, rows / 2), limits.MAX_CLASSES):
+        return True
+    if np.isnan(numbers).any():
+        return False
+    if count > 200 and np.median(counts) < min(20, counts.max() / 3):  # a count, with a long tail
+        return True
+    fractions = bool((numbers != np.floor(numbers)).any())
+    return (fractions and count > min(20, max(3, rows / 4))) or (
+        _are_many(numbers) and rows < 20 * count
+    )
+
+
+def _are_many(numbers: np.ndarray) -> bool:
+    numbered = numbers.min() in (0, 1) and numbers.max() <= 1.2 * len(numbers)  # class 1, 2, 3, …
+    return len(numbers) > 30 and not numbered
+
+
+def _report_choice(grid: Grid, target: str, classes: Sequence[str], counts: np.ndarray) -> None:
+    """Classes of much the same size are seldom a scale, so they get a note and no warning."""
+    words = (
+        f"Each of the {len(classes):,} different numbers in {target!r} is taken as a class. If "
+        "they are amounts or a scale, pass --task regression."
+    )
+    if _are_many(read_numerals(classes).under(".")):
+        grid.warn("target_looks_continuous", target, words)
+    elif len(classes) >= _SCALE_FROM and counts.max() > 1.2 * counts.min():
+        grid.warn("task_assumed", target, words)
+    elif len(classes) > 2:
+        grid.notes.append(words)
+
+
+def _check_classes(target: str, classes: Sequence[str], rows: int) -> None:
     count = len(classes)
     if count < 2:
         found = f"only one class, {listed(classes)}" if count else "no labels"
         raise InputError(f"The target {target!r} has {found}, and needs two. {_OTHER_TARGET}.")
-    numbers = read_numerals(classes[:5000]).under(".")
-    if not np.isnan(numbers).any() and target not in grid.categories:
-        fractions = bool((numbers != np.floor(numbers)).any())
-        numbered = numbers.min() in (0, 1) and numbers.max() <= 1.2 * count  # class 1, 2, 3, …
-        many = count > 30 and not numbered
-        if (fractions and count > min(20, max(3, rows / 4))) or (many and rows < 20 * count):
-            raise InputError(
-                f"The target {target!r} is continuous, with {count:,} different numbers in "
-                f"{rows:,} rows, and trialbook predicts classes. {_OTHER_TARGET}, or bin this one."
-            )
-        if many:
-            grid.warn(
-                "target_looks_continuous",
-                target,
-                f"Each of the {count:,} different numbers in {target!r} is taken as a class. "
-                "If they are amounts, bin them, or name another column with --target.",
-            )
     if count > max(3, rows / 2):
         raise InputError(
             f"The target {target!r} has {count:,} different values in {rows:,} rows, nearly a "
@@ -158,16 +179,4 @@ def _check_classes(grid: Grid, target: str, classes: Sequence[str], rows: int) -
         raise InputError(
             f"The target {target!r} has {count:,} classes; the limit is {limits.MAX_CLASSES:,}. "
             f"{_OTHER_TARGET}, or merge the rare ones."
-        )
-
-
-def _report_unlabelled(grid: Grid, target: str, labels: np.ndarray, markers: set[str]) -> None:
-    rows = grid.row_numbers[labels < 0]
-    if len(rows):
-        written = f" (blank or {listed(sorted(markers - {''}))})" if markers - {""} else ""
-        grid.warn(
-            "unlabelled_rows",
-            target,
-            f"{len(rows):,} of {len(labels):,} rows have no label in {target!r}{written} and are "
-            f"left out: {rows_named(rows)}. Fill in their labels to use them.",
         )

@@ -5,37 +5,18 @@ A search scores every fold of every trial, where scikit-learn's checks of its in
 more than a small fit. The tests hold each metric to scikit-learn's value.
 """
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from trialbook.tasks.classification import influence
+from trialbook.tasks.classification.influence import share_below, weight_from
+from trialbook.tasks.classification.predictions import ClassPredictions
 from trialbook.tasks.classification.probabilities import row_losses
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """A model's answers on some rows, beside the truth."""
-
-    labels: np.ndarray
-    probabilities: np.ndarray  # (rows, classes)
-    predicted: np.ndarray
-    positive: int | None = None  # for two classes
-
-    @property
-    def confusion(self) -> np.ndarray:
-        """True classes in rows."""
-        k = self.probabilities.shape[1]
-        return np.bincount(self.labels * k + self.predicted, minlength=k * k).reshape(k, k)
-
-    @property
-    def ranked_classes(self) -> list[int]:
-        """The classes whose probabilities are judged as rankings."""
-        present = np.unique(self.labels).tolist()
-        if len(present) < 2:
-            return []
-        return present if self.positive is None else [self.positive]
-
+from trialbook.tasks.intervals import share_interval
+from trialbook.tasks.metric import Metric
 
 # These three take a confusion matrix, or a stack of them.
 
@@ -58,56 +39,49 @@ def _mean_share(confusion: np.ndarray, totals: np.ndarray) -> np.ndarray:
     return shares.sum(axis=-1) / (totals > 0).sum(axis=-1)
 
 
-def log_loss(answers: Predictions) -> float:
-    return float(row_losses(answers.labels, answers.probabilities).mean())
+def log_loss(answers: ClassPredictions) -> float:
+    return answers.mean(row_losses(answers.labels, answers.outputs))
 
 
-def roc_auc(answers: Predictions) -> float:
+def roc_auc(answers: ClassPredictions) -> float:
     """The mean over classes of the chance that a row of the class outranks a row outside it."""
+    shares = answers.shares
 
     def area(inside: np.ndarray, scores: np.ndarray) -> float:
-        return share_below(scores[inside], scores[~inside]).mean()
+        beaten = share_below(scores[inside], scores[~inside], shares[~inside])
+        return np.average(beaten, weights=shares[inside])
 
     return _mean_over_classes(answers, area)
 
 
-def average_precision(answers: Predictions) -> float:
+def average_precision(answers: ClassPredictions) -> float:
     """The mean over classes of the precision at each of the class's own rows."""
+    shares = answers.shares
 
     def mean_precision(inside: np.ndarray, scores: np.ndarray) -> float:
-        own = scores[inside]
-        return (count_from(own, own) / count_from(own, scores)).mean()
+        own, weights = scores[inside], shares[inside]
+        precision = weight_from(own, own, weights) / weight_from(own, scores, shares).clip(1e-300)
+        return np.average(precision, weights=weights)
 
     return _mean_over_classes(answers, mean_precision)
 
 
-def share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each score, the share of the others that are lower, with ties as halves."""
-    others = np.sort(others)
-    return (others.searchsorted(scores) + others.searchsorted(scores, "right")) / (2 * len(others))
-
-
-def count_from(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each score, how many of the others are at least as high."""
-    return len(others) - np.sort(others).searchsorted(scores)
-
-
 def _mean_over_classes(
-    answers: Predictions, of: Callable[[np.ndarray, np.ndarray], float]
+    answers: ClassPredictions, of: Callable[[np.ndarray, np.ndarray], float]
 ) -> float:
-    each = [of(answers.labels == k, answers.probabilities[:, k]) for k in answers.ranked_classes]
+    each = [of(answers.labels == k, answers.outputs[:, k]) for k in answers.ranked_classes]
     return float(np.mean(each)) if each else np.nan
 
 
 # On these two metrics, guessing scores higher than giving every row the same answer.
 
 
-def _f1_of_guessing(answers: Predictions) -> float:
+def _f1_of_guessing(answers: ClassPredictions) -> float:
     """The most that guessing can expect, which it does by guessing at the class shares."""
     return 1 / len(np.unique(answers.labels))
 
 
-def _precision_of_guessing(answers: Predictions) -> float:
+def _precision_of_guessing(answers: ClassPredictions) -> float:
     """The expected average precision of a random order, which exceeds the share on few rows."""
 
     def expected(inside: np.ndarray, _: np.ndarray) -> float:
@@ -117,34 +91,79 @@ def _precision_of_guessing(answers: Predictions) -> float:
     return _mean_over_classes(answers, expected)
 
 
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    title: str
-    of_probabilities: Callable[[Predictions], float] | None = None
-    of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # set for a label metric
-    sign: int = -1  # sign × the metric is a loss: lower is better
-    of_guessing: Callable[[Predictions], float] | None = None  # where that beats the baseline
-
-    def __call__(self, answers: Predictions) -> float:
-        if self.of_confusion:
-            return float(self.of_confusion(answers.confusion))
-        assert self.of_probabilities
-        return self.of_probabilities(answers)
+def _of_labels(
+    name: str, title: str, function: Callable[[np.ndarray], np.ndarray], **rest: Any
+) -> Metric:
+    return Metric(
+        name,
+        title,
+        lambda answers: float(function(answers.confusion)),
+        of_confusion=function,
+        **rest,
+    )
 
 
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("log_loss", "log loss", log_loss, sign=1),
-        Metric("accuracy", "accuracy", of_confusion=accuracy),
-        Metric("balanced_accuracy", "balanced accuracy", of_confusion=balanced_accuracy),
-        Metric("f1_macro", "macro F1", of_confusion=f1_macro, of_guessing=_f1_of_guessing),
-        Metric("roc_auc", "ROC AUC", roc_auc),
+        Metric(
+            "log_loss",
+            "log loss",
+            log_loss,
+            influence.log_loss_interval,
+            influence.of_log_loss,
+            "how far the stated probabilities are from what happened; 0 is perfect, and a "
+            "confident mistake costs most",
+            sign=1,
+            perfect=0,
+            worst=math.inf,
+            row_spread=0.05,
+            no_skill_level=0.01,  # fitted noise costs log loss, which luck must first make up for
+        ),
+        _of_labels(
+            "accuracy",
+            "accuracy",
+            accuracy,
+            interval_of=share_interval,
+            influence=influence.of_accuracy,
+            meaning="the share of rows that it gets right",
+        ),
+        _of_labels(
+            "balanced_accuracy",
+            "balanced accuracy",
+            balanced_accuracy,
+            interval_of=influence.by_class_interval,
+            influence=influence.of_balanced_accuracy,
+            meaning="accuracy if every class were equally common",
+        ),
+        _of_labels(
+            "f1_macro",
+            "macro F1",
+            f1_macro,
+            interval_of=influence.by_class_interval,
+            influence=influence.of_f1_macro,
+            meaning=(
+                "for each class, how well it both finds that class and avoids false alarms, "
+                "averaged; 1 is perfect"
+            ),
+            of_guessing=_f1_of_guessing,
+        ),
+        Metric(
+            "roc_auc",
+            "ROC AUC",
+            roc_auc,
+            influence.by_class_interval,
+            influence.of_roc_auc,
+            "how often a row of a class gets a higher probability than a row outside it; 0.5 is "
+            "guessing",
+        ),
         Metric(
             "average_precision",
             "average precision",
             average_precision,
+            influence.by_class_interval,
+            influence.of_average_precision,
+            "how pure the top of the list is, when rows are sorted by probability; 1 is perfect",
             of_guessing=_precision_of_guessing,
         ),
     )

@@ -1,5 +1,7 @@
 """Scores → probabilities. Arrays are (rows, classes); every function is stable at any score."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 
@@ -73,7 +75,13 @@ def from_one_vs_one(duels: np.ndarray, n_classes: int) -> np.ndarray:
     return result
 
 
-def fit_sharpness(scores: np.ndarray, labels: np.ndarray, rows: int, typical: float = 1) -> float:
+def fit_sharpness(
+    scores: np.ndarray,
+    labels: np.ndarray,
+    rows: int,
+    typical: float = 1,
+    weights: np.ndarray | None = None,
+) -> float:
     """The s at which softmax(s · scores) has the least log loss.
 
     A log-normal prior around `typical` keeps s finite where the classes are separated. It is
@@ -82,11 +90,12 @@ def fit_sharpness(scores: np.ndarray, labels: np.ndarray, rows: int, typical: fl
     step = -(-len(labels) // FITTING_ROWS)
     scores, labels = scores[::step], labels[::step]
     below_top = scores - scores.max(axis=1, keepdims=True)
-    of_label = below_top[np.arange(len(labels)), labels].mean()
+    mean = partial(np.average, weights=None if weights is None else weights[::step] + 1e-12)
+    of_label = mean(below_top[np.arange(len(labels)), labels])
 
     def loss(log_ratio: float) -> float:
         s = typical * np.exp(log_ratio)
-        return np.log(np.exp(s * below_top).sum(axis=1)).mean() - s * of_label + log_ratio**2 / rows
+        return mean(np.log(np.exp(s * below_top).sum(axis=1))) - s * of_label + log_ratio**2 / rows
 
     best = minimize_scalar(loss, bounds=(-5, 4), method="bounded", options={"xatol": 1e-3})
     return round(float(typical * np.exp(best.x)), 4)

@@ -1,0 +1,46 @@
+"""A model's predictions on the test rows and on the folds, as tables with their rows' keys."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.fitting.dataset import Dataset
+from trialbook.tasks.out_of_fold import OutOfFold
+
+TEST_FILE, OUT_OF_FOLD_FILE = "test_predictions.parquet", "oof_predictions.parquet"
+
+
+def table_of_test_rows(evaluated: EvaluatedModel) -> pd.DataFrame:
+    rows = evaluated.split.test
+    answers = evaluated.model.output_columns(
+        evaluated.table.rows.take(
+            rows, [c.name for c in evaluated.model.columns] * bool(evaluated.model.error_model)
+        ),
+        evaluated.test.outputs,
+    )
+    return _with_keys(evaluated.dataset, rows, answers)
+
+
+def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
+    """Before calibration, as the folds were scored. With repeated folds a row comes once a pass."""
+    dataset, task = evaluated.dataset, evaluated.task
+    rows = np.concatenate([each for _, each in dataset.folds.rows])
+    answers = task.output_columns(held.pooled().outputs, task.plain_decision())
+    answers["prediction"] = task.own_labels(
+        np.concatenate([each.predicted for each in task.fold_predictions(held)])
+    )
+    fold = np.arange(len(held.labels)).repeat([len(each) for each in held.labels])
+    return _with_keys(dataset, rows, {"fold": fold} | answers)
+
+
+def _with_keys(dataset: Dataset, rows: np.ndarray, answers: dict[str, Any]) -> pd.DataFrame:
+    table, groups = dataset.table, dataset.split.groups
+    optional = {"id": dataset.ids, "group": groups, "weight": table.weights}
+    return pd.DataFrame(
+        {"row": table.row_numbers[rows], "row_hash": table.content_keys[rows]}
+        | {name: values[rows] for name, values in optional.items() if values is not None}
+        | {"true": dataset.task.own_labels(table.labels[rows])}
+        | answers
+    )

@@ -1,0 +1,73 @@
+"""What the three libraries of boosted trees share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from trialbook.errors import InputError
+from trialbook.families.family import AdditivePredictor
+from trialbook.families.linear_model import LinearPredictor
+from trialbook.families.parameters import Params, Windows, from_text
+from trialbook.families.stepwise import StepwiseFamily
+from trialbook.features.encoder import Encoding
+from trialbook.tasks.classification.probabilities import softmax, two_columns
+
+LOWEST_ETA, _QUICK_ETA = 0.03, 0.2
+_ENOUGH_ROUNDS = 90
+_ALIASES = {"learning_rate": "eta", "n_estimators": "rounds", "num_boost_round": "rounds"}
+
+
+class BoostedTrees(StepwiseFamily):
+    aliases: Mapping[str, str] = _ALIASES
+    encoding_of_rows = Encoding("native")
+
+    def renamed(self, given: Mapping[str, Any]) -> Params:
+        found: Params = {}
+        for spelling, value in given.items():
+            name = self.aliases.get(spelling, spelling)
+            if name in found and from_text(found[name]) != from_text(value):
+                raise InputError(f"{name} is given twice, under two names. Give only {name}.")
+            found[name] = value
+        return found
+
+    def parse(self, given: Mapping[str, Any]) -> Params:
+        return super().parse(self.renamed(given))
+
+    def pace(self, params: Params, rows: int) -> float:
+        return params["eta"]
+
+    def windows(self, best: Params | None) -> Windows:
+        """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds
+        make a coarse model, and beyond that each halving of eta doubles the time for little."""
+        low = best["eta"] * best["rounds"] / _ENOUGH_ROUNDS if best else _QUICK_ETA
+        low = min(max(low, LOWEST_ETA), _QUICK_ETA)
+        return {"eta": (low, 2.5 * low)}
+
+
+class BoostedPredictor(AdditivePredictor):
+    n_outputs: int
+
+    def link(self, margins: np.ndarray) -> np.ndarray:
+        return margins if self.n_outputs == 1 else softmax(two_columns(margins))
+
+    def as_linear(self, features: int) -> LinearPredictor | None:
+        """Of a booster that has no trees."""
+        return None
+
+    def first_tree(self) -> dict[str, Any] | None:
+        """In the terms of XGBoost's JSON dump."""
+        return None
+
+    @abstractmethod
+    def gains(self, features: int) -> tuple[np.ndarray, np.ndarray | None]:
+        """For each feature, the loss that its splits removed, and their number if that is known."""
+
+
+def as_outputs(predicted: np.ndarray, n_outputs: int) -> np.ndarray:
+    """From what a library predicts, which is one column for a number or for two classes."""
+    predicted = predicted.astype(float).reshape(len(predicted), -1)
+    if predicted.shape[1] == 1:
+        return predicted if n_outputs == 1 else np.hstack([1 - predicted, predicted])
+    return predicted / predicted.sum(axis=1, keepdims=True)

@@ -1,0 +1,221 @@
+"""Gradient-boosted trees through LightGBM's native API. They grow leaf by leaf."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+
+from trialbook.families.boosting import BoostedPredictor, BoostedTrees, as_outputs
+from trialbook.families.family import Predictor, Shape, State, grouped
+from trialbook.families.fold_data import FoldData
+from trialbook.families.parameters import (
+    AUTO,
+    CATEGORY_ENCODING,
+    CLASS_WEIGHT,
+    CLASS_WEIGHT_RANGE,
+    Parameter,
+    Params,
+    Range,
+    choice,
+    count,
+    positive,
+)
+from trialbook.families.per_column import PER_COLUMN, for_matrix, parse_per_column
+from trialbook.families.resources import Resources
+from trialbook.families.stepwise import Learner
+from trialbook.features.encoder import Matrix
+
+_OURS = ("rounds", "class_weight", "category_encoding", "target_transform", "max_bin")
+_FEW_ROWS = 5000
+
+
+class LightGBMPredictor(BoostedPredictor):
+    def __init__(self, booster: bytes, n_outputs: int) -> None:
+        self.booster, self.n_outputs = booster, n_outputs  # in LightGBM's text format
+
+    @cached_property
+    def native(self) -> lgb.Booster:
+        return lgb.Booster(model_str=self.booster.decode())
+
+    def outputs(self, x: Matrix) -> np.ndarray:
+        return as_outputs(np.asarray(self.native.predict(x, **_threads_for(x))), self.n_outputs)
+
+    def contributions(self, x: Matrix, groups: Matrix) -> tuple[np.ndarray, np.ndarray]:
+        values = np.asarray(self.native.predict(x, pred_contrib=True))
+        return grouped(values.reshape(len(x), -1, x.shape[1] + 1), groups)
+
+    @property
+    def leaves(self) -> float:
+        return float(self.native.feature_importance().sum())
+
+    def gains(self, features: int) -> tuple[np.ndarray, np.ndarray | None]:
+        return self.native.feature_importance("gain"), self.native.feature_importance()
+
+    def state(self) -> State:
+        return {"booster": self.booster, "n_outputs": self.n_outputs}
+
+
+def _threads_for(x: Matrix) -> dict[str, Any]:
+    return {"num_threads": 1} if len(x) < 5000 else {}
+
+
+class LightGBMLearner(Learner):
+    def __init__(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> None:
+        self._n_outputs, self._threads = data.n_outputs, resources.threads
+        objective = {1: "regression", 2: "binary"}.get(data.n_outputs, "multiclass")
+        settings = {
+            "objective": objective,
+            "metric": "rmse" if data.n_outputs == 1 else objective,
+            "num_class": data.n_outputs if data.n_outputs > 2 else 1,
+            "seed": resources.seed,
+            "num_threads": resources.threads,
+            "deterministic": True,
+            "force_col_wise": True,
+            "subsample_freq": 1,
+            **{name: value for name, value in params.items() if name not in _OURS},
+            **{name: for_matrix(name, params[name], data) for name in PER_COLUMN if name in params},
+        }
+        training, held = _datasets(data, params, resources)
+        self._booster = lgb.Booster(settings | (training.params or {}), training)
+        self._booster.add_valid(held, "held")
+
+    def step(self) -> None:
+        self._booster.update()
+        self.steps += 1
+
+    def held_loss(self) -> float:
+        return self._booster.eval_valid()[0][2]
+
+    def training_loss(self) -> float:
+        return self._booster.eval_train()[0][2]
+
+    def predictor(self, steps: int) -> Predictor:
+        return LightGBMPredictor(self._booster.model_to_string(steps).encode(), self._n_outputs)
+
+    def held_outputs(self, data: FoldData, steps: int) -> np.ndarray:
+        predicted = self._booster.predict(
+            data.held_x, num_iteration=steps, num_threads=self._threads
+        )
+        return as_outputs(np.asarray(predicted), self._n_outputs)
+
+
+def _datasets(
+    data: FoldData, params: Params, resources: Resources
+) -> tuple[lgb.Dataset, lgb.Dataset]:
+    """The fitted and the held rows in bins, built once and shared by trials."""
+    key = ("lightgbm", params.get("max_bin", 255), params.get("class_weight"))
+    if key not in data.shared:
+        binning = {
+            "max_bin": key[1],
+            "feature_pre_filter": False,
+            "verbosity": -1,
+            "data_random_seed": 0,
+        }
+        categories = [
+            at for at, feature in enumerate(data.preparation.features) if feature.is_category
+        ]
+        common: dict[str, Any] = {
+            "params": binning | {"num_threads": resources.threads},
+            "categorical_feature": categories,
+        }
+        training = lgb.Dataset(
+            data.x, data.y, weight=data.row_weights(params), **common
+        ).construct()
+        x, y, weights = data.watched()
+        data.shared[key] = training, lgb.Dataset(x, y, training, weights, **common).construct()
+    return data.shared[key]
+
+
+class LightGBM(BoostedTrees):
+    name = "lightgbm"
+    parameters = {
+        "eta": positive(0.1),
+        "num_leaves": Parameter(31, int, low=2, high=131_072),
+        "rounds": count(100),
+        "class_weight": CLASS_WEIGHT,
+    }
+    options = {
+        "min_child_samples": count(20),
+        "max_depth": Parameter(-1, int, low=-1),
+        "colsample_bytree": Parameter(1.0, float, high=1, above_low=True),
+        "subsample": Parameter(1.0, float, high=1, above_low=True),
+        "extra_trees": choice("false", "true"),
+        "max_bin": Parameter(255, int, low=2, high=65_535),
+        "max_cat_to_onehot": count(4),
+        "min_data_per_group": count(100),
+        **{
+            name: Parameter(0.0, float)
+            for name in (
+                "reg_lambda",
+                "reg_alpha",
+                "min_child_weight",
+                "min_split_gain",
+                "cat_smooth",
+                "cat_l2",
+            )
+        },
+        "category_encoding": CATEGORY_ENCODING,
+    }
+    aliases = {
+        **BoostedTrees.aliases,
+        "min_data_in_leaf": "min_child_samples",
+        "feature_fraction": "colsample_bytree",
+        "bagging_fraction": "subsample",
+        "lambda_l1": "reg_alpha",
+        "lambda_l2": "reg_lambda",
+    }
+    predictor = LightGBMPredictor
+    complexity = 6
+    requires = ("lightgbm",)
+
+    def parse(self, given: Mapping[str, Any]) -> Params:
+        by_column = {
+            name: parse_per_column(name, given[name]) for name in PER_COLUMN[:2] if name in given
+        }
+        return super().parse({k: v for k, v in given.items() if k not in by_column}) | by_column
+
+    def check(self, params: Params, data: FoldData) -> None:
+        for name in params.keys() & set(PER_COLUMN):
+            for_matrix(name, params[name], data)
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return {
+            "eta": Range(0.02, 0.5, log=True, open_ended=True),
+            "num_leaves": Range(3, 127, log=True, open_ended=True),
+            "min_child_samples": Range(2, 100, log=True),
+            "colsample_bytree": Range(0.2, 1.0),
+            "subsample": Range(0.6, 1.0),
+            "reg_lambda": Range(0.01, 20.0, log=True),
+            "extra_trees": Range(choices=("false", "true")),
+            "rounds": Range(20, 1000, log=True, usual=False, open_ended=True),
+            "class_weight": CLASS_WEIGHT_RANGE,
+        }
+
+    def search_defaults(self, shape: Shape, fixed: Params) -> Params:
+        small = {"max_bin": 63} if shape.rows < _FEW_ROWS or shape.columns >= 50 else {}
+        return {"rounds": AUTO} | small | ({"min_data_per_group": 20} if shape.categories else {})
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        names = (
+            "eta",
+            "num_leaves",
+            "min_child_samples",
+            "colsample_bytree",
+            "subsample",
+            "reg_lambda",
+            "extra_trees",
+        )
+        rows = [
+            (0.1, 48, 5, 0.5, 1.0, 1.0, "true"),
+            (0.1, 16, 10, 0.4, 0.9, 1.0, "false"),
+            (0.2, 5, 5, 0.8, 0.9, 0.1, "true"),
+        ]
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
+        return LightGBMLearner(data, params, resources, watch)
+
+
+BY_TASK = {"classification": LightGBM(), "regression": LightGBM().for_regression()}

@@ -1,0 +1,94 @@
+"""scikit-learn's ridge regression and elastic net, on the z-scored target.
+
+    ½ Σ (y - x·w - b)² + alpha · (l1_ratio · Σ|w| + ½ (1 - l1_ratio) · Σw²)
+
+With l1_ratio = 0 this is Ridge(alpha). Otherwise it is ElasticNet(alpha / rows).
+"""
+
+import math
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import ElasticNet, Ridge
+
+from trialbook.errors import Notice
+from trialbook.families.family import Family, Fit, Shape
+from trialbook.families.fold_data import FoldData
+from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor
+from trialbook.families.parameters import (
+    TARGET_TRANSFORM,
+    Parameter,
+    Params,
+    Range,
+    count,
+    positive,
+)
+from trialbook.families.resources import Resources
+
+_WARM_STARTS_KEPT = 32
+
+
+class Linear(Family):
+    name = "linear"
+    parameters = {
+        "alpha": positive(1.0),
+        "l1_ratio": Parameter(0.0, float, high=1),
+        "max_iter": count(1000),
+        "degree": DEGREE,
+    }
+    options = LINEAR_OPTIONS | {"target_transform": TARGET_TRANSFORM}
+    predictor = LinearPredictor
+    complexity = 1
+    threaded_cells = 50_000
+    scores_training_rows = True
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return {
+            "alpha": Range(1e-2, 1e4, log=True, open_ended=True),
+            "l1_ratio": Range(
+                choices=(0.0, 0.5, 1.0), usual=not shape.texts and shape.levels < 200
+            ),
+            "degree": Range(1, 3, usual=False),
+        }
+
+    def first_trials(self, shape: Shape) -> list[Params]:
+        settings = [(10.0, 0.0), (100.0, 0.0), (10.0, 1.0), (1.0, 0.5), (0.1, 0.0)]
+        return [{"alpha": alpha, "l1_ratio": l1_ratio} for alpha, l1_ratio in settings]
+
+    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        if params["l1_ratio"]:
+            model = _elastic_net(data, params)
+        else:
+            model = Ridge(params["alpha"], max_iter=params["max_iter"], tol=1e-5)
+            model.fit(data.x, data.y, data.weights)
+        fit = Fit(LinearPredictor("identity", 1, model.coef_[None], np.array([model.intercept_])))
+        if np.max(model.n_iter_ or 0) >= params["max_iter"]:
+            message = (
+                f"The solver had not converged after max_iter={params['max_iter']} steps. Raise "
+                "max_iter, or alpha."
+            )
+            fit.warnings.append(Notice("not_converged", None, message))
+        return fit
+
+
+def _elastic_net(data: FoldData, params: Params) -> ElasticNet:
+    """Start from the solution at the nearest alpha that has been fitted on these rows."""
+    alpha, (rows, width) = params["alpha"], data.x.shape
+    gram = not sparse.issparse(data.x) and rows > width
+    model = ElasticNet(
+        alpha / rows,
+        l1_ratio=params["l1_ratio"],
+        max_iter=params["max_iter"],
+        precompute=gram,
+        warm_start=True,
+    )
+    path = data.shared.setdefault(("path", params["l1_ratio"]), {})
+    if path:
+        model.coef_ = path[min(list(path), key=lambda known: abs(math.log(known / alpha)))].copy()
+    model.fit(data.x, data.y, data.weights)
+    if len(path) < _WARM_STARTS_KEPT:
+        path[alpha] = model.coef_
+    return model
+
+
+BY_TASK = {"regression": Linear()}

@@ -1,0 +1,110 @@
+"""A small neural net: its outputs, and the gradient of its loss.
+
+With h_0 = x of shape (rows, features), and W_l, b_l of shapes (in, out) and (out,):
+
+    h_l = mask_l · max(h_(l-1) W_l + b_l, 0)        z = h_L W_out + b_out
+    classes    loss = Σ_i v_i (log Σ_k exp z_ik - z_i,y_i)        p = softmax(z)
+    a number   loss = Σ_i v_i (z_i - y_i)² / 2                    p = z
+    ∂loss/∂z = v (p - y),    with row weights v that sum to 1
+
+A mask is 0 for a dropped unit and 1 / (1 - dropout) for the others. All weights lie in one flat
+vector, so that an optimiser's step is a few operations on it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from trialbook.families.family import Predictor
+from trialbook.features.encoder import Matrix
+from trialbook.tasks.classification.probabilities import softmax
+
+Layers = list[tuple[np.ndarray, np.ndarray]]
+
+_BLOCK_ROWS = 2048
+
+
+def layers_of(flat: np.ndarray, sizes: Sequence[int]) -> Layers:
+    """Views of the flat vector."""
+    layers, start = [], 0
+    for inputs, outputs in pairwise(sizes):
+        end = start + inputs * outputs
+        layers.append((flat[start:end].reshape(inputs, outputs), flat[end : end + outputs]))
+        start = end + outputs
+    return layers
+
+
+def first_weights(sizes: Sequence[int], random: np.random.Generator) -> np.ndarray:
+    flat = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes)), np.float32)
+    *hidden, _ = layers_of(flat, sizes)
+    for weights, biases in hidden:
+        reach = len(weights) ** -0.5
+        weights[:], biases[:] = (
+            random.uniform(-reach, reach, weights.shape),
+            random.uniform(-reach, reach, len(biases)),
+        )
+    return flat
+
+
+def backpropagate(
+    layers: Layers,
+    gradients: Layers,
+    x: Matrix,
+    targets: np.ndarray,
+    shares: np.ndarray,
+    masks: Sequence[np.ndarray] = (),
+) -> None:
+    """Fill in `gradients`. `targets` is (rows, outputs), and `shares` is v as a column."""
+    inputs, gates = [x], []
+    for level, (weights, biases) in enumerate(layers[:-1]):
+        hidden = inputs[-1] @ weights
+        hidden += biases
+        gates.append((hidden > 0) * masks[level] if masks else (hidden > 0).astype(hidden.dtype))
+        hidden *= gates[-1]
+        inputs.append(hidden)
+    slope = _link(inputs[-1] @ layers[-1][0] + layers[-1][1])
+    slope -= targets
+    slope *= shares
+    for level in reversed(range(len(layers))):
+        gradients[level][0][:] = inputs[level].T @ slope
+        gradients[level][1][:] = np.ones(len(slope), slope.dtype) @ slope
+        if level:
+            slope = np.dot(slope, layers[level][0].T)
+            slope *= gates[level - 1]
+
+
+def _link(scores: np.ndarray) -> np.ndarray:
+    # The floor keeps clear of denormal numbers, which slow every later product many times over.
+    return (
+        scores
+        if scores.shape[1] == 1
+        else softmax(np.maximum(scores, scores.max(axis=1, keepdims=True) - 30))
+    )
+
+
+@dataclass
+class NetworkPredictor(Predictor):
+    sizes: list[int]  # of the inputs, each hidden layer and the outputs
+    weights: np.ndarray  # flat
+
+    @property
+    def native(self) -> Layers:
+        """Each layer's weights and biases."""
+        return layers_of(self.weights, self.sizes)
+
+    def outputs(self, x: Matrix) -> np.ndarray:
+        """In double precision, so that a row's answer does not depend on the rows beside it."""
+        return self.outputs_in(x, np.float64)
+
+    def outputs_in(self, x: Matrix, dtype: type) -> np.ndarray:
+        (*hidden, last), parts = layers_of(self.weights.astype(dtype, copy=False), self.sizes), []
+        for start in range(0, x.shape[0], _BLOCK_ROWS):
+            values = x[start : start + _BLOCK_ROWS]
+            for weights, biases in hidden:
+                values = values @ weights
+                values += biases
+                np.maximum(values, 0, out=values)
+            parts.append(values @ last[0] + last[1])
+        return _link(np.vstack(parts).astype(float))

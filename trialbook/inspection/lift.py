@@ -1,0 +1,53 @@
+"""For two classes: what acting on the likeliest rows gains, and what each threshold costs."""
+
+import numpy as np
+import pandas as pd
+
+from trialbook.tasks.classification.influence import weight_from
+from trialbook.tasks.classification.predictions import ClassPredictions
+
+_TENTHS = 10
+
+
+def lift_table(test: ClassPredictions) -> pd.DataFrame | None:
+    """A row for each further tenth of the test rows, taken from the likeliest down."""
+    if test.positive is None or not test.mean(test.labels == test.positive):
+        return None
+    scores = test.outputs[:, test.positive]
+    order = np.argsort(-scores, kind="stable")
+    taken, found = (
+        test.shares[order].cumsum(),
+        (test.shares * (test.labels == test.positive))[order].cumsum(),
+    )
+    ends = np.unique(np.ceil(np.arange(1, _TENTHS + 1) * len(order) / _TENTHS).astype(int))
+    precision = found[ends - 1] / taken[ends - 1].clip(1e-300)
+    return pd.DataFrame(
+        {
+            "top_share": ends / len(order),
+            "rows": ends,
+            "from_probability": scores[order][ends - 1],
+            "precision": precision,
+            "recall": found[ends - 1] / found[-1],
+            "lift": precision / found[-1],
+        }
+    )
+
+
+def cost_by_threshold(
+    test: ClassPredictions, costs: list[list[float]] | None
+) -> pd.DataFrame | None:
+    if test.positive is None or not costs:
+        return None
+    k, thresholds = test.positive, np.arange(101) / 100
+    scores, cost = test.outputs[:, k], np.zeros(len(thresholds))
+    for true in (0, 1):
+        own = test.labels == true
+        above = weight_from(thresholds, scores[own], test.shares[own])
+        cost += above * costs[true][k] + (test.shares[own].sum() - above) * costs[true][1 - k]
+    return pd.DataFrame(
+        {
+            "threshold": thresholds,
+            "cost": cost,
+            "share_predicted": weight_from(thresholds, scores, test.shares),
+        }
+    )

@@ -1,0 +1,303 @@
+"""Classification, as a `Task`."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.split import Split
+from trialbook.data.table import LabelType, Table, Target
+from trialbook.errors import InputError, Notice, choices_for
+from trialbook.io.grid import Grid
+from trialbook.settings import Settings
+from trialbook.tasks.classification.calibration import choose_calibration
+from trialbook.tasks.classification.checks import check_classes
+from trialbook.tasks.classification.costs import cost_metric, cost_threshold, read_costs
+from trialbook.tasks.classification.decision import Calibration, ClassDecision
+from trialbook.tasks.classification.labels import match_labels
+from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.classification.predictions import ClassPredictions
+from trialbook.tasks.classification.probabilities import EPSILON, row_losses
+from trialbook.tasks.classification.seen_classes import SeenClasses
+from trialbook.tasks.classification.sentences import (
+    answers_of_classifier,
+    describe_classifier,
+    overfitted_classifier,
+)
+from trialbook.tasks.classification.threshold import best_threshold
+from trialbook.tasks.conformal import COVERAGE, conformal_cut
+from trialbook.tasks.intervals import wilson
+from trialbook.tasks.metric import Metric
+from trialbook.tasks.out_of_fold import OutOfFold, Pooled
+from trialbook.tasks.predictions import Predictions
+from trialbook.tasks.task import Decision, TargetTransform, Task
+
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    "str": str,
+    "int": int,
+    "float": float,
+    "bool": lambda label: label == "True",
+}
+_MOST_CLASSES_SHOWN = 12
+_MOST_CLASSES_SEARCHED = 5  # for segments where one class is missed
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Classification(Task):
+    name = "classification"
+    loss = METRICS["log_loss"]
+    headline = METRICS["accuracy"]
+    stratifies = True
+    pictures = frozenset(
+        ("confusion_matrix", "decision_boundary", "boundaries", "misclassified", "class_scores")
+    ) | {"probability_curves", "class_balance", "lift", "cost_curve", "classification_report"}
+    estimator_type = "classifier"
+    baseline_words = "the class shares"
+
+    label_type: LabelType = "str"
+    positive: int | None = None  # for two classes
+    costs: list[list[float]] | None = None
+    threshold: float | None = None  # set by hand
+
+    @classmethod
+    def of(cls, table: Table, settings: Settings) -> Self:
+        positive = _positive(table, settings.positive)
+        if settings.threshold and positive is None:
+            raise InputError(
+                f"--threshold is for two classes, and {table.target!r} has {len(table.classes)}. "
+                "Leave it out, or give --cost a matrix."
+            )
+        costs = (
+            None if settings.cost is None else read_costs(settings.cost, table.classes, positive)
+        )
+        return cls(
+            classes=table.classes,
+            label_type=table.label_type,
+            positive=positive,
+            costs=costs,
+            threshold=settings.threshold,
+            coverage=settings.coverage,
+        )
+
+    def match_target(self, grid: Grid, target: str, source: str) -> Target:
+        return match_labels(grid, target, self.classes, source)
+
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        return labels
+
+    def check(self, table: Table, split: Split) -> list[Notice]:
+        return check_classes(table, split)
+
+    def fit_target(self, labels: np.ndarray, how: str) -> TargetTransform:
+        return SeenClasses(tuple(np.unique(labels).tolist()), len(self.classes), len(labels))
+
+    def own_labels(self, labels: np.ndarray) -> Any:
+        return self._typed_classes[labels]
+
+    @cached_property
+    def _typed_classes(self) -> np.ndarray:
+        typed = [_FROM_TEXT[self.label_type](label) for label in self.classes]
+        return np.array(typed, object if self.label_type == "str" else None)
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        more = [self.costs and cost_metric(self.costs), self.coverage and COVERAGE, self.chosen]
+        return METRICS | {metric.name: metric for metric in more if metric}
+
+    def row_losses(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return row_losses(labels, outputs)
+
+    def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return outputs[np.arange(len(labels)), labels].clip(EPSILON)
+
+    def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        return -weights @ np.log(terms), -weights / terms
+
+    def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
+        """Where a threshold is tuned, each fold is judged at the one that the others chose."""
+        found: list[Predictions] = []
+        for fold in range(len(folds.labels)):
+            decision, (labels, outputs, weights) = self.plain_decision(), folds.pooled([fold])
+            if self._tunes_threshold and (others := folds.others(fold)):
+                decision = self._with_threshold(decision, folds.pooled(others))
+            found.append(self.predictions(labels, outputs, decision, weights))
+        return found
+
+    def further_scores(self, predictions: ClassPredictions) -> dict[str, float]:
+        if self.positive is None:
+            return {}
+        k, scores, found = self.positive, predictions.class_scores(), dict[str, float]()
+        for name, rows in (
+            ("precision", predictions.counts[:, k]),
+            ("recall", predictions.counts[k]),
+        ):
+            if rows.sum():
+                low, high = wilson(value := float(scores[name][k]), rows.sum())
+                found |= {f"test_{name}": value, f"test_{name}_low": low, f"test_{name}_high": high}
+        return found
+
+    def read_predictions(self, frame: pd.DataFrame) -> Predictions:
+        labels, predicted = (
+            pd.Index(self._typed_classes).get_indexer(frame[name])
+            for name in ("true", "prediction")
+        )
+        outputs = frame[[f"probability_{label}" for label in self.classes]].to_numpy()
+        weights = frame["weight"].to_numpy() if "weight" in frame else None
+        return ClassPredictions(labels, outputs, predicted, self.positive, weights=weights)
+
+    def example_predictions(self) -> tuple[Predictions, Predictions]:
+        count, decision = len(self.classes), ClassDecision(positive=self.positive)
+        labels = np.arange(count).repeat(3)
+        sure = np.eye(count) * (1 - 1e-9) + 1e-9 / count
+        perfect, poor = (sure[(labels + step) % count] for step in (0, 1))
+        return self.predictions(labels, perfect, decision), self.predictions(labels, poor, decision)
+
+    def as_estimator(
+        self, predictions: ClassPredictions, own_labels: bool
+    ) -> tuple[Any, np.ndarray]:
+        from trialbook.tasks.fixed_answers import FixedClassifier
+
+        names = np.arange(len(self.classes))[:: -1 if self.positive == 0 else 1]
+        names = self._typed_classes if own_labels else names
+        order = np.argsort(names)
+        estimator = FixedClassifier(
+            names[predictions.predicted], predictions.outputs[:, order], names[order]
+        )
+        return estimator, names[predictions.labels]
+
+    @property
+    def _tunes_threshold(self) -> bool:
+        fixed = self.threshold or self.costs
+        return self.positive is not None and bool(self.metric.of_confusion) and not fixed
+
+    def _with_threshold(self, decision: ClassDecision, pooled: Pooled) -> ClassDecision:
+        assert self.positive is not None
+        return replace(decision, threshold=best_threshold(*pooled, self.metric, self.positive))
+
+    @property
+    def needs_folds(self) -> bool:
+        """Costs are weighed by probabilities, so those should be calibrated."""
+        return self._tunes_threshold or bool(self.coverage or self.costs)
+
+    def plain_decision(self) -> ClassDecision:
+        threshold = self.threshold
+        if self.costs and self.positive is not None and threshold is None:
+            threshold = cost_threshold(self.costs, self.positive)
+        return ClassDecision(None, self.positive, threshold, self.costs)
+
+    def choose_decision(self, folds: OutOfFold, error_sizes: np.ndarray | None = None) -> Decision:
+        decision = replace(self.plain_decision(), calibration=choose_calibration(folds))
+        pooled = folds.mapped(decision.calibrate).pooled()
+        if self._tunes_threshold:
+            decision = self._with_threshold(decision, pooled)
+        if not self.coverage:
+            return decision
+        doubts = 1 - self.mixing_terms(pooled.labels, pooled.outputs)
+        cut = conformal_cut(doubts, pooled.weights, folds.distinct_rows, self.coverage)
+        return replace(decision, coverage=self.coverage, cut=cut)
+
+    def predictions(
+        self,
+        labels: np.ndarray,
+        outputs: np.ndarray,
+        decision: ClassDecision,
+        weights: np.ndarray | None = None,
+        error_sizes: np.ndarray | None = None,
+    ) -> ClassPredictions:
+        found = ClassPredictions(
+            labels, outputs, decision.labels(outputs), self.positive, weights=weights
+        )
+        if decision.cut is None:
+            return found
+        sets = decision.sets(outputs)
+        return replace(found, covered=sets[np.arange(len(labels)), labels], sizes=sets.sum(axis=1))
+
+    def output_columns(
+        self, outputs: np.ndarray, decision: ClassDecision, error_sizes: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        columns = {"prediction": self.own_labels(decision.labels(outputs))}
+        columns |= {f"probability_{label}": outputs[:, k] for k, label in enumerate(self.classes)}
+        if decision.cut is not None:
+            sets, which = np.unique(decision.sets(outputs), axis=0, return_inverse=True)
+            joined = ["|".join(np.array(self.classes)[each]) for each in sets]
+            columns["prediction_set"] = np.array(joined, object)[which]
+        return columns
+
+    def explained_output(self, outputs: np.ndarray, decision: ClassDecision) -> np.ndarray:
+        return (
+            decision.labels(outputs)
+            if self.positive is None
+            else np.full(len(outputs), self.positive)
+        )
+
+    def describe(
+        self, target: str, test: Any, metrics: dict[str, float], decision: Any, name: str
+    ) -> str:
+        return describe_classifier(self, test, metrics, decision, name)
+
+    def plain_answers(self, target: str, test: Any, baseline: Any) -> dict[str, str]:
+        return answers_of_classifier(self.classes, target, test, baseline)
+
+    def overfitting(self, metrics: dict[str, float]) -> list[Notice]:
+        return overfitted_classifier(metrics)
+
+    def failures(self, test: ClassPredictions) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        wrong = test.labels != test.predicted
+        yield "is wrong on {count} of {rows} rows", np.ones(len(test), bool), wrong
+        if len(self.classes) <= _MOST_CLASSES_SEARCHED:
+            for k, label in enumerate(self.classes):
+                name = repr(label).replace("{", "{{").replace("}", "}}")
+                yield f"misses {{count}} of {{rows}} rows of {name}", test.labels == k, wrong
+
+    def describe_target(self, labels: np.ndarray) -> list[list[str]]:
+        counts = zip(self.classes, np.bincount(labels, minlength=len(self.classes)), strict=True)
+        return [
+            ["class", "rows", "share"],
+            *([c, f"{n:,}", f"{n / len(labels):.1%}"] for c, n in counts),
+        ]
+
+    def describe_answers(self, test: ClassPredictions) -> list[list[list[str]]]:
+        if len(self.classes) > _MOST_CLASSES_SHOWN:
+            return []
+        rows = zip(self.classes, test.counts.tolist(), strict=True)
+        tables = [[["true \\ predicted", *self.classes], *([c, *map(str, row)] for c, row in rows)]]
+        scores = test.class_scores()
+        if self.positive is not None or "coverage" in scores:
+            names = [name for name in scores if name not in ("f1", "test_rows")]
+            cells = [
+                [c, *(f"{scores[name][k]:.3f}" for name in names)]
+                for k, c in enumerate(self.classes)
+            ]
+            tables.append([["class", *(name.replace("_", " ") for name in names)], *cells])
+        return tables
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("classes", "label_type", "positive", "costs", "threshold", "coverage")
+        return {name: getattr(self, name) for name in names}
+
+    def load_decision(self, saved: dict[str, Any]) -> Decision:
+        calibration = saved["calibration"] and Calibration(**saved["calibration"])
+        return replace(ClassDecision(**saved), calibration=calibration)
+
+    def load_target(self, saved: dict[str, Any]) -> TargetTransform:
+        return SeenClasses(tuple(saved["classes"]), saved["n_classes"], saved["rows"])
+
+
+def _positive(table: Table, label: str | None) -> int | None:
+    classes = table.classes
+    if label is None:
+        return 1 if len(classes) == 2 else None
+    if len(classes) != 2:
+        raise InputError(
+            f"--positive is for two classes, and {table.target!r} has {len(classes)}. Leave it out."
+        )
+    matches = [k for k in (0, 1) if classes[k] == label.strip()]
+    matches = matches or [
+        k for k in (0, 1) if classes[k].strip("'\"").casefold() == label.casefold()
+    ]
+    if len(matches) != 1:
+        raise InputError(f"--positive {label!r} is not a class. {choices_for(label, classes)}")
+    return matches[0]

@@ -1,0 +1,54 @@
+"""What a metric is, and what the rest of trialbook needs to know of one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trialbook.tasks.predictions import Predictions
+
+# From a metric, its value, the predictions, and each row's group if there are any.
+Interval = Callable[["Metric", float, Predictions, np.ndarray | None], tuple[float, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    title: str
+    score: Callable[[Any], float]  # of `Predictions`; NaN where it is undefined
+    interval_of: Interval
+    # Each row's first-order term in the metric's error. The terms sum to 0.
+    influence: Callable[[Any], np.ndarray] | None = None
+    meaning: str = ""  # for a reader who knows no statistics
+    sign: int = -1  # sign × the metric is a loss: lower is better
+    perfect: float = 1.0
+    worst: float = 0.0
+    # How much two similar models' scores differ on one row. If `relative`, the metric has no
+    # natural scale, and this is a share of a score's distance from `perfect`.
+    row_spread: float = 0.3
+    relative: bool = False
+    # A search picks the luckiest of its trials, so beating the baseline takes a strict test.
+    no_skill_level: float = 0.003
+    of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # if a threshold is tuned for it
+    of_guessing: Callable[[Any], float] | None = None  # where guessing beats the baseline
+
+    def __call__(self, predictions: Predictions) -> float:
+        return float(self.score(predictions))
+
+    def interval(
+        self, predictions: Predictions, groups: np.ndarray | None = None
+    ) -> tuple[float, float]:
+        """The 95% interval."""
+        if len(predictions) < 2 or (groups is not None and np.ptp(groups) == 0):
+            return min(self.perfect, self.worst), max(self.perfect, self.worst)
+        units = None if groups is None else np.unique_inverse(groups).inverse_indices
+        return self.interval_of(self, self(predictions), predictions, units)
+
+    def shortfall(self, score: float) -> float:
+        """How far a score is from perfect."""
+        return max(self.sign * (score - self.perfect), 0)
+
+    def unit(self, score: float) -> float:
+        """The size that margins near this score are measured in."""
+        return self.shortfall(score) if self.relative else 1.0

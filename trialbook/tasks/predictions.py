@@ -1,0 +1,41 @@
+"""A model's answers on some rows, beside the truth."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    labels: np.ndarray
+    outputs: np.ndarray  # (rows, outputs): each class's probability, or the one predicted number
+    predicted: np.ndarray  # in the terms of `labels`
+    weights: np.ndarray | None = field(default=None, kw_only=True)
+    # With --coverage: whether a row's set or interval holds its label, and how large that is.
+    covered: np.ndarray | None = field(default=None, kw_only=True)
+    sizes: np.ndarray | None = field(default=None, kw_only=True)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Each row's share of the total weight."""
+        if self.weights is None or not self.weights.any():
+            return np.full(len(self), 1 / len(self))
+        return self.weights / self.weights.sum()
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(values.mean() if self.weights is None else self.shares @ values)
+
+    def deviations(self, values: np.ndarray) -> np.ndarray:
+        """Each row's influence on the mean of the values."""
+        return self.shares * (values - self.mean(values))
+
+    def take(self, rows: np.ndarray) -> Self:
+        given = {each.name: getattr(self, each.name) for each in fields(self)}
+        return type(self)(
+            **{k: v[rows] if isinstance(v, np.ndarray) else v for k, v in given.items()}
+        )

@@ -1,0 +1,77 @@
+"""The tasks by name, and which of them a table's target calls for."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from trialbook.data.loading import read_table
+from trialbook.data.table import Table, Target
+from trialbook.io.formats import Source
+from trialbook.io.grid import Grid
+from trialbook.io.limits import MAX_CLASSES
+from trialbook.io.options import ReadOptions
+from trialbook.settings import Settings
+from trialbook.tasks.classification.labels import read_labels
+from trialbook.tasks.classification.task import Classification
+from trialbook.tasks.regression.amounts import read_amounts
+from trialbook.tasks.regression.task import Regression
+from trialbook.tasks.scorers import metric_of
+from trialbook.tasks.task import Task
+
+_TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+_TASK_OF_KIND = {"number": Regression.name, "category": Classification.name}
+TASK_PICTURES = Classification.pictures | Regression.pictures
+_NO_FLAGS = ReadOptions()
+
+
+def load_table(
+    source: Source | None = None,
+    *,
+    target: str | None = None,
+    features: Iterable[str] | None = None,
+    drop: Iterable[str] | None = None,
+    options: ReadOptions = _NO_FLAGS,
+    task: str | None = None,
+) -> Table:
+    return read_table(source, partial(_read_target, task), target, features, drop, options)
+
+
+def task_of(table: Table, settings: Settings) -> Task:
+    task = _TASKS[table.task].of(table, settings)
+    return replace(task, chosen=metric_of(settings.metric, task))
+
+
+def strata_of(table: Table, rows: np.ndarray) -> np.ndarray:
+    return _TASKS[table.task]().strata(table.labels[rows])
+
+
+def saved_task(task: Task) -> dict[str, Any]:
+    return {"name": task.name, **task.to_dict()}
+
+
+def load_task(saved: dict[str, Any]) -> Task:
+    given = {name: value for name, value in saved.items() if name not in ("name", "classes")}
+    return _TASKS[saved["name"]](**given, classes=tuple(saved.get("classes", ())))
+
+
+def _read_target(task: str | None, grid: Grid, target: str, options: ReadOptions) -> Target:
+    """Without --task, numbers are classes unless they are too many for that."""
+    task = task or _TASK_OF_KIND.get(options.kind.get(target, ""))
+    if task == Regression.name:
+        return read_amounts(grid, target, options)
+    if found := read_labels(grid, target, stated=task is not None):
+        return found
+    found = read_amounts(grid, target, options)
+    words = (
+        f"{target!r} is predicted as a number (regression). If its values are classes, pass "
+        "--task classification."
+    )
+    amounts = found.labels[found.known]
+    if not (amounts % 1).any() and len(np.unique(amounts)) <= min(MAX_CLASSES, len(amounts) / 2):
+        grid.warn("task_assumed", target, words)
+    else:
+        grid.notes.append(words)
+    return found

@@ -1,0 +1,251 @@
+"""Regression, as a `Task`."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.split import Split
+from trialbook.data.table import Table, Target
+from trialbook.errors import InputError, Notice
+from trialbook.io.grid import Grid
+from trialbook.rounding import shown
+from trialbook.settings import Settings
+from trialbook.tasks.conformal import COVERAGE, conformal_cut
+from trialbook.tasks.metric import Metric
+from trialbook.tasks.out_of_fold import OutOfFold, Pooled
+from trialbook.tasks.predictions import Predictions
+from trialbook.tasks.regression.amounts import match_amounts
+from trialbook.tasks.regression.checks import check_amounts
+from trialbook.tasks.regression.metrics import REGRESSION_METRICS
+from trialbook.tasks.regression.scaled_target import ScaledTarget
+from trialbook.tasks.task import Decision, TargetTransform, Task
+
+_SKEWED = 1.0
+_OVERFITTING_GAP = 0.1  # in R²
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Regression(Task):
+    name = "regression"
+    loss = REGRESSION_METRICS["rmse"]
+    headline = REGRESSION_METRICS["r2"]
+    stratifies = False
+    pictures = frozenset(
+        ("predicted_vs_true", "residuals", "prediction_surface", "surfaces", "partial_dependence")
+    ) | {"largest_errors", "target_distribution"}
+    estimator_type = "regressor"
+    baseline_words = "one number for every row"
+
+    spelling: dict[str, Any] = field(default_factory=dict)  # of the target's cells
+
+    @classmethod
+    def of(cls, table: Table, settings: Settings) -> Self:
+        given = {
+            name: getattr(settings, name) is not None for name in ("positive", "cost", "threshold")
+        }
+        for flag in (name for name, is_given in given.items() if is_given):
+            raise InputError(
+                f"--{flag} is for classes, and {table.target!r} is predicted as a number. Leave "
+                "it out, or pass --task classification."
+            )
+        if settings.metric == "rmsle" and table.labels.min() < 0:
+            raise InputError(
+                f"--metric rmsle takes logarithms, and {table.target!r} has negative values. Use "
+                "rmse or mae."
+            )
+        return cls(spelling=table.target_spelling, coverage=settings.coverage)
+
+    def match_target(self, grid: Grid, target: str, source: str) -> Target:
+        return match_amounts(grid, target, self.spelling, source)
+
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        """Quartiles."""
+        edges = np.unique(np.quantile(labels, [0.25, 0.5, 0.75], method="lower"))
+        return np.unique_inverse(edges.searchsorted(labels)).inverse_indices
+
+    def check(self, table: Table, split: Split) -> list[Notice]:
+        return check_amounts(table, split, self.strata(table.labels))
+
+    def fit_target(self, labels: np.ndarray, how: str) -> TargetTransform:
+        return ScaledTarget() if how == "raw" else ScaledTarget.fit(labels, log=how == "log")
+
+    def suits_logarithm(self, labels: np.ndarray) -> bool:
+        """Whether the target is skewed, and its logarithm much less so."""
+        if labels.min() < 0 or not np.ptp(labels):
+            return False
+        plain, logs = (
+            (ScaledTarget.fit(labels, log).encode(labels) ** 3).mean() for log in (False, True)
+        )
+        return bool(plain > _SKEWED and abs(logs) < 0.9 * plain)
+
+    def own_labels(self, labels: np.ndarray) -> Any:
+        return labels
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        more = [self.coverage and COVERAGE, self.chosen]
+        return REGRESSION_METRICS | {metric.name: metric for metric in more if metric}
+
+    def row_losses(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return self.mixing_terms(labels, outputs) ** 2
+
+    def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        if self.metric.name == "rmsle":  # nearly linear, for members that nearly agree
+            return np.log1p(outputs[:, 0].clip(0)) - np.log1p(labels)
+        return outputs[:, 0] - labels
+
+    def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """Under errors of unknown size with a density like exp(-|error| ** power). For MAE the
+        power is a little above 1, which keeps the gradient smooth."""
+        power, sizes = 1.2 if self.metric.name == "mae" else 2, np.abs(terms)
+        mean = weights @ sizes**power + 1e-300
+        return math.log(mean) / power, weights * np.sign(terms) * sizes ** (power - 1) / mean
+
+    @property
+    def baseline_params(self) -> dict[str, Any]:
+        return {"strategy": "median" if self.metric.name in ("mae", "rmsle") else "mean"}
+
+    def read_predictions(self, frame: pd.DataFrame) -> Predictions:
+        weights = frame["weight"].to_numpy() if "weight" in frame else None
+        return self.predictions(
+            frame["true"].to_numpy(), frame[["prediction"]].to_numpy(), Decision(), weights
+        )
+
+    def example_predictions(self) -> tuple[Predictions, Predictions]:
+        labels = np.linspace(1, 2, 20)
+        perfect, poor = (
+            self.predictions(labels, each[:, None], Decision()) for each in (labels, labels[::-1])
+        )
+        return perfect, poor
+
+    def as_estimator(self, predictions: Predictions, own_labels: bool) -> tuple[Any, np.ndarray]:
+        from trialbook.tasks.fixed_answers import FixedRegressor
+
+        return FixedRegressor(predictions.predicted), predictions.labels
+
+    def plain_decision(self) -> Decision:
+        return Decision()
+
+    def errors_to_predict(self, folds: OutOfFold) -> np.ndarray | None:
+        return _error_sizes(folds.pooled()) if self.coverage else None
+
+    def choose_decision(self, folds: OutOfFold, error_sizes: np.ndarray | None = None) -> Decision:
+        if not self.coverage or error_sizes is None:
+            return Decision()
+        pooled = folds.pooled()
+        cut = conformal_cut(
+            _error_sizes(pooled) / error_sizes, pooled.weights, folds.distinct_rows, self.coverage
+        )
+        return Decision(coverage=self.coverage, cut=cut)
+
+    def predictions(
+        self,
+        labels: np.ndarray,
+        outputs: np.ndarray,
+        decision: Decision,
+        weights: np.ndarray | None = None,
+        error_sizes: np.ndarray | None = None,
+    ) -> Predictions:
+        found = Predictions(labels, outputs, outputs[:, 0], weights=weights)
+        if decision.cut is None or error_sizes is None:
+            return found
+        reach = decision.cut * error_sizes
+        return replace(found, covered=np.abs(found.predicted - labels) <= reach, sizes=2 * reach)
+
+    def output_columns(
+        self, outputs: np.ndarray, decision: Decision, error_sizes: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        value = outputs[:, 0]
+        if decision.cut is None or error_sizes is None:
+            return {"prediction": value}
+        reach = decision.cut * error_sizes
+        return {
+            "prediction": value,
+            "prediction_low": value - reach,
+            "prediction_high": value + reach,
+        }
+
+    def explained_output(self, outputs: np.ndarray, decision: Decision) -> np.ndarray:
+        return np.zeros(len(outputs), int)
+
+    def describe(
+        self,
+        target: str,
+        test: Predictions,
+        metrics: dict[str, float],
+        decision: Decision,
+        name: str,
+    ) -> str:
+        value, low, high = (
+            shown(metrics.get(f"test_mae{end}", math.inf), 3) for end in ("", "_low", "_high")
+        )
+        words = (
+            f"On {len(test):,} test rows that it never saw, {name} is typically off by {value} in "
+            f"{target}, and the true figure is likely between {low} and {high}."
+        )
+        if metrics.get("test_r2_low", 1) <= 0:
+            words += " These rows do not show that it does better than their average."
+        if test.sizes is not None:
+            words += (
+                f" Its intervals hold the true value for {metrics['test_coverage']:.1%} of the "
+                f"rows, where {decision.coverage:.1%} was asked, and are "
+                f"{shown(test.mean(test.sizes), 3)} wide on average."
+            )
+        return words
+
+    def plain_answers(
+        self, target: str, test: Predictions, baseline: Predictions
+    ) -> dict[str, str]:
+        errors = test.predicted - test.labels
+        own, guess = (shown(REGRESSION_METRICS["mae"](each), 3) for each in (test, baseline))
+        far, worst = shown(np.quantile(np.abs(errors), 0.9), 3), int(np.abs(errors).argmax())
+        said, true = shown(test.predicted[worst], 3), shown(test.labels[worst], 3)
+        return {
+            "does": f"It looks at a row and estimates its {target}.",
+            "good": f"On {len(test):,} rows that it had never seen, it is typically off by {own}. "
+            f"Always guessing {shown(baseline.predicted[0], 3)} is typically off by {guess}.",
+            "wrong": f"One row in ten is off by more than {far}. At worst it says {said} where "
+            f"the truth is {true}.",
+        }
+
+    def overfitting(self, metrics: dict[str, float]) -> list[Notice]:
+        training, test = metrics.get("train_r2", 0), metrics.get("test_r2", 1)
+        if training - test < max(_OVERFITTING_GAP, 2 * (metrics.get("test_r2_high", 1) - test)):
+            return []
+        message = (
+            f"The model's R² is {training:.2f} on its training rows but {test:.2f} on the test "
+            "rows, so much of what it learned is particular to them. Expect the test figure; "
+            "more rows or a more constrained model may narrow the gap."
+        )
+        return [Notice("overfitting", None, message)]
+
+    def failures(self, test: Predictions) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        errors = np.abs(test.predicted - test.labels)
+        large = np.quantile(errors, 0.8)
+        yield (
+            f"is off by more than {shown(large, 3)} on {{count}} of {{rows}} rows",
+            np.ones(len(test), bool),
+            errors > large,
+        )
+
+    def describe_target(self, labels: np.ndarray) -> list[list[str]]:
+        values = [*np.quantile(labels, [0, 0.25, 0.5, 0.75, 1]), labels.mean()]
+        return [["least", "25%", "median", "75%", "greatest", "mean"], [*map(shown, values)]]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"spelling": self.spelling, "coverage": self.coverage}
+
+    def load_decision(self, saved: dict[str, Any]) -> Decision:
+        return Decision(**saved)
+
+    def load_target(self, saved: dict[str, Any]) -> TargetTransform:
+        return ScaledTarget(**saved)
+
+
+def _error_sizes(pooled: Pooled) -> np.ndarray:
+    return np.abs(pooled.outputs[:, 0] - pooled.labels)

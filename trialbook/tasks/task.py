@@ -1,0 +1,259 @@
+"""The one interface behind which classification and regression differ.
+
+A model's *outputs* are (rows, outputs): each class's probability, or the one predicted number.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.split import Split
+from trialbook.data.table import Table, Target
+from trialbook.errors import Notice
+from trialbook.io.grid import Grid
+from trialbook.settings import Settings
+from trialbook.tasks.metric import Metric
+from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.tasks.predictions import Predictions
+
+
+class TargetTransform(ABC):
+    """Labels → what a family is fitted to, and that family's outputs → the task's."""
+
+    n_outputs: int  # that the family gives
+    is_constant: bool  # the rows leave nothing to fit
+    loss_unit: float | None  # turns a family's own loss into the task's, where a factor does
+
+    @abstractmethod
+    def encode(self, labels: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def decode(self, outputs: np.ndarray) -> np.ndarray: ...
+
+    @abstractmethod
+    def as_outputs(self, y: np.ndarray) -> np.ndarray:
+        """The outputs that are exactly right for encoded labels."""
+
+    def can_score(self, y: np.ndarray) -> np.ndarray:
+        """Which encoded labels a family's loss is defined for."""
+        return np.ones(len(y), bool)
+
+    def fitted_to(
+        self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]
+    ) -> "TargetTransform":
+        """Completed, where that takes the family's outputs on some of its own rows."""
+        return self
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What follows a fit. Each task has its own, chosen on the folds and saved with the model."""
+
+    coverage: float | None = field(default=None, kw_only=True)
+    cut: float | None = field(default=None, kw_only=True)  # the conformal score at that coverage
+
+    def calibrate(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+    def labels(self, outputs: np.ndarray) -> np.ndarray:
+        """What is predicted, from calibrated outputs."""
+        return outputs[:, 0]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return {}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Task(ABC):
+    name: ClassVar[str]
+    loss: ClassVar[Metric]  # what the families minimise, and the default metric
+    headline: ClassVar[Metric]  # the score that a newcomer reads first
+    stratifies: ClassVar[bool]  # whether a split keeps the shares of `strata`
+    pictures: ClassVar[frozenset[str]]  # of those that only some tasks have
+    estimator_type: ClassVar[str]  # in scikit-learn's tags
+    baseline_words: ClassVar[str]  # what the baseline predicts
+
+    classes: tuple[str, ...] = ()
+    chosen: Metric | None = None
+    coverage: float | None = None
+
+    # The target
+
+    @classmethod
+    @abstractmethod
+    def of(cls, table: Table, settings: Settings) -> Self:
+        """For this table, without the chosen metric. It refuses options that make no sense."""
+
+    @abstractmethod
+    def match_target(self, grid: Grid, target: str, source: str) -> Target:
+        """Read a second table's labels as the first one's were."""
+
+    @abstractmethod
+    def strata(self, labels: np.ndarray) -> np.ndarray:
+        """The labels sorted into a few classes, for splitting, checking and ranking features."""
+
+    @abstractmethod
+    def check(self, table: Table, split: Split) -> list[Notice]: ...
+
+    @abstractmethod
+    def fit_target(self, labels: np.ndarray, how: str) -> TargetTransform:
+        """`how` is `standard`, `log`, or `raw` for a user's own estimator."""
+
+    def suits_logarithm(self, labels: np.ndarray) -> bool:
+        return False
+
+    @abstractmethod
+    def own_labels(self, labels: np.ndarray) -> Any:
+        """As the user's table has them."""
+
+    # Scores
+
+    @property
+    @abstractmethod
+    def metrics(self) -> dict[str, Metric]:
+        """All that are measured on the test rows."""
+
+    @property
+    def metric(self) -> Metric:
+        """The one that a search optimises."""
+        return self.chosen or self.loss
+
+    @abstractmethod
+    def row_losses(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """What the `loss` is a function of the mean of."""
+
+    def loss_of(
+        self, labels: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
+        return self.loss(self.predictions(labels, outputs, self.plain_decision(), weights))
+
+    @abstractmethod
+    def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """A number for each row, such that a blend's number is the same blend of its members'."""
+
+    @abstractmethod
+    def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log likelihood of a row, on average, and its gradient in those numbers."""
+
+    def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
+        decision = self.plain_decision()
+        pooled = [folds.pooled([fold]) for fold in range(len(folds.labels))]
+        return [
+            self.predictions(each.labels, each.outputs, decision, each.weights) for each in pooled
+        ]
+
+    def fold_scores(self, folds: OutOfFold) -> dict[str, list[float]]:
+        """Each fold's loss, headline score and chosen metric."""
+        predictions = self.fold_predictions(folds)
+        metrics = {each.name: each for each in (self.loss, self.headline, self.metric)}
+        return {name: [metric(each) for each in predictions] for name, metric in metrics.items()}
+
+    def scores_by_chance(self, baseline: OutOfFold) -> list[float]:
+        """Of the baseline's predictions: each fold's score, or that of guessing if it is better."""
+        score = self.metric.of_guessing or self.metric
+        return [score(each) for each in self.fold_predictions(baseline)]
+
+    def further_scores(self, predictions: Any) -> dict[str, float]:
+        """For a segment, beside the metrics."""
+        return {}
+
+    @abstractmethod
+    def read_predictions(self, frame: pd.DataFrame) -> Predictions:
+        """From `true`, `weight` and the output columns, as a run stores them."""
+
+    @property
+    def baseline_params(self) -> dict[str, Any]:
+        return {}
+
+    @abstractmethod
+    def example_predictions(self) -> tuple[Predictions, Predictions]:
+        """Perfect ones and poor ones, on made-up rows, to try a user's metric on."""
+
+    @abstractmethod
+    def as_estimator(self, predictions: Any, own_labels: bool) -> tuple[Any, np.ndarray]:
+        """A fitted estimator that gives these predictions, and the labels to score it against."""
+
+    # What follows a fit
+
+    @property
+    def needs_folds(self) -> bool:
+        """Whether even a single setting must be cross-validated, for its `Decision`."""
+        return self.coverage is not None
+
+    @abstractmethod
+    def plain_decision(self) -> Decision:
+        """Where there are no folds to choose one on."""
+
+    @abstractmethod
+    def choose_decision(self, folds: OutOfFold, error_sizes: np.ndarray | None = None) -> Decision:
+        """`error_sizes` are the pooled rows' predicted errors, if `errors_to_predict` gave any."""
+
+    def errors_to_predict(self, folds: OutOfFold) -> np.ndarray | None:
+        """The pooled rows' errors, where answers need a second model that predicts their size."""
+        return None
+
+    @abstractmethod
+    def predictions(
+        self,
+        labels: np.ndarray,
+        outputs: np.ndarray,
+        decision: Any,
+        weights: np.ndarray | None = None,
+        error_sizes: np.ndarray | None = None,
+    ) -> Predictions:
+        """`outputs` are calibrated already, here and below."""
+
+    @abstractmethod
+    def output_columns(
+        self, outputs: np.ndarray, decision: Any, error_sizes: np.ndarray | None = None
+    ) -> dict[str, Any]:
+        """What a model answers, `prediction` first."""
+
+    @abstractmethod
+    def explained_output(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
+        """For each row, the position of the output that reasons and --top are about."""
+
+    # Words
+
+    @abstractmethod
+    def describe(
+        self, target: str, test: Any, metrics: dict[str, float], decision: Any, name: str
+    ) -> str:
+        """A few sentences on how well the model of this name does."""
+
+    @abstractmethod
+    def plain_answers(self, target: str, test: Any, baseline: Any) -> dict[str, str]:
+        """For a reader who knows no statistics: what it `does`, how `good` it is, and `wrong`."""
+
+    @abstractmethod
+    def overfitting(self, metrics: dict[str, float]) -> list[Notice]: ...
+
+    @abstractmethod
+    def failures(self, test: Any) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """Ways to fail, for the search of weak segments: words with `{count}` and `{rows}`, the
+        rows that could fail so, and those that did."""
+
+    @abstractmethod
+    def describe_target(self, labels: np.ndarray) -> list[list[str]]:
+        """A small table for a terminal, with its heading."""
+
+    def describe_answers(self, test: Any) -> list[list[list[str]]]:
+        """Further tables for a terminal."""
+        return []
+
+    # The saved form
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The keyword arguments that make it again, in JSON's terms, without the chosen metric."""
+
+    @abstractmethod
+    def load_decision(self, saved: dict[str, Any]) -> Decision: ...
+
+    @abstractmethod
+    def load_target(self, saved: dict[str, Any]) -> TargetTransform: ...

@@ -1,0 +1,102 @@
+"""`evaluate`: a saved model on later rows. Has it got worse, and have its rows changed?"""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from trialbook.errors import InputError, Notice, without_passwords
+from trialbook.evaluation.blend import BLEND
+from trialbook.evaluation.degradation import compare_with_test
+from trialbook.evaluation.evaluated_model import score_model
+from trialbook.fitting.later_data import read_later_data
+from trialbook.inspection.drift import monitor_of, reliance_of
+from trialbook.io.cells import listed
+from trialbook.models.model import Model
+from trialbook.reporting.results import EvaluateResult
+from trialbook.reporting.run_report import RunReport
+from trialbook.reporting.terminal import link_lines
+from trialbook.tracking.fetching import fetch_model, scores_at_test
+from trialbook.tracking.invocation import Invocation
+from trialbook.tracking.location import run_link, ui_command
+from trialbook.tracking.publishing import publish_alone, publishing
+
+
+def evaluate(call: Invocation, model_uri: str, source: Any, labels: Any) -> EvaluateResult:
+    if source is None:
+        raise InputError("evaluate needs rows. Give a table's path, or a DataFrame.")
+    fetched = fetch_model(model_uri)
+    model, family = fetched.model, fetched.metadata.get("family") or fetched.model.members[0].family
+    family = (
+        BLEND if "family" not in fetched.metadata and len(model.members) > 1 else family
+    )  # format 1
+    later = read_later_data(
+        model, source, labels, call.settings, fetched.metadata.get("scored_by", {})
+    )
+    dataset, raw, monitor = later.dataset, model.raw_outputs(later.rows), monitor_of(model)
+    monitor.add(later.rows, raw)
+    drift = monitor.warnings(partial(reliance_of, model))
+    then, model_id = scores_at_test(fetched)
+    tags: dict[str, Any] = {"evaluates": model_id, "model": without_passwords(model_uri)}
+    fields: dict[str, Any] = {"drift": [asdict(notice) for notice in drift]}
+
+    if not later.labelled.any():
+        conclusion = (
+            f"The {len(later.rows):,} rows have no labels in {model.target!r}, so the model "
+            f"cannot be scored; --labels gives them. {_drift_in_words(drift, model)}"
+        )
+        warnings, key = [*dataset.warnings, *drift], uuid.uuid4().hex
+        with publishing(call, dataset) as publisher:
+            publisher.open(key, "evaluate", f"evaluate {family} on {dataset.table.name}", **tags)
+            opened = publisher.finish_without_scores(key, conclusion, warnings, drift)
+        links = link_lines(run_link(opened.experiment_id, opened.run_id), ui_command())
+        return EvaluateResult(
+            **fields,
+            run_id=opened.run_id,
+            metrics={},
+            segments=[],
+            conclusion=conclusion,
+            warnings=warnings + opened.warnings,
+            _links=links,
+        )
+
+    evaluated = score_model(model, dataset, family, raw[later.labelled])
+    evaluated.label = f"evaluate {family}"
+    comparison, is_worse = compare_with_test(dataset.task, then, evaluated.metrics)
+    conclusion = f"{comparison} {_drift_in_words(drift, model)}"
+    warnings = [
+        *([Notice("worse_than_at_test", None, comparison)] * is_worse),
+        *dataset.warnings,
+        *drift,
+    ]
+    report = RunReport(
+        "",
+        evaluated,
+        f"{conclusion} {evaluated.in_words()}",
+        warnings,
+        model_uri=without_passwords(model_uri),
+        drift=drift,
+    )
+    publish_alone(call, report, "evaluate", **tags)
+    return EvaluateResult(
+        **fields,
+        run_id=report.run_id,
+        metrics=evaluated.metrics,
+        segments=report.segments,
+        conclusion=conclusion,
+        warnings=report.warnings,
+        _report=report,
+    )
+
+
+def _drift_in_words(drift: Sequence[Notice], model: Model) -> str:
+    if columns := list(dict.fromkeys(each.column for each in drift if each.column)):
+        return f"The rows differ from its training rows in {listed(columns, 5)}."
+    if drift:
+        return "Its answers have shifted since training."
+    return (
+        "No column has clearly changed since training."
+        if model.profile
+        else "It is too old to carry a profile of its training rows, so shifts cannot be seen."
+    )
