@@ -29,7 +29,7 @@ def main() -> None:
         fold_cache = replace(dataset.fold_cache(), device=device)
         space = Space.of_family(get_family("xgboost"), fold_cache.shape, {}, ())
         for setting in space.first_trials:
-            record, _ = TrialJob("xgboost", space.replay(setting), "log_loss", 1)(fold_cache, stop)
+            record = TrialJob("xgboost", space.replay(setting))(fold_cache, stop).record
             if record.state != "complete":
                 raise RuntimeError(record.reason)
             print(
@@ -39,8 +39,9 @@ def main() -> None:
         started = time.perf_counter()
         refit = FinalFitJob("xgboost", record.params)(fold_cache, stop)
         seconds = time.perf_counter() - started
-        saved = replace(refit.member, predictor=BoosterPredictor(**refit.fit.predictor.state()))
-        gap = np.abs(saved.probabilities(test) - refit.scored.test).max()
+        (member,) = refit.members
+        saved = replace(member, predictor=BoosterPredictor(**member.predictor.state()))
+        gap = np.abs(saved.outputs(test) - refit.test_outputs).max()
         print(f"{device}: final fit {seconds:.1f} s; its saved form on the CPU differs by {gap:g}")
 
 

@@ -76,7 +76,7 @@ def measure(trials: int, storage: str | None) -> list[Reading]:
             tracker.flush()
             children = psutil.Process().children()
             (logger,) = [
-                each for each in children if "trialbook.runtime.background" in each.cmdline()
+                each for each in children if "trialbook.runtime.background" in str(each.cmdline())
             ]
             memory = sum(process.memory_info().rss for process in (psutil.Process(), logger))
             logging = sum(logger.cpu_times()[:2])

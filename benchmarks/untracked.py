@@ -6,12 +6,14 @@ from typing import Any
 
 from trialbook.cli.main import main
 from trialbook.tracking import invocation as call
+from trialbook.tracking.messages import Logged, LogResult, Message, Opened, OpenRun
 
 
 class NoTracker:
-    def send(self, method: str, *args: Any) -> Future:
+    def send(self, message: Message) -> Future:
         future: Future = Future()
-        future.set_result(("", []) if method == "log_result" else "")
+        replies = {OpenRun: Opened("", "", []), LogResult: Logged("", [])}
+        future.set_result(replies.get(type(message)))
         return future
 
     def result(self, future: Future) -> Any:
@@ -19,6 +21,9 @@ class NoTracker:
 
     def check(self) -> None:
         pass
+
+    def backlog_seconds(self) -> float:
+        return 0
 
     flush = check
 

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from contextlib import contextmanager
@@ -36,6 +37,9 @@ def tables():
     folder = ROOT.parent / "shared" / "tables"
     if not folder.is_dir():
         pytest.skip("the public tables are not at ../shared/tables")
+    for manifest in (folder / "manifest.json", folder / "wider" / "manifest.json"):
+        files = [manifest.with_name(entry["file"]) for entry in json.loads(manifest.read_text())]
+        assert not [file.name for file in files if not file.exists()], "some tables are missing"
     return folder
 
 
@@ -64,6 +68,13 @@ def working_in(empty_store):
             yield mlflow.MlflowClient(uri)
 
     return enter
+
+
+@pytest.fixture(scope="module")
+def module_store(working_in, tmp_path_factory):
+    """One store and folder for all the tests of a module."""
+    with working_in(tmp_path_factory.mktemp("module")) as client:
+        yield client
 
 
 @pytest.fixture

@@ -17,7 +17,19 @@ CASES = {
     "train gd empty.csv": "empty",
     "train gd .": "folder",
     "train gd orders.csv --target outcom": "Did you mean 'outcome'?",
-    "train gd orders.csv --target price": "price",
+    "train logistic orders.csv --target price": "--task",
+    "train gd orders.csv --target price --task classification": "price",
+    "train gd orders.csv --kind price=colour": "number",
+    "train gd orders.csv --weight city": "does not hold numbers",
+    "train gd orders.csv --id city": "--id",
+    "train gd --coverage 90": "between 0 and 1",
+    "train gd --metric cost": "needs --cost",
+    "train gd --tag alone": "--tag",
+    "train gd --register ..": "NAME@ALIAS",
+    "diff nothing else": "trialbook runs",
+    "runs --sort 'a;b'": "no metric",
+    "evaluate models:/m-0 orders.csv": "Give the model URI",
+    "predict models:/m-0 orders.csv --top many": "10%",
     "train gd one-class.csv": "one",
     "train gd orders.csv --features prize": "Did you mean 'price'?",
     "train gd orders.csv --drop outcome": "is the target",
@@ -69,7 +81,7 @@ CASES = {
 @pytest.mark.parametrize(("words", "remedy"), CASES.items(), ids=CASES)
 def test_one_line_and_status_2(command, store, words, remedy):
     orders().to_csv("orders.csv", index=False)
-    orders().assign(evaluated="same").to_csv("one-class.csv", index=False)
+    orders().assign(outcome="same").to_csv("one-class.csv", index=False)
     Path("empty.csv").touch()
 
     ended = command(*shlex.split(words))

@@ -10,7 +10,7 @@ from tests.support.orders import CLASSES, orders
 
 RUN_FIELDS = {
     *("warnings", "run_id", "model_uri", "family"),
-    *("params", "classes", "metrics", "confusion_matrix"),
+    *("params", "classes", "metrics", "confusion_matrix", "task", "segments"),
 }
 
 
@@ -22,7 +22,7 @@ def file(store):
 
 def test_check_describes_the_table_and_logs_nothing(command, file, store):
     found = command("check", file, "--drop", "gift", "--json").json
-    assert found.keys() == {"warnings", "rows", "target", "classes", "columns"}
+    assert found.keys() == {"warnings", "rows", "target", "task", "classes", "columns"}
     assert (found["rows"], found["target"]) == (120, "outcome")
     assert found["classes"] == dict.fromkeys(CLASSES, 40)
     assert [(c["name"], c["kind"], c["missing"], c["used"]) for c in found["columns"]] == [
@@ -84,7 +84,7 @@ def test_compare_prints_a_leaderboard_and_the_way_on(command):
         "--no-plots",
     ]
     found = command(*words, "--json").json
-    assert found.keys() == RUN_FIELDS | {"leaderboard", "conclusion", "study"}
+    assert found.keys() == RUN_FIELDS | {"leaderboard", "conclusion", "recommended", "study"}
     board = {row["family"]: row for row in found["leaderboard"]}
     assert board.keys() == {"logistic", "svm", "blend", "baseline"}
     assert board[found["family"]]["verdict"] == "best"
@@ -105,7 +105,7 @@ def test_predict_writes_to_standard_output_or_a_file(command, file):
     assert list(rows) == [*orders(), "prediction", *(f"probability_{c}" for c in CLASSES)]
 
     written = command("predict", uri, file, "--output", "out.csv", "--json").json
-    assert written == {"rows": 120, "output": "out.csv", "predictions": None}
+    assert written == {"rows": 120, "output": "out.csv", "predictions": None, "warnings": []}
     assert Path("out.csv").read_text(encoding="utf-8") == printed
     records = command("predict", uri, file, "--json").json["predictions"]
     assert [each["prediction"] for each in records] == rows["prediction"].tolist()

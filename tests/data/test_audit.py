@@ -93,7 +93,7 @@ def test_few_test_rows_or_groups_are_reported():
 
 
 def test_a_test_table_is_checked_against_groups_and_times():
-    frame = clean().assign(when=np.arange(400) // 10)
+    frame = clean().sample(frac=1, random_state=0).assign(when=np.arange(400) // 10)
     apart = {"target": "label", "test_data": frame[300:]}
     overlapping = {"target": "label", "test_data": frame[275:]}
     assert found(frame[:300], group="when", **apart) == {}

@@ -2,38 +2,39 @@ import io
 import json
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from trialbook.data.conform import conform
-from trialbook.data.loading import load_table, read_rows
+from tests.support.new_rows import conformed_frame, rows_for
 from trialbook.data.table import Column
 from trialbook.errors import InputError
-from trialbook.io.options import ReadOptions
+from trialbook.tasks.registry import load_table
 
 TEXT = "cost;share;day;job;y\n" + "1.234,5;12%;13/02/2024; Private;a\n2,5;?;01/02/2024;7;b\n" * 2
 NUMBER, CATEGORY, DATE = Column("x", "number"), Column("x", "category"), Column("x", "date")
 
 
 def conformed(cells, column):
-    return conform(pd.DataFrame({"x": cells}), [column])["x"].tolist()
+    return conformed_frame(pd.DataFrame({"x": cells}), [column])["x"].tolist()
 
 
 def test_raw_rows_give_the_training_frame(load):
     table = load(TEXT)
-    columns = [Column(**json.loads(json.dumps(asdict(column)))) for column in table.columns]
+    columns = [replace(c, spelling=json.loads(json.dumps(c.spelling))) for c in table.columns]
     for reading in ({"dtype": str, "keep_default_na": False}, {}, {"dtype": "category"}):
         raw = pd.read_csv(io.StringIO(TEXT), sep=";", **reading).iloc[:, ::-1]
-        pd.testing.assert_frame_equal(conform(raw.set_axis([7, 7, 1, 0]), columns), table.frame)
+        pd.testing.assert_frame_equal(
+            conformed_frame(raw.set_axis([7, 7, 1, 0]), columns), table.frame
+        )
 
 
 def test_one_row_is_read_by_the_saved_spelling(load):
     row = pd.DataFrame([{"Cost ": "1.234", "share": 12, "day": "01/02/2024", "job": 7.0}])
     expected = [1234, 12, pd.Timestamp("2024-02-01"), "7"]
-    assert conform(row, load(TEXT).columns).iloc[0].tolist() == expected
+    assert conformed_frame(row, load(TEXT).columns).iloc[0].tolist() == expected
 
 
 @pytest.mark.parametrize("rows", [0, 2])
@@ -41,7 +42,7 @@ def test_one_row_is_read_by_the_saved_spelling(load):
 def test_an_empty_column_of_any_type(dtype, rows):
     frame = pd.DataFrame({"x": pd.Series([None] * rows, dtype=dtype)})
     for column, kind in ((NUMBER, "float64"), (CATEGORY, "category"), (DATE, "datetime64[us]")):
-        typed = conform(frame, [column])["x"]
+        typed = conformed_frame(frame, [column])["x"]
         assert (typed.dtype.name, typed.isna().sum()) == (kind, rows)
 
 
@@ -56,14 +57,14 @@ def test_typed_cells():
 
 def test_numbered_columns_stand_for_those_of_a_headerless_file():
     frame = pd.DataFrame([[1, 2, 3]])
-    assert conform(frame, [Column("column_2", "number")])["column_2"].tolist() == [2]
+    assert conformed_frame(frame, [Column("column_2", "number")])["column_2"].tolist() == [2]
 
 
 def test_a_missing_or_repeated_feature_is_named():
     with pytest.raises(InputError, match="lack 'x'"):
-        conform(pd.DataFrame({"z": [1]}), [NUMBER])
+        conformed_frame(pd.DataFrame({"z": [1]}), [NUMBER])
     with pytest.raises(InputError, match="2 columns are named 'x'"):
-        conform(pd.DataFrame([[1, 2]], columns=["x", "x"]), [NUMBER])
+        conformed_frame(pd.DataFrame([[1, 2]], columns=["x", "x"]), [NUMBER])
 
 
 @pytest.mark.parametrize(
@@ -108,5 +109,5 @@ def test_it_needs_no_other_library():
 
 def test_iris_can_be_named_as_the_rows_to_predict():
     table = load_table()
-    rows = read_rows("iris", table.columns, ReadOptions(), table.header, target=table.target)
-    pd.testing.assert_frame_equal(conform(rows, table.columns), table.frame)
+    rows = rows_for(table, "iris")
+    pd.testing.assert_frame_equal(conformed_frame(rows, table.columns), table.frame)

@@ -2,16 +2,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.new_rows import conformed_frame, rows_for
 from trialbook.data.conform import conform
-from trialbook.data.loading import find_column, load_table, load_test_rows, read_rows
+from trialbook.data.loading import find_column, with_test_rows
 from trialbook.errors import InputError
 from trialbook.io.options import ReadOptions
+from trialbook.settings import Settings
+from trialbook.tasks.registry import load_table, task_of
 
 
-def rows_for(table, source, **options):
-    return read_rows(
-        source, table.features, ReadOptions(**options), table.header, target=table.target
-    )
+def load_test_rows(source, table, options):
+    return with_test_rows(source, table, options, task_of(table, Settings()).match_target)
 
 
 def test_iris_is_the_default():
@@ -92,7 +93,8 @@ def test_rows_with_or_without_header_and_target(count, header, with_target, plan
     new = plants if with_target else plants.drop(columns="kind")
     rows = rows_for(table, saved(new[:count].to_csv(index=False, header=header), "new.csv"))
     assert (
-        conform(rows, table.features).to_numpy().tolist() == table.frame[:count].to_numpy().tolist()
+        conformed_frame(rows, table.features).to_numpy().tolist()
+        == table.frame[:count].to_numpy().tolist()
     )
 
 
@@ -100,7 +102,7 @@ def test_rows_with_or_without_header_and_target(count, header, with_target, plan
 def test_what_is_above_headerless_rows_gets_no_prediction(first, plants, load, saved):
     table = load(plants.to_csv(index=False, header=False))
     rows = rows_for(table, saved(first + plants.iloc[:, :3].to_csv(index=False, header=False)))
-    pd.testing.assert_frame_equal(conform(rows, table.features), table.frame)
+    pd.testing.assert_frame_equal(conformed_frame(rows, table.features), table.frame)
 
 
 def test_one_headerless_row_of_words(load, saved):
@@ -129,12 +131,15 @@ def test_columns_are_taken_by_position_only_on_request(plants, saved):
 def test_flags_overrule_the_saved_spelling(load, saved):
     table = load("x;day;y\n1.5;2024-01-01;a\n2.5;2024-01-02;b\n")
     rows = rows_for(table, saved("x;day\n1,234;01/02/2024\n"), decimal=",", date_order="dmy")
-    assert conform(rows, table.features).iloc[0].tolist() == [1.234, pd.Timestamp("2024-02-01")]
+    assert conformed_frame(rows, table.features).iloc[0].tolist() == [
+        1.234,
+        pd.Timestamp("2024-02-01"),
+    ]
 
 
 def test_fractions_for_a_percent_column_are_reported(load):
-    rows = rows_for(load("x,y\n12%,a\n50%,b\n"), pd.DataFrame({"x": [0.12]}))
-    assert [warning["code"] for warning in rows.attrs["warnings"]] == ["mixed_spelling"]
+    _, warnings = conform(pd.DataFrame({"x": [0.12]}), load("x,y\n12%,a\n50%,b\n").features)
+    assert [warning.code for warning in warnings] == ["mixed_spelling"]
 
 
 @pytest.mark.parametrize("extension", ["xlsx", "parquet"])

@@ -4,18 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trialbook.data.conform import conform
-from trialbook.data.loading import load_table, read_rows
-from trialbook.io.options import ReadOptions
+from tests.support.new_rows import conformed_frame, rows_for
+from trialbook.tasks.registry import load_table
 
 # Each file, and the columns that it should be warned about.
 WARNED = {
     "iris.data": [],
     "Iris.csv": ["Id"],
     "penguins.csv": [],
-    "titanic_train.csv": ["PassengerId", "Name", "Ticket", "Cabin"],
+    "titanic_train.csv": ["PassengerId", "Ticket", "Cabin"],
     "adult.data.gz": [],
-    "winequality-red.csv": [],
+    "winequality-red.csv": ["quality"],
     "letterdata.csv": [],
     "mammography.csv": [],
     "parkinsons.data": ["name"],
@@ -44,6 +43,6 @@ def test_a_public_table_matches_its_manifest(file, tables):
         np.testing.assert_allclose(table.frame[name], cells, rtol=1e-14)
     assert [c.missing for c in table.columns] == expected[table.frame.columns].isna().sum().tolist()
 
-    rows = read_rows(tables / file, table.columns, ReadOptions(), table.header, target=table.target)
+    rows = rows_for(table, tables / file)
     for raw in (rows, expected):
-        pd.testing.assert_frame_equal(conform(raw, table.columns), table.frame)
+        pd.testing.assert_frame_equal(conformed_frame(raw, table.columns), table.frame)

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trialbook.data.loading import load_table
 from trialbook.data.selection import choose_features
 from trialbook.errors import InputError
+from trialbook.tasks.registry import load_table
 
 ROWS = 200
 

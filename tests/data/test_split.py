@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import train_test_split
 
-from trialbook.data.loading import load_table
+from tests.support.churn import customers
 from trialbook.data.split import make_folds, split_table
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.settings import Settings
+from trialbook.tasks.registry import load_table
 
 
 def frame_of(labels, **columns):
@@ -187,7 +188,7 @@ def test_the_folds_depend_on_the_seed_alone():
 )
 def test_the_positive_class_is_the_second_unless_named(classes, given, expected):
     assert (
-        prepare_dataset(frame_of(classes * 20), Settings.of({"positive": given})).positive
+        prepare_dataset(frame_of(classes * 20), Settings.of({"positive": given})).task.positive
         == expected
     )
 
@@ -196,3 +197,19 @@ def test_the_positive_class_is_the_second_unless_named(classes, given, expected)
 def test_a_wrong_positive_class_is_refused(classes, words):
     with pytest.raises(InputError, match=words):
         prepare_dataset(frame_of([*classes] * 20), Settings(positive="c"))
+
+
+def test_with_an_id_a_row_keeps_its_side_and_its_fold_when_the_table_is_sorted_or_grows():
+    def places(rows):
+        dataset = prepare_dataset(rows, Settings(id="customer"))
+        ids = rows["customer"].to_numpy()
+        found = dict.fromkeys(ids[dataset.split.test], "test")
+        for fold, (_, held) in enumerate(dataset.folds.rows[:5]):
+            found |= dict.fromkeys(ids[held], fold)
+        return found
+
+    rows = customers()
+    before = places(rows)
+    assert list(before.values()).count("test") == pytest.approx(0.3 * len(rows), rel=0.1)
+    assert places(rows.sort_values("price")) == before
+    assert places(pd.concat([customers(500, seed=1), rows])).items() >= before.items()

@@ -1,4 +1,4 @@
-"""A study's ledger, driven by hand."""
+"""A study's store, driven by hand."""
 
 from contextlib import contextmanager
 

@@ -1,4 +1,4 @@
-"""A short, seeded version of `python -m tests.support.faults`."""
+"""A short, seeded version of `python -m benchmarks.faults`."""
 
 import random
 

@@ -138,7 +138,7 @@ def test_an_unnamed_study_says_how_to_resume_it(store, capsys):
 def test_the_audit_sees_damage_and_a_resume_repairs_it(audit, store):
     study = search(trials=4).run_id
     lost, doubled, *_ = audit.runs("trial")
-    store.delete_run(lost.info.run_id)
+    store.delete_tag(lost.info.run_id, "mlflow.parentRunId")
     store.create_run("0", tags={k: v for k, v in doubled.data.tags.items() if "runName" not in k})
     store.update_run(study, status="RUNNING")
     assert audit.faults(4) == {"lost": 1, "doubled": 1, "stuck": 2}

@@ -1,4 +1,3 @@
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -6,9 +5,7 @@ import pytest
 from tests.durability.quick import search
 from trialbook.tracking.messages import RunData, TrialRun
 from trialbook.tracking.store import create_sqlite_store
-from trialbook.tracking.trial_runs import SqliteTrialRuns, TrialRuns
-
-WRITERS = [TrialRuns, SqliteTrialRuns]
+from trialbook.tracking.trial_runs import TrialRuns
 
 
 def trial_run(number, failed=False):
@@ -25,35 +22,33 @@ def children(store, study):
     return store.search_runs(["0"], f"tags.`mlflow.parentRunId` = '{study.run_id}'")
 
 
-def dump(file):
-    with closing(sqlite3.connect(file)) as connection:
-        return list(connection.iterdump())
-
-
-@pytest.mark.parametrize("failed", [False, True])
-def test_a_run_written_straight_into_the_store_has_the_clients_rows(store, tmp_path, failed):
-    written = []
-    for kind in WRITERS:
-        study = store.create_run("0").info
-        before = set(dump(tmp_path / "mlflow.db"))
-        with closing(kind(store, study, {"mlflow.user": "someone"})) as writer:
-            writer.log([trial_run(7, failed)], False)
-        (run,) = children(store, study)
-        rows = set(dump(tmp_path / "mlflow.db")) - before
-        written.append({r.replace(run.info.run_id, "").replace(study.run_id, "") for r in rows})
-    assert written[0] == written[1]
+@pytest.mark.parametrize(("failed", "status"), [(False, "FINISHED"), (True, "FAILED")])
+def test_a_trials_run_has_its_own_times_and_values(store, failed, status):
+    study = store.create_run("0").info
+    with closing(TrialRuns(store, study, {"mlflow.user": "someone"})) as writer:
+        writer.log([trial_run(7, failed)], False)
+    (run,) = children(store, study)
+    assert (run.info.status, run.info.end_time - run.info.start_time) == (status, 2000)
     assert run.data.metrics == {"cv_log_loss": 0.25, "fold_log_loss": 0.125}
     assert run.data.params == {"C": "0.1", "odd _name_": "München'; --"}
 
 
-@pytest.mark.parametrize("kind", WRITERS)
-def test_logging_again_leaves_one_finished_run_for_each_trial(store, kind):
+def test_a_run_that_the_user_deleted_stays_deleted(store):
+    study = store.create_run("0").info
+    with closing(TrialRuns(store, study, {})) as writer:
+        writer.log([trial_run(0)], False)
+        store.delete_run(children(store, study)[0].info.run_id)
+        writer.log([trial_run(0), trial_run(1)], True)
+    assert [run.data.tags["trial.number"] for run in children(store, study)] == ["1"]
+
+
+def test_logging_again_leaves_one_finished_run_for_each_trial(store):
     study = store.create_run("0").info
 
     def half_written(number):
         store.create_run("0", tags={"mlflow.parentRunId": study.run_id, "trial.number": number})
 
-    with closing(kind(store, study, {})) as writer:
+    with closing(TrialRuns(store, study, {})) as writer:
         writer.log([trial_run(0)], False)
         for number in "011":
             half_written(number)
@@ -74,7 +69,7 @@ def test_a_run_that_a_dead_process_started_late_is_removed(store):
 def test_an_empty_store_is_built_once_and_then_copied(tmp_path, monkeypatch, empty_store):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     create_sqlite_store(tmp_path / "built.db")
-    monkeypatch.delattr("trialbook.tracking.store._initialize_tables")
+    monkeypatch.delattr("trialbook.tracking.store.subprocess")
     create_sqlite_store(tmp_path / "copied.db")
     assert (tmp_path / "copied.db").read_bytes() == (tmp_path / "built.db").read_bytes()
     assert sorted(each.name for each in tmp_path.iterdir()) == ["built.db", "cache", "copied.db"]

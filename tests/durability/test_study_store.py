@@ -64,7 +64,7 @@ def test_a_full_disk_is_a_clear_error_and_the_study_resumes(tmp_path):
             finally:
                 resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-    with pytest.raises(ValueError, match=r"s\.journal cannot be written: File too large\. Free"):
+    with pytest.raises(ValueError, match=r"s\.journal cannot be written: File too large\. Mend"):
         fill()
     with process(tmp_path) as study_store:
         assert study_store.recover()["f"]
@@ -93,6 +93,7 @@ def test_another_kind_of_file_is_refused_and_left_alone(tmp_path, content, messa
     [
         ("mysql://team:hunter2@127.0.0.1/x", "is not supported"),
         ("postgresql://team:a@hunter2@127.0.0.1:{port}/x", "as %40"),
+        ("postgresql:/team:hunter2@127.0.0.1/x", "with two slashes"),
         ("postgresql://team:hunter2@127.0.0.1:port/x", "is not a URL like"),
         ("postgresql://team:hunter2@127.0.0.1:{port}/x", "that PostgreSQL is running"),
         ("postgres://team@127.0.0.1:{port}/x?password=hunter2", "that PostgreSQL is running"),

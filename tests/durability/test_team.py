@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(
 
 @pytest.fixture(scope="module")
 def databases():
-    with services.postgres("optuna", "mlflow", "ledger") as urls:
+    with services.postgres("optuna", "mlflow", "locks") as urls:
         yield urls
 
 

@@ -11,6 +11,7 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 import trialbook
+from trialbook.families.registry import default_families
 
 QUICK = {"trials": 2, "folds": 2, "plots": False}
 
@@ -56,7 +57,9 @@ def test_changing_the_test_rows_changes_no_choice(twins):
 
     first, second = twins
     assert {row["family"] for row in first.leaderboard} == {
-        *("gd", "logistic", "xgboost", "forest", "svm", "blend", "baseline")
+        *default_families("classification"),
+        "blend",
+        "baseline",
     }
     assert choices(first) == choices(second)
     assert first.metrics["test_log_loss"] != second.metrics["test_log_loss"]
@@ -66,8 +69,8 @@ def test_changing_the_test_rows_changes_no_fitted_model(twins):
     rows = pd.concat([customers(50, 2), customers(5, 3).assign(plan="new")])
     first, second = (result._report.rivals for result in twins)
     for family, evaluated in first.items():
-        pd.testing.assert_frame_equal(
-            evaluated.model.predict(rows), second[family].model.predict(rows)
+        np.testing.assert_array_equal(
+            *(each.model.outputs(each.model.read(rows)[0]) for each in (evaluated, second[family]))
         )
 
 
@@ -75,10 +78,10 @@ def test_the_threshold_and_the_blend_travel_with_the_saved_model(twins):
     (blend,) = [row for row in twins[0].leaderboard if row["family"] == "blend"]
     rows, threshold = customers(500, 2), blend["metrics"]["threshold"]
     saved = trialbook.predict(blend["model_uri"], rows)
-    live = twins[0]._report.rivals["blend"].model.predict(rows)
-    np.testing.assert_allclose(saved["probability_left"], live["probability_left"])
-    assert ((saved["prediction"] == "left") == (live["probability_left"] >= threshold)).all()
-    assert ((saved["prediction"] == "left") != (live["probability_left"] >= 0.5)).any()
+    live = twins[0]._report.rivals["blend"].model.predict_proba(rows)[:, 0]
+    np.testing.assert_allclose(saved["probability_left"], live)
+    assert ((saved["prediction"] == "left") == (live >= threshold)).all()
+    assert ((saved["prediction"] == "left") != (live >= 0.5)).any()
 
 
 def test_with_shuffled_labels_the_winner_is_called_out(client):

@@ -83,3 +83,17 @@ def test_a_macro_f1_that_guessing_reaches_does_not_beat_the_baseline():
 def test_an_erratic_winner_does_not_hide_that_a_steady_model_beats_the_baseline():
     scores = {"baseline": [0.5] * 10, "logistic": WOBBLE + 0.6, "xgboost": WOBBLE * 20 + 0.61}
     assert not rank(scores, METRICS["accuracy"], 0.25, scores["baseline"]).warnings
+
+
+def test_a_tie_without_power_recommends_nothing():
+    erratic = [0.2] * 9 + [5.9]
+    scores = {"baseline": [0.693] * 10, "logistic": erratic, "xgboost": WOBBLE + 0.189}
+    found = rank(scores, METRICS["log_loss"], 0.25, scores["baseline"])
+    assert dict(standings(found))["logistic"] == "tied"
+    assert found.recommended == "xgboost"
+    assert "is as good" not in found.conclusion
+
+
+def test_among_close_ties_the_blend_is_best():
+    found = board("log_loss", baseline=0.7, svm=0.3, blend=0.303)
+    assert (standings(found)[0], found.recommended) == (("blend", "best"), "svm")

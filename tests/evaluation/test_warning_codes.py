@@ -11,7 +11,7 @@ def codes_in(path):
     nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
     constants = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
     for node in nodes:
-        called = ast.unparse(node.func) if isinstance(node, ast.Invocation) and node.args else ""
+        called = ast.unparse(node.func) if isinstance(node, ast.Call) and node.args else ""
         if called in ("Notice", "grid.warn", "self.warn"):
             code = constants.get(ast.unparse(node.args[0]), node.args[0])
             if isinstance(code, ast.Constant):

@@ -6,10 +6,12 @@ from sklearn.datasets import make_circles
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.svm import SVC
 
-from tests.support.fold_caches import fold_cache_of, mixed_table, refit
+from tests.support.fold_caches import complete, fold_cache_of, mixed_table, refit
 from trialbook.families import svm
-from trialbook.families.forest import ForestPredictor
-from trialbook.features.preparation import Encoding
+from trialbook.families.registry import get_family
+from trialbook.families.resources import Resources
+from trialbook.families.trees import ForestPredictor
+from trialbook.features.encoder import Encoding
 
 
 def prepared(fold_cache, kind):
@@ -35,9 +37,7 @@ def test_a_saved_forest_predicts_as_scikit_learns(kind, theirs, params):
     fitted = refit(fold_cache, "forest", kind=kind, n_estimators=30, **params)
     expected = theirs(30, random_state=42, **params).fit(data.x, data.y)
     saved = ForestPredictor(**fitted.fit.predictor.state())
-    np.testing.assert_allclose(
-        saved.probabilities(data.held_x), expected.predict_proba(data.held_x)
-    )
+    np.testing.assert_allclose(saved.outputs(data.held_x), expected.predict_proba(data.held_x))
 
 
 @pytest.mark.parametrize("levels", [4, 90], ids=["dense", "sparse"])
@@ -59,7 +59,18 @@ def test_the_approximation_on_many_rows_is_as_accurate_as_the_exact_machine():
     fold_cache = fold_cache_of(table, target="label")
     data, fitted = prepared(fold_cache, "scaled"), refit(fold_cache, "svm")
     assert len(fitted.fit.predictor.centres) < len(data.y) / 10
-    accuracy = (fitted.scored.test.argmax(axis=1) == data.held_y).mean()
+    accuracy = (fitted.test_outputs.argmax(axis=1) == data.held_y).mean()
     assert accuracy == pytest.approx(
         SVC().fit(data.x, data.y).score(data.held_x, data.held_y), 0.01
     )
+
+
+def test_an_svm_is_of_one_kind_on_the_folds_and_on_all_rows(monkeypatch):
+    fold_cache = fold_cache_of(mixed_table())
+    monkeypatch.setattr(svm, "EXACT_ROWS", fold_cache.shape.rows - 1)
+    family, params = get_family("svm"), complete("svm", {})
+    on_a_fold = family.fit(
+        fold_cache.fold(0, family.encoding(params), None), params, Resources(), False
+    )
+    assert not on_a_fold.predictor.pairwise
+    assert not refit(fold_cache, "svm").fit.predictor.pairwise

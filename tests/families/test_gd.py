@@ -16,6 +16,7 @@ from trialbook import GradientDescentClassifier
 from trialbook.errors import InputError
 from trialbook.families import gd
 from trialbook.families.losses import make_loss
+from trialbook.families.registry import get_family
 from trialbook.families.resources import Resources
 
 STRATEGIES = ("ovr", "ovo", "softmax")
@@ -42,7 +43,7 @@ def test_gradients_match_finite_differences(strategy, rows, classes, weight, for
 def test_threads_that_share_the_rows_take_the_steps_of_one_block(strategy, monkeypatch):
     x, labels = np.tile(X, (10, 1)), np.tile(LABELS, 10)
     estimator = GradientDescentClassifier(strategy=strategy, epochs=30, class_weight="balanced")
-    params = gd.FAMILY.parse(estimator.get_params())
+    params = get_family("gd").parse(estimator.get_params())
     whole = gd.descend(x, labels, 3, params, Resources()).predictor.weights
     monkeypatch.setattr("trialbook.families.losses._BLOCK_CELLS", 1)
     one, two, three = (

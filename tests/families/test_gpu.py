@@ -32,6 +32,6 @@ def test_the_model_then_predicts_on_the_cpu(fold_caches, booster):
         refit(b, "xgboost", rounds=10, max_depth=3, booster=booster) for b in fold_caches
     )
     for predictor in (on_gpu.fit.predictor, BoosterPredictor(**on_gpu.fit.predictor.state())):
-        config = json.loads(predictor.booster.save_config())
+        config = json.loads(predictor.native.save_config())
         assert config["learner"]["generic_param"]["device"] == "cpu"
-    assert np.abs(on_gpu.scored.test - on_cpu.scored.test).mean() < 0.02
+    assert np.abs(on_gpu.test_outputs - on_cpu.test_outputs).mean() < 0.02

@@ -15,13 +15,15 @@ def iris():
 
 
 def matrices(fold_cache, fitted):
-    labels, scored = fold_cache.table.labels, fitted.scored
-    train = fitted.member.probabilities(fold_cache.table.frame.take(fold_cache.split.train)).argmax(
-        axis=1
+    labels = fold_cache.table.labels
+    train = (
+        fitted.members[0]
+        .outputs(fold_cache.table.frame.take(fold_cache.split.train))
+        .argmax(axis=1)
     )
     return (
         confusion_matrix(labels[fold_cache.split.train], train),
-        confusion_matrix(labels[fold_cache.split.test], scored.test.argmax(axis=1)),
+        confusion_matrix(labels[fold_cache.split.test], fitted.test_outputs.argmax(axis=1)),
     )
 
 
@@ -90,9 +92,9 @@ def test_a_leaf_weighs_minus_g_over_h_plus_lambda():
     fold_cache = fold_cache_of(test_size=0.25, seed=1, stratify=False)
     fitted = refit(fold_cache, "xgboost", eta=1, max_depth=3, rounds=1, base_score=0.5)
     predictor, rows = fitted.fit.predictor, fold_cache.split.train
-    x = predictor.matrix(fitted.member.preparation.transform(fold_cache.table.frame.take(rows)))
-    leaves = predictor.booster.predict(x, pred_leaf=True).reshape(len(rows), 3)
-    weights = predictor.booster.predict(x, output_margin=True) - 0.5
+    x = predictor.matrix(fitted.members[0].preparation.transform(fold_cache.table.frame.take(rows)))
+    leaves = predictor.native.predict(x, pred_leaf=True).reshape(len(rows), 3)
+    weights = predictor.native.predict(x, output_margin=True) - 0.5
     # Every class starts at a probability of 1/3, and XGBoost doubles softmax's second derivative.
     g, h = 1 / 3 - np.eye(3)[fold_cache.table.labels[rows]], 2 * (1 / 3) * (2 / 3)
     for k in range(3):

@@ -22,11 +22,11 @@ def test_each_booster_has_a_loss_for_every_round(fold_cache, booster):
     fold_cache.check(XGBOOST, complete("xgboost", {"booster": booster}))
     fitted = refit(fold_cache, "xgboost", booster=booster, rounds=8)
     curves, labels = fitted.fit.curves, fold_cache.table.labels
-    config = json.loads(fitted.fit.predictor.booster.save_config())
+    config = json.loads(fitted.fit.predictor.native.save_config())
     assert config["learner"]["gradient_booster"]["name"] == booster
     assert list(curves["train_loss"]) == list(curves["eval_loss"]) == list(range(8))
     assert curves["train_loss"][7] < curves["train_loss"][0]
-    expected = log_loss(labels[fold_cache.split.test], fitted.scored.test)
+    expected = log_loss(labels[fold_cache.split.test], fitted.test_outputs)
     assert curves["eval_loss"][7] == pytest.approx(expected, rel=1e-5)
 
 
@@ -34,13 +34,13 @@ def test_missing_values_and_non_ascii_categories_reach_the_trees():
     table = mixed_table(rows=400)
     table["label"] = np.where(table["weight"].isna() | (table["town"] == "München"), "yes", "no")
     fold_cache = fold_cache_of(table)
-    predicted = refit(fold_cache, "xgboost", max_depth=2, rounds=10).scored.test.argmax(axis=1)
+    predicted = refit(fold_cache, "xgboost", max_depth=2, rounds=10).test_outputs.argmax(axis=1)
     assert predicted.tolist() == fold_cache.table.labels[fold_cache.split.test].tolist()
 
 
 def test_any_booster_parameter_takes_effect(fold_cache):
     fitted = refit(fold_cache, "xgboost", rounds=2, max_leaves="2", grow_policy="lossguide")
-    assert {tree.count("leaf") for tree in fitted.fit.predictor.booster.get_dump()} == {2}
+    assert {tree.count("leaf") for tree in fitted.fit.predictor.native.get_dump()} == {2}
 
 
 def test_scikit_learns_spellings_are_the_same_parameters():
@@ -54,6 +54,8 @@ def test_scikit_learns_spellings_are_the_same_parameters():
         ({"subsampel": 0.5}, "no parameter 'subsampel'.*subsample"),
         ({"subsample": 2}, "XGBoost refuses.*subsample"),
         ({"booster": "gblinear", "subsample": 0.5}, "no parameter 'subsample' for the gblinear"),
+        ({"booster": "gblinear", "max_depth": 3}, "no parameter 'max_depth' for the gblinear"),
+        ({"scale_pos_weight": 3}, "is for a target of two classes"),
         ({"booster": "forest"}, "XGBoost refuses"),
         ({"eta": 0.1, "learning_rate": 0.2}, "given twice"),
         ({"device": "cuda"}, "use --device"),
@@ -64,8 +66,8 @@ def test_bad_parameters_are_refused(fold_cache, params, message):
         fold_cache.check(XGBOOST, complete("xgboost", params))
 
 
-@pytest.mark.skipif(xgb.build_info()["USE_CUDA"], reason="XGBoost's GPU build is installed")
-def test_the_cpu_wheel_refuses_a_gpu():
+def test_the_cpu_wheel_refuses_a_gpu(monkeypatch):
+    monkeypatch.setattr(xgb, "build_info", lambda: {"USE_CUDA": False})
     with pytest.raises(InputError, match="CPU-only one is installed"):
         XGBOOST.check_device("cuda")
 

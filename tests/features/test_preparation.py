@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tests.support.fold_caches import fold_cache_of, mixed_table
 from trialbook.errors import InputError
-from trialbook.features.preparation import Encoding
+from trialbook.features.encoder import Encoding
 
 NUMBERS = ["size [cm]", "weight", "noise"]
 

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pytest
 from openpyxl import Workbook
 
-from trialbook.data.loading import load_table
 from trialbook.errors import InputError
 from trialbook.io.options import ReadOptions
+from trialbook.tasks.registry import load_table
 
 
 def zipped(data, names=("folder/plants.csv", "__MACOSX/._plants.csv")):

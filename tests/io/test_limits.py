@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from trialbook.data.loading import load_table
 from trialbook.errors import InputError
 from trialbook.io import limits
+from trialbook.tasks.registry import load_table
 
 
 def test_a_decompression_bomb(load):

@@ -1,32 +1,16 @@
-"""Findings made straight from the numerical code, with no store and no search."""
+"""Reports made straight from the numerical code, with no store and no search."""
 
 import numpy as np
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
-from trialbook.data.split import split_table
-from trialbook.evaluation.evaluated_model import Scored, evaluate
-from trialbook.families.fold_data import FoldData
-from trialbook.families.registry import get_family
-from trialbook.families.resources import Resources
-from trialbook.models.model import Decision, Member, Model
+from tests.support.fold_caches import trained
 from trialbook.reporting.run_report import RunReport
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tuning.records import StudySummary, TrialRecord
 
 
-def fitted(table, name, split=None, threshold=None, **given):
-    split = split or split_table(table, 0.3, 42)
-    family, k = get_family(name), len(table.classes)
-    params = family.complete(family.parse(given))
-    rows = (split.train, split.test)
-    data = FoldData.of(table.frame, table.features, table.labels, k, rows, family.encoding(params))
-    fit = family.fit(data, params, Resources(), watch=True)
-    member = Member(name, data.preparation, fit.predictor, data.seen)
-    decision = Decision(positive=1 if k == 2 else None, threshold=threshold)
-    described = (table.classes, table.label_type, table.target, table.header)
-    model = Model((member,), table.features, *described, decision)
-    scored = Scored(split.train, *(member.probabilities(table.frame.take(each)) for each in rows))
-    return evaluate(name, params, model, table, split, scored, fit)
+def fitted(table, name, **params):
+    return trained(table, name, params)
 
 
 def report_of(evaluated, **more):
@@ -58,4 +42,6 @@ def made_up_study(count=30, metric="log_loss"):
         trials.append(trial)
     complete = [trial for trial in trials if trial.state == "complete"]
     best = min(complete, key=lambda trial: trial.training_loss, default=None)
-    return StudySummary("xgboost", METRICS[metric], trials, distributions, best)
+    return StudySummary(
+        "xgboost", METRICS[metric], trials, distributions, best, METRICS["log_loss"]
+    )

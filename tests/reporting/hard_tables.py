@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from trialbook.data.loading import load_table
+from trialbook.tasks.registry import load_table
 
 LONG = "the amount that the customer was invoiced for in the last financial quarter, number"
 MARKUP = "<script>alert(1)</script>"

@@ -11,7 +11,7 @@ from trialbook.reporting.plots.chart import Chart
 
 
 @dataclass
-class SeenClasses:
+class Picture:
     chart: Chart
     texts: list  # (text, its box in pixels, whether it is slanted), as they were drawn
 
@@ -29,7 +29,7 @@ class SeenClasses:
         return [(a, b) for (a, one), (b, other) in combinations(level, 2) if one.overlaps(other)]
 
 
-def read_pictures(report, folder, **options):
+def read_pictures(report, folder):
     """The notices, and each picture by its file's stem."""
     seen, texts, save, draw_text = {}, [], Chart.save, Text.draw
 
@@ -42,7 +42,7 @@ def read_pictures(report, folder, **options):
     def watched_save(chart, path):
         texts.clear()
         save(chart, path)
-        seen[path.stem] = SeenClasses(chart, texts.copy())
+        seen[path.stem] = Picture(chart, texts.copy())
 
     with patch.object(Text, "draw", watched_text), patch.object(Chart, "save", watched_save):
-        return draw(report, folder, **options), seen
+        return draw(report, folder), seen

@@ -9,6 +9,7 @@ import pytest
 from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted, report_of
 from tests.reporting.reading import read_pictures
+from tests.support.fold_caches import trained
 from trialbook.reporting.artifacts import draw
 from trialbook.reporting.plots import fonts
 
@@ -63,11 +64,11 @@ def test_a_users_matplotlib_settings_are_neither_used_nor_changed(iris_gd, tmp_p
     assert plain.read_bytes() == styled.read_bytes()
 
 
-def test_the_pictures_say_their_figures_and_take_the_features_asked_for(iris_gd, tmp_path):
+def test_the_pictures_say_their_figures_and_take_the_features_asked_for(iris, tmp_path):
     sepals = ("sepal width (cm)", "sepal length (cm)")
-    _, pictures = read_pictures(two_pictures(iris_gd), tmp_path, plot_features=sepals)
+    _, pictures = read_pictures(two_pictures(trained(iris, "gd", plot_features=sepals)), tmp_path)
     cells = [text for text, *_ in pictures["confusion_matrix"].texts if "\n" in text]
     assert cells[3:6] == ["0\n0%", "10\n67%", "5\n33%"]
     boundary = pictures["decision_boundary"]
     assert (boundary.chart.axes[0].get_xlabel(), boundary.chart.axes[0].get_ylabel()) == sepals
-    assert "The other 2 features are each held at the training rows' median" in boundary.words
+    assert "The other features take the values that are typical at each point" in boundary.words

@@ -43,8 +43,8 @@ def test_trials_draw_nothing(artifacts):
     assert [files for name, files in artifacts.items() if " trial " in name] == [set()] * 4
 
 
-def test_no_plots_leaves_only_the_json_files(store):
+def test_no_plots_leaves_only_the_data_files(store):
     run(["train", "logistic", "--no-plots"])
     (files,) = artifacts_by_run(store).values()
     assert "classification_report.json" in files
-    assert all(name.endswith(".json") for name in files)
+    assert all(name.endswith((".json", ".parquet")) for name in files)

@@ -1,15 +1,19 @@
-"""Tables on a bench, for tests that fit and cross-validate without tracking."""
+"""Prepared tables, for tests that fit and cross-validate without tracking."""
 
 import threading
 
 import numpy as np
 import pandas as pd
 
-from trialbook.families.registry import get_family
+from trialbook.evaluation.evaluated_model import evaluate_fits
+from trialbook.families.registry import default_families, get_family
+from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.settings import Settings
 from trialbook.tuning.trial import TrialJob
+
+CLASSIFIERS, REGRESSORS = map(default_families, ("classification", "regression"))
 
 
 def fold_cache_of(table=None, cores=1, **options):
@@ -18,18 +22,41 @@ def fold_cache_of(table=None, cores=1, **options):
     return fold_cache
 
 
-def complete(family, params):
-    family = get_family(family)
+def complete(family, params, task="classification"):
+    family = get_family(family, task)
     return family.complete(family.parse(params))
 
 
 def refit(fold_cache, family, **params):
-    return FinalFitJob(family, complete(family, params))(fold_cache, threading.Event())
+    params = complete(family, params, fold_cache.task.name)
+    return FinalFitJob(family, params)(fold_cache, threading.Event())
 
 
 def trial(fold_cache, family, params, **job):
     """The record and the held rows' predictions of one cross-validated setting."""
-    return TrialJob(family, params, "log_loss", None, **job)(fold_cache, threading.Event())
+    return TrialJob(family, params, **job)(fold_cache, threading.Event())[:2]
+
+
+def evaluated_on(dataset, family, **params):
+    """One setting, fitted and scored as `train` does it."""
+    fold_cache = dataset.fold_cache(dataset.task.needs_folds)
+    decision, errors, held = dataset.task.plain_decision(), None, None
+    if dataset.task.needs_folds:
+        held = trial(fold_cache, family, complete(family, params, dataset.task.name))[1]
+        decision, errors = choose_decision(held, fold_cache)
+    fits = [(refit(fold_cache, family, **params), 1.0)]
+    return evaluate_fits(dataset, family, fits, decision, errors, held)
+
+
+def trained(table, family, params=None, **options):
+    return evaluated_on(prepare_dataset(table, Settings.of(options)), family, **params or {})
+
+
+def numeric_table(rows=300, levels=4, seed=0):
+    """`mixed_table`, with a price to predict."""
+    table = mixed_table(rows, 3, levels, seed)
+    noise = np.random.default_rng(seed).normal(0, 15, rows)
+    return table.assign(label=200 + 40 * table["label"].str[-1].astype(int) + noise)
 
 
 def mixed_table(rows=300, classes=3, levels=4, seed=0):

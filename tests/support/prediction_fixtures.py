@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from trialbook.tasks.classification.task import Classification
 from trialbook.tasks.out_of_fold import OutOfFold
 
 
@@ -27,3 +28,12 @@ def folded():
         return OutOfFold(np.array_split(labels, 5), np.array_split(probabilities, 5), 5)
 
     return fold
+
+
+def task_for(metric, positive=None, classes=2):
+    """Classification that is judged by this metric."""
+    return Classification(classes=tuple(map(str, range(classes))), positive=positive, chosen=metric)
+
+
+def decided(held, metric, positive):
+    return task_for(metric, positive, held.outputs[0].shape[1]).choose_decision(held)

@@ -11,19 +11,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
-from trialbook.data.loading import load_table
+from tests.support.fold_caches import evaluated_on, trained
+from tests.support.prediction_fixtures import task_for
 from trialbook.data.split import Folds, Split, make_folds
 from trialbook.evaluation.blend import blend
 from trialbook.evaluation.leaderboard import Leaderboard, rank
-from trialbook.evaluation.recipe import Finalist
-from trialbook.families.registry import get_family
-from trialbook.fitting.dataset import Dataset, prepare_dataset
-from trialbook.fitting.final_fit import FinalFitJob
-from trialbook.models.model import Decision
+from trialbook.fitting.dataset import prepare_dataset
 from trialbook.settings import Settings
-from trialbook.tasks.classification.intervals import interval
-from trialbook.tasks.classification.metrics import METRICS, Metric, Predictions
+from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, mean_score
+from trialbook.tasks.predictions import Predictions
+from trialbook.tasks.registry import load_table
 
 # Fitted rows, their labels and held rows → each held row's probability of the second class.
 Learner = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -47,11 +46,10 @@ def coverage(draws: int, rows: int, grouped: bool = False) -> Shares:
         for _ in range(_DRAWS_A_MODEL):
             starts = size * rng.integers(0, _POPULATION // size, rows // size)
             drawn = (starts[:, None] + np.arange(size)).ravel()
-            labels, probabilities = population.labels[drawn], population.probabilities[drawn]
-            test = Predictions(labels, probabilities, population.predicted[drawn], 1)
+            test = population.take(drawn)
             for name, metric in METRICS.items():
-                if not np.isnan(value := metric(test)):
-                    low, high = interval(name, value, test, groups)
+                if not np.isnan(metric(test)):
+                    low, high = metric.interval(test, groups)
                     covered[name].append(low <= truths[name] <= high)
     return _shares(covered)
 
@@ -64,15 +62,7 @@ def _answers_on_a_population(rng: np.random.Generator, grouped: bool) -> Predict
     if grouped:
         ease *= rng.uniform(0, 2, rows // _GROUP_ROWS).repeat(_GROUP_ROWS)
     frame = pd.DataFrame(rng.normal(size=(rows, 3)) + (ease * labels)[:, None]).assign(y=labels)
-    return _trained(
-        "logistic", prepare_dataset(frame[:200], Settings(test_data=frame[200:]))
-    ).evaluated.answers
-
-
-def _trained(family: str, dataset: Dataset, **params: Any) -> Finalist:
-    job = FinalFitJob(family, get_family(family).complete(params))
-    refit = job(dataset.fold_cache(with_folds=False), _NEVER)
-    return Finalist.of(dataset, refit, Decision(positive=dataset.positive))
+    return trained(frame[:200], "logistic", test_data=frame[200:]).test
 
 
 def called_worse(draws: int, rows: int, accuracies: Sequence[float]) -> Shares:
@@ -119,7 +109,7 @@ def beats_baseline(draws: int, rows: int, metrics: Sequence[str], signal: float 
                 family: min(trials, key=partial(_loss, metric))
                 for family, trials in searches.items()
             }
-            held["blend"] = blend(list(held.values()))[1]
+            held["blend"] = blend(list(held.values()), task_for(metric, 1))[1]
             beaten[name].append(not _ranked(baseline, held, metric, folds).warnings)
     return _shares(beaten)
 
@@ -133,8 +123,8 @@ def new_speakers(draws: int, vowels: Path) -> Shares:
             dataset = prepare_dataset(table, Settings(seed=seed, group=group))
             warned = ("possible_group", "V1") in {(w.code, w.column) for w in dataset.warnings}
             found[f"warned {name}"].append(warned)
-            model = _trained("svm", dataset, sharpness=1.0)  # fitting that changes no label
-            found[name].append(model.evaluated.metrics["test_accuracy"])
+            model = evaluated_on(dataset, "svm", sharpness=1.0)  # fitting that changes no label
+            found[name].append(model.metrics["test_accuracy"])
         found["lower by speaker"].append(found["by speaker"][-1] < found["at random"][-1])
     return _shares(found)
 
@@ -154,16 +144,20 @@ def _held(learner: Learner, x: np.ndarray, labels: np.ndarray, folds: Folds) -> 
     return OutOfFold([labels[held] for _, held in folds.rows], probabilities, folds.per_pass)
 
 
+def _fold_scores(metric: Metric, held: OutOfFold) -> list[float]:
+    return task_for(metric, 1).fold_scores(held)[metric.name]
+
+
 def _loss(metric: Metric, held: OutOfFold) -> float:
-    return metric.sign * mean_score(held.scores(metric, 1)[metric.name])
+    return metric.sign * mean_score(_fold_scores(metric, held))
 
 
 def _ranked(
     baseline: OutOfFold, held: dict[str, OutOfFold], metric: Metric, folds: Folds
 ) -> Leaderboard:
     rows = {"baseline": baseline} | held
-    scores = {name: each.scores(metric, 1)[metric.name] for name, each in rows.items()}
-    return rank(scores, metric, folds.held_share, baseline.scores_by_chance(metric, 1))
+    scores = {name: _fold_scores(metric, each) for name, each in rows.items()}
+    return rank(scores, metric, folds.held_share, task_for(metric, 1).scores_by_chance(baseline))
 
 
 def _class_shares(x: np.ndarray, labels: np.ndarray, held: np.ndarray) -> np.ndarray:

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trialbook.data.loading import load_table
+from tests.support.fold_caches import trained
 from trialbook.io.options import ReadOptions
+from trialbook.tasks.registry import load_table
 
 
 @pytest.fixture
@@ -75,3 +76,14 @@ def is_plants(plants):
         assert [warning.code for warning in table.warnings] == list(codes)
 
     return check
+
+
+@pytest.fixture(scope="session")
+def iris():
+    return load_table()
+
+
+@pytest.fixture(scope="session")
+def iris_gd(iris):
+    """One-vs-rest at its defaults, which gets 37 of the 45 test rows right."""
+    return trained(iris, "gd")

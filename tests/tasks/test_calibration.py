@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from trialbook.tasks.classification.calibration import choose_decision
+from tests.support.prediction_fixtures import decided
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.probabilities import row_losses
 
@@ -19,7 +19,7 @@ def test_distorted_probabilities_are_mended_for_new_rows(
         return softmax(sharpness * np.log(p) + shift * np.eye(classes)[-1], axis=1)
 
     labels, p = guessed(2000, classes)
-    decision = choose_decision(folded(labels, distorted(p)), LOG_LOSS, None)
+    decision = decided(folded(labels, distorted(p)), LOG_LOSS, None)
     labels, p = guessed(5000, classes, seed=1)
     mended = row_losses(labels, decision.calibrate(distorted(p))).mean()
     assert mended == pytest.approx(row_losses(labels, p).mean(), abs=0.005)
@@ -29,11 +29,11 @@ def test_distorted_probabilities_are_mended_for_new_rows(
 @pytest.mark.parametrize(("rows", "classes"), [(100, 2), (100, 3), (2000, 2)])
 def test_calibrated_probabilities_are_left_alone(rows, classes, guessed, folded):
     held = [folded(*guessed(rows, classes, seed)) for seed in range(20)]
-    assert sum(bool(choose_decision(each, LOG_LOSS, None).calibration) for each in held) <= 2
+    assert sum(bool(decided(each, LOG_LOSS, None).calibration) for each in held) <= 2
 
 
 def test_the_threshold_is_chosen_for_the_calibrated_probabilities(guessed, folded):
     labels, p = guessed(20_000)
     shifted = softmax(np.log(p) + np.array([0, 2]), axis=1)
-    decision = choose_decision(folded(labels, shifted), METRICS["accuracy"], 1)
+    decision = decided(folded(labels, shifted), METRICS["accuracy"], 1)
     assert decision.threshold == pytest.approx(0.5, abs=0.08)

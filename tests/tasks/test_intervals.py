@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from trialbook.tasks.classification.intervals import interval
-from trialbook.tasks.classification.metrics import METRICS, Predictions
+from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.classification.predictions import ClassPredictions
 
 
 def interval_of(name, labels, probabilities, groups=None):
     positive = 1 if probabilities.shape[1] == 2 else None
-    answers = Predictions(labels, probabilities, probabilities.argmax(axis=1), positive)
+    answers = ClassPredictions(labels, probabilities, probabilities.argmax(axis=1), positive)
     value = METRICS[name](answers)
-    low, high = interval(name, value, answers, groups)
+    low, high = METRICS[name].interval(answers, groups)
     assert low <= value <= high
     return low, value, high
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trialbook.data.loading import load_table
 from trialbook.errors import InputError
+from trialbook.tasks.registry import load_table
 
 
 @pytest.fixture
@@ -72,8 +72,6 @@ def test_typed_labels_keep_their_type(labels, classes, label_type):
     [
         (["a"], 5, "only one class"),
         ([""], 5, "no labels"),
-        ([str(at / 8) for at in range(30)], 9, "is continuous"),
-        ([str(at * 25) for at in range(60)], 3, "is continuous"),
         ([f"name{at}" for at in range(30)], 1, "nearly a class for each row"),
         ([f"c{at}" for at in range(1001)], 3, "the limit is 1,000"),
     ],
@@ -81,6 +79,27 @@ def test_typed_labels_keep_their_type(labels, classes, label_type):
 def test_targets_that_are_no_classes(labels, repeats, message, load_labels):
     with pytest.raises(InputError, match=f"{message}.*--target"):
         load_labels(labels, repeats)
+
+
+@pytest.mark.parametrize(("step", "count", "repeats"), [(1 / 8, 30, 9), (25, 60, 3)])
+def test_a_continuous_target_is_a_number(step, count, repeats, load_labels):
+    table = load_labels([str(at * step) for at in range(count)], repeats)
+    assert (table.task, table.classes) == ("regression", ())
+    assert table.labels[:count].tolist() == [at * step for at in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("labels", "task", "flag"),
+    [
+        ([*"3455566678"], "classification", "--task regression"),
+        ([str(25 * at) for at in range(60)], "regression", "--task classification"),
+    ],
+)
+def test_a_target_that_could_be_either_names_the_flag(labels, task, flag, load_labels):
+    table = load_labels(labels, 3)
+    (warning,) = table.warnings
+    assert (table.task, warning.code) == (task, "task_assumed")
+    assert flag in warning.message
 
 
 def test_many_numbered_classes_are_classes(load_labels):

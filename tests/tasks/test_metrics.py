@@ -1,19 +1,23 @@
+import re
 from itertools import permutations
 
 import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from trialbook.settings import METRIC_NAMES
-from trialbook.tasks.classification.metrics import METRICS, Predictions
+from trialbook.cli.main import parsers
+from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.classification.predictions import ClassPredictions
+from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 
 
 def answers_of(labels, probabilities, positive=None):
-    return Predictions(np.array(labels), probabilities, probabilities.argmax(axis=1), positive)
+    return ClassPredictions(np.array(labels), probabilities, probabilities.argmax(axis=1), positive)
 
 
-def test_every_metric_can_be_asked_for():
-    assert tuple(METRICS) == METRIC_NAMES
+def test_the_help_names_every_metric():
+    words = re.findall(r"\w+", parsers()[1]["search"].format_help())
+    assert {*METRICS, *REGRESSION_METRICS} <= {*words}
 
 
 @pytest.mark.parametrize("ties", [False, True])
@@ -66,5 +70,7 @@ def test_no_way_of_guessing_exceeds_guessings_macro_f1(guessed):
     labels, p = guessed(20_000, 3, shift=2)
     rng, metric = np.random.default_rng(1), METRICS["f1_macro"]
     ways = [np.bincount(labels) / len(labels), [1 / 3] * 3, [0, 0, 1]]
-    scores = [metric(Predictions(labels, p, rng.choice(3, len(labels), p=way))) for way in ways]
+    scores = [
+        metric(ClassPredictions(labels, p, rng.choice(3, len(labels), p=way))) for way in ways
+    ]
     assert max(scores) == pytest.approx(metric.of_guessing(answers_of(labels, p)), abs=0.01)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from trialbook.tasks.classification.calibration import choose_decision
+from tests.support.prediction_fixtures import decided, task_for
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.threshold import best_threshold
 
@@ -10,21 +10,23 @@ from trialbook.tasks.classification.threshold import best_threshold
 def test_the_threshold_is_the_one_that_theory_gives(positive, guessed):
     labels, p = guessed(100_000, shift=-3)
     share = np.mean(labels == positive)
-    found = best_threshold(labels, p, METRICS["balanced_accuracy"], positive)
+    found = best_threshold(labels, p, None, METRICS["balanced_accuracy"], positive)
     assert found == pytest.approx(share, abs=0.02)
-    assert best_threshold(labels, p, METRICS["accuracy"], positive) == pytest.approx(0.5, abs=0.05)
+    assert best_threshold(labels, p, None, METRICS["accuracy"], positive) == pytest.approx(
+        0.5, abs=0.05
+    )
 
 
 def test_where_many_thresholds_are_as_good_a_half_is_kept():
     labels = np.arange(100) % 2
-    assert best_threshold(labels, np.eye(2)[labels], METRICS["f1_macro"], 1) == 0.5
+    assert best_threshold(labels, np.eye(2)[labels], None, METRICS["f1_macro"], 1) == 0.5
 
 
 def test_only_a_label_metric_on_two_classes_tunes_it(guessed, folded):
     two, three = folded(*guessed(500, shift=-2)), folded(*guessed(500, 3))
-    tuned = [name for name, metric in METRICS.items() if choose_decision(two, metric, 1).threshold]
+    tuned = [name for name, metric in METRICS.items() if decided(two, metric, 1).threshold]
     assert tuned == ["accuracy", "balanced_accuracy", "f1_macro"]
-    assert choose_decision(three, METRICS["f1_macro"], None).threshold is None
+    assert decided(three, METRICS["f1_macro"], None).threshold is None
 
 
 def test_no_fold_is_scored_at_its_own_best_threshold(guessed, folded):
@@ -32,5 +34,5 @@ def test_no_fold_is_scored_at_its_own_best_threshold(guessed, folded):
     metric, scores = METRICS["balanced_accuracy"], []
     for seed in range(40):
         held = folded(guessed(100, seed=seed)[0], guessed(100, seed=seed + 100)[1])
-        scores += held.scores(metric, 1)[metric.name]
+        scores += task_for(metric, 1).fold_scores(held)[metric.name]
     assert np.mean(scores) == pytest.approx(0.5, abs=0.025)

@@ -12,7 +12,7 @@ ELSEWHERE = ROWS.assign(city="nowhere")
 CASES = {
     "as trained": (ROWS, ROWS),
     "no target": (ROWS.drop(columns="outcome"), ROWS),
-    "an empty target": (ROWS.assign(evaluated=None), ROWS),
+    "an empty target": (ROWS.assign(outcome=None), ROWS),
     "another order": (ROWS[ROWS.columns[::-1]], ROWS),
     "extra columns": (ROWS.assign(note="x", id=range(30)), ROWS),
     "one row": (ROWS[:1], ROWS[:1]),

@@ -9,9 +9,11 @@ import pytest
 
 import trialbook
 from tests.conftest import ROOT
+from tests.support.fold_caches import CLASSIFIERS
 from tests.support.orders import CLASSES, all_runs, children, orders
 from trialbook.cli.main import run
-from trialbook.families.registry import FAMILIES
+from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 
 
 def test_runs_nest_from_the_comparison_to_its_trials(compared, client):
@@ -25,9 +27,9 @@ def test_runs_nest_from_the_comparison_to_its_trials(compared, client):
     assert {family: each.info.run_id for family, each in below.items()} == {
         row["family"]: row["run_id"] for row in compared.leaderboard
     }
-    assert below.keys() == {*FAMILIES, "blend", "baseline"}
+    assert below.keys() == {*CLASSIFIERS, "blend", "baseline"}
     for family, each in below.items():
-        searched = family in FAMILIES
+        searched = family in CLASSIFIERS
         assert each.data.tags["trialbook.kind"] == ("study" if searched else "train")
         assert len(children(client, each.info.run_id)) == searched
         assert each.data.metrics.keys() >= {"cv_log_loss", "test_log_loss", "train_loss"}
@@ -102,7 +104,12 @@ def test_a_trial_points_to_its_study(compared, client):
 
 def test_the_manual_names_every_logged_key(client):
     manual = (ROOT / "docs" / "runs.md").read_text(encoding="utf-8")
-    named = re.findall(r"`([\w.<>]+)`", manual)
-    documented = re.compile("|".join(re.sub(r"<\w+>", ".+", name) for name in named))
+    metrics = "|".join([*METRICS, *REGRESSION_METRICS])
+
+    def is_documented(key):
+        spellings = key, re.sub(metrics, "<metric>", key), re.sub(r"^best\..+", "best.<name>", key)
+        return any(f"`{each}`" in manual for each in spellings)
+
     keys = {key for each in all_runs(client) for key in [*each.data.metrics, *each.data.tags]}
-    assert not {key for key in keys if not (documented.fullmatch(key) or key.startswith("mlflow."))}
+    assert not {key for key in keys if not (is_documented(key) or key.startswith("mlflow."))}
+    assert not any(map(is_documented, ("test_speed", "best_log_loss", "trialbook.colour")))

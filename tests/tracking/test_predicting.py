@@ -15,12 +15,12 @@ import pytest
 import requests
 
 import trialbook
+from tests.support.fold_caches import CLASSIFIERS
 from tests.support.orders import CLASSES
 from tests.tracking.cases import CASES, ELSEWHERE, ROWS, assert_same_answers
-from trialbook.families.registry import FAMILIES
 
 
-@pytest.mark.parametrize("family", [*FAMILIES, "blend"])
+@pytest.mark.parametrize("family", [*CLASSIFIERS, "blend"])
 def test_pyfunc_takes_rows_as_they_come(uris, family):
     model = mlflow.pyfunc.load_model(uris[family])
     for given, plain in CASES.values():
@@ -41,6 +41,7 @@ def test_pyfunc_takes_rows_as_they_come(uris, family):
         model.predict(ROWS.drop(columns="depot"))
 
 
+@pytest.mark.filterwarnings(r"ignore:\[(new_gaps|unseen_categories|shifted_)")
 @pytest.mark.parametrize(("given", "plain"), CASES.values(), ids=CASES)
 def test_a_file_is_read_by_the_training_kinds(uris, given, plain):
     given.to_csv("new.csv", index=False)
@@ -100,7 +101,7 @@ def test_earlier_predictions_are_not_overwritten(uris):
 
 @pytest.mark.parametrize("labels", [[1, 2, 5], [False, True, True], [0.5, 1.5, 1.5]])
 def test_labels_come_back_in_their_own_type(store, labels):
-    rows = ROWS.assign(evaluated=ROWS["outcome"].map(dict(zip(CLASSES, labels, strict=True))))
+    rows = ROWS.assign(outcome=ROWS["outcome"].map(dict(zip(CLASSES, labels, strict=True))))
     found = trialbook.predict(trialbook.train("logistic", rows, plots=False).model_uri, rows)
     assert found["prediction"].dtype == rows["outcome"].dtype
     assert (found["prediction"] == rows["outcome"]).mean() > 0.5

@@ -7,11 +7,11 @@ import pytest
 
 import trialbook
 from tests.support.fold_caches import fold_cache_of, mixed_table
-from trialbook.tasks.classification.metrics import METRICS
+from trialbook.settings import Settings
+from trialbook.tasks.classification.task import Classification
 from trialbook.tuning.budget import Budget, Clock
 from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search
-from trialbook.tuning.trial import OUT_OF_TIME
 
 
 @dataclass(eq=False)
@@ -20,7 +20,8 @@ class Recorded:
 
     records: list = field(default_factory=list)
     best: TrialRecord | None = None
-    metric = METRICS["log_loss"]
+    task, rivals, results = Classification(), (), {}
+    metric = Search.metric
     loss = Search.loss
 
     def ran(self, score, seconds, rows=None):
@@ -43,7 +44,7 @@ def large():
 def budget_of(fold_cache, seconds, count=2, spent=0):
     searches = [Recorded() for _ in range(count)]
     clock = Clock(time.monotonic() - spent, seconds)
-    return Budget(clock, searches, fold_cache, False, lambda: 0), searches
+    return Budget(clock, searches, fold_cache, Settings(plots=False), lambda: 0), searches
 
 
 def test_every_family_gets_a_trial_before_any_gets_a_second(small):
@@ -95,7 +96,7 @@ def test_a_large_table_starts_on_a_sample_and_repeats_the_best_setting_on_more_r
 def test_a_trial_that_ran_out_of_time_is_tried_on_fewer_rows(large):
     budget, (search,) = budget_of(large, 30, count=1)
     first = budget.next([search]).rows
-    search.records.append(TrialRecord("pruned", reason=OUT_OF_TIME, rows=first))
+    search.records.append(TrialRecord("pruned", out_of_time=True, rows=first))
     assert budget.next([search]).rows < first / 2
 
 

@@ -12,7 +12,9 @@ WIDE = FloatDistribution(0.01, 100, log=True)
 def edges(scores, distribution=WIDE, metric="log_loss", ranges=None):
     """`scores` is by value, the winner first."""
     trials = [TrialRecord("complete", sampled={"C": c}, score=each) for c, each in scores.items()]
-    study = StudySummary("logistic", METRICS[metric], trials, {"C": distribution}, trials[0])
+    study = StudySummary(
+        "logistic", METRICS[metric], trials, {"C": distribution}, trials[0], METRICS["log_loss"]
+    )
     return [notice.message for notice in range_edges(study, ranges or {})]
 
 

@@ -4,10 +4,9 @@ import pytest
 
 from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
 from trialbook.families.parameters import AUTO
-from trialbook.families.stepwise import MAX_ROUNDS
+from trialbook.families.stepwise import MAX_STEPS
 from trialbook.tuning.pruning import screening_bar
-from trialbook.tuning.records import TrialRecord
-from trialbook.tuning.trial import OUT_OF_TIME
+from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
 
 
 @pytest.fixture(scope="module")
@@ -78,4 +77,4 @@ def test_boosting_ends_where_classes_can_be_separated_though_the_loss_still_fall
     params = complete("xgboost", {"eta": 0.3, "min_child_weight": 0}) | {"rounds": AUTO}
     record, _ = trial(fold_cache_of(table[["size [cm]", "noise", "label"]]), "xgboost", params)
     assert record.score < 0.01
-    assert record.params["rounds"] < MAX_ROUNDS
+    assert record.params["rounds"] < MAX_STEPS

@@ -1,7 +1,9 @@
 import optuna
 import pytest
 
+from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
 from trialbook.families.family import Shape
+from trialbook.families.parameters import AUTO
 from trialbook.families.registry import get_family
 from trialbook.tuning.sampler import TrialSampler
 from trialbook.tuning.space import Space
@@ -14,12 +16,27 @@ def space_of(fixed=None, vary=()):
     return Space.of_family(get_family("xgboost"), SHAPE, fixed or {}, vary)
 
 
-@pytest.mark.parametrize(
-    ("best", "low"),
-    [(None, 0.2), (BEST, 0.05), ({"eta": 0.1, "rounds": 3}, 0.03), (BEST | {"rounds": 900}, 0.2)],
-)
-def test_eta_is_kept_where_the_best_trial_would_need_some_dozens_of_rounds(best, low):
-    assert space_of().windows(5, best) == {"eta": pytest.approx((low, 2.5 * low))}
+def test_a_table_that_needs_few_rounds_is_given_a_lower_eta():
+    def window(rounds):
+        return space_of().windows(5, {"eta": 0.3, "rounds": rounds})["eta"]
+
+    lows, highs = zip(*map(window, (2, 15, 30, 900)), strict=True)
+    assert list(lows) == sorted(set(lows))
+    whole = space_of().ranges["eta"]
+    assert whole.low <= min(lows) < max(highs) <= whole.high
+
+
+def test_trials_in_the_window_take_some_dozens_of_rounds():
+    fold_cache = fold_cache_of(mixed_table(1500))
+
+    def rounds_at(eta):
+        params = complete("xgboost", {"eta": eta, "max_depth": 3}) | {"rounds": AUTO}
+        return trial(fold_cache, "xgboost", params)[0].params["rounds"]
+
+    best = {"eta": 0.5, "rounds": rounds_at(0.5)}
+    assert best["rounds"] < 20
+    for eta in space_of().windows(5, best)["eta"]:
+        assert 20 <= rounds_at(eta) <= 200
 
 
 @pytest.mark.parametrize(
@@ -30,8 +47,9 @@ def test_eta_is_kept_where_the_best_trial_would_need_some_dozens_of_rounds(best,
         (space_of({"eta": 0.1}), 5),
         (space_of({"rounds": 50}), 5),
         (space_of({"booster": "dart"}), 5),
+        (space_of({"rate_drop": 0.1}), 5),
     ],
-    ids=["late", "varied by name", "fixed", "fixed rounds", "sampled rounds"],
+    ids=["late", "varied by name", "fixed", "fixed rounds", "sampled rounds", "dropped trees"],
 )
 def test_no_window(space, number):
     assert space.windows(number, BEST) == {}

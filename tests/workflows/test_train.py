@@ -8,8 +8,9 @@ from sklearn.metrics import confusion_matrix, log_loss
 from sklearn.model_selection import train_test_split
 
 import trialbook
+from tests.support.fold_caches import CLASSIFIERS
 from tests.support.orders import CLASSES, all_runs, artifacts, orders, scores
-from trialbook.families.registry import FAMILIES, get_family
+from trialbook.families.registry import get_family
 
 METRICS = {
     *("train_accuracy", "test_accuracy", "test_accuracy_low", "test_accuracy_high"),
@@ -18,7 +19,7 @@ METRICS = {
 }
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", CLASSIFIERS)
 def test_every_family_logs_the_same_keys(store, family):
     orders().to_csv("orders.csv", index=False)
     result = trialbook.train(family, "orders.csv", plots=False)
@@ -31,13 +32,14 @@ def test_every_family_logs_the_same_keys(store, family):
     assert result.params.keys() == get_family(family).parameters.keys()
     assert run.data.metrics.keys() >= METRICS
     assert {name: run.data.metrics[name] for name in result.metrics} == result.metrics
-    assert (run.data.tags["trialbook.kind"], run.data.tags["trialbook.format"]) == ("train", "1")
+    assert (run.data.tags["trialbook.kind"], run.data.tags["trialbook.format"]) == ("train", "2")
     assert "36 test rows" in run.data.tags["mlflow.note.content"]
     (logged,) = run.inputs.dataset_inputs
     assert logged.dataset.digest == trialbook.load_table("orders.csv").digest
     assert json.loads(logged.dataset.source)["uri"] == str(Path("orders.csv").absolute())
     assert artifacts(store, result.run_id) == {
-        *("classification_report.json", "run.json", "warnings.json")
+        *("classification_report.json", "run.json", "warnings.json"),
+        "test_predictions.parquet",
     }
 
 

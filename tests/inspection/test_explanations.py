@@ -10,7 +10,6 @@ from sklearn.preprocessing import StandardScaler
 
 from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted, made_up_study
-from trialbook.data.loading import load_table
 from trialbook.inspection.boosted import Boosted
 from trialbook.inspection.mistakes import class_scores, misclassified
 from trialbook.inspection.parameter_importance import parameter_importance
@@ -18,6 +17,7 @@ from trialbook.inspection.permutation import by_family, permutation_importance
 from trialbook.inspection.sub_models import LinearParts
 from trialbook.reporting.plots.shap import shap_table
 from trialbook.reporting.plots.tree import question
+from trialbook.tasks.registry import load_table
 
 
 def linear(evaluated):
@@ -41,7 +41,7 @@ def mixed():
 
 
 def test_class_scores_are_scikit_learns(iris_gd):
-    answers = iris_gd.answers
+    answers = iris_gd.test
     expected = precision_recall_fscore_support(answers.labels, answers.predicted)
     np.testing.assert_allclose(class_scores(iris_gd).set_index("class").T, expected)
 
@@ -86,8 +86,8 @@ def test_a_duels_weights_and_errors_are_those_of_a_model_of_its_two_classes(iris
 
 def test_a_linear_boosters_weights_give_its_probabilities(iris):
     evaluated = fitted(iris, "xgboost", booster="gblinear", rounds=10)
-    scores = LinearParts.of(evaluated, boosted(evaluated).as_linear()).scores(iris.frame)
-    np.testing.assert_allclose(softmax(scores, 1), evaluated.model.probabilities(iris.frame), 1e-4)
+    scores = LinearParts.of(evaluated, boosted(evaluated).predictor.as_linear(4)).scores(iris.frame)
+    np.testing.assert_allclose(softmax(scores, 1), evaluated.model.outputs(iris.frame), 1e-4)
 
 
 @pytest.mark.parametrize("name", ["iris", "mixed"])
@@ -99,7 +99,7 @@ def test_shap_contributions_sum_to_the_margins_behind_the_probabilities(name, re
     margins = written.set_index(["row", "towards_class"]).sum(axis=1).unstack()
     margins = margins.loc[table.row_numbers[evaluated.split.test]].to_numpy()
     found = softmax(margins, axis=1) if name == "iris" else expit(np.c_[-margins, margins])
-    np.testing.assert_allclose(found, evaluated.answers.probabilities, atol=1e-5)
+    np.testing.assert_allclose(found, evaluated.test.outputs, atol=1e-5)
 
 
 def test_shap_and_gain_find_what_the_class_was_made_from(mixed):
@@ -127,7 +127,7 @@ def test_following_the_drawn_tree_by_hand_reaches_xgboosts_own_leaf(mixed, metho
         return leaf(node.branches[not yes], row)
 
     matrix = member.predictor.matrix(member.preparation.transform(mixed.frame))
-    expected = member.predictor.booster.predict(matrix, pred_leaf=True).ravel()
+    expected = member.predictor.native.predict(matrix, pred_leaf=True).ravel()
     assert len(set(expected)) > 3
     assert [leaf(root, row) for row in mixed.frame.to_dict("records")] == list(expected)
 
@@ -138,7 +138,10 @@ def test_a_split_on_a_date_is_written_as_a_date():
 
 
 def test_permutation_importance_is_by_the_users_columns_for_every_family(mixed):
-    rivals = {name: fitted(mixed, name) for name in ("logistic", "svm", "baseline")}
+    rivals = {
+        name: permutation_importance(fitted(mixed, name))
+        for name in ("logistic", "svm", "baseline")
+    }
     rises = by_family(rivals).set_index("column")
     assert list(rises.index) == ["colour", "size", "noise"]
     assert (rises.loc["size", ["logistic", "svm"]] > 0.1).all()
@@ -147,11 +150,11 @@ def test_permutation_importance_is_by_the_users_columns_for_every_family(mixed):
 
 
 def test_the_rise_is_near_its_mean_over_every_possible_swap(iris_gd):
-    frame, labels = iris_gd.table.frame.take(iris_gd.split.test), iris_gd.answers.labels
+    frame, labels = iris_gd.table.frame.take(iris_gd.split.test), iris_gd.test.labels
     found = permutation_importance(iris_gd).table.set_index("column")["log_loss_rise"]
     for name in frame:
         swapped = pd.concat([frame.assign(**{name: value}) for value in frame[name]])
-        loss = log_loss(np.tile(labels, len(frame)), iris_gd.model.probabilities(swapped))
+        loss = log_loss(np.tile(labels, len(frame)), iris_gd.model.outputs(swapped))
         assert found[name] == pytest.approx(loss - iris_gd.metrics["test_log_loss"], abs=0.06)
 
 

@@ -4,12 +4,13 @@ import pytest
 
 from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted
-from trialbook.data.loading import load_table
+from tests.support.fold_caches import trained
 from trialbook.data.split import split_table
 from trialbook.inspection.feature_ranking import rank_features
-from trialbook.inspection.plane import Plane, surface
+from trialbook.inspection.plane import Plane, plane_for, surface
 from trialbook.reporting.plots.boundary import decision_boundary
 from trialbook.reporting.plots.style import class_colour
+from trialbook.tasks.registry import load_table
 
 PETALS = ("petal length (cm)", "petal width (cm)")
 
@@ -38,17 +39,32 @@ def test_the_test_rows_have_no_say_in_the_choice_of_features():
     assert telling(columns | {"label": labels}).features == ["weak", "other"]
 
 
-def test_the_surface_is_the_models_answer_with_the_others_at_their_training_medians(iris_gd):
-    table, plane = iris_gd.table, Plane.of(iris_gd.table, iris_gd.split)
-    drawn = surface(iris_gd, plane)
-    row = table.frame.take(iris_gd.split.train).median().to_frame().T
-    row[PETALS[0]] = plane.x.steps(drawn.shape[1])[60]
-    row[PETALS[1]] = plane.y.steps(drawn.shape[0])[35]
-    np.testing.assert_allclose(drawn[35, 60], iris_gd.model.probabilities(row)[0])
+def agreement(evaluated):
+    """The share of the test rows whose prediction is that of the region under them."""
+    plane, test = plane_for(evaluated), evaluated.split.test
+    regions, placed = surface(evaluated, plane).argmax(axis=2), plane.placed(test)
+    down, across = (
+        np.abs(axis.steps(count) - axis.places[test[placed], None]).argmin(axis=1)
+        for axis, count in zip((plane.y, plane.x), regions.shape, strict=True)
+    )
+    assert set(regions.ravel()) == set(evaluated.test.predicted)
+    return (regions[down, across] == evaluated.test.predicted[placed]).mean()
+
+
+@pytest.mark.parametrize("family", ["logistic", "xgboost"])
+@pytest.mark.parametrize(
+    ("file", "target"), [("penguins.csv", "species"), ("titanic_train.csv", "Survived")]
+)
+def test_the_regions_agree_with_most_predictions(file, target, family, tables):
+    assert agreement(trained(tables / file, family, target=target)) > 0.75
+
+
+def test_a_table_of_categories_gets_axes_that_show_a_boundary():
+    assert agreement(fitted(hard_tables.only_categories(), "logistic")) > 0.9
 
 
 def test_the_boundary_draws_each_class_in_its_colour_and_rings_the_mistakes(iris_gd):
-    table, test, answers = iris_gd.table, iris_gd.split.test, iris_gd.answers
+    table, test, answers = iris_gd.table, iris_gd.split.test, iris_gd.test
     (axes,) = decision_boundary(iris_gd, Plane.of(table, iris_gd.split)).axes
     places = table.frame[list(PETALS)].to_numpy()[test]
     *points, rings = (line for line in axes.lines if line.get_linestyle() == "None")

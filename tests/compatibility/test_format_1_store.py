@@ -1,0 +1,85 @@
+"""A working folder that commit 34a1190 left, unpacked in another place."""
+
+import json
+import pickle
+import tarfile
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+
+import trialbook
+from tests.support.study_audit import Audit
+from tests.tracking.cases import assert_same_answers
+from trialbook.cli.main import run
+from trialbook.families.logistic import Logistic
+from trialbook.families.parameters import Range
+
+HERE = Path(__file__).parent / "format_1"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(HERE / "store.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+        yield json.loads(Path("results.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["compare", "search", "forest", "own"])
+def test_a_model_gives_its_old_answers(results, name):
+    found = trialbook.predict(results[name]["model_uri"], "tickets.csv")
+    assert_same_answers(found, pd.read_csv(f"{name}.csv"), within=1e-6)
+
+
+@pytest.mark.parametrize("name", ["compare", "search", "own"])
+def test_a_run_reruns(results, name, capsys):
+    """Not the forest: its trees took the category `None` for a gap, which was wrong."""
+    run(["rerun", results[name]["run_id"], "--no-plots", "--json"])
+    again = json.loads(capsys.readouterr().out)
+    assert again["confusion_matrix"] == results[name]["confusion_matrix"]
+    assert again["metrics"]["test_log_loss"] == pytest.approx(
+        results[name]["metrics"]["test_log_loss"], rel=1e-4
+    )
+
+
+def test_the_loader_inside_each_model_works(results):
+    folders = [file.parent for file in Path("mlruns").rglob("artifacts/MLmodel")]
+    assert len(folders) > 10
+    rows = pd.read_csv("tickets.csv")
+    for folder in folders:
+        assert len(mlflow.pyfunc.load_model(folder).predict(rows)) == len(rows)
+
+
+def test_a_pickled_estimator_loads(results):
+    model, expected = pickle.loads(Path("descent.pickle").read_bytes())
+    np.testing.assert_allclose(model.predict_proba(load_iris().data), expected)
+
+
+def test_new_commands_say_what_can_be_said(results):
+    assert {each["run_id"] for each in results.values()} <= {
+        r["run_id"] for r in trialbook.runs().runs
+    }
+    ids = {name: each["run_id"] for name, each in results.items()}
+    (svm,) = (row for row in results["compare"]["leaderboard"] if row["family"] == "svm")
+    assert trialbook.diff(ids["search"], svm["run_id"]).difference["on"] == "folds"
+    assert "trialbook rerun" in trialbook.diff(ids["forest"], ids["own"]).conclusion
+    assert "reason_1" in trialbook.predict("models:/tickets@live", "tickets.csv", explain=1)
+    later = trialbook.evaluate("models:/tickets@live", "tickets.csv", plots=False)
+    assert later.metrics["test_accuracy"] > 0.8
+
+
+def test_the_comparison_resumes_with_the_families_and_ranges_that_it_had(results, monkeypatch):
+    monkeypatch.setattr(Logistic, "space", lambda *_: {"C": Range(1e5, 1e6, log=True)})
+    result = trialbook.compare("tickets.csv", study="tickets", trials=3, plots=False)
+    old = {row["family"] for row in results["compare"]["leaderboard"]}
+    assert {row["family"] for row in result.leaderboard} == old
+    audit = Audit.of_folder(Path.cwd(), "tickets")
+    assert audit.trials()["tickets/logistic", 2].distributions["C"].high == 1e4
+    assert audit.finished() == 15

@@ -1,0 +1,92 @@
+"""A numeric target, through whole commands."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import r2_score, root_mean_squared_error
+
+import trialbook
+from tests.support.churn import houses
+from tests.support.fold_caches import REGRESSORS, numeric_table
+from trialbook.cli.main import run
+from trialbook.fitting.dataset import prepare_dataset
+from trialbook.settings import Settings
+from trialbook.tuning.budget import Clock
+from trialbook.tuning.session import open_study
+from trialbook.tuning.space import spaces_to_compare
+from trialbook.tuning.winners import choose_blend
+
+pytestmark = pytest.mark.usefixtures("module_store")
+QUICK = {"trials": 2, "folds": 2, "plots": False}
+
+
+@pytest.fixture(scope="module")
+def result(module_store):
+    houses().to_csv("houses.csv", index=False)
+    return trialbook.compare("houses.csv", coverage=0.9, **QUICK)
+
+
+def test_every_family_is_compared_in_the_targets_units(result, capsys):
+    rows = houses(400, seed=1)
+    assert {row["family"] for row in result.leaderboard} == {*REGRESSORS, "blend", "baseline"}
+    assert result.leaderboard[-1]["family"] == "baseline"
+    answers = trialbook.predict(result.model_uri, rows, explain=1)
+    assert r2_score(rows["price"], answers["prediction"]) > 0.85
+    inside = rows["price"].between(answers["prediction_low"], answers["prediction_high"])
+    assert inside.mean() == pytest.approx(0.9, abs=0.06)
+    assert answers["reason_1"].str.startswith("area = ").mean() > 0.5
+    test = result.test_predictions
+    assert result.metrics["test_rmse"] == pytest.approx(
+        root_mean_squared_error(test["true"], test["prediction"])
+    )
+    assert f"typically off by {result.metrics['test_mae']:,.0f}" in str(result)
+    assert "holds up" in trialbook.evaluate(result.model_uri, rows, plots=False).conclusion
+
+    run(["rerun", result.run_id, "--no-plots"])
+    assert "This reproduces the metrics" in capsys.readouterr().out
+
+
+def test_the_folds_decide_on_the_logarithm():
+    rows = houses()
+    rows["area"] = np.log(rows["area"])
+    added = rows.assign(
+        price=np.exp(rows["age"] / 20).round() * 1000 + 3000 * rows["area"] + np.arange(600) % 7
+    )
+    added["age"] = np.exp(rows["age"] / 20).round()
+    chosen = [
+        trialbook.train("linear", each, plots=False).params["target_transform"]
+        for each in (rows, added)
+    ]
+    assert chosen == ["log", "none"]
+
+
+@pytest.mark.parametrize("metric", ["rmse", "mae"])
+def test_the_targets_unit_and_offset_change_no_choice(metric, tmp_path):
+    def choices(factor, offset):
+        rows = numeric_table(240)
+        dataset = prepare_dataset(
+            rows.assign(label=rows["label"] * factor + offset),
+            Settings(metric=metric, trials=7, folds=3),
+        )
+        fold_cache = dataset.fold_cache()
+        spaces = spaces_to_compare(
+            ["linear", "xgboost", "svm"], dataset.task, fold_cache.shape, dataset.settings
+        )
+        with open_study(dataset, fold_cache, spaces, True, Clock(0), tmp_path) as session:
+            session.optimize(7, lambda *_: None, lambda: None, lambda: 0)
+            blend = choose_blend(session, session.searches)
+        trials = [(r.state, r.params) for search in session.searches for r in search.records]
+        return trials, [
+            (search.name, number, round(weight, 2)) for search, number, weight in blend.trials
+        ]
+
+    plain = choices(1, 0)
+    assert "pruned" in {state for state, _ in plain[0]}
+    assert choices(1e6, 0) == choices(1e-6, 0) == choices(1, 1e9) == plain
+
+
+def test_a_study_resumes_on_workers():
+    options = QUICK | {"study": "houses", "metric": "mae"}
+    first = trialbook.search("lightgbm", houses(), **options)
+    second = trialbook.search("lightgbm", houses(), **options | {"trials": 4}, workers=1)
+    assert (second.run_id, second.trials["failed"]) == (first.run_id, 0)
+    assert second.metrics["cv_mae"] <= first.metrics["cv_mae"]
