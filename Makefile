@@ -21,7 +21,7 @@ ui: .venv/installed
 # Three workers keep two cores busy, since many tests wait on a service. CatBoost is an extra, so
 # it is kept off the path of all tests but its own.
 PYTEST = pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
-CATBOOST_TESTS = tests/families -k catboost
+CATBOOST_TESTS = tests/families tests/features tests/project/test_declarations.py -k catboost
 
 test: .venv/installed-dev .venv/catboost
 	.venv/bin/$(PYTEST) $(ARGS)
@@ -38,8 +38,8 @@ lint: .venv/installed-dev
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-benchmark: .venv/installed-dev  ## The table in docs/performance.md.
-	.venv/bin/python -m benchmarks.speed $(ARGS)
+benchmark: .venv/installed-dev  ## The tables in docs/performance.md.
+	.venv/bin/python -m benchmarks.$(or $(OF),speed) $(ARGS)
 
 pins: .venv/installed  ## Pin conda.yaml to the versions now in .venv.
 	.venv/bin/python .ci/pins.py > .venv/conda.yaml && mv .venv/conda.yaml conda.yaml

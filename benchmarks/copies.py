@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import trialbook
 
@@ -16,12 +17,19 @@ class Copy:
     path: Path
     target: str
     rows: int
+    task: str
+    has_text: bool
+
+    @property
+    def loss(self) -> str:
+        return "rmse" if self.task == "regression" else "log_loss"
 
 
-def plain_copies(folder: Path) -> dict[str, Copy]:
-    """A CSV file with a header for each table, without identifiers or free text, by its stem.
+def plain_copies(folder: Path, wider: bool = False) -> dict[str, Copy]:
+    """A CSV file with a header for each table, by its stem, without identifiers.
 
-    Of two files with one stem, which hold the same rows, the first is taken.
+    Of two files with one stem, which hold the same rows, the first is taken. Only the `wider`
+    tables keep their text, and their codes get a letter, so that anyone reads them as categories.
     """
     copies: dict[str, Copy] = {}
     for entry in json.loads((SHARED / "tables" / "manifest.json").read_text()):
@@ -29,9 +37,19 @@ def plain_copies(folder: Path) -> dict[str, Copy]:
         if stem in copies:
             continue
         table = trialbook.load_table(SHARED / "tables" / entry["file"], target=entry["target"])
-        used = [each["name"] for each in trialbook.check(table).columns if each["used"]]
-        frame = table.frame[[column.name for column in table.columns if column.name in used]]
+        frame = table.frame[[each.name for each in table.features if each.kind != "text"]]
         frame[table.target] = np.array(table.classes)[table.labels]
-        copies[stem] = Copy(folder / f"{stem}.csv", table.target, len(table))
+        copies[stem] = Copy(folder / f"{stem}.csv", table.target, len(table), table.task, False)
         frame.to_csv(copies[stem].path, index=False, float_format="%.15g")
+    manifest = SHARED / "tables" / "wider" / "manifest.json"
+    for entry in json.loads(manifest.read_text()) if wider else []:
+        frame = pd.read_csv(manifest.with_name(entry["file"]), **entry["pandas_options"])
+        frame = frame.drop(columns=entry["identifiers"])
+        frame = frame.assign(
+            **{name: "c" + frame[name].astype(str) for name in entry.get("codes", [])}
+        )
+        stem = entry["file"].partition(".")[0]
+        path = folder / f"{stem}.csv"
+        copies[stem] = Copy(path, entry["target"], len(frame), entry["task"], bool(entry["text"]))
+        frame.to_csv(path, index=False)
     return copies

@@ -5,18 +5,14 @@ times the size, or if a search takes 4 GiB. Memory is that of the command and it
 """
 
 import argparse
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import mlflow
-import psutil
 
 from benchmarks.generated import generated
-from benchmarks.processes import TRIALBOOK
+from benchmarks.processes import TRIALBOOK, peak_gib
 
 # Rows, columns and a category's levels, before and after.
 STEPS = {
@@ -32,20 +28,11 @@ ALLOWED_GROWTH, ALLOWED_GIB = 12, 4
 def search(family: str, table: Path) -> tuple[float, float]:
     """The first trial's seconds, with the preparation of its folds, and the peak GiB of two."""
     command = [*TRIALBOOK, "search", family, str(table), "--trials", "2", "--no-plots"]
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
-        process = psutil.Popen([*command, *FAMILIES[family]], cwd=folder, stdout=log, stderr=log)
-        peak = 0
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                together = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in together))
-            time.sleep(0.05)
-        if process.returncode:
-            log.seek(0)
-            raise subprocess.SubprocessError(log.read().decode())
+    with tempfile.TemporaryDirectory() as folder:
+        peak = peak_gib(*command, *FAMILIES[family], folder=folder)
         client = mlflow.MlflowClient(f"sqlite:///{folder}/mlflow.db")
         (first,) = client.search_runs(["0"], "tags.`trial.number` = '0'")
-    return first.data.metrics["fit_seconds"], peak / 2**30
+    return first.data.metrics["fit_seconds"], peak
 
 
 def main() -> None:

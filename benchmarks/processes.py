@@ -6,8 +6,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+import psutil
 
 TRIALBOOK = (sys.executable, "-m", "trialbook")
 
@@ -37,3 +40,19 @@ def timed(*command: object, status: int = 0, timeout: float | None = None) -> Ti
     if done.returncode != status:
         raise RuntimeError(f"{' '.join(words)} ended with {done.returncode}:\n{done.stderr}")
     return Timed(seconds, done.stdout)
+
+
+def peak_gib(*command: object, folder: str | None = None) -> float:
+    """The most memory that a command and its children hold together."""
+    with tempfile.TemporaryFile() as log:
+        process = psutil.Popen([*map(str, command)], cwd=folder, stdout=log, stderr=log)
+        peak = 0
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                together = [process, *process.children(recursive=True)]
+                peak = max(peak, sum(each.memory_info().rss for each in together))
+            time.sleep(0.05)
+        if process.returncode:
+            log.seek(0)
+            raise subprocess.SubprocessError(log.read().decode())
+    return peak / 2**30

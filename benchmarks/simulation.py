@@ -12,6 +12,13 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from tests.support import simulations as cases
+from tests.support.regression_simulations import NOISE, regression_coverage, regression_verdicts
+from tests.support.use_simulations import (
+    called_stale,
+    conformal_coverage,
+    drift_alarms,
+    false_segments,
+)
 from trialbook.tasks.classification.metrics import METRICS
 
 VOWELS = Path(__file__).resolve().parents[2] / "shared" / "tables" / "Vowel.csv"
@@ -57,7 +64,8 @@ def pairs(flags: argparse.Namespace) -> Iterator[Figure]:
 
 def shuffled(flags: argparse.Namespace) -> Iterator[Figure]:
     names = [name for name in METRICS if name != "balanced_accuracy"]  # the classes are even
-    for name, share in cases.beats_baseline(flags.draws, 350, names).items():
+    # The levels were set on seed 0, with three searches of three trials.
+    for name, share in cases.beats_baseline(flags.draws, 350, names, size=7, seed=1).items():
         yield Figure(f"noise beats the baseline by {METRICS[name].title}", share, most=0.06)
     found = cases.beats_baseline(flags.draws, 350, ["log_loss"], signal=0.4)
     yield Figure("a weak signal beats the baseline by log loss", found["log_loss"])
@@ -77,7 +85,52 @@ def speakers(flags: argparse.Namespace) -> Iterator[Figure]:
     yield Figure("possible_group names V1, --group V1", found["warned by speaker"], most=0)
 
 
-CASES = {case.__name__: case for case in (intervals, pairs, shuffled, speakers)}
+def diff(flags: argparse.Namespace) -> Iterator[Figure]:
+    for rows in (105, 500, 2000):
+        for what, share in cases.called_different(flags.draws, rows).items():
+            yield Figure(f"equals differ on the {what}, {rows:,} rows", share, most=0.06)
+    for what, share in cases.called_different(flags.draws, 500, (0.85, 0.75)).items():
+        yield Figure(f"75% differs from 85% on the {what}, 500 rows", share)
+
+
+def numbers(flags: argparse.Namespace) -> Iterator[Figure]:
+    for noise in NOISE:
+        for rows in (45, 1000):
+            for name, share in regression_coverage(_CHEAPER * flags.draws, rows, noise).items():
+                yield Figure(f"{name} is covered, {noise}, {rows:,} test rows", share)
+        for what, share in regression_verdicts(flags.draws, 350, noise).items():
+            yield Figure(f"{what}, {noise}", share, most=0.06)
+
+
+def coverage(flags: argparse.Namespace) -> Iterator[Figure]:
+    for family, params in (("logistic", {}), ("linear", {}), ("xgboost", {"rounds": 30})):
+        for rows, asked in ((150, 0.9), (1000, 0.9), (1000, 0.8)):
+            found = conformal_coverage(flags.draws // 10, rows, asked, family, params)
+            for task, share in found.items():
+                what = f"covered, {family}, {task}, {rows:,} rows"
+                yield Figure(what, share, asked - 0.02, asked + 0.02)
+
+
+def in_use(flags: argparse.Namespace) -> Iterator[Figure]:
+    for rows in (500, 5000):
+        for task, share in false_segments(flags.draws, rows).items():
+            yield Figure(f"a false weak segment, {task}, {rows:,} rows", share, most=0.06)
+    for trained_rows in (300, 5000):
+        for batch in (1, 30, 500, 100_000):
+            found = drift_alarms(flags.draws // (5 if batch > 500 else 1), trained_rows, batch)
+            what = f"false drift, {batch:,} rows after a table of {trained_rows:,}"
+            yield Figure(what, found["any"], most=0.05)
+        found = drift_alarms(flags.draws, trained_rows, 500, rise=1.3)
+        yield Figure(f"a 30% rise is caught, a table of {trained_rows:,}", found["price"], 0.95)
+    for test_rows, later in ((45, 1000), (1000, 100), (1000, 1000)):
+        what = f"falsely called worse, {test_rows:,} test rows and {later:,} later ones"
+        yield Figure(what, called_stale(flags.draws, test_rows, later), most=0.06)
+
+
+CASES = {
+    case.__name__: case
+    for case in (intervals, pairs, shuffled, speakers, diff, numbers, coverage, in_use)
+}
 
 
 def main() -> int:

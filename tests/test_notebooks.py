@@ -20,6 +20,7 @@ SHOWN = {
     "2_logistic_regression": "naive Bayes",
     "3_boosting": "xgboost gets 36 right",
     "4_reading_a_study": "<td>tied</td>",
+    "5_a_model_in_use": "really worse",
 }
 
 

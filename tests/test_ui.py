@@ -1,12 +1,16 @@
 """A comparison as its user meets it: in Chromium, on a real `mlflow ui`."""
 
+import json
 import re
+from urllib.parse import urlencode
 
+import mlflow
 import pytest
 from playwright.sync_api import expect
 
 import trialbook
 from tests.support.browsing import PATIENCE_MS, chromium, mlflow_ui
+from tests.support.orders import children
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -89,6 +93,20 @@ def test_two_families_line_up_when_they_are_compared(runs, result):
         assert metric(runs, key) == pytest.approx(expected, abs=1e-3)
     assert all(float(c) > 0 for c in parameter(runs, "C"))
     expect(runs.locator(".parcoords .axis-title", has_text=re.compile("^C$"))).to_have_count(1)
+
+
+def test_a_studys_contour_plot_has_a_point_for_every_trial(page, folder, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+    study = trialbook.search("svm", trials=12, plots=False)
+    assert study.trials["pruned"]
+    trials = [run.info.run_id for run in children(mlflow.MlflowClient(), study.run_id)]
+    query = {"runs": json.dumps(trials), "experiments": '["0"]'}
+    page.goto(f"/#/compare-runs?{urlencode(query)}")
+    page.get_by_role("tab", name="Contour Plot").click()
+    for axis, name in (("X", "C"), ("Y", "gamma"), ("Z", "objective")):
+        page.locator(f"#{axis.lower()}axis").click()
+        page.get_by_role("option", name=name, exact=True).click()
+    expect(page.locator(".scatterlayer .point:visible")).to_have_count(12)
 
 
 def test_the_parent_has_its_verdict_its_confusion_matrix_and_its_report(runs, result):

@@ -95,7 +95,8 @@ def test_compare_prints_a_leaderboard_and_the_way_on(command):
     for family, row in board.items():
         assert [family, row["verdict"]] in [line.split()[:2] for line in text.splitlines()]
     assert found["model_uri"] in text
-    assert text.endswith("See it: mlflow ui\n")
+    assert "See it: mlflow ui\n" in text
+    assert text.rstrip().endswith(f"/#/experiments/0/runs/{found['run_id']}")
 
 
 def test_predict_writes_to_standard_output_or_a_file(command, file):

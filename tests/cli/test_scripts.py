@@ -1,7 +1,10 @@
 """The flags of the programs in train/ and search/."""
 
 import pytest
+import yaml
 
+from tests.conftest import ROOT
+from tests.support.churn import houses
 from tests.support.orders import CLASSES, children, orders
 from trialbook.cli.launched import bare_switches
 
@@ -10,6 +13,17 @@ def test_a_declared_parameter_is_a_flag_in_either_spelling(python_m):
     words = ["--class_weight", "balanced", "--max-iter=50", "--C", 0.5, "--no-plots", "--json"]
     params = python_m("train.train_logistic", *words).json["params"]
     assert (params["class_weight"], params["max_iter"], params["C"]) == ("balanced", 50, 0.5)
+
+
+@pytest.mark.parametrize("family", ["gd", "linear", "lightgbm", "mlp", "xgboost"])
+def test_a_script_predicts_a_number_with_its_entry_points_defaults(python_m, family):
+    houses(200).to_csv("houses.csv", index=False)
+    entry_point = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"][
+        f"train_{family}"
+    ]
+    given = {name: each["default"] for name, each in entry_point["parameters"].items()}
+    _, _, *words = entry_point["command"].format(**given | {"data": "houses.csv"}).split()
+    assert python_m(*words, "--no-plots", "--json").json["metrics"]["test_r2"] > 0.5
 
 
 def test_an_unknown_flag_is_a_model_parameter(python_m):

@@ -3,6 +3,13 @@
 import pytest
 
 from tests.support import simulations as cases
+from tests.support.regression_simulations import regression_coverage, regression_verdicts
+from tests.support.use_simulations import (
+    called_stale,
+    conformal_coverage,
+    drift_alarms,
+    false_segments,
+)
 
 
 @pytest.mark.parametrize(("rows", "grouped"), [(45, False), (1000, False), (200, True)])
@@ -30,3 +37,29 @@ def test_new_speakers_score_much_lower_and_the_warning_says_so(tables):
     found = cases.new_speakers(4, tables / "Vowel.csv")
     assert found["by speaker"] < found["at random"] - 0.15
     assert (found["warned at random"], found["warned by speaker"]) == (1, 0)
+
+
+def test_diff_seldom_tells_equals_apart_and_often_others():
+    assert max(cases.called_different(40, 210).values()) <= 0.1
+    assert min(cases.called_different(10, 700, (0.85, 0.7)).values()) >= 0.8
+
+
+def test_the_intervals_and_verdicts_of_a_number_hold():
+    assert min(regression_coverage(200, 200, "Student's t, 5").values()) >= 0.9
+    assert max(regression_verdicts(30, 1000, "Student's t, 3").values()) <= 0.1
+
+
+def test_sets_and_intervals_cover_as_often_as_was_asked():
+    for share in conformal_coverage(4, 1000, 0.9, "svm").values():
+        assert share == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_sound_model_seldom_has_a_weak_segment_or_is_called_stale():
+    assert max(false_segments(30, 1000).values()) <= 0.07
+    assert called_stale(40, 300, 1000) <= 0.08
+
+
+def test_drift_is_seldom_seen_where_there_is_none_and_a_rise_is_caught():
+    for batch in (1, 30, 3000):
+        assert drift_alarms(20, 1000, batch)["any"] <= 0.1
+    assert drift_alarms(10, 1000, 500, rise=1.3)["price"] == 1

@@ -10,20 +10,30 @@ from packaging.requirements import Requirement
 import trialbook
 from tests.conftest import ROOT
 from trialbook.cli.main import parsers
-from trialbook.families.registry import get_family
+from trialbook.families.registry import default_params
 from trialbook.settings import Settings
 
 ENTRY_POINTS = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]
 SHARED = {"data": "iris", "test_size": Settings.test_size, "seed": Settings.seed}
 
 
+def defaults_of(family):
+    if family == "catboost":
+        pytest.importorskip("catboost", reason="it is tested in a pass of its own")
+    return default_params(family)
+
+
 @pytest.mark.parametrize("name", ENTRY_POINTS)
 def test_an_entry_point_has_the_librarys_defaults(name):
     declared, command = ENTRY_POINTS[name]["parameters"], ENTRY_POINTS[name]["command"]
-    own = {"trials": "auto"}
+    expected = SHARED | {"trials": "auto"}
     if name.startswith("train_"):
-        own = get_family(name.removeprefix("train_")).complete({})
-    assert {key: each["default"] for key, each in declared.items()} == SHARED | own
+        expected = SHARED | defaults_of(name.removeprefix("train_"))
+    expected = {
+        "search": expected | {"family": None},
+        "evaluate": {"model": None, "data": None},
+    }.get(name, expected)
+    assert {key: each.get("default") for key, each in declared.items()} == expected
     assert set(re.findall(r"{(\w+)}", command)) == declared.keys()
 
 
@@ -32,7 +42,7 @@ def test_an_entry_point_has_the_librarys_defaults(name):
 )
 def test_a_training_script_declares_its_familys_parameters(script):
     declared = re.findall(r'script\.parameter\("(\w+)"', script.read_text())
-    assert declared == list(get_family(script.stem.removeprefix("train_")).parameters)
+    assert declared == list(defaults_of(script.stem.removeprefix("train_")))
     assert script.stem in ENTRY_POINTS
 
 

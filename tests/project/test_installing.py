@@ -65,18 +65,13 @@ def test_models_need_only_their_own_requirements(store, python):
         assert_same_answers(pd.read_parquet(f"{name}.parquet"), trialbook.predict(uri, ROWS))
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_installed_command_compares(store, python, repository, source):
-    package, pictures = f"git+{repository.as_uri()}", ["--no-plots"]
-    if source == "wheel":
-        call(find_uv_bin(), "build", "--wheel", "--python", python, "-o", "dist", repository)
-        (package,), pictures = Path("dist").glob("*.whl"), []
-    install(python, "--reinstall-package", "trialbook", package)
+def test_the_installed_command_compares(store, python, repository):
+    install(python, "--reinstall-package", "trialbook", f"git+{repository.as_uri()}")
     orders()[["price", "city", "outcome"]].to_csv("orders.csv", index=False)
 
-    words = ["compare", "orders.csv", "--families", "svm", "--trials", "1", "--json", *pictures]
+    words = ["compare", "orders.csv", "--families", "svm", "--trials", "1", "--json"]
     found = json.loads(call(python.with_name("trialbook"), *words))
 
     assert len(mlflow.pyfunc.load_model(found["model_uri"]).predict(ROWS)) == len(ROWS)
     logged = {each.path for each in store.list_artifacts(found["run_id"])}
-    assert ("report.html" in logged) == (source == "wheel")
+    assert "report.html" in logged

@@ -10,6 +10,7 @@ import trialbook
 from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted, made_up_study, report_of
 from tests.reporting.reading import read_pictures
+from tests.support.churn import houses
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.chart import fitted as fitted_names
 from trialbook.reporting.plots.lettering import width
@@ -56,6 +57,24 @@ def test_a_hard_table_is_readable(make, family, tmp_path):
 def test_a_real_table_is_readable(file, target, tables, tmp_path):
     table = trialbook.load_table(tables / file, target=target)
     assert readable_pictures(table, "xgboost", tmp_path).keys() >= EVERY_RUN | OWN["xgboost"]
+
+
+def test_the_pictures_of_a_number_and_of_text_are_readable(tmp_path):
+    rows = houses(400).rename(columns={"area": hard_tables.LONG, "price": r"$x^$ price"})
+    rows.insert(
+        0,
+        "remark",
+        [f"{town} house number {n} for sale" for n, town in enumerate(rows.pop("town"))],
+    )
+    pictures = readable_pictures(rows, "xgboost", tmp_path)
+    assert not pictures.keys() & {"confusion_matrix", "decision_boundary"}
+    assert pictures.keys() >= {
+        "predicted_vs_true",
+        "residuals",
+        "prediction_surface",
+        "partial_dependence",
+    }
+    assert "coast" in pictures["top_words"].words
 
 
 def test_dollars_and_markup_are_drawn_as_they_are_written(tmp_path):

@@ -15,6 +15,7 @@ from tests.support.fold_caches import evaluated_on, trained
 from tests.support.prediction_fixtures import task_for
 from trialbook.data.split import Folds, Split, make_folds
 from trialbook.evaluation.blend import blend
+from trialbook.evaluation.difference import on_folds, on_rows
 from trialbook.evaluation.leaderboard import Leaderboard, rank
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.settings import Settings
@@ -51,7 +52,7 @@ def coverage(draws: int, rows: int, grouped: bool = False) -> Shares:
                 if not np.isnan(metric(test)):
                     low, high = metric.interval(test, groups)
                     covered[name].append(low <= truths[name] <= high)
-    return _shares(covered)
+    return shares(covered)
 
 
 def _answers_on_a_population(rng: np.random.Generator, grouped: bool) -> Predictions:
@@ -85,22 +86,29 @@ def called_worse(draws: int, rows: int, accuracies: Sequence[float]) -> Shares:
             found = {each.family: each.verdict == "worse" for each in board.standings}
             worse[f"any by {name}"].append(any(found[learner] for learner in held))
             worse[f"last by {name}"].append(found[list(held)[-1]])
-    return _shares(worse)
+    return shares(worse)
 
 
-def beats_baseline(draws: int, rows: int, metrics: Sequence[str], signal: float = 0) -> Shares:
-    """How often the winner of three searches and their blend is said to beat the baseline.
+def beats_baseline(
+    draws: int, rows: int, metrics: Sequence[str], signal: float = 0, size: int = 3, seed: int = 0
+) -> Shares:
+    """How often the winner of `size` searches of `size` trials, and their blend, is said to beat
+    the baseline.
 
     The settings see different columns, so each is a fresh chance of luck, and none is pruned.
     """
-    rng, beaten = np.random.default_rng(rows), defaultdict(list)
+    rng, beaten = np.random.default_rng(rows + seed), defaultdict(list)
+    widths = np.geomspace(1, 0.4, size - 1)
+    learners = {"linear": _centroids} | {f"{w:.2f}": partial(_neighbours, w) for w in widths}
     for draw in range(draws):
         labels = rng.integers(0, 2, rows)
         x = rng.normal(size=(rows, 10)) + signal * labels[:, None]
         folds = _folds(labels, draw)
         searches = {
-            name: [_held(learner, x[:, rng.permutation(10)[:3]], labels, folds) for _ in range(3)]
-            for name, learner in _SEARCHED.items()
+            name: [
+                _held(learner, x[:, rng.permutation(10)[:3]], labels, folds) for _ in range(size)
+            ]
+            for name, learner in learners.items()
         }
         baseline = _held(_class_shares, x, labels, folds)
         for name in metrics:
@@ -111,7 +119,29 @@ def beats_baseline(draws: int, rows: int, metrics: Sequence[str], signal: float 
             }
             held["blend"] = blend(list(held.values()), task_for(metric, 1))[1]
             beaten[name].append(not _ranked(baseline, held, metric, folds).warnings)
-    return _shares(beaten)
+    return shares(beaten)
+
+
+def called_different(draws: int, rows: int, accuracies: Sequence[float] = (0.8, 0.8)) -> Shares:
+    """How often `diff` tells two learners apart, on `rows` training rows and on 3 / 7 as many test
+    rows. Each sees a column of its own, as in `called_worse`."""
+    rng, found = np.random.default_rng(rows), defaultdict(list)
+    for draw in range(draws):
+        labels = rng.integers(0, 2, rows * 10 // 7)
+        x = rng.normal(size=(len(labels), 2)) + np.outer(labels, 2 * ndtri(accuracies))
+        folds, columns = _folds(labels[:rows], draw), np.hsplit(x, 2)
+        held = [_held(_centroids, each[:rows], labels[:rows], folds) for each in columns]
+        chances = [_centroids(each[:rows], labels[:rows], each[rows:]) for each in columns]
+        for name in PAIRED_METRICS:
+            task = task_for(metric := METRICS[name], 1)
+            tests = (
+                task.predictions(labels[rows:], np.c_[1 - each, each], task.plain_decision())
+                for each in chances
+            )
+            by_fold = on_folds(metric, *map(partial(_fold_scores, metric), held), folds.held_share)
+            found[f"folds by {name}"].append(by_fold.verdict != "tied")
+            found[f"test rows by {name}"].append(on_rows(metric, *tests).verdict != "tied")
+    return shares(found)
 
 
 def new_speakers(draws: int, vowels: Path) -> Shares:
@@ -126,10 +156,10 @@ def new_speakers(draws: int, vowels: Path) -> Shares:
             model = evaluated_on(dataset, "svm", sharpness=1.0)  # fitting that changes no label
             found[name].append(model.metrics["test_accuracy"])
         found["lower by speaker"].append(found["by speaker"][-1] < found["at random"][-1])
-    return _shares(found)
+    return shares(found)
 
 
-def _shares(found: dict[str, list[Any]]) -> Shares:
+def shares(found: dict[str, list[Any]]) -> Shares:
     return {name: float(np.mean(each)) for name, each in found.items()}
 
 
@@ -175,10 +205,3 @@ def _neighbours(width: float, x: np.ndarray, labels: np.ndarray, held: np.ndarra
     distances = (held**2).sum(axis=1)[:, None] + (x**2).sum(axis=1) - 2 * held @ x.T
     weights = np.exp(-distances / (2 * width**2))
     return (weights @ labels + 0.5) / (weights.sum(axis=1) + 1)
-
-
-_SEARCHED: dict[str, Learner] = {
-    "linear": _centroids,
-    "smooth": partial(_neighbours, 1.0),
-    "local": partial(_neighbours, 0.4),
-}

@@ -18,6 +18,7 @@ import trialbook
 from tests.support.fold_caches import CLASSIFIERS
 from tests.support.orders import CLASSES
 from tests.tracking.cases import CASES, ELSEWHERE, ROWS, assert_same_answers
+from trialbook.models.schema import EXAMPLE_FILE
 
 
 @pytest.mark.parametrize("family", [*CLASSIFIERS, "blend"])
@@ -144,6 +145,14 @@ def test_a_real_server_answers_json_and_csv(uris, server):
             reply = server(*body)
             assert reply.ok, reply.text
             assert_same_answers(pd.DataFrame(reply.json()["predictions"]), model.predict(plain))
+
+    example = Path(
+        mlflow.artifacts.download_artifacts(uris["blend"], dst_path="copy"), EXAMPLE_FILE
+    )
+    request = json.loads(example.read_text()) | {"params": {"explain": 1}}
+    assert "reason_1" in server(json.dumps(request), "application/json").json()["predictions"][0]
+    request["dataframe_records"][0]["city"] = {"a": 1}
+    assert server(json.dumps(request), "application/json").status_code == 400
 
     reply = server(ROWS.drop(columns="depot").to_csv(index=False), "text/csv")
     assert reply.status_code == 400

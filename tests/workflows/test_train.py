@@ -39,7 +39,7 @@ def test_every_family_logs_the_same_keys(store, family):
     assert json.loads(logged.dataset.source)["uri"] == str(Path("orders.csv").absolute())
     assert artifacts(store, result.run_id) == {
         *("classification_report.json", "run.json", "warnings.json"),
-        "test_predictions.parquet",
+        *("test_predictions.parquet", "schema.json", "example_request.json"),
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trialbook.errors import InputError
-from trialbook.families.family import AdditivePredictor
+from trialbook.families.family import AdditivePredictor, Shape
 from trialbook.families.linear_model import LinearPredictor
 from trialbook.families.parameters import Params, Windows, from_text
 from trialbook.families.stepwise import StepwiseFamily
@@ -22,6 +22,7 @@ _ALIASES = {"learning_rate": "eta", "n_estimators": "rounds", "num_boost_round":
 class BoostedTrees(StepwiseFamily):
     aliases: Mapping[str, str] = _ALIASES
     encoding_of_rows = Encoding("native")
+    usual_share = 1.0
 
     def renamed(self, given: Mapping[str, Any]) -> Params:
         found: Params = {}
@@ -37,6 +38,14 @@ class BoostedTrees(StepwiseFamily):
 
     def pace(self, params: Params, rows: int) -> float:
         return params["eta"]
+
+    def time_share(self, shape: Shape) -> float:
+        """Each class takes a tree a round, so with many classes other families get further."""
+        return self.usual_share * min(6 / shape.classes, 1)
+
+    def rows_in(self, seconds: float, shape: Shape) -> float:
+        trees = shape.classes if shape.classes > 2 else 1
+        return 500_000 * seconds / (trees * (shape.columns + 25 * shape.texts + 10))
 
     def windows(self, best: Params | None) -> Windows:
         """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds

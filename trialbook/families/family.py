@@ -1,5 +1,6 @@
 """What a model family is. A new one subclasses `Family` and is named in `registry`."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -32,6 +33,7 @@ class Shape:
     levels: int = 0  # of the category that has most
     texts: int = 0  # columns that are read as words
     skewed: bool = False  # the target may be better fitted as its logarithm
+    hurried: bool = False  # several families share a limited time
 
 
 class Predictor(ABC):
@@ -177,6 +179,14 @@ class Family(ABC):
         """Known good settings, which a search tries first."""
         return []
 
+    def time_share(self, shape: Shape) -> float:
+        """Of a comparison's time, beside the other families', before any has a score."""
+        return 0.5
+
+    def rows_in(self, seconds: float, shape: Shape) -> float:
+        """The rows a fold that a first trial can safely take, with so much time on two cores."""
+        return 500 * seconds * math.sqrt(100 / ((shape.columns + 25 * shape.texts) * shape.classes))
+
     def windows(self, best: Params | None) -> Windows:
         """Where a search's early trials are worth their time, given its best one on all rows."""
         return {}
@@ -190,7 +200,10 @@ class Family(ABC):
 
 
 def _category_encodings(shape: Shape) -> tuple[str, ...]:
-    return ("target", "pairs", "plain") if shape.categories > 1 else ("target", "plain")
+    if shape.categories < 2:
+        return "target", "plain"
+    mostly = shape.categories > 0.7 * shape.columns and not shape.texts
+    return ("pairs", "target", "plain") if mostly else ("target", "pairs", "plain")
 
 
 class FoldModel(NamedTuple):
@@ -211,10 +224,13 @@ class CrossValidation:
         self._held: list[np.ndarray] = []
         self._typical_sharpness = 1.0
 
-    def extend(self, folds: Sequence[FoldData], to_beat: float | None) -> list[np.ndarray]:
+    def extend(
+        self, folds: Sequence[FoldData], to_beat: float | None, share: float = 1
+    ) -> list[np.ndarray]:
         """Fit more folds, and give the task's outputs on the held rows of all folds so far.
 
-        An iterative family may give up early once it cannot reach the loss `to_beat`.
+        An iterative family may give up early once it cannot reach the loss `to_beat`, and
+        stop early so as to keep to this `share` of the time that is left.
         """
         for held, training in self.resources.map(self._fit_fold, folds):
             self._held.append(held)

@@ -71,6 +71,7 @@ class Forest(Family):
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
         sampled = {"max_samples": _ROWS_PER_TREE} if shape.rows > _ROWS_PER_TREE else {}
+        sampled |= {"n_estimators": 50} if shape.hurried else {}
         return sampled | ({"sharpness": AUTO} if "sharpness" in self.parameters else {})
 
     def first_trials(self, shape: Shape) -> list[Params]:

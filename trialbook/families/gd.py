@@ -154,6 +154,12 @@ class GradientDescent(Family):
             "class_weight": CLASS_WEIGHT_RANGE,
         }
 
+    def search_defaults(self, shape: Shape, fixed: Params) -> Params:
+        return {"epochs": 200} if shape.hurried else {}
+
+    def time_share(self, shape: Shape) -> float:
+        return 0.15  # it is the model of `logistic` or `linear`, by a slower way
+
     def first_trials(self, shape: Shape) -> list[Params]:
         l2 = min(0.1 / shape.rows, 0.1)
         return [

@@ -29,6 +29,7 @@ from trialbook.features.encoder import Matrix
 
 _OURS = ("rounds", "class_weight", "category_encoding", "target_transform", "max_bin")
 _FEW_ROWS = 5000
+_KEPT_CELLS = 3_000_000
 
 
 class LightGBMPredictor(BoostedPredictor):
@@ -80,13 +81,19 @@ class LightGBMLearner(Learner):
         training, held = _datasets(data, params, resources)
         self._booster = lgb.Booster(settings | (training.params or {}), training)
         self._booster.add_valid(held, "held")
+        self._looked: dict[int, np.ndarray] = {}  # the held rows' outputs, by steps
 
     def step(self) -> None:
         self._booster.update()
         self.steps += 1
 
     def held_loss(self) -> float:
-        return self._booster.eval_valid()[0][2]
+        def keep(predicted: np.ndarray, _: lgb.Dataset) -> tuple[str, float, bool]:
+            if predicted.size * len(self._looked) < _KEPT_CELLS:
+                self._looked[self.steps] = predicted.copy()
+            return "kept", 0, False
+
+        return self._booster.eval_valid(keep)[0][2]
 
     def training_loss(self) -> float:
         return self._booster.eval_train()[0][2]
@@ -95,9 +102,9 @@ class LightGBMLearner(Learner):
         return LightGBMPredictor(self._booster.model_to_string(steps).encode(), self._n_outputs)
 
     def held_outputs(self, data: FoldData, steps: int) -> np.ndarray:
-        predicted = self._booster.predict(
-            data.held_x, num_iteration=steps, num_threads=self._threads
-        )
+        predicted: Any = self._looked.get(steps)
+        if predicted is None or len(predicted) != len(data.held_y):
+            predicted = self._booster.predict(data.held_x, 0, steps, num_threads=self._threads)
         return as_outputs(np.asarray(predicted), self._n_outputs)
 
 
@@ -168,6 +175,7 @@ class LightGBM(BoostedTrees):
     }
     predictor = LightGBMPredictor
     complexity = 6
+    usual_share = 3
     requires = ("lightgbm",)
 
     def parse(self, given: Mapping[str, Any]) -> Params:
@@ -198,21 +206,17 @@ class LightGBM(BoostedTrees):
         return {"rounds": AUTO} | small | ({"min_data_per_group": 20} if shape.categories else {})
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        names = (
-            "eta",
-            "num_leaves",
-            "min_child_samples",
-            "colsample_bytree",
-            "subsample",
-            "reg_lambda",
-            "extra_trees",
-        )
-        rows = [
-            (0.1, 48, 5, 0.5, 1.0, 1.0, "true"),
-            (0.1, 16, 10, 0.4, 0.9, 1.0, "false"),
-            (0.2, 5, 5, 0.8, 0.9, 0.1, "true"),
-        ]
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        """From benchmarks/first_trials.py: middling, large and random, tiny, and smooth trees."""
+        columns = {
+            "eta": (0.1, 0.088, 0.15, 0.11),
+            "num_leaves": (40, 111, 4, 53),
+            "min_child_samples": (15, 8, 3, 62),
+            "colsample_bytree": (0.6, 0.85, 0.77, 0.92),
+            "subsample": (0.9, 0.93, 0.62, 0.6),
+            "reg_lambda": (1.0, 0.017, 0.054, 2.7),
+            "extra_trees": ("false", "true", "false", "false"),
+        }
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
         return LightGBMLearner(data, params, resources, watch)

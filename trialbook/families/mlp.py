@@ -38,9 +38,9 @@ _WATCHED_ROWS = 5000
 
 
 def _batch_size(rows: int) -> int:
-    return int(
-        np.clip(2 ** round(math.log2(max(rows, 1) / 16)), 32, 256 if rows < 100_000 else 1024)
-    )
+    """An update's own cost is that of some hundred rows, so batches are as large as will do."""
+    largest = 512 if rows < 100_000 else 1024
+    return int(np.clip(2 ** round(math.log2(max(rows, 1) / 5)), 32, largest))
 
 
 class NetworkLearner(Learner):
@@ -148,7 +148,7 @@ class NeuralNet(StepwiseFamily):
     parameters = {
         "width": count(128, high=4096),
         "depth": count(2, high=10),
-        "lr": positive(0.005),
+        "lr": positive(0.01),
         "dropout": Parameter(0.1, float, high=0.9),
         "weight_decay": Parameter(0.1, float, high=100),
         "epochs": count(20),
@@ -158,14 +158,14 @@ class NeuralNet(StepwiseFamily):
     predictor = NetworkPredictor
     complexity = 8
     steps_name = "epochs"
-    threaded_cells = 20_000
     encoding_of_rows = Encoding(numbers="robust", categories="target", text="compact")
 
     def encodings(self, shape: Shape) -> dict[str, Range]:
         ranges = super().encodings(shape)
         numbers = shape.columns - shape.categories
+        numbers_as = ranges["number_encoding"].choices[:: -1 if shape.classes == 1 else 1]
         return ranges | {
-            "number_encoding": replace(ranges["number_encoding"], usual=0 < numbers <= 100),
+            "number_encoding": Range(choices=numbers_as, usual=0 < numbers <= 100),
             "category_encoding": replace(
                 ranges["category_encoding"], choices=ranges["category_encoding"].choices[:-1]
             ),
@@ -173,7 +173,7 @@ class NeuralNet(StepwiseFamily):
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         return {
-            "lr": Range(0.002, 0.03, log=True, open_ended=True),
+            "lr": Range(0.003, 0.05, log=True, open_ended=True),
             "dropout": Range(0.0, 0.4),
             "weight_decay": Range(0.003, 1.0, log=True),
             "width": Range(32, 256, log=True, open_ended=True),
@@ -183,7 +183,23 @@ class NeuralNet(StepwiseFamily):
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        return [{"lr": 0.01, "dropout": 0.1, "weight_decay": 0.1, "width": 128, "depth": 2}]
+        """From benchmarks/first_trials.py, but that many classes get a wider net to start with."""
+        many = shape.classes >= 10
+        columns = {
+            "lr": (0.02, 0.026, 0.0039, 0.0082),
+            "dropout": (0.1, 0.003, 0.063, 0.31),
+            "weight_decay": (0.03 if many else 0.1, 0.022, 0.009, 0.51),
+            "width": (256 if many else 128, 78, 127, 209),
+            "depth": (2, 3, 1, 1),
+        }
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def time_share(self, shape: Shape) -> float:
+        """It does best on numbers and on many classes."""
+        return 1 + 0.6 * (shape.categories < shape.columns / 4) + 2 * (shape.classes >= 10)
+
+    def rows_in(self, seconds: float, shape: Shape) -> float:
+        return 8000 * seconds / (1 + shape.columns / 128)
 
     def pace(self, params: Params, rows: int) -> float:
         """The folds look at the loss every 8 to 40 updates: sooner where few rows overfit fast."""

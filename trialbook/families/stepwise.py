@@ -1,12 +1,14 @@
 """Families that are fitted a step at a time: boosted trees by rounds, and the net by epochs.
 
-In cross-validation the folds grow together, and stop at one number of steps for all.
+In cross-validation the folds grow together, and stop at one number of steps for all. Where time
+runs short they stop sooner, so that the trial still has a score.
 """
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -24,6 +26,7 @@ _PATIENCE = 1.6
 _BEFORE_JUDGING = 3.0
 _LONG = 30.0  # where classes can be separated the loss falls for ever, so from here more is asked
 
+GROWING = 0.7  # of a trial's time; the rest is for predicting and keeping its models
 _LEVEL = 0.002  # of the loss: a smaller fall over a third of the steps is not worth going on for
 
 
@@ -108,23 +111,28 @@ class StepwiseCrossValidation(CrossValidation):
     def __init__(self, family: Family, params: Params, resources: Resources) -> None:
         super().__init__(family, params, resources)
         self._runs: list[_Run] = []
+        self._seconds_a_look = 0.0
 
-    def extend(self, folds: Sequence[FoldData], to_beat: float | None) -> list[np.ndarray]:
+    def extend(
+        self, folds: Sequence[FoldData], to_beat: float | None, share: float = 1
+    ) -> list[np.ndarray]:
         self.folds += folds
         self._pace = max(self.family.pace(self.params, self.folds[0].training_rows), 1e-4)
         self._stride = min(max(round(_BETWEEN_LOOKS / self._pace), 1), 50)
         self._runs += self.resources.map(self._begin, folds)
         unit, patience = self.folds[0].target.loss_unit, round(_PATIENCE / _BETWEEN_LOOKS)
+        stop = time.monotonic() + GROWING * share * (self.resources.deadline - time.monotonic())
         looks = max(len(self._runs[0].losses), patience + 1)
         while True:
-            curve = self._grow_to(looks)
+            curve = self._grow_to(looks, stop)
             best = int(np.nan_to_num(curve, nan=np.inf).argmin()) + 1
             enough = min(best + max(patience, best // 5), MAX_STEPS // self._stride)
-            if looks >= enough or self._is_spent(
-                curve, to_beat / unit if to_beat and unit else None
-            ):
+            if len(curve) < looks or looks >= enough:
+                break
+            if self._is_spent(curve, to_beat / unit if to_beat and unit else None):
                 break
             looks = min(looks + patience, enough)
+
         self._steps = best * self._stride
         self.settled = {self.family.steps_name: self._steps}
         started = time.monotonic()
@@ -149,18 +157,25 @@ class StepwiseCrossValidation(CrossValidation):
         self.resources.check_time()
         return _Run(fold, self.family.learner(fold, self.params, self.resources, watch=False))
 
-    def _grow_to(self, looks: int) -> np.ndarray:
-        """The folds' mean held loss at each look."""
+    def _grow_to(self, looks: int, stop: float) -> np.ndarray:
+        """The folds' mean held loss at each look; fewer looks if the next would pass `stop`."""
 
-        def grow(run: _Run) -> list[float]:
-            while len(run.losses) < looks:
+        def grow(run: _Run, target: int) -> None:
+            while len(run.losses) < target:
                 for _ in range(self._stride):
                     self.resources.check_time()
                     run.learner.step()
                 run.losses.append(run.learner.held_loss())
-            return run.losses
 
-        return np.mean(self.resources.map(grow, self._runs), axis=0)
+        while (done := min(len(run.losses) for run in self._runs)) < looks:
+            started = time.monotonic()
+            affordable = (stop - started) / self._seconds_a_look if done else 1
+            if affordable < 1:
+                break
+            target = int(min(looks, done + max(affordable / 2, 1)))
+            self.resources.map(partial(grow, target=target), self._runs)
+            self._seconds_a_look = (time.monotonic() - started) / (target - done) + 1e-9
+        return np.mean([run.losses[:done] for run in self._runs], axis=0)
 
     def _is_spent(self, curve: np.ndarray, to_beat: float | None) -> bool:
         """Whether the loss has levelled off, or would miss `to_beat` even if it fell by twice as

@@ -18,13 +18,16 @@ def extend_to(
     to_beat: float | None = None,
 ) -> OutOfFold:
     """Run the cross-validation up to `count` folds, fitting at most `rows` of each."""
+    to_come = len(fold_cache.folds) - count
     encoding, folds = validation.family.encoding(validation.params), []
     for index in range(count):
         validation.resources.check_time()
         folds.append(fold_cache.fold(index, encoding, rows))
     # A fold whose rows all have one label has nothing to fit.
     fitted = [fold for fold in folds if not fold.target.is_constant]
-    found = iter(validation.extend(fitted[len(validation.folds) :], to_beat) if fitted else [])
+    new = fitted[len(validation.folds) :]
+    share = len(new) / (len(new) + to_come or 1)
+    found = iter(validation.extend(new, to_beat, share) if fitted else [])
     outputs = [_constant(fold) if fold.target.is_constant else next(found) for fold in folds]
     if not all(np.isfinite(each).all() for each in outputs):
         raise InputError("The model's answers are not all finite numbers.")

@@ -1,8 +1,8 @@
 """Which trial comes next, and how a limit on time is shared out.
 
-Under --seconds each family starts on a sample of the rows if the table is large, and repeats its
-best setting on more rows while time allows. Time goes to the family with the most promise for
-the time that it has had. Enough is held back to refit, score and save every family's winner.
+Under --seconds each family opens with a share of the time, on as many rows as that allows, and
+repeats its best setting on more rows while time allows. Then time goes to the family with the most
+promise for the time that it has had. Enough is held back to refit, score and save every winner.
 """
 
 import math
@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from trialbook.errors import InputError
+from trialbook.families.stepwise import GROWING
 from trialbook.fitting.fold_cache import FoldCache
 from trialbook.settings import Settings
 from trialbook.tuning.records import TrialRecord
@@ -22,6 +23,8 @@ _REFIT_SHARE, _ALL_REFITS_SHARE = 0.15, 0.2  # of the budget, held back from tri
 _SAVING_SECONDS = 0.15  # for each run with a model
 _PICTURE_SECONDS = 1.0  # likewise, and at most a fifth of the budget in all
 _IDLE_TRIALS = 15  # that gain no more than noise, after which a family in a comparison stops
+_ROWS_AN_IDLE_TRIAL = 50  # with no limit on time, a small table is allowed fewer of those
+_LEARNING_CURVE = 0.15  # a loss falls about as this power of the rows
 _SCORING_SECONDS = 2e-6  # for each run, test row and class
 
 
@@ -54,8 +57,17 @@ class Clock:
 class InOrder:
     """With no limit on time: each family in turn, on all rows."""
 
+    def __init__(self, stops_early: bool = False) -> None:
+        self._stops_early = stops_early  # a comparison that was not told how many trials to run
+
     def next(self, searches: Sequence[Search]) -> TrialRequest | None:
-        return TrialRequest(searches[0]) if searches else None
+        for search in searches:
+            if not self._is_done(search, max(search.space.shape.rows // _ROWS_AN_IDLE_TRIAL, 2)):
+                return TrialRequest(search)
+        return None
+
+    def _is_done(self, search: Search, idle_trials: int) -> bool:
+        return bool(self._stops_early and search.rivals and search.only_fits_noise(idle_trials))
 
     @property
     def left(self) -> float:
@@ -88,7 +100,8 @@ class Budget(InOrder):
         self._pictures = (
             min(_PICTURE_SECONDS * (runs + 1), clock.seconds / 5) if settings.plots else 0
         )
-        self._refits_again, self._stops_early = settings.refit, settings.trials is None
+        self._refits_again = settings.refit
+        super().__init__(stops_early=settings.trials is None)
         # The estimates of closing work are cautious, so they may reach into half the overtime.
         self._leeway = (clock.overtime_left - clock.left) / 2
 
@@ -116,18 +129,17 @@ class Budget(InOrder):
         if left <= 0:
             return None
         unscored = [search for search in searches if not search.best]
-        share = min(1.5 / len(self._searches), 0.6)
-        for search in sorted(unscored, key=lambda search: len(search.records)):
-            if order := self._opening(search, left * share):
+        for search in sorted(unscored, key=lambda each: (len(each.records), -self._share(each))):
+            if order := self._opening(search, left, sum(map(self._share, unscored))):
                 return order
         offers = [offer for search in searches if (offer := self._offer(search, left))]
         return max(offers, key=lambda offer: offer[0])[1] if offers else None
 
     def skips_refit(self, search: Search) -> bool:
         result = search.results.get(search.best.number) if search.best else None
-        return bool(
-            result and result.models and not result.record.rows and not search.folds.forward
-        )
+        if not (result and result.models) or search.folds.forward:
+            return False
+        return not result.record.rows or self._promise(search) < 0.3  # it would get no more rows
 
     def _second_refit(self) -> float:
         """For --refit: a blend may take the best trial of every promising family."""
@@ -141,7 +153,9 @@ class Budget(InOrder):
         )
         stop = max(self._clock.overtime_left - later - self._predicting(search) - 0.5, 0.1)
         if not search.best:
-            return self._first_rows(), min(stop, max(self._clock.left - later, 0.5))
+            return self._first_rows(search, 0.1 * self._clock.seconds), min(
+                stop, max(self._clock.left - later, 0.5)
+            )
         # The winner is refitted last, and has all the time that the others left.
         spare = self._clock.left + self._leeway - later - self._predicting(search)
         seconds = min(self._refit_allowances()[search], stop) if to_come else max(spare, 0.1)
@@ -150,25 +164,34 @@ class Budget(InOrder):
             return None, stop
         return max(int(rows), search.best.rows), stop
 
-    def _opening(self, search: Search, seconds: float) -> TrialRequest | None:
-        """A trial for a family with no score yet: on fewer rows each time that one is too slow."""
+    def _share(self, search: Search) -> float:
+        shares = {each: each.space.family.time_share(each.space.shape) for each in self._searches}
+        return shares[search] / sum(shares.values())
+
+    def _opening(self, search: Search, left: float, waiting: float) -> TrialRequest | None:
+        """A trial for a family with no score yet: on fewer rows each time that one is too slow.
+        `waiting` is the share of all such families."""
+        planned = min(
+            self._share(search) * self._clock.seconds, left * self._share(search) / waiting
+        )
+        planned = min(planned, 0.45 * self._clock.seconds)
+        # A family that cannot stop in time gets some slack, since an unfinished trial is wasted.
+        seconds = min(
+            (1 / GROWING if search.space.family.averages_folds else 3) * planned, 0.7 * left
+        )
+        seconds = max(seconds, min(1.5, 0.6 * left))
         own = search.records[self._earlier[search] :]
         slow = [record for record in own if record.out_of_time]
-        if len(own) - len(slow) >= 10 or len(slow) >= 2:
+        if len(own) - len(slow) >= 10 or len(slow) >= 3:
             return None
         if not slow:
-            return TrialRequest(search, self._first_rows(), seconds)
-        rows = self._rows(slow[-1]) // 6
-        return TrialRequest(search, rows, seconds) if rows >= _FEWEST_ROWS else None
+            return TrialRequest(search, self._first_rows(search, planned), seconds)
+        rows = max(self._rows(slow[-1]) // 6, _FEWEST_ROWS)
+        return TrialRequest(search, rows, seconds) if rows < self._rows(slow[-1]) else None
 
-    def _first_rows(self) -> int | None:
-        """The rows of a family's first trial: all of them, if a typical fit has time for that.
-
-        Otherwise a sixth of what it has time for, because a trial that runs out of time is wasted.
-        """
-        shape, share = self._fold_cache.shape, self._clock.seconds / len(self._searches)
-        rows = 1000 * share * math.sqrt(100 / (shape.columns * shape.classes))
-        return None if max(rows, 1000) >= self._fold_rows else max(int(rows / 6), 500)
+    def _first_rows(self, search: Search, seconds: float) -> int | None:
+        rows = search.space.family.rows_in(seconds, self._fold_cache.shape)
+        return None if max(1.5 * rows, 1000) >= self._fold_rows else max(int(rows), 500)
 
     def _offer(self, search: Search, left: float) -> tuple[float, TrialRequest] | None:
         """A family's next trial, and its promise for the time that it will then have had."""
@@ -179,49 +202,32 @@ class Budget(InOrder):
         )
         order, cost = TrialRequest(search, level.rows, left), best.seconds
         cost *= (self._rows(level) / self._rows(best)) ** _GROWTH
-        promise = self._promise(search)
+        promise, boost = self._promise(search), 1.0
         if level.rows:
-            affordable = level.rows * (0.5 * promise * left / cost) ** (1 / _GROWTH)
+            affordable = level.rows * (0.5 * max(promise, 0.06) * left / cost) ** (1 / _GROWTH)
             rows = int(min(affordable, 16 * level.rows))
             if rows >= min(2 * level.rows, 0.8 * self._fold_rows):
                 more = None if rows >= 0.8 * self._fold_rows else rows
-                order = TrialRequest(search, more, left, best.sampled)
-                return promise * 1000, order
-        if cost > left or (self._stops_early and search.rivals and self._only_fits_noise(search)):
+                order, boost = TrialRequest(search, more, left, best.sampled), 3
+        # A family that can stop early makes use of less time than its best trial took.
+        needed = 0.5 * cost if search.space.family.averages_folds else cost
+        if needed > left or (not order.sampled and self._is_done(search, _IDLE_TRIALS)):
             return None
         idle = len(search.records) - 1 - best.number
-        promise /= 1 + idle / (3 * max(len(best.sampled), 1))
+        promise *= boost * self._share(search) / (1 + idle / (3 * max(len(best.sampled), 1)))
         spent = sum(record.seconds + 0.04 for record in search.records[self._earlier[search] :])
         return promise / (spent + cost), order
 
-    def _only_fits_noise(self, search: Search) -> bool:
-        """Whether the latest trials have together gained less than the folds can measure."""
-        earlier = [
-            r.score
-            for r in search.records[:-_IDLE_TRIALS]
-            if r.state == "complete" and r.score is not None
-        ]
-        if not (earlier and search.best and search.best.score is not None):
-            return False
-        metric, score = search.metric, search.best.score
-        noise = metric.row_spread * metric.unit(score) / math.sqrt(self._fold_cache.shape.rows)
-        return min(metric.sign * (each - score) for each in earlier) < noise
-
     def _promise(self, search: Search) -> float:
-        """1 for the leader, and less the further a family is behind any trial on as few rows."""
+        """1 for the leader, and less the further a family would be behind on all the rows."""
+        lowest = min(self._projected(rival) for rival in self._searches if rival.best)
+        return max(math.exp((1 - self._projected(search) / lowest) / 0.15), 0.02)
+
+    def _projected(self, search: Search) -> float:
         assert search.best
-        rows, metric = 1.5 * self._rows(search.best), search.metric
-        lowest = min(
-            metric.shortfall(record.score)
-            for rival in self._searches
-            for record in rival.records
-            if record.state == "complete"
-            and record.score is not None
-            and self._rows(record) <= rows
-        )
-        floor = 1e-300 if metric.relative else 0.01
-        ratio = (metric.shortfall(search.best.score or 0) + floor) / (lowest + floor)
-        return max(math.exp((1 - ratio) / 0.15), 0.02)
+        shortfall = search.metric.shortfall(search.best.score or 0)
+        gain = (self._rows(search.best) / self._fold_rows) ** _LEARNING_CURVE
+        return shortfall * gain + (1e-300 if search.metric.relative else 0.01)
 
     def _rows(self, record: TrialRecord) -> int:
         return record.rows or self._fold_rows
@@ -240,7 +246,7 @@ class Budget(InOrder):
 
     def _refit_allowances(self) -> dict[Search, float]:
         """On few rows every family looks promising, so what they take together has a limit too."""
-        least = {search: search.best.seconds for search in self._searches if search.best}
+        least = {search: search.best.seconds / 3 for search in self._searches if search.best}
         whole = {search: self._whole_refit(search) for search in least}
         most = _REFIT_SHARE * self._clock.seconds
         wanted = {search: min(whole[search], most * self._promise(search) ** 3) for search in least}

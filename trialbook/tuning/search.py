@@ -70,6 +70,15 @@ class Search:
             record.fold_scores[self.task.loss.name]
         )
 
+    def only_fits_noise(self, trials: int) -> bool:
+        """Whether the latest trials have together gained less than the folds can measure."""
+        earlier = [each for each in self.records[:-trials] if each.state == "complete"]
+        if not (earlier and self.best and self.best.score is not None):
+            return False
+        gain = min(map(self.loss, earlier))[0] - self.loss(self.best)[0]
+        spread = self.metric.row_spread * self.metric.unit(self.best.score)
+        return gain < spread / math.sqrt(self.space.shape.rows)
+
     def leaders(self, folds: Sequence[int]) -> list[int]:
         """The trials that these folds' scores, and no others, put forward for a blend."""
         if not self.rivals:
@@ -100,8 +109,11 @@ class Search:
         trial.study.sampler = TrialSampler(self.seed, trial.number, given, windows)
         params = self.space.params(trial)
         # A family's opening trials all finish, which gives the sampler and the plots a footing.
-        opening = place < max(len(first), 1) and self.space.shape.rows < 2000
-        leader = None if (opening and order.seconds == math.inf) or not self.pruning else self.best
+        # In a race against time, those do that a blend can take as they are.
+        finishes = self.space.shape.rows < 2000 and order.seconds == math.inf
+        finishes |= self.space.shape.hurried and self.space.family.averages_folds
+        opening = place < max(len(first), 1) and finishes
+        leader = None if opening or not self.pruning else self.best
         # The best known settings are always tried on all rows, since a sample favours simple ones.
         trusted = order.sampled or place < min(len(first), _TRUSTED_TRIALS)
         bar = screening_bar(leader, self.records) if leader and not trusted else None

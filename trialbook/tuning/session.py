@@ -46,6 +46,7 @@ class StudySession:
     ) -> None:
         """Run the trials. See `Loop` for the callbacks."""
         settings = self.dataset.settings
+        self.plan = InOrder(stops_early=settings.trials is None and not self.store.resumed)
         if self.clock.limited:
             self.plan = Budget(
                 self.clock, self.searches, self.fold_cache, settings, backlog_seconds

@@ -204,6 +204,7 @@ class Space:
 def spaces_to_compare(given: Any, task: Task, shape: Shape, settings: Settings) -> list[Space]:
     """Of our families by name, in their usual order, and then of the user's own estimators and
     functions, which a mapping may name. With none, all of ours that serve the task."""
+    shape = replace(shape, hurried=bool(settings.seconds))
     several = (
         given
         if isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "fit")
