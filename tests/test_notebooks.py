@@ -19,7 +19,7 @@ SHOWN = {
     "1_quick_start": "cross-validated log loss",
     "2_logistic_regression": "naive Bayes",
     "3_boosting": "xgboost gets 36 right",
-    "4_reading_a_study": "<td>tied</td>",
+    "4_reading_a_study": ">tied</td>",
     "5_a_model_in_use": "really worse",
 }
 

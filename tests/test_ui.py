@@ -101,12 +101,16 @@ def test_a_studys_contour_plot_has_a_point_for_every_trial(page, folder, monkeyp
     assert study.trials["pruned"]
     trials = [run.info.run_id for run in children(mlflow.MlflowClient(), study.run_id)]
     query = {"runs": json.dumps(trials), "experiments": '["0"]'}
+    page.goto("about:blank")  # or the page keeps the runs that it compared last
     page.goto(f"/#/compare-runs?{urlencode(query)}")
     page.get_by_role("tab", name="Contour Plot").click()
     for axis, name in (("X", "C"), ("Y", "gamma"), ("Z", "objective")):
-        page.locator(f"#{axis.lower()}axis").click()
+        page.locator(f"#{axis.lower()}axis-selector").click()
         page.get_by_role("option", name=name, exact=True).click()
-    expect(page.locator(".scatterlayer .point:visible")).to_have_count(12)
+    plot = page.locator(".js-plotly-plot").filter(has=page.locator(".contourlayer path"))
+    expect(page.locator("#zaxis-selector")).to_have_text("objective")
+    # The points are painted on a canvas, so they are counted in what Plotly drew them from.
+    assert plot.evaluate("plot => plot.data.map(trace => trace.x.length)") == [12, 12]
 
 
 def test_the_parent_has_its_verdict_its_confusion_matrix_and_its_report(runs, result):

@@ -16,7 +16,10 @@ def test_a_declared_parameter_is_a_flag_in_either_spelling(python_m):
 
 
 @pytest.mark.parametrize("family", ["gd", "linear", "lightgbm", "mlp", "xgboost"])
-def test_a_script_predicts_a_number_with_its_entry_points_defaults(python_m, family):
+def test_a_script_predicts_a_number_with_its_entry_points_defaults(
+    python_m, store, monkeypatch, family
+):
+    monkeypatch.setenv("MLFLOW_RUN_ID", store.create_run("0").info.run_id)  # as `mlflow run` does
     houses(200).to_csv("houses.csv", index=False)
     entry_point = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"][
         f"train_{family}"

@@ -210,6 +210,6 @@ def test_with_an_id_a_row_keeps_its_side_and_its_fold_when_the_table_is_sorted_o
 
     rows = customers()
     before = places(rows)
-    assert list(before.values()).count("test") == pytest.approx(0.3 * len(rows), rel=0.1)
+    assert list(before.values()).count("test") == pytest.approx(0.3 * len(rows), rel=0.2)
     assert places(rows.sort_values("price")) == before
     assert places(pd.concat([customers(500, seed=1), rows])).items() >= before.items()

@@ -1,4 +1,4 @@
-"""How time is shared out, on made-up records. That the limit holds is in benchmarks/speed.py."""
+"""How time is shared out, on made-up records. That the limit holds is in benchmarks/quality.py."""
 
 import time
 from dataclasses import dataclass, field
@@ -7,17 +7,20 @@ import pytest
 
 import trialbook
 from tests.support.fold_caches import fold_cache_of, mixed_table
+from trialbook.families.registry import get_family
 from trialbook.settings import Settings
 from trialbook.tasks.classification.task import Classification
 from trialbook.tuning.budget import Budget, Clock
 from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search
+from trialbook.tuning.space import Space
 
 
 @dataclass(eq=False)
 class Recorded:
     """As much of a Search as a budget looks at."""
 
+    space: Space
     records: list = field(default_factory=list)
     best: TrialRecord | None = None
     task, rivals, results = Classification(), (), {}
@@ -41,8 +44,9 @@ def large():
     return fold_cache_of(mixed_table(100_000, classes=20))
 
 
-def budget_of(fold_cache, seconds, count=2, spent=0):
-    searches = [Recorded() for _ in range(count)]
+def budget_of(fold_cache, seconds, count=2, spent=0, families=None):
+    families = map(get_family, families or ["logistic"] * count)
+    searches = [Recorded(Space(family, fold_cache.shape, {})) for family in families]
     clock = Clock(time.monotonic() - spent, seconds)
     return Budget(clock, searches, fold_cache, Settings(plots=False), lambda: 0), searches
 
@@ -63,6 +67,16 @@ def test_trials_go_to_the_family_that_promises_most_for_its_cost(small, score, s
     for _ in range(8):
         assert budget.next([poor, good]).search is good
         good.ran(0.5, 1)
+
+
+def test_a_family_that_usually_wins_opens_first_and_on_more_rows(large):
+    budget, (gd, mlp) = budget_of(large, 60, families=["gd", "mlp"])
+    first = budget.next([gd, mlp])
+    assert first.search is mlp
+    mlp.ran(0.5, 10, first.rows)
+    second = budget.next([gd, mlp])
+    assert second.search is gd
+    assert second.rows < (first.rows or large.shape.rows) / 10
 
 
 def test_time_is_held_back_for_the_final_fits(small):

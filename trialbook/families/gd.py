@@ -185,7 +185,7 @@ class LeastSquaresDescent(GradientDescent):
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         shared = super().space(shape, fixed)
         return {
-            "lr": Range(1e-3, 0.3, log=True, usual=False),
+            "lr": Range(1e-3, 0.1, log=True, usual=False, open_ended=True),
             "l2": Range(1e-6, 1.0, log=True),
             **{name: shared[name] for name in ("epochs", "degree")},
         }
