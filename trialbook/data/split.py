@@ -18,6 +18,7 @@ Fold = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and t
 
 _GROUP_DRAWS = 20
 _MAX_HELD_ROWS = 30_000  # in a fold: scoring more would cost time and change no choice
+THREE_PASSES_BELOW = 300  # training rows
 _MAX_STRATIFIED_GROUPS = 2000  # balancing classes over groups takes a Python loop per group
 
 
@@ -140,7 +141,15 @@ def make_folds(
         kind = model_selection.StratifiedGroupKFold
     else:
         kind = model_selection.GroupKFold
-    passes = 1 if count == units else 3 if len(train) < 300 else 2 if len(train) < 1000 else 1
+    passes = (
+        1
+        if count == units
+        else 3
+        if len(train) < THREE_PASSES_BELOW
+        else 2
+        if len(train) < 1000
+        else 1
+    )
     if split.keys is not None:
         return _folds_by_key(train, split.keys, count, passes, seed)
     with warnings.catch_warnings():

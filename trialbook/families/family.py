@@ -33,7 +33,7 @@ class Shape:
     levels: int = 0  # of the category that has most
     texts: int = 0  # columns that are read as words
     skewed: bool = False  # the target may be better fitted as its logarithm
-    hurried: bool = False  # several families share a limited time
+    hurried: bool = False  # in a comparison, with limited time or three passes of folds
 
 
 class Predictor(ABC):

@@ -155,7 +155,7 @@ class GradientDescent(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        return {"epochs": 200} if shape.hurried else {}
+        return {"epochs": 200} if shape.hurried and shape.rows > 1000 else {}
 
     def time_share(self, shape: Shape) -> float:
         return 0.15  # it is the model of `logistic` or `linear`, by a slower way

@@ -108,10 +108,12 @@ class Search:
         windows = {} if order.sampled else self.space.windows(trial.number, whole)
         trial.study.sampler = TrialSampler(self.seed, trial.number, given, windows)
         params = self.space.params(trial)
-        # A family's opening trials all finish, which gives the sampler and the plots a footing.
-        # In a race against time, those do that a blend can take as they are.
+        # On a small table the opening trials all finish, which gives the sampler and the plots a
+        # footing. In a comparison, only those do that a blend can take as they are.
         finishes = self.space.shape.rows < 2000 and order.seconds == math.inf
-        finishes |= self.space.shape.hurried and self.space.family.averages_folds
+        if self.rivals:
+            blended = place < _BLENDED_TRIALS if finishes else self.space.shape.hurried
+            finishes = blended and self.space.family.averages_folds
         opening = place < max(len(first), 1) and finishes
         leader = None if opening or not self.pruning else self.best
         # The best known settings are always tried on all rows, since a sample favours simple ones.

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from optuna.trial import BaseTrial, FixedTrial, FrozenTrial
 
+from trialbook.data.split import THREE_PASSES_BELOW
 from trialbook.errors import InputError, choices_for
 from trialbook.evaluation.blend import BLEND
 from trialbook.families.custom import describe
@@ -204,7 +205,7 @@ class Space:
 def spaces_to_compare(given: Any, task: Task, shape: Shape, settings: Settings) -> list[Space]:
     """Of our families by name, in their usual order, and then of the user's own estimators and
     functions, which a mapping may name. With none, all of ours that serve the task."""
-    shape = replace(shape, hurried=bool(settings.seconds))
+    shape = replace(shape, hurried=bool(settings.seconds) or shape.rows < THREE_PASSES_BELOW)
     several = (
         given
         if isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "fit")

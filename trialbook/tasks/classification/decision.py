@@ -10,17 +10,15 @@ from trialbook.tasks.task import Decision
 
 @dataclass(frozen=True)
 class Calibration:
-    """p ← softmax(sharpness · log p), after adding `shift` to the last class's score. Then a
-    share `smoothing` of the probability is spread evenly over the classes."""
+    """p ← softmax(sharpness · log p), after adding `shift` to the last class's score."""
 
     sharpness: float
     shift: float = 0.0
-    smoothing: float = 0.0
 
     def apply(self, probabilities: np.ndarray) -> np.ndarray:
         scores = self.sharpness * safe_log(probabilities)
         scores[:, -1] += self.shift
-        return (1 - self.smoothing) * softmax(scores) + self.smoothing / scores.shape[1]
+        return softmax(scores)
 
 
 @dataclass(frozen=True)
