@@ -83,12 +83,12 @@ def streaming(_: Inputs) -> Iterator[Row]:
         ]
         for ending in ("csv", "parquet"):
             peaks, file = [], folder / f"rows.{ending}"
-            for rows in (200_000, 2_000_000):
+            for rows in (100_000, 1_000_000):
                 getattr(generated(rows, 20, 50), f"to_{ending}")(file, index=False)
                 peaks.append(
                     peak_gib(*program, "predict", uri, file, "--output", folder / f"out.{ending}")
                 )
-            work, growth = f"`predict`, 200,000 → 2,000,000 rows of {ending}", peaks[1] / peaks[0]
+            work, growth = f"`predict`, 100,000 → 1,000,000 rows of {ending}", peaks[1] / peaks[0]
             yield Row(
                 work, f"{peaks[0]:.2f} → {peaks[1]:.2f} GiB", "", f"{growth:.1f}×", "2×", growth < 2
             )

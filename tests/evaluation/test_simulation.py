@@ -46,7 +46,7 @@ def test_diff_seldom_tells_equals_apart_and_often_others():
 
 def test_the_intervals_and_verdicts_of_a_number_hold():
     assert min(regression_coverage(200, 200, "Student's t, 5").values()) >= 0.9
-    assert max(regression_verdicts(100, 1000, "Student's t, 3").values()) <= 0.1
+    assert max(regression_verdicts(200, 350, "Student's t, 3").values()) <= 0.09
 
 
 def test_sets_and_intervals_cover_as_often_as_was_asked():

@@ -117,6 +117,7 @@ class Family(ABC):
     runs_on_gpu = False
     threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save
     threads_within_fit = False  # it is faster to fit its folds one by one, on all threads
+    large_fits_use_threads = True  # and so it is on a large table, unless NumPy does most work
     scores_training_rows = False  # its trials also measure their training loss
 
     def renamed(self, given: Mapping[str, Any]) -> Params:

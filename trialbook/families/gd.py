@@ -142,6 +142,7 @@ class GradientDescent(Family):
     predictor = LinearPredictor
     complexity = 2
     threaded_cells = 50_000
+    large_fits_use_threads = False
     scores_training_rows = True
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
@@ -155,7 +156,7 @@ class GradientDescent(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        return {"epochs": 200} if shape.hurried and shape.rows > 1000 else {}
+        return {"epochs": 200} if shape.hurried and shape.rows * shape.columns > 20_000 else {}
 
     def time_share(self, shape: Shape) -> float:
         return 0.15  # it is the model of `logistic` or `linear`, by a slower way

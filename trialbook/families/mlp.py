@@ -157,6 +157,7 @@ class NeuralNet(StepwiseFamily):
     options = {"batch_size": count(None, high=65_536), **LINEAR_OPTIONS}
     predictor = NetworkPredictor
     complexity = 8
+    large_fits_use_threads = False
     steps_name = "epochs"
     encoding_of_rows = Encoding(numbers="robust", categories="target", text="compact")
 
@@ -183,7 +184,8 @@ class NeuralNet(StepwiseFamily):
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        """From benchmarks/first_trials.py, but that many classes get a wider net to start with."""
+        """From benchmarks/first_trials.py, but that many classes get a wider net to start with,
+        and more columns than rows a small, slow one: any other overfits in its first updates."""
         many = shape.classes >= 10
         columns = {
             "lr": (0.02, 0.026, 0.0039, 0.0082),
@@ -192,6 +194,8 @@ class NeuralNet(StepwiseFamily):
             "width": (256 if many else 128, 78, 127, 209),
             "depth": (2, 3, 1, 1),
         }
+        if shape.columns > shape.rows:
+            columns |= {"lr": (0.003,) * 4, "width": (32,) * 4}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def time_share(self, shape: Shape) -> float:

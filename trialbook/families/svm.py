@@ -131,6 +131,7 @@ class SupportVectors(Family):
     options = LINEAR_OPTIONS
     predictor = KernelPredictor
     complexity = 3
+    large_fits_use_threads = False
     encoding_of_rows = Encoding(text="compact")
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:

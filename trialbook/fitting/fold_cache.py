@@ -174,7 +174,9 @@ class FoldCache:
         cells = rows * (self.shape.columns + _COLUMNS_A_TEXT * self.shape.texts)
         # With many cores, a handful of folds at once would leave most of them idle.
         large_cells = _LARGE_CELLS * min((2 / self.cores) ** 2, 1)
-        large = cells >= large_cells * (1 if rows >= _LONG_ROWS else 10)
+        large = family.large_fits_use_threads and cells >= large_cells * (
+            1 if rows >= _LONG_ROWS else 10
+        )
         if self.cores > 1 and cells >= family.threaded_cells:
             if folds and not (large or family.threads_within_fit or device != "cpu"):
                 self._executors = self._executors or [

@@ -23,6 +23,7 @@ from trialbook.io.numerals import is_number
 
 _EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet")
 _FORMULA = re.compile(rf"{FORMULA_START}|[\t\r]")
+_PLAIN_NUMBER = r"-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"  # too common to judge one at a time
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
@@ -127,6 +128,7 @@ def _write_text(frame: pd.DataFrame, file: IO[str], separator: str, with_header:
         if dtype.kind not in "biufmM":
             cells = safe.iloc[:, position].astype("str")
             risky = cells.str.match(_FORMULA.pattern, na=False).to_numpy()
+            risky = risky & ~cells.str.fullmatch(_PLAIN_NUMBER, na=False).to_numpy()
             changed = {text: _inert(text) for text in cells[risky].unique()}
             if any(text != inert for text, inert in changed.items()):
                 safe.isetitem(position, cells.mask(risky, cells.map(changed)))

@@ -10,16 +10,14 @@ from trialbook.data.conform import is_optional
 from trialbook.data.table import Column
 from trialbook.io.numerals import DURATION
 from trialbook.models.model import Model
-from trialbook.models.profile import made_up_rows
 from trialbook.rounding import significant
 
 SCHEMA_FILE, EXAMPLE_FILE = "schema.json", "example_request.json"
 
 
 def schema_of(model: Model) -> dict[str, Any]:
-    example = made_up_rows(model.columns, None, 1)
     outputs = np.full((1, len(model.task.classes) or 1), 1 / (len(model.task.classes) or 1))
-    answers = model.task.output_columns(outputs, model.decision, np.ones(len(example)))
+    answers = model.task.output_columns(outputs, model.decision, np.ones(1))
     return {
         "task": model.task.name,
         "target": model.target,

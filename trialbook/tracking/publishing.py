@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import math
+import shutil
 import tempfile
 import time
 import uuid
@@ -26,7 +27,6 @@ from trialbook.families.registry import get_family
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.mistakes import class_report
 from trialbook.io.writing import write_table
-from trialbook.models.model import Model
 from trialbook.models.saved import save_model
 from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE, example_request, schema_of
 from trialbook.reporting.drawing_process import DrawingProcess
@@ -135,7 +135,7 @@ class Publisher:
         """Send the model and the numbers. Without `as_params`, the parameters go only into tags."""
         run = self._runs[key]
         report.title = run.name
-        model = self._saved(report) if report.evaluated.fits else None
+        model = self._saved(report, run.folder) if report.evaluated.fits else None
         run.logged = self._tracker.send(LogResult(key, run_data(report, as_params), model))
 
     def draw_elsewhere(self, key: str, report: RunReport, process: DrawingProcess) -> None:
@@ -208,11 +208,13 @@ class Publisher:
     def give_up(self, key: str, reason: str) -> None:
         self._tracker.send(CloseRun(key, None, run_description(reason, [], None), "FAILED"))
 
-    def _saved(self, report: RunReport) -> SavedModel:
+    def _saved(self, report: RunReport, run_folder: Path) -> SavedModel:
         evaluated, saver, model = report.evaluated, EstimatorSaver(), report.evaluated.logged_model
         folder = Path(tempfile.mkdtemp(dir=self._scratch), "model")
         save_model(model, folder, saver)
-        _write_hand_over(model, folder.parent)
+        for name, describe in ((SCHEMA_FILE, schema_of), (EXAMPLE_FILE, example_request)):
+            write_json(run_folder / name, describe(model))
+            shutil.copy(run_folder / name, folder.parent)
         report.warnings = [*report.warnings, *saver.warnings]
         libraries = [
             *_SERVING_NEEDS,
@@ -288,11 +290,6 @@ def write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(value, indent=2, ensure_ascii=False), "utf-8", errors="replace")
 
 
-def _write_hand_over(model: Model, folder: Path) -> None:
-    write_json(folder / SCHEMA_FILE, schema_of(model))
-    write_json(folder / EXAMPLE_FILE, example_request(model))
-
-
 def _write_results(report: RunReport, folder: Path) -> None:
     """The files that a run has with or without pictures."""
     evaluated = report.evaluated
@@ -305,7 +302,6 @@ def _write_results(report: RunReport, folder: Path) -> None:
     if evaluated.out_of_fold:
         write_table(table_of_folds(evaluated, evaluated.out_of_fold), folder / OUT_OF_FOLD_FILE)
     write_json(folder / RECIPE_FILE, recipe_of(evaluated))
-    _write_hand_over(evaluated.logged_model, folder)
 
 
 def _test_rows(dataset: Dataset) -> str:

@@ -119,6 +119,8 @@ class Tracker:
                 self._subprocess.leave(_KEEP_KILLED, os.environ["MLFLOW_RUN_ID"], launcher)
             elif self._subprocess:
                 self._subprocess.close()
+            elif not (self._openings or is_remote(self._uri)):
+                wait(self._pending, 10)  # the thread would go on to open whatever store is set next
             self._stack.close()
 
     def wind_up(self, status: str) -> None:

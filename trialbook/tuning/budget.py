@@ -21,6 +21,7 @@ _GROWTH = 1.15  # a fit's time grows about as this power of its rows
 _FEWEST_ROWS = 200
 _REFIT_SHARE, _ALL_REFITS_SHARE = 0.15, 0.2  # of the budget, held back from trials
 _SAVING_SECONDS = 0.15  # for each run with a model
+_COLUMN_SECONDS = 1e-4  # likewise, for each column
 _PICTURE_SECONDS = 1.0  # likewise, and at most a fifth of the budget in all
 _IDLE_TRIALS = 15  # that gain no more than noise, after which a family in a comparison stops
 _ROWS_AN_IDLE_TRIAL = 50  # with no limit on time, a small table is allowed fewer of those
@@ -132,6 +133,8 @@ class Budget(InOrder):
         for search in sorted(unscored, key=lambda each: (len(each.records), -self._share(each))):
             if order := self._opening(search, left, sum(map(self._share, unscored))):
                 return order
+        # A wide table is slow to save. That holds back further trials, but no family's first.
+        left -= _COLUMN_SECONDS * self._fold_cache.shape.columns * len(self._searches)
         offers = [offer for search in searches if (offer := self._offer(search, left))]
         return max(offers, key=lambda offer: offer[0])[1] if offers else None
 
