@@ -156,7 +156,9 @@ class GradientDescent(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        return {"epochs": 200} if shape.hurried and shape.rows * shape.columns > 20_000 else {}
+        if not shape.hurried or shape.rows * shape.columns <= 20_000:
+            return {}
+        return {"epochs": 50 if shape.columns > shape.rows else 200}
 
     def time_share(self, shape: Shape) -> float:
         return 0.15  # it is the model of `logistic` or `linear`, by a slower way

@@ -206,10 +206,11 @@ class LightGBM(BoostedTrees):
         return {"rounds": AUTO} | small | ({"min_data_per_group": 20} if shape.categories else {})
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        """From benchmarks/first_trials.py: middling, large and random, tiny, and smooth trees."""
-        columns = {
+        """From benchmarks/first_trials.py: middling, large and random, tiny, and smooth trees.
+        LightGBM sets memory aside for every leaf, so they are no more than the rows can fill."""
+        columns: dict[str, Any] = {
             "eta": (0.1, 0.088, 0.15, 0.11),
-            "num_leaves": (40, 111, 4, 53),
+            "num_leaves": [min(each, max(shape.rows // 8, 4)) for each in (40, 111, 4, 53)],
             "min_child_samples": (15, 8, 3, 62),
             "colsample_bytree": (0.6, 0.85, 0.77, 0.92),
             "subsample": (0.9, 0.93, 0.62, 0.6),
