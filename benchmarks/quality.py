@@ -27,7 +27,7 @@ _NEEDS = {
     "flaml": [["flaml[automl]"]],
     "autogluon": [["torch==2.13.0"], ["autogluon.tabular[lightgbm,catboost,xgboost,fastai]"]],
 }
-_ABLATED = ("amazon_access", "satellite", "concrete", "california_housing", "in_vehicle_coupon")
+_ABLATED = ("amazon_access", "satellite", "concrete")
 
 
 def peer(name: str) -> tuple[Path, Path]:

@@ -65,10 +65,12 @@ def print_parts(about: str | None, parts: Sequence[Part], seeds: Sequence[int]) 
     parser = argparse.ArgumentParser(description=about)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(by_name))
     parser.add_argument("--seeds", type=int, nargs="+", default=seeds, metavar="SEED")
+    parser.add_argument("--tables", nargs="+", metavar="STEM", help="only these of the shared")
     given, all_met = parser.parse_args(), True
     print("| work | trialbook | peer | result | target | met |\n" + "| --- " * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
-        inputs = Inputs(plain_copies(Path(folder), wider=True), given.seeds)
+        copies = plain_copies(Path(folder), wider=True)
+        inputs = Inputs({name: copies[name] for name in given.tables or copies}, given.seeds)
         for row in (row for name in given.parts or by_name for row in by_name[name](inputs)):
             met = ("yes" if row.met else "**no**") if row.target else ""
             print("|", " | ".join([*astuple(row)[:-1], met]), "|", flush=True)
