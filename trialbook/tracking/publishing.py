@@ -287,7 +287,10 @@ def publish_alone(
 
 
 def write_json(path: Path, value: Any) -> None:
-    path.write_text(json.dumps(value, indent=2, ensure_ascii=False), "utf-8", errors="replace")
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) < 100_000:  # indenting is slow, and nobody reads a longer file
+        text = json.dumps(value, indent=2, ensure_ascii=False)
+    path.write_text(text, "utf-8", errors="replace")
 
 
 def _write_results(report: RunReport, folder: Path) -> None:
