@@ -1,4 +1,7 @@
+import json
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -90,3 +93,29 @@ def test_an_absent_store_is_refused_without_its_password(
     audit.finished()
     search(trials=3)
     assert not audit.faults(3)
+
+
+class Refusing(BaseHTTPRequestHandler):
+    """A server that lists one experiment, and refuses all else for good."""
+
+    def do_GET(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        experiment = {"experiment_id": "0", "name": "Default", "lifecycle_stage": "active"}
+        listing = "experiments/search" in self.path
+        refusal = {"error_code": "INVALID_PARAMETER_VALUE", "message": "the quota is spent"}
+        self.send_response(200 if listing else 400)
+        self.end_headers()
+        self.wfile.write(json.dumps({"experiments": [experiment]} if listing else refusal).encode())
+
+    do_POST = do_GET
+
+
+def test_a_servers_refusal_is_quoted_and_not_waited_on(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    with HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{server.server_port}")
+        with pytest.raises(ValueError, match=r"the quota is spent\. Mend that"):
+            search(trials=2)
+        server.shutdown()
+    assert "is away" not in capfd.readouterr().err

@@ -68,6 +68,13 @@ def test_a_neighbour_shows_the_decimal_mark(load):
     assert [(w.code, w.column) for w in table.warnings] == [("ambiguous_number", "a")]
 
 
+def test_a_numeric_target_shows_the_decimal_mark(load):
+    table = load(
+        "km;price\n12.500;9.999,50\n" + "".join(f"950;21.{n},25\n" for n in range(100, 160))
+    )
+    assert (table.frame["km"][:2].tolist(), table.labels[0]) == ([12_500, 950], 9999.5)
+
+
 @pytest.mark.parametrize("cells", [["1.5", "2,5"], ["$1.5", "€2.5"], ["1.5%", "2.5"]])
 def test_mixed_spellings_are_reported(cells, load_column):
     table = load_column(cells)

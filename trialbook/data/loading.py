@@ -57,6 +57,8 @@ def read_table(
     options = replace(options, kind=kinds)
 
     found = read_target(grid, target, options)
+    if grid.separator == ";":  # the target may be the only column that shows the decimal mark
+        grid.decimal = grid.decimal or found.spelling.get("decimal")
     grid.keep_columns([at for at, column in enumerate(header) if column != target])
     grid.keep_rows(found.known)
     frame, columns = type_columns(grid, options, left_out)
