@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from trialbook import GradientDescentClassifier
 from trialbook.errors import InputError
 from trialbook.families import gd
+from trialbook.families.logistic import penalty
 from trialbook.families.losses import make_loss
 from trialbook.families.registry import get_family
 from trialbook.families.resources import Resources
@@ -80,7 +81,7 @@ def test_the_loss_over_several_blocks_of_rows_is_the_cross_entropy():
 def test_converged_descent_reaches_scikit_learns_optimum(strategy, class_weight):
     x, labels, l2 = X[20:130], LABELS[20:130], 0.05
     ours = GradientDescentClassifier(strategy, 0.5, 4000, l2, class_weight).fit(x, labels)
-    model = LogisticRegression(C=1 / (l2 * len(x)), class_weight=class_weight, tol=1e-10)
+    model = LogisticRegression(**penalty(1 / (l2 * len(x))), class_weight=class_weight, tol=1e-10)
     if strategy == "ovr":
         theirs = OneVsRestClassifier(model).fit(x, labels)
         weights = np.vstack([each.coef_ for each in theirs.estimators_])
@@ -94,7 +95,9 @@ def test_converged_descent_reaches_scikit_learns_optimum(strategy, class_weight)
 
 def test_converged_one_vs_one_votes_as_scikit_learn_does():
     ours = GradientDescentClassifier("ovo", 0.5, 4000, 0.05).fit(X, LABELS)
-    theirs = OneVsOneClassifier(LogisticRegression(C=1 / (0.05 * 100), tol=1e-10)).fit(X, LABELS)
+    theirs = OneVsOneClassifier(LogisticRegression(**penalty(1 / (0.05 * 100)), tol=1e-10)).fit(
+        X, LABELS
+    )
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-5)
 
 

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from tests.support.churn import houses
 from tests.support.fold_caches import trained
 from trialbook.errors import InputError
+from trialbook.families.logistic import penalty
 from trialbook.tasks.classification.task import Classification
 from trialbook.tasks.regression.task import Regression
 
@@ -15,7 +16,7 @@ from trialbook.tasks.regression.task import Regression
 @pytest.mark.parametrize("coverage", [0.8, 0.9])
 def test_the_sets_are_mapies(coverage, folded):
     x, labels = make_classification(1500, n_informative=6, n_classes=4, random_state=0)
-    model = LogisticRegression(C=0.05).fit(x[:500], labels[:500])
+    model = LogisticRegression(**penalty(0.05)).fit(x[:500], labels[:500])
     mapie = SplitConformalClassifier(model, coverage, "lac").conformalize(
         x[500:1000], labels[500:1000]
     )

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
+from trialbook.families.logistic import penalty
 from trialbook.families.parameters import AUTO
 
 NUMBERS = ["size [cm]", "weight", "noise"]
@@ -27,7 +28,7 @@ def test_warm_started_logistic_trials(classes, levels):
     )
     for c in (1, 0.01, 5, 0.02):
         record, _ = trial(fold_cache, "logistic", complete("logistic", {"C": c}))
-        plain = make_pipeline(prepare, LogisticRegression(C=c, tol=1e-9, max_iter=5000))
+        plain = make_pipeline(prepare, LogisticRegression(**penalty(c), tol=1e-9, max_iter=5000))
         expected = -cross_val_score(
             plain, table, table["label"], cv=fold_cache.folds.rows, scoring="neg_log_loss"
         )

@@ -41,7 +41,7 @@ def test_own_estimators_and_functions_are_compared_beside_ours():
     ]
     reader = make_pipeline(
         make_column_transformer((TfidfVectorizer(), "remark")),
-        LogisticRegression(C=100, class_weight={"yes": 2, "no": 1}),
+        LogisticRegression(**penalty(100), class_weight={"yes": 2, "no": 1}),
     )
 
     def neighbours(trial):

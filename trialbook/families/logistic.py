@@ -29,6 +29,12 @@ from trialbook.tasks.classification.probabilities import pairs
 _L1_SOLVERS = ("saga", "liblinear")
 _MAX_NEWTON_WEIGHTS = 300  # a Newton step costs the square of this; an L-BFGS step, it alone
 _WARM_STARTS_KEPT = 32
+_TAKES_ALPHA = "alpha" in LogisticRegression().get_params()
+
+
+def penalty(c: float) -> dict[str, float]:
+    """The argument for this C. From scikit-learn 1.10 it is given as its inverse, alpha."""
+    return {"alpha": 1 / c} if _TAKES_ALPHA else {"C": c}
 
 
 class Logistic(Family):
@@ -73,7 +79,7 @@ class Logistic(Family):
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         solver = _solver(data, params)
         model = LogisticRegression(
-            C=params["C"],
+            **penalty(params["C"]),
             l1_ratio=params["l1_ratio"],
             solver=solver,
             max_iter=params["max_iter"],
@@ -82,7 +88,7 @@ class Logistic(Family):
             random_state=resources.seed,
         )
         if params["strategy"] == "softmax" or data.n_outputs == 2:
-            models = [_fit_from_nearest(model, data)]
+            models = [_fit_from_nearest(model, params["C"], data)]
         else:
             weights = np.ones(len(data.y)) if data.weights is None else data.weights
             models = [
@@ -120,17 +126,17 @@ def _solver(data: FoldData, params: Params) -> str:
     return "newton-cholesky" if weights <= limit else "lbfgs"
 
 
-def _fit_from_nearest(model: LogisticRegression, data: FoldData) -> LogisticRegression:
+def _fit_from_nearest(model: LogisticRegression, c: float, data: FoldData) -> LogisticRegression:
     """Start from the solution at the nearest C that has been fitted on these rows."""
     key = ("solutions", model.solver, model.l1_ratio, model.class_weight, model.max_iter)
     solutions = data.shared.setdefault(key, {})
     if solutions and model.solver == "newton-cholesky":
-        nearest = min(list(solutions), key=lambda c: abs(math.log(c / model.C)))
+        nearest = min(list(solutions), key=lambda other: abs(math.log(other / c)))
         model.warm_start = True
         model.coef_, model.intercept_ = (each.copy() for each in solutions[nearest])
     model.fit(data.x, data.y, data.weights)
     if len(solutions) < _WARM_STARTS_KEPT:
-        solutions[model.C] = (model.coef_, model.intercept_)
+        solutions[c] = (model.coef_, model.intercept_)
     return model
 
 
