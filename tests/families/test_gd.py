@@ -95,9 +95,8 @@ def test_converged_descent_reaches_scikit_learns_optimum(strategy, class_weight)
 
 def test_converged_one_vs_one_votes_as_scikit_learn_does():
     ours = GradientDescentClassifier("ovo", 0.5, 4000, 0.05).fit(X, LABELS)
-    theirs = OneVsOneClassifier(LogisticRegression(**penalty(1 / (0.05 * 100)), tol=1e-10)).fit(
-        X, LABELS
-    )
+    duel = LogisticRegression(**penalty(1 / (0.05 * 100)), tol=1e-10)
+    theirs = OneVsOneClassifier(duel).fit(X, LABELS)
     np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-5)
 
 

@@ -95,10 +95,15 @@ def test_a_leaf_weighs_minus_g_over_h_plus_lambda():
     x = predictor.matrix(fitted.members[0].preparation.transform(fold_cache.table.frame.take(rows)))
     leaves = predictor.native.predict(x, pred_leaf=True).reshape(len(rows), 3)
     weights = predictor.native.predict(x, output_margin=True) - 0.5
-    # Every class starts at a probability of 1/3, and XGBoost doubles softmax's second derivative.
-    g, h = 1 / 3 - np.eye(3)[fold_cache.table.labels[rows]], 2 * (1 / 3) * (2 / 3)
-    for k in range(3):
-        for leaf in np.unique(leaves[:, k]):
-            inside = leaves[:, k] == leaf
-            expected = -g[inside, k].sum() / (h * inside.sum() + 1)
-            np.testing.assert_allclose(weights[inside, k], expected, atol=1e-5)
+    # Every class starts at a probability of 1/3. For h, XGBoost 3.2 doubles softmax's second
+    # derivative, and 3.5 takes |g|.
+    g = 1 / 3 - np.eye(3)[fold_cache.table.labels[rows]]
+    errors = [
+        max(
+            abs(weights[inside, k] + g[inside, k].sum() / (h[inside, k].sum() + 1)).max()
+            for k in range(3)
+            for inside in leaves[:, k] == np.unique(leaves[:, k])[:, None]
+        )
+        for h in (np.full_like(g, 2 * (1 / 3) * (2 / 3)), abs(g))
+    ]
+    assert min(errors) < 1e-5

@@ -23,7 +23,11 @@ def test_each_booster_has_a_loss_for_every_round(fold_cache, booster):
     fitted = refit(fold_cache, "xgboost", booster=booster, rounds=8)
     curves, labels = fitted.fit.curves, fold_cache.table.labels
     config = json.loads(fitted.fit.predictor.native.save_config())
-    assert config["learner"]["gradient_booster"]["name"] == booster
+    # Newer versions of XGBoost make dart a part of gbtree.
+    assert config["learner"]["gradient_booster"]["name"] in (
+        booster,
+        booster.replace("dart", "gbtree"),
+    )
     assert list(curves["train_loss"]) == list(curves["eval_loss"]) == list(range(8))
     assert curves["train_loss"][7] < curves["train_loss"][0]
     expected = log_loss(labels[fold_cache.split.test], fitted.test_outputs)

@@ -42,7 +42,7 @@ def mixed():
 
 def test_class_scores_are_scikit_learns(iris_gd):
     answers = iris_gd.test
-    expected = precision_recall_fscore_support(answers.labels, answers.predicted)
+    expected = precision_recall_fscore_support(answers.labels, answers.predicted, average=None)
     np.testing.assert_allclose(class_scores(iris_gd).set_index("class").T, expected)
 
 

@@ -16,6 +16,7 @@ import trialbook
 from tests.support.churn import customers
 from tests.support.fold_caches import complete, fold_cache_of, trial
 from tests.support.orders import all_runs, children
+from trialbook.families.logistic import penalty
 
 pytestmark = pytest.mark.usefixtures("module_store")
 QUICK = {"trials": 2, "folds": 2, "plots": False}
