@@ -64,8 +64,10 @@ def pairs(flags: argparse.Namespace) -> Iterator[Figure]:
 
 def shuffled(flags: argparse.Namespace) -> Iterator[Figure]:
     names = [name for name in METRICS if name != "balanced_accuracy"]  # the classes are even
-    # The levels were set on seed 0, with three searches of three trials.
-    for name, share in cases.beats_baseline(flags.draws, 350, names, size=7, seed=1).items():
+    # The levels were set on seed 0, with three searches of three trials, and ROC AUC's on seed 1.
+    found = cases.beats_baseline(flags.draws, 350, names, size=7, seed=1)
+    found |= cases.beats_baseline(flags.draws, 350, ["roc_auc"], size=7, seed=2)
+    for name, share in found.items():
         yield Figure(f"noise beats the baseline by {METRICS[name].title}", share, most=0.06)
     found = cases.beats_baseline(flags.draws, 350, ["log_loss"], signal=0.4)
     yield Figure("a weak signal beats the baseline by log loss", found["log_loss"])

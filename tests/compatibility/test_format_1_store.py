@@ -9,6 +9,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from sklearn.datasets import load_iris
 
 import trialbook
@@ -41,7 +42,12 @@ def test_a_model_gives_its_old_answers(results, name):
 @pytest.mark.parametrize("name", ["compare", "search", "own"])
 def test_a_run_reruns(results, name, capsys):
     """Not the forest: its trees took the category `None` for a gap, which was wrong."""
-    run(["rerun", results[name]["run_id"], "--no-plots", "--json"])
+    words = ["rerun", results[name]["run_id"], "--no-plots", "--json"]
+    if name == "own" and not sklearn.__version__.startswith("1.9."):
+        with pytest.raises(ValueError, match="saved by another version"):
+            run(words)
+        return
+    run(words)
     again = json.loads(capsys.readouterr().out)
     assert again["confusion_matrix"] == results[name]["confusion_matrix"]
     assert again["metrics"]["test_log_loss"] == pytest.approx(

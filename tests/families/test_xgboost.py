@@ -24,10 +24,8 @@ def test_each_booster_has_a_loss_for_every_round(fold_cache, booster):
     curves, labels = fitted.fit.curves, fold_cache.table.labels
     config = json.loads(fitted.fit.predictor.native.save_config())
     # Newer versions of XGBoost make dart a part of gbtree.
-    assert config["learner"]["gradient_booster"]["name"] in (
-        booster,
-        booster.replace("dart", "gbtree"),
-    )
+    name = config["learner"]["gradient_booster"]["name"]
+    assert name in (booster, booster.replace("dart", "gbtree"))
     assert list(curves["train_loss"]) == list(curves["eval_loss"]) == list(range(8))
     assert curves["train_loss"][7] < curves["train_loss"][0]
     expected = log_loss(labels[fold_cache.split.test], fitted.test_outputs)

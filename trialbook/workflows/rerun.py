@@ -57,7 +57,7 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
         )
     saved = cache(lambda: fetch_model(run.data.tags[MODEL_TAG]).model)
     estimators = (
-        (member.native for member in saved().members if member.family == CUSTOM)
+        (_refittable(member.native) for member in saved().members if member.family == CUSTOM)
         if any("estimator" in each["params"] for each in recipe["members"])
         else iter(())
     )
@@ -97,6 +97,17 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     evaluated.label = str(evaluated.params.get("estimator", ""))
     publish_alone(call, report, rerun_of=run_id)
     return TrainResult.of(report)
+
+
+def _refittable(estimator: Any) -> Any:
+    try:
+        estimator.get_params()
+    except AttributeError as error:
+        raise InputError(
+            f"The run's estimator was saved by another version of its library ({error}). Install "
+            "the model's requirements.txt, or train it afresh."
+        ) from None
+    return estimator
 
 
 def _changes(recipe: dict[str, Any], digest: str, device: str, test_data: Any) -> list[Notice]:

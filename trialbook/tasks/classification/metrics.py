@@ -156,6 +156,7 @@ METRICS = {
             influence.of_roc_auc,
             "how often a row of a class gets a higher probability than a row outside it; 0.5 is "
             "guessing",
+            no_skill_level=0.001,  # at 0.003, long searches found skill in noise too often
         ),
         Metric(
             "average_precision",
