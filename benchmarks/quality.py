@@ -114,7 +114,7 @@ def million(given: Inputs) -> Iterator[Row]:
 def pieces(given: Inputs) -> Iterator[Row]:
     copies, seed = [given.copies[name] for name in _ABLATED], given.seeds[0]
     whole = [loss(compare(copy, seed, 30)) for copy in copies]
-    for piece in ("nothing", *PIECES):
+    for piece in (*PIECES, "nothing"):
         program = (sys.executable, Path(__file__).with_name("without.py"), piece)
         without = [loss(compare(copy, seed, 30, program=program)) for copy in copies]
         ratios = np.divide(without, whole)

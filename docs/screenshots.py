@@ -25,9 +25,9 @@ def save(screenshot: bytes, name: str) -> None:
 
 
 def report(page: Page, run_id: str) -> bytes:
-    """From the top to the end of the families' boundaries."""
+    """From the top to the end of the leaderboard's table."""
     page.set_content(mlflow.artifacts.load_text(f"runs:/{run_id}/report.html"))
-    end = page.locator("#boundaries").evaluate("image => image.getBoundingClientRect().bottom")
+    end = page.locator("table").first.evaluate("table => table.getBoundingClientRect().bottom")
     return page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1010, "height": end})
 
 
