@@ -113,11 +113,12 @@ class Family(ABC):
     complexity: int  # of two tied families, the one with the lower number is recommended
     requires: tuple[str, ...] = ()  # what its saved model needs beyond NumPy and scikit-learn
     encoding_of_rows = Encoding()
-    averages_folds = False  # the mean of its folds' models is as good as a refit, and as quick
+    averages_folds = False  # its trials keep their folds' models, whose mean can replace a refit
     runs_on_gpu = False
     threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save
     threads_within_fit = False  # it is faster to fit its folds one by one, on all threads
     large_fits_use_threads = True  # and so it is on a large table, unless NumPy does most work
+    holds_the_gil = False  # for most of a fit, so that more folds at once than cores are slower
     scores_training_rows = False  # its trials also measure their training loss
 
     def renamed(self, given: Mapping[str, Any]) -> Params:

@@ -158,6 +158,7 @@ class NeuralNet(StepwiseFamily):
     predictor = NetworkPredictor
     complexity = 8
     large_fits_use_threads = False
+    holds_the_gil = True
     steps_name = "epochs"
     encoding_of_rows = Encoding(numbers="robust", categories="target", text="compact")
 

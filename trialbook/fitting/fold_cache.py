@@ -182,7 +182,8 @@ class FoldCache:
                 self._executors = self._executors or [
                     SerialExecutor() for _ in range(min(self.folds.per_pass, 5))
                 ]
-                given = replace(given, executors=tuple(self._executors))
+                most = self.cores if family.holds_the_gil else None
+                given = replace(given, executors=tuple(self._executors[:most]))
                 for executor in self._executors:  # OpenMP's limit is each thread's own
                     executor.submit(lambda: pools.limit(limits=1, user_api="openmp"))
             elif cells >= _OPENMP_CELLS or family.threads_within_fit:
