@@ -39,6 +39,11 @@ def _fold_means() -> Iterator[Any]:
     yield patch("trialbook.tuning.budget.Budget.skips_refit", lambda *_: False)
 
 
+def _member_refits() -> Iterator[Any]:
+    yield patch("trialbook.tuning.budget._BLEND_SHARE", 0)
+    yield patch("trialbook.tuning.budget.Budget.member_refit_seconds", lambda *_: None)
+
+
 def _first_settings() -> Iterator[Any]:
     for name in ("lightgbm.LightGBM", "xgboost.XGBoost", "mlp.NeuralNet"):
         yield patch(f"trialbook.families.{name}.first_trials", lambda *_: [])
@@ -54,6 +59,7 @@ PIECES = {
     "the encoders": _encoders,
     "further trials in the blend": _further_trials,
     "those and the folds' mean": _fold_means,
+    "refitting the blend's members": _member_refits,
     "the first settings": _first_settings,
     "the shares of time": _time_shares,
 }

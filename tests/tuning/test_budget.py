@@ -1,12 +1,13 @@
 """How time is shared out, on made-up records. That the limit holds is in benchmarks/quality.py."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 
 import trialbook
 from tests.support.fold_caches import fold_cache_of, mixed_table
+from trialbook.families.family import Shape
 from trialbook.families.registry import get_family
 from trialbook.settings import Settings
 from trialbook.tasks.classification.task import Classification
@@ -79,11 +80,41 @@ def test_a_family_that_usually_wins_opens_first_and_on_more_rows(large):
     assert second.rows < (first.rows or large.shape.rows) / 10
 
 
+def test_a_forest_opens_on_more_rows_with_many_classes_and_on_fewer_with_pairs_of_categories():
+    forest, plain = get_family("forest"), Shape(100_000, 10, 2)
+
+    def rows(shape):
+        return forest.rows_in(forest.time_share(shape), shape)
+
+    assert rows(replace(plain, classes=26)) > 2 * rows(plain)
+    assert rows(replace(plain, categories=10, levels=1000)) < rows(plain) / 2
+
+
+def test_gd_takes_a_text_column_for_the_many_columns_that_it_becomes():
+    gd, reviews = get_family("gd"), Shape(2000, 4, 2, texts=1, hurried=True)
+    assert gd.search_defaults(reviews, {}) == {"epochs": 50}
+    assert gd.search_defaults(replace(reviews, texts=0), {}) == {}
+
+
 def test_time_is_held_back_for_the_final_fits(small):
     budget, (search,) = budget_of(small, 1000, count=1, spent=905)
     search.ran(0.5, 90)
     assert 50 < budget.left < 90  # of the 95 s on the clock
     assert budget.next([search]) is None
+
+
+def test_no_trial_follows_once_the_reserves_exceed_the_time_left(large, monkeypatch):
+    budget, (search,) = budget_of(large, 60, count=1)
+    search.ran(0.5, 0.2, rows=1000)
+    monkeypatch.setattr(Budget, "left", 1e-6)  # less than saving the columns takes
+    assert budget.next([search]) is None
+
+
+@pytest.mark.parametrize(("spent", "enough"), [(10, True), (100, False)])
+def test_a_blends_member_is_refitted_only_if_the_whole_fit_has_time(small, spent, enough):
+    budget, (search,) = budget_of(small, 100, count=1, spent=spent)
+    search.ran(0.5, 150)
+    assert (budget.member_refit_seconds(search.best) is not None) == enough
 
 
 def test_families_that_tie_on_a_sample_leave_most_of_the_time_for_trials(large):

@@ -82,6 +82,16 @@ class Forest(Family):
             {"kind": "random_forest", "max_features": root, "min_samples_leaf": 4 * leaf},
         ]
 
+    def time_share(self, shape: Shape) -> float:
+        """One tree serves all classes, so with many of them it does what boosting cannot."""
+        return 1.5 if shape.classes >= 10 else 0.5
+
+    def rows_in(self, seconds: float, shape: Shape) -> float:
+        """Further classes cost a forest little. Encoded pairs of categories count as columns."""
+        pairs = shape.categories**2 if self.encodings(shape)["category_encoding"].usual else 0
+        wider = replace(shape, classes=1, columns=shape.columns + pairs)
+        return 1.4 * super().rows_in(seconds, wider)
+
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         names = ("criterion", "max_features", "min_samples_leaf", "max_depth")
         settings = {name: params[name] for name in names if params.get(name, "none") != "none"}

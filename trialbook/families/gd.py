@@ -156,9 +156,9 @@ class GradientDescent(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        if not shape.hurried or shape.rows * shape.columns <= 20_000:
+        if not shape.hurried or (shape.rows * shape.columns <= 20_000 and not shape.texts):
             return {}
-        return {"epochs": 50 if shape.columns > shape.rows else 200}
+        return {"epochs": 50 if shape.columns > shape.rows or shape.texts else 200}
 
     def time_share(self, shape: Shape) -> float:
         return 0.15  # it is the model of `logistic` or `linear`, by a slower way

@@ -41,6 +41,7 @@ class FinalFitJob:
     seconds: float = math.inf
     on_folds: bool = False  # the mean of a model on each fold of the first pass
     with_test_rows: bool = False  # for --refit
+    curves: bool = True  # whether a single model's loss curves are recorded
 
     def __call__(self, fold_cache: FoldCache, stop: threading.Event) -> FinalFit:
         split, folds, family = (
@@ -69,7 +70,7 @@ class FinalFitJob:
                         data,
                         self.params,
                         replace(resources, progress=progress.at),
-                        not self.on_folds,
+                        self.curves and not self.on_folds,
                     )
                 except (ValueError, TypeError, MemoryError) as error:
                     raise InputError(

@@ -20,6 +20,7 @@ from trialbook.tuning.search import Search, TrialRequest
 _GROWTH = 1.15  # a fit's time grows about as this power of its rows
 _FEWEST_ROWS = 200
 _REFIT_SHARE, _ALL_REFITS_SHARE = 0.15, 0.2  # of the budget, held back from trials
+_BLEND_SHARE = 0.12  # likewise, to refit a blend's members
 _SAVING_SECONDS = 0.15  # for each run with a model
 _COLUMN_SECONDS = 1e-4  # likewise, for each column
 _PICTURE_SECONDS = 1.0  # likewise, and at most a fifth of the budget in all
@@ -82,6 +83,10 @@ class InOrder:
         """Whether the mean of the best trial's folds' models serves as the family's model."""
         return False
 
+    def member_refit_seconds(self, trial: TrialRecord) -> float | None:
+        """The most seconds to refit a trial for a blend, or None where they would not be enough."""
+        return math.inf
+
 
 class Budget(InOrder):
     def __init__(
@@ -133,8 +138,9 @@ class Budget(InOrder):
         for search in sorted(unscored, key=lambda each: (len(each.records), -self._share(each))):
             if order := self._opening(search, left, sum(map(self._share, unscored))):
                 return order
-        # A wide table is slow to save. That holds back further trials, but no family's first.
+        # Saving a wide table and refitting a blend hold back further trials, but no family's first.
         left -= _COLUMN_SECONDS * self._fold_cache.shape.columns * len(self._searches)
+        left = max(left - self._blend_reserve(), 0)
         offers = [offer for search in searches if (offer := self._offer(search, left))]
         return max(offers, key=lambda offer: offer[0])[1] if offers else None
 
@@ -143,6 +149,20 @@ class Budget(InOrder):
         if not (result and result.models) or search.folds.forward:
             return False
         return not result.record.rows or self._promise(search) < 0.3  # it would get no more rows
+
+    def member_refit_seconds(self, trial: TrialRecord) -> float | None:
+        later = self._closing / 2 + self._refits_again * self._second_refit()
+        spare = self._clock.left + self._leeway - later
+        return spare + 0.5 if self._refit_seconds(trial) <= spare else None
+
+    def _blend_reserve(self) -> float:
+        """A blend takes about two trials of each promising family that keeps its folds' models."""
+        seconds = sum(
+            2 * self._promise(each) * self._refit_seconds(each.best)
+            for each in self._searches
+            if each.rivals and each.best and not each.best.rows and self.skips_refit(each)
+        )
+        return min(seconds, _BLEND_SHARE * self._clock.seconds)
 
     def _second_refit(self) -> float:
         """For --refit: a blend may take the best trial of every promising family."""
@@ -237,14 +257,13 @@ class Budget(InOrder):
 
     def _whole_refit(self, search: Search) -> float:
         assert search.best
-        if self.skips_refit(search):
-            return 1e-3
+        return 1e-3 if self.skips_refit(search) else self._refit_seconds(search.best)
+
+    def _refit_seconds(self, trial: TrialRecord) -> float:
         folds = self._fold_cache.folds
-        predicting = search.best.predict_seconds * sum(len(held) for _, held in folds.rows)
-        fitting = max(
-            search.best.seconds - predicting / self._fold_cache.cores, search.best.seconds / 10
-        )
-        growth = (self._fold_cache.shape.rows / self._rows(search.best)) ** _GROWTH
+        predicting = trial.predict_seconds * sum(len(held) for _, held in folds.rows)
+        fitting = max(trial.seconds - predicting / self._fold_cache.cores, trial.seconds / 10)
+        growth = (self._fold_cache.shape.rows / self._rows(trial)) ** _GROWTH
         return 1.5 * fitting / len(folds) * growth
 
     def _refit_allowances(self) -> dict[Search, float]:

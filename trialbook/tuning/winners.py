@@ -101,17 +101,11 @@ def evaluate_blend(
     session: StudySession, chosen: Blend, winners: Mapping[str, EvaluatedModel]
 ) -> EvaluatedModel:
     fits = []
-    for search, number, weight in chosen.trials:
-        own = winners[search.name].fits[0][0]
+    for search, number, weight in sorted(chosen.trials, key=lambda each: -each[2]):
         is_best = search.best is not None and number == search.best.number
-        # The winner's refit has had more rows than its folds, if their rows were limited.
-        serves = is_best and (
-            own.job.on_folds
-            or search.record(number).rows
-            or not search.space.family.averages_folds
-            or search.folds.forward
-        )
-        fits.append((own if serves else _mean_of_folds(session, search, number), weight))
+        own = winners[search.name].fits[0][0] if is_best else None
+        parts = _member_fits(session, search, number, weight, own)
+        fits += [(fit, weight / len(parts)) for fit in parts]
     decision, errors = choose_decision(chosen.held, session.fold_cache)
     return _with_fold_scores(
         evaluate_fits(session.dataset, BLEND, fits, decision, errors, chosen.held)
@@ -128,6 +122,34 @@ def evaluate_baseline(session: StudySession, held: OutOfFold) -> EvaluatedModel:
     return _with_fold_scores(
         evaluate_fits(session.dataset, BASELINE, [(fit, 1.0)], task.plain_decision(), None, held)
     )
+
+
+def _member_fits(
+    session: StudySession, search: Search, number: int, weight: float, winner: FinalFit | None
+) -> list[FinalFit]:
+    """A trial's models in a blend. `winner` is its family's model, if the trial is the best one.
+
+    A refit has seen more rows than a fold's model, and the other members average its noise away.
+    One that outweighs them is averaged with its folds' models, which alone serve if time is short.
+    """
+    on_sample, keeps_folds = search.record(number).rows, search.space.family.averages_folds
+    if winner and (on_sample or not keeps_folds or search.folds.forward):
+        return [winner]
+    refit = winner if winner and not winner.job.on_folds else _refit(session, search, number)
+    if refit and weight <= 0.5:
+        return [refit]
+    mean = winner if winner and winner.job.on_folds else _mean_of_folds(session, search, number)
+    return [mean, refit] if refit else [mean]
+
+
+def _refit(session: StudySession, search: Search, number: int) -> FinalFit | None:
+    """On all training rows, if there is time for the whole of it."""
+    record = search.record(number)
+    if record.rows or (seconds := session.plan.member_refit_seconds(record)) is None:
+        return None
+    params = search.params_of(record)
+    fit = session.run(FinalFitJob(search.space.family.name, params, seconds=seconds, curves=False))
+    return fit if fit.job.params == params else None
 
 
 def _mean_of_folds(session: StudySession, search: Search, number: int) -> FinalFit:

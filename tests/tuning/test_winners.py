@@ -1,0 +1,57 @@
+"""Which models stand for a trial in a blend."""
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+
+import trialbook
+from trialbook.cli.main import run
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+def blend_of(table, families, **options):
+    """The blend's run, and the members in its recipe."""
+    table.to_csv("table.csv", index=False)
+    result = trialbook.compare("table.csv", families=families, folds=3, plots=False, **options)
+    (run_id,) = (row["run_id"] for row in result.leaderboard if row["family"] == "blend")
+    return run_id, mlflow.artifacts.load_dict(f"runs:/{run_id}/run.json")["members"]
+
+
+def checkerboard():
+    """No linear model can follow it, so a booster takes nearly all the weight."""
+    x = np.random.default_rng(0).uniform(-1, 2, (400, 2))
+    return pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "label": x[:, 0] * x[:, 1] > 0})
+
+
+def noisy_slope():
+    """A linear model is the truth, so boosters take little of the weight."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 3))
+    label = x.sum(axis=1) + (x[:, 0] > 1) + rng.normal(0, 0.5, 400)
+    return pd.DataFrame(x, columns=list("abc")).assign(label=label)
+
+
+def test_a_trial_that_outweighs_the_others_is_half_a_refit_and_half_its_folds_models(capsys):
+    run_id, members = blend_of(checkerboard(), ["logistic", "xgboost"], trials=1)
+    mean, refit = (each for each in members if each["family"] == "xgboost")
+    assert (mean["on_folds"], refit["on_folds"]) == (True, False)
+    assert mean["params"] == refit["params"]
+    assert mean["weight"] == refit["weight"] > 0.25
+    assert sum(each["weight"] for each in members) == pytest.approx(1)
+    run(["rerun", run_id, "--no-plots"])
+    assert f"This reproduces the metrics of run {run_id}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("limit", [{}, {"seconds": 600}], ids=["no limit", "time to spare"])
+def test_lighter_trials_are_refitted_on_all_training_rows(limit):
+    _, members = blend_of(noisy_slope(), ["linear", "xgboost", "lightgbm"], trials=2, **limit)
+    assert {each["family"] for each in members} > {"linear"}
+    assert not any(each["on_folds"] or each["rows"] for each in members)
+
+
+def test_the_folds_models_serve_where_a_refit_would_take_too_long(monkeypatch):
+    monkeypatch.setattr("trialbook.tuning.budget.Budget.member_refit_seconds", lambda *_: None)
+    _, members = blend_of(checkerboard(), ["logistic", "xgboost"], trials=1, seconds=600)
+    assert [each["on_folds"] for each in members if each["family"] == "xgboost"] == [True]
