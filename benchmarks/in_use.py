@@ -67,12 +67,10 @@ def listing(_: Inputs) -> Iterator[Row]:
         client = mlflow.MlflowClient()
         (own,) = client.search_runs(["0"])
         metrics = [Metric(key, value, 0, 0) for key, value in own.data.metrics.items()]
-        for number in range(10_000):
-            tags = own.data.tags | {"trialbook.kind": "trial" if number % 10 else "train"}
-            run_id = client.create_run("0", tags=tags).info.run_id
-            client.log_batch(run_id, metrics[: 5 if number % 10 else None])
+        for _number in range(10_000):
+            client.log_batch(client.create_run("0", tags=own.data.tags).info.run_id, metrics)
         took = median(timed(*program, "runs", "--sort", "test_log_loss").seconds for _ in range(3))
-    yield Row("`runs`, of 10,000", f"{took:.1f} s", "", "", "3 s", took <= 3)
+    yield Row("`runs --sort`, of 10,000 own runs", f"{took:.1f} s", "", "", "3 s", took <= 3)
 
 
 def streaming(_: Inputs) -> Iterator[Row]:

@@ -1,5 +1,8 @@
 """Run, change, run again."""
 
+import sqlite3
+from contextlib import closing
+
 import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
@@ -7,6 +10,7 @@ from sklearn.metrics import log_loss
 import trialbook
 from tests.support.churn import customers
 from tests.support.orders import codes
+from trialbook.tracking.location import sqlite_file
 from trialbook.tracking.messages import KIND_TAG, TEST_ROWS_TAG
 
 pytestmark = pytest.mark.usefixtures("module_store")
@@ -77,6 +81,24 @@ def test_runs_lists_sorts_and_filters(without_price, with_price):
     assert run.keys() == {"run_id", "name", "kind", "family", "table", "started", "metrics", "note"}
     assert (run["name"], run["note"], run["family"]) == ("before", "no price yet", "logistic")
     assert run["run_id"] == without_price.run_id
+
+
+def test_only_a_large_store_is_analyzed_and_a_busy_one_is_listed_all_the_same(
+    without_price, with_price, module_store, monkeypatch
+):
+    with closing(sqlite3.connect(sqlite_file(module_store.tracking_uri))) as other:
+
+        def analyzed():
+            return other.execute("SELECT 1 FROM sqlite_master WHERE name='sqlite_stat1'").fetchall()
+
+        expected = trialbook.runs(sort="cv_log_loss").runs
+        assert not analyzed()
+        monkeypatch.setattr("trialbook.tracking.store._LARGE_BYTES", 0)
+        other.execute("BEGIN IMMEDIATE")
+        assert trialbook.runs(sort="cv_log_loss").runs == expected
+        other.rollback()
+        assert trialbook.runs(sort="cv_log_loss").runs == expected
+        assert analyzed()
 
 
 def test_predictions_are_stored_with_their_rows_keys(with_price, module_store):

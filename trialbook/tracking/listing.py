@@ -15,7 +15,7 @@ from trialbook.tracking.experiments import all_experiments, pages
 from trialbook.tracking.fetching import asking
 from trialbook.tracking.location import sqlite_file
 from trialbook.tracking.messages import KEY_TAG, KIND_TAG, NOTE_TAG
-from trialbook.tracking.store import open_client
+from trialbook.tracking.store import analyze_if_large, open_client
 
 _LOWER_IS_BETTER = re.compile("_loss|rmse|mae|rmsle|cost|seconds")
 _UNUSUAL = re.compile("[^A-Za-z0-9 ]")
@@ -30,6 +30,8 @@ def list_runs(
         return []
     with asking("The list of runs", "Check MLFLOW_TRACKING_URI.", True):
         client = open_client()
+        if file and sort:
+            analyze_if_large(file)
         known = {each.name: each.experiment_id for each in all_experiments(client)}
         if experiment is not None and experiment not in known:
             raise InputError(

@@ -22,6 +22,8 @@ from trialbook.errors import InputError, one_line, root_reason
 from trialbook.runtime.progress import say
 from trialbook.tracking.location import ARTIFACTS, is_remote, sqlite_file
 
+_LARGE_BYTES = 10_000_000  # about a thousand runs
+
 
 def prepare_own_process() -> None:
     """Do MLflow's first-time work now, while the trials run, and not once the user is waiting."""
@@ -61,6 +63,14 @@ def open_client() -> mlflow.MlflowClient:
             f"refuses it: {one_line(error)[:400]} To leave it as it is, set "
             "MLFLOW_TRACKING_URI=sqlite:///mlflow.db."
         ) from None
+
+
+def analyze_if_large(file: Path) -> None:
+    """Without statistics on its indexes, SQLite sorts runs by a metric in quadratic time. Those of
+    a small store would mislead it later, and a busy or read-only store does without."""
+    if file.stat().st_size >= _LARGE_BYTES:
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, 0.5)) as connection:
+            connection.executescript("PRAGMA analysis_limit = 1000; ANALYZE")
 
 
 def _guarding_schema(file: Path) -> mlflow.MlflowClient:
