@@ -88,7 +88,8 @@ class Forest(Family):
 
     def rows_in(self, seconds: float, shape: Shape) -> float:
         """Further classes cost a forest little. Encoded pairs of categories count as columns."""
-        pairs = shape.categories**2 if self.encodings(shape)["category_encoding"].usual else 0
+        encodings = self.encodings(shape).get("category_encoding")
+        pairs = shape.categories**2 if encodings and encodings.usual else 0
         wider = replace(shape, classes=1, columns=shape.columns + pairs)
         return 1.4 * super().rows_in(seconds, wider)
 
