@@ -24,6 +24,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import trialbook
 from tests.support.services import postgres
+from trialbook.tracking.messages import LogTrials, Message, OpenRun
 from trialbook.tracking.tracker import Tracker
 from trialbook.tuning.study_store import StudyStore
 
@@ -55,24 +56,24 @@ def tree(trial: optuna.Trial) -> DecisionTreeClassifier:
 def measure(trials: int, storage: str | None) -> list[Reading]:
     """A reading before the first trial, and after every hundredth."""
     readings: list[Reading] = []
-    in_ledger, logged = 0.0, 0
+    in_store, logged = 0.0, 0
 
     def timing(method: Callable) -> Callable:
         @wraps(method)
         def timed(*args: Any) -> Any:
-            nonlocal in_ledger
-            before, started = in_ledger, time.thread_time()
+            nonlocal in_store
+            before, started = in_store, time.thread_time()
             value = method(*args)
-            in_ledger = before + time.thread_time() - started  # one may call another
+            in_store = before + time.thread_time() - started  # one may call another
             return value
 
         return timed
 
-    def sending(tracker: Tracker, method: str, *args: Any, send: Any = Tracker.send) -> Any:
+    def sending(tracker: Tracker, message: Message, send: Any = Tracker.send) -> Any:
         nonlocal logged
-        future = send(tracker, method, *args)
-        logged += method == "log_trials"
-        if method == "open_run" or (method == "log_trials" and logged % BLOCK == 0):
+        future = send(tracker, message)
+        logged += isinstance(message, LogTrials)
+        if isinstance(message, OpenRun | LogTrials) and logged == BLOCK * len(readings):
             tracker.flush()
             children = psutil.Process().children()
             (logger,) = [
@@ -80,7 +81,7 @@ def measure(trials: int, storage: str | None) -> list[Reading]:
             ]
             memory = sum(process.memory_info().rss for process in (psutil.Process(), logger))
             logging = sum(logger.cpu_times()[:2])
-            readings.append(Reading(in_ledger, logging, time.thread_time(), memory))
+            readings.append(Reading(in_store, logging, time.thread_time(), memory))
         return future
 
     timed: dict[str, Any] = {
@@ -109,7 +110,7 @@ def main() -> None:
     for place, (start, end) in enumerate(itertools.pairwise(readings)):
         study_store, logging, driver = (
             1000 * (getattr(end, name) - getattr(start, name)) / BLOCK
-            for name in ("ledger", "logging", "driver")
+            for name in ("study_store", "logging", "driver")
         )
         tracking.append(study_store + logging)
         print(
