@@ -15,7 +15,8 @@ EPOCHS = 1000
 def measure(path: Path, repeats: int) -> list[tuple[float, float]]:
     """Seconds of a fit on all the table's rows, and of its products alone, for each repeat."""
     table = trialbook.load_table(path)
-    x, labels = scale(table.frame.to_numpy()), table.labels
+    x = scale(table.frame.to_numpy())
+    labels = table.labels
     weights = np.random.default_rng(0).normal(size=(x.shape[1], len(table.classes)))
 
     def products() -> None:

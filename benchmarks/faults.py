@@ -19,7 +19,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
-    given, found = parser.parse_args(), Counter[str]()
+    given = parser.parse_args()
+    found = Counter[str]()
 
     def report(what: str, faults: Counter[str]) -> None:
         found.update(faults)

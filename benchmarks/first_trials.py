@@ -30,7 +30,9 @@ from trialbook.tuning.sampler import TrialSampler
 from trialbook.tuning.space import Space
 from trialbook.tuning.trial import TrialJob
 
-_FOLDS, _MOST_ROWS, _SECONDS = 2, 12_000, 4
+_FOLDS = 2
+_MOST_ROWS = 12_000
+_SECONDS = 4
 _TIME_PENALTY = 0.01  # twice the time must lower the loss by 0.7%
 _SHARES = np.linspace(0, 1, 6)
 _LENGTH = 4
@@ -64,7 +66,8 @@ def scored(name: str, copy: Copy, count: int) -> tuple[list[Params], Scored] | N
     if name not in default_families(copy.task):
         return None
     space = Space.of_family(get_family(name, copy.task), fold_cache.shape, {})
-    candidates, results = [], []
+    candidates = []
+    results = []
     for number, given in enumerate([*space.family.first_trials(space.shape), *[{}] * count]):
         given = given | {option: choices[0] for option, choices in space.encodings.items()}
         windows = space.family.windows({"eta": 0.08, "rounds": 90})
@@ -110,7 +113,9 @@ def main() -> None:
         found = [scored(given.family, copy, given.settings) for copy in copies if copy.rows >= 1000]
     candidates = max((each[0] for each in found if each), key=lambda each: len(each[-1]))
     tables = [each[1] for each in found if each]
-    order, unseen, own = derived(tables[::2]), tables[1::2], len(candidates) - given.settings
+    order = derived(tables[::2])
+    unseen = tables[1::2]
+    own = len(candidates) - given.settings
     for at in order:
         print(
             at,

@@ -24,7 +24,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     dataset = prepare_dataset(generated(parser.parse_args().rows, 50, 20), Settings.of({}))
-    stop, test = threading.Event(), dataset.table.frame.take(dataset.split.test)
+    stop = threading.Event()
+    test = dataset.table.frame.take(dataset.split.test)
     for device in ("cuda", "cpu"):
         fold_cache = replace(dataset.fold_cache(), device=device)
         space = Space.of_family(get_family("xgboost"), fold_cache.shape, {}, ())

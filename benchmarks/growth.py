@@ -22,7 +22,8 @@ STEPS = {
 }
 # Rounds are fixed, because more rows would also choose more rounds.
 FAMILIES = {"logistic": (), "xgboost": ("-P", "rounds=50")}
-ALLOWED_GROWTH, ALLOWED_GIB = 12, 4
+ALLOWED_GROWTH = 12
+ALLOWED_GIB = 4
 
 
 def search(family: str, table: Path) -> tuple[float, float]:

@@ -80,20 +80,23 @@ def streaming(_: Inputs) -> Iterator[Row]:
             "model_uri"
         ]
         for ending in ("csv", "parquet"):
-            peaks, file = [], folder / f"rows.{ending}"
+            peaks = []
+            file = folder / f"rows.{ending}"
             for rows in (100_000, 1_000_000):
                 getattr(generated(rows, 20, 50), f"to_{ending}")(file, index=False)
                 peaks.append(
                     peak_gib(*program, "predict", uri, file, "--output", folder / f"out.{ending}")
                 )
-            work, growth = f"`predict`, 100,000 → 1,000,000 rows of {ending}", peaks[1] / peaks[0]
+            work = f"`predict`, 100,000 → 1,000,000 rows of {ending}"
+            growth = peaks[1] / peaks[0]
             yield Row(
                 work, f"{peaks[0]:.2f} → {peaks[1]:.2f} GiB", "", f"{growth:.1f}×", "2×", growth < 2
             )
 
 
 def text(_: Inputs) -> Iterator[Row]:
-    rng, found = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    found = []
     words = np.array(["".join(rng.choice([*"abcdefghiklmnoprstu"], 6)) for _ in range(30_000)])
     with _store() as (folder, program):
         for rows in (10_000, 100_000):
@@ -106,7 +109,8 @@ def text(_: Inputs) -> Iterator[Row]:
                 *program, "search", "logistic", folder / "reviews.csv", "--trials", 1, *_QUIET
             )
             found.append(time.perf_counter() - started)
-    growth, ours = found[1] / found[0], f"{found[0]:.0f} → {found[1]:.0f} s; {peak:.1f} GiB"
+    growth = found[1] / found[0]
+    ours = f"{found[0]:.0f} → {found[1]:.0f} s; {peak:.1f} GiB"
     work = "a `logistic` trial and refit, 10,000 → 100,000 reviews of 100 words"
     yield Row(work, ours, "", f"{growth:.1f}×", "12×; 4 GiB", growth <= 12 and peak < 4)
 
@@ -115,7 +119,8 @@ def wide(_: Inputs) -> Iterator[Row]:
     with _store() as (folder, program):
         generated(100, 3000).to_csv(folder / "wide.csv", index=False)
         run = timed(*program, "compare", folder / "wide.csv", "--seconds", 15, *_QUIET)
-    rows, wanted = len(run.result["leaderboard"]), len(default_families("classification")) + 2
+    rows = len(run.result["leaderboard"])
+    wanted = len(default_families("classification")) + 2
     work = "`compare --seconds 15`, 100 rows × 3,000"
     yield Row(work, f"{run.seconds:.1f} s", "", f"{rows} rows", f"{wanted} rows", rows == wanted)
 
@@ -123,7 +128,8 @@ def wide(_: Inputs) -> Iterator[Row]:
 def long(_: Inputs) -> Iterator[Row]:
     """The first setting, with its preparation. Steps are fixed, or more rows would take more."""
     for name in default_families("classification"):
-        took, family = [], get_family(name)
+        took = []
+        family = get_family(name)
         for rows in (10_000, 100_000):
             fold_cache = prepare_dataset(generated(rows, 50), Settings()).fold_cache()
             params = (
@@ -136,7 +142,8 @@ def long(_: Inputs) -> Iterator[Row]:
                     fold_cache, threading.Event()
                 ).record.seconds
             )
-        work, growth = f"a trial of `{name}`, 10,000 → 100,000 rows × 50", took[1] / took[0]
+        work = f"a trial of `{name}`, 10,000 → 100,000 rows × 50"
+        growth = took[1] / took[0]
         yield Row(
             work, f"{took[0]:.1f} → {took[1]:.1f} s", "", f"{growth:.1f}×", "12×", growth <= 12
         )

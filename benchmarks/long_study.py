@@ -29,7 +29,8 @@ from trialbook.tracking.tracker import Tracker
 from trialbook.tuning.study_store import StudyStore
 
 BLOCK = 100
-ALLOWED_SLOWING, ALLOWED_SWELLING = 2, 1.25
+ALLOWED_SLOWING = 2
+ALLOWED_SWELLING = 1.25
 
 
 @dataclass(frozen=True)
@@ -56,13 +57,15 @@ def tree(trial: optuna.Trial) -> DecisionTreeClassifier:
 def measure(trials: int, storage: str | None) -> list[Reading]:
     """A reading before the first trial, and after every hundredth."""
     readings: list[Reading] = []
-    in_store, logged = 0.0, 0
+    in_store = 0.0
+    logged = 0
 
     def timing(method: Callable) -> Callable:
         @wraps(method)
         def timed(*args: Any) -> Any:
             nonlocal in_store
-            before, started = in_store, time.thread_time()
+            before = in_store
+            started = time.thread_time()
             value = method(*args)
             in_store = before + time.thread_time() - started  # one may call another
             return value
@@ -117,7 +120,8 @@ def main() -> None:
             f"| {place * BLOCK + 1}–{(place + 1) * BLOCK} | {study_store:.1f} | {logging:.1f} "
             f"| {driver:.1f} | {end.memory / 1e6:.0f} |"
         )
-    slowing, swelling = tracking[-1] / tracking[0], readings[-1].memory / readings[1].memory
+    slowing = tracking[-1] / tracking[0]
+    swelling = readings[-1].memory / readings[1].memory
     print(f"\nLast hundred over first: tracking time {slowing:.2f}×, memory {swelling:.2f}×")
     sys.exit(slowing > ALLOWED_SLOWING or swelling > ALLOWED_SWELLING)
 

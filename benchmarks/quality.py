@@ -51,7 +51,9 @@ def compare(
 
 
 def autogluon(given: Inputs) -> Iterator[Row]:
-    ratios, faster, seed = {}, [], given.seeds[0]
+    ratios = {}
+    faster = []
+    seed = given.seeds[0]
     for name, copy in given.copies.items():
         regression = ["--regression"] * (copy.task == "regression")
         theirs = noted(*peer("autogluon"), *table_flags(copy, seed), "--seconds", 120, *regression)
@@ -62,8 +64,10 @@ def autogluon(given: Inputs) -> Iterator[Row]:
         faster.append(theirs.result["predict_seconds"] / predicting)
         result = f"{ratios[name]:.3f}×; predicts {faster[-1]:.1f}× faster"
         yield Row(name, times([ours]), times([theirs]), result, "1.03×", ratios[name] <= 1.03)
-    mean, lower = geometric_mean(ratios.values()), sum(each < 1 for each in ratios.values())
-    result, met = f"{mean:.3f}×; lower on {lower} of {len(ratios)}", lower >= 0.7 * len(ratios)
+    mean = geometric_mean(ratios.values())
+    lower = sum(each < 1 for each in ratios.values())
+    result = f"{mean:.3f}×; lower on {lower} of {len(ratios)}"
+    met = lower >= 0.7 * len(ratios)
     yield Row("all tables", "", "", result, "0.97×; 70%", met and mean <= 0.97)
     plain = geometric_mean(each for name, each in ratios.items() if not given.copies[name].has_text)
     yield Row("those without text", "", "", f"{plain:.3f}×", "0.98×", plain <= 0.98)
@@ -107,12 +111,14 @@ def million(given: Inputs) -> Iterator[Row]:
         generated(copy.rows, 50).to_csv(copy.path, index=False, float_format="%.6g")
         theirs = noted(*peer("flaml"), *table_flags(copy, given.seeds[0]), "--seconds", 120)
         ours = compare(copy, given.seeds[0], 120)
-    ratio, work = loss(ours) / loss(theirs), "a million rows × 50, `--seconds 120`"
+    ratio = loss(ours) / loss(theirs)
+    work = "a million rows × 50, `--seconds 120`"
     yield Row(work, times([ours]), times([theirs]), f"{ratio:.3f}×", "1×", ratio <= 1)
 
 
 def pieces(given: Inputs) -> Iterator[Row]:
-    copies, seed = [given.copies[name] for name in _ABLATED], given.seeds[0]
+    copies = [given.copies[name] for name in _ABLATED]
+    seed = given.seeds[0]
     whole = [loss(compare(copy, seed, 30)) for copy in copies]
     for piece in (*PIECES, "nothing"):
         program = (sys.executable, Path(__file__).with_name("without.py"), piece)

@@ -66,7 +66,8 @@ def print_parts(about: str | None, parts: Sequence[Part], seeds: Sequence[int]) 
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(by_name))
     parser.add_argument("--seeds", type=int, nargs="+", default=seeds, metavar="SEED")
     parser.add_argument("--tables", nargs="+", metavar="STEM", help="only these of the shared")
-    given, all_met = parser.parse_args(), True
+    given = parser.parse_args()
+    all_met = True
     print("| work | trialbook | peer | result | target | met |\n" + "| --- " * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         copies = plain_copies(Path(folder), wider=True)

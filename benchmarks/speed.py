@@ -30,7 +30,8 @@ _SEARCHES = (
 
 def searches(given: Inputs) -> Iterator[Row]:
     for family, name, factor, seeds in _SEARCHES:
-        ours, theirs = [], []
+        ours = []
+        theirs = []
         jobs: tuple[object, ...] = ("--jobs", 2)
         for seed in given.seeds[:seeds]:
             common = (*table_flags(given.copies[name], seed), "--trials", TRIALS)
@@ -38,7 +39,8 @@ def searches(given: Inputs) -> Iterator[Row]:
             theirs.append(noted(*recipe, *common, *jobs))
             if len(theirs) == 1:  # the recipe's default takes over if it is faster
                 with suppress(subprocess.TimeoutExpired):
-                    theirs[0], jobs = noted(*recipe, *common, timeout=theirs[0].seconds), ()
+                    theirs[0] = noted(*recipe, *common, timeout=theirs[0].seconds)
+                    jobs = ()
             ours.append(noted(*TRIALBOOK, "search", family, *common, "--no-plots", "--json"))
         pairs = list(zip(ours, theirs, strict=True))
         faster = [peer.seconds / our.seconds for our, peer in pairs]
@@ -65,7 +67,8 @@ def gd(given: Inputs) -> Iterator[Row]:
 
 def tracking(_: Inputs) -> Iterator[Row]:
     extras = tracking_cost.measure()
-    result, most = f"{spread(extras, '.1f')} ms more a trial", tracking_cost.ALLOWED_MS
+    result = f"{spread(extras, '.1f')} ms more a trial"
+    most = tracking_cost.ALLOWED_MS
     yield Row("tracking 100 trials, Iris", "", "", result, f"{most} ms", median(extras) <= most)
 
 

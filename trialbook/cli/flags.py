@@ -56,10 +56,8 @@ def add_json(parser: Parser) -> None:
 
 
 def add_reading(parser: Parser) -> None:
-    flag, switch = (
-        partial(parser.flag, group="reading a file"),
-        partial(parser.switch, group="reading a file"),
-    )
+    flag = partial(parser.flag, group="reading a file")
+    switch = partial(parser.switch, group="reading a file")
     flag("--sheet", "the Excel sheet", metavar="NAME")
     flag("--encoding", "of a text file that is not UTF-8, such as cp1252", metavar="NAME")
     flag("--separator", "the character between cells", metavar="CHAR")

@@ -109,7 +109,8 @@ def parsers() -> tuple[flags.Parser, dict[str, flags.Parser]]:
     for each in (runs, diff):
         flags.add_json(each)
 
-    model, rows = ("model_uri", "as a run printed it, or models:/NAME@ALIAS"), ("table", "the rows")
+    model = ("model_uri", "as a run printed it, or models:/NAME@ALIAS")
+    rows = ("table", "the rows")
     predict = command("predict", "apply a logged model to a table", model, rows)
     predict.flag(
         "--output", "a .csv, .tsv, .xlsx or .parquet file (standard output)", metavar="FILE"
@@ -161,7 +162,8 @@ def _predict(options: dict[str, Any], as_json: bool) -> None:
         options.pop(name, None) for name in ("model_uri", "table", "explain", "top")
     )
     warnings: list[Notice] = []
-    counts, records = [], []
+    counts = []
+    records = []
 
     def pieces() -> Iterator[Any]:
         for piece in predict(

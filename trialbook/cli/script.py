@@ -60,7 +60,8 @@ class Script:
         """`mlflow run -P gamma=1` arrives as `--gamma 1`: an unknown flag is a model parameter,
         unless it is one slip away from a known flag."""
         known = [flag[2:] for flag in (*self._parser.flags, "--help", "--param")]
-        words, found = iter(launched.bare_switches(sys.argv[1:])), []
+        words = iter(launched.bare_switches(sys.argv[1:]))
+        found = []
         for word in words:
             flag, equals, value = word.partition("=")
             name = flag[2:].replace("_", "-")

@@ -50,7 +50,8 @@ def conform(
     one, and "first_row", so that an error can name a row as the file numbers it.
     """
     positions = locate(frame.columns, [column.name for column in columns])
-    stated, first_row = frame.attrs.get("spelling", {}), frame.attrs.get("first_row", 1)
+    stated = frame.attrs.get("spelling", {})
+    first_row = frame.attrs.get("first_row", 1)
     reader = ColumnReader(range(first_row, first_row + len(frame)), stated, ranges or {})
     absent = [column for column in columns if column.name not in positions]
     needed = [column.name for column in absent if not is_optional(column)]
@@ -126,7 +127,8 @@ class ColumnReader:
         if len(cells) > _FEW_ROWS:
             categorical = as_categories(cells)[0]
             return Categories(categorical.codes, categorical.categories)
-        texts, levels = map(as_text, cells.tolist()), dict[str, int]()
+        texts = map(as_text, cells.tolist())
+        levels: dict[str, int] = {}
         codes = [-1 if text in MISSING else levels.setdefault(text, len(levels)) for text in texts]
         return Categories(np.array(codes, int), list(levels))
 
@@ -139,7 +141,8 @@ class ColumnReader:
         return self.read(pd.Series([None] * len(self.row_numbers), dtype=object), column)
 
     def _numbers(self, cells: pd.Series, column: Column, strict: bool) -> np.ndarray:
-        is_duration, stated = column.spelling.get("unit") == DURATION, self.stated.get("decimal")
+        is_duration = column.spelling.get("unit") == DURATION
+        stated = self.stated.get("decimal")
         if (numbers := typed_numbers(cells)) is not None:
             if cells.dtype.kind != "m" and strict:
                 self._check_unit(numbers, column)
@@ -165,7 +168,8 @@ class ColumnReader:
 
     def _check_unit(self, numbers: np.ndarray, column: Column) -> None:
         """Bare numbers, where training had durations or percentages."""
-        unit, name = column.spelling.get("unit"), column.name
+        unit = column.spelling.get("unit")
+        name = column.name
         if unit not in (DURATION, "%") or np.isnan(numbers).all():
             return
         if unit == DURATION:
@@ -230,7 +234,8 @@ class ColumnReader:
         self, dates: np.ndarray, zoned: np.ndarray, in_utc: np.ndarray, column: Column
     ) -> np.ndarray:
         """A clock time without a zone is taken to be in the zone that training had."""
-        zone, local = column.spelling.get("zone"), ~in_utc & ~np.isnat(dates)
+        zone = column.spelling.get("zone")
+        local = ~in_utc & ~np.isnat(dates)
         if zone == OFFSET and local.any():
             what = "Training had times with a zone, but these have none, and are read as UTC"
         elif zone is None and zoned.any():
@@ -257,7 +262,8 @@ class ColumnReader:
         for position in np.flatnonzero(unread):
             value = values[position]
             if not is_gap(value) and as_text(value) not in known_gaps:
-                at, text = int(np.argmax(codes == position)), as_text(value)
+                at = int(np.argmax(codes == position))
+                text = as_text(value)
                 if not doubtful[position]:
                     self._refuse(column, at, text, f"is not a {column.kind}")
                 self._refuse(column, at, text, _AMBIGUOUS[column.kind], remedy="")
@@ -286,7 +292,8 @@ def _numbers(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The numbers, and which of them are NaN because they could be read two ways."""
     numerals = read_numerals(values)
-    saved, proven = spelling.get("decimal", "."), numerals.marks
+    saved = spelling.get("decimal", ".")
+    proven = numerals.marks
     settled = np.zeros(len(values), dtype=bool)
     if stated or len(proven) == 1:  # 2.25 beside 1.234 shows that the point is the decimal mark
         return numerals.under(stated or proven.pop()), settled

@@ -39,7 +39,8 @@ def _column_digest(cells: pd.Series) -> bytes:
         return digest.digest()
     if cells.dtype.kind == "M":
         return hashlib.sha256(cells.to_numpy().astype("<i8").data).digest()
-    digest, values = hashlib.sha256(), cells.to_numpy()
+    digest = hashlib.sha256()
+    values = cells.to_numpy()
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK] + 0.0  # so that there is one zero, and one NaN
         np.copyto(block, np.nan, where=np.isnan(block))

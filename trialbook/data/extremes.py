@@ -21,7 +21,8 @@ def ordinary_ranges(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     suspect = spread_out | (steps.max(axis=1, initial=0) > 0.4 * span)
     for at in np.flatnonzero(suspect & (np.count_nonzero(steps, axis=1) + 1 >= _FEWEST_VALUES)):
         values = np.unique(ordered[at][~np.isnan(ordered[at])])
-        low[at], high[at] = -_last_ordinary(-values[::-1]), _last_ordinary(values)
+        low[at] = -_last_ordinary(-values[::-1])
+        high[at] = _last_ordinary(values)
     return low, high
 
 

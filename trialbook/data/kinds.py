@@ -83,13 +83,15 @@ def type_columns(
     marks |= {grid.decimal} if grid.decimal else set()
     orders = {order for r in readings if isinstance(r, Dates) for order in r.orders}
     markers: set[str] = set()
-    frame, columns = {}, []
+    frame = {}
+    columns = []
     for name in grid.names:
         kind: Kind
         values: Any
         spelling: dict[str, Any] = {}
         if name in categories:
-            kind, (values, found) = "category", categories[name]
+            kind = "category"
+            (values, found) = categories[name]
             markers |= found
             if cells[name].dtype == object and any(map(is_nested, cells[name])):
                 spelling = {"nested": True}
@@ -97,7 +99,8 @@ def type_columns(
                 grid.warnings += lookalike_warning(name, values.categories.tolist(), "categories")
         elif column := parsed.pop(name, None):
             if isinstance(column.reading, Numerals):
-                kind, null = "number", np.float64("nan")
+                kind = "number"
+                null = np.float64("nan")
                 read, spelling = settle_numbers(
                     column.reading, column.values, name, grid, options, marks
                 )
@@ -112,10 +115,12 @@ def type_columns(
             )
             spelling |= _report_strays(column, read, name, kind, grid)
         elif (values := typed_dates(cells[name])) is not None:
-            kind, zone = "date", zone_of(cells[name].dtype)
+            kind = "date"
+            zone = zone_of(cells[name].dtype)
             spelling = {"zone": zone} if zone else {}
         else:
-            kind, values = "number", typed_numbers(cells[name])
+            kind = "number"
+            values = typed_numbers(cells[name])
             spelling = {"decimal": ","} if grid.decimal == "," else {}
             spelling |= {"unit": DURATION} if cells[name].dtype.kind == "m" else {}
         frame[name] = values = (

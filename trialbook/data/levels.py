@@ -7,7 +7,8 @@ import numpy as np
 from trialbook.data.rows import Categories
 from trialbook.io.cells import loosely
 
-NO_VALUE, UNSEEN = -1, -2
+NO_VALUE = -1
+UNSEEN = -2
 MISSING_LEVEL = "(missing)"  # as it is shown
 
 # A served CSV request passes through pandas, which turns these words into gaps.
@@ -16,7 +17,8 @@ BLANKED = frozenset({"None", "-NaN", "-nan"})
 
 def find_levels(values: Categories) -> list[str]:
     """The values that occur, commonest first."""
-    counts, names = np.bincount(values.codes[values.codes >= 0]), values.names
+    counts = np.bincount(values.codes[values.codes >= 0])
+    names = values.names
     return [
         name for _, name in sorted((-counts[code], names[code]) for code in np.flatnonzero(counts))
     ]

@@ -96,7 +96,8 @@ def with_test_rows(
     source: Source, table: Table, options: ReadOptions, match_target: TargetMatcher
 ) -> Table:
     """The table's rows followed by those of a second source, read by the table's kinds."""
-    name, options = identify(source)[0], options.for_other_file()
+    name = identify(source)[0]
+    options = options.for_other_file()
     texts = {folded(c.name) for c in table.columns if c.kind != "number"}
     grid = read_grid(source, options, Expectation(table.target, table.header, texts))
     _name_by_position(grid, table.header, table.target, options)
@@ -109,7 +110,8 @@ def with_test_rows(
     found = match_target(grid, grid.names[positions[table.target]], name)
     grid.keep_rows(found.known)
     reader = ColumnReader(grid.row_numbers, stated_spelling(options), {}, grid.warnings)
-    frame, columns = {}, []
+    frame = {}
+    columns = []
     for column in table.columns:
         at = positions.get(column.name)
         cells = pd.Series([None] * len(grid.row_numbers)) if at is None else grid.cells[at]

@@ -40,7 +40,8 @@ class TypedRows:
     """Columns by name: float64 for numbers, datetime64 for dates, and `Categories`."""
 
     def __init__(self, columns: dict[str, Any], length: int) -> None:
-        self.columns, self._length = columns, length
+        self.columns = columns
+        self._length = length
 
     @classmethod
     def of(cls, frame: "pd.DataFrame | TypedRows") -> "TypedRows":

@@ -39,7 +39,8 @@ def choose_features(
     `text_helps` judges a column of free text. Without it, nothing is read as words.
     """
     rows = np.sort(rows, kind="stable")
-    columns, warnings = [], []
+    columns = []
+    warnings = []
     for column in table.columns:
         if column.name in reserved:
             column = column.without(LeftOut.RESERVED, reserved[column.name])
@@ -74,7 +75,8 @@ def is_identifier(table: Table, column: Column, rows: np.ndarray) -> bool:
 def _chosen(
     table: Table, column: Column, rows: np.ndarray, text_helps: Callable[[Column], bool] | None
 ) -> Column:
-    judged, declared = _judge(table, column, rows), table.reading.kind.get(column.name)
+    judged = _judge(table, column, rows)
+    declared = table.reading.kind.get(column.name)
     used = replace(judged, left_out=None, reason=None)
     if judged.reason not in (None, *_OVERRULED) and not (declared == judged.kind == "text"):
         return judged
@@ -122,10 +124,8 @@ def _words_a_value(cells: pd.Categorical, rows: np.ndarray, is_text: bool) -> fl
 
 def _judge(table: Table, column: Column, rows: np.ndarray) -> Column:
     """The column with the kind that these rows show, and left out if it looks like no feature."""
-    cells, column = (
-        table.frame[column.name],
-        replace(column, left_out=None, reason=None, ngrams=False),
-    )
+    cells = table.frame[column.name]
+    column = replace(column, left_out=None, reason=None, ngrams=False)
     if column.kind in ("category", "text"):
         declared = table.reading.kind.get(column.name) == "category"
         return _judge_text(cells.array, column, rows, declared or column.name in table.requested)
@@ -162,17 +162,16 @@ def _numbering(values: np.ndarray, row_numbers: np.ndarray, name: str) -> str | 
 
 
 def _judge_text(cells: pd.Categorical, column: Column, rows: np.ndarray, requested: bool) -> Column:
-    name, category, text = (
-        column.name,
-        replace(column, kind="category"),
-        replace(column, kind="text"),
-    )
+    name = column.name
+    category = replace(column, kind="category")
+    text = replace(column, kind="text")
     if len(cells.categories) < 10 and not _ID_NAME.search(name):
         probe = cells.codes[rows[:_PROBE]]
         if len(np.unique(probe[probe >= 0])) > 1:
             return category
     counts = np.bincount(cells.codes.take(rows).astype(np.intp) + 1)[1:]
-    filled, levels = int(counts.sum()), np.flatnonzero(counts)
+    filled = int(counts.sum())
+    levels = np.flatnonzero(counts)
     count = len(levels)
     if count < 2:
         # A tick-box column, "x" or blank, has two states.

@@ -88,7 +88,9 @@ def split_table(
     rows = np.arange(len(table))
     times = _times(table, time, rows[:given_from]) if time else None
     if given_from is not None:
-        train, test, how = rows[:given_from], rows[given_from:], "from the given test table"
+        train = rows[:given_from]
+        test = rows[given_from:]
+        how = "from the given test table"
     elif times is not None:
         train, test = _split_by_time(times, groups, test_size)
         how = f"the latest by {time!r}"
@@ -96,11 +98,9 @@ def split_table(
             how += f"; {gone:,} earlier rows of the test rows' groups are not used"
     elif keys is not None:
         held = draws(keys, seed, "split") < test_size
-        train, test, how = (
-            rows[~held],
-            rows[held],
-            f"by {'groups of ' + repr(group) if group else '--id'}",
-        )
+        train = rows[~held]
+        test = rows[held]
+        how = f"by {'groups of ' + repr(group) if group else '--id'}"
         if not len(test):
             raise InputError(f"--test-size {test_size:g} leaves no test rows. Raise it.")
     elif groups is not None:
@@ -128,7 +128,8 @@ def make_folds(
     if split.times is not None:
         forward = _forward_folds(train, split.times, split.groups, count)
         return _checked(Folds(forward, len(forward), forward=True), "distinct times")
-    y, random = labels[train], np.random.RandomState(seed)
+    y = labels[train]
+    random = np.random.RandomState(seed)
     groups = None if split.groups is None else split.groups[train]
     units = len(train) if groups is None else len(np.unique(groups))
     stratify = stratify and np.bincount(y).max() >= min(count, units)
@@ -201,7 +202,8 @@ def _checked(folds: Folds, unit: str) -> Folds:
 def _split_at_random(
     labels: np.ndarray, test_size: float, seed: int, stratify: bool
 ) -> tuple[np.ndarray, np.ndarray, str]:
-    rows, counts = np.arange(len(labels)), np.bincount(labels)
+    rows = np.arange(len(labels))
+    counts = np.bincount(labels)
     lone = counts[labels] == 1 if stratify else np.zeros(len(rows), bool)
     rest = rows[~lone]
     size = math.ceil(test_size * len(rest))
@@ -225,7 +227,8 @@ def _split_groups(
     if len(sizes) < 2:
         raise InputError("--group names a column with a single value. Name one with several.")
     labels = strata if stratify else np.zeros(len(strata), int)
-    totals, random = np.bincount(labels), np.random.default_rng(seed)
+    totals = np.bincount(labels)
+    random = np.random.default_rng(seed)
 
     def draw() -> np.ndarray:
         order = random.permutation(len(sizes))

@@ -72,8 +72,10 @@ def _weights(task: Task, row_shares: np.ndarray, rows: int, terms: np.ndarray) -
         pull = weights * (slopes @ terms) - prior
         return value - offset - prior * np.log(weights).sum(), pull - weights * pull.sum()
 
-    start, offset = np.zeros(terms.shape[1]), task.mixing_loss(terms.mean(axis=1), row_shares)[0]
-    bounds, precision = [(-10, 10)] * len(start), {"ftol": 1e-9, "gtol": 1e-6}
+    start = np.zeros(terms.shape[1])
+    offset = task.mixing_loss(terms.mean(axis=1), row_shares)[0]
+    bounds = [(-10, 10)] * len(start)
+    precision = {"ftol": 1e-9, "gtol": 1e-6}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=precision)
     weights = special.softmax(best.x)
     weights[weights < min(_SMALLEST_WEIGHT, weights.max())] = 0

@@ -49,7 +49,8 @@ class Difference(NamedTuple):
 
 
 def changes(a: LoggedRun, b: LoggedRun) -> list[dict[str, Any]]:
-    first, second = _facts(a.recipe), _facts(b.recipe)
+    first = _facts(a.recipe)
+    second = _facts(b.recipe)
     if a.recipe["format"] != b.recipe["format"] or a.recipe["format"] == 1:  # it recorded less
         first, second = (
             {
@@ -83,7 +84,9 @@ def changes(a: LoggedRun, b: LoggedRun) -> list[dict[str, Any]]:
 
 
 def _facts(recipe: dict[str, Any]) -> dict[str, Any]:
-    table, settings, members = recipe["table"], settings_of(recipe), recipe["members"]
+    table = recipe["table"]
+    settings = settings_of(recipe)
+    members = recipe["members"]
     facts = {"table": table["name"], "table's digest": table["digest"], "family": recipe["family"]}
     facts |= {"rows": table["rows"]} if "rows" in table else {}
     for name, column in recipe.get("columns", {}).items():

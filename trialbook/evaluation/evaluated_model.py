@@ -67,7 +67,9 @@ class EvaluatedModel:
 
     def baseline(self) -> Predictions:
         """On the test rows, the best constant answer by the training rows."""
-        table, task, train = self.table, self.task, self.split.train
+        table = self.table
+        task = self.task
+        train = self.split.train
         target = task.fit_target(table.labels[train], "standard")
         mean = np.average(
             target.as_outputs(target.encode(table.labels[train])),
@@ -86,7 +88,8 @@ class EvaluatedModel:
             )
             for fit, weight in self.fits
         ]
-        rows, old = np.concatenate([self.split.train, self.split.test]), self.model.profile
+        rows = np.concatenate([self.split.train, self.split.test])
+        old = self.model.profile
         assert old
         profile = replace(
             Profile.of(self.table, rows),
@@ -116,7 +119,9 @@ def evaluate_fits(
     out_of_fold: OutOfFold | None = None,
 ) -> EvaluatedModel:
     """Here, and nowhere earlier, the test rows' labels meet a model's answers."""
-    table, task, members = dataset.table, dataset.task, _members(fits)
+    table = dataset.table
+    task = dataset.task
+    members = _members(fits)
     (first, _), shares = fits[0], [weight for _, weight in fits]
     raw_training = np.tensordot(shares, [fit.training_outputs for fit, _ in fits], 1)
     raw_test = np.tensordot(shares, [fit.test_outputs for fit, _ in fits], 1)
@@ -144,7 +149,8 @@ def evaluate_fits(
         table.labels[rows], decision.calibrate(raw_training), decision, table.weights_of(rows)
     )
     evaluated = score_model(model, dataset, family, raw_test)
-    evaluated.fits, evaluated.out_of_fold = fits, out_of_fold
+    evaluated.fits = fits
+    evaluated.out_of_fold = out_of_fold
     evaluated.params = describe(first.job.params)
     if family == BLEND:
         totals: dict[str, float] = {}
@@ -176,7 +182,9 @@ def score_model(
     model: Model, dataset: Dataset, family: str, raw_outputs: np.ndarray
 ) -> EvaluatedModel:
     """`raw_outputs` are the model's on the test rows."""
-    table, split, task = dataset.table, dataset.split, dataset.task
+    table = dataset.table
+    split = dataset.split
+    task = dataset.task
     outputs = model.decision.calibrate(raw_outputs)
     sizes = model.error_sizes(table.rows.take(split.test), outputs) if model.error_model else None
     test = task.predictions(

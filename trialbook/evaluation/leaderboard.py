@@ -16,7 +16,8 @@ from trialbook.tasks.out_of_fold import mean_score
 _ENOUGH_FOLDS = 5
 # A score is close to the best within these shares of the best's own shortfall, or of its lead over
 # the baseline.
-_CLOSE, _CLOSE_BY_LEAD = 0.05, 0.02
+_CLOSE = 0.05
+_CLOSE_BY_LEAD = 0.02
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,8 @@ def rank(
     ]
     means = {name: mean_score(scores) for name, scores in fold_scores.items()}
     lowest = min(means, key=lambda name: metric.sign * means[name])
-    shortfall, lead = (
-        metric.shortfall(means[lowest]),
-        metric.sign * (means[BASELINE] - means[lowest]),
-    )
+    shortfall = metric.shortfall(means[lowest])
+    lead = metric.sign * (means[BASELINE] - means[lowest])
 
     def is_close(name: str, slack: float = 1) -> bool:
         """A test without power is no evidence of equality, so a tie alone is not enough."""
@@ -72,7 +71,8 @@ def rank(
     )
     if found[BASELINE] != "best":
         found[BASELINE] = "worse" if skilled else "tied"
-    standings, bounds = [], sorted((metric.perfect, metric.worst))
+    standings = []
+    bounds = sorted((metric.perfect, metric.worst))
     for name, verdict in found.items():
         low, high = np.clip(
             fold_interval(fold_scores[name], held_share), bounds[0], bounds[1]

@@ -9,7 +9,8 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
 from trialbook.tasks.out_of_fold import OutOfFold
 
-TEST_FILE, OUT_OF_FOLD_FILE = "test_predictions.parquet", "oof_predictions.parquet"
+TEST_FILE = "test_predictions.parquet"
+OUT_OF_FOLD_FILE = "oof_predictions.parquet"
 
 
 def table_of_test_rows(evaluated: EvaluatedModel) -> pd.DataFrame:
@@ -25,7 +26,8 @@ def table_of_test_rows(evaluated: EvaluatedModel) -> pd.DataFrame:
 
 def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
     """Before calibration, as the folds were scored. With repeated folds a row comes once a pass."""
-    dataset, task = evaluated.dataset, evaluated.task
+    dataset = evaluated.dataset
+    task = evaluated.task
     rows = np.concatenate([each for _, each in dataset.folds.rows])
     answers = task.output_columns(held.pooled().outputs, task.plain_decision())
     answers["prediction"] = task.own_labels(
@@ -36,7 +38,8 @@ def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
 
 
 def _with_keys(dataset: Dataset, rows: np.ndarray, answers: dict[str, Any]) -> pd.DataFrame:
-    table, groups = dataset.table, dataset.split.groups
+    table = dataset.table
+    groups = dataset.split.groups
     optional = {"id": dataset.ids, "group": groups, "weight": table.weights}
     return pd.DataFrame(
         {"row": table.row_numbers[rows], "row_hash": table.content_keys[rows]}

@@ -14,7 +14,9 @@ RECIPE_FILE = "run.json"
 
 
 def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
-    table, settings, task = evaluated.table, evaluated.dataset.settings, evaluated.task
+    table = evaluated.table
+    settings = evaluated.dataset.settings
+    task = evaluated.task
     members = [
         {
             "family": fit.job.family,
@@ -25,7 +27,8 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         }
         for fit, weight in evaluated.fits
     ]
-    test_data, held = settings.test_data, evaluated.out_of_fold
+    test_data = settings.test_data
+    held = evaluated.out_of_fold
     dropped = [column.name for column in table.columns if column.reason is LeftOut.DROPPED]
     named = isinstance(settings.metric, str | None)
     own = {

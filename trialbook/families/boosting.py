@@ -14,7 +14,8 @@ from trialbook.families.stepwise import StepwiseFamily
 from trialbook.features.encoder import Encoding
 from trialbook.tasks.classification.probabilities import softmax, two_columns
 
-LOWEST_ETA, _QUICK_ETA = 0.03, 0.2
+LOWEST_ETA = 0.03
+_QUICK_ETA = 0.2
 _ENOUGH_ROUNDS = 90
 _ALIASES = {"learning_rate": "eta", "n_estimators": "rounds", "num_boost_round": "rounds"}
 

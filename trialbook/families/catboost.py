@@ -89,7 +89,8 @@ class _UntilExpired:
 
 class CatBoostLearner(Learner):
     def __init__(self, data: FoldData, params: Params, resources: Resources) -> None:
-        self._n_outputs, self._resources = data.n_outputs, resources
+        self._n_outputs = data.n_outputs
+        self._resources = resources
         categories = [at for at, each in enumerate(data.preparation.features) if each.is_category]
         x, y, weights = data.watched()
         self._pools = (

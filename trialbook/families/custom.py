@@ -62,7 +62,8 @@ class Custom(Family):
     parameters = {}
     predictor = EstimatorPredictor
     complexity = 9
-    estimator_type, example = "classifier", "GaussianNB"
+    estimator_type = "classifier"
+    example = "GaussianNB"
     encoding_of_rows = Encoding(text="compact", target="raw")
     threads_within_fit = True  # nothing says that it may be fitted twice at once
     scores_training_rows = True
@@ -79,7 +80,8 @@ class Custom(Family):
                 f"class of your own inherits from {self.estimator_type.title()}Mixin and "
                 "BaseEstimator."
             )
-        title, kind = type(estimator).__name__, get_tags(estimator).estimator_type
+        title = type(estimator).__name__
+        kind = get_tags(estimator).estimator_type
         if kind not in (self.estimator_type, None):
             other = ", or pass --task" * (kind in ("classifier", "regressor"))
             raise InputError(
@@ -137,7 +139,8 @@ class Custom(Family):
 
 
 class CustomRegressor(Custom):
-    estimator_type, example = "regressor", "KNeighborsRegressor"
+    estimator_type = "regressor"
+    example = "KNeighborsRegressor"
 
 
 def _by_position(weights: dict[Any, float], data: FoldData) -> dict[Any, float]:

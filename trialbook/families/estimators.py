@@ -106,7 +106,8 @@ class GradientDescentClassifier(_Classifier):
         resources = Resources(threads=min((p["num_threads"] for p in threadpool_info()), default=1))
         fit = gd.descend(self._expand(x), labels, len(self.classes_), params, resources)
         assert isinstance(fit.predictor, LinearPredictor)
-        self.coef_, self.intercept_ = fit.predictor.weights, fit.predictor.intercepts
+        self.coef_ = fit.predictor.weights
+        self.intercept_ = fit.predictor.intercepts
         self.loss_history_ = np.array(list(fit.curves["train_loss"].values()))
         self.sub_model_losses_ = fit.sub_model_losses
         self.diagnosis_ = fit.warnings[0].message if fit.warnings else None
@@ -144,8 +145,10 @@ class _Wrapper(MetaEstimatorMixin, _Classifier):
         return np.column_stack([_binary_score(each, x) for each in self.estimators_])
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator).input_tags
+        tags.input_tags.sparse = inner.sparse
+        tags.input_tags.allow_nan = inner.allow_nan
         tags.input_tags.positive_only = inner.positive_only
         return tags
 
@@ -174,7 +177,8 @@ class OneVsOne(_Wrapper):
 
     def fit(self, X: Any, y: Any) -> Self:
         x, labels = self._check_training_rows(X, y)
-        self.estimators_, self.pairs_ = [], []
+        self.estimators_ = []
+        self.pairs_ = []
         for i, j in pairs(len(self.classes_)):
             rows = np.flatnonzero((labels == i) | (labels == j))
             self.estimators_.append(clone(self.estimator).fit(x[rows], (labels[rows] == j) * 1))

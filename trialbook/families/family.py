@@ -218,7 +218,9 @@ class CrossValidation:
     """One setting of a family's parameters, cross-validated a few folds at a time."""
 
     def __init__(self, family: Family, params: Params, resources: Resources) -> None:
-        self.family, self.params, self.resources = family, params, resources
+        self.family = family
+        self.params = params
+        self.resources = resources
         self.folds: list[FoldData] = []
         self.settled: Params = {}  # the values chosen for AUTO parameters, one for all folds
         self.training_outputs: list[np.ndarray] = []  # on each fold's first rows, if asked for
@@ -255,7 +257,8 @@ class CrossValidation:
         params = self.params | ({"sharpness": 1.0} if open_sharpness else {})
         predictor = self.family.fit(fold, params, self.resources, watch=False).predictor
         self.resources.check_time()
-        target, training = fold.fitted_target(predictor.outputs), None
+        target = fold.fitted_target(predictor.outputs)
+        training = None
         if self.family.scores_training_rows:
             training = target.decode(predictor.outputs(fold.x[:1000]))
         started = time.monotonic()
@@ -280,7 +283,8 @@ class CrossValidation:
                 for f in self.folds
             ]
         )
-        known, first = labels >= 0, self.folds[0]
+        known = labels >= 0
+        first = self.folds[0]
         distinct = min(len(labels), len(first.y) + len(first.held_y))
         return fit_sharpness(
             scores[known], labels[known], distinct, self._typical_sharpness, weights[known]

@@ -75,7 +75,8 @@ class Forest(Family):
         return sampled | ({"sharpness": AUTO} if "sharpness" in self.parameters else {})
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        leaf, root = self._smallest_leaf(shape), shape.columns**-0.5
+        leaf = self._smallest_leaf(shape)
+        root = shape.columns**-0.5
         more = min(1.5 * root, self._most_features(shape))
         return [
             {"kind": "extra_trees", "max_features": more, "min_samples_leaf": leaf},
@@ -96,16 +97,16 @@ class Forest(Family):
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         names = ("criterion", "max_features", "min_samples_leaf", "max_depth")
         settings = {name: params[name] for name in names if params.get(name, "none") != "none"}
-        most, bootstrap = params.get("max_samples"), params["kind"] == "random_forest"
+        most = params.get("max_samples")
+        bootstrap = params["kind"] == "random_forest"
         template = self.trees[params["kind"]](**settings)
         grow = tree_grower(
             template, data.x, self._targets(data), data.row_weights(params), bootstrap, most
         )
-        seeds, cells = (
-            tree_seeds(resources.seed, params["n_estimators"]),
-            min(most or math.inf, len(data.y)) * data.x.shape[1],
-        )
-        batch, trees = max(int(_BATCH_CELLS // cells), 1) * resources.threads, list[Any]()
+        seeds = tree_seeds(resources.seed, params["n_estimators"])
+        cells = min(most or math.inf, len(data.y)) * data.x.shape[1]
+        batch = max(int(_BATCH_CELLS // cells), 1) * resources.threads
+        trees: list[Any] = []
         threaded = resources.threads > 1 and cells >= _THREADED_CELLS
         with ThreadPoolExecutor(resources.threads) as pool:
             for step in resources.steps(math.ceil(len(seeds) / batch)):
@@ -146,7 +147,8 @@ class ForestRegressor(Forest):
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        leaf, most = self._smallest_leaf(shape), self._most_features(shape)
+        leaf = self._smallest_leaf(shape)
+        most = self._most_features(shape)
         return [
             {"kind": "extra_trees", "max_features": 0.7 * most, "min_samples_leaf": 2 * leaf},
             {"kind": "random_forest", "max_features": 0.35 * most, "min_samples_leaf": 2 * leaf},

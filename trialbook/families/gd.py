@@ -54,13 +54,15 @@ def descend(
     loss = make_loss(strategy, x, labels, n_classes, params["class_weight"], row_weights)
     if lr == AUTO and isinstance(loss, SquaredLoss):
         lr = significant(1.5 / (loss.curvature() + l2), 3)
-    held_loss, every = None, 1
+    held_loss = None
+    every = 1
     if watched and len(watched[1]):
         held_loss = make_loss(strategy, *watched[:2], n_classes, params["class_weight"], watched[2])
         every = min(len(watched[1]) * loss.shape[0] * epochs // _WATCHED_CELLS, epochs // 20) or 1
     weights = np.zeros(loss.shape)
     slopes = weights[:, :-1]
-    history, held_history = [], {}
+    history = []
+    held_history = {}
     with _shared_among(min(resources.threads, loss.most_threads)) as each:
         start, gradient = loss(weights, each)
         for epoch in resources.steps(epochs):

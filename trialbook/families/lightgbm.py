@@ -64,7 +64,8 @@ def _threads_for(x: Matrix) -> dict[str, Any]:
 
 class LightGBMLearner(Learner):
     def __init__(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> None:
-        self._n_outputs, self._threads = data.n_outputs, resources.threads
+        self._n_outputs = data.n_outputs
+        self._threads = resources.threads
         objective = {1: "regression", 2: "binary"}.get(data.n_outputs, "multiclass")
         settings = {
             "objective": objective,

@@ -73,7 +73,8 @@ class Linear(Family):
 
 def _elastic_net(data: FoldData, params: Params) -> ElasticNet:
     """Start from the solution at the nearest alpha that has been fitted on these rows."""
-    alpha, (rows, width) = params["alpha"], data.x.shape
+    alpha = params["alpha"]
+    (rows, width) = data.x.shape
     gram = not sparse.issparse(data.x) and rows > width
     model = ElasticNet(
         alpha / rows,

@@ -55,7 +55,8 @@ class Logistic(Family):
     scores_training_rows = True
 
     def check(self, params: Params, data: FoldData) -> None:
-        solver, l1_ratio = params["solver"], params["l1_ratio"]
+        solver = params["solver"]
+        l1_ratio = params["l1_ratio"]
         if l1_ratio and solver not in (AUTO, "saga") and (solver, l1_ratio) != ("liblinear", 1):
             raise InputError(f"solver={solver} cannot fit l1_ratio={l1_ratio:g}. Use solver=saga.")
         if solver == "liblinear" and params["strategy"] == "softmax" and data.n_outputs > 2:

@@ -65,7 +65,8 @@ class _Blocks(ABC):
 
     def _mean(self, linear: np.ndarray, weights: np.ndarray, each: Map) -> Sums:
         """`linear` is the sum of the loss's terms in y."""
-        loss, gradient = linear, -self.target_sums
+        loss = linear
+        gradient = -self.target_sums
         if len(self.shares) == 1:  # on a small table, every array made shows in the time
             self._add(weights, self.shares[0], (loss, gradient))
         else:
@@ -99,7 +100,8 @@ class BinaryLoss(_Blocks):
         return self._mean((weights * self.rest_sums).sum(axis=1), weights, each)
 
     def _add(self, weights: np.ndarray, share: _Share, sums: Sums) -> None:
-        (loss, gradient), negated = sums, -weights
+        (loss, gradient) = sums
+        negated = -weights
         for x, v in share:
             p = negated @ x
             np.exp(p, out=p)
@@ -139,7 +141,9 @@ class SquaredLoss:
     most_threads = 1
 
     def __init__(self, x: Matrix, y: np.ndarray, v: np.ndarray | None) -> None:
-        self.x, self.y, self.shape = x, y, (1, x.shape[1])
+        self.x = x
+        self.y = y
+        self.shape = (1, x.shape[1])
         self.shares = (np.ones(len(y)) if v is None else v) / len(y)
 
     def __call__(self, weights: np.ndarray, each: Map = map) -> Sums:

@@ -45,13 +45,15 @@ def _batch_size(rows: int) -> int:
 
 class NetworkLearner(Learner):
     def __init__(self, data: FoldData, params: Params, resources: Resources) -> None:
-        self._params, self._resources = params, resources
+        self._params = params
+        self._resources = resources
         self._random = random = np.random.default_rng(resources.seed)
         if "float32" not in data.shared:
             data.shared["float32"] = _single(data.x), _single(data.watched()[0])
         self._x, held_x = data.shared["float32"]
         self._targets = data.target.as_outputs(data.y).astype(np.float32)
-        weights, (_, held_y, held_weights) = data.row_weights(params), data.watched()
+        weights = data.row_weights(params)
+        (_, held_y, held_weights) = data.watched()
         self._weights = (np.ones(len(data.y)) if weights is None else weights).astype(np.float32)[
             :, None
         ]
@@ -64,7 +66,9 @@ class NetworkLearner(Learner):
         self._sizes = [data.x.shape[1], *[params["width"]] * params["depth"], data.n_outputs]
         self._flat = first_weights(self._sizes, random)
         self._gradient, self._mean, self._square = np.zeros((3, len(self._flat)), np.float32)
-        self._average, self._updates, self._kept = self._flat.copy(), 0, dict[int, np.ndarray]()
+        self._average = self._flat.copy()
+        self._updates = 0
+        self._kept = dict[int, np.ndarray]()
         kept = (
             random.random((_MASK_ROWS + self._batch, params["width"]), np.float32)
             >= params["dropout"]
@@ -97,7 +101,8 @@ class NetworkLearner(Learner):
 
     def _update(self) -> None:
         self._updates = t = self._updates + 1
-        lr, gradient = self._params["lr"] * min(t / 10, 1), self._gradient
+        lr = self._params["lr"] * min(t / 10, 1)
+        gradient = self._gradient
         gradient += 1e-12  # a dead unit's moments would shrink to denormal numbers, which are slow
         self._mean *= 0.9
         self._mean += gradient

@@ -28,7 +28,8 @@ _BLOCK_ROWS = 2048
 
 def layers_of(flat: np.ndarray, sizes: Sequence[int]) -> Layers:
     """Views of the flat vector."""
-    layers, start = [], 0
+    layers = []
+    start = 0
     for inputs, outputs in pairwise(sizes):
         end = start + inputs * outputs
         layers.append((flat[start:end].reshape(inputs, outputs), flat[end : end + outputs]))
@@ -41,10 +42,8 @@ def first_weights(sizes: Sequence[int], random: np.random.Generator) -> np.ndarr
     *hidden, _ = layers_of(flat, sizes)
     for weights, biases in hidden:
         reach = len(weights) ** -0.5
-        weights[:], biases[:] = (
-            random.uniform(-reach, reach, weights.shape),
-            random.uniform(-reach, reach, len(biases)),
-        )
+        weights[:] = random.uniform(-reach, reach, weights.shape)
+        biases[:] = random.uniform(-reach, reach, len(biases))
     return flat
 
 
@@ -57,7 +56,8 @@ def backpropagate(
     masks: Sequence[np.ndarray] = (),
 ) -> None:
     """Fill in `gradients`. `targets` is (rows, outputs), and `shares` is v as a column."""
-    inputs, gates = [x], []
+    inputs = [x]
+    gates = []
     for level, (weights, biases) in enumerate(layers[:-1]):
         hidden = inputs[-1] @ weights
         hidden += biases
@@ -99,7 +99,8 @@ class NetworkPredictor(Predictor):
         return self.outputs_in(x, np.float64)
 
     def outputs_in(self, x: Matrix, dtype: type) -> np.ndarray:
-        (*hidden, last), parts = layers_of(self.weights.astype(dtype, copy=False), self.sizes), []
+        (*hidden, last) = layers_of(self.weights.astype(dtype, copy=False), self.sizes)
+        parts = []
         for start in range(0, x.shape[0], _BLOCK_ROWS):
             values = x[start : start + _BLOCK_ROWS]
             for weights, biases in hidden:

@@ -45,7 +45,8 @@ def parse_per_column(name: str, given: Any) -> Any:
 
 
 def for_matrix(name: str, given: Any, data: FoldData) -> list[Any]:
-    columns, features = [column.name for column in data.columns], data.preparation.features
+    columns = [column.name for column in data.columns]
+    features = data.preparation.features
     if name == "interaction_constraints":
         groups = [
             {_column(name, each, columns) for each in np.array(group, object).ravel()}

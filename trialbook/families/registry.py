@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 FAMILIES = ("logistic", "linear", "xgboost", "lightgbm", "forest", "mlp", "svm", "gd", "catboost")
 
 # A saved model may also hold a constant answer, or a user's own estimator.
-BASELINE, CUSTOM = "baseline", "custom"
+BASELINE = "baseline"
+CUSTOM = "custom"
 
 _INSTALL = {"lightgbm": "pip install lightgbm", "catboost": "pip install catboost"}
 

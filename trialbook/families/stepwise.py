@@ -120,7 +120,8 @@ class StepwiseCrossValidation(CrossValidation):
         self._pace = max(self.family.pace(self.params, self.folds[0].training_rows), 1e-4)
         self._stride = min(max(round(_BETWEEN_LOOKS / self._pace), 1), 50)
         self._runs += self.resources.map(self._begin, folds)
-        unit, patience = self.folds[0].target.loss_unit, round(_PATIENCE / _BETWEEN_LOOKS)
+        unit = self.folds[0].target.loss_unit
+        patience = round(_PATIENCE / _BETWEEN_LOOKS)
         stop = time.monotonic() + GROWING * share * (self.resources.deadline - time.monotonic())
         looks = max(len(self._runs[0].losses), patience + 1)
         while True:

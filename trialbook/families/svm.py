@@ -83,7 +83,8 @@ def _exact(x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float)
     svc = SVC(C=c, gamma=gamma, max_iter=max(_STEPS_PER_ROW * len(y), 100_000))
     svc.fit(x, y, sample_weight=weight)
     duals = svc.dual_coef_.toarray() if sparse.issparse(svc.dual_coef_) else svc.dual_coef_
-    n_classes, owner = len(svc.classes_), y[svc.support_]
+    n_classes = len(svc.classes_)
+    owner = y[svc.support_]
     weights = np.zeros((len(owner), len(svc.intercept_)))
     for column, (i, j) in enumerate(pairs(n_classes)):
         weights[owner == i, column] = duals[j - 1, owner == i]
@@ -101,7 +102,8 @@ def _approximate(
     size = min(400 + 50 * n_classes, 2000, rows)
     centres = x[np.random.default_rng(seed).choice(rows, size, replace=False)]
     means = np.average(targets, axis=0, weights=weight)
-    system, right = _kernel(centres, centres, gamma) / c, np.zeros((size, n_classes))
+    system = _kernel(centres, centres, gamma) / c
+    right = np.zeros((size, n_classes))
     for start in range(0, rows, 4 * _BLOCK_ROWS):
         block = slice(start, start + 4 * _BLOCK_ROWS)
         root = np.sqrt(weight[block, None])
@@ -158,11 +160,13 @@ class SupportVectors(Family):
             targets = np.where(y[:, None] == np.arange(y.max() + 1), 1.0, -1.0)
             return _approximate(x, targets, weights[rows], params["C"], gamma, resources.seed)
 
-        predictor, sharpness = machine(np.arange(len(data.y)), data.y), params["sharpness"]
+        predictor = machine(np.arange(len(data.y)), data.y)
+        sharpness = params["sharpness"]
         if sharpness == AUTO:
             # Margins become probabilities by how well they do on a third of the training rows.
             order = np.argsort(data.y, kind="stable")
-            held, kept = order[2::3], np.delete(order, np.s_[2::3])
+            held = order[2::3]
+            kept = np.delete(order, np.s_[2::3])
             seen = SeenClasses(tuple(np.unique(data.y[kept]).tolist()), data.n_outputs, len(kept))
             held = held[seen.encode(data.y[held]) >= 0]
             sharpness = predictor.typical_sharpness
@@ -194,7 +198,9 @@ class SupportVectorRegressor(SupportVectors):
         return [{"C": c, "gamma": gamma / shape.columns} for c, gamma in settings]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        x, y, c = data.x, data.y, params["C"]
+        x = data.x
+        y = data.y
+        c = params["C"]
         gamma = _scale(x) if params["gamma"] == "scale" else params["gamma"]
         weights = np.ones(len(y)) if data.weights is None else data.weights.clip(1e-9)
         if data.training_rows > EXACT_ROWS:

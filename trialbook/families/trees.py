@@ -38,7 +38,9 @@ def tree_grower(
 
     A tree sees at most `most` rows.
     """
-    rows, has_gaps, threads = len(y), bool(np.isnan(x.sum(dtype=float))), threading.local()
+    rows = len(y)
+    has_gaps = bool(np.isnan(x.sum(dtype=float)))
+    threads = threading.local()
     chances = None if weight is None else weight / weight.sum()
 
     def seeded(seed: int) -> np.random.RandomState:
@@ -110,7 +112,8 @@ class ForestPredictor(ScorePredictor):
 
     def votes(self, x: Matrix) -> np.ndarray:
         """The mean of the trees' outputs, which is scikit-learn's `predict_proba` or `predict`."""
-        n_trees, parts = len(self.roots), []
+        n_trees = len(self.roots)
+        parts = []
         step = max(2_000_000 // n_trees, 1)
         for start in range(0, len(x), step):
             leaves = self._leaves(x[start : start + step]).ravel()
@@ -143,9 +146,11 @@ class ForestPredictor(ScorePredictor):
 
     def _descend(self, x: np.ndarray, roots: np.ndarray) -> np.ndarray:
         """(roots, rows)."""
-        cells, has_gaps = x.ravel(), np.isnan(x).any()
+        cells = x.ravel()
+        has_gaps = np.isnan(x).any()
         leaves = at = roots.repeat(len(x))
-        paths, offsets = np.arange(len(at)), np.tile(np.arange(len(x)) * x.shape[1], len(roots))
+        paths = np.arange(len(at))
+        offsets = np.tile(np.arange(len(x)) * x.shape[1], len(roots))
         while len(paths):
             for _ in range(_STEPS_BETWEEN_LOOKS):
                 values = cells.take(offsets + self.feature.take(at), mode="clip")
@@ -155,7 +160,9 @@ class ForestPredictor(ScorePredictor):
                 at = self._onward.take(2 * at + right)
             leaves[paths] = at
             going = np.flatnonzero(self.feature.take(at) >= 0)
-            paths, at, offsets = paths.take(going), at.take(going), offsets.take(going)
+            paths = paths.take(going)
+            at = at.take(going)
+            offsets = offsets.take(going)
         return leaves.reshape(len(roots), -1)
 
 

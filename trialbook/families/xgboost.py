@@ -47,7 +47,9 @@ _NOT_FOR_USERS = {
 # As max_cat_to_onehot: a split takes one level against the rest, however many levels there are.
 # XGBoost's default, 4, splits larger categories into two sets, which learns and overfits faster.
 _ONE_LEVEL_A_SPLIT = 1_000_000
-_FEW_ROWS, _FEW_ROWS_IF_WIDE, _WIDE = 5000, 20_000, 50
+_FEW_ROWS = 5000
+_FEW_ROWS_IF_WIDE = 20_000
+_WIDE = 50
 
 
 class XGBoost(BoostedTrees):

@@ -139,7 +139,8 @@ def booster_settings(params: Params, data: FoldData, resources: Resources) -> di
 
 def _matrices(data: FoldData, params: Params, threads: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:
     """The fitted and the held rows as XGBoost wants them, built once and shared by trials."""
-    method, linear = params.get("tree_method", "hist"), params.get("booster") == "gblinear"
+    method = params.get("tree_method", "hist")
+    linear = params.get("booster") == "gblinear"
     bins = params.get("max_bin", 256) if method in ("hist", "auto") and not linear else None
     key = (bins, method == "exact", params.get("class_weight"), params.get("feature_weights"))
     if data.shared.get("matrix key") != key:

@@ -51,8 +51,10 @@ class CategoryEncoder(Encoder):
                 [levels.match(rows[name]) for name, levels in self._matchers.items()], np.float32
             )
             return np.where(codes < 0, np.nan, codes).T
-        codes, widths = self.codes(rows).T, self.widths
-        known, places = codes >= 0, codes + (widths.cumsum() - widths)
+        codes = self.codes(rows).T
+        widths = self.widths
+        known = codes >= 0
+        places = codes + (widths.cumsum() - widths)
         starts = np.concatenate([[0], known.sum(axis=1).cumsum()])
         matrix = sparse.csr_matrix(
             (np.ones(starts[-1]), places[known], starts), (len(rows), widths.sum())

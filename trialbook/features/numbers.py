@@ -45,7 +45,8 @@ class NumberEncoder(Encoder):
 
     @classmethod
     def fit(cls, rows: TypedRows, numbers: list[Number], encoding: Encoding) -> "NumberEncoder":
-        scaled, step = encoding.kind == "scaled", 8 * _BLOCK_CELLS // len(rows) + 1
+        scaled = encoding.kind == "scaled"
+        step = 8 * _BLOCK_CELLS // len(rows) + 1
         if scaled:
             check_expansion(len(rows), len(numbers), encoding.degree)
         blocks = (numbers[start : start + step] for start in range(0, len(numbers), step))
@@ -54,25 +55,24 @@ class NumberEncoder(Encoder):
             [_statistics([n.values(rows) for n in block], encoding, bins) for block in blocks]
         )
         low, high, below, above, medians, means, scales, *edges = found
-        reach, beside = REACH * (high - low), 0 if scaled else 0.05 * (high - low)
-        fences, stand_ins = (
-            np.array([low - reach, high + reach]),
-            np.array([low - beside, high + beside]),
-        )
+        reach = REACH * (high - low)
+        beside = 0 if scaled else 0.05 * (high - low)
+        fences = np.array([low - reach, high + reach])
+        stand_ins = np.array([low - beside, high + beside])
         encoder = cls(numbers, scaled, fences, stand_ins, medians, means, scales)
         if not scaled:
             return encoder
         encoder.soft_clip = encoding.numbers != "standard"
         if encoding.degree > 1:
-            x, encoder.degree = encoder.transform(rows), encoding.degree
+            x = encoder.transform(rows)
+            encoder.degree = encoding.degree
             products = encoder._products(x.T)
             spreads = np.where(np.ptp(products, axis=1) > 0, products.std(axis=1), 1)
-            encoder.means, encoder.scales = (
-                np.append(means, products.mean(axis=1)),
-                np.append(scales, spreads),
-            )
+            encoder.means = np.append(means, products.mean(axis=1))
+            encoder.scales = np.append(scales, spreads)
         if bins > 2:
-            starts, widths = np.transpose(edges[:-1]), np.diff(edges, axis=0).T
+            starts = np.transpose(edges[:-1])
+            widths = np.diff(edges, axis=0).T
             kept = (widths > 0) & (np.count_nonzero(widths, axis=1) > 2)[:, None]
             encoder.bins = np.array([np.nonzero(kept)[0], starts[kept], widths[kept]])
         encoder.flags = np.argwhere(np.array([below, above]) > 1).tolist()
@@ -114,7 +114,8 @@ class NumberEncoder(Encoder):
             np.copyto(values, self.stand_ins[side, :, None], where=extreme[side])
         if self.scaled:
             np.copyto(values, self.medians[:, None], where=np.isnan(values))
-        count, more = len(self.numbers), []
+        count = len(self.numbers)
+        more = []
         if self.bins.size:
             which, starts, widths = self.bins
             more.append(
@@ -153,9 +154,11 @@ def _statistics(columns: list[np.ndarray], encoding: Encoding, bins: int) -> np.
     if encoding.kind != "scaled":
         size = np.maximum(np.abs(low), np.abs(high))
         lossy = (span < 1e-2) | (size > 1e3 * span) | (size > 1e30)
-        unused, scales = np.zeros(len(low)), np.where(lossy, 2 ** np.round(np.log2(span)), 1)
+        unused = np.zeros(len(low))
+        scales = np.where(lossy, 2 ** np.round(np.log2(span)), 1)
         return np.array([low, high, unused, unused, unused, np.where(lossy, low, 0), scales])
-    below, above = (ordered < low[:, None]).sum(axis=1), (ordered > high[:, None]).sum(axis=1)
+    below = (ordered < low[:, None]).sum(axis=1)
+    above = (ordered > high[:, None]).sum(axis=1)
     ordered.clip(low[:, None], high[:, None], out=ordered)
     gaps = np.isnan(ordered)
     count = (ordered.shape[1] - gaps.sum(axis=1)).clip(1)
@@ -170,12 +173,11 @@ def _statistics(columns: list[np.ndarray], encoding: Encoding, bins: int) -> np.
     np.copyto(ordered, medians[:, None], where=gaps)
     ordered -= medians[:, None]
     ordered /= span[:, None]
-    means, scales = (
-        medians + span * ordered.mean(axis=1),
-        span * np.where(high > low, ordered.std(axis=1), 1),
-    )
+    means = medians + span * ordered.mean(axis=1)
+    scales = span * np.where(high > low, ordered.std(axis=1), 1)
     if between is not None:
-        means, scales = medians, np.where(between > 0, between, scales)
+        means = medians
+        scales = np.where(between > 0, between, scales)
     return np.array([low, high, below, above, medians, means, scales, *edges])
 
 

@@ -64,7 +64,8 @@ class Preparation:
                 (encoder := NumberEncoder.fit(rows, numbers, encoding), encoder.transform(rows))
             )
         levels = {c.name: find_levels(rows[c.name]) for c in columns if c.kind == "category"}
-        plain, pairs = encoding.categories == "plain", encoding.categories == "pairs"
+        plain = encoding.categories == "plain"
+        pairs = encoding.categories == "pairs"
         if kept := {
             name: each for name, each in levels.items() if plain or len(each) <= _MOST_KEPT_LEVELS
         }:

@@ -18,7 +18,8 @@ from trialbook.features.encoder import Encoder, Feature, Matrix, Supervision
 
 _PRIOR_ROWS = 2  # m, above
 _INNER_FOLDS = 10
-_MOST_PAIRED, _MOST_MEANS = 12, 300
+_MOST_PAIRED = 12
+_MOST_MEANS = 300
 
 
 @dataclass(eq=False)
@@ -34,7 +35,8 @@ class TargetMeanEncoder(Encoder):
         cls, rows: TypedRows, levels: dict[str, list[str]], pairs: bool, supervision: Supervision
     ) -> tuple["TargetMeanEncoder", Matrix]:
         """The encoder, and the cross-fitted encoding of these rows."""
-        targets, names = supervision.targets, list(levels)
+        targets = supervision.targets
+        names = list(levels)
         terms = [[at] for at in range(len(names))]
         if pairs:
             richest = sorted(range(len(names)), key=lambda at: -len(levels[names[at]]))[
@@ -75,7 +77,8 @@ class TargetMeanEncoder(Encoder):
 
     @property
     def features(self) -> list[Feature]:
-        names, means = list(self.levels), self.values.shape[1] - 1
+        names = list(self.levels)
+        means = self.values.shape[1] - 1
         parts = [
             *(f"target mean {k + 1}" if means > 1 else "target mean" for k in range(means)),
             "count",
@@ -89,10 +92,8 @@ class TargetMeanEncoder(Encoder):
 
     def _keys(self, rows: TypedRows) -> np.ndarray:
         """(terms, rows): a number that stands for the term and its values, or -1 if unseen."""
-        codes, base = (
-            self._categories.codes(rows).astype(np.int64),
-            int(self._categories.widths.max()),
-        )
+        codes = self._categories.codes(rows).astype(np.int64)
+        base = int(self._categories.widths.max())
         first, last = (codes[[term[end] for term in self.terms]] for end in (0, -1))
         keys = (np.arange(len(self.terms))[:, None] * base + first) * base + last
         return np.where((first < 0) | (last < 0), -1, keys)

@@ -15,7 +15,9 @@ from trialbook.features.ngrams import BUCKETS, ngram_counts
 
 _MOST_NGRAMS = 50_000  # of words, and as many of characters
 _LENGTH = 3  # of a row's vector, so that one penalty suits it and z-scored numbers alike
-_DIRECTIONS, _SVD_NGRAMS, _SVD_ROWS = 24, 4000, 3000
+_DIRECTIONS = 24
+_SVD_NGRAMS = 4000
+_SVD_ROWS = 3000
 _PENALTY = 1.5 * _LENGTH**2
 
 
@@ -125,9 +127,11 @@ def cross_fitted_ridge(x: Matrix, supervision: Supervision) -> tuple[np.ndarray,
     """The mean weights of fits on the inner folds, and each row's score from the fit without it."""
     from sklearn.linear_model import Ridge
 
-    targets, folds = supervision.targets, supervision.inner_folds()
+    targets = supervision.targets
+    folds = supervision.inner_folds()
     targets = ((targets - targets.mean(axis=0)) / targets.std(axis=0).clip(1e-9)).astype(np.float32)
-    weights, scores = [], np.zeros(targets.shape)
+    weights = []
+    scores = np.zeros(targets.shape)
     for fold in np.unique(folds):
         held = folds == fold
         counted = (

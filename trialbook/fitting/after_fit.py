@@ -32,17 +32,13 @@ def _error_model(
 
     from trialbook.families.trees import ForestPredictor, tree_grower, tree_seeds
 
-    rows, outputs = (
-        np.concatenate([each for _, each in fold_cache.folds.rows]),
-        held.pooled().outputs,
-    )
+    rows = np.concatenate([each for _, each in fold_cache.folds.rows])
+    outputs = held.pooled().outputs
     data = fold_cache.prepare(
         (subsample(fold_cache.split.train, _MOST_ROWS), rows[:1]), Encoding("native")
     )
-    answers, typical = (
-        (float(outputs.mean()), float(outputs.std()) or 1.0),
-        float(errors.mean()) or 1e-300,
-    )
+    answers = (float(outputs.mean()), float(outputs.std()) or 1.0)
+    typical = float(errors.mean()) or 1e-300
     model = ErrorModel(data.preparation, Constant(np.ones(1)), answers, typical)
     x = model.matrix(fold_cache.table.rows.take(rows), outputs)
     y = np.minimum(errors, np.quantile(errors, 0.99)) / typical

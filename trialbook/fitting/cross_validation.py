@@ -19,7 +19,8 @@ def extend_to(
 ) -> OutOfFold:
     """Run the cross-validation up to `count` folds, fitting at most `rows` of each."""
     to_come = len(fold_cache.folds) - count
-    encoding, folds = validation.family.encoding(validation.params), []
+    encoding = validation.family.encoding(validation.params)
+    folds = []
     for index in range(count):
         validation.resources.check_time()
         folds.append(fold_cache.fold(index, encoding, rows))
@@ -31,7 +32,8 @@ def extend_to(
     outputs = [_constant(fold) if fold.target.is_constant else next(found) for fold in folds]
     if not all(np.isfinite(each).all() for each in outputs):
         raise InputError("The model's answers are not all finite numbers.")
-    table, held = fold_cache.table, [held for _, held in fold_cache.folds.rows[:count]]
+    table = fold_cache.table
+    held = [held for _, held in fold_cache.folds.rows[:count]]
     weights = None
     if table.weights is not None:
         weights = [
@@ -48,7 +50,8 @@ def training_loss(
     """The mean loss on the first of the folds' own rows, where the family measures that."""
     if len(validation.training_outputs) != len(validation.folds) or not validation.folds:
         return None
-    table, losses = fold_cache.table, []
+    table = fold_cache.table
+    losses = []
     own = (subsample(fitted, rows) for fitted, _ in fold_cache.folds.rows)
     varied = (fitted[:1000] for fitted in own if np.ptp(table.labels[fitted]))
     for outputs, fitted in zip(validation.training_outputs, varied, strict=False):

@@ -53,7 +53,8 @@ class Dataset:
 
     @cached_property
     def folds(self) -> Folds:
-        settings, stratify = self.settings, self.settings.stratify and self.task.stratifies
+        settings = self.settings
+        stratify = self.settings.stratify and self.task.stratifies
         return make_folds(
             self.task.strata(self.table.labels), self.split, settings.folds, settings.seed, stratify
         )
@@ -64,7 +65,8 @@ class Dataset:
 
     def definition(self) -> dict[str, Any]:
         """What a study's trials depend on, in words that a refusal to resume can use."""
-        settings, task = self.settings, self.task.to_dict()
+        settings = self.settings
+        task = self.task.to_dict()
         flags = (
             "test_size",
             "seed",
@@ -101,7 +103,8 @@ def prepare_dataset(source: Any, settings: Settings) -> Dataset:
         if (name := getattr(settings, flag)) is not None
     }
     reserved = {name: f"it is the --{flag} column" for flag, name in named.items()}
-    test_data, given_from = settings.test_data, None
+    test_data = settings.test_data
+    given_from = None
     if test_data is not None:
         given_from = len(table)
         table = _with_features(table, np.arange(given_from), reserved, task, settings)
@@ -109,7 +112,8 @@ def prepare_dataset(source: Any, settings: Settings) -> Dataset:
     ids = identifiers(table, named["id"]) if "id" in named else None
     if "weight" in named:
         table = replace(table, weights=row_weights(table, named["weight"]))
-    stratify, strata = settings.stratify and task.stratifies, task.strata(table.labels)
+    stratify = settings.stratify and task.stratifies
+    strata = task.strata(table.labels)
     split = split_table(
         table,
         settings.test_size,

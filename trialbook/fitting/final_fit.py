@@ -17,7 +17,8 @@ from trialbook.fitting.fold_cache import FoldCache
 from trialbook.models.model import Member, mixed_outputs
 from trialbook.runtime.progress import Progress
 
-_TRAINING_ROWS_SCORED, _SCORED_IN_A_HURRY = 25_000, 2000
+_TRAINING_ROWS_SCORED = 25_000
+_SCORED_IN_A_HURRY = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +45,9 @@ class FinalFitJob:
     curves: bool = True  # whether a single model's loss curves are recorded
 
     def __call__(self, fold_cache: FoldCache, stop: threading.Event) -> FinalFit:
-        split, folds, family = (
-            fold_cache.split,
-            fold_cache.folds,
-            get_family(self.family, fold_cache.task.name),
-        )
+        split = fold_cache.split
+        folds = fold_cache.folds
+        family = get_family(self.family, fold_cache.task.name)
         if self.on_folds:
             parts = [(fitted, held[:1]) for fitted, held in folds.rows[: folds.per_pass]]
         else:
@@ -56,7 +55,8 @@ class FinalFitJob:
             parts = [(split.train, split.test)]
         if self.with_test_rows:
             parts = [(np.concatenate([fitted, split.test]), held[:1]) for fitted, held in parts]
-        models, seconds = [], 0.0
+        models = []
+        seconds = 0.0
         for fitted, held in parts:
             rows = subsample(fitted, self.rows)
             with (
@@ -106,7 +106,8 @@ class FinalFitJob:
     ) -> FinalFit:
         """The result of this job, from models that have been fitted already."""
         members = tuple(Member(self.family, *model, weight=1 / len(models)) for model in models)
-        split, names = fold_cache.split, models[0].preparation.columns
+        split = fold_cache.split
+        names = models[0].preparation.columns
         sample = subsample(
             split.train, _SCORED_IN_A_HURRY if fold_cache.hurried else _TRAINING_ROWS_SCORED
         )

@@ -56,13 +56,12 @@ class FoldCache:
 
     @cached_property
     def shape(self) -> Shape:
-        table, train = self.table, self.split.train
+        table = self.table
+        train = self.split.train
         codes = (table.rows[c.name].codes[train] for c in table.features if c.kind == "category")
         levels = [np.count_nonzero(np.bincount(each[each >= 0])) for each in codes]
-        texts, skewed = (
-            sum(column.ngrams for column in table.features),
-            self.task.suits_logarithm(table.labels[train]),
-        )
+        texts = sum(column.ngrams for column in table.features)
+        skewed = self.task.suits_logarithm(table.labels[train])
         return Shape(
             len(train),
             len(table.features),
@@ -98,8 +97,11 @@ class FoldCache:
 
     def prepare(self, rows: Fold, encoding: Encoding) -> FoldData:
         """Prepare the first of `rows` for fitting, and the second in the same way for scoring."""
-        (fitted, held), table, columns = rows, self.table, self.columns_for(encoding)
-        names, weights = [column.name for column in columns], table.weights_of(fitted)
+        (fitted, held) = rows
+        table = self.table
+        columns = self.columns_for(encoding)
+        names = [column.name for column in columns]
+        weights = table.weights_of(fitted)
         target = self.task.fit_target(table.labels[fitted], encoding.target)
         y = target.encode(table.labels[fitted])
         supervision = Supervision(lambda: target.as_outputs(y), weights)
@@ -123,7 +125,8 @@ class FoldCache:
 
     def check(self, family: Family, params: Params) -> None:
         """Refuse, before any trial, parameters that cannot work on this table."""
-        encoding, rows = family.encoding(params), subsample(self.split.train, 1000)
+        encoding = family.encoding(params)
+        rows = subsample(self.split.train, 1000)
         if encoding.degree > 1:
             numbers = numbers_of(
                 self.table.rows.take(rows), self.columns_for(encoding), self.between_dates

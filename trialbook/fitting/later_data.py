@@ -37,7 +37,8 @@ def read_later_data(
     model: Model, source: Any, labels: Any, settings: Settings, as_tested: Mapping[str, Any]
 ) -> LaterData:
     """`as_tested` has the `metric`, `group` and `weight` of the model's test. They hold here."""
-    options, (name, path) = settings.reading, identify(source)
+    options = settings.reading
+    (name, path) = identify(source)
     (grid,) = read_new_rows(source, options, model.header, model.target)
     rows, doubts = model.read(frame_of(grid, options))
     usable = {

@@ -18,7 +18,8 @@ from trialbook.models.model import Member
 from trialbook.tasks.classification.seen_classes import SeenClasses
 
 _SHAP_WORK = 3_000_000  # rows × splits in all the trees
-_FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS = 10, 500
+_FEWEST_SHAP_ROWS = 10
+_MOST_SHAP_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ class Boosted:
         """Exact SHAP values for test rows: the more splits the trees have, the fewer rows."""
         affordable = int(_SHAP_WORK // max(self.predictor.leaves, 1))
         rows = sample(evaluated.split.test, np.clip(affordable, _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS))
-        preparation, frame = self.member.preparation, evaluated.table.frame.take(rows)
+        preparation = self.member.preparation
+        frame = evaluated.table.frame.take(rows)
         x = preparation.transform(frame)
         moved, base = self.predictor.contributions(x, sparse.eye(x.shape[1], format="csr"))
         numbers = np.where([feature.is_category for feature in preparation.features], np.nan, x)
@@ -101,27 +103,29 @@ class Boosted:
     def _node(self, given: dict[str, Any], names: list[str]) -> Node:
         if "leaf" in given:
             return Node(given["nodeid"], given["leaf"])
-        position, condition = int(given["split"].removeprefix("f")), given["split_condition"]
+        position = int(given["split"].removeprefix("f"))
+        condition = given["split_condition"]
         children = {child["nodeid"]: self._node(child, names) for child in given["children"]}
         preparation = self.member.preparation
-        numbers, categories = (
-            preparation.encoder(NumberEncoder),
-            preparation.encoder(CategoryEncoder),
-        )
-        feature, below, before, among, levels = names[position], condition, None, [], []
+        numbers = preparation.encoder(NumberEncoder)
+        categories = preparation.encoder(CategoryEncoder)
+        feature = names[position]
+        below = condition
+        before = None
+        among = []
+        levels = []
         if numbers and position < len(numbers.numbers):
             below = numbers.own_units(position, condition)
             if numbers.numbers[position].part == DAYS:
-                feature, before = (
-                    numbers.numbers[position].column,
-                    pd.Timestamp(60 * round(below * 1440), unit="s"),
-                )
+                feature = numbers.numbers[position].column
+                before = pd.Timestamp(60 * round(below * 1440), unit="s")
         elif categories and preparation.features[position].is_category:
             levels = categories.levels[names[position]]
             # The `exact` method splits a category's codes as if they were numbers.
             listed = isinstance(condition, list)
             codes = condition if listed else [c for c in range(len(levels)) if c < condition]
-            below, among = None, [levels[code] for code in codes]
+            below = None
+            among = [levels[code] for code in codes]
         return Node(
             given["nodeid"],
             feature=feature,

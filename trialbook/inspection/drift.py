@@ -50,7 +50,8 @@ class DriftMonitor:
         self, columns: Sequence[Column], profile: Profile, classes: Sequence[str] = ()
     ) -> None:
         self._classes = classes
-        self._columns, self._profile = [c for c in columns if c.name in profile.columns], profile
+        self._columns = [c for c in columns if c.name in profile.columns]
+        self._profile = profile
         self._tallies = {
             c.name: _Tally(np.zeros(len(profile.columns[c.name].counts), int))
             for c in self._columns
@@ -61,23 +62,23 @@ class DriftMonitor:
         self._rows += len(rows)
         if raw_outputs is not None and len(self._sums):
             centred = raw_outputs - self._profile.output_means
-            self._sums, self._squares = (
-                self._sums + centred.sum(axis=0),
-                self._squares + (centred**2).sum(axis=0),
-            )
+            self._sums = self._sums + centred.sum(axis=0)
+            self._squares = self._squares + (centred**2).sum(axis=0)
         for column in self._columns:
-            own, tally, values = (
-                self._profile.columns[column.name],
-                self._tallies[column.name],
-                rows[column.name],
-            )
+            own = self._profile.columns[column.name]
+            tally = self._tallies[column.name]
+            values = rows[column.name]
             if own.levels is not None:
                 bins = own.matcher.match(values)
-                strange, known = bins == UNSEEN, bins >= 0
+                strange = bins == UNSEEN
+                known = bins >= 0
                 tally.missing += int((bins == NO_VALUE).sum())
             else:
-                numbers, (low, high) = measured(values), self._profile.ranges[column.name]
-                bins, known, span = own.edges.searchsorted(numbers), ~np.isnan(numbers), high - low
+                numbers = measured(values)
+                (low, high) = self._profile.ranges[column.name]
+                bins = own.edges.searchsorted(numbers)
+                known = ~np.isnan(numbers)
+                span = high - low
                 tally.missing += len(rows) - int(known.sum())
                 strange = (numbers < low - _BEYOND * span) | (numbers > high + _BEYOND * span)
                 if column.kind == "text":
@@ -109,20 +110,20 @@ class DriftMonitor:
             sizes = reliance(names)
             found.sort(key=lambda notice: -sizes.get(str(notice.column), 0))
         if len(found) > _MOST_SHOWN:
-            last, more = found[_MOST_SHOWN - 1], len(found) - _MOST_SHOWN
+            last = found[_MOST_SHOWN - 1]
+            more = len(found) - _MOST_SHOWN
             found[_MOST_SHOWN - 1 :] = [
                 replace(last, message=f"{last.message} {more:,} more such changes are not listed.")
             ]
         return found + self._of_answers(level)
 
     def _of_column(self, column: Column, level: float) -> Iterator[Notice]:
-        name, own, tally, trained = (
-            column.name,
-            self._profile.columns[column.name],
-            self._tallies[column.name],
-            self._profile.rows,
-        )
-        present, had = self._rows - tally.missing, trained - own.missing
+        name = column.name
+        own = self._profile.columns[column.name]
+        tally = self._tallies[column.name]
+        trained = self._profile.rows
+        present = self._rows - tally.missing
+        had = trained - own.missing
         empty = not present and own.missing < trained / 2 and self._rows >= 10
         if empty or _is_excess(tally.missing, self._rows, own.missing, trained, level):
             then = f", against {own.missing / trained:.0%} in training" if trained else ""
@@ -132,10 +133,8 @@ class DriftMonitor:
             )
             yield Notice("new_gaps", name, message)
         if tally.strange:
-            rows, examples = (
-                f"{tally.strange:,} of {self._rows:,} rows",
-                listed(list(tally.examples)[:3]),
-            )
+            rows = f"{tally.strange:,} of {self._rows:,} rows"
+            examples = listed(list(tally.examples)[:3])
             # Values that training had once show how often new ones turn up (Good and Turing).
             if own.levels is not None and _is_excess(
                 tally.strange, present, own.counts.count(1), had, level
@@ -167,7 +166,8 @@ class DriftMonitor:
             )
 
     def _shift(self, column: Column, level: float) -> str | None:
-        own, now = self._profile.columns[column.name], self._tallies[column.name].counts
+        own = self._profile.columns[column.name]
+        now = self._tallies[column.name].counts
         then = np.array(own.counts)
         if own.levels is not None:
             common = min(len(then), 50)
@@ -202,7 +202,8 @@ class DriftMonitor:
     def _of_answers(self, level: float) -> list[Notice]:
         if self._rows < _FEWEST_ROWS or not self._squares.any():
             return []
-        shifts, spreads = self._sums / self._rows, np.array(self._profile.output_spreads)
+        shifts = self._sums / self._rows
+        spreads = np.array(self._profile.output_spreads)
         variances = self._squares / self._rows - shifts**2
         errors = np.sqrt(
             np.maximum(variances, spreads**2 / 4) / self._rows + spreads**2 / self._profile.rows
@@ -269,7 +270,8 @@ def _is_excess(count: int, rows: int, then: int, trained: int, level: float) -> 
         return count == rows >= 5
     if count / rows - then / trained < _NEW_SHARE:
         return False
-    a, b = then + (1 if then else _NEVER_SEEN), trained - then + 1
+    a = then + (1 if then else _NEVER_SEEN)
+    b = trained - then + 1
     k = np.arange(count, rows + 1)
     ways = -special.betaln(k + 1, rows - k + 1) - math.log(rows + 1)
     return bool(

@@ -44,7 +44,8 @@ def rank_features(table: Table, split: Split) -> FeatureRanking:
 
 
 def _rank(table: Table, rows: np.ndarray) -> FeatureRanking:
-    labels, texts = strata_of(table, rows), [c.name for c in table.features if c.kind == "text"]
+    labels = strata_of(table, rows)
+    texts = [c.name for c in table.features if c.kind == "text"]
     bins = int(np.clip(np.sqrt(len(rows) / 3), 2, 12))
     cells = {
         c.name: _cells(table.rows[c.name][rows], bins) for c in table.features if c.kind != "text"
@@ -65,7 +66,8 @@ def _rank(table: Table, rows: np.ndarray) -> FeatureRanking:
 
 def information(cells: np.ndarray, labels: np.ndarray) -> float:
     share = np.bincount(labels)[labels] / len(labels)
-    alike, neighbours = _others(cells * (labels.max() + 1) + labels), _others(cells)
+    alike = _others(cells * (labels.max() + 1) + labels)
+    neighbours = _others(cells)
     return float(np.log((alike / share + _PRIOR_ROWS) / (neighbours + _PRIOR_ROWS)).mean())
 
 

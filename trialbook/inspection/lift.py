@@ -15,10 +15,8 @@ def lift_table(test: ClassPredictions) -> pd.DataFrame | None:
         return None
     scores = test.outputs[:, test.positive]
     order = np.argsort(-scores, kind="stable")
-    taken, found = (
-        test.shares[order].cumsum(),
-        (test.shares * (test.labels == test.positive))[order].cumsum(),
-    )
+    taken = test.shares[order].cumsum()
+    found = (test.shares * (test.labels == test.positive))[order].cumsum()
     ends = np.unique(np.ceil(np.arange(1, _TENTHS + 1) * len(order) / _TENTHS).astype(int))
     precision = found[ends - 1] / taken[ends - 1].clip(1e-300)
     return pd.DataFrame(
@@ -38,8 +36,10 @@ def cost_by_threshold(
 ) -> pd.DataFrame | None:
     if test.positive is None or not costs:
         return None
-    k, thresholds = test.positive, np.arange(101) / 100
-    scores, cost = test.outputs[:, k], np.zeros(len(thresholds))
+    k = test.positive
+    thresholds = np.arange(101) / 100
+    scores = test.outputs[:, k]
+    cost = np.zeros(len(thresholds))
     for true in (0, 1):
         own = test.labels == true
         above = weight_from(thresholds, scores[own], test.shares[own])

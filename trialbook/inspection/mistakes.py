@@ -18,7 +18,8 @@ def class_report(evaluated: EvaluatedModel) -> dict[str, Any]:
     """scikit-learn's classification report, under the user's labels."""
     from sklearn.metrics import classification_report
 
-    test, classes = evaluated.test, evaluated.table.classes
+    test = evaluated.test
+    classes = evaluated.table.classes
     return classification_report(
         test.labels,
         test.predicted,
@@ -32,7 +33,8 @@ def class_report(evaluated: EvaluatedModel) -> dict[str, Any]:
 
 def misclassified(evaluated: EvaluatedModel) -> pd.DataFrame:
     """The test rows that the model got wrong, the most confident first, with all their columns."""
-    test, classes = evaluated.test, np.array(evaluated.table.classes, dtype=object)
+    test = evaluated.test
+    classes = np.array(evaluated.table.classes, dtype=object)
     confidence = test.outputs[np.arange(len(test)), test.predicted]
     wrong = np.flatnonzero(test.predicted != test.labels)
     wrong = wrong[np.argsort(-confidence[wrong], kind="stable")]
@@ -59,7 +61,8 @@ def largest_errors(evaluated: EvaluatedModel, most: int = 1000) -> pd.DataFrame:
 def _with_cells(
     evaluated: EvaluatedModel, positions: np.ndarray, verdicts: dict[str, Any]
 ) -> pd.DataFrame:
-    table, rows = evaluated.table, evaluated.split.test[positions]
+    table = evaluated.table
+    rows = evaluated.split.test[positions]
     verdicts = {"row": table.row_numbers[rows]} | verdicts
     cells = table.frame.take(rows).reset_index(drop=True)
     cells = cells.rename(columns={name: f"{name} (in the table)" for name in verdicts})

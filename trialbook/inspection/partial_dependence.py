@@ -10,7 +10,9 @@ from trialbook.data.rows import Categories
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.sampling import sample
 
-_POINTS, _MOST_LEVELS, _ROWS = 15, 8, 100
+_POINTS = 15
+_MOST_LEVELS = 8
+_ROWS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +23,8 @@ class Dependence:
 
 
 def partial_dependence(evaluated: EvaluatedModel, name: str) -> Dependence:
-    table, model = evaluated.table, evaluated.model
+    table = evaluated.table
+    model = evaluated.model
     own = table.rows[name][sample(evaluated.split.train, 5000)]
     if isinstance(own, Categories):
         shown_values: Any = find_levels(own)[:_MOST_LEVELS]

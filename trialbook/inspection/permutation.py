@@ -15,8 +15,10 @@ from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.sampling import affordable_rows, sample
 
 _PREDICTED_ROWS, _PREDICTED_FOR_A_RIVAL = 60_000, 16_000  # in all: rows × shuffles × columns
-_FEWEST_ROWS, _MOST_ROWS = 50, 1000
-_FEWEST_SHUFFLES, _MOST_SHUFFLES = 2, 10
+_FEWEST_ROWS = 50
+_MOST_ROWS = 1000
+_FEWEST_SHUFFLES = 2
+_MOST_SHUFFLES = 10
 _MOST_COLUMNS = 100
 _ROWS_AT_ONCE = 10_000
 
@@ -47,7 +49,9 @@ def by_family(found: Mapping[str, Permutations]) -> pd.DataFrame:
 def permutation_importance(
     evaluated: EvaluatedModel, predicted_rows: int | None = None
 ) -> Permutations:
-    table, model, task = evaluated.table, evaluated.model, evaluated.task
+    table = evaluated.table
+    model = evaluated.model
+    task = evaluated.task
     read = [column.name for column in model.columns]
     ranked = rank_features(table, evaluated.split).features
     names = [name for name in dict.fromkeys([*ranked, *read]) if name in set(read)][:_MOST_COLUMNS]
@@ -56,7 +60,9 @@ def permutation_importance(
     )
     rows = sample(evaluated.split.test, int(np.clip(each // 3, _FEWEST_ROWS, _MOST_ROWS)))
     shuffles = int(np.clip(each // len(rows), _FEWEST_SHUFFLES, _MOST_SHUFFLES))
-    random, labels, weights = np.random.default_rng(0), table.labels[rows], table.weights_of(rows)
+    random = np.random.default_rng(0)
+    labels = table.labels[rows]
+    weights = table.weights_of(rows)
     in_place = np.tile(rows, shuffles)
     shuffled = np.concatenate([random.permutation(rows) for _ in range(shuffles)])
 

@@ -19,7 +19,8 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.sampling import affordable_rows, sample
 
-_MOST_LEVELS, _MOST_WHOLE_NUMBERS = 16, 25
+_MOST_LEVELS = 16
+_MOST_WHOLE_NUMBERS = 25
 _GRID_ROWS = 6400
 _MOST_STEPS = 200
 _TYPICAL_ROWS = 5000
@@ -121,7 +122,8 @@ class Plane:
             max(rows // x.size, _ROWS_A_CELL) if self.is_cells else _NEIGHBOURS, len(training)
         )
         nearest = training[KDTree(known).query(wanted, [*range(1, count + 1)])[1]]
-        repeats, names = count if self.is_cells else 1, [column.name for column in columns]
+        repeats = count if self.is_cells else 1
+        names = [column.name for column in columns]
         grid = table.rows.take(nearest[:, :repeats].ravel(), names)
         if not self.is_cells:
             grid.columns |= _typical(
@@ -157,7 +159,8 @@ def _typical(
         ordered = np.sort(values)
         low, high = (each[:, None] for each in ordinary_ranges(ordered))
         values = np.where(np.isnan(values), quantiles(ordered, [0.5]), values.clip(low, high))
-        centre, means = known.mean(axis=0), values.mean(axis=1, keepdims=True)
+        centre = known.mean(axis=0)
+        means = values.mean(axis=1, keepdims=True)
         slopes = np.linalg.lstsq(known - centre, (values - means).T)[0]
         fitted = (((wanted - centre) @ slopes).T + means).clip(low, high)
         found |= {
@@ -175,11 +178,9 @@ def in_file_order(table: Table, names: Collection[str]) -> tuple[str, ...]:
 def plane_for(evaluated: EvaluatedModel) -> Plane | None:
     """That of --plot-features; or of the pairs that tell most, the first on which the model gives
     more than one answer. None for a table of nothing but text."""
-    table, split, ranking = (
-        evaluated.table,
-        evaluated.split,
-        rank_features(evaluated.table, evaluated.split),
-    )
+    table = evaluated.table
+    split = evaluated.split
+    ranking = rank_features(evaluated.table, evaluated.split)
     if named := evaluated.dataset.settings.plot_features:
         return Plane.of(table, split, named)
     if not ranking.plotted:
@@ -199,7 +200,8 @@ _SURFACES: WeakKeyDictionary[EvaluatedModel, dict[tuple[str, ...], np.ndarray]] 
 
 def surface(evaluated: EvaluatedModel, plane: Plane) -> np.ndarray:
     """The model's outputs across the plane."""
-    known, model = _SURFACES.setdefault(evaluated, {}), evaluated.model
+    known = _SURFACES.setdefault(evaluated, {})
+    model = evaluated.model
     if plane.features not in known:
         rows = affordable_rows(evaluated, _GRID_ROWS, seconds=0.5)
         known[plane.features] = plane.surface(
@@ -223,7 +225,8 @@ def _axis(values: pd.Series, training: np.ndarray) -> Axis:
     places = as_floats(values.to_numpy()).clip(-1e37, 1e37)
     known = places[~np.isnan(places)]
     if len(known) and np.ptp(known) < _MOST_WHOLE_NUMBERS and not (known % 1).any():
-        low, high = known.min() - 0.5, known.max() + 0.5
+        low = known.min() - 0.5
+        high = known.max() + 0.5
         if high - low >= 1:  # not so for numbers too large to have halves
             return Axis(name, places, low, high, is_date=is_date, discrete=True)
     return Axis(name, places, *_limits(known), is_date=is_date)
@@ -240,6 +243,7 @@ def _limits(values: np.ndarray) -> tuple[float, float]:
     values = values.clip(*ordinary_ranges(np.sort(values)[None]))
     least, low, high, most = np.percentile(values, [0, 1, 99, 100], method="nearest")
     reach = (high - low) / 2 or math.inf
-    low, high = max(least, low - reach), min(most, high + reach)
+    low = max(least, low - reach)
+    high = min(most, high + reach)
     margin = 0.05 * (high - low) or 0.5 * abs(low) or 0.5
     return float(low - margin), float(high + margin)

@@ -26,20 +26,22 @@ def answer_columns(
 def reasons(model: Model, rows: TypedRows, outputs: np.ndarray, count: int) -> dict[str, Any]:
     """`reason_1`, `effect_1` and so on. An effect is in the terms of the explained output: the
     probability of the positive class, or of the predicted one, or the predicted number."""
-    explained, count = (
-        model.task.explained_output(outputs, model.decision),
-        min(count, len(model.columns)),
-    )
-    orders, effects, done = [np.empty((0, count), int)], [np.empty((0, count))], 0
+    explained = model.task.explained_output(outputs, model.decision)
+    count = min(count, len(model.columns))
+    orders = [np.empty((0, count), int)]
+    effects = [np.empty((0, count))]
+    done = 0
     for values, _ in contributions(model, rows):
         own = values[np.arange(len(values)), explained[done : done + len(values)]]
         orders.append(np.argsort(-np.abs(own), axis=1, kind="stable")[:, :count])
         effects.append(np.take_along_axis(own, orders[-1], axis=1))
         done += len(values)
-    order, effect = np.vstack(orders), np.vstack(effects)
+    order = np.vstack(orders)
+    effect = np.vstack(effects)
     words = np.empty(order.shape, object)
     for at in np.unique(order):
-        name, (which, place) = model.columns[at].name, np.nonzero(order == at)
+        name = model.columns[at].name
+        (which, place) = np.nonzero(order == at)
         words[which, place] = [f"{name} = {value}" for value in _texts(rows[name][which])]
     return {
         f"{name}_{n + 1}": each[:, n]

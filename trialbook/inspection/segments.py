@@ -13,8 +13,11 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel, scores_with_int
 from trialbook.inspection.feature_ranking import rank_features
 from trialbook.io.cells import as_text
 
-_FEW_VALUES, _BINS = 12, 4
-_MOST_SEGMENTS, _MOST_SEARCHED, _MOST_COLUMNS = 100, 20, 50
+_FEW_VALUES = 12
+_BINS = 4
+_MOST_SEGMENTS = 100
+_MOST_SEARCHED = 20
+_MOST_COLUMNS = 50
 _FEWEST_ROWS = 10
 _LEVEL = 0.05
 _GAP, _RATIO = 0.1, 1.5  # by which a segment's failures must exceed the other rows'
@@ -34,15 +37,14 @@ def segments_of(
     """Each value of a column with its positions in `rows`; for many numbers or dates, quarters."""
     values = table.rows[name][rows]
     if isinstance(values, Categories):
-        codes, names = values.codes.astype(int), values.names
+        codes = values.codes.astype(int)
+        names = values.names
     else:
         known = ~np.isnan(values)
         distinct = np.unique(values[known])
         if len(distinct) <= _FEW_VALUES:
-            codes, names = (
-                distinct.searchsorted(values),
-                [as_text(each) for each in distinct.tolist()],
-            )
+            codes = distinct.searchsorted(values)
+            names = [as_text(each) for each in distinct.tolist()]
         else:
             ordered = np.sort(values[known])
             tops = np.unique(ordered[(np.arange(1, _BINS + 1) * len(ordered) - 1) // _BINS])
@@ -64,13 +66,13 @@ def segments_of(
 
 
 def segment_scores(evaluated: EvaluatedModel, columns: Sequence[str]) -> list[dict[str, Any]]:
-    task, split, found = evaluated.task, evaluated.split, []
+    task = evaluated.task
+    split = evaluated.split
+    found = []
     for name in columns:
         for value, rows in segments_of(evaluated.table, name, split.test, _MOST_SEGMENTS):
-            own, groups = (
-                evaluated.test.take(rows),
-                None if split.groups is None else split.groups[split.test[rows]],
-            )
+            own = evaluated.test.take(rows)
+            groups = None if split.groups is None else split.groups[split.test[rows]]
             metrics = scores_with_intervals(task, own, groups) | task.further_scores(own)
             found.append({"column": name, "value": value, "rows": len(rows), "metrics": metrics})
     return found
@@ -81,15 +83,18 @@ def weak_segments(evaluated: EvaluatedModel) -> list[WeakSegment]:
     Bonferroni's correction for all of them. The rows of a group count as one."""
     from scipy.stats import hypergeom
 
-    table, split = evaluated.table, evaluated.split
+    table = evaluated.table
+    split = evaluated.split
     names = dict.fromkeys(
         [*evaluated.dataset.settings.by, *rank_features(table, split).plotted[:_MOST_COLUMNS]]
     )
-    failures, tests = list(evaluated.task.failures(evaluated.test)), []
+    failures = list(evaluated.task.failures(evaluated.test))
+    tests = []
     for name in names:
         for value, rows in segments_of(table, name, split.test, _MOST_SEARCHED):
             for words, could, did in failures:
-                size, total = could[rows].sum(), could.sum()
+                size = could[rows].sum()
+                total = could.sum()
                 if _FEWEST_ROWS <= size <= total - _FEWEST_ROWS:
                     tests.append(
                         (
@@ -110,7 +115,8 @@ def weak_segments(evaluated: EvaluatedModel) -> list[WeakSegment]:
     )
     as_groups = (np.ceil(each / per_group) for each in (total, failed, size))
     chance = hypergeom.sf(np.floor(count / per_group) - 1, *as_groups)
-    own, elsewhere = count / size, (failed - count) / (total - size)
+    own = count / size
+    elsewhere = (failed - count) / (total - size)
     weak = (chance * len(tests) <= _LEVEL) & (
         own >= np.maximum(elsewhere + _GAP, np.minimum(_RATIO * elsewhere, (1 + elsewhere) / 2))
     )

@@ -36,10 +36,12 @@ def contributions(
 
     `draws` is the number of made-up rows. It does not depend on the rows, so neither do the values.
     """
-    width, outputs = len(model.columns), len(model.task.classes) or 1
+    width = len(model.columns)
+    outputs = len(model.task.classes) or 1
     draws = draws or int(np.clip(_EVALUATIONS // width // 2, 1, 32)) * 2
     background = made_up_rows(model.columns, model.profile, draws)
-    exact, leaves = list[Member](), 0.0
+    exact: list[Member] = []
+    leaves = 0.0
     alone = len({member.family for member in model.members}) == 1
     for member in sorted(model.members, key=lambda each: -each.weight):
         if isinstance(member.predictor, AdditivePredictor):
@@ -60,11 +62,16 @@ def contributions(
 def sampled(
     outputs: Callable[[TypedRows], np.ndarray], rows: TypedRows, background: TypedRows
 ) -> tuple[np.ndarray, np.ndarray]:
-    names, count, draws = list(rows.columns), len(rows), len(background)
-    both, orders = rows.followed_by(background), _orders(len(names), draws)
-    own, drawn = np.tile(np.arange(count), draws), np.arange(draws).repeat(count)
+    names = list(rows.columns)
+    count = len(rows)
+    draws = len(background)
+    both = rows.followed_by(background)
+    orders = _orders(len(names), draws)
+    own = np.tile(np.arange(count), draws)
+    drawn = np.arange(draws).repeat(count)
     start = outputs(background)
-    current, values = start[drawn], np.zeros((count, start.shape[1], len(names)))
+    current = start[drawn]
+    values = np.zeros((count, start.shape[1], len(names)))
     differs = np.array(
         [_identity(both[name])[own] != _identity(both[name])[count + drawn] for name in names]
     )
@@ -104,14 +111,16 @@ def _identity(values: Any) -> np.ndarray:
 
 
 def _exact(member: Member, rows: TypedRows, model: Model) -> tuple[np.ndarray, np.ndarray]:
-    predictor, preparation = member.predictor, member.preparation
+    predictor = member.predictor
+    preparation = member.preparation
     assert isinstance(predictor, AdditivePredictor)
     groups = column_shares(preparation, [column.name for column in model.columns])
     values, base = predictor.contributions(preparation.transform(rows), groups)
     if not predictor.is_centred:
         typical = preparation.transform(made_up_rows(model.columns, model.profile, 100))
         centre = predictor.contributions(typical, groups)[0].mean(axis=0)
-        values, base = values - centre, base + centre.sum(axis=1)
+        values = values - centre
+        base = base + centre.sum(axis=1)
     values, base = _through(
         lambda margins: member.target.decode(predictor.link(margins)), values, base
     )
@@ -134,7 +143,8 @@ def _through(
     function: Callable[[np.ndarray], np.ndarray], values: np.ndarray, base: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Contributions to a function's input → contributions to its output."""
-    change, start = values.sum(axis=2), function(base)
+    change = values.sum(axis=2)
+    start = function(base)
     if start is base:
         return values, base
     slopes = np.zeros((*start.shape, base.shape[1]))

@@ -47,7 +47,8 @@ class LinearParts:
 
     @classmethod
     def of(cls, evaluated: EvaluatedModel, predictor: LinearPredictor) -> "LinearParts":
-        (member,), classes = evaluated.model.members, evaluated.table.classes
+        (member,) = evaluated.model.members
+        classes = evaluated.table.classes
         if not isinstance(member.target, SeenClasses):
             return cls(member, predictor, [SubModel(0, None, (evaluated.table.target,))])
         rest = () if predictor.strategy == "softmax" else ("the rest",)
@@ -100,10 +101,8 @@ class LinearParts:
         found: dict[str, list] = {"sub_model": [each.name for each in self.sub_models]}
         for side, rows in (("training", evaluated.split.train), ("test", evaluated.split.test)):
             rows = sample(rows, _SCORED_CELLS // len(self.sub_models))
-            labels, scores = (
-                evaluated.table.labels[rows],
-                self.scores(evaluated.table.rows.take(rows)),
-            )
+            labels = evaluated.table.labels[rows]
+            scores = self.scores(evaluated.table.rows.take(rows))
             for each, score in zip(self.sub_models, scores.T, strict=True):
                 own = each.concerns(labels)
                 margins = np.where(labels == each.favours, score, -score)[own]

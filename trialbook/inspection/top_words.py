@@ -12,14 +12,18 @@ from trialbook.data.words import UNSPACED, words_of
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.models.profile import made_up_rows
 
-_TEXTS, _MOST_WORDS, _FEWEST_TEXTS = 3000, 600, 3
+_TEXTS = 3000
+_MOST_WORDS = 600
+_FEWEST_TEXTS = 3
 _SHOWN = 10  # in each direction
 
 
 def top_words(evaluated: EvaluatedModel) -> pd.DataFrame | None:
     """The other columns are held at a few made-up rows. A word's `effect` is its change from a
     text of common words; with more than two classes, for the class that it raises most."""
-    model, table, parts = evaluated.model, evaluated.table, []
+    model = evaluated.model
+    table = evaluated.table
+    parts = []
     for column in (each for each in model.columns if each.ngrams):
         values = table.rows[column.name][subsample(evaluated.split.train, _TEXTS)]
         counts = Counter(

@@ -122,7 +122,8 @@ def _block_bytes(body: Body) -> int:
 
 
 def _read_retrying(body: Body, numbers: set[int]) -> list[pa.ChunkedArray]:
-    block, tries = _block_bytes(body), 0
+    block = _block_bytes(body)
+    tries = 0
     while True:
         try:
             return _read(body, numbers, block)

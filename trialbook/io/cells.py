@@ -96,15 +96,18 @@ def as_categories(cells: pd.Series) -> tuple[pd.Categorical, set[str]]:
             cleaned = pa.array(map(clean, cleaned.to_pylist()), texts.type)
     else:
         codes, values = distinct(cells)
-        texts, cleaned = None, pa.array(map(as_text, values), pa.large_string())
+        texts = None
+        cleaned = pa.array(map(as_text, values), pa.large_string())
     is_marker = pc.is_in(cleaned, pa.array(MISSING, cleaned.type))
     markers = set(cleaned.filter(is_marker).to_pylist())
-    positions, levels = np.arange(len(cleaned)), cleaned
+    positions = np.arange(len(cleaned))
+    levels = cleaned
     if markers or texts is None or not cleaned.equals(texts):
         positions, levels = _encoded(pc.if_else(is_marker, None, cleaned))
     if len(levels) <= _MOST_SORTED:
         order = pc.sort_indices(levels).to_numpy()
-        positions, levels = spread(np.argsort(order), positions, -1), levels.take(order)
+        positions = spread(np.argsort(order), positions, -1)
+        levels = levels.take(order)
     codes = spread(positions.astype(np.min_scalar_type(-len(levels) - 2)), codes, -1)
     dtype = pd.CategoricalDtype(pd.Index(pd.array(levels, dtype="str")))
     return pd.Categorical.from_codes(codes, dtype=dtype, validate=False), markers

@@ -155,7 +155,8 @@ class Dates:
     @property
     def orders(self) -> set[str]:
         """The orders that some value proves."""
-        no_dmy, no_mdy = np.isnat(self.dmy), np.isnat(self.mdy)
+        no_dmy = np.isnat(self.dmy)
+        no_mdy = np.isnat(self.mdy)
         proofs = {"dmy": no_mdy & ~no_dmy, "mdy": no_dmy & ~no_mdy}
         return {order for order, proof in proofs.items() if proof.any()}
 

@@ -53,7 +53,8 @@ def read_delimited(
         notes=[f"Read as text with {NAMES.get(separator, separator)} separators.", *layout.notes],
         warnings=layout.warnings,
     )
-    width, skipped = len(grid.names), line_ends[layout.start]
+    width = len(grid.names)
+    skipped = line_ends[layout.start]
     offset = len("".join(lines[:skipped]).encode()) + 3 * (first_bytes(path, 3) == codecs.BOM_UTF8)
     line_count, has_quotes, has_escapes = _scan(path, offset, name)
     limits.check_shape(name, line_count, width)
@@ -76,7 +77,8 @@ def read_delimited(
         try:
             if separator in ALIGNED or has_escapes or unwanted:
                 raise Irregular
-            pieces, repairs = read(body), Repairs()
+            pieces = read(body)
+            repairs = Repairs()
         except Irregular:
             named = max((at + 1 for at, column in enumerate(grid.names) if column), default=width)
             copy = Path(folder, "regular")
@@ -108,7 +110,8 @@ def _first_rows(
     else:
         separator = find_separator(lines[above:] or lines, expected.names)
     reader = split(lines, separator)
-    rows, line_ends = list[list[str]](), [0]
+    rows: list[list[str]] = []
+    line_ends = [0]
     for row in reader:
         limits.check_shape(name, 1, len(row))
         rows.append([] if len(rows) + 1 in options.skip_rows else [clean(cell) for cell in row])

@@ -37,7 +37,8 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
             title, rivals = _choose_sheet(book, name, options.sheet, expected)
             sheet = book.get_sheet_by_name(title)
             limits.check_shape(name, sheet.height, sheet.width, limits.MAX_PARSED_CELLS)
-            rows, above = _rows(sheet), (sheet.start or (0, 0))[0]
+            rows = _rows(sheet)
+            above = (sheet.start or (0, 0))[0]
     except CalamineError as error:
         raise InputError(
             f"{name} cannot be read as a workbook: {one_line(error)}. Save it again with no "
@@ -131,7 +132,8 @@ def _choose_sheet(
         raise InputError(f"{name} has no sheet with cells. Give a workbook with a table in it.")
     if len(titles) == 1:
         return titles[0], []
-    sizes, named = {}, []
+    sizes = {}
+    named = []
     for title in titles:
         sheet = book.get_sheet_by_name(title)
         sizes[title] = sheet.height * sheet.width if sheet.width > 1 else min(sheet.height, 1)
@@ -181,7 +183,8 @@ def _scan(path: Path, name: str) -> tuple[bool, bool]:
             if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
                 continue
             columns: set[bytes] = set()
-            last_row, tail = 0, b""
+            last_row = 0
+            tail = b""
             with archive.open(member) as stream:
                 while block := stream.read(limits.MIB):
                     if cells := _CELL.findall(tail + block):

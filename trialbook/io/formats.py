@@ -47,7 +47,8 @@ def read_grids(source: Source, options: ReadOptions, expected: Expectation) -> I
         name = "The DataFrame"
         grids = _without_skipped([from_frame(source, name)], name, options)
     elif isinstance(source, str | os.PathLike):
-        name, grids = files.absolute(source).name, _read_file(source, options, expected)
+        name = files.absolute(source).name
+        grids = _read_file(source, options, expected)
     else:
         raise InputError(f"A table is a path or a DataFrame, not {type(source).__name__}.")
     empty = True

@@ -76,7 +76,8 @@ class _Body:
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, expected: Expectation) -> Layout:
     """The layout of a file from its first rows, not all blank."""
-    known, header = expected.names, options.header
+    known = expected.names
+    header = options.header
     with_header = partial(_with_header, rows, guess=options.guesses_rows)
     if row := options.header_row:
         if row > len(rows) or not any(rows[row - 1]):
@@ -99,11 +100,13 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, expected: Expectation
     if known and list(known) == positional_names(len(known)):
         # Training had no header, and a few rows of categories are too little to prove one.
         has_proof = body.compare(rows[top]).words > 0 or all(map(is_number, rows[top]))
-        is_header, sure = is_header and sure and has_proof, True
+        is_header = is_header and sure and has_proof
+        sure = True
     elif not sure and isinstance(expected.target, str):  # the target's name may settle it
         named = folded(expected.target) in map(folded, rows[top])
         if named or re.fullmatch(r"column_\d+", expected.target):
-            is_header, sure = named, True
+            is_header = named
+            sure = True
     if (
         not is_header
         and top
@@ -140,12 +143,14 @@ def _filled(row: Row) -> int:
 def _row_of_names(rows: Sequence[Row], known: Sequence[str]) -> int | None:
     """The row that holds most of the known names. A number alone may be data, so counts less."""
     names = {folded(name) for name in known}
-    best, best_count = None, 0
+    best = None
+    best_count = 0
     for position, row in enumerate(rows[: _first_full_row(rows) + 3]):
         found = names.intersection(map(folded, row))
         telling = len(found) >= max(2, len(names) - 1) or not all(map(is_number, found))
         if telling and len(found) > best_count:
-            best, best_count = position, len(found)
+            best = position
+            best_count = len(found)
     return best
 
 
@@ -181,7 +186,8 @@ def _is_group_row(rows: Sequence[Row], at: int) -> bool:
     if len(upper_names) >= len(lower_names) and _filled(rows[at]) >= _filled(rows[at + 1]):
         return False
     body = _Body(rows[at + 2 :])
-    upper, lower = body.compare(rows[at]), body.compare(rows[at + 1])
+    upper = body.compare(rows[at])
+    lower = body.compare(rows[at + 1])
     unlike_data = lower.words > 0 or lower.novel > max(1, len(body.levels) / 2)
     return unlike_data and not (lower.values or lower.familiar or upper.familiar)
 
@@ -191,7 +197,8 @@ def _survey(rows: Sequence[Row], top: int) -> Layout | None:
     for at in (top, top - 1):  # with many options, the row of questions is mostly blank
         if at < 0 or at + 3 >= len(rows):
             continue
-        questions, options = rows[at], rows[at + 1]
+        questions = rows[at]
+        options = rows[at + 1]
         words = [option.casefold() for option in options if option]
         asked = [question for question in questions if question.endswith("?")]
         unasked = (below and not above for above, below in zip(questions, options, strict=False))
@@ -203,10 +210,12 @@ def _survey(rows: Sequence[Row], top: int) -> Layout | None:
         body = _Body(rows[at + 2 :])
         # A tick-box column holds its option's own words.
         body.levels = {column: each for column, each in body.levels.items() if len(each) > 1}
-        lower, upper = body.compare(options), body.compare(questions)
+        lower = body.compare(options)
+        upper = body.compare(questions)
         if lower.values or lower.familiar or upper.familiar or not lower.words + lower.novel:
             continue
-        names, question = [], ""
+        names = []
+        question = ""
         for above, option in zip_longest(questions, options, fillvalue=""):
             question = above or (question if option else "")
             plain = option.casefold() in _NO_OPTION

@@ -103,7 +103,8 @@ class Numerals:
     @property
     def marks(self) -> set[str]:
         """The decimal marks that some value proves."""
-        no_point, no_comma = np.isnan(self.point), np.isnan(self.comma)
+        no_point = np.isnan(self.point)
+        no_comma = np.isnan(self.comma)
         proofs = {".": no_comma & ~no_point, ",": no_point & ~no_comma}
         return {mark for mark, proof in proofs.items() if proof.any()}
 
@@ -139,7 +140,8 @@ def _read_each(values: Sequence[Any]) -> Numerals:
         if isinstance(value, str):
             with_point, with_comma, unit = read_number(value)
             if with_point == with_point or with_comma == with_comma:
-                point[position], comma[position] = with_point, with_comma
+                point[position] = with_point
+                comma[position] = with_comma
                 units.add(unit)
         elif isinstance(value, datetime.timedelta):
             point[position] = comma[position] = value.total_seconds()

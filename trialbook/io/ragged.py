@@ -30,7 +30,8 @@ def make_regular(
 
     `skipped` are positions among the body's rows, which become empty lines.
     """
-    width, separator = body.width, body.separator
+    width = body.width
+    separator = body.separator
     regular = replace(
         body,
         path=copy,
@@ -74,7 +75,8 @@ def _rows(
             yield following[1]
 
     while first := ahead.popleft() if ahead else next(lines, None):
-        number, line = first[0], first[1].rstrip("\r\n")
+        number = first[0]
+        line = first[1].rstrip("\r\n")
         if not clean(line):
             yield number, []
         elif (
@@ -86,7 +88,8 @@ def _rows(
         elif not (row := next(split([f"{line}\n"], separator)))[-1].endswith("\n"):
             yield number, row
         else:
-            taken, closed = [first], None
+            taken = [first]
+            closed = None
             with suppress(csv.Error):
                 closed = next(split(run_on(taken), separator, strict=True))
             if _are_rows([text for _, text in taken], body, closed is not None):

@@ -106,8 +106,10 @@ def read_json(path: Path, name: str) -> Grid:
         )
     with open_text(path) as file:
         text = file.read()
-    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
-    documents, end = [], 0
+    decoder = json.JSONDecoder()
+    space = re.compile(r"\s*")
+    documents = []
+    end = 0
     try:
         while (start := space.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             document, end = decoder.raw_decode(text, start)

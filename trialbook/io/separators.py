@@ -43,7 +43,8 @@ def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iter
     if separator == SPACES:
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     elif separator == WIDE_SPACES:
-        lines, separator = (re.sub(r"\s\s+|\t", "\t", line.strip()) + "\n" for line in lines), "\t"
+        lines = (re.sub(r"\s\s+|\t", "\t", line.strip()) + "\n" for line in lines)
+        separator = "\t"
     lines = (_with_doubled_quotes(line, separator) if '\\"' in line else line for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 

@@ -24,7 +24,9 @@ from trialbook.io.numerals import is_number
 _EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet")
 _FORMULA = re.compile(rf"{FORMULA_START}|[\t\r]")
 _PLAIN_NUMBER = r"-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"  # too common to judge one at a time
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
+_SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 16_384
+_SHEET_CHARACTERS = 32_767
 
 
 def check_destination(path: Path | None) -> None:

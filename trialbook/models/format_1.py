@@ -12,7 +12,8 @@ _LARGEST = 1e37  # numbers were held within this, and not otherwise limited
 
 
 def upgraded(old: dict[str, Any]) -> dict[str, Any]:
-    members, names = old["members"], [column["name"] for column in old["columns"]]
+    members = old["members"]
+    names = [column["name"] for column in old["columns"]]
     levels = {
         name: each for member in members for name, each in member["preparation"]["levels"].items()
     }
@@ -38,7 +39,9 @@ def upgraded(old: dict[str, Any]) -> dict[str, Any]:
 
 
 def _preparation(old: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    kind, count, states = old["encoding"]["kind"], len(old["numbers"]), {}
+    kind = old["encoding"]["kind"]
+    count = len(old["numbers"])
+    states = {}
     if count and kind in ("scaled", "native"):
         bounds = np.outer([-_LARGEST, _LARGEST], np.ones(count))
         states["numbers"] = {

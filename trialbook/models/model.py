@@ -128,7 +128,8 @@ class Model:
         if rows and all(isinstance(row, dict) for row in rows):
             for keys in {tuple(row) for row in rows}:  # a record that lacks a field is refused
                 self.read(pd.DataFrame([dict.fromkeys(keys)]))
-        frame, features = pd.DataFrame(rows), [name for name in self.header if name != self.target]
+        frame = pd.DataFrame(rows)
+        features = [name for name in self.header if name != self.target]
         if isinstance(frame.columns, pd.RangeIndex) and frame.shape[1] == len(features):
             frame.columns = features
         return frame

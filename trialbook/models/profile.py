@@ -47,7 +47,8 @@ class Profile:
 
     @classmethod
     def of(cls, table: Table, rows: np.ndarray) -> "Profile":
-        sample, columns = subsample(np.arange(len(rows)), _SAMPLE_ROWS), {}
+        sample = subsample(np.arange(len(rows)), _SAMPLE_ROWS)
+        columns = {}
         for column in table.features:
             values = table.rows[column.name][rows]
             missing = int(is_missing(values).sum())
@@ -87,14 +88,16 @@ def measured(values: Any) -> np.ndarray:
 def made_up_rows(columns: Sequence[Column], profile: Profile | None, count: int) -> TypedRows:
     """Rows in which each column, by itself, is spread as in training. Dates keep their order among
     themselves. Texts are empty, and so is everything without a profile."""
-    random, found = np.random.default_rng(0), dict[str, Any]()
+    random = np.random.default_rng(0)
+    found: dict[str, Any] = {}
     shares = (np.arange(count) + 0.5) / count
     of_dates = random.permutation(shares)
     for column in columns:
         own = profile.columns.get(column.name) if profile else None
         draws = of_dates if column.kind == "date" else random.permutation(shares)
         present = 1 - own.missing / profile.rows if own and profile and column.kind != "text" else 0
-        known, places = draws < present, draws / (present or 1)
+        known = draws < present
+        places = draws / (present or 1)
         if column.kind in ("category", "text"):
             codes = np.cumsum(own.counts).searchsorted(places * sum(own.counts)) if own else 0
             found[column.name] = Categories(np.where(known, codes, -1), (own and own.levels) or [])

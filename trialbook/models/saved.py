@@ -63,7 +63,8 @@ def save_model(
         ]
         return _fields(each) | {"encoding": asdict(each.encoding), "encoders": encoders}
 
-    errors, profile = model.error_model, model.profile
+    errors = model.error_model
+    profile = model.profile
     shared = list(dict.fromkeys(each.preparation for each in (*model.members, errors) if each))
     document = {
         "format": FORMAT,
@@ -145,7 +146,8 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
         )
         for saved in document["members"]
     )
-    errors, profile = document["error_model"], document["profile"]
+    errors = document["error_model"]
+    profile = document["profile"]
     if errors:
         from trialbook.families.trees import ForestPredictor
 

@@ -12,7 +12,8 @@ from trialbook.io.numerals import DURATION
 from trialbook.models.model import Model
 from trialbook.rounding import significant
 
-SCHEMA_FILE, EXAMPLE_FILE = "schema.json", "example_request.json"
+SCHEMA_FILE = "schema.json"
+EXAMPLE_FILE = "example_request.json"
 
 
 def schema_of(model: Model) -> dict[str, Any]:

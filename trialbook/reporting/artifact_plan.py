@@ -56,13 +56,13 @@ def artifact_plan(report: RunReport) -> Iterator[Item]:
 
 
 def _of_any_task(report: RunReport) -> Iterator[Item]:
-    evaluated, lean, rivals = report.evaluated, report.within_comparison, report.contenders
-    table, split, test, costs = (
-        evaluated.table,
-        evaluated.split,
-        evaluated.test,
-        evaluated.task.to_dict().get("costs"),
-    )
+    evaluated = report.evaluated
+    lean = report.within_comparison
+    rivals = report.contenders
+    table = evaluated.table
+    split = evaluated.split
+    test = evaluated.test
+    costs = evaluated.task.to_dict().get("costs")
     yield "confusion_matrix.png", lambda: confusion_matrix(evaluated)
     yield "predicted_vs_true.png", lambda: predicted_vs_true(evaluated)
     yield (
@@ -91,10 +91,8 @@ def _of_any_task(report: RunReport) -> Iterator[Item]:
     yield "largest_errors.csv", lambda: largest_errors(evaluated)
     yield "class_scores.csv", lambda: class_scores(evaluated)
     if not lean:
-        words, by_threshold = (
-            cache(lambda: top_words(evaluated)),
-            cache(lambda: cost_by_threshold(test, costs)),
-        )
+        words = cache(lambda: top_words(evaluated))
+        by_threshold = cache(lambda: cost_by_threshold(test, costs))
         yield "class_scores.png", lambda: class_scores_picture(class_scores(evaluated))
         yield "probability_curves.png", lambda: probability_curves(evaluated)
         yield "lift.csv", lambda: lift_table(test)
@@ -194,7 +192,8 @@ def _of_linear(report: RunReport, parts: LinearParts) -> Iterator[Item]:
 
 def _of_booster(evaluated: EvaluatedModel, boosted: Boosted) -> Iterator[Item]:
     table = evaluated.table
-    gains, moved = cache(boosted.gains), cache(lambda: boosted.contributions(evaluated))
+    gains = cache(boosted.gains)
+    moved = cache(lambda: boosted.contributions(evaluated))
     yield "gain_importance.png", lambda: gain_importance(gains())
     yield "gain_importance.csv", gains
     yield (

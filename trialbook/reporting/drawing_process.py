@@ -15,7 +15,8 @@ _SMALL_CELLS = 20_000
 
 class DrawingProcess:
     def __init__(self) -> None:
-        self._executor, self._subprocess = SerialExecutor(), Subprocess({"OMP_NUM_THREADS": "1"})
+        self._executor = SerialExecutor()
+        self._subprocess = Subprocess({"OMP_NUM_THREADS": "1"})
         self._executor.submit(self._subprocess.call, f"{__name__}:get_ready")
 
     def offer(self, report: RunReport, folder: Path) -> Callable[[], list[Notice] | None]:

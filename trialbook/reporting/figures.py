@@ -23,24 +23,30 @@ class ReportFigure:
 
 def report_figure(path: Path) -> ReportFigure:
     with Image.open(path) as opened:
-        layout, image = json.loads(opened.info[LAYOUT_KEY]), opened.convert("RGB")
+        layout = json.loads(opened.info[LAYOUT_KEY])
+        image = opened.convert("RGB")
 
     def cut(left: float, top: float, right: float, bottom: float) -> Image.Image:
         box = left, top, min(right, image.width / DPI), min(bottom, image.height / DPI)
         return image.crop(tuple(round(DPI * each) for each in box))  # type: ignore[arg-type]
 
     panels, columns, across, down, gap_x, gap_y, left, bottom, head, right = layout["grid"]
-    top, rows = layout["top"], math.ceil(panels / columns)
+    top = layout["top"]
+    rows = math.ceil(panels / columns)
     if columns == 1 or layout["right"] <= _WIDEST_WHOLE:
         pieces = [cut(0, top, layout["right"], math.inf)]
     else:
         # Panels with no room for their own labels borrow those at the picture's left and bottom.
-        own_left, own_bottom = gap_x >= left - 0.2, rows == 1 or gap_y >= bottom + 0.15
-        beyond, pieces = 0.12 if own_left else min(gap_x - 0.02, max(right, 0.1)), []
+        own_left = gap_x >= left - 0.2
+        own_bottom = rows == 1 or gap_y >= bottom + 0.15
+        beyond = 0.12 if own_left else min(gap_x - 0.02, max(right, 0.1))
+        pieces = []
         for number in range(panels):
             row, column = divmod(number, columns)
-            x, y = left + column * (across + gap_x), top + row * (down + gap_y)
-            end, foot = y + head + down, top + (rows - 1) * (down + gap_y) + head + down
+            x = left + column * (across + gap_x)
+            y = top + row * (down + gap_y)
+            end = y + head + down
+            foot = top + (rows - 1) * (down + gap_y) + head + down
             under = (x, end) if own_bottom else (left, foot)
             parts = [
                 [

@@ -19,7 +19,8 @@ from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.terminal import interval_text, segment_rows
 from trialbook.rounding import shown
 
-_MISTAKES_LISTED, _FEATURES_LISTED = 10, 4
+_MISTAKES_LISTED = 10
+_FEATURES_LISTED = 4
 
 
 def write_report(report: RunReport, folder: Path) -> None:

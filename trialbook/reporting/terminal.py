@@ -32,7 +32,9 @@ def check_lines(dataset: "Dataset") -> list[str]:
 
 def run_lines(report: "RunReport") -> list[str]:
     evaluated = report.evaluated
-    table, task, scores = evaluated.table, evaluated.task, evaluated.metrics
+    table = evaluated.table
+    task = evaluated.task
+    scores = evaluated.metrics
     lines = [
         f"{table.name}, predicting {table.target!r}: {evaluated.split.description}",
         *table.notes,
@@ -90,7 +92,8 @@ def segment_rows(segments: Sequence[dict[str, Any]], task: "Task") -> list[list[
 
 
 def _leaderboard(report: "RunReport") -> list[str]:
-    board, task = report.leaderboard, report.evaluated.task
+    board = report.leaderboard
+    task = report.evaluated.task
     assert board
     rows = [
         [
@@ -116,7 +119,8 @@ def _leaderboard(report: "RunReport") -> list[str]:
 
 
 def interval_text(metrics: dict[str, float], key: str) -> str:
-    low, high = metrics.get(f"{key}_low", -math.inf), metrics.get(f"{key}_high", math.inf)
+    low = metrics.get(f"{key}_low", -math.inf)
+    high = metrics.get(f"{key}_high", math.inf)
     return f"{shown(low, 3)} to {shown(high, 3)}"
 
 

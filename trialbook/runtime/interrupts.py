@@ -28,7 +28,8 @@ class _Handler:
 
     def __call__(self, number: int, frame: Any) -> None:
         if self.received is None:
-            self.received, self._when = number, time.monotonic()
+            self.received = number
+            self._when = time.monotonic()
             if not self.deferring:
                 self.check()
         elif time.monotonic() - self._when > _ECHO_SECONDS:

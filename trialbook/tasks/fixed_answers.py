@@ -10,7 +10,9 @@ class FixedClassifier(ClassifierMixin, BaseEstimator):
     def __init__(
         self, predicted: np.ndarray, probabilities: np.ndarray, classes: np.ndarray
     ) -> None:
-        self.predicted, self.probabilities, self.classes = predicted, probabilities, classes
+        self.predicted = predicted
+        self.probabilities = probabilities
+        self.classes = classes
         self.classes_ = classes
 
     def predict(self, X: Any) -> np.ndarray:

@@ -14,7 +14,8 @@ from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 
 Z = float(special.ndtri(0.975))
-_DRAWS, _MOST_DRAWN = 400, 3000
+_DRAWS = 400
+_MOST_DRAWN = 3000
 
 
 def unit_sums(terms: np.ndarray, units: np.ndarray | None) -> np.ndarray:
@@ -46,7 +47,8 @@ def share_interval(
     """
     assert metric.influence
     sums = unit_sums(metric.influence(predictions), units)
-    count, variance = len(sums), float(sums @ sums)
+    count = len(sums)
+    variance = float(sums @ sums)
     most = most or 1 / (predictions.shares**2).sum()
     if variance < 1e-18:  # with no error to measure it from, the evidence is the rows or groups
         rows = min(most, count)
@@ -67,7 +69,8 @@ def skewed_interval(value: float, sums: np.ndarray) -> tuple[float, float]:
     """
     if value <= 0 or not (squares := (sums / value) ** 2).any():
         return value, value
-    count, variance = len(sums), squares.sum()
+    count = len(sums)
+    variance = squares.sum()
     freedom = 2 * variance**2 / max(((squares - variance / count) ** 2).sum(), 1e-300)
     t = student(np.clip(freedom, 2, max(count - 1, 2)) + 1)
     spread = math.exp(min(t * math.sqrt(variance * count / (count - 1)), 50))
@@ -89,7 +92,8 @@ def bootstrap_interval(
 ) -> tuple[float, float]:
     """The percentile bootstrap of rows or whole groups. Of many rows, fewer are drawn, and the
     interval is narrowed by the root of their share."""
-    random, rows = np.random.default_rng(0), np.arange(len(predictions))
+    random = np.random.default_rng(0)
+    rows = np.arange(len(predictions))
     members = None if units is None else np.split(units.argsort(), np.bincount(units).cumsum()[:-1])
     count = len(rows) if members is None else len(members)
     size = min(count, max(count * _MOST_DRAWN // len(rows), 30))

@@ -49,10 +49,8 @@ def usable_experiment(client: MlflowClient, name: str) -> tuple[str, list[Notice
     artifacts would go to the folder that the store came from."""
     found = client.get_experiment_by_name(name)
     if not found:
-        file, stem = (
-            sqlite_file(client.tracking_uri),
-            re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[:40],
-        )
+        file = sqlite_file(client.tracking_uri)
+        stem = re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[:40]
         location = (
             str(file.parent / ARTIFACTS / f"{stem}-{uuid.uuid4().hex[:6]}".lstrip("-"))
             if file

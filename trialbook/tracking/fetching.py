@@ -52,7 +52,8 @@ def fetch_model(uri: str) -> FetchedModel:
     from trialbook.tracking.serving import open_model
 
     remedy = "Give the model URI that a run printed, from the folder or the store that it used."
-    in_store, shown_uri = uri.startswith(("models:", "runs:")), without_passwords(uri)
+    in_store = uri.startswith(("models:", "runs:"))
+    shown_uri = without_passwords(uri)
     with asking(f"The model {uri}", remedy, in_store), tempfile.TemporaryDirectory() as scratch:
         location = _model_location(open_client(), uri) if in_store else uri
         root = _local(location) or Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch))
@@ -101,14 +102,12 @@ def find_run(client: mlflow.MlflowClient, given: str) -> Run:
     """By its id, the first characters of that, or its name."""
     if re.fullmatch(r"[0-9a-f]{32}", given):
         return client.get_run(given)
-    search, found = (
-        partial(
-            client.search_runs,
-            [each.experiment_id for each in all_experiments(client)],
-            max_results=100,
-        ),
-        [],
+    search = partial(
+        client.search_runs,
+        [each.experiment_id for each in all_experiments(client)],
+        max_results=100,
     )
+    found = []
     if re.fullmatch(r"[0-9a-f]{3,31}", given):
         found += [
             run
@@ -139,7 +138,8 @@ def stored_run(given: str) -> Iterator[tuple[Run, dict[str, Any], Path]]:
 
     with asking(f"The run {given}", _RUN_REMEDY, True), tempfile.TemporaryDirectory() as scratch:
         run = find_run(client := open_client(), given)
-        tags, run_id = run.data.tags, run.info.run_id
+        tags = run.data.tags
+        run_id = run.info.run_id
         if tags.get(KIND_TAG) == "trial":
             raise InputError(
                 f"The run {run_id} is a trial, which has no model. Rerun its study, "
@@ -151,7 +151,8 @@ def stored_run(given: str) -> Iterator[tuple[Run, dict[str, Any], Path]]:
                 f"{_RUN_REMEDY}"
             )
         if not (folder := _local(run.info.artifact_uri)):
-            folder, present = Path(scratch), {each.path for each in client.list_artifacts(run_id)}
+            folder = Path(scratch)
+            present = {each.path for each in client.list_artifacts(run_id)}
             for name in present & {RECIPE_FILE, TEST_FILE, OUT_OF_FOLD_FILE}:
                 client.download_artifacts(run_id, name, scratch)
         recipe = json.loads((folder / RECIPE_FILE).read_text("utf-8"))
@@ -161,7 +162,8 @@ def stored_run(given: str) -> Iterator[tuple[Run, dict[str, Any], Path]]:
 
 def present_path(path: str | None, run: Run) -> str | None:
     """A file that the run read, where it is now if it has moved with the store."""
-    artifacts, file = local_path(run.info.artifact_uri), sqlite_file(mlflow.get_tracking_uri())
+    artifacts = local_path(run.info.artifact_uri)
+    file = sqlite_file(mlflow.get_tracking_uri())
     if (
         not path
         or os.path.exists(path)
@@ -198,7 +200,8 @@ def fetch_logged_run(given: str) -> "LoggedRun":
 
 def scores_at_test(fetched: FetchedModel) -> tuple[dict[str, float], str | None]:
     """A model's test scores, and its id if this store has it."""
-    scores, model_id = fetched.metadata.get("test_metrics", {}), None
+    scores = fetched.metadata.get("test_metrics", {})
+    model_id = None
     with suppress(InputError), asking("The model's run", "", True):
         client = open_client()
         model_id = fetched.model_id and client.get_logged_model(fetched.model_id).model_id
@@ -208,7 +211,8 @@ def scores_at_test(fetched: FetchedModel) -> tuple[dict[str, float], str | None]
 
 @contextmanager
 def asking(what: str, remedy: str, needs_store: bool) -> Iterator[None]:
-    what, file = without_passwords(what), sqlite_file(mlflow.get_tracking_uri())
+    what = without_passwords(what)
+    file = sqlite_file(mlflow.get_tracking_uri())
     if needs_store and file and not file.exists():
         raise InputError(f"{what} cannot be found: there is no store at {file}. {remedy}")
     try:

@@ -63,7 +63,8 @@ def list_runs(
 
 
 def _described(run: Run) -> dict[str, Any]:
-    tags, datasets = run.data.tags, run.inputs.dataset_inputs if run.inputs else []
+    tags = run.data.tags
+    datasets = run.inputs.dataset_inputs if run.inputs else []
     return {
         "run_id": run.info.run_id,
         "name": run.info.run_name,

@@ -75,7 +75,8 @@ def run_link(experiment_id: str, run_id: str) -> str:
 def beside_store(location: str) -> Path | None:
     """Where artifacts that were recorded elsewhere would lie beside a local store. MLflow records
     absolute paths, so they still name the old place after its folder is moved or copied."""
-    file, path = sqlite_file(tracking_uri()), local_path(location)
+    file = sqlite_file(tracking_uri())
+    path = local_path(location)
     if (
         not (file and path and (root := folder_of_store(path)))
         or root.resolve() == file.parent.resolve()

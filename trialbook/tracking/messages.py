@@ -6,7 +6,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from trialbook.errors import Notice
 
 KEY_TAG = "trialbook.key"  # identifies a run across processes and resumes, before it has an id
-KIND_TAG, MODEL_TAG, NOTE_TAG = "trialbook.kind", "trialbook.model_uri", "trialbook.note"
+KIND_TAG = "trialbook.kind"
+MODEL_TAG = "trialbook.model_uri"
+NOTE_TAG = "trialbook.note"
 TEST_ROWS_TAG = "trialbook.test_rows"
 DESCRIPTION_TAG = "mlflow.note.content"
 

@@ -34,7 +34,8 @@ def log_model(client: mlflow.MlflowClient, experiment: str, run_id: str, model: 
         params=ParamSchema([ParamSpec("explain", "long", 0), ParamSpec("top", "string", "")])
     )
     with tempfile.TemporaryDirectory() as scratch:
-        code, folder = Path(scratch, "trialbook.zip"), Path(scratch, "model")
+        code = Path(scratch, "trialbook.zip")
+        folder = Path(scratch, "model")
         code.write_bytes(_source())
         mlflow.pyfunc.save_model(
             folder,
@@ -54,11 +55,9 @@ def log_model(client: mlflow.MlflowClient, experiment: str, run_id: str, model: 
 
 
 def register(client: mlflow.MlflowClient, run_id: str, message: Register) -> str:
-    (name, _, alias), model_uri, description = (
-        message.name.partition("@"),
-        message.model_uri,
-        message.description[:5000],
-    )
+    (name, _, alias) = message.name.partition("@")
+    model_uri = message.model_uri
+    description = message.description[:5000]
     with suppress(MlflowException):  # it exists; any other trouble shows in the next call
         client.create_registered_model(
             name,
@@ -83,7 +82,8 @@ def register(client: mlflow.MlflowClient, run_id: str, message: Register) -> str
 
 @cache
 def _source() -> bytes:
-    root, packed = Path(trialbook.__file__).parent, BytesIO()
+    root = Path(trialbook.__file__).parent
+    packed = BytesIO()
     with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
         for file in sorted(root.rglob("*")):
             if file.suffix in (".py", ".html", ".css"):

@@ -75,12 +75,10 @@ class _PendingRun:
 
 class Publisher:
     def __init__(self, call: Invocation, dataset: Dataset, scratch: Path) -> None:
-        self._call, self._tracker, self._dataset, self._scratch = (
-            call,
-            call.tracker,
-            dataset,
-            scratch,
-        )
+        self._call = call
+        self._tracker = call.tracker
+        self._dataset = dataset
+        self._scratch = scratch
         self._runs: dict[str, _PendingRun] = {}
         settings = dataset.settings
         self._common = {
@@ -99,7 +97,8 @@ class Publisher:
         evaluates: str | None = None,
         **own: Any,
     ) -> Future[Opened]:
-        table, settings = self._dataset.table, self._dataset.settings
+        table = self._dataset.table
+        settings = self._dataset.settings
         tags = (
             {f"trialbook.{name}": value for name, value in own.items()}
             | kind_tags(kind)
@@ -145,7 +144,9 @@ class Publisher:
         self, key: str, report: RunReport, seconds: float = math.inf, register: bool = False
     ) -> None:
         """Add the pictures, within `seconds`, and the other files, and end the run."""
-        run, settings, tracker = self._runs[key], self._dataset.settings, self._tracker
+        run = self._runs[key]
+        settings = self._dataset.settings
+        tracker = self._tracker
         if (notices := run.drawn_elsewhere()) is not None:
             report.warnings += notices
         elif settings.plots:
@@ -154,13 +155,13 @@ class Publisher:
             report.warnings += draw(report, run.folder, time.monotonic() + seconds)
         _write_results(report, run.folder)
         assert run.logged
-        opened, logged = tracker.result(run.opened), tracker.result(run.logged)
-        report.run_id, report.model_uri, report.command = (
-            opened.run_id,
-            logged.model_uri or report.model_uri,
-            self._call.command,
-        )
-        report.link, report.ui_command = run_link(opened.experiment_id, opened.run_id), ui_command()
+        opened = tracker.result(run.opened)
+        logged = tracker.result(run.logged)
+        report.run_id = opened.run_id
+        report.model_uri = logged.model_uri or report.model_uri
+        report.command = self._call.command
+        report.link = run_link(opened.experiment_id, opened.run_id)
+        report.ui_command = ui_command()
         report.warnings += opened.warnings
         if logged.stale:
             message = (
@@ -192,7 +193,8 @@ class Publisher:
         self, key: str, conclusion: str, notices: list[Notice], drift: list[Notice]
     ) -> Opened:
         """For later rows that have no labels."""
-        run, settings = self._runs[key], self._dataset.settings
+        run = self._runs[key]
+        settings = self._dataset.settings
         for name, each in (("warnings.json", notices), ("drift.json", drift)):
             write_json(run.folder / name, [asdict(notice) for notice in each])
         if settings.plots:
@@ -209,7 +211,9 @@ class Publisher:
         self._tracker.send(CloseRun(key, None, run_description(reason, [], None), "FAILED"))
 
     def _saved(self, report: RunReport, run_folder: Path) -> SavedModel:
-        evaluated, saver, model = report.evaluated, EstimatorSaver(), report.evaluated.logged_model
+        evaluated = report.evaluated
+        saver = EstimatorSaver()
+        model = report.evaluated.logged_model
         folder = Path(tempfile.mkdtemp(dir=self._scratch), "model")
         save_model(model, folder, saver)
         for name, describe in ((SCHEMA_FILE, schema_of), (EXAMPLE_FILE, example_request)):
@@ -276,7 +280,8 @@ def publish_alone(
     **tags: Any,
 ) -> None:
     """A run with no trials and no other runs beneath it."""
-    key, evaluated = uuid.uuid4().hex, report.evaluated
+    key = uuid.uuid4().hex
+    evaluated = report.evaluated
     with publishing(call, evaluated.dataset) as publisher:
         publisher.open(
             key, kind, f"{evaluated.title} on {evaluated.table.name}", evaluates=evaluates, **tags
@@ -309,7 +314,8 @@ def _write_results(report: RunReport, folder: Path) -> None:
 
 def _test_rows(dataset: Dataset) -> str:
     """The same for the same test rows, whatever columns the table gains or loses."""
-    rows, table = dataset.split.test, dataset.table
+    rows = dataset.split.test
+    table = dataset.table
     keys = (
         table.row_numbers[rows].tobytes()
         if dataset.ids is None

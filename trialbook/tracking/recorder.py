@@ -49,7 +49,8 @@ from trialbook.tracking.store import open_client
 from trialbook.tracking.tracker import StoreError
 from trialbook.tracking.trial_runs import TrialRuns
 
-_FINGERPRINT_TAG, _PROCESS_TAG = "trialbook.fingerprint", "trialbook.process"
+_FINGERPRINT_TAG = "trialbook.fingerprint"
+_PROCESS_TAG = "trialbook.process"
 _MANY_RUNS = 10  # on the same test rows
 _WORTH_WAITING = (408, 429)  # of the statuses below 500
 
@@ -76,7 +77,9 @@ def dispatch(name: str, message: Message, again: bool) -> Any:
 
 def keep_killed(run_id: str, launcher: int) -> None:
     """Once we have ended, `mlflow run` marks its run as failed, whatever we marked it as."""
-    client, deadline, waiting = open_client(), time.monotonic() + 10, True
+    client = open_client()
+    deadline = time.monotonic() + 10
+    waiting = True
     while waiting:
         waiting = psutil.pid_exists(launcher) and time.monotonic() < deadline
         if client.get_run(run_id).info.status == "FAILED":
@@ -116,13 +119,15 @@ class Recorder:
     def _connect(self, message: Connect) -> None:
         self._client = open_client()
         self._launched = None if message.launched in _LAUNCHED_RUNS_TAKEN else message.launched
-        self._nesting, self._experiment_name = message.nesting, message.experiment
+        self._nesting = message.nesting
+        self._experiment_name = message.experiment
         self._tags = resolve_tags()
         self._experiments = all_experiments(self._client)
 
     @handle.register
     def _open_run(self, opening: OpenRun) -> Opened:
-        parent, warnings = self._runs[opening.parent] if opening.parent else None, list[Notice]()
+        parent = self._runs[opening.parent] if opening.parent else None
+        warnings: list[Notice] = []
         tags = opening.content.tags | {KEY_TAG: opening.key, MLFLOW_RUN_NAME: opening.name}
         if not parent:
             self._end_abandoned_runs()
@@ -167,13 +172,15 @@ class Recorder:
 
     @handle.register
     def _log_result(self, message: LogResult) -> Logged:
-        run, model = self._runs[message.key], message.model
+        run = self._runs[message.key]
+        model = message.model
         if not model:
             self._write(run, message.data)
             return Logged("", [])
         logged = self._client.get_run(run.id).data
         run.params |= logged.params
-        tags, params = logged.tags, as_strings(message.data.params)
+        tags = logged.tags
+        params = as_strings(message.data.params)
         stale = [name for name in params if run.params.get(name, params[name]) != params[name]]
         if tags.get(_FINGERPRINT_TAG) == model.fingerprint:
             return Logged(tags[MODEL_TAG], stale)

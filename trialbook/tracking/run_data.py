@@ -22,10 +22,8 @@ def warning_tags(notices: Sequence[Notice]) -> dict[str, Any]:
 
 
 def trial_run(family: str, record: TrialRecord, task: Task, common: dict[str, Any]) -> TrialRun:
-    tags, metric = (
-        kind_tags("trial") | {"trial.number": record.number, "trial.state": record.state},
-        task.metric,
-    )
+    tags = kind_tags("trial") | {"trial.number": record.number, "trial.state": record.state}
+    metric = task.metric
     tags |= {
         name: value
         for name, value in (("trial.reason", record.reason), ("trial.rows", record.rows))
@@ -44,7 +42,8 @@ def trial_run(family: str, record: TrialRecord, task: Task, common: dict[str, An
     )
     # A user's function may sample under other names than its estimator's.
     params = {"family": family} | record.sampled | record.params | common
-    name, failed = f"{family} trial {record.number}", record.state == "failed"
+    name = f"{family} trial {record.number}"
+    failed = record.state == "failed"
     return TrialRun(
         record.number,
         name,
@@ -65,7 +64,9 @@ def model_params(report: RunReport) -> dict[str, Any]:
 
 
 def run_data(report: RunReport, as_params: bool) -> RunData:
-    evaluated, study, params = report.evaluated, report.study, model_params(report)
+    evaluated = report.evaluated
+    study = report.study
+    params = model_params(report)
     data = RunData(
         params if as_params else {},
         dict(evaluated.metrics),
@@ -91,7 +92,8 @@ def run_description(verdict: str, notices: Sequence[Notice], note: str | None) -
 
 
 def model_description(report: RunReport) -> str:
-    table, uri = report.evaluated.table, report.model_uri
+    table = report.evaluated.table
+    uri = report.model_uri
     what = f"{report.evaluated.title} predicts {table.target!r} in {table.name}. {report.verdict}"
     return (
         f"{_plain(what)[:4000]}\n\n"

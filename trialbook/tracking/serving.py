@@ -66,11 +66,14 @@ class ServedModel:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Its warnings go to the logger `trialbook`."""
-        model, params = self._model, params or {}
+        model = self._model
+        params = params or {}
         try:
             frame = model.as_frame(model_input)
             rows, doubts = model.read(frame)
-            raw, monitor, index = model.raw_outputs(rows), monitor_of(model), frame.index
+            raw = model.raw_outputs(rows)
+            monitor = monitor_of(model)
+            index = frame.index
             monitor.add(rows, raw)
             for notice in [
                 *doubts,
@@ -78,17 +81,16 @@ class ServedModel:
                 *monitor.warnings(partial(reliance_of, model)),
             ]:
                 _LOG.warning("warning [%s]: %s", notice.code, inert(notice.message))
-            outputs, answers = model.decision.calibrate(raw), {}
+            outputs = model.decision.calibrate(raw)
+            answers = {}
             if top := params.get("top"):
                 best = np.argsort(-ranking_scores(model, outputs), kind="stable")[
                     : top_count(top, len(rows))
                 ]
-                rows, outputs, index, answers = (
-                    rows.take(best),
-                    outputs[best],
-                    index[best],
-                    {"position": best},
-                )
+                rows = rows.take(best)
+                outputs = outputs[best]
+                index = index[best]
+                answers = {"position": best}
             answers |= answer_columns(model, rows, outputs, check_explain(params.get("explain", 0)))
         except InputError as error:
             raise _BadRequest.invalid_parameter_value(str(error)) from None

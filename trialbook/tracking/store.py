@@ -75,7 +75,8 @@ def analyze_if_large(file: Path) -> None:
 
 def _guarding_schema(file: Path) -> mlflow.MlflowClient:
     """A newer MLflow migrates a store as it opens it, and no older one can open it after."""
-    found, own = _revision(file), _own_revision()
+    found = _revision(file)
+    own = _own_revision()
     if found in (own, None):
         return mlflow.MlflowClient()
     copy = file.with_name(f"{file.name}.{found}.bak")

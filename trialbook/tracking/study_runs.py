@@ -39,7 +39,8 @@ class StudyRuns:
 
     def open(self, label: str) -> None:
         """Under a lock, so that processes that start together find the same runs."""
-        session, table = self.session, self.session.dataset.table.name
+        session = self.session
+        table = self.session.dataset.table.name
         tags: dict[str, Any] = {"study": session.name, "metric": session.dataset.task.metric.name}
         parent = self.key() if self.comparing else None
         session.store.locks.acquire("runs")
@@ -91,17 +92,16 @@ def run_study(
     label: str = "",
 ) -> Iterator[StudyRuns]:
     """Run the trials, then yield with the study still open."""
-    settings, tracker = dataset.settings, call.tracker
+    settings = dataset.settings
+    tracker = call.tracker
     clock = Clock(call.started, settings.seconds or math.inf)
     tracker.deadline = time.monotonic() + clock.overtime_left
     with (
         open_study(dataset, fold_cache, spaces, comparing, clock, studies_folder()) as session,
         publishing(call, dataset) as publisher,
     ):
-        resume, runs = (
-            how_to_resume(call.command, session.name, bool(settings.study)),
-            StudyRuns(session, publisher, comparing),
-        )
+        resume = how_to_resume(call.command, session.name, bool(settings.study))
+        runs = StudyRuns(session, publisher, comparing)
         if not settings.study:
             say(f"This study is stored as it runs. {resume}")
         runs.open(label)

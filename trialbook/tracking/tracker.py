@@ -29,7 +29,8 @@ _DISPATCH = "trialbook.tracking.recorder:dispatch"
 _KEEP_KILLED = "trialbook.tracking.recorder:keep_killed"
 _PREPARE = "trialbook.tracking.store:prepare_own_process"
 _PATIENCE_SECONDS = 30  # with a server that is away, once there is nothing else to do
-_SECONDS_A_CALL, _SECONDS_A_REMOTE_CALL = 0.01, 0.08
+_SECONDS_A_CALL = 0.01
+_SECONDS_A_REMOTE_CALL = 0.08
 
 # We retry for ourselves: MLflow would block for minutes, and could create a run twice.
 _ENVIRONMENT = {
@@ -51,14 +52,19 @@ class StoreUnusable(InputError):
 
 class Tracker:
     def __init__(self, experiment: str | None) -> None:
-        self._name, self._uri = uuid.uuid4().hex, without_passwords(tracking_uri())
-        self._stack, self._executor, self._closed = ExitStack(), SerialExecutor(), threading.Event()
+        self._name = uuid.uuid4().hex
+        self._uri = without_passwords(tracking_uri())
+        self._stack = ExitStack()
+        self._executor = SerialExecutor()
+        self._closed = threading.Event()
         self._pending: deque[Future] = deque()
         self._failure: InputError | None = None
         self._away_since: float | None = None
-        self._reached, self._reason = False, ""
+        self._reached = False
+        self._reason = ""
         self._openings: list[Future] = []
-        self._subprocess, nesting = None, None
+        self._subprocess = None
+        nesting = None
         if mlflow := sys.modules.get("mlflow"):
             self._stack.enter_context(impatient_mlflow())
             self._stack.enter_context(_without_autologging())
@@ -154,7 +160,8 @@ class Tracker:
             except Exception as error:  # nobody may be waiting on this call to hear of it
                 self._failure = self._refusal(one_line(error))
             else:
-                self._reached, self._away_since = True, None
+                self._reached = True
+                self._away_since = None
                 return value
         raise self._failure
 
@@ -191,7 +198,8 @@ def _without_autologging() -> AbstractContextManager:
 @contextmanager
 def impatient_mlflow() -> Iterator[None]:
     """Apply `_ENVIRONMENT` to this process for a while, and put MLflow's log level back after."""
-    logger, added = logging.getLogger("mlflow"), _ENVIRONMENT.keys() - os.environ.keys()
+    logger = logging.getLogger("mlflow")
+    added = _ENVIRONMENT.keys() - os.environ.keys()
     level = logger.level
     os.environ.update({name: _ENVIRONMENT[name] for name in added})
     try:

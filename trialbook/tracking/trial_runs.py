@@ -19,7 +19,8 @@ class TrialRuns:
     """MLflow's client takes three calls a run and may be cut off between them."""
 
     def __init__(self, client: MlflowClient, study: RunInfo, tags: dict[str, str]) -> None:
-        self._client, self._study = client, study
+        self._client = client
+        self._study = study
         self._tags = tags | {MLFLOW_PARENT_RUN_ID: study.run_id}
         self._in_doubt = False
 
@@ -38,7 +39,8 @@ class TrialRuns:
             self._one_for_each()
 
     def _create(self, trial: TrialRun) -> None:
-        tags, experiment = as_strings(self._tags | trial.content.tags), self._study.experiment_id
+        tags = as_strings(self._tags | trial.content.tags)
+        experiment = self._study.experiment_id
         self._complete(self._client.create_run(experiment, trial.start, tags, trial.name), trial)
 
     def _complete(self, run: Run, trial: TrialRun) -> None:

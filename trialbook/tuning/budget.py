@@ -97,7 +97,9 @@ class Budget(InOrder):
         settings: Settings,
         backlog_seconds: Callable[[], float],
     ) -> None:
-        self._clock, self._searches, self._fold_cache = clock, searches, fold_cache
+        self._clock = clock
+        self._searches = searches
+        self._fold_cache = fold_cache
         self._backlog_seconds = backlog_seconds
         self._fold_rows = fold_cache.folds.most_fitted
         self._earlier = {search: len(search.records) for search in searches}  # before a resume
@@ -223,15 +225,18 @@ class Budget(InOrder):
         level = max(
             (record for record in search.records if record.score), key=self._rows, default=best
         )
-        order, cost = TrialRequest(search, level.rows, left), best.seconds
+        order = TrialRequest(search, level.rows, left)
+        cost = best.seconds
         cost *= (self._rows(level) / self._rows(best)) ** _GROWTH
-        promise, boost = self._promise(search), 1.0
+        promise = self._promise(search)
+        boost = 1.0
         if level.rows:
             affordable = level.rows * (0.5 * max(promise, 0.06) * left / cost) ** (1 / _GROWTH)
             rows = int(min(affordable, 16 * level.rows))
             if rows >= min(2 * level.rows, 0.8 * self._fold_rows):
                 more = None if rows >= 0.8 * self._fold_rows else rows
-                order, boost = TrialRequest(search, more, left, best.sampled), 3
+                order = TrialRequest(search, more, left, best.sampled)
+                boost = 3
         # A family that can stop early makes use of less time than its best trial took.
         needed = 0.5 * cost if search.space.family.averages_folds else cost
         if needed > left or (not order.sampled and self._is_done(search, _IDLE_TRIALS)):

@@ -29,11 +29,13 @@ class _Delivery(distributed.WorkerPlugin):
     """The scheduler gives this to each worker once, also to one that joins or restarts later."""
 
     def __init__(self, key: str, fold_cache: FoldCache) -> None:
-        self.name, self.fold_cache = key, fold_cache
+        self.name = key
+        self.fold_cache = fold_cache
 
     def setup(self, worker: Any) -> None:
         quieten_solvers()
-        self._stop, self._fold_caches = threading.Event(), dict[int, FoldCache]()
+        self._stop = threading.Event()
+        self._fold_caches = dict[int, FoldCache]()
 
     def teardown(self, worker: Any) -> None:
         self._stop.set()
@@ -53,7 +55,8 @@ class _Recall(distributed.SchedulerPlugin):
     """Takes the table off the cluster when its client leaves, even by `kill -9`."""
 
     def __init__(self, key: str, client: str) -> None:
-        self.name, self._client = key, client
+        self.name = key
+        self._client = client
 
     def remove_client(self, scheduler: Any, client: str) -> None:
         if client == self._client:
@@ -69,9 +72,11 @@ def _run(key: str, job: bytes) -> bytes:
 
 class ClusterRunner(Runner):
     def __init__(self, fold_cache: FoldCache, address: str) -> None:
-        self._key, self._address = f"trialbook-{uuid.uuid4().hex}", without_passwords(address)
+        self._key = f"trialbook-{uuid.uuid4().hex}"
+        self._address = without_passwords(address)
         self._tasks: dict[Future, distributed.Future] = {}
-        self._threads, self._counted = -1, -math.inf
+        self._threads = -1
+        self._counted = -math.inf
         try:
             self._client = distributed.Client(address, timeout=5, set_as_default=False)
         except (OSError, ValueError, RuntimeError) as error:
@@ -96,7 +101,8 @@ class ClusterRunner(Runner):
                 raise self._unreachable(error) from None
             if self._threads and not threads:
                 say(f"Waiting for a worker to join {self._address}.")
-            self._threads, self._counted = threads, time.monotonic()
+            self._threads = threads
+            self._counted = time.monotonic()
         return self._threads
 
     def submit(self, job: Job) -> Future:
@@ -130,7 +136,8 @@ class ClusterRunner(Runner):
     def close(self) -> None:
         """A cluster that is gone has nothing left to tidy, and its loss needs no traceback."""
         logger = logging.getLogger("distributed.client")
-        disabled, logger.disabled = logger.disabled, True
+        disabled = logger.disabled
+        logger.disabled = True
         with suppress(Exception):
             self._client.close(timeout=2)
         logger.disabled = disabled

@@ -42,7 +42,8 @@ class FileLocks(Locks):
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._turn = folder, Lock()
+        self._folder = folder
+        self._turn = Lock()
         self._files: dict[str, BinaryIO] = {}
 
     def try_acquire(self, name: str) -> bool:
@@ -69,7 +70,8 @@ class PostgresLocks(Locks):
     its machine going silent."""
 
     def __init__(self, engine: Any, scope: str) -> None:
-        self._scope, self._turn = scope, Lock()
+        self._scope = scope
+        self._turn = Lock()
         self._connection = engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         for setting in ("idle = 30", "interval = 10", "count = 3"):
             self._connection.exec_driver_sql(f"SET tcp_keepalives_{setting}")

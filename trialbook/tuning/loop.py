@@ -101,7 +101,8 @@ class Loop:
         except Exception as error:
             pruned = isinstance(error, optuna.TrialPruned)
             record = TrialRecord("pruned" if pruned else "failed", params=trial.params)
-            record.reason, record.started = failure(error), time.time()
+            record.reason = failure(error)
+            record.started = time.time()
             self._finish(order.search, trial, TrialResult(record))
         else:
             with ExitStack() as unless_sent:
@@ -127,7 +128,8 @@ class Loop:
                         self.study_store.requeue(*key)
                         del self._running[future]
                         continue
-                    record.state, record.out_of_time = "failed", False
+                    record.state = "failed"
+                    record.out_of_time = False
                     record.reason = f"Its worker died, perhaps for lack of memory: {error}."
             elif seconds > running.job.seconds + _GRACE_SECONDS:
                 self.runner.abandon(future)
@@ -135,7 +137,8 @@ class Loop:
                 continue
             if not record.started:
                 record.params = describe(running.job.params)
-                record.started, record.seconds = time.time() - seconds, seconds
+                record.started = time.time() - seconds
+                record.seconds = seconds
             self._finish(running.search, running.trial, result)
             del self._running[future]
 

@@ -54,18 +54,17 @@ class ThreadRunner(Runner):
     slots = 1
 
     def __init__(self, fold_cache: FoldCache) -> None:
-        self._fold_cache, self._executor, self._stop = (
-            fold_cache,
-            SerialExecutor(),
-            threading.Event(),
-        )
+        self._fold_cache = fold_cache
+        self._executor = SerialExecutor()
+        self._stop = threading.Event()
 
     def submit(self, job: Job) -> Future:
         return self._executor.submit(job, self._fold_cache, self._stop)
 
     def abandon(self, future: Future) -> None:
         self.close()
-        self._executor, self._stop = SerialExecutor(), threading.Event()
+        self._executor = SerialExecutor()
+        self._stop = threading.Event()
 
     def close(self) -> None:
         self._stop.set()
@@ -75,7 +74,8 @@ class ThreadRunner(Runner):
 
 class _Worker:
     def __init__(self, key: str, fold_cache: FoldCache) -> None:
-        self._key, self._executor = key, SerialExecutor()
+        self._key = key
+        self._executor = SerialExecutor()
         self._subprocess = Subprocess({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
         self.loading = self._executor.submit(
             self._subprocess.call, f"{__name__}:receive", key, fold_cache

@@ -22,7 +22,8 @@ class TrialSampler(TPESampler):
     def __init__(self, seed: int, number: int, given: Params, windows: Windows) -> None:
         own_seed = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
         super().__init__(seed=own_seed, n_startup_trials=6)
-        self._given, self._windows = given, windows
+        self._given = given
+        self._windows = windows
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial

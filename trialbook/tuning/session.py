@@ -90,7 +90,8 @@ def open_study(
     folder: Path,
 ) -> Iterator[StudySession]:
     """Its journal is in `folder`, unless --storage names another place."""
-    settings, task = dataset.settings, dataset.task
+    settings = dataset.settings
+    task = dataset.task
     if clock.left <= 0:
         raise clock.too_small(f"starting and reading took {clock.seconds - clock.left:.1f} s")
     families = [space.name for space in spaces]

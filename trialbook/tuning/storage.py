@@ -113,7 +113,8 @@ class _Journal(JournalFileBackend):
 
     def __init__(self, path: Path, locks: Locks) -> None:
         super().__init__(str(path))
-        self._path, self._locks = path, locks
+        self._path = path
+        self._locks = locks
 
     def append_logs(self, logs: list[dict[str, Any]]) -> None:
         lines = "".join(json.dumps(log, separators=(",", ":")) + "\n" for log in logs)

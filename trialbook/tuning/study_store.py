@@ -24,7 +24,9 @@ from trialbook.tuning.space import Space
 from trialbook.tuning.storage import open_storage
 from trialbook.versions import FORMAT, check_format
 
-_STUDY, _OWNER, _RECORD = "trialbook", "trialbook.owner", "trialbook.record"
+_STUDY = "trialbook"
+_OWNER = "trialbook.owner"
+_RECORD = "trialbook.record"
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
@@ -75,8 +77,10 @@ class StudyStore:
     ) -> None:
         """`studies` gives each family's Optuna study name. `definition` is all that must stay
         the same for old and new trials to be comparable."""
-        self.locks, self._storage = locks, storage
-        self._owner, self._adopted = uuid.uuid4().hex, set[str]()
+        self.locks = locks
+        self._storage = storage
+        self._owner = uuid.uuid4().hex
+        self._adopted = set[str]()
         self._records: dict[str, list[TrialRecord | None]] = {family: [] for family in studies}
         self._unfinished: dict[str, set[int]] = {family: set() for family in studies}
         locks.acquire(self._owner)
@@ -92,7 +96,8 @@ class StudyStore:
             }
             check_format(stored["format"], f"The study {name!r}")
             refuse_differences(name, stored["definition"], definition)
-            self.key, self.named = stored["key"], stored["named"]
+            self.key = stored["key"]
+            self.named = stored["named"]
             self.studies = {
                 family: optuna.create_study(
                     storage=storage,
@@ -111,7 +116,8 @@ class StudyStore:
 
     def records(self, family: str) -> list[TrialRecord]:
         """The finished trials of all processes, by number."""
-        known, trials = self._records[family], self.trials(family)
+        known = self._records[family]
+        trials = self.trials(family)
         for trial in trials[len(known) :]:
             known.append(None)
             self._unfinished[family].add(trial.number)
@@ -138,7 +144,8 @@ class StudyStore:
             return trial
 
     def finish(self, trial: optuna.Trial, record: TrialRecord) -> None:
-        record.number, record.sampled = trial.number, trial.params
+        record.number = trial.number
+        record.sampled = trial.params
         value = record.score if record.state == "complete" else None
         # The lock proves that the trial is still ours: PostgreSQL drops all of a client's at once.
         with self.locks.holding("trials"):

@@ -43,8 +43,11 @@ class TrialJob:
     def __call__(self, fold_cache: FoldCache, stop: threading.Event) -> TrialResult:
         """Whatever goes wrong is in the record."""
         record = TrialRecord("failed", params=describe(self.params), rows=self.rows)
-        record.started, started = time.time(), time.monotonic()
-        task, folds, result = fold_cache.task, fold_cache.folds, TrialResult(record)
+        record.started = time.time()
+        started = time.monotonic()
+        task = fold_cache.task
+        folds = fold_cache.folds
+        result = TrialResult(record)
         family = get_family(self.family, task.name)
         pruner = Pruner(self.leader, task, folds) if self.leader else None
 
@@ -67,9 +70,13 @@ class TrialJob:
                         record, held, on_all.models(folds.per_pass) if keeps else ()
                     )
         except OutOfTime:
-            record.state, record.reason, record.out_of_time = "pruned", OUT_OF_TIME, True
+            record.state = "pruned"
+            record.reason = OUT_OF_TIME
+            record.out_of_time = True
         except Exception as error:
-            record.state, record.score, record.reason = "failed", None, failure(error)
+            record.state = "failed"
+            record.score = None
+            record.reason = failure(error)
         record.seconds = time.monotonic() - started
         return result
 
@@ -81,7 +88,9 @@ class TrialJob:
         pruner: Pruner | None,
         record: TrialRecord,
     ) -> None:
-        task, metric, bar = fold_cache.task, fold_cache.task.metric, self.screening_bar
+        task = fold_cache.task
+        metric = fold_cache.task.metric
+        bar = self.screening_bar
         held = extend_to(
             SCREENING_FOLDS, validation, fold_cache, rows, bar if metric is task.loss else None
         )
@@ -90,7 +99,8 @@ class TrialJob:
             return
         record.screening_loss = loss
         if pruner and bar is not None and loss >= bar:
-            record.state, record.score = "pruned", pruner.estimate(metric.sign * (loss - bar))
+            record.state = "pruned"
+            record.score = pruner.estimate(metric.sign * (loss - bar))
             record.params = record.params | validation.settled
             record.reason = f"It trailed earlier trials on a sample of {rows:,} rows a fold."
 
@@ -101,7 +111,9 @@ class TrialJob:
         pruner: Pruner | None,
         record: TrialRecord,
     ) -> OutOfFold | None:
-        task, metric, folds = fold_cache.task, fold_cache.task.metric, fold_cache.folds
+        task = fold_cache.task
+        metric = fold_cache.task.metric
+        folds = fold_cache.folds
         for done in stages(folds) if pruner else [len(folds)]:
             judge = pruner if done < len(folds) else None
             held = extend_to(
@@ -115,7 +127,8 @@ class TrialJob:
                 and (estimate := judge.estimate_if_lost(record.fold_scores[metric.name]))
                 is not None
             ):
-                record.state, record.score = "pruned", estimate
+                record.state = "pruned"
+                record.score = estimate
                 record.reason = f"It trailed trial {judge.leader.number} after {done} folds."
                 return None
         score = mean_score(record.fold_scores[metric.name])
@@ -126,7 +139,8 @@ class TrialJob:
                 else "The folds hold too few different values"
             )
             raise InputError(f"{why}, so {metric.title} is undefined.")
-        record.state, record.score = "complete", score
+        record.state = "complete"
+        record.score = score
         record.predict_seconds = sum(validation.predict_seconds) / sum(map(len, held.labels))
         return held
 

@@ -42,7 +42,9 @@ def evaluate_winner(
     session: StudySession, search: Search, to_come: Sequence[Search] = ()
 ) -> EvaluatedModel:
     """Refit the best setting, or with none, the first that was tried."""
-    dataset, best, held = session.dataset, search.best, best_predictions(session, search)
+    dataset = session.dataset
+    best = search.best
+    held = best_predictions(session, search)
     params = search.params_of(best) if best else search.untuned_params()
     decision, errors = (
         choose_decision(held, session.fold_cache) if held else (dataset.task.plain_decision(), None)
@@ -132,7 +134,8 @@ def _member_fits(
     A refit has seen more rows than a fold's model, and the other members average its noise away.
     One that outweighs them is averaged with its folds' models, which alone serve if time is short.
     """
-    on_sample, keeps_folds = search.record(number).rows, search.space.family.averages_folds
+    on_sample = search.record(number).rows
+    keeps_folds = search.space.family.averages_folds
     if winner and (on_sample or not keeps_folds or search.folds.forward):
         return [winner]
     refit = winner if winner and not winner.job.on_folds else _refit(session, search, number)
@@ -153,7 +156,8 @@ def _refit(session: StudySession, search: Search, number: int) -> FinalFit | Non
 
 
 def _mean_of_folds(session: StudySession, search: Search, number: int) -> FinalFit:
-    record, models = search.record(number), trial_result(session, search, number).models
+    record = search.record(number)
+    models = trial_result(session, search, number).models
     job = FinalFitJob(
         search.space.family.name, search.params_of(record), record.rows, on_folds=True
     )
@@ -165,7 +169,8 @@ def _mean_of_folds(session: StudySession, search: Search, number: int) -> FinalF
 def _with_fold_scores(evaluated: EvaluatedModel) -> EvaluatedModel:
     """For a model with no trial to take them from."""
     assert evaluated.out_of_fold
-    scores, loss = evaluated.task.fold_scores(evaluated.out_of_fold), evaluated.task.loss.name
+    scores = evaluated.task.fold_scores(evaluated.out_of_fold)
+    loss = evaluated.task.loss.name
     means = {f"cv_{name}": mean_score(each) for name, each in scores.items()}
     evaluated.metrics |= {name: value for name, value in means.items() if math.isfinite(value)}
     evaluated.curves[f"fold_{loss}"] = dict(enumerate(scores[loss]))

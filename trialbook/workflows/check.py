@@ -13,12 +13,11 @@ from trialbook.settings import Settings
 
 def check(source: Any, settings: Settings) -> CheckResult:
     dataset = prepare_dataset(source, settings)
-    table, warnings = dataset.table, list(dataset.warnings)
+    table = dataset.table
+    warnings = list(dataset.warnings)
     if settings.test_data is not None:
-        monitor, order = (
-            DriftMonitor(table.features, dataset.profile),
-            rank_features(table, dataset.split).features,
-        )
+        monitor = DriftMonitor(table.features, dataset.profile)
+        order = rank_features(table, dataset.split).features
         monitor.add(table.rows.take(dataset.split.test))
         warnings += monitor.warnings(lambda names: {name: -order.index(name) for name in names})
     counts = [int(np.count_nonzero(table.labels == k)) for k in range(len(table.classes))]

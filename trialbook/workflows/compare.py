@@ -28,9 +28,11 @@ from trialbook.tuning.winners import (
 
 
 def compare(call: Invocation, source: Any, families: Any) -> CompareResult:
-    settings, stored = call.settings, stored_study(call.settings, studies_folder())
+    settings = call.settings
+    stored = stored_study(call.settings, studies_folder())
     dataset = prepare_dataset(source, stored.settings(settings))
-    fold_cache, task = dataset.fold_cache(), dataset.task
+    fold_cache = dataset.fold_cache()
+    task = dataset.task
     wanted = families or [name for name in stored.families if name in FAMILIES]
     spaces = [
         stored.space(space) for space in spaces_to_compare(wanted, task, fold_cache.shape, settings)
@@ -41,7 +43,8 @@ def compare(call: Invocation, source: Any, families: Any) -> CompareResult:
         ) as drawing,
         run_study(call, dataset, fold_cache, spaces, comparing=True) as runs,
     ):
-        session, publisher = runs.session, runs.publisher
+        session = runs.session
+        publisher = runs.publisher
         searches = sorted(
             (each for each in session.searches if each.best),
             key=lambda each: each.space.family.complexity,

@@ -7,7 +7,8 @@ from trialbook.tracking.fetching import fetch_logged_run
 
 
 def diff(first: str, second: str) -> DiffResult:
-    a, b = fetch_logged_run(first), fetch_logged_run(second)
+    a = fetch_logged_run(first)
+    b = fetch_logged_run(second)
     found, same_test_rows = paired_difference(a, b)
     difference = found and {
         "metric": found.metric.name,

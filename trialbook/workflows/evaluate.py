@@ -27,14 +27,17 @@ def evaluate(call: Invocation, model_uri: str, source: Any, labels: Any) -> Eval
     if source is None:
         raise InputError("evaluate needs rows. Give a table's path, or a DataFrame.")
     fetched = fetch_model(model_uri)
-    model, family = fetched.model, fetched.metadata.get("family") or fetched.model.members[0].family
+    model = fetched.model
+    family = fetched.metadata.get("family") or fetched.model.members[0].family
     family = (
         BLEND if "family" not in fetched.metadata and len(model.members) > 1 else family
     )  # format 1
     later = read_later_data(
         model, source, labels, call.settings, fetched.metadata.get("scored_by", {})
     )
-    dataset, raw, monitor = later.dataset, model.raw_outputs(later.rows), monitor_of(model)
+    dataset = later.dataset
+    raw = model.raw_outputs(later.rows)
+    monitor = monitor_of(model)
     monitor.add(later.rows, raw)
     drift = monitor.warnings(partial(reliance_of, model))
     then, model_id = scores_at_test(fetched)
@@ -46,7 +49,8 @@ def evaluate(call: Invocation, model_uri: str, source: Any, labels: Any) -> Eval
             f"The {len(later.rows):,} rows have no labels in {model.target!r}, so the model "
             f"cannot be scored; --labels gives them. {_drift_in_words(drift, model)}"
         )
-        warnings, key = [*dataset.warnings, *drift], uuid.uuid4().hex
+        warnings = [*dataset.warnings, *drift]
+        key = uuid.uuid4().hex
         with publishing(call, dataset) as publisher:
             publisher.open(key, "evaluate", f"evaluate {family} on {dataset.table.name}", **tags)
             opened = publisher.finish_without_scores(key, conclusion, warnings, drift)

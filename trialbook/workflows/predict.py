@@ -41,7 +41,8 @@ def predict(
     """The result, some rows at a time. `warnings` is complete once the last has been taken."""
     if source is None:
         raise InputError("predict needs rows. Give a table's path, or a DataFrame.")
-    source, explain = as_frame(source), check_explain(explain)
+    source = as_frame(source)
+    explain = check_explain(explain)
     if top is not None:
         top_count(top, 1)
     check_destination(output)
@@ -63,10 +64,8 @@ def predict(
             yield _Piece(cells, rows, model.decision.calibrate(raw))
 
     for cells, rows, outputs in scored() if top is None else [_likeliest(scored(), model, top)]:
-        answers, suffix = (
-            pd.DataFrame(answer_columns(model, rows, outputs, explain), index=cells.index),
-            "",
-        )
+        answers = pd.DataFrame(answer_columns(model, rows, outputs, explain), index=cells.index)
+        suffix = ""
         while any(f"{name}{suffix}" in cells.columns for name in answers.columns):
             suffix += "_new"
         yield pd.concat([cells, answers.add_suffix(suffix)], axis=1)
@@ -84,7 +83,8 @@ def _likeliest(pieces: Iterator[_Piece], model: Model, top: Any) -> _Piece:
             scores.append(ranking_scores(model, piece.outputs))
             pickle.dump((piece.cells, piece.rows.to_frame(), piece.outputs), waiting)
         ranks = np.argsort(np.argsort(-np.concatenate(scores), kind="stable"))
-        count, parts = top_count(top, len(ranks)), []
+        count = top_count(top, len(ranks))
+        parts = []
         waiting.seek(0)
         for own in np.split(ranks, np.cumsum([*map(len, scores)])[:-1]):
             cells, typed, outputs = pickle.load(waiting)

@@ -36,7 +36,8 @@ _OF_THE_NEW_RUN = (
 
 def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     with stored_run(run_id) as (run, recipe, _):
-        run_id, given = run.info.run_id, call.settings
+        run_id = run.info.run_id
+        given = call.settings
         table = recipe["table"] | {"path": present_path(recipe["table"]["path"], run)}
         test_data = given.test_data or present_path(recipe["test_data"], run)
     if (source is None and table["name"] == "DataFrame") or test_data == "DataFrame":
@@ -87,10 +88,8 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
         )
         if dataset.settings.refit:
             evaluated.refit(runner.run)
-    report, moved = (
-        model_report(evaluated),
-        _disagreement(run_id, run.data.metrics, evaluated.metrics),
-    )
+    report = model_report(evaluated)
+    moved = _disagreement(run_id, run.data.metrics, evaluated.metrics)
     report.warnings[:0] = [*_changes(recipe, dataset.table.digest, given.device, test_data), *moved]
     if not moved:
         report.verdict += f" This reproduces the metrics of run {run_id}."

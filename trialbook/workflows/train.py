@@ -26,7 +26,8 @@ def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResu
     dataset = prepare_dataset(source, call.settings)
     family = get_family(name, dataset.task.name)
     given = family.parse(given if name != CUSTOM else given | {"estimator": model})
-    params, defaults = family.complete(given), family.complete({})
+    params = family.complete(given)
+    defaults = family.complete({})
     family.check_device(call.settings.device)
     fold_cache = dataset.fold_cache(with_folds=False)
     fold_cache.check(family, params)
@@ -47,7 +48,9 @@ def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResu
                 for each in records
             ]
             params = settings[losses.index(min(losses))]
-        held, decision, errors = None, dataset.task.plain_decision(), None
+        held = None
+        decision = dataset.task.plain_decision()
+        errors = None
         if dataset.task.needs_folds:
             trial = runner.run(TrialJob(name, params))
             held = checked(trial, name)

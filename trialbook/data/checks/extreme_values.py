@@ -15,14 +15,17 @@ _CELLS_AT_ONCE = 2_000_000
 def extreme_values(table: Table, rows: np.ndarray) -> list[Notice]:
     """The ordinary range is judged on the training `rows`, and every row is held to it."""
     names = [column.name for column in table.features if column.kind in ("number", "date")]
-    probe, found = rows[:: len(rows) // _PROBE_ROWS + 1], []
+    probe = rows[:: len(rows) // _PROBE_ROWS + 1]
+    found = []
     step = _CELLS_AT_ONCE // len(probe) + 1
     for start in range(0, len(names), step):
         some = names[start : start + step]
         ordered = np.sort([as_floats(table.rows[name][probe]) for name in some])
         for name, low, high in zip(some, *ordinary_ranges(ordered), strict=True):
-            values, reach = as_floats(table.rows[name]), REACH * (float(high) - float(low))
-            below, above = float(low) - reach, float(high) + reach
+            values = as_floats(table.rows[name])
+            reach = REACH * (float(high) - float(low))
+            below = float(low) - reach
+            above = float(high) + reach
             if not reach or not (np.fmin.reduce(values) < below or np.fmax.reduce(values) > above):
                 continue
             far = np.flatnonzero((values < below) | (values > above))

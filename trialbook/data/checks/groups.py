@@ -99,7 +99,8 @@ def _one_class_each(codes: np.ndarray, labels: np.ndarray) -> float:
     Not so where neighbouring values agree too: that is a scale, which the class was cut from.
     """
     order = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
-    within, changes = np.diff(codes[order]) == 0, np.diff(labels[order]) != 0
+    within = np.diff(codes[order]) == 0
+    changes = np.diff(labels[order]) != 0
     by_chance = 1 - ((np.bincount(labels) / len(labels)) ** 2).sum()
     if within.sum() * by_chance < 10 or changes.sum() < 2 * len(np.unique(labels)):
         return 0.0
@@ -111,12 +112,14 @@ def _resemblance(codes: np.ndarray, name: str, measured: pd.DataFrame) -> float:
     rows = _whole_groups(codes)
     if len(rows) < 40 or measured.shape[1] < 2:
         return 0.0
-    codes, x = codes[rows], rankdata(np.nan_to_num(measured.to_numpy()[rows]), axis=0)
+    codes = codes[rows]
+    x = rankdata(np.nan_to_num(measured.to_numpy()[rows]), axis=0)
     telling = ((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0)  # more than two values
     x = ((x - x.mean(axis=0)) / x.std(axis=0).clip(1)).astype(np.float32)
     if name in measured:  # another scale for the same measurement says nothing of groups
         telling &= np.abs(x[:, measured.columns.get_loc(name)] @ x) < 0.8 * len(x)
-    x, by_chance = x[:, telling], ((np.bincount(codes) / len(codes)) ** 2).sum()
+    x = x[:, telling]
+    by_chance = ((np.bincount(codes) / len(codes)) ** 2).sum()
     if x.shape[1] < 2 or by_chance > 0.5:
         return 0.0
     closeness = x @ x.T
@@ -145,7 +148,8 @@ def _near_misses(codes: np.ndarray, neighbours: np.ndarray) -> bool:
 
 
 def _notice(group: _Candidate) -> Notice:
-    what, remedy = repr(group.name), f"use --group {shlex.quote(group.name)}"
+    what = repr(group.name)
+    remedy = f"use --group {shlex.quote(group.name)}"
     if group.embedded:
         what += ", without its last number,"
         remedy = "put that part in a column of its own and name it with --group"

@@ -28,7 +28,8 @@ def ranking(
     """The first `most` values from the top down, each with its figure in place of an axis."""
     if len(names) > most:
         caption += f" These are the first {most} of {len(names):,}."
-    names, lengths = fitted(names[:most]), np.asarray(values, float)[:most]
+    names = fitted(names[:most])
+    lengths = np.asarray(values, float)[:most]
     reach = np.zeros(len(names)) if spreads is None else spreads[:most]
     panel = (3.8, max(len(names) * ROW_HEIGHT, 0.4))
     right = room_beside(figures[:most])

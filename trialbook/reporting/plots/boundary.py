@@ -10,7 +10,8 @@ from trialbook.reporting.plots import plane_panel
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.style import DISTINCT_COLOURS, class_colour
 
-_POINTS, _POINTS_IN_SMALL = 600, 200
+_POINTS = 600
+_POINTS_IN_SMALL = 200
 _REGIONS = "Regions show the predicted class, deeper where the model is surer."
 
 
@@ -33,7 +34,8 @@ def decision_boundary(evaluated: EvaluatedModel, plane: Plane) -> Chart:
 
 def boundaries(rivals: Mapping[str, EvaluatedModel], plane: Plane) -> Chart:
     first = next(iter(rivals.values()))
-    columns, panel = 2 if len(rivals) == 4 else 3, (2.6, 2.2)
+    columns = 2 if len(rivals) == 4 else 3
+    panel = (2.6, 2.2)
     chart = plane_panel.grid_chart(
         "The families' boundaries",
         _caption(first, plane, _POINTS_IN_SMALL),
@@ -60,7 +62,9 @@ def _caption(evaluated: EvaluatedModel, plane: Plane, most: int) -> str:
 def _draw(
     axes: Axes, evaluated: EvaluatedModel, plane: Plane, most: int, named: bool = False
 ) -> None:
-    classes, answers, test = evaluated.table.classes, evaluated.test, evaluated.split.test
+    classes = evaluated.table.classes
+    answers = evaluated.test
+    test = evaluated.split.test
     colours = [class_colour(k) for k in range(len(classes))]
     decide = evaluated.model.decision.labels
     plane_panel.draw_regions(

@@ -27,10 +27,14 @@ DPI = 100
 LAYOUT_KEY = "Comment"  # of a PNG file's text
 NAME_WIDTH = 2.3  # the most that a name beside a panel may take
 
-_EDGE, _NARROWEST = 0.18, 6.2
-_TITLE_SIZE, _CAPTION_SIZE = 12, 8.5
-_CAPTION_LINE, _KEY_LINE = 0.16, 0.2
-_KEY_WIDTH, _MOST_KEYS = 1.9, 40
+_EDGE = 0.18
+_NARROWEST = 6.2
+_TITLE_SIZE = 12
+_CAPTION_SIZE = 8.5
+_CAPTION_LINE = 0.16
+_KEY_LINE = 0.2
+_KEY_WIDTH = 1.9
+_MOST_KEYS = 40
 _SHARED_KEPT = 3  # characters
 
 
@@ -63,10 +67,13 @@ class Chart:
         lines = wrap(caption, self.width - 2 * _EDGE, _CAPTION_SIZE)
         top = _EDGE + 0.4 + len(lines) * _CAPTION_LINE + 0.2 * headed
         self.height = top + down + bottom + _EDGE
-        self.panel, self.left, self.bottom = panel, left, bottom
+        self.panel = panel
+        self.left = left
+        self.bottom = bottom
         self.figure = Figure((self.width, self.height), DPI)
         FigureCanvasAgg(self.figure)
-        whole_title, title = title, shorten(title, self.width - 2 * _EDGE, _TITLE_SIZE)
+        whole_title = title
+        title = shorten(title, self.width - 2 * _EDGE, _TITLE_SIZE)
         self.figure.text(*self._at(_EDGE, _EDGE + 0.15), title, size=_TITLE_SIZE)
         for number, line in enumerate(lines):
             place = self._at(_EDGE, _EDGE + 0.38 + number * _CAPTION_LINE)

@@ -12,7 +12,8 @@ from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.regression import AMOUNTS
 from trialbook.reporting.plots.surface import colour_scale
 
-_PAIRS, _POINTS = 4, 1500
+_PAIRS = 4
+_POINTS = 1500
 
 
 def feature_pairs(table: Table, split: Split, leading: Sequence[str]) -> Chart | None:

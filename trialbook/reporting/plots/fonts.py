@@ -39,7 +39,8 @@ def missing_font(lacking: str) -> Notice:
 
 @cache
 def _cover(characters: str) -> tuple[tuple[str, ...], str]:
-    families, lacking = [_OWN], _lacking(_OWN, characters)
+    families = [_OWN]
+    lacking = _lacking(_OWN, characters)
     for family in _installed() if lacking else []:
         if (left := _lacking(family, lacking)) != lacking:
             families.append(family)

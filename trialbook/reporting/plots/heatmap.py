@@ -19,14 +19,16 @@ def heatmap(
     columns: Sequence[str],
     unit: str,
 ) -> Chart:
-    rows, columns = fitted(rows), fitted(columns, 1.5)
+    rows = fitted(rows)
+    columns = fitted(columns, 1.5)
     written = len(columns) <= _MOST_WRITTEN_COLUMNS
     panel = (max((0.5 if written else 0.27) * len(columns), 3.6), max(0.24 * len(rows), 1.2))
     bottom = room_below(columns, panel[0])
     left = max(room_beside(rows), bottom - 0.2)
     chart = Chart(title, caption, panel, left=left, bottom=bottom, right=0.95)
     (axes,) = chart.axes
-    most, signed = np.abs(values).max() or 1, values.min() < 0
+    most = np.abs(values).max() or 1
+    signed = values.min() < 0
     colours, least = (DIVERGING, -most) if signed else (SEQUENTIAL, 0)
     decimals = int(np.clip(2 - np.floor(np.log10(most)), 0, 3))
     image = axes.imshow(values, colours, vmin=least, vmax=most, aspect="auto")

@@ -12,7 +12,8 @@ _FAILED = dots(INK, "^", hollow=True)
 
 
 def optimization_history(study: StudySummary) -> Chart:
-    trials, sign = scored_trials(study), study.metric.sign
+    trials = scored_trials(study)
+    sign = study.metric.sign
     groups = marked(study, trials)
     failed = [trial.number for trial in study.trials if trial.state == "failed"]
     keys = [*trial_keys(groups), key("best so far", color=SECOND)]

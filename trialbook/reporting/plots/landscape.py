@@ -27,7 +27,8 @@ def parameter_landscape(study: StudySummary) -> Chart | None:
     trials = [t for t in scored_trials(study) if not np.isnan(x.place(t) + y.place(t))]
     if not trials:
         return None
-    groups, scores = marked(study, trials), np.array([trial.score for trial in trials], float)
+    groups = marked(study, trials)
+    scores = np.array([trial.score for trial in trials], float)
     caption = (
         f"The tint is the {study.metric.title} of the nearest trial; where none came near, it is "
         "blank."

@@ -22,7 +22,8 @@ def leaderboard_picture(board: Leaderboard) -> Chart:
     )
     (axes,) = chart.axes
     axes.axvline(board.standings[0].score, color=FAINT, linewidth=1)
-    beside, distant = axes.get_yaxis_transform(), _distant(board)
+    beside = axes.get_yaxis_transform()
+    distant = _distant(board)
     for place, standing in enumerate(board.standings):
         look = _LOOKS[standing.verdict]
         if standing is distant:
@@ -44,5 +45,6 @@ def leaderboard_picture(board: Leaderboard) -> Chart:
 def _distant(board: Leaderboard) -> LeaderboardRow | None:
     """The last, if it trails so far that the others would be squashed to make room for it."""
     *others, last = board.standings
-    low, high = min(each.low for each in others), max(each.high for each in others)
+    low = min(each.low for each in others)
+    high = max(each.high for each in others)
     return last if max(last.low - high, low - last.high) > high - low > 0 else None

@@ -28,10 +28,8 @@ def loss_curve(evaluated: EvaluatedModel, step: str) -> Chart | None:
         axes.plot(np.array(list(curve)) + 1, list(curve.values()), **look)
     axes.set_ylim(bottom=0)
     axes.locator_params(axis="x", integer=True)
-    losses, title = (
-        evaluated.fit.sub_model_losses if evaluated.fit else None,
-        evaluated.task.loss.title,
-    )
+    losses = evaluated.fit.sub_model_losses if evaluated.fit else None
+    title = evaluated.task.loss.title
     if evaluated.model.members[0].target.loss_unit is None:
         title += " of the z-scored logarithm"
     several = losses is not None and losses.shape[1] > 1

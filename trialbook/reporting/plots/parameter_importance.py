@@ -13,7 +13,8 @@ _ENOUGH_TRIALS = 20
 
 
 def importance_picture(study: StudySummary) -> Chart:
-    title, trials = f"Parameter importance: {study.family}", len(scored_trials(study))
+    title = f"Parameter importance: {study.family}"
+    trials = len(scored_trials(study))
     shares = parameter_importance(study)
     if not shares:
         names = list(study.distributions) or ["no parameter was searched"]

@@ -11,7 +11,8 @@ from trialbook.reporting.plots.trials import LOOKS, dimensions, marked, scale_sc
 from trialbook.tasks.metric import Metric
 from trialbook.tuning.records import StudySummary, TrialRecord
 
-_MOST_PANELS, _COLUMNS = 12, 3
+_MOST_PANELS = 12
+_COLUMNS = 3
 _TRAINING = dots(SECOND, "s", 4.5)
 
 
@@ -39,7 +40,8 @@ def _against_parameters(
     searched = dimensions(study)[:_MOST_PANELS]
     if not trials or not searched:
         return None
-    groups, is_loss = marked(study, trials), metric.name == study.loss.name
+    groups = marked(study, trials)
+    is_loss = metric.name == study.loss.name
     trained = [t for t in groups.get("complete", []) if is_loss and t.training_loss is not None]
     series = [(trained, np.array([t.training_loss for t in trained], float), _TRAINING)]
     series += [(ts, np.array([*map(score, ts)], float), LOOKS[name]) for name, ts in groups.items()]

@@ -18,7 +18,8 @@ from trialbook.reporting.plots.chart import Chart, fitted, room_below, room_besi
 from trialbook.reporting.plots.lettering import class_name, counted, shorten
 from trialbook.reporting.plots.style import FONT_SIZE, INK, class_colour, class_marker, dots, key
 
-_LEVEL_WIDTH, _LEVEL_SIZE = 1.4, FONT_SIZE - 1
+_LEVEL_WIDTH = 1.4
+_LEVEL_SIZE = FONT_SIZE - 1
 _MOST_FINE_STEPS = 300
 _RING = dots(INK, size=9, hollow=True)
 
@@ -94,7 +95,8 @@ def draw_rows(
     rest: str | None = None,
 ) -> None:
     """`labels` and `wrong` go with `rows`. A label of -1 is drawn in the colour `rest`."""
-    x, y = _spread(plane.x, rows, 0), _spread(plane.y, rows, 1)
+    x = _spread(plane.x, rows, 0)
+    y = _spread(plane.y, rows, 1)
     room = axes.bbox.width / 450
     size = float(np.clip(80 * room / np.sqrt(max(len(rows), 1)), 3.2, 5.5))
     present, counts = np.unique(labels, return_counts=True)
@@ -110,7 +112,9 @@ def draw_rows(
 
 
 def draw_amounts(axes: Axes, plane: Plane, rows: np.ndarray, colours: np.ndarray) -> None:
-    x, y, few = _spread(plane.x, rows, 0), _spread(plane.y, rows, 1), len(rows) < 500
+    x = _spread(plane.x, rows, 0)
+    y = _spread(plane.y, rows, 1)
+    few = len(rows) < 500
     axes.scatter(x, y, 16 if few else 9, colours, edgecolors="white", linewidths=0.4 * few)
 
 
@@ -134,7 +138,8 @@ def draw_regions(
     extent = (plane.x.low, plane.x.high, plane.y.low, plane.y.high)
     pixels = (255 * pixels).astype(np.uint8)
     axes.imshow(pixels, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
-    x, y = np.linspace(*extent[:2], across + 1), np.linspace(*extent[2:], down + 1)
+    x = np.linspace(*extent[:2], across + 1)
+    y = np.linspace(*extent[2:], down + 1)
     _draw_borders(axes, predicted, x, y)
     for label in np.unique(predicted) if names else []:
         depth = ndimage.distance_transform_cdt(np.pad(predicted == label, 1))[1:-1, 1:-1]

@@ -16,7 +16,8 @@ _MOST_CLASSES = 30
 
 def probability_curves(evaluated: EvaluatedModel) -> Chart | None:
     """None where the test rows are all of one class."""
-    answers, metrics = evaluated.test, evaluated.metrics
+    answers = evaluated.test
+    metrics = evaluated.metrics
     ranked = sorted(answers.ranked_classes, key=lambda k: -np.sum(answers.labels == k))
     if not ranked:
         return None
@@ -41,7 +42,8 @@ def probability_curves(evaluated: EvaluatedModel) -> Chart | None:
     roc, precision_recall, reliability = chart.axes
     thickness = 1.6 if len(drawn) < 10 else 0.9
     for k in drawn:
-        inside, scores = answers.labels == k, answers.outputs[:, k]
+        inside = answers.labels == k
+        scores = answers.outputs[:, k]
         roc.plot(*roc_curve(inside, scores)[:2], **looks[k], linewidth=thickness)
         precision, recall, _ = precision_recall_curve(inside, scores, drop_intermediate=True)
         precision_recall.step(recall, precision, where="post", **looks[k], linewidth=thickness)
@@ -62,11 +64,13 @@ def _draw_reliability(axes: Axes, answers: ClassPredictions) -> tuple[str, str]:
     """Of the class that matters, or else of each row's predicted class. Gives the axes' names."""
     if answers.positive is None:
         stated = answers.outputs[np.arange(len(answers.labels)), answers.predicted]
-        true, colour = answers.predicted == answers.labels, MAIN
+        true = answers.predicted == answers.labels
+        colour = MAIN
         names = ("probability of the predicted class", "share that are right")
     else:
         stated = answers.outputs[:, answers.positive]
-        true, colour = answers.labels == answers.positive, class_colour(answers.positive)
+        true = answers.labels == answers.positive
+        colour = class_colour(answers.positive)
         names = ("stated probability", "share that are of the class")
     bins = int(np.clip(len(true) // 15, 2, 10))
     shares, means = calibration_curve(true, stated.clip(0, 1), n_bins=bins, strategy="quantile")

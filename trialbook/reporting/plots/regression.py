@@ -19,10 +19,8 @@ _POINTS = 2000
 
 
 def predicted_vs_true(evaluated: EvaluatedModel) -> Chart:
-    test, target = (
-        evaluated.test.take(sample(np.arange(len(evaluated.test)), _POINTS)),
-        evaluated.table.target,
-    )
+    test = evaluated.test.take(sample(np.arange(len(evaluated.test)), _POINTS))
+    target = evaluated.table.target
     caption = (
         f"Each point is one of {counted(len(test), 'test row')}. On the line the prediction is "
         "exact; above it, too high."
@@ -41,7 +39,8 @@ def predicted_vs_true(evaluated: EvaluatedModel) -> Chart:
 
 
 def residuals(evaluated: EvaluatedModel) -> Chart:
-    errors, target = evaluated.test.predicted - evaluated.test.labels, evaluated.table.target
+    errors = evaluated.test.predicted - evaluated.test.labels
+    target = evaluated.table.target
     drawn = sample(np.arange(len(errors)), _POINTS)
     caption = (
         "An error is the prediction less the truth, on the test rows. A band of even width around "

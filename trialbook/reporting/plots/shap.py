@@ -14,7 +14,8 @@ from trialbook.reporting.plots.lettering import class_name, counted, shorten
 from trialbook.reporting.plots.style import MUTED, SECOND, dots, key
 
 _TITLE = "SHAP contributions"
-_MOST_FEATURES, _MOST_PANELS = 20, 4
+_MOST_FEATURES = 20
+_MOST_PANELS = 4
 # The palest end of plasma is left off, since small points in it vanish on white.
 _SHADES = ListedColormap(colormaps["plasma"](np.linspace(0, 0.8, 64)), bad=SECOND)
 

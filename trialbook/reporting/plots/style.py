@@ -9,7 +9,8 @@ Look = dict[str, Any]  # keywords for `Axes.plot`
 INK, MUTED, FAINT = "#1c2530", "#566270", "#c9d0d8"
 # For whatever is not a class, so that no bar or curve is taken for one.
 MAIN, SECOND = "#2f4858", "#9aa7b3"
-SEQUENTIAL, DIVERGING = "cividis", "PuOr"
+SEQUENTIAL = "cividis"
+DIVERGING = "PuOr"
 FONT_SIZE = 9
 
 # Six of Okabe and Ito's colours and three of Paul Tol's. Nine and seven have no common factor,

@@ -13,7 +13,8 @@ from trialbook.reporting.plots.lettering import versus
 from trialbook.reporting.plots.style import SECOND, class_colour, class_line, key
 
 _MOST_DRAWN = 30
-_GRID_ROWS, _POINTS = 1600, 60
+_GRID_ROWS = 1600
+_POINTS = 60
 
 
 def sub_model_boundaries(
@@ -39,9 +40,11 @@ def sub_model_boundaries(
         plane.surface(parts.scores, evaluated.model.columns, table, evaluated.split, _GRID_ROWS)
     )
     for axes, number in zip(chart.axes, drawn, strict=True):
-        each, chance = parts.sub_models[number], favoured[..., number]
+        each = parts.sub_models[number]
+        chance = favoured[..., number]
         against = SECOND if each.opponent is None else class_colour(each.opponent)
-        both, colours = np.dstack([1 - chance, chance]), [against, class_colour(each.favours)]
+        both = np.dstack([1 - chance, chance])
+        colours = [against, class_colour(each.favours)]
         plane_panel.draw_regions(axes, plane, both, lambda p: p.argmax(axis=1), colours)
         if len(rows := _shown_rows(each, evaluated, plane)):
             labels = table.labels[rows]
@@ -77,7 +80,8 @@ def sub_model_losses(parts: LinearParts, errors: pd.DataFrame, losses: np.ndarra
 
 def _shown_rows(sub_model: SubModel, evaluated: EvaluatedModel, plane: Plane) -> np.ndarray:
     """Each side is sampled by itself, or one class of 26 would be lost among the rest."""
-    test, labels = evaluated.split.test, evaluated.test.labels
+    test = evaluated.split.test
+    labels = evaluated.test.labels
     own = labels == sub_model.favours
     sides = (test[own], test[sub_model.concerns(labels) & ~own])
     return np.hstack([rows[plane_panel.shown_positions(plane, rows, _POINTS)] for rows in sides])

@@ -14,15 +14,19 @@ from trialbook.reporting.plots.regression import AMOUNTS
 from trialbook.reporting.plots.style import SEQUENTIAL
 from trialbook.rounding import shown
 
-_POINTS, _POINTS_IN_SMALL = 400, 100
+_POINTS = 400
+_POINTS_IN_SMALL = 100
 
 
 def prediction_surfaces(models: Mapping[str, EvaluatedModel], plane: Plane) -> Chart | None:
     """None for a single feature, which the partial dependence shows."""
     if len(plane.features) < 2:
         return None
-    (name, first), alone = next(iter(models.items())), len(models) == 1
-    table, test, columns = first.table, first.split.test, 1 if alone else 3
+    (name, first) = next(iter(models.items()))
+    alone = len(models) == 1
+    table = first.table
+    test = first.split.test
+    columns = 1 if alone else 3
     rows = test[plane_panel.shown_positions(plane, test, _POINTS if alone else _POINTS_IN_SMALL)]
     caption = (
         f"The tint is the predicted {table.target}, and a point's colour its true one, so a point "

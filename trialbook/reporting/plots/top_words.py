@@ -11,7 +11,8 @@ from trialbook.rounding import shown
 
 
 def top_words_picture(words: pd.DataFrame, evaluated: EvaluatedModel) -> Chart:
-    table, several = evaluated.table, words["column"].nunique() > 1
+    table = evaluated.table
+    several = words["column"].nunique() > 1
     by_class = len(table.classes) > 2
     what = (
         "probability of the class named"

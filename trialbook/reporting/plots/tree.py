@@ -31,15 +31,20 @@ def first_tree(root: Node, table: Table, scored: int | None) -> Chart:
 
     def place(node: Node, level: int) -> float:
         """Draw a node and all that hangs from it, and give its height."""
-        x, edge = level * _STEP, FAINT
+        x = level * _STEP
+        edge = FAINT
         if node.value is not None:
-            y, text = float(next(rows)), f"{node.value:+z.3f}"
+            y = float(next(rows))
+            text = f"{node.value:+z.3f}"
             edge = class_colour(scored or 0) if node.value > 0 else SECOND
         elif level == _LEVELS:
-            y, text = float(next(rows)), f"… {node.leaves:,} leaves"
+            y = float(next(rows))
+            text = f"… {node.leaves:,} leaves"
         else:
             heights = [place(branch, level + 1) for branch in node.branches]
-            y, text, edge = sum(heights) / 2, question(node), INK
+            y = sum(heights) / 2
+            text = question(node)
+            edge = INK
             fork = x + _BOX + 0.15
             axes.plot([x, fork], [y, y], color=SECOND, lw=1)
             for height, is_yes in zip(heights, (True, False), strict=True):

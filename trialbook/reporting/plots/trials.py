@@ -49,7 +49,8 @@ class Dimension:
         """The whole range that was open to the search, and a margin."""
         if self.choices:
             return -0.5, len(self.choices) - 0.5
-        low, high = self.distribution.low, self.distribution.high
+        low = self.distribution.low
+        high = self.distribution.high
         if self.log:
             margin = (high / low) ** 0.06 if high > low else 2
             return low / margin, high * margin
@@ -83,7 +84,8 @@ def trial_keys(groups: dict[str, list[TrialRecord]]) -> list[Line2D]:
 
 def scale_scores(axes: Axes, scores: Sequence[float], is_loss: bool) -> None:
     """Fit the y axis to the scores: on a log scale, if poor trials would flatten the good ones."""
-    low, high = min(scores), max(scores)
+    low = min(scores)
+    high = max(scores)
     if is_loss and low > 0 and high > 5 * low:
         margin = (high / low) ** 0.07
         axes.set(yscale="log", ylim=(low / margin, high * margin))

@@ -16,7 +16,8 @@ def weights_picture(parts: LinearParts, name: str) -> Chart | None:
     """None for a model of nothing but n-grams."""
     if not len(parts.named):
         return None
-    weights, features = parts.predictor.weights[:, parts.named], parts.member.preparation.features
+    weights = parts.predictor.weights[:, parts.named]
+    features = parts.member.preparation.features
     names = [features[at].name for at in parts.named]
     order = np.argsort(-np.abs(weights).max(axis=0), kind="stable")[:MOST_BARS]
     title = f"Weights: {name}"
@@ -31,7 +32,8 @@ def weights_picture(parts: LinearParts, name: str) -> Chart | None:
     )
     if len(order) < len(names):
         caption += f" These are the largest {len(order)} of {len(names):,} features."
-    weights, names = weights[:, order], fitted([names[i] for i in order])
+    weights = weights[:, order]
+    names = fitted([names[i] for i in order])
     if len(weights) > _MOST_PANELS:
         if len(weights) > MOST_COLUMNS:
             caption += f" The first {MOST_COLUMNS} of {len(weights):,} sub-models are drawn."

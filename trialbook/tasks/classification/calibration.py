@@ -18,9 +18,11 @@ def choose_calibration(held: OutOfFold) -> Calibration | None:
 
 def calibration_helps(held: OutOfFold) -> bool:
     """Whether each fold, calibrated by the others, has a clearly lower log loss."""
-    before, after = [], []
+    before = []
+    after = []
     for fold in range(len(held.labels)):
-        (labels, own, weights), others = held.pooled([fold]), held.pooled(held.others(fold))
+        (labels, own, weights) = held.pooled([fold])
+        others = held.pooled(held.others(fold))
         calibrated = fit_calibration(*others, len(others.labels)).apply(own)
         before.append(row_losses(labels, own) * (1 if weights is None else weights))
         after.append(row_losses(labels, calibrated) * (1 if weights is None else weights))
@@ -42,7 +44,8 @@ def fit_calibration(
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         scaled = np.exp(point[0]) * odds
         z = scaled + point[1]
-        miss, prior = (expit(z) - labels) * shares, point * [1, 0.1] / rows
+        miss = (expit(z) - labels) * shares
+        prior = point * [1, 0.1] / rows
         value = (np.logaddexp(0, z) - labels * z) @ shares + prior @ point
         return value, np.array([miss @ scaled, miss.sum()]) + 2 * prior
 

@@ -100,7 +100,8 @@ def cost_metric(costs: list[list[float]]) -> Metric:
         metric: Metric, value: float, answers: Predictions, units: np.ndarray | None
     ) -> tuple[float, float]:
         """Wilson's interval, for the cost as a share of the way from the least to the greatest."""
-        least, span = matrix.min(), np.ptp(matrix)
+        least = matrix.min()
+        span = np.ptp(matrix)
         scaled = replace(metric, influence=lambda each: each.deviations(row_costs(each)) / span)
         low, high = share_interval(
             scaled,

@@ -17,7 +17,8 @@ def log_loss_interval(
 ) -> tuple[float, float]:
     """Log loss is skewed to the right, so the interval is symmetric in its logarithm."""
     assert metric.influence
-    sums, rows = unit_sums(metric.influence(answers), units), 1 / (answers.shares**2).sum()
+    sums = unit_sums(metric.influence(answers), units)
+    rows = 1 / (answers.shares**2).sum()
     variance = sums @ sums * len(sums) / (len(sums) - 1) + (_UNSEEN_LOSS / rows) ** 2
     spread = np.exp(student(len(sums)) * np.sqrt(variance) / max(value, _UNSEEN_LOSS / rows))
     return float(value / spread), float(max(value, 1 / rows) * spread)
@@ -41,8 +42,10 @@ def of_log_loss(answers: ClassPredictions) -> np.ndarray:
 
 
 def of_balanced_accuracy(answers: ClassPredictions) -> np.ndarray:
-    labels, shares = answers.labels, answers.shares
-    right, totals = labels == answers.predicted, np.bincount(labels, shares)
+    labels = answers.labels
+    shares = answers.shares
+    right = labels == answers.predicted
+    totals = np.bincount(labels, shares)
     recall = np.bincount(labels, right * shares) / totals.clip(1e-300)
     return (
         shares * (right - recall[labels]) / totals.clip(1e-300)[labels] / np.count_nonzero(totals)
@@ -50,7 +53,9 @@ def of_balanced_accuracy(answers: ClassPredictions) -> np.ndarray:
 
 
 def of_f1_macro(answers: ClassPredictions) -> np.ndarray:
-    confusion, true, said = answers.confusion / len(answers), answers.labels, answers.predicted
+    confusion = answers.confusion / len(answers)
+    true = answers.labels
+    said = answers.predicted
     sums = confusion.sum(axis=0) + confusion.sum(axis=1)
     totals = sums.clip(1e-100)
     cost = 2 * confusion.diagonal() / totals**2
@@ -60,24 +65,31 @@ def of_f1_macro(answers: ClassPredictions) -> np.ndarray:
 
 def of_roc_auc(answers: ClassPredictions) -> np.ndarray:
     """DeLong's terms: the share of the other side's rows that each row is rightly ordered with."""
-    terms, shares = np.zeros(len(answers)), answers.shares
+    terms = np.zeros(len(answers))
+    shares = answers.shares
     for k in answers.ranked_classes:
-        scores, inside = answers.outputs[:, k], answers.labels == k
+        scores = answers.outputs[:, k]
+        inside = answers.labels == k
         for side, sign in ((inside, 1), (~inside, -1)):
-            beaten, own = share_below(scores[side], scores[~side], shares[~side]), shares[side]
+            beaten = share_below(scores[side], scores[~side], shares[~side])
+            own = shares[side]
             terms[side] += sign * own * (beaten - np.average(beaten, weights=own)) / own.sum()
     return terms / len(answers.ranked_classes)
 
 
 def of_average_precision(answers: ClassPredictions) -> np.ndarray:
     """A row moves the precision at each of the class's rows below it, and may add its own."""
-    terms, shares = np.zeros(len(answers)), answers.shares
+    terms = np.zeros(len(answers))
+    shares = answers.shares
     for k in answers.ranked_classes:
-        scores, inside = answers.outputs[:, k], answers.labels == k
+        scores = answers.outputs[:, k]
+        inside = answers.labels == k
         order = np.argsort(scores[inside])
-        own, weights = scores[inside][order], shares[inside][order]
+        own = scores[inside][order]
+        weights = shares[inside][order]
         found = weight_from(own, scores, shares).clip(1e-100)
-        precision, below = weight_from(own, own, weights) / found, own.searchsorted(scores, "right")
+        precision = weight_from(own, own, weights) / found
+        below = own.searchsorted(scores, "right")
         added = np.append(0, (weights / found).cumsum())[below] + np.append(0, precision)[below]
         diluted = np.append(0, (weights * precision / found).cumsum())[below]
         terms += (
@@ -89,7 +101,8 @@ def of_average_precision(answers: ClassPredictions) -> np.ndarray:
 def share_below(scores: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each score, the share of the others' weight that is lower, with ties as halves."""
     order = np.argsort(others)
-    others, below = others[order], np.append(0, weights[order].cumsum())
+    others = others[order]
+    below = np.append(0, weights[order].cumsum())
     return (below[others.searchsorted(scores)] + below[others.searchsorted(scores, "right")]) / (
         2 * below[-1]
     )

@@ -133,7 +133,9 @@ def _mostly_numbers(values: list[Any]) -> bool:
 
 
 def _are_amounts(classes: Sequence[str], counts: np.ndarray) -> bool:
-    count, rows, numbers = len(classes), counts.sum(), read_numerals(classes).under(".")
+    count = len(classes)
+    rows = counts.sum()
+    numbers = read_numerals(classes).under(".")
     if count > min(max(3, rows / 2), limits.MAX_CLASSES):
         return True
     if np.isnan(numbers).any():

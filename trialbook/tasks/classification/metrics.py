@@ -59,7 +59,8 @@ def average_precision(answers: ClassPredictions) -> float:
     shares = answers.shares
 
     def mean_precision(inside: np.ndarray, scores: np.ndarray) -> float:
-        own, weights = scores[inside], shares[inside]
+        own = scores[inside]
+        weights = shares[inside]
         precision = weight_from(own, own, weights) / weight_from(own, scores, shares).clip(1e-300)
         return np.average(precision, weights=weights)
 
@@ -85,7 +86,8 @@ def _precision_of_guessing(answers: ClassPredictions) -> float:
     """The expected average precision of a random order, which exceeds the share on few rows."""
 
     def expected(inside: np.ndarray, _: np.ndarray) -> float:
-        n, m = len(inside), inside.sum()
+        n = len(inside)
+        m = inside.sum()
         return (m - 1 + (n - m) * np.mean(1 / np.arange(1, n + 1))) / (n - 1)
 
     return _mean_over_classes(answers, expected)

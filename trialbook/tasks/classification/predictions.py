@@ -32,7 +32,9 @@ class ClassPredictions(Predictions):
     def class_scores(self) -> dict[str, np.ndarray]:
         """As in scikit-learn, a score with nothing to divide by is 0."""
         confusion = self.confusion
-        right, present, said = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+        right = confusion.diagonal()
+        present = confusion.sum(axis=1)
+        said = confusion.sum(axis=0)
         scores = {
             "precision": right / said.clip(1e-300),
             "recall": right / present.clip(1e-300),

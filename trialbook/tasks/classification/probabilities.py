@@ -70,7 +70,8 @@ def from_one_vs_one(duels: np.ndarray, n_classes: int) -> np.ndarray:
         against[j] = np.logaddexp(against[j], -score)
     result = softmax(-against.T)
     rows = np.arange(len(duels))
-    elected, first = votes(duels, n_classes).argmax(axis=1), result.argmax(axis=1)
+    elected = votes(duels, n_classes).argmax(axis=1)
+    first = result.argmax(axis=1)
     result[rows, elected], result[rows, first] = result[rows, first], result[rows, elected]
     return result
 
@@ -88,7 +89,8 @@ def fit_sharpness(
     weighed against `rows`, the number of distinct rows, since repeated folds repeat them.
     """
     step = -(-len(labels) // FITTING_ROWS)
-    scores, labels = scores[::step], labels[::step]
+    scores = scores[::step]
+    labels = labels[::step]
     below_top = scores - scores.max(axis=1, keepdims=True)
     mean = partial(np.average, weights=None if weights is None else weights[::step] + 1e-12)
     of_label = mean(below_top[np.arange(len(labels)), labels])

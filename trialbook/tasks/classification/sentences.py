@@ -63,7 +63,8 @@ def describe_classifier(
 def answers_of_classifier(
     classes: Sequence[str], target: str, test: ClassPredictions, baseline: ClassPredictions
 ) -> dict[str, str]:
-    counts, usual = test.counts, classes[baseline.predicted[0]]
+    counts = test.counts
+    usual = classes[baseline.predicted[0]]
     does = (
         f"It looks at a row and says whether {target} is {_either(classes)}, with a probability "
         "for each."
@@ -92,7 +93,8 @@ def answers_of_classifier(
 
 
 def overfitted_classifier(metrics: dict[str, float]) -> list[Notice]:
-    training, test = metrics["train_accuracy"], metrics["test_accuracy"]
+    training = metrics["train_accuracy"]
+    test = metrics["test_accuracy"]
     beyond_chance = training - test > 2 * (metrics["test_accuracy_high"] - test)
     if training - test < _OVERFITTING_GAP or not beyond_chance:
         return []

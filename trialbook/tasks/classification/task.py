@@ -120,7 +120,8 @@ class Classification(Task):
         """Where a threshold is tuned, each fold is judged at the one that the others chose."""
         found: list[Predictions] = []
         for fold in range(len(folds.labels)):
-            decision, (labels, outputs, weights) = self.plain_decision(), folds.pooled([fold])
+            decision = self.plain_decision()
+            (labels, outputs, weights) = folds.pooled([fold])
             if self._tunes_threshold and (others := folds.others(fold)):
                 decision = self._with_threshold(decision, folds.pooled(others))
             found.append(self.predictions(labels, outputs, decision, weights))
@@ -129,7 +130,9 @@ class Classification(Task):
     def further_scores(self, predictions: ClassPredictions) -> dict[str, float]:
         if self.positive is None:
             return {}
-        k, scores, found = self.positive, predictions.class_scores(), dict[str, float]()
+        k = self.positive
+        scores = predictions.class_scores()
+        found: dict[str, float] = {}
         for name, rows in (
             ("precision", predictions.counts[:, k]),
             ("recall", predictions.counts[k]),
@@ -149,7 +152,8 @@ class Classification(Task):
         return ClassPredictions(labels, outputs, predicted, self.positive, weights=weights)
 
     def example_predictions(self) -> tuple[Predictions, Predictions]:
-        count, decision = len(self.classes), ClassDecision(positive=self.positive)
+        count = len(self.classes)
+        decision = ClassDecision(positive=self.positive)
         labels = np.arange(count).repeat(3)
         sure = np.eye(count) * (1 - 1e-9) + 1e-9 / count
         perfect, poor = (sure[(labels + step) % count] for step in (0, 1))

@@ -15,7 +15,8 @@ from trialbook.errors import Notice
 from trialbook.io.cells import as_text, listed, rows_named
 
 _ROWS = 3000
-_MOST_SUMMED, _MOST_COLUMNS = 5, 300
+_MOST_SUMMED = 5
+_MOST_COLUMNS = 300
 # Shares of the target's variance that are left unexplained, up to which columns are a leak.
 _EXACT = 1e-4  # by a weighted sum
 _ALONE = 0.005  # by one column, on ranks or by its categories' means
@@ -34,7 +35,8 @@ def check_amounts(table: Table, split: Split, strata: np.ndarray) -> list[Notice
 
 
 def _single_columns(table: Table, rows: np.ndarray) -> list[Notice]:
-    found, y = [], table.labels[rows]
+    found = []
+    y = table.labels[rows]
     ranks = pd.Series(y).rank().to_numpy()
     for column in table.features:
         values = table.as_numbers(column.name, rows)
@@ -87,8 +89,10 @@ def _forward_selection(x: np.ndarray, y: np.ndarray) -> tuple[list[int], float]:
     x = np.where(known, x, 0)
     x = np.where(known, x - x.sum(axis=0) / known.sum(axis=0).clip(1), 0)
     x /= np.linalg.norm(x, axis=0).clip(1e-300)
-    left, chosen = (y - y.mean()) / (np.linalg.norm(y - y.mean()) or 1), list[int]()
-    whole, target = x.copy(), left.copy()
+    left = (y - y.mean()) / (np.linalg.norm(y - y.mean()) or 1)
+    chosen: list[int] = []
+    whole = x.copy()
+    target = left.copy()
     while len(chosen) < _MOST_SUMMED and left @ left > _EXACT:
         lengths = np.linalg.norm(x, axis=0)
         chosen.append(best := int((np.abs(left @ x) / lengths.clip(1e-6)).argmax()))

@@ -102,7 +102,8 @@ class Regression(Task):
     def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """Under errors of unknown size with a density like exp(-|error| ** power). For MAE the
         power is a little above 1, which keeps the gradient smooth."""
-        power, sizes = 1.2 if self.metric.name == "mae" else 2, np.abs(terms)
+        power = 1.2 if self.metric.name == "mae" else 2
+        sizes = np.abs(terms)
         mean = weights @ sizes**power + 1e-300
         return math.log(mean) / power, weights * np.sign(terms) * sizes ** (power - 1) / mean
 
@@ -203,8 +204,10 @@ class Regression(Task):
     ) -> dict[str, str]:
         errors = test.predicted - test.labels
         own, guess = (shown(REGRESSION_METRICS["mae"](each), 3) for each in (test, baseline))
-        far, worst = shown(np.quantile(np.abs(errors), 0.9), 3), int(np.abs(errors).argmax())
-        said, true = shown(test.predicted[worst], 3), shown(test.labels[worst], 3)
+        far = shown(np.quantile(np.abs(errors), 0.9), 3)
+        worst = int(np.abs(errors).argmax())
+        said = shown(test.predicted[worst], 3)
+        true = shown(test.labels[worst], 3)
         return {
             "does": f"It looks at a row and estimates its {target}.",
             "good": f"On {len(test):,} rows that it had never seen, it is typically off by {own}. "
@@ -214,7 +217,8 @@ class Regression(Task):
         }
 
     def overfitting(self, metrics: dict[str, float]) -> list[Notice]:
-        training, test = metrics.get("train_r2", 0), metrics.get("test_r2", 1)
+        training = metrics.get("train_r2", 0)
+        test = metrics.get("test_r2", 1)
         if training - test < max(_OVERFITTING_GAP, 2 * (metrics.get("test_r2_high", 1) - test)):
             return []
         message = (
