@@ -65,8 +65,10 @@ def test_every_family_reads_a_table_whose_only_feature_is_text(family, tmp_path)
         {"good": "很好", "bad": "坏了", "words": [*"盒子今天到货音箱电线桌上"], "between": ""},
         {"good": "отлично", "bad": "сломан", "words": [w.replace("e", "е") for w in WORDS]},
         {"good": "बढ़िया", "bad": "खराब"},
+        {"good": ":-)", "bad": ":-("},
+        {"good": "⭐", "bad": "⬇"},
     ],
-    ids=["Chinese", "Russian", "Hindi"],
+    ids=["Chinese", "Russian", "Hindi", "emoticons", "symbols"],
 )
 def test_text_in_any_script_is_read(script):
     assert auc(reviews(**script)) > 0.95

@@ -53,7 +53,7 @@ def test_products_are_named_after_the_users_columns():
 
 
 def test_a_date_becomes_the_parts_of_it_that_vary():
-    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(300) % 50 * 7, "D")
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(300) % 100 * 7, "D")
     table = mixed_table()[["label"]].assign(day=days)
     fold = fold_cache_of(table, target="label").fold(0, Encoding("native"), None)
     assert fold.preparation.names == ["day (days since 1970)", "day (month)", "day (day of month)"]

@@ -79,11 +79,13 @@ def is_optional(column: Column) -> bool:
 
 
 def as_of_format_1(column: Column, levels: Iterable[str]) -> Column:
-    """With the spelling that keeps a column's reading as it was in that format."""
+    """Return the column with the spelling that keeps its reading as it was in that format."""
+    column = replace(column, format=1)
     if column.kind == "date":
         return replace(column, spelling=column.spelling | {"zone": _ANY_ZONE})
-    nested = any(level.startswith(("[", "{", "(")) for level in levels)
-    return replace(column, spelling={"nested": True}) if nested else column
+    if any(level.startswith(("[", "{", "(")) for level in levels):
+        return replace(column, spelling={"nested": True})
+    return column
 
 
 def locate(labels: Sequence[object], names: Sequence[str]) -> dict[str, int]:

@@ -42,6 +42,7 @@ class Column:
     reason: LeftOut | None = None  # `left_out`, for code
     ngrams: bool = False  # its values are also read as words
     char_ngrams: bool = False  # and as runs of characters, where the text is short enough
+    format: int = 3  # whose rules read and encode it: stored work keeps those of its own format
 
     def without(self, reason: LeftOut, words: str | None = None) -> "Column":
         return replace(self, reason=reason, left_out=words or reason.value, ngrams=False)

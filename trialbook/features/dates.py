@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trialbook.data.extremes import ordinary_ranges
 from trialbook.data.rows import TypedRows, as_days
 from trialbook.data.table import Column
 from trialbook.features.encoder import Feature
@@ -25,6 +26,13 @@ _PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "weekday": lambda dates: (np.floor(as_days(dates)) + 3) % 7,
     "hour": lambda dates: _hours(dates.astype("datetime64[m]").view(np.int64) % 1440),
 }
+
+# The length in days of the cycle that each part goes round.
+_CYCLE_DAYS = {"month": 365.25, "day of month": 30.44, "weekday": 7, "hour": 1}
+# Within one cycle a part rises with time itself, so a model would take a trend for the cycle, and
+# fall back when it begins again. With this many, half of the cycle is seen twice.
+_FEWEST_CYCLES = 1.5
+_STRAY_SHARE = 0.02  # of the dates at either end, which do not count towards their span
 
 
 def _hours(minutes: np.ndarray) -> np.ndarray:
@@ -50,25 +58,49 @@ class Number(NamedTuple):
         values = rows[self.column]
         if self.earlier:
             return as_days(values) - as_days(rows[self.earlier])
-        return (
-            np.where(np.isnat(values), np.nan, _PARTS[self.part](values)) if self.part else values
-        )
+        if self.part:
+            return np.where(np.isnat(values), np.nan, _PARTS[self.part](values))
+        return values
 
 
 def numbers_of(rows: TypedRows, columns: Sequence[Column], between_dates: bool) -> list[Number]:
-    """Of a date, only what varies. A date that is no feature serves only to count days to."""
-
-    def varies(number: Number) -> bool:
-        values = number.values(rows)
-        return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
-
+    """List the numbers that the columns give. A date that is no feature is only counted to."""
     numbers = []
-    for column in (each for each in columns if each.used):
-        if column.kind == "number":
+    for column in columns:
+        if column.used and column.kind == "number":
             numbers.append(Number(column.name))
-        elif column.kind == "date":
-            parts = [Number(column.name, part) for part in _PARTS]
-            numbers += [*filter(varies, parts)] or parts[:1]
-    dates = sorted((c for c in columns if c.kind == "date" and between_dates), key=lambda c: c.used)
-    spans = (Number(a.name, None, b.name) for a, b in combinations(dates[:_MOST_COMPARED], 2))
-    return [*numbers, *filter(varies, spans)]
+        elif column.used and column.kind == "date":
+            numbers += _parts_of_date(rows, column)
+    if between_dates:
+        dates = [column for column in columns if column.kind == "date"]
+        dates.sort(key=lambda column: column.used)
+        pairs = combinations(dates[:_MOST_COMPARED], 2)
+        spans = [Number(later.name, earlier=earlier.name) for later, earlier in pairs]
+        numbers += [span for span in spans if _varies(span, rows)]
+    return numbers
+
+
+def _parts_of_date(rows: TypedRows, column: Column) -> list[Number]:
+    """List the day count, and the cycles that vary and that these rows can tell from a trend."""
+    cycles = list(_CYCLE_DAYS)
+    if column.format >= 3:
+        span = _days_spanned(rows[column.name])
+        cycles = [part for part in cycles if span >= _FEWEST_CYCLES * _CYCLE_DAYS[part]]
+    parts = [Number(column.name, part) for part in cycles]
+    return [Number(column.name, DAYS), *(part for part in parts if _varies(part, rows))]
+
+
+def _days_spanned(dates: np.ndarray) -> float:
+    """Measure the time that the dates cover, without placeholders and a few strays."""
+    days = np.sort(as_days(dates))
+    (low,), (high,) = ordinary_ranges(days[None])
+    days = days[(days >= low) & (days <= high)]
+    if not len(days):
+        return 0.0
+    first, last = np.quantile(days, [_STRAY_SHARE, 1 - _STRAY_SHARE])
+    return float(last - first) / (1 - 2 * _STRAY_SHARE)
+
+
+def _varies(number: Number, rows: TypedRows) -> bool:
+    values = number.values(rows)
+    return bool(np.fmin.reduce(values) < np.fmax.reduce(values))

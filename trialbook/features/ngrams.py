@@ -19,8 +19,8 @@ _TEXTS_AT_ONCE = 5000
 _MOST_CHARACTERS = 20_000  # of one text
 
 
-def word_ngrams(text: str) -> list[str]:
-    words = words_of(text[:_MOST_CHARACTERS])
+def word_ngrams(text: str, symbols: bool = True) -> list[str]:
+    words = words_of(text[:_MOST_CHARACTERS], symbols)
     return words + list(map(" ".join, pairwise(words)))
 
 
@@ -31,22 +31,23 @@ def hashed(documents: Iterable[Iterable[str]]) -> sparse.csr_matrix:
     return hasher.transform(documents)
 
 
-def ngram_counts(values: Categories, characters: bool) -> sparse.csr_matrix:
+def ngram_counts(values: Categories, characters: bool, symbols: bool) -> sparse.csr_matrix:
     """(rows, 2 × BUCKETS), with each count n as 1 + log n."""
-    if ("ngrams", characters) not in values.cache:
+    key = ("ngrams", characters, symbols)
+    if key not in values.cache:
         texts = [*values.names, ""]
         starts = range(0, len(texts), _TEXTS_AT_ONCE)
         counts = sparse.vstack(
-            [_counts(texts[at : at + _TEXTS_AT_ONCE], characters) for at in starts], "csr"
+            [_counts(texts[at : at + _TEXTS_AT_ONCE], characters, symbols) for at in starts], "csr"
         )
         counts.data = 1 + np.log(counts.data)
-        values.cache["ngrams", characters] = counts
-    return values.cache["ngrams", characters][values.codes.astype(np.intp)]
+        values.cache[key] = counts
+    return values.cache[key][values.codes.astype(np.intp)]
 
 
-def _counts(texts: list[str], characters: bool) -> sparse.csr_matrix:
+def _counts(texts: list[str], characters: bool, symbols: bool) -> sparse.csr_matrix:
     runs = sparse.csr_matrix((len(texts), BUCKETS), dtype=np.float32)
-    words = [words_of(text[:_MOST_CHARACTERS]) for text in texts] if characters else []
+    words = [words_of(text[:_MOST_CHARACTERS], symbols) for text in texts] if characters else []
     if any(words):  # each distinct word is cut into runs once
         codes, vocabulary = pd.factorize(
             np.array([word for each in words for word in each], object)
@@ -62,7 +63,7 @@ def _counts(texts: list[str], characters: bool) -> sparse.csr_matrix:
             (of_word.data, narrow, of_word.indptr), (len(vocabulary), len(used))
         )
         runs = sparse.csr_matrix((product.data, used[product.indices], product.indptr), runs.shape)
-    return sparse.hstack([hashed(map(word_ngrams, texts)), runs], "csr")
+    return sparse.hstack([hashed(word_ngrams(text, symbols) for text in texts), runs], "csr")
 
 
 def _runs(word: str) -> list[str]:

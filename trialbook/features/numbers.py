@@ -2,6 +2,7 @@
 
 A cell far from all others counts as the nearest ordinary value. Trees hold float32, so a column
 whose differences would be lost in that is shifted and scaled for them; others stay as they are.
+New rows are expected to have new dates, so a date is extreme only if it is a placeholder.
 """
 
 import math
@@ -13,11 +14,17 @@ import numpy as np
 from trialbook.data.extremes import REACH, ordinary_ranges, quantiles
 from trialbook.data.rows import TypedRows
 from trialbook.errors import InputError
-from trialbook.features.dates import Number
+from trialbook.features.dates import DAYS, Number
 from trialbook.features.encoder import Encoder, Encoding, Feature, Matrix
 
 MAX_POLYNOMIAL_COLUMNS = 10_000
 MAX_POLYNOMIAL_CELLS = 100_000_000
+
+# A date this far from all of training's stands for "unknown", as 1970-01-01 and 9999-12-31 do.
+_PLACEHOLDER_DAYS = 30 * 365
+# A trend is followed for this many times the span of its dates, and then held. The slope that a
+# date of no meaning gets by chance has by then added about as much error as the model had.
+_TREND_SPANS = 10
 
 _LARGEST = 1e150  # its square is finite
 _BLOCK_CELLS = 250_000  # so many stay in the processor's cache
@@ -39,6 +46,7 @@ class NumberEncoder(Encoder):
     soft_clip: bool = False
     bins: np.ndarray = field(default_factory=lambda: np.empty((3, 0)))  # number, start, width
     flags: list[list[int]] = field(default_factory=list)  # [side, number], if training had several
+    limits: np.ndarray | None = None  # (2, numbers): values that are not extreme are held within
 
     def __post_init__(self) -> None:
         self.numbers = [Number(*each) for each in self.numbers]
@@ -62,6 +70,7 @@ class NumberEncoder(Encoder):
         encoder = cls(numbers, scaled, fences, stand_ins, medians, means, scales)
         if not scaled:
             return encoder
+        encoder._follow_trends(rows, low, high)
         encoder.soft_clip = encoding.numbers != "standard"
         if encoding.degree > 1:
             x = encoder.transform(rows)
@@ -107,11 +116,30 @@ class NumberEncoder(Encoder):
         """A value of one of the matrix's first columns, as the table would have it."""
         return float(value * self.scales[position] + self.means[position])
 
+    def _follow_trends(self, rows: TypedRows, low: np.ndarray, high: np.ndarray) -> None:
+        """Move the fences of day counts out to where placeholders begin, and set their limits."""
+        for at, number in enumerate(self.numbers):
+            if number.part != DAYS:
+                continue
+            if self.limits is None:
+                self.limits = np.outer([-np.inf, np.inf], np.ones(len(self.numbers)))
+            span = high[at] - low[at]
+            self.limits[:, at] = [low[at] - _TREND_SPANS * span, high[at] + _TREND_SPANS * span]
+            reach = max(_PLACEHOLDER_DAYS, REACH * span)
+            days = number.values(rows)
+            # What is extreme in training stays so.
+            last_too_early = days[days < self.fences[0, at]].max(initial=-np.inf)
+            first_too_late = days[days > self.fences[1, at]].min(initial=np.inf)
+            self.fences[0, at] = max(low[at] - reach, np.nextafter(last_too_early, np.inf))
+            self.fences[1, at] = min(high[at] + reach, np.nextafter(first_too_late, -np.inf))
+
     def _block(self, values: np.ndarray) -> np.ndarray:
         """(numbers, rows) → (features, rows)."""
         extreme = values < self.fences[0, :, None], values > self.fences[1, :, None]
         for side in (0, 1):
             np.copyto(values, self.stand_ins[side, :, None], where=extreme[side])
+        if self.limits is not None:
+            values.clip(self.limits[0, :, None], self.limits[1, :, None], out=values)
         if self.scaled:
             np.copyto(values, self.medians[:, None], where=np.isnan(values))
         count = len(self.numbers)

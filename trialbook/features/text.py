@@ -1,7 +1,7 @@
 """Free text → TF-IDF of its n-grams; or, compact, its main directions and a linear score."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -27,10 +27,12 @@ class TextEncoder(Encoder):
     characters: bool
     buckets: np.ndarray  # of the n-grams that are kept, sorted
     idf: np.ndarray
+    symbols: bool = field(default=False, kw_only=True)  # whether emoticons count as words
 
     @classmethod
     def fit(cls, rows: TypedRows, column: Column) -> tuple["TextEncoder", Matrix]:
-        counts = ngram_counts(rows[column.name], column.char_ngrams)
+        symbols = column.format >= 3
+        counts = ngram_counts(rows[column.name], column.char_ngrams, symbols)
         buckets, texts = np.unique(counts.indices, return_counts=True)
         kept = []
         for part in (buckets < BUCKETS, buckets >= BUCKETS):
@@ -44,11 +46,12 @@ class TextEncoder(Encoder):
             column.char_ngrams,
             np.append(buckets[chosen], 2 * BUCKETS),
             np.append(idf, np.float32(1)),
+            symbols=symbols,
         )
         return encoder, encoder._weighed(counts)
 
     def transform(self, rows: TypedRows) -> Matrix:
-        return self._weighed(ngram_counts(rows[self.column], self.characters))
+        return self._weighed(ngram_counts(rows[self.column], self.characters, self.symbols))
 
     @property
     def features(self) -> list[Feature]:
@@ -105,6 +108,7 @@ class CompactTextEncoder(TextEncoder):
                 weights,
                 common,
                 directions,
+                symbols=plain.symbols,
             )
             values.cache[key] = (
                 encoder,

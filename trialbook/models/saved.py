@@ -168,7 +168,7 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
             }
         )
     columns = tuple(
-        Column(**each | {"reason": each["reason"] and LeftOut[each["reason"]]})
+        Column(**{"format": 2} | each | {"reason": each["reason"] and LeftOut[each["reason"]]})
         for each in document["columns"]
     )
     decision = task.load_decision(document["decision"])
