@@ -10,7 +10,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 INSTALL = .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python \
 	--constraint .venv/pins.txt --editable
 
-.PHONY: run ui test test-newest lint benchmark pins
+.PHONY: run ui test test-newest lint benchmark pins stub
 
 run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" for your own table.
 	.venv/bin/mlflow run . --env-manager local $(ARGS)
@@ -43,6 +43,9 @@ benchmark: .venv/installed-dev  ## The tables in docs/performance.md.
 
 pins: .venv/installed  ## Pin conda.yaml to the versions now in .venv.
 	.venv/bin/python .ci/pins.py > .venv/conda.yaml && mv .venv/conda.yaml conda.yaml
+
+stub: .venv/installed-dev  ## Show editors the options, after a change to settings.py or api.py.
+	.ci/stub
 
 .venv/pins.txt: conda.yaml
 	$(PYTHON) -m venv .venv

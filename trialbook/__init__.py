@@ -4,45 +4,34 @@ The names in `__all__` are public, and each is imported when it is first used.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from trialbook.api import (
-        check,
-        compare,
-        diff,
-        evaluate,
-        load_table,
-        predict,
-        runs,
-        search,
-        train,
-    )
-    from trialbook.families.estimators import GradientDescentClassifier, OneVsOne, OneVsRest
+from typing import Any
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "GradientDescentClassifier",
-    "OneVsOne",
-    "OneVsRest",
-    "check",
-    "compare",
-    "diff",
-    "evaluate",
-    "load_table",
-    "predict",
-    "runs",
-    "search",
-    "train",
-]
+_PUBLIC = {
+    "trialbook.api": [
+        "check",
+        "compare",
+        "diff",
+        "evaluate",
+        "load_table",
+        "predict",
+        "rerun",
+        "runs",
+        "search",
+        "train",
+    ],
+    "trialbook.families.estimators": ["GradientDescentClassifier", "OneVsOne", "OneVsRest"],
+}
+_MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
+
+__all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module 'trialbook' has no attribute {name!r}")
-    module = "trialbook.api" if name.islower() else "trialbook.families.estimators"
-    return getattr(import_module(module), name)
+    return getattr(import_module(_MODULES[name]), name)
 
 
 def __dir__() -> list[str]:

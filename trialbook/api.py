@@ -5,13 +5,13 @@ takes its command's flags as keyword arguments: `target`, `seed`, `plots=False` 
 Bad input raises a ValueError whose message gives the remedy.
 """
 
-import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trialbook.errors import InputError, Notice
+from trialbook.errors import Notice
+from trialbook.keywords import with_options
 from trialbook.reporting.results import (
     CheckResult,
     CompareResult,
@@ -21,7 +21,7 @@ from trialbook.reporting.results import (
     SearchResult,
     TrainResult,
 )
-from trialbook.settings import NEWER_OPTIONS, Settings, names
+from trialbook.settings import OPTIONS, Settings, option_name
 from trialbook.tracking.invocation import invoke
 
 if TYPE_CHECKING:
@@ -32,43 +32,44 @@ if TYPE_CHECKING:
 # Each workflow is imported inside its call, by when the tracker is starting beside it.
 
 
+@with_options
 def load_table(table: Any = None, **options: Any) -> "Table":
     """Read a table once, to look at its `frame` or to give it to several of the other functions."""
+    settings = Settings.of(options, "load_table")
     from trialbook.fitting.dataset import read
 
-    return read(table, Settings.of(options))
+    return read(table, settings)
 
 
+@with_options
 def check(table: Any = None, **options: Any) -> CheckResult:
     """Show what is understood of a table, and warn of what could mislead. Logs nothing."""
+    settings = Settings.of(options, "check")
     from trialbook.workflows import check
 
-    return check.check(table, Settings.of(options))
+    return check.check(table, settings)
 
 
+@with_options
 def train(
     family: Any, table: Any = None, *, params: Mapping[str, Any] | None = None, **options: Any
 ) -> TrainResult:
     """Fit a family, given by name, or any scikit-learn estimator, and log the run.
 
-    The model's parameters go in `params`, or among the keyword arguments.
+    The model's parameters go in `params`, or among the keywords unless an option has their name.
     """
-    settings, given = _settings_and_params(options, family)
-    settings.refuse("train", "pruning", "prefer")
-    for name in ("trials", "seconds", "study", "workers", "scheduler", "storage"):
-        if getattr(settings, name) is not None:
-            raise InputError(f"{name} is an option of search and compare. Leave it out of train.")
+    settings, given = _settings_and_params(options, "train")
     with invoke(settings) as call:
         from trialbook.workflows import train
 
         return train.train(call, family, table, given | dict(params or {}))
 
 
+@with_options
 def search(
     family: Any,
     table: Any = None,
     *,
-    vary: Iterable[str] | None = None,
     space: Callable[[Any], dict[str, Any]] | None = None,
     params: Mapping[str, Any] | None = None,
     **options: Any,
@@ -79,46 +80,37 @@ def search(
     trial to parameters, replaces its ranges. `params` and other keyword arguments fix the rest,
     or give a parameter's range as "LOW:HIGH".
     """
-    settings, fixed = _settings_and_params(options, family)
-    settings.refuse("search", "prefer")
+    settings, fixed = _settings_and_params(options, "search")
     with invoke(settings) as call:
         from trialbook.workflows import search
 
-        return search.search(call, family, table, fixed | dict(params or {}), names(vary), space)
+        return search.search(call, family, table, fixed | dict(params or {}), settings.vary, space)
 
 
-def compare(table: Any = None, *, families: Any = None, **options: Any) -> CompareResult:
+@with_options
+def compare(table: Any = None, **options: Any) -> CompareResult:
     """Search every family, or those in `families`, and say which is best and which are tied.
 
     `families` may also hold your own estimators, and functions from an Optuna trial to one.
     """
-    with invoke(Settings.of(options)) as call:
+    settings = Settings.of(options, "compare")
+    with invoke(settings) as call:
         from trialbook.workflows import compare
 
-        return compare.compare(call, table, [] if families is None else families)
+        return compare.compare(call, table, [] if settings.families is None else settings.families)
 
 
-def predict(
-    model_uri: str,
-    table: Any,
-    *,
-    output: str | os.PathLike | None = None,
-    explain: int = 0,
-    top: int | str | None = None,
-    **options: Any,
-) -> "pd.DataFrame":
-    """The table's rows and columns, followed by `prediction` and the model's other answers.
-
-    `explain` adds that many reasons for each row. `top`, such as 100 or "10%", keeps only the
-    likeliest rows, ranked.
-    """
+@with_options
+def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":
+    """Give the table's rows and columns, followed by `prediction` and the model's other answers."""
+    settings = Settings.of(options, "predict")
     from trialbook.io.writing import write_table
     from trialbook.workflows import predict
 
     notices: list[Notice] = []
-    path = Path(output) if output else None
+    path = Path(settings.output) if settings.output else None
     (rows,) = predict.predict(
-        str(model_uri), table, path, Settings.of(options).reading, notices, explain, top
+        str(model_uri), table, path, settings.reading, notices, settings.explain, settings.top
     )
     if path:
         write_table(rows, path)
@@ -127,67 +119,56 @@ def predict(
     return rows
 
 
-def evaluate(model_uri: str, table: Any, *, labels: Any = None, **options: Any) -> EvaluateResult:
+@with_options
+def evaluate(model_uri: str, table: Any, **options: Any) -> EvaluateResult:
     """Score a logged model on later rows, say whether it has got worse, and log that as a run.
 
     The labels are the table's own, or those of `labels`, matched by the column `id`. Without any,
     it reports drift alone.
     """
-    settings = Settings.of(options)
-    settings.refuse(
-        "evaluate",
-        "target",
-        "task",
-        "test_data",
-        "cost",
-        "threshold",
-        "coverage",
-        "register",
-        "time",
-    )
+    settings = Settings.of(options, "evaluate")
     with invoke(settings) as call:
         from trialbook.workflows import evaluate
 
-        return evaluate.evaluate(call, str(model_uri), table, labels)
+        return evaluate.evaluate(call, str(model_uri), table, settings.labels)
 
 
-def runs(
-    experiment: str | None = None,
-    *,
-    sort: str | None = None,
-    tag: Any = (),
-    limit: int | None = None,
-) -> RunsResult:
-    """Your own runs, without their trials: the latest first, or the best by the metric `sort`."""
+@with_options
+def rerun(run_id: str, table: Any = None, **options: Any) -> TrainResult:
+    """Make a run's model again from what it logged, and say whether the scores agree."""
+    with invoke(Settings.of(options, "rerun")) as call:
+        from trialbook.workflows import rerun
+
+        return rerun.rerun(call, run_id, table)
+
+
+@with_options
+def runs(experiment: str | None = None, **options: Any) -> RunsResult:
+    """List your own runs, without their trials: the latest first, or the best by `sort`."""
+    settings = Settings.of(options, "runs")
     from trialbook.workflows import runs
 
-    return runs.runs(
-        experiment, sort, Settings.of({"tag": tag}).tag, runs.MOST_RUNS if limit is None else limit
-    )
+    return runs.runs(experiment, settings.sort, settings.tag, settings.limit)
 
 
-def diff(run_a: Any, run_b: Any) -> DiffResult:
-    """What changed from one run to another, and whether it helped.
+@with_options
+def diff(run_a: Any, run_b: Any, **options: Any) -> DiffResult:
+    """Say what changed from one run to another, and whether it helped.
 
     Each is a result, a run's id, the first characters of one, or a run's name.
     """
+    Settings.of(options, "diff")
     from trialbook.workflows import diff
 
-    return diff.diff(*(str(getattr(each, "run_id", each)) for each in (run_a, run_b)))
+    return diff.diff(_run_name(run_a), _run_name(run_b))
 
 
-def _settings_and_params(options: dict[str, Any], model: Any) -> tuple[Settings, dict[str, Any]]:
-    """A keyword that is both a newer option and a parameter of the model is the parameter."""
-    own = (
-        set(model.get_params())
-        if hasattr(model, "fit") and hasattr(model, "get_params") and not isinstance(model, type)
-        else set()
-    )
-    params = {name: options[name] for name in options.keys() & own & NEWER_OPTIONS}
-    kinds = names(options.get("kind")) if not isinstance(options.get("kind"), Mapping) else ()
-    if len(kinds) == 1 and "=" not in str(kinds[0]):  # as the forest's is
-        params["kind"] = kinds[0]
-    settings, rest = Settings.take(
-        {name: value for name, value in options.items() if name not in params}
-    )
-    return settings, rest | params
+def _run_name(run: Any) -> str:
+    return str(getattr(run, "run_id", run))
+
+
+def _settings_and_params(keywords: dict[str, Any], command: str) -> tuple[Settings, dict[str, Any]]:
+    """A keyword that names no option is a parameter of the model."""
+    options = {name: value for name, value in keywords.items() if option_name(name) in OPTIONS}
+    params = {name: value for name, value in keywords.items() if name not in options}
+    return Settings.of(options, command), params

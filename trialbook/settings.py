@@ -1,214 +1,428 @@
-"""Every option of a command, with its default and its rule. Imports nothing heavy."""
+"""Every option of every command, declared once. Imports nothing heavy."""
 
-import os
-import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from numbers import Integral, Real
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any
 
 from trialbook.errors import InputError, choices_for
 from trialbook.io.options import ReadOptions
-
-TASKS = ("classification", "regression")
-KINDS = ("number", "category", "date", "text")
-SEARCH_TRIALS = 30
-COMPARE_TRIALS = 10  # for each family
-
-# The options that decide a run's rows, columns and answers: a rerun takes them from the run.
-_FOR_RERUN = (
-    *("target", "task", "positive", "group", "time", "id", "weight", "test_size", "seed"),
-    *("stratify", "folds", "threshold", "coverage", "by", "refit", "derived_features"),
+from trialbook.options.declaration import (
+    ANSWERS,
+    COLUMNS,
+    FIRST,
+    FITTING,
+    LOADING,
+    LOGGING,
+    MODELLING,
+    RERUN,
+    RUN,
+    SCORING,
+    SEARCH,
+    SEARCHING,
+    SPLITTING,
+    STUDY,
+    Option,
+    option,
+    options_of,
 )
-# A model's parameter of one of these names could be given as a keyword before the option existed.
-NEWER_OPTIONS = frozenset(
-    ("kind", "task", "id", "weight", "name", "note", "tag", "cost", "threshold", "coverage")
-) | {"by", "refit", "pruning", "prefer"}
+from trialbook.options.rules import (
+    Choice,
+    ColumnName,
+    Direction,
+    Location,
+    Models,
+    Pairs,
+    PositiveNumber,
+    Rule,
+    Several,
+    Share,
+    Source,
+    Switch,
+    Text,
+    WholeNumber,
+)
+
+SEARCH_TRIALS = 30
+COMPARE_TRIALS = 10  # for each family, at most
+
+_COLUMN = ColumnName()
+_COLUMNS = Several(_COLUMN)
+_NAME = Text(r"(?s)(?=.*\S).{1,250}", "Give it a name of up to 250 characters, or leave it out.")
+_DEVICE = Text(r"cpu|cuda(:\d+)?", "Give cpu, cuda or cuda:N.")
+_STUDY_NAME = Text(r"(?a)[^/\\\x00-\x1f]{1,25}|[\w .-]{1,100}", "Give a short name with no slash.")
+_TAG_NAME = Text(
+    r"(?!mlflow\.|trialbook\.|best\.)(?=.{1,250}$)\w[\w -]*(\.[\w-]+)*",
+    "Name a tag with letters, digits, spaces, dashes and points, and do not start with `mlflow.`, "
+    "`trialbook.` or `best.`.",
+)
+REGISTERED_NAME = Text(
+    r"(?a)(?![.\s]*(@|$))[^/\\:@%\x00-\x1f]{1,256}(@(?!(?i:latest|v\d+)$)[\w-]{1,255})?",
+    "Give NAME or NAME@ALIAS: a name with a letter and no slash, colon or %, and an alias other "
+    "than `latest` or `v1`.",
+)
+_METRICS = (
+    "log_loss (the default), accuracy, balanced_accuracy, f1_macro, roc_auc, average_precision, "
+    "cost; rmse (the default), mae, r2, rmsle; or a scikit-learn scorer"
+)
+
+_of_split = partial(option, commands=SPLITTING, heading=COLUMNS, defines=STUDY)
+_of_answers = partial(option, commands=FITTING, heading=ANSWERS, defines=RERUN)
+_of_study = partial(option, commands=SEARCHING, heading=SEARCH)
+_of_run = partial(option, commands=LOGGING, heading=RUN)
+_of_forecast = partial(option, commands=("forecast",), defines=RERUN)
 
 
 @dataclass(frozen=True)
 class Settings:
-    target: str | None = None
-    task: str | None = None
-    features: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
+    """What a command was asked to do. `Settings.of` makes it from keyword arguments."""
+
+    # Columns and split
+
+    target: str | None = option(
+        None, _COLUMN, "the column to predict (the last)", (*LOADING, "forecast"), defines=STUDY
+    )
+    drop: tuple[str, ...] = option((), _COLUMNS, "leave these columns out", (*LOADING, "forecast"))
+    features: tuple[str, ...] = option((), _COLUMNS, "use only these columns", LOADING, COLUMNS)
+    task: str | None = option(
+        None,
+        Choice("classification", "regression"),
+        "classification or regression (by the target)",
+        LOADING,
+        COLUMNS,
+        defines=RERUN,
+    )
+    positive: str | None = _of_split(
+        None,
+        Text(),
+        "of two classes, the one that matters (the rarer)",
+        metavar="LABEL",
+        defines=RERUN,
+    )
+    id: str | None = _of_split(
+        None,
+        _COLUMN,
+        "the column that names the rows",
+        commands=(*SPLITTING, *SCORING),
+        example="id",
+    )
+    weight: str | None = _of_split(
+        None,
+        _COLUMN,
+        "the column that weighs the rows",
+        commands=(*LOADING, *SCORING),
+        example="weight",
+    )
+    group: str | None = _of_split(
+        None,
+        _COLUMN,
+        "keep rows that share this column's value together",
+        commands=(*SPLITTING, *SCORING),
+        example="group",
+    )
+    time: str | None = _of_split(
+        None,
+        _COLUMN,
+        "the column of times: train on the past, and test on the future",
+        commands=(*SPLITTING, "forecast"),
+        example="time",
+    )
+    split: str = _of_split(
+        "auto",
+        Choice("auto", "random"),
+        "auto follows the copies, groups or time in the table; random ignores them",
+        metavar="HOW",
+        example="random",
+    )
+    test_data: Any = option(
+        None,
+        Source(),
+        "your own test table",
+        (*SPLITTING, "rerun", "retrain"),
+        COLUMNS,
+        metavar="FILE",
+    )
+    test_size: float = _of_split(0.3, Share(), "the test rows' share", metavar="SHARE", example=0.4)
+    seed: int = _of_split(
+        42,
+        WholeNumber(0, 2**32 - 1),
+        "of the split, the folds and the models",
+        commands=(*SPLITTING, "forecast"),
+        metavar="N",
+    )
+    stratify: bool = _of_split(
+        True, Switch(), "keep the classes' shares in the split", example=False
+    )
+    folds: int = _of_split(
+        5,
+        WholeNumber(2, 100),
+        "for cross-validation",
+        commands=(*SPLITTING, "forecast"),
+        metavar="N",
+        example=2,
+    )
     reading: ReadOptions = field(default_factory=ReadOptions)
-    positive: str | None = None
-    group: str | None = None
-    time: str | None = None
-    id: str | None = None
-    weight: str | None = None
-    test_data: Any = None
-    test_size: float = 0.3
-    seed: int = 42
-    stratify: bool = True
-    folds: int = 5
-    metric: Any = None  # a name, a scikit-learn scorer or a function; by default the task's loss
-    cost: Any = None
-    threshold: float | None = None
-    coverage: float | None = None
-    by: tuple[str, ...] = ()
-    refit: bool = False
-    trials: int | None = None
-    seconds: float | None = None
-    study: str | None = None
-    pruning: bool = True
-    prefer: str | None = None
-    plot_features: tuple[str, ...] = ()
-    plots: bool = True
-    experiment: str | None = None
-    name: str | None = None
-    note: str | None = None
-    tag: dict[str, str] = field(default_factory=dict)
-    register: str | None = None
-    workers: int | None = None
-    scheduler: str | None = None
-    storage: str | None = None
-    device: str = "cpu"
-    derived_features: bool = True  # n-grams, and days between dates; format 1 had neither
+
+    # The model's answers
+
+    metric: Any = option(
+        None, Rule(), f"what to judge by: {_METRICS}", (*FITTING, *SCORING), example="accuracy"
+    )
+    cost: Any = _of_answers(
+        None,
+        Rule(),
+        "of mistakes: fn=500,fp=50, or a matrix file",
+        metavar="COSTS",
+        example="fn=5,fp=1",
+    )
+    threshold: float | None = _of_answers(
+        None,
+        Share(),
+        "the probability from which the positive class is predicted",
+        metavar="P",
+        defines=STUDY,
+        example=0.3,
+    )
+    coverage: float | None = _of_answers(
+        None,
+        Share(),
+        "add sets or intervals that hold the truth this often",
+        commands=(*FITTING, "forecast"),
+        metavar="SHARE",
+        example=0.8,
+    )
+    quantile: float | None = _of_answers(
+        None,
+        Share(),
+        "predict the number that this share of outcomes lies below",
+        metavar="SHARE",
+        defines=STUDY,
+        example=0.8,
+    )
+    monotone: dict[str, int] = _of_answers(
+        {},
+        Pairs(_COLUMN, Direction()),
+        "the prediction never falls (1), or never rises (-1), as the column rises",
+        metavar="COLUMN=1|-1",
+        defines=STUDY,
+        example={"size": 1},
+    )
+    max_columns: int | None = _of_answers(
+        None,
+        WholeNumber(1, 25_000),
+        "use at most so many columns, chosen on the training rows",
+        metavar="N",
+        defines=STUDY,
+        example=2,
+    )
+    by: tuple[str, ...] = _of_answers(
+        (),
+        _COLUMNS,
+        "score each segment of these columns",
+        commands=(*FITTING, "evaluate"),
+        example="group",
+    )
+    refit: bool = _of_answers(
+        False, Switch(), "log the model fitted again on all rows", example=True
+    )
+
+    # The study
+
+    seconds: float | None = _of_study(
+        None, PositiveNumber(), "a budget for the whole command", heading=FIRST, metavar="S"
+    )
+    trials: int | None = _of_study(
+        None,
+        WholeNumber(1, 1_000_000, allows_auto=True),
+        f"for each family, earlier ones included (auto: {SEARCH_TRIALS} in a search, up to "
+        f"{COMPARE_TRIALS} in a comparison, or what --seconds allows)",
+        metavar="N",
+    )
+    families: Any = _of_study(
+        None, Models(), "search only these families", commands=("compare", "retrain", "forecast")
+    )
+    vary: tuple[str, ...] = _of_study(
+        (), Several(Text()), "search only these parameters", commands=("search",)
+    )
+    prefer: str | None = _of_study(
+        None,
+        Choice("best", "simplest"),
+        "return and register the best model, or the simplest that is as good",
+        commands=("compare", "retrain", "forecast"),
+        metavar="WHICH",
+    )
+    study: str | None = _of_study(None, _STUDY_NAME, "the study's name, by which it resumes")
+    pruning: bool = _of_study(True, Switch(), "stop the trials that trail after a few folds")
+    workers: int | None = _of_study(
+        None, WholeNumber(1, 1024), "run trials in this many processes", metavar="N"
+    )
+    scheduler: str | None = _of_study(
+        None, Text(), "run trials on this Dask cluster", metavar="ADDRESS"
+    )
+    storage: str | None = _of_study(
+        None, Location(), "postgresql://… or a journal file (one beside the store)", metavar="URL"
+    )
+    device: str = option("cpu", _DEVICE, "cpu, or cuda for XGBoost on a GPU", MODELLING, SEARCH)
+
+    # Forecasts
+
+    horizon: int | None = _of_forecast(
+        None, WholeNumber(1, 10_000), "how many steps ahead to forecast", metavar="N"
+    )
+    series: tuple[str, ...] = _of_forecast((), _COLUMNS, "the columns that tell the series apart")
+    known: tuple[str, ...] = _of_forecast((), _COLUMNS, "the columns whose future is known")
+    future: Any = option(
+        None,
+        Source(),
+        "a table with the future of the known columns",
+        ("forecast", "predict", "retrain"),
+        metavar="FILE",
+    )
+
+    # A model in use
+
+    output: Any = option(
+        None,
+        Location(),
+        "write the answers to this .csv, .tsv, .xlsx or .parquet file",
+        ("predict", "forecast"),
+        metavar="FILE",
+    )
+    explain: int = option(
+        0,
+        WholeNumber(0, 25_000),
+        "name the N columns that moved each answer most",
+        ("predict",),
+        metavar="N",
+    )
+    top: Any = option(
+        None, Rule(), "keep only the likeliest rows, ranked: 100, or 10%", ("predict",), metavar="N"
+    )
+    labels: Any = option(
+        None, Source(), "a table with the rows' labels, matched by --id", SCORING, metavar="FILE"
+    )
+    on: Any = option(
+        None, Source(), "pair two models on this table's rows", ("diff",), metavar="TABLE"
+    )
+    strict: bool = option(
+        False, Switch(), "exit with 3 if the model is really worse", ("evaluate",)
+    )
+    sort: str | None = option(
+        None,
+        Text(),
+        "list the best first by this metric, such as cv_log_loss",
+        ("runs",),
+        metavar="METRIC",
+    )
+    limit: int = option(200, WholeNumber(1, 10**9), "the most runs to list", ("runs",), metavar="N")
+
+    # Logging
+
+    name: str | None = _of_run(None, _NAME, "the run's name", metavar="TEXT")
+    note: str | None = _of_run(None, Text(), "a remark that `trialbook runs` shows", metavar="TEXT")
+    tag: dict[str, str] = _of_run(
+        {}, Pairs(_TAG_NAME, Text()), "the run's tags", commands=(*LOGGING, "runs"), metavar="K=V"
+    )
+    experiment: str | None = _of_run(
+        None, _NAME, "the MLflow experiment", commands=(*LOGGING, "runs")
+    )
+    plots: bool = _of_run(True, Switch(), "draw the pictures and write the report")
+    plot_features: tuple[str, ...] = _of_run((), _COLUMNS, "the boundary picture's two axes")
+    register: str | None = _of_run(
+        None,
+        REGISTERED_NAME,
+        "put the model in MLflow's registry",
+        commands=MODELLING,
+        metavar="NAME[@ALIAS]",
+    )
+    force: bool = _of_run(
+        False,
+        Switch(),
+        "move the alias even to a model that has not earned it",
+        commands=(*MODELLING, "promote"),
+    )
+
+    # No option: the split that a stored study or run had, which it keeps.
+    split_plan: dict[str, Any] | None = None
 
     @classmethod
-    def take(cls, options: dict[str, Any]) -> tuple["Settings", dict[str, Any]]:
-        """The settings among a call's keyword arguments, and the arguments left over."""
-        rest = dict(options)
-        for name in ("plots", "stratify", "header", "pruning"):  # also under the flag's own name
-            if rest.pop(f"no_{name}", False):
-                rest[name] = False
-
-        def take_fields(kind: type) -> dict[str, Any]:
-            taken = {each.name: rest.pop(each.name, None) for each in fields(kind)}
-            return {k: _plain(k, value) for k, value in taken.items() if value is not None}
-
-        given = take_fields(cls)
-        given["reading"] = ReadOptions(**take_fields(ReadOptions))
-        return cls(**given), rest
+    def of(cls, options: Mapping[str, Any], command: str | None = None) -> "Settings":
+        """Check keyword arguments. Those that the command has no use for are refused."""
+        values = {}
+        for keyword, given in options.items():
+            name = option_name(keyword)
+            if name not in OPTIONS:
+                known = options_for(command) if command else OPTIONS
+                raise InputError(f"There is no option {keyword!r}. {choices_for(keyword, known)}")
+            if given is None:
+                continue
+            declared = OPTIONS[name]
+            if command and command not in declared.commands:
+                raise InputError(f"{name} is no option of {command}. Leave it out.")
+            value = declared.rule.parse(declared.flag, given)
+            if keyword == name:
+                values[name] = value
+            elif value:
+                values[name] = False
+        of_file = {name: values.pop(name) for name in options_of(ReadOptions) if name in values}
+        return cls(**values, reading=ReadOptions(**of_file))
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> "Settings":
-        settings, rest = cls.take(options)
-        for name in rest:
-            known = [each.name for kind in (cls, ReadOptions) for each in fields(kind)]
-            raise InputError(f"There is no option {name!r}. {choices_for(name, known)}")
-        return settings
+    def restored(cls, stored: Mapping[str, Any], format: int) -> "Settings":
+        """Give the settings again from what `for_rerun` made of them, in a file of this format."""
+        options = dict(stored)
+        format = options.pop("format", format)
+        if not options.pop("derived_features", True):  # format 2's mark on a rerun of format 1
+            format = 1
+        split_plan = options.pop("split_plan", None)
+        return replace(cls.of(options), split_plan=split_plan).in_format(format)
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.test_size, Real) and 0 < self.test_size < 1):
-            raise InputError(
-                f"--test-size {self.test_size} is out of range. Give a share between 0 and 1."
-            )
-        _whole("seed", self.seed, 0, 2**32 - 1)
-        _whole("folds", self.folds, 2, 100)
-        _whole("trials", self.trials, 1, 1_000_000)
-        _whole("workers", self.workers, 1, 1024)
-        if self.seconds is not None and not (isinstance(self.seconds, Real) and self.seconds > 0):
-            raise InputError(f"--seconds {self.seconds} is out of range. Give a number above 0.")
-        _whole("header-row", self.reading.header_row, 1, 10_000)
-        for row in self.reading.skip_rows:
-            _whole("skip-rows", row, 0, 10**9)
         if self.reading.header_row and self.reading.header is False:
             raise InputError("--header-row and --no-header disagree. Give one.")
-        _one_of("task", self.task, TASKS)
-        _one_of("prefer", self.prefer, ("best", "simplest"))
-        for kind in self.reading.kind.values():
-            _one_of("kind", kind, KINDS)
-        for flag, share in (("threshold", self.threshold), ("coverage", self.coverage)):
-            if share is not None and not (isinstance(share, Real) and 0 < share < 1):
-                raise InputError(f"--{flag} {share} is out of range. Give a share between 0 and 1.")
-        for key in self.tag:
-            if not re.fullmatch(r"(?!mlflow\.|trialbook\.|best\.)\w[\w -]*(\.[\w-]+)*", key[:251]):
-                raise InputError(
-                    f"--tag {key!r} cannot name a tag. Use letters, digits, spaces, dashes and "
-                    "points, and do not start with `mlflow.`, `trialbook.` or `best.`."
-                )
         if self.plot_features and not len(self.plot_features) == len(set(self.plot_features)) == 2:
             raise InputError("--plot-features takes the names of two different columns.")
-        if not re.fullmatch(r"cpu|cuda(:\d+)?", str(self.device)):
-            raise InputError(f"There is no device {self.device!r}. Give cpu, cuda or cuda:N.")
         if self.workers and self.scheduler:
             raise InputError("--workers and --scheduler both say where trials run. Give one.")
-        if self.study is not None and not re.fullmatch(
-            r"[^/\\\x00-\x1f]{1,25}|[\w .-]{1,100}", self.study, re.ASCII
-        ):
-            raise InputError(
-                f"--study {self.study!r} cannot name a study. Give a short name with no slash."
-            )
-        if self.register is not None and not re.fullmatch(
-            r"(?![.\s]*(@|$))[^/\\:@%\x00-\x1f]{1,256}(@(?!(?i:latest|v\d+)$)[\w-]{1,255})?",
-            self.register,
-            re.ASCII,
-        ):
-            raise InputError(
-                f"--register {self.register!r} cannot name a model. Give NAME or NAME@ALIAS: a "
-                "name with a letter and no slash, colon or %, and an alias other than `latest` "
-                "or `v1`."
-            )
-        for flag, text in (("experiment", self.experiment), ("name", self.name)):
-            if text is not None and not 0 < len(text.strip()) <= 250:
-                what = "is over 250 characters long" if text.strip() else "is empty"
-                raise InputError(f"--{flag} {what}. Give it a name, or leave it out.")
+
+    def __getitem__(self, name: str) -> Any:
+        """Give an option's value, whether it is a field here or of `reading`."""
+        return getattr(self if name in _FIELDS else self.reading, name)
+
+    @property
+    def format(self) -> int:
+        """The format of the stored study or run that is repeated; for a new one, today's."""
+        return self.reading.format
+
+    @property
+    def derived_features(self) -> bool:
+        """Format 1 had neither n-grams nor the days between dates."""
+        return self.format > 1
+
+    def in_format(self, format: int) -> "Settings":
+        """Give the settings that read and split the table as a release of that format did."""
+        settings = replace(self, reading=replace(self.reading, format=format))
+        if format <= 2:
+            settings = replace(settings, split="random")
+        if format == 1:
+            settings = replace(settings, task=self.task or "classification")
+        return settings
 
     def for_rerun(self) -> dict[str, Any]:
-        kept = {name: getattr(self, name) for name in _FOR_RERUN}
-        return kept | asdict(self.reading)
-
-    def refuse(self, command: str, *options: str) -> None:
-        """Stop if any of these options, which the command has no use for, is given."""
-        default = Settings()
-        for name in options:
-            if getattr(self, name) is not getattr(default, name):
-                raise InputError(f"{name} is no option of {command}. Leave it out.")
+        """Give what decides a run's rows, columns and answers."""
+        kept = {name: self[name] for name, declared in OPTIONS.items() if declared.defines}
+        return kept | {"format": self.format, "split_plan": self.split_plan}
 
 
-def names(given: Any) -> tuple[Any, ...]:
-    """One name or several. A DataFrame's columns may be named by whole numbers."""
-    if given is None:
-        return ()
-    several = [given] if isinstance(given, str | Integral) else given
-    return tuple(int(name) if isinstance(name, Integral) else str(name) for name in several)
+OPTIONS = options_of(Settings) | options_of(ReadOptions)
+_FIELDS = {declared.name for declared in fields(Settings)}
 
 
-def pairs_of(flag: str, given: Any) -> dict[str, str]:
-    """A mapping, or one or several `NAME=VALUE`."""
-    if isinstance(given, Mapping):
-        return {str(name): str(value) for name, value in given.items()}
-    parts = [
-        str(pair).rpartition("=") if flag == "kind" else str(pair).partition("=")
-        for pair in names(given)
-    ]
-    for before, equals, after in parts:
-        if not equals:
-            raise InputError(f"--{flag} {before + after} has no value. Write it as NAME=VALUE.")
-    return {name.strip(): value.strip() for name, _, value in parts}
+def options_for(command: str) -> dict[str, Option]:
+    return {name: declared for name, declared in OPTIONS.items() if command in declared.commands}
 
 
-def _plain(name: str, value: Any) -> Any:
-    """An option's value in the type that `Settings` keeps."""
-    if name == "skip_rows":
-        return tuple(int(row) if str(row).isdecimal() else row for row in names(value))
-    if name in ("features", "drop", "plot_features", "by"):
-        return names(value)
-    if name in ("target", "group", "time", "id", "weight"):
-        return int(value) if isinstance(value, Integral) else str(value)
-    if name in ("positive", "study", "name", "note"):
-        return str(value)
-    if name == "kind":
-        return {column: kind.lower() for column, kind in pairs_of(name, value).items()}
-    if name == "tag":
-        return pairs_of(name, value)
-    if name == "storage":
-        return os.fspath(value)
-    if isinstance(value, Real) and not isinstance(value, bool):  # NumPy's are no JSON
-        return int(value) if isinstance(value, Integral) else float(value)
-    return value
-
-
-def _one_of(name: str, value: str | None, known: tuple[str, ...]) -> None:
-    if value is not None and value not in known:
-        raise InputError(f"--{name} cannot be {value!r}. {choices_for(str(value), known)}")
-
-
-def _whole(name: str, value: Any, low: int, high: int) -> None:
-    if value is not None and not (isinstance(value, Integral) and low <= int(value) <= high):
-        raise InputError(
-            f"--{name} {value} is out of range. Give a whole number from {low} to {high:,}."
-        )
+def option_name(keyword: str) -> str:
+    """A switch also goes by its flag's own name: `no_plots=True` is `plots=False`."""
+    name = keyword.removeprefix("no_")
+    return name if name in OPTIONS and OPTIONS[name].is_switch else keyword

@@ -8,7 +8,7 @@ import trialbook
 from trialbook.errors import InputError
 
 # Of runs, studies and saved models. See docs/formats.md before changing what any of them holds.
-FORMAT = 2
+FORMAT = 3
 
 _LIBRARIES = {
     **{name: [name] for name in ("numpy", "optuna", "pandas", "pyarrow", "scikit-learn", "scipy")},

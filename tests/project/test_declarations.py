@@ -1,6 +1,7 @@
 """MLproject, conda.yaml and the docs repeat what is declared elsewhere, and must keep in step."""
 
 import re
+import subprocess
 import tomllib
 
 import pytest
@@ -66,6 +67,12 @@ def test_the_manual_names_every_flag_entry_point_and_export():
     flags = {flag for command in parsers()[1].values() for flag in command.flags}
     names = {*flags, *ENTRY_POINTS, *trialbook.__all__}
     assert not {name for name in names if not re.search(rf"`{name}[` (]", manual)}
+
+
+def test_editors_are_shown_todays_options(tmp_path):
+    subprocess.run([ROOT / ".ci" / "stub", tmp_path / "stub.pyi"], check=True)
+    stored = (ROOT / "trialbook" / "__init__.pyi").read_text()
+    assert (tmp_path / "stub.pyi").read_text() == stored, "run `make stub`"
 
 
 def test_the_manuals_python_example_runs(store):

@@ -27,9 +27,11 @@ def as_options(flags: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def show(result: Any, as_json: bool) -> None:
+def show(result: Any, as_json: bool) -> int:
+    """Print a command's result, and give its exit status."""
     print(json.dumps(result.to_dict()) if as_json else result.summary(), flush=True)
     warn(result.warnings)
+    return result.exit_status
 
 
 def warn(warnings: list[Notice]) -> None:
@@ -37,10 +39,10 @@ def warn(warnings: list[Notice]) -> None:
         print(line, file=sys.stderr)
 
 
-def status_of(work: Callable[[], None]) -> int:
+def status_of(work: Callable[[], int]) -> int:
     """Do the work, say what stopped it if anything did, and give the exit status."""
     try:
-        work()
+        status = work()
         sys.stdout.flush()
     except InputError as error:
         print(f"error: {inert(one_line(error))}", file=sys.stderr)
@@ -55,10 +57,10 @@ def status_of(work: Callable[[], None]) -> int:
             raise
         print("error: The disk is full. Free some space, and try again.", file=sys.stderr)
         return 2
-    return 0
+    return status
 
 
-def conclude(program: list[str], work: Callable[[], None]) -> NoReturn:
+def conclude(program: list[str], work: Callable[[], int]) -> NoReturn:
     """Do the work as this process's whole job, and end it."""
     from trialbook.runtime.background import collect_less_often
     from trialbook.tracking.invocation import COMMAND_LINE

@@ -5,21 +5,29 @@ import os
 from pathlib import Path
 from typing import Any
 
-from trialbook.cli.flags import SWITCHES
+from trialbook.cli.flags import Parser
+from trialbook.options.rules import Source
+from trialbook.settings import OPTIONS
 from trialbook.tracking.location import callers_folder, launcher
 
-_LISTS = {"features", "drop", "plot_features", "vary", "families", "kind", "by", "tag", "skip_rows"}
+_LISTS = {name for name, option in OPTIONS.items() if option.rule.takes_several}
+_FILES = {"table", *(name for name, option in OPTIONS.items() if isinstance(option.rule, Source))}
 
 
-def bare_switches(given: list[str]) -> list[str]:
-    """`-P no_plots=true` arrives as `--no_plots true`, where a switch takes no value."""
+def bare_switches(given: list[str], parser: Parser) -> list[str]:
+    """`-P no_plots=true` arrives as `--no_plots true`, where a switch takes no value.
+
+    `false` gives the opposite switch if there is one, and otherwise the default.
+    """
     words: list[str] = []
     for word in given:
-        follows_switch = words and words[-1].replace("_", "-") in SWITCHES
-        if not follows_switch or word.lower() not in ("true", "false"):
+        switch = words[-1].replace("_", "-") if words else None
+        if switch not in parser.switches or word.lower() not in ("true", "false"):
             words.append(word)
-        elif word.lower() == "false" and words.pop() == "--header":
-            words.append("--no-header")
+        elif word.lower() == "false":
+            opposite = f"--no-{words.pop()[2:]}"
+            if opposite in parser.switches:
+                words.append(opposite)
     return words
 
 
@@ -29,7 +37,7 @@ def return_to_caller(options: dict[str, Any]) -> None:
     for name in options.keys() & _LISTS:
         options[name] = [part.strip() for word in options[name] for part in word.split(",")]
     caller = callers_folder()
-    for name in options.keys() & {"table", "test_data", "labels"}:
+    for name in options.keys() & _FILES:
         options[name] = os.path.expanduser(options[name])
         if os.path.isfile(options[name]) and not (caller / options[name]).exists():
             options[name] = os.path.abspath(options[name])
@@ -38,7 +46,8 @@ def return_to_caller(options: dict[str, Any]) -> None:
 
 def command_as_typed() -> list[str] | None:
     """The `mlflow run …` that started this process, if that is what did."""
-    words = found.command if (found := launcher()) else []
+    found = launcher()
+    words = found.command if found else []
     for position, word in enumerate(words):
         if Path(word).name == "mlflow" and words[position + 1 : position + 2] == ["run"]:
             return ["mlflow", *words[position + 1 :]]

@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 import trialbook
 from trialbook.cli import entry, flags, launched
 from trialbook.families.registry import default_params
-from trialbook.settings import NEWER_OPTIONS, SEARCH_TRIALS
 
 
 class Script:
@@ -28,39 +27,44 @@ class Script:
 
     def train(self, family: Any) -> NoReturn:
         """Read the flags, call `trialbook.train(family, …)`, print the result and exit."""
-        flags.add_metric(self._parser, "for two classes, a label metric tunes the threshold")
-        self._run(lambda options: trialbook.train(family, **_without_defaults(family, options)))
+        self._run("train", family)
 
     def search(self, family: Any, space: Callable[[Any], dict[str, Any]] | None = None) -> NoReturn:
         """Read the flags, call `trialbook.search(family, space=space, …)`, print and exit."""
-        flags.add_study(self._parser, str(SEARCH_TRIALS))
-        self._run(lambda options: trialbook.search(family, space=space, **options))
+        self._run("search", family, space=space)
 
-    def _run(self, call: Callable[[dict[str, Any]], Any]) -> NoReturn:
-        flags.add_parameters(self._parser, "set any other parameter; so does --NAME VALUE")
-        flags.add_table(self._parser)
-        flags.add_answers(self._parser)
-        flags.add_running(self._parser)
+    def _run(self, command: str, family: Any, **keywords: Any) -> NoReturn:
+        self._parser.add_parameters("set any other parameter; so does --NAME VALUE")
+        self._parser.add_options(command)
 
-        def work() -> None:
-            given = vars(self._parser.parse_intermixed_args(self._words()))
-            if path := given.pop("path"):
-                if "table" in given:
-                    self._parser.refuse([path])
-                given["table"] = path
-            options = entry.as_options(given)
-            declared = {name: options.pop(name) for name in self._parameters if name in options}
-            options["params"] = declared | options.get("params", {})
+        def work() -> int:
+            options = self._options(family)
+            if command == "train" and "MLFLOW_RUN_ID" in os.environ:
+                options["params"] = _without_defaults(family, options["params"])
             as_json = options.pop("json", False)
-            entry.show(call(options), as_json)
+            return entry.show(getattr(trialbook, command)(family, **options, **keywords), as_json)
 
-        entry.conclude(["python", *sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]], work)
+        script_words = sys.orig_argv[1 : len(sys.orig_argv) - len(sys.argv) + 1]
+        entry.conclude(["python", *script_words], work)
 
-    def _words(self) -> list[str]:
-        """`mlflow run -P gamma=1` arrives as `--gamma 1`: an unknown flag is a model parameter,
-        unless it is one slip away from a known flag."""
+    def _options(self, family: Any) -> dict[str, Any]:
+        given = vars(self._parser.parse_intermixed_args(self._words(family)))
+        path = given.pop("path")
+        if path and "table" in given:
+            self._parser.refuse([path])
+        if path:
+            given["table"] = path
+        options = entry.as_options(given)
+        declared = {name: options.pop(name) for name in self._parameters if name in options}
+        return options | {"params": declared | options.get("params", {})}
+
+    def _words(self, family: Any) -> list[str]:
+        """`mlflow run -P gamma=1` arrives as `--gamma 1`: an unknown flag is a model's parameter.
+
+        No parameter of our own families is one slip away from a flag, so there that is a slip.
+        """
         known = [flag[2:] for flag in (*self._parser.flags, "--help", "--param")]
-        words = iter(launched.bare_switches(sys.argv[1:]))
+        words = iter(launched.bare_switches(sys.argv[1:], self._parser))
         found = []
         for word in words:
             flag, equals, value = word.partition("=")
@@ -68,22 +72,21 @@ class Script:
             if not word.startswith("--") or name in known:
                 found.append(word)
                 continue
-            value = value if equals else next(words, "")
-            slip = difflib.get_close_matches(name, set(known) - NEWER_OPTIONS, cutoff=0.82)
-            if slip or not value or value.startswith("--"):
+            if not equals:
+                value = next(words, "")
+            is_slip = isinstance(family, str) and difflib.get_close_matches(
+                name, known, cutoff=0.82
+            )
+            if is_slip or not value or value.startswith("--"):
                 self._parser.refuse([word])
             found += ["-P", f"{name.replace('-', '_')}={value}"]
         return found
 
 
-def _without_defaults(family: Any, options: dict[str, Any]) -> dict[str, Any]:
+def _without_defaults(family: Any, params: dict[str, str]) -> dict[str, str]:
     """`mlflow run` passes every parameter that MLproject declares. One that is at its default was
     not asked for, and may not suit this task or booster."""
-    if "MLFLOW_RUN_ID" not in os.environ or not isinstance(family, str):
-        return options
-    defaults = default_params(family)
-    return options | {
-        "params": {
-            k: v for k, v in options["params"].items() if k not in defaults or v != str(defaults[k])
-        }
-    }
+    if not isinstance(family, str):
+        return params
+    defaults = {name: str(value) for name, value in default_params(family).items()}
+    return {name: value for name, value in params.items() if value != defaults.get(name)}

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from trialbook.evaluation.paired import fold_interval
-from trialbook.evaluation.recipe import settings_of
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.intervals import student, unit_sums
 from trialbook.tasks.metric import Metric
@@ -17,7 +16,7 @@ from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.registry import load_task
 
 _FEWEST_SHARED_ROWS = 10
-_SETTINGS_LEFT_OUT = ("features", "drop", "by", "derived_features", "kind")
+_SETTINGS_LEFT_OUT = ("features", "drop", "by", "derived_features", "kind", "format", "split_plan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +84,7 @@ def changes(a: LoggedRun, b: LoggedRun) -> list[dict[str, Any]]:
 
 def _facts(recipe: dict[str, Any]) -> dict[str, Any]:
     table = recipe["table"]
-    settings = settings_of(recipe)
+    settings = recipe["settings"]
     members = recipe["members"]
     facts = {"table": table["name"], "table's digest": table["digest"], "family": recipe["family"]}
     facts |= {"rows": table["rows"]} if "rows" in table else {}

@@ -7,6 +7,7 @@ from typing import Any
 from trialbook.data.table import LeftOut
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.custom import describe
+from trialbook.settings import Settings
 from trialbook.tasks.registry import saved_task
 from trialbook.versions import FORMAT, library_versions
 
@@ -76,7 +77,6 @@ def without_nan(value: Any) -> Any:
     return None if value != value else value
 
 
-def settings_of(recipe: dict[str, Any]) -> dict[str, Any]:
-    """The options that repeat the run."""
-    of_format_1 = {"derived_features": False, "task": "classification"}
-    return (of_format_1 if recipe["format"] == 1 else {}) | recipe["settings"]
+def settings_of(recipe: dict[str, Any]) -> Settings:
+    """Give the settings that repeat the run."""
+    return Settings.restored(recipe["settings"], recipe["format"])

@@ -1,21 +1,54 @@
 """How to read a file. Imports nothing heavy, since the command line needs it to start."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
+
+from trialbook.options.declaration import COLUMNS, FILE, LOADING, READING, RERUN, option
+from trialbook.options.rules import Choice, ColumnName, Pairs, Several, Switch, Text, WholeNumber
+from trialbook.versions import FORMAT
+
+KINDS = ("number", "category", "date", "text")
+
+_of_file = partial(option, commands=READING, heading=FILE, defines=RERUN)
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The flags that settle what a file leaves ambiguous. `None` means: work it out."""
+    """The options that settle what a file leaves ambiguous. `None` means: work it out.
 
-    sheet: str | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    header: bool | None = None  # --header, --no-header
-    decimal: str | None = None  # "." or ","
-    date_order: str | None = None  # "dmy" or "mdy"
-    header_row: int | None = None  # rows are numbered as a spreadsheet shows them
-    skip_rows: tuple[int, ...] = ()  # with 0 among them, no other row is taken for units or totals
-    kind: dict[str, str] = field(default_factory=dict)  # by column
+    Rows are numbered as a spreadsheet shows them.
+    """
+
+    sheet: str | None = _of_file(None, Text(), "the Excel sheet")
+    encoding: str | None = _of_file(None, Text(), "of a file that is not UTF-8, such as cp1252")
+    separator: str | None = _of_file(None, Text(), "the character between cells", metavar="CHAR")
+    header: bool | None = _of_file(None, Switch(), "take the first row for the columns' names")
+    decimal: str | None = _of_file(None, Choice(".", ","), "the decimal mark", metavar="MARK")
+    date_order: str | None = _of_file(
+        None, Choice("dmy", "mdy"), "day first or month first", metavar="ORDER"
+    )
+    header_row: int | None = _of_file(
+        None, WholeNumber(1, 10_000), "the row of the columns' names, counted from 1", metavar="N"
+    )
+    skip_rows: tuple[int, ...] = _of_file(
+        (),
+        Several(WholeNumber(0, 10**9)),
+        "leave out the rows of these numbers; 0 takes none for units or totals",
+        metavar="N",
+    )
+    query: str | None = _of_file(
+        None, Text(), "the rows to read, where the table is a database's URL", metavar="SQL"
+    )
+    kind: dict[str, str] = option(
+        {},
+        Pairs(ColumnName(), Choice(*KINDS)),
+        f"a column's kind: {', '.join(KINDS)}",
+        (*LOADING, "forecast"),
+        COLUMNS,
+        metavar="COLUMN=KIND",
+        defines=RERUN,
+    )
+    format: int = FORMAT  # of the stored study or run that is repeated, and read as it was then
 
     @property
     def guesses_rows(self) -> bool:

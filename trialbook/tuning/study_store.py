@@ -6,7 +6,7 @@ unfinished trials go back in the queue, and its finished ones are checked agains
 """
 
 import uuid
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +37,7 @@ class StoredStudy:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def settings(self, given: Settings) -> Settings:
-        if self.attributes.get("format") != 1:
-            return given
-        return replace(given, derived_features=False, task=given.task or "classification")
+        return given.in_format(self.attributes.get("format", FORMAT))
 
     @property
     def families(self) -> list[str]:

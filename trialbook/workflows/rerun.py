@@ -3,6 +3,7 @@
 import math
 import os
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,24 +15,13 @@ from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.reporting.results import TrainResult
 from trialbook.reporting.run_report import model_report
-from trialbook.settings import Settings
+from trialbook.settings import options_for
 from trialbook.tracking.fetching import fetch_model, present_path, stored_run
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.messages import MODEL_TAG
 from trialbook.tracking.publishing import publish_alone
 from trialbook.tuning.runners import ThreadRunner
 from trialbook.versions import library_versions
-
-_OF_THE_NEW_RUN = (
-    "plots",
-    "plot_features",
-    "experiment",
-    "register",
-    "device",
-    "name",
-    "note",
-    "tag",
-)
 
 
 def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
@@ -48,10 +38,8 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     for path, how in ((source or table["path"], "after the run id"), (test_data, "as --test-data")):
         if path in (table["path"], recipe["test_data"]) and path and not os.path.exists(path):
             raise InputError(f"The run read {path}, which is gone. Give its new path {how}.")
-    own = {name: getattr(given, name) for name in _OF_THE_NEW_RUN}
-    dataset = prepare_dataset(
-        source or table["path"], Settings.of(settings_of(recipe) | own | {"test_data": test_data})
-    )
+    own = {name: given[name] for name in options_for("rerun")} | {"test_data": test_data}
+    dataset = prepare_dataset(source or table["path"], replace(settings_of(recipe), **own))
     if recipe["decision"].get("positive") is not None and len(dataset.table.classes) != 2:
         raise InputError(
             f"The table has changed since run {run_id}: it has more classes. Train afresh."

@@ -7,14 +7,11 @@ from trialbook.errors import InputError, Notice, choices_for
 from trialbook.reporting.results import RunsResult
 from trialbook.tracking.listing import list_runs
 
-MOST_RUNS = 200
-
 
 def runs(
     experiment: str | None, sort: str | None, tags: Mapping[str, str], limit: int
 ) -> RunsResult:
-    if not (isinstance(limit, int) and limit > 0):
-        raise InputError(f"--limit {limit} is out of range. Give a whole number above 0.")
+
     if sort is not None:
         if not re.fullmatch(r"[\w .-]+", sort):
             raise InputError(

@@ -15,7 +15,7 @@ from trialbook.io.formats import read_grid
 from trialbook.io.grid import Expectation
 from trialbook.io.numerals import read_numerals
 from trialbook.io.options import ReadOptions
-from trialbook.settings import pairs_of
+from trialbook.options.rules import Pairs, Text
 from trialbook.tasks.classification.predictions import ClassPredictions
 from trialbook.tasks.intervals import share_interval
 from trialbook.tasks.metric import Metric
@@ -30,7 +30,7 @@ _FORMS = (
 def read_costs(given: Any, classes: Sequence[str], positive: int | None) -> list[list[float]]:
     """From `fn=500,fp=50`, the same as a mapping, a file, a DataFrame, or the matrix itself."""
     if isinstance(given, str) and "=" in given and not os.path.exists(given):
-        given = pairs_of("cost", given.replace(";", ",").split(","))
+        given = Pairs(Text(), Text()).parse("--cost", given.replace(";", ",").split(","))
     if isinstance(given, Mapping):
         cells = _of_two_classes(given, positive, len(classes))
     elif isinstance(given, pd.DataFrame):

@@ -1,0 +1,67 @@
+"""A working folder that commit 0f6d470 left, unpacked in another place."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import mlflow
+import pandas as pd
+import pytest
+
+import trialbook
+from tests.support.study_audit import Audit
+from tests.tracking.cases import assert_same_answers
+
+HERE = Path(__file__).parent / "format_2"
+RUNS = ["compare", "costs", "amounts", "forward"]
+QUICK = {"table": "claims.csv", "plots": False, "folds": 2}
+AMOUNTS = QUICK | {"target": "amount", "coverage": 0.8}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(HERE / "store.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+        yield json.loads(Path("results.json").read_text())
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_model_gives_its_old_answers(results, name):
+    found = trialbook.predict(results[name]["model_uri"], "claims.csv")
+    assert_same_answers(found, pd.read_csv(f"{name}.csv"), within=1e-6)
+
+
+def test_the_loader_inside_each_model_works(results):
+    folders = [file.parent for file in Path("mlruns").rglob("artifacts/MLmodel")]
+    assert len(folders) > 20
+    rows = pd.read_csv("claims.csv")
+    for folder in folders:
+        assert len(mlflow.pyfunc.load_model(folder).predict(rows)) == len(rows)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_reruns_on_the_rows_and_split_that_it_had(results, name):
+    again = trialbook.rerun(results[name]["run_id"], plots=False)
+    loss = "test_log_loss" if again.classes else "test_rmse"
+    assert "table_changed" not in [notice.code for notice in again.warnings]
+    assert again.metrics[loss] == pytest.approx(results[name]["metrics"][loss], rel=1e-4)
+
+
+def test_a_comparison_resumes(results):
+    result = trialbook.compare(**QUICK, trials=3, study="claims", weight="exposure")
+    assert len(result.test_predictions) == 63
+    assert Audit.of_folder(Path.cwd(), "claims").finished() == 3 * 7
+
+
+def test_a_search_on_forward_folds_resumes(results):
+    result = trialbook.search("lightgbm", **AMOUNTS, time="filed", trials=4, study="forward")
+    assert sum(result.trials.values()) == 4
+
+
+def test_a_changed_option_still_refuses_a_resume(results):
+    with pytest.raises(ValueError, match="--seed was 42 and is now 7"):
+        trialbook.compare(**AMOUNTS, trials=3, study="amounts", seed=7)

@@ -1,0 +1,648 @@
+"""Made by `make stub` from the options in settings.py and the functions in api.py."""
+
+from collections.abc import Callable, Iterable, Mapping
+from os import PathLike
+from typing import Any, Literal
+
+import pandas as pd
+
+from trialbook.data.table import Table
+from trialbook.families.estimators import GradientDescentClassifier as GradientDescentClassifier
+from trialbook.families.estimators import OneVsOne as OneVsOne
+from trialbook.families.estimators import OneVsRest as OneVsRest
+from trialbook.reporting.results import (
+    CheckResult,
+    CompareResult,
+    DiffResult,
+    EvaluateResult,
+    RunsResult,
+    SearchResult,
+    TrainResult,
+)
+
+__version__: str
+
+def check(
+    table: Any = None,
+    *,
+    target: str | int | None = None,
+    drop: str | int | Iterable[str | int] = (),
+    features: str | int | Iterable[str | int] = (),
+    task: Literal["classification", "regression"] | None = None,
+    positive: str | None = None,
+    id: str | int | None = None,
+    weight: str | int | None = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    split: Literal["auto", "random"] = "auto",
+    test_data: Any = None,
+    test_size: float = 0.3,
+    seed: int = 42,
+    stratify: bool = True,
+    folds: int = 5,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+    kind: Mapping[Any, Any] | str | Iterable[str] | None = None,
+) -> CheckResult:
+    """Show what is understood of a table, and warn of what could mislead. Logs nothing.
+
+    Options:
+        target: the column to predict (the last)
+        drop: leave these columns out
+        features: use only these columns
+        task: classification or regression (by the target)
+        positive: of two classes, the one that matters (the rarer)
+        id: the column that names the rows
+        weight: the column that weighs the rows
+        group: keep rows that share this column's value together
+        time: the column of times: train on the past, and test on the future
+        split: auto follows the copies, groups or time in the table; random ignores them
+        test_data: your own test table
+        test_size: the test rows' share
+        seed: of the split, the folds and the models
+        stratify: keep the classes' shares in the split
+        folds: for cross-validation
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+        kind: a column's kind: number, category, date, text
+    """
+
+def compare(
+    table: Any = None,
+    *,
+    target: str | int | None = None,
+    drop: str | int | Iterable[str | int] = (),
+    features: str | int | Iterable[str | int] = (),
+    task: Literal["classification", "regression"] | None = None,
+    positive: str | None = None,
+    id: str | int | None = None,
+    weight: str | int | None = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    split: Literal["auto", "random"] = "auto",
+    test_data: Any = None,
+    test_size: float = 0.3,
+    seed: int = 42,
+    stratify: bool = True,
+    folds: int = 5,
+    metric: Any = None,
+    cost: Any = None,
+    threshold: float | None = None,
+    coverage: float | None = None,
+    quantile: float | None = None,
+    monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    max_columns: int | None = None,
+    by: str | int | Iterable[str | int] = (),
+    refit: bool = False,
+    seconds: float | None = None,
+    trials: int | None = None,
+    families: Any = None,
+    prefer: Literal["best", "simplest"] | None = None,
+    study: str | None = None,
+    pruning: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    storage: str | PathLike[str] | None = None,
+    device: str = "cpu",
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    register: str | None = None,
+    force: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+    kind: Mapping[Any, Any] | str | Iterable[str] | None = None,
+) -> CompareResult:
+    """Search every family, or those in `families`, and say which is best and which are tied.
+
+    `families` may also hold your own estimators, and functions from an Optuna trial to one.
+
+    Options:
+        target: the column to predict (the last)
+        drop: leave these columns out
+        features: use only these columns
+        task: classification or regression (by the target)
+        positive: of two classes, the one that matters (the rarer)
+        id: the column that names the rows
+        weight: the column that weighs the rows
+        group: keep rows that share this column's value together
+        time: the column of times: train on the past, and test on the future
+        split: auto follows the copies, groups or time in the table; random ignores them
+        test_data: your own test table
+        test_size: the test rows' share
+        seed: of the split, the folds and the models
+        stratify: keep the classes' shares in the split
+        folds: for cross-validation
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer
+        cost: of mistakes: fn=500,fp=50, or a matrix file
+        threshold: the probability from which the positive class is predicted
+        coverage: add sets or intervals that hold the truth this often
+        quantile: predict the number that this share of outcomes lies below
+        monotone: the prediction never falls (1), or never rises (-1), as the column rises
+        max_columns: use at most so many columns, chosen on the training rows
+        by: score each segment of these columns
+        refit: log the model fitted again on all rows
+        seconds: a budget for the whole command
+        trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
+            comparison, or what --seconds allows)
+        families: search only these families
+        prefer: return and register the best model, or the simplest that is as good
+        study: the study's name, by which it resumes
+        pruning: stop the trials that trail after a few folds
+        workers: run trials in this many processes
+        scheduler: run trials on this Dask cluster
+        storage: postgresql://… or a journal file (one beside the store)
+        device: cpu, or cuda for XGBoost on a GPU
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        register: put the model in MLflow's registry
+        force: move the alias even to a model that has not earned it
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+        kind: a column's kind: number, category, date, text
+    """
+
+def diff(
+    run_a: Any,
+    run_b: Any,
+    *,
+    id: str | int | None = None,
+    weight: str | int | None = None,
+    group: str | int | None = None,
+    metric: Any = None,
+    labels: Any = None,
+    on: Any = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+) -> DiffResult:
+    """Say what changed from one run to another, and whether it helped.
+
+    Each is a result, a run's id, the first characters of one, or a run's name.
+
+    Options:
+        id: the column that names the rows
+        weight: the column that weighs the rows
+        group: keep rows that share this column's value together
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer
+        labels: a table with the rows' labels, matched by --id
+        on: pair two models on this table's rows
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+    """
+
+def evaluate(
+    model_uri: str,
+    table: Any,
+    *,
+    id: str | int | None = None,
+    weight: str | int | None = None,
+    group: str | int | None = None,
+    metric: Any = None,
+    by: str | int | Iterable[str | int] = (),
+    labels: Any = None,
+    strict: bool = False,
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+) -> EvaluateResult:
+    """Score a logged model on later rows, say whether it has got worse, and log that as a run.
+
+    The labels are the table's own, or those of `labels`, matched by the column `id`. Without any,
+    it reports drift alone.
+
+    Options:
+        id: the column that names the rows
+        weight: the column that weighs the rows
+        group: keep rows that share this column's value together
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer
+        by: score each segment of these columns
+        labels: a table with the rows' labels, matched by --id
+        strict: exit with 3 if the model is really worse
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+    """
+
+def load_table(
+    table: Any = None,
+    *,
+    target: str | int | None = None,
+    drop: str | int | Iterable[str | int] = (),
+    features: str | int | Iterable[str | int] = (),
+    task: Literal["classification", "regression"] | None = None,
+    weight: str | int | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+    kind: Mapping[Any, Any] | str | Iterable[str] | None = None,
+) -> Table:
+    """Read a table once, to look at its `frame` or to give it to several of the other functions.
+
+    Options:
+        target: the column to predict (the last)
+        drop: leave these columns out
+        features: use only these columns
+        task: classification or regression (by the target)
+        weight: the column that weighs the rows
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+        kind: a column's kind: number, category, date, text
+    """
+
+def predict(
+    model_uri: str,
+    table: Any,
+    *,
+    future: Any = None,
+    output: str | PathLike[str] | None = None,
+    explain: int = 0,
+    top: Any = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+) -> pd.DataFrame:
+    """Give the table's rows and columns, followed by `prediction` and the model's other answers.
+
+    Options:
+        future: a table with the future of the known columns
+        output: write the answers to this .csv, .tsv, .xlsx or .parquet file
+        explain: name the N columns that moved each answer most
+        top: keep only the likeliest rows, ranked: 100, or 10%
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+    """
+
+def rerun(
+    run_id: str,
+    table: Any = None,
+    *,
+    test_data: Any = None,
+    device: str = "cpu",
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    register: str | None = None,
+    force: bool = False,
+) -> TrainResult:
+    """Make a run's model again from what it logged, and say whether the scores agree.
+
+    Options:
+        test_data: your own test table
+        device: cpu, or cuda for XGBoost on a GPU
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        register: put the model in MLflow's registry
+        force: move the alias even to a model that has not earned it
+    """
+
+def runs(
+    experiment: str | None = None,
+    *,
+    sort: str | None = None,
+    limit: int = 200,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+) -> RunsResult:
+    """List your own runs, without their trials: the latest first, or the best by `sort`.
+
+    Options:
+        sort: list the best first by this metric, such as cv_log_loss
+        limit: the most runs to list
+        tag: the run's tags
+        experiment: the MLflow experiment
+    """
+
+def search(
+    family: Any,
+    table: Any = None,
+    *,
+    space: Callable[[Any], dict[str, Any]] | None = None,
+    params: Mapping[str, Any] | None = None,
+    target: str | int | None = None,
+    drop: str | int | Iterable[str | int] = (),
+    features: str | int | Iterable[str | int] = (),
+    task: Literal["classification", "regression"] | None = None,
+    positive: str | None = None,
+    id: str | int | None = None,
+    weight: str | int | None = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    split: Literal["auto", "random"] = "auto",
+    test_data: Any = None,
+    test_size: float = 0.3,
+    seed: int = 42,
+    stratify: bool = True,
+    folds: int = 5,
+    metric: Any = None,
+    cost: Any = None,
+    threshold: float | None = None,
+    coverage: float | None = None,
+    quantile: float | None = None,
+    monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    max_columns: int | None = None,
+    by: str | int | Iterable[str | int] = (),
+    refit: bool = False,
+    seconds: float | None = None,
+    trials: int | None = None,
+    vary: str | Iterable[str] = (),
+    study: str | None = None,
+    pruning: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    storage: str | PathLike[str] | None = None,
+    device: str = "cpu",
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    register: str | None = None,
+    force: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+    kind: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    **more_params: Any,
+) -> SearchResult:
+    """Tune a family, given by name, or a function from an Optuna trial to an estimator.
+
+    For a family, `vary` limits the search to some parameters, or `space`, a function from a
+    trial to parameters, replaces its ranges. `params` and other keyword arguments fix the rest,
+    or give a parameter's range as "LOW:HIGH".
+
+    Options:
+        target: the column to predict (the last)
+        drop: leave these columns out
+        features: use only these columns
+        task: classification or regression (by the target)
+        positive: of two classes, the one that matters (the rarer)
+        id: the column that names the rows
+        weight: the column that weighs the rows
+        group: keep rows that share this column's value together
+        time: the column of times: train on the past, and test on the future
+        split: auto follows the copies, groups or time in the table; random ignores them
+        test_data: your own test table
+        test_size: the test rows' share
+        seed: of the split, the folds and the models
+        stratify: keep the classes' shares in the split
+        folds: for cross-validation
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer
+        cost: of mistakes: fn=500,fp=50, or a matrix file
+        threshold: the probability from which the positive class is predicted
+        coverage: add sets or intervals that hold the truth this often
+        quantile: predict the number that this share of outcomes lies below
+        monotone: the prediction never falls (1), or never rises (-1), as the column rises
+        max_columns: use at most so many columns, chosen on the training rows
+        by: score each segment of these columns
+        refit: log the model fitted again on all rows
+        seconds: a budget for the whole command
+        trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
+            comparison, or what --seconds allows)
+        vary: search only these parameters
+        study: the study's name, by which it resumes
+        pruning: stop the trials that trail after a few folds
+        workers: run trials in this many processes
+        scheduler: run trials on this Dask cluster
+        storage: postgresql://… or a journal file (one beside the store)
+        device: cpu, or cuda for XGBoost on a GPU
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        register: put the model in MLflow's registry
+        force: move the alias even to a model that has not earned it
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+        kind: a column's kind: number, category, date, text
+    """
+
+def train(
+    family: Any,
+    table: Any = None,
+    *,
+    params: Mapping[str, Any] | None = None,
+    target: str | int | None = None,
+    drop: str | int | Iterable[str | int] = (),
+    features: str | int | Iterable[str | int] = (),
+    task: Literal["classification", "regression"] | None = None,
+    positive: str | None = None,
+    id: str | int | None = None,
+    weight: str | int | None = None,
+    group: str | int | None = None,
+    time: str | int | None = None,
+    split: Literal["auto", "random"] = "auto",
+    test_data: Any = None,
+    test_size: float = 0.3,
+    seed: int = 42,
+    stratify: bool = True,
+    folds: int = 5,
+    metric: Any = None,
+    cost: Any = None,
+    threshold: float | None = None,
+    coverage: float | None = None,
+    quantile: float | None = None,
+    monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    max_columns: int | None = None,
+    by: str | int | Iterable[str | int] = (),
+    refit: bool = False,
+    device: str = "cpu",
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    register: str | None = None,
+    force: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+    kind: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    **more_params: Any,
+) -> TrainResult:
+    """Fit a family, given by name, or any scikit-learn estimator, and log the run.
+
+    The model's parameters go in `params`, or among the keywords unless an option has their name.
+
+    Options:
+        target: the column to predict (the last)
+        drop: leave these columns out
+        features: use only these columns
+        task: classification or regression (by the target)
+        positive: of two classes, the one that matters (the rarer)
+        id: the column that names the rows
+        weight: the column that weighs the rows
+        group: keep rows that share this column's value together
+        time: the column of times: train on the past, and test on the future
+        split: auto follows the copies, groups or time in the table; random ignores them
+        test_data: your own test table
+        test_size: the test rows' share
+        seed: of the split, the folds and the models
+        stratify: keep the classes' shares in the split
+        folds: for cross-validation
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer
+        cost: of mistakes: fn=500,fp=50, or a matrix file
+        threshold: the probability from which the positive class is predicted
+        coverage: add sets or intervals that hold the truth this often
+        quantile: predict the number that this share of outcomes lies below
+        monotone: the prediction never falls (1), or never rises (-1), as the column rises
+        max_columns: use at most so many columns, chosen on the training rows
+        by: score each segment of these columns
+        refit: log the model fitted again on all rows
+        device: cpu, or cuda for XGBoost on a GPU
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        register: put the model in MLflow's registry
+        force: move the alias even to a model that has not earned it
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+        kind: a column's kind: number, category, date, text
+    """

@@ -1,0 +1,1 @@
+"""How an option is declared. The options themselves are the fields of `Settings`."""
