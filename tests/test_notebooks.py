@@ -18,7 +18,7 @@ NOTEBOOKS = {path.stem: path for path in (ROOT / "notebooks").glob("*.ipynb")}
 SHOWN = {
     "1_quick_start": "cross-validated log loss",
     "2_logistic_regression": "naive Bayes",
-    "3_boosting": "xgboost gets 36 right",
+    "3_boosting": "it gets 95% right",
     "4_reading_a_study": ">tied</td>",
     "5_a_model_in_use": "really worse",
 }

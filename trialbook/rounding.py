@@ -13,5 +13,5 @@ def shown(value: float, digits: int = 4) -> str:
     size = abs(value)
     if not math.isfinite(value) or size >= 1e15 or 0 < size < 10 ** (1 - digits):
         return f"{value:.{digits - 1}g}"
-    decimals = digits if size < 10 else max(digits - len(str(int(size))), 0)
+    decimals = digits if size < 1 else max(digits - len(str(int(size))), 0)
     return f"{value:z,.{decimals}f}"

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 from tests.support.fold_caches import trained
@@ -10,19 +9,6 @@ from trialbook.tasks.registry import load_table
 def noise(rows=300):
     rng = np.random.default_rng(0)
     return pd.DataFrame(rng.normal(size=(rows, 5))).assign(label=rng.integers(0, 2, rows))
-
-
-def test_memorised_noise_is_called_overfitting():
-    assert [w.code for w in trained(noise(), "xgboost").warnings] == ["overfitting"]
-    assert trained(noise(), "logistic").warnings == []
-
-
-@pytest.mark.parametrize("seed", [42, 1, 2])
-def test_a_perfect_fit_of_iris_is_not_overfitting(seed):
-    evaluated = trained(None, "xgboost", seed=seed)
-    assert evaluated.metrics["train_accuracy"] > 0.99
-    assert evaluated.warnings == []
-    assert "chance" not in evaluated.in_words()
 
 
 def test_the_intervals_are_by_group_where_there_are_groups(tables):

@@ -16,7 +16,9 @@ def test_a_segment_where_a_class_is_always_missed_is_named():
     rows["churn"] = np.where(rows["contract"] == "two years", "no", rows["churn"])
     found = weak_segments(trained(rows.assign(churn=rows["churn"].mask(lost, "yes")), "logistic"))
     (words,) = (each.words for each in found if each.value == "two years")
-    assert re.search(r"Where contract is two years, it misses \d+ of \d+ rows of 'yes'", words)
+    assert re.search(
+        r"Where contract is two years, it misses \d+ of \d+ rows whose churn is “yes”", words
+    )
 
 
 def test_each_segment_is_scored_as_scikit_learn_scores_its_rows():

@@ -32,7 +32,6 @@ def test_costs_set_the_threshold_of_the_positive_class(positive):
     k, counts = costly.task.positive, costly.test.counts
     paid = 500 * counts[k, 1 - k] + 50 * counts[1 - k, k]
     assert costly.metrics["test_cost"] == pytest.approx(paid / counts.sum())
-    assert "always" in costly.in_words()
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_every_family_is_compared_in_the_targets_units(result, capsys):
     assert result.metrics["test_rmse"] == pytest.approx(
         root_mean_squared_error(test["true"], test["prediction"])
     )
-    assert f"typically off by {result.metrics['test_mae']:,.0f}" in str(result)
+    assert f"off by {result.metrics['test_mae']:,.0f}" in str(result)
     assert "holds up" in trialbook.evaluate(result.model_uri, rows, plots=False).conclusion
 
     run(["rerun", result.run_id, "--no-plots"])

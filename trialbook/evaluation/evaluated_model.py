@@ -37,6 +37,7 @@ class EvaluatedModel:
     warnings: list[Notice] = field(default_factory=list)  # about this model, not the table
     fits: Sequence[tuple[FinalFit, float]] = ()  # each with its weight
     out_of_fold: OutOfFold | None = None
+    training: Predictions | None = None  # on the rows that it was fitted on, or a sample of them
     refitted: Model | None = None  # with --refit: the same on all rows, which is the one logged
     label: str = ""  # that tells it from other models of its family, as `logistic C=100` does
 
@@ -97,17 +98,6 @@ class EvaluatedModel:
             output_spreads=old.output_spreads,
         )
         self.refitted = replace(self.model, members=_members(fits), profile=profile)
-
-    def in_words(self) -> str:
-        words = self.task.describe(
-            self.table.target, self.test, self.metrics, self.model.decision, self.family
-        )
-        if self.refitted:
-            words += (
-                " The logged model was then refitted on all rows, test rows included; the scores "
-                "are those of the model that had not seen them."
-            )
-        return words
 
 
 def evaluate_fits(
@@ -174,7 +164,7 @@ def evaluate_fits(
     if family != BLEND and evaluated.fit:
         evaluated.curves |= {name: curve for name, curve in evaluated.fit.curves.items() if curve}
         evaluated.warnings += evaluated.fit.warnings
-    evaluated.warnings += task.overfitting(evaluated.metrics)
+    evaluated.training = training
     return evaluated
 
 

@@ -1,6 +1,7 @@
 """A model's scores in each segment of the test rows, and the segments where it is clearly worse."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,17 +11,20 @@ from trialbook.data.levels import MISSING_LEVEL
 from trialbook.data.rows import Categories
 from trialbook.data.table import Table
 from trialbook.evaluation.evaluated_model import EvaluatedModel, scores_with_intervals
+from trialbook.inspection.failures import Failure, failures
 from trialbook.inspection.feature_ranking import rank_features
 from trialbook.io.cells import as_text
 
-_FEW_VALUES = 12
+_FEW_VALUES = 12  # a column of numbers with no more values has a segment for each
 _BINS = 4
-_MOST_SEGMENTS = 100
-_MOST_SEARCHED = 20
+_MOST_SEGMENTS = 100  # of a --by column
+_MOST_SEARCHED = 20  # values of a column, in the search for weak segments
 _MOST_COLUMNS = 50
-_FEWEST_ROWS = 10
+_FEWEST_ROWS = 10  # inside a segment, and outside it
 _LEVEL = 0.05
-_GAP, _RATIO = 0.1, 1.5  # by which a segment's failures must exceed the other rows'
+# A weak segment's rate of failure exceeds the other rows' by this much, and by this factor.
+_GAP = 0.1
+_RATIO = 1.5
 _MOST_NAMED = 5
 
 
@@ -34,38 +38,27 @@ class WeakSegment:
 def segments_of(
     table: Table, name: str, rows: np.ndarray, most: int
 ) -> list[tuple[str, np.ndarray]]:
-    """Each value of a column with its positions in `rows`; for many numbers or dates, quarters."""
+    """List a column's values with their positions in `rows`. Many numbers make four quarters."""
     values = table.rows[name][rows]
     if isinstance(values, Categories):
         codes = values.codes.astype(int)
         names = values.names
     else:
-        known = ~np.isnan(values)
-        distinct = np.unique(values[known])
-        if len(distinct) <= _FEW_VALUES:
-            codes = distinct.searchsorted(values)
-            names = [as_text(each) for each in distinct.tolist()]
-        else:
-            ordered = np.sort(values[known])
-            tops = np.unique(ordered[(np.arange(1, _BINS + 1) * len(ordered) - 1) // _BINS])
-            bottoms = [distinct[0], *distinct[distinct.searchsorted(tops[:-1]) + 1]]
-            codes = tops.searchsorted(values)
-            names = [
-                " to ".join(dict.fromkeys(_short(each.item()) for each in ends))
-                for ends in zip(bottoms, tops, strict=True)
-            ]
-        codes = np.where(known, codes, -1)
+        codes, names = _binned(values)
     found, counts = np.unique(codes, return_counts=True)
     kept = np.sort(found[np.argsort(-counts, kind="stable")[:most]])
-    segments = [
-        (names[code] if code >= 0 else MISSING_LEVEL, np.flatnonzero(codes == code))
-        for code in kept
-    ]
+    segments = []
+    for code in kept:
+        label = names[code] if code >= 0 else MISSING_LEVEL
+        segments.append((label, np.flatnonzero(codes == code)))
     rest = np.flatnonzero(~np.isin(codes, kept))
-    return segments + ([("(all others)", rest)] if len(rest) else [])
+    if len(rest):
+        segments.append(("(all others)", rest))
+    return segments
 
 
 def segment_scores(evaluated: EvaluatedModel, columns: Sequence[str]) -> list[dict[str, Any]]:
+    """Score the test rows of each value of each column."""
     task = evaluated.task
     split = evaluated.split
     found = []
@@ -79,57 +72,96 @@ def segment_scores(evaluated: EvaluatedModel, columns: Sequence[str]) -> list[di
 
 
 def weak_segments(evaluated: EvaluatedModel) -> list[WeakSegment]:
-    """By Fisher's exact test of each segment against the other rows, for each way to fail, with
-    Bonferroni's correction for all of them. The rows of a group count as one."""
-    from scipy.stats import hypergeom
+    """Find the segments on which the model fails clearly more often, the clearest first.
 
+    Fisher's exact test compares each segment with the other rows, for each way to fail, with
+    Bonferroni's correction for all of the tests. The rows of a group count as one.
+    """
+    split = evaluated.split
+    tallies = list(_tallies(evaluated))
+    rows_per_group = 1.0
+    if split.groups is not None:
+        rows_per_group = len(split.test) / len(np.unique(split.groups[split.test]))
+    chances = {tally: tally.chance(rows_per_group) for tally in tallies if tally.matters}
+    found: dict[tuple[str, str], WeakSegment] = {}
+    for tally in sorted(chances, key=chances.__getitem__):
+        if chances[tally] * len(tallies) <= _LEVEL:
+            segment = WeakSegment(tally.column, tally.value, tally.words)
+            found.setdefault((tally.column, tally.value), segment)
+    return list(found.values())[:_MOST_NAMED]
+
+
+@dataclass(frozen=True, eq=False)
+class _Tally:
+    """How many rows could fail in one way and how many did, in a segment and in all."""
+
+    column: str
+    value: str
+    failure: Failure
+    could: int
+    did: int
+    all_could: int
+    all_did: int
+
+    @property
+    def rate(self) -> float:
+        return self.did / self.could
+
+    @property
+    def rate_elsewhere(self) -> float:
+        return (self.all_did - self.did) / (self.all_could - self.could)
+
+    @property
+    def matters(self) -> bool:
+        """A rate that is high everywhere cannot grow by the ratio, so halfway to 1 is enough."""
+        elsewhere = self.rate_elsewhere
+        return self.rate >= max(elsewhere + _GAP, min(_RATIO * elsewhere, (1 + elsewhere) / 2))
+
+    def chance(self, rows_per_group: float) -> float:
+        from scipy.stats import hypergeom
+
+        sizes = [math.ceil(n / rows_per_group) for n in (self.all_could, self.all_did, self.could)]
+        return float(hypergeom.sf(math.floor(self.did / rows_per_group) - 1, *sizes))
+
+    @property
+    def words(self) -> str:
+        return (
+            f"Where {self.column} is {self.value}, it {self.failure.verb} {self.did:,} of "
+            f"{self.could:,} {self.failure.rows} ({self.rate:.0%}, against "
+            f"{self.rate_elsewhere:.0%} elsewhere)."
+        )
+
+
+def _tallies(evaluated: EvaluatedModel) -> Iterator[_Tally]:
     table = evaluated.table
     split = evaluated.split
-    names = dict.fromkeys(
-        [*evaluated.dataset.settings.by, *rank_features(table, split).plotted[:_MOST_COLUMNS]]
-    )
-    failures = list(evaluated.task.failures(evaluated.test))
-    tests = []
-    for name in names:
+    ranked = rank_features(table, split).plotted[:_MOST_COLUMNS]
+    ways = failures(evaluated)
+    for name in dict.fromkeys([*evaluated.dataset.settings.by, *ranked]):
         for value, rows in segments_of(table, name, split.test, _MOST_SEARCHED):
-            for words, could, did in failures:
-                size = could[rows].sum()
-                total = could.sum()
-                if _FEWEST_ROWS <= size <= total - _FEWEST_ROWS:
-                    tests.append(
-                        (
-                            name,
-                            value,
-                            words,
-                            (could & did)[rows].sum(),
-                            size,
-                            (could & did).sum(),
-                            total,
-                        )
-                    )
-    if not tests:
-        return []
-    count, size, failed, total = np.array([each[3:] for each in tests]).T
-    per_group = (
-        1 if split.groups is None else len(split.test) / len(np.unique(split.groups[split.test]))
-    )
-    as_groups = (np.ceil(each / per_group) for each in (total, failed, size))
-    chance = hypergeom.sf(np.floor(count / per_group) - 1, *as_groups)
-    own = count / size
-    elsewhere = (failed - count) / (total - size)
-    weak = (chance * len(tests) <= _LEVEL) & (
-        own >= np.maximum(elsewhere + _GAP, np.minimum(_RATIO * elsewhere, (1 + elsewhere) / 2))
-    )
-    found: dict[tuple[str, str], WeakSegment] = {}
-    for at in sorted(np.flatnonzero(weak), key=lambda at: chance[at]):
-        name, value, words = tests[at][:3]
-        how = words.format(count=f"{count[at]:,}", rows=f"{size[at]:,}")
-        sentence = (
-            f"Where {name} is {value}, it {how} ({own[at]:.0%}, against {elsewhere[at]:.0%} "
-            "elsewhere)."
-        )
-        found.setdefault((name, value), WeakSegment(name, value, sentence))
-    return list(found.values())[:_MOST_NAMED]
+            for way in ways:
+                could = int(way.could[rows].sum())
+                all_could = int(way.could.sum())
+                if _FEWEST_ROWS <= could <= all_could - _FEWEST_ROWS:
+                    did = int(way.did[rows].sum())
+                    yield _Tally(name, value, way, could, did, all_could, int(way.did.sum()))
+
+
+def _binned(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Sort numbers or dates into named bins. A missing value gets the code -1."""
+    known = ~np.isnan(values)
+    distinct = np.unique(values[known])
+    if len(distinct) <= _FEW_VALUES:
+        names = [as_text(value) for value in distinct.tolist()]
+        return np.where(known, distinct.searchsorted(values), -1), names
+    ordered = np.sort(values[known])
+    tops = np.unique(ordered[(np.arange(1, _BINS + 1) * len(ordered) - 1) // _BINS])
+    bottoms = [distinct[0], *distinct[distinct.searchsorted(tops[:-1]) + 1]]
+    names = []
+    for bottom, top in zip(bottoms, tops, strict=True):
+        ends = dict.fromkeys([_short(bottom.item()), _short(top.item())])
+        names.append(" to ".join(ends))
+    return np.where(known, tops.searchsorted(values), -1), names
 
 
 def _short(value: Any) -> str:

@@ -40,18 +40,39 @@ from trialbook.reporting.plots.top_words import top_words_picture
 from trialbook.reporting.plots.tree import first_tree
 from trialbook.reporting.plots.weights import weights_picture
 from trialbook.reporting.run_report import RunReport
-from trialbook.tasks.registry import TASK_PICTURES
 from trialbook.tuning.records import StudySummary
 
 # A file's name, and the work that makes it: which gives None if there is nothing to show.
 Item = tuple[str, Callable[[], Chart | pd.DataFrame | None]]
 
 
+_OF_CLASSES = {
+    "confusion_matrix",
+    "decision_boundary",
+    "boundaries",
+    "misclassified",
+    "class_scores",
+    "probability_curves",
+    "class_balance",
+    "lift",
+    "cost_curve",
+}
+_OF_NUMBERS = {
+    "predicted_vs_true",
+    "residuals",
+    "prediction_surface",
+    "surfaces",
+    "partial_dependence",
+    "largest_errors",
+    "target_distribution",
+}
+
+
 def artifact_plan(report: RunReport) -> Iterator[Item]:
     """Without those that belong to another task."""
     for name, make in _of_any_task(report):
         stem = name.partition(".")[0]
-        if stem not in TASK_PICTURES or stem in report.evaluated.task.pictures:
+        if stem not in (_OF_NUMBERS if report.evaluated.task.classes else _OF_CLASSES):
             yield name, make
 
 

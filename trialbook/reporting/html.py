@@ -17,6 +17,7 @@ from trialbook.inspection.mistakes import class_scores, largest_errors, misclass
 from trialbook.reporting.figures import report_figure
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.terminal import interval_text, segment_rows
+from trialbook.reporting.wording import wording_of
 from trialbook.rounding import shown
 
 _MISTAKES_LISTED = 10
@@ -29,16 +30,12 @@ def write_report(report: RunReport, folder: Path) -> None:
     files = {path.name for path in folder.glob("*.csv")}
 
     def if_own(name: str, make: Callable[[], Any]) -> Any:
-        return make() if name in evaluated.task.pictures else None
+        return make() if evaluated.task.classes else None
 
-    mistakes = (
-        misclassified(evaluated)
-        if "misclassified" in evaluated.task.pictures
-        else largest_errors(evaluated)
-    )
-    answers = evaluated.task.plain_answers(
-        evaluated.table.target, evaluated.test, evaluated.baseline()
-    )
+    mistakes = misclassified(evaluated) if evaluated.task.classes else largest_errors(evaluated)
+    wording = wording_of(evaluated)
+    said = {"does": wording.prediction(), "good": wording.quality(), "wrong": wording.mistakes()}
+    answers = {name: " ".join(sentences) for name, sentences in said.items()}
     html = (
         _templates()
         .get_template("report.html")
@@ -90,6 +87,7 @@ def _facts(report: RunReport) -> dict[str, Any]:
         "table": evaluated.table,
         "task": evaluated.task,
         "metrics": metrics,
+        "test_tables": wording_of(evaluated).test_tables(),
         "segments": segment_rows(report.segments, evaluated.task),
     }
 

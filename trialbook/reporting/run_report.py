@@ -13,7 +13,8 @@ from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.permutation import Permutations, permutation_importance, shared_rows
 from trialbook.inspection.plane import Plane, plane_for
 from trialbook.inspection.segments import WeakSegment, segment_scores, weak_segments
-from trialbook.reporting.terminal import short
+from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.phrases import counted, short
 from trialbook.rounding import shown
 from trialbook.tuning.records import StudySummary
 
@@ -87,7 +88,7 @@ def study_report(
     study: StudySummary, evaluated: EvaluatedModel, within_comparison: bool = False
 ) -> RunReport:
     counts = ", ".join(f"{count} {state}" for state, count in study.counts.items())
-    verdict = f"Of {len(study.trials)} trials ({counts}), "
+    verdict = f"Of {counted(len(study.trials), 'trial')} ({counts}), "
     if best := study.best:
         verdict += (
             f"trial {best.number} has the best cross-validated {study.metric.title}, "
@@ -95,21 +96,23 @@ def study_report(
         )
     else:
         verdict += "none finished in time. "
-    warnings = [*evaluated.dataset.warnings, *evaluated.warnings]
     return RunReport(
         "",
         evaluated,
-        verdict + evaluated.in_words(),
-        warnings,
+        verdict + in_words(evaluated),
+        _warnings_of(evaluated),
         study,
         within_comparison=within_comparison,
     )
 
 
 def model_report(evaluated: EvaluatedModel, within_comparison: bool = False) -> RunReport:
-    warnings = [*evaluated.dataset.warnings, *evaluated.warnings]
     return RunReport(
-        "", evaluated, evaluated.in_words(), warnings, within_comparison=within_comparison
+        "",
+        evaluated,
+        in_words(evaluated),
+        _warnings_of(evaluated),
+        within_comparison=within_comparison,
     )
 
 
@@ -124,9 +127,15 @@ def comparison_report(
         for w in each.warnings
         if w.code in ("too_little_time", "trials_failed")
     ]
-    warnings = dict.fromkeys(
-        [*board.warnings, *winner.dataset.warnings, *winner.warnings, *shared, *left_out]
-    )
+    warnings = dict.fromkeys([*board.warnings, *_warnings_of(winner), *shared, *left_out])
     return RunReport(
-        "", winner, f"{board.conclusion} {winner.in_words()}", list(warnings), None, board, rivals
+        "", winner, f"{board.conclusion} {in_words(winner)}", list(warnings), None, board, rivals
     )
+
+
+def in_words(evaluated: EvaluatedModel) -> str:
+    return " ".join(wording_of(evaluated).quality())
+
+
+def _warnings_of(evaluated: EvaluatedModel) -> list[Notice]:
+    return [*evaluated.dataset.warnings, *evaluated.warnings, *wording_of(evaluated).overfitting()]

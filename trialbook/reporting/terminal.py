@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from trialbook.reporting.wording import wording_for, wording_of
+from trialbook.reporting.wording.phrases import short
 from trialbook.rounding import shown
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ def check_lines(dataset: "Dataset") -> list[str]:
         *table.notes,
         f"Split: {dataset.split.description}",
         "",
-        *grid(dataset.task.describe_target(table.labels)),
+        *grid(wording_for(dataset.task).target_rows(table)),
         "",
         *grid([["column", "kind", "missing", "used"], *columns]),
     ]
@@ -52,7 +54,7 @@ def run_lines(report: "RunReport") -> list[str]:
     ]
     tables = [
         [["on the test rows", "", "95% interval"], *metrics],
-        *task.describe_answers(evaluated.test),
+        *wording_of(evaluated).test_tables(),
     ]
     for rows in tables + [segment_rows(report.segments, task)] * bool(report.segments):
         lines += [*grid(rows), ""]
@@ -122,10 +124,6 @@ def interval_text(metrics: dict[str, float], key: str) -> str:
     low = metrics.get(f"{key}_low", -math.inf)
     high = metrics.get(f"{key}_high", math.inf)
     return f"{shown(low, 3)} to {shown(high, 3)}"
-
-
-def short(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def grid(rows: list[list[str]]) -> list[str]:

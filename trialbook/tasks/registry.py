@@ -23,7 +23,6 @@ from trialbook.tasks.task import Task
 
 _TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
 _TASK_OF_KIND = {"number": Regression.name, "category": Classification.name}
-TASK_PICTURES = Classification.pictures | Regression.pictures
 _NO_FLAGS = ReadOptions()
 
 

@@ -4,7 +4,7 @@ A model's *outputs* are (rows, outputs): each class's probability, or the one pr
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -72,11 +72,10 @@ class Decision:
 class Task(ABC):
     name: ClassVar[str]
     loss: ClassVar[Metric]  # what the families minimise, and the default metric
-    headline: ClassVar[Metric]  # the score that a newcomer reads first
+    headline: ClassVar[Metric]  # the score that is best known, and runs up to 1
+    everyday_metric: ClassVar[Metric]  # the score that needs no statistics to be understood
     stratifies: ClassVar[bool]  # whether a split keeps the shares of `strata`
-    pictures: ClassVar[frozenset[str]]  # of those that only some tasks have
     estimator_type: ClassVar[str]  # in scikit-learn's tags
-    baseline_words: ClassVar[str]  # what the baseline predicts
 
     classes: tuple[str, ...] = ()
     chosen: Metric | None = None
@@ -122,6 +121,13 @@ class Task(ABC):
     def metric(self) -> Metric:
         """The one that a search optimises."""
         return self.chosen or self.loss
+
+    @property
+    def plain_metric(self) -> Metric:
+        """The measure that verdicts speak in: the user's own, or else the everyday one."""
+        if self.metric.name != self.loss.name:
+            return self.metric
+        return self.metrics.get("cost", self.everyday_metric)
 
     @abstractmethod
     def row_losses(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -217,34 +223,6 @@ class Task(ABC):
     @abstractmethod
     def explained_output(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
         """For each row, the position of the output that reasons and --top are about."""
-
-    # Words
-
-    @abstractmethod
-    def describe(
-        self, target: str, test: Any, metrics: dict[str, float], decision: Any, name: str
-    ) -> str:
-        """A few sentences on how well the model of this name does."""
-
-    @abstractmethod
-    def plain_answers(self, target: str, test: Any, baseline: Any) -> dict[str, str]:
-        """For a reader who knows no statistics: what it `does`, how `good` it is, and `wrong`."""
-
-    @abstractmethod
-    def overfitting(self, metrics: dict[str, float]) -> list[Notice]: ...
-
-    @abstractmethod
-    def failures(self, test: Any) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        """Ways to fail, for the search of weak segments: words with `{count}` and `{rows}`, the
-        rows that could fail so, and those that did."""
-
-    @abstractmethod
-    def describe_target(self, labels: np.ndarray) -> list[list[str]]:
-        """A small table for a terminal, with its heading."""
-
-    def describe_answers(self, test: Any) -> list[list[list[str]]]:
-        """Further tables for a terminal."""
-        return []
 
     # The saved form
 

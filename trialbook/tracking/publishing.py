@@ -302,7 +302,7 @@ def _write_results(report: RunReport, folder: Path) -> None:
     """The files that a run has with or without pictures."""
     evaluated = report.evaluated
     write_table(table_of_test_rows(evaluated), folder / TEST_FILE)
-    if "classification_report" in evaluated.task.pictures:
+    if evaluated.task.classes:
         write_json(folder / "classification_report.json", class_report(evaluated))
     if report.drift is not None:
         write_json(folder / "drift.json", [asdict(notice) for notice in report.drift])

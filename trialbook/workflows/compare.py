@@ -10,6 +10,7 @@ from trialbook.fitting.dataset import prepare_dataset
 from trialbook.reporting.drawing_process import drawing_process
 from trialbook.reporting.results import CompareResult
 from trialbook.reporting.run_report import RunReport, comparison_report, model_report, study_report
+from trialbook.reporting.wording import wording_for
 from trialbook.tasks.out_of_fold import mean_score
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import studies_folder
@@ -70,7 +71,7 @@ def compare(call: Invocation, source: Any, families: Any) -> CompareResult:
             task.metric,
             fold_cache.folds.held_share,
             task.scores_by_chance(held[BASELINE]),
-            task.baseline_words,
+            wording_for(task).baseline_words,
         )
         chosen = board.recommended if settings.prefer == "simplest" else board.standings[0].family
 

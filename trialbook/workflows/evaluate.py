@@ -15,7 +15,7 @@ from trialbook.inspection.drift import monitor_of, reliance_of
 from trialbook.io.cells import listed
 from trialbook.models.model import Model
 from trialbook.reporting.results import EvaluateResult
-from trialbook.reporting.run_report import RunReport
+from trialbook.reporting.run_report import RunReport, in_words
 from trialbook.reporting.terminal import link_lines
 from trialbook.tracking.fetching import fetch_model, scores_at_test
 from trialbook.tracking.invocation import Invocation
@@ -77,7 +77,7 @@ def evaluate(call: Invocation, model_uri: str, source: Any, labels: Any) -> Eval
     report = RunReport(
         "",
         evaluated,
-        f"{conclusion} {evaluated.in_words()}",
+        f"{conclusion} {in_words(evaluated)}",
         warnings,
         model_uri=without_passwords(model_uri),
         drift=drift,

@@ -1,6 +1,6 @@
 """Classification, as a `Task`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -22,11 +22,6 @@ from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.predictions import ClassPredictions
 from trialbook.tasks.classification.probabilities import EPSILON, row_losses
 from trialbook.tasks.classification.seen_classes import SeenClasses
-from trialbook.tasks.classification.sentences import (
-    answers_of_classifier,
-    describe_classifier,
-    overfitted_classifier,
-)
 from trialbook.tasks.classification.threshold import best_threshold
 from trialbook.tasks.conformal import COVERAGE, conformal_cut
 from trialbook.tasks.intervals import wilson
@@ -41,8 +36,6 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
     "float": float,
     "bool": lambda label: label == "True",
 }
-_MOST_CLASSES_SHOWN = 12
-_MOST_CLASSES_SEARCHED = 5  # for segments where one class is missed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,12 +43,9 @@ class Classification(Task):
     name = "classification"
     loss = METRICS["log_loss"]
     headline = METRICS["accuracy"]
+    everyday_metric = METRICS["accuracy"]
     stratifies = True
-    pictures = frozenset(
-        ("confusion_matrix", "decision_boundary", "boundaries", "misclassified", "class_scores")
-    ) | {"probability_curves", "class_balance", "lift", "cost_curve", "classification_report"}
     estimator_type = "classifier"
-    baseline_words = "the class shares"
 
     label_type: LabelType = "str"
     positive: int | None = None  # for two classes
@@ -236,47 +226,6 @@ class Classification(Task):
             if self.positive is None
             else np.full(len(outputs), self.positive)
         )
-
-    def describe(
-        self, target: str, test: Any, metrics: dict[str, float], decision: Any, name: str
-    ) -> str:
-        return describe_classifier(self, test, metrics, decision, name)
-
-    def plain_answers(self, target: str, test: Any, baseline: Any) -> dict[str, str]:
-        return answers_of_classifier(self.classes, target, test, baseline)
-
-    def overfitting(self, metrics: dict[str, float]) -> list[Notice]:
-        return overfitted_classifier(metrics)
-
-    def failures(self, test: ClassPredictions) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        wrong = test.labels != test.predicted
-        yield "is wrong on {count} of {rows} rows", np.ones(len(test), bool), wrong
-        if len(self.classes) <= _MOST_CLASSES_SEARCHED:
-            for k, label in enumerate(self.classes):
-                name = repr(label).replace("{", "{{").replace("}", "}}")
-                yield f"misses {{count}} of {{rows}} rows of {name}", test.labels == k, wrong
-
-    def describe_target(self, labels: np.ndarray) -> list[list[str]]:
-        counts = zip(self.classes, np.bincount(labels, minlength=len(self.classes)), strict=True)
-        return [
-            ["class", "rows", "share"],
-            *([c, f"{n:,}", f"{n / len(labels):.1%}"] for c, n in counts),
-        ]
-
-    def describe_answers(self, test: ClassPredictions) -> list[list[list[str]]]:
-        if len(self.classes) > _MOST_CLASSES_SHOWN:
-            return []
-        rows = zip(self.classes, test.counts.tolist(), strict=True)
-        tables = [[["true \\ predicted", *self.classes], *([c, *map(str, row)] for c, row in rows)]]
-        scores = test.class_scores()
-        if self.positive is not None or "coverage" in scores:
-            names = [name for name in scores if name not in ("f1", "test_rows")]
-            cells = [
-                [c, *(f"{scores[name][k]:.3f}" for name in names)]
-                for k, c in enumerate(self.classes)
-            ]
-            tables.append([["class", *(name.replace("_", " ") for name in names)], *cells])
-        return tables
 
     def to_dict(self) -> dict[str, Any]:
         names = ("classes", "label_type", "positive", "costs", "threshold", "coverage")

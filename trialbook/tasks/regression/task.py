@@ -1,7 +1,6 @@
 """Regression, as a `Task`."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +12,6 @@ from trialbook.data.split import Split
 from trialbook.data.table import Table, Target
 from trialbook.errors import InputError, Notice
 from trialbook.io.grid import Grid
-from trialbook.rounding import shown
 from trialbook.settings import Settings
 from trialbook.tasks.conformal import COVERAGE, conformal_cut
 from trialbook.tasks.metric import Metric
@@ -26,7 +24,6 @@ from trialbook.tasks.regression.scaled_target import ScaledTarget
 from trialbook.tasks.task import Decision, TargetTransform, Task
 
 _SKEWED = 1.0
-_OVERFITTING_GAP = 0.1  # in R²
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -34,12 +31,9 @@ class Regression(Task):
     name = "regression"
     loss = REGRESSION_METRICS["rmse"]
     headline = REGRESSION_METRICS["r2"]
+    everyday_metric = REGRESSION_METRICS["mae"]
     stratifies = False
-    pictures = frozenset(
-        ("predicted_vs_true", "residuals", "prediction_surface", "surfaces", "partial_dependence")
-    ) | {"largest_errors", "target_distribution"}
     estimator_type = "regressor"
-    baseline_words = "one number for every row"
 
     spelling: dict[str, Any] = field(default_factory=dict)  # of the target's cells
 
@@ -173,73 +167,6 @@ class Regression(Task):
 
     def explained_output(self, outputs: np.ndarray, decision: Decision) -> np.ndarray:
         return np.zeros(len(outputs), int)
-
-    def describe(
-        self,
-        target: str,
-        test: Predictions,
-        metrics: dict[str, float],
-        decision: Decision,
-        name: str,
-    ) -> str:
-        value, low, high = (
-            shown(metrics.get(f"test_mae{end}", math.inf), 3) for end in ("", "_low", "_high")
-        )
-        words = (
-            f"On {len(test):,} test rows that it never saw, {name} is typically off by {value} in "
-            f"{target}, and the true figure is likely between {low} and {high}."
-        )
-        if metrics.get("test_r2_low", 1) <= 0:
-            words += " These rows do not show that it does better than their average."
-        if test.sizes is not None:
-            words += (
-                f" Its intervals hold the true value for {metrics['test_coverage']:.1%} of the "
-                f"rows, where {decision.coverage:.1%} was asked, and are "
-                f"{shown(test.mean(test.sizes), 3)} wide on average."
-            )
-        return words
-
-    def plain_answers(
-        self, target: str, test: Predictions, baseline: Predictions
-    ) -> dict[str, str]:
-        errors = test.predicted - test.labels
-        own, guess = (shown(REGRESSION_METRICS["mae"](each), 3) for each in (test, baseline))
-        far = shown(np.quantile(np.abs(errors), 0.9), 3)
-        worst = int(np.abs(errors).argmax())
-        said = shown(test.predicted[worst], 3)
-        true = shown(test.labels[worst], 3)
-        return {
-            "does": f"It looks at a row and estimates its {target}.",
-            "good": f"On {len(test):,} rows that it had never seen, it is typically off by {own}. "
-            f"Always guessing {shown(baseline.predicted[0], 3)} is typically off by {guess}.",
-            "wrong": f"One row in ten is off by more than {far}. At worst it says {said} where "
-            f"the truth is {true}.",
-        }
-
-    def overfitting(self, metrics: dict[str, float]) -> list[Notice]:
-        training = metrics.get("train_r2", 0)
-        test = metrics.get("test_r2", 1)
-        if training - test < max(_OVERFITTING_GAP, 2 * (metrics.get("test_r2_high", 1) - test)):
-            return []
-        message = (
-            f"The model's R² is {training:.2f} on its training rows but {test:.2f} on the test "
-            "rows, so much of what it learned is particular to them. Expect the test figure; "
-            "more rows or a more constrained model may narrow the gap."
-        )
-        return [Notice("overfitting", None, message)]
-
-    def failures(self, test: Predictions) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        errors = np.abs(test.predicted - test.labels)
-        large = np.quantile(errors, 0.8)
-        yield (
-            f"is off by more than {shown(large, 3)} on {{count}} of {{rows}} rows",
-            np.ones(len(test), bool),
-            errors > large,
-        )
-
-    def describe_target(self, labels: np.ndarray) -> list[list[str]]:
-        values = [*np.quantile(labels, [0, 0.25, 0.5, 0.75, 1]), labels.mean()]
-        return [["least", "25%", "median", "75%", "greatest", "mean"], [*map(shown, values)]]
 
     def to_dict(self) -> dict[str, Any]:
         return {"spelling": self.spelling, "coverage": self.coverage}

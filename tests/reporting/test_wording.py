@@ -1,0 +1,68 @@
+"""Every figure in a sentence is worked out again here from the predictions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import confusion_matrix, mean_absolute_error
+
+from tests.support.fold_caches import mixed_table, numeric_table, trained
+from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.phrases import counted, percent
+from trialbook.rounding import shown
+
+
+def noise(rows=300):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(rng.normal(size=(rows, 5))).assign(label=rng.integers(0, 2, rows))
+
+
+def test_memorised_noise_is_called_overfitting():
+    memorised = wording_of(trained(noise(), "xgboost"))
+    assert [notice.code for notice in memorised.overfitting()] == ["overfitting"]
+    assert "do not show that it does better than guessing" in " ".join(memorised.quality())
+    assert wording_of(trained(noise(), "logistic")).overfitting() == []
+
+
+@pytest.mark.parametrize("seed", [42, 1, 2])
+def test_a_perfect_fit_of_iris_is_not_overfitting(seed):
+    evaluated = trained(None, "xgboost", seed=seed)
+    assert evaluated.metrics["train_accuracy"] > 0.99
+    assert wording_of(evaluated).overfitting() == []
+
+
+def test_under_costs_it_speaks_of_costs_and_names_the_classes(tables):
+    options = {"target": "Survived", "cost": "fn=5,fp=1", "coverage": 0.9}
+    evaluated = trained(tables / "titanic_train.csv", "logistic", **options)
+    wording = wording_of(evaluated)
+    labels = evaluated.test.labels
+    _, alarms, missed, _ = confusion_matrix(labels, evaluated.test.predicted).ravel()
+    quality = " ".join(wording.quality())
+    assert f"it costs {(5 * missed + alarms) / len(labels):.3f} a row" in quality
+    assert f"Always guessing “1” costs {np.mean(labels == 0):.3f} a row" in quality
+    assert "Always guessing “0” gets 62% right" in quality
+    assert "missing a “1” costs 5, and a false alarm on a “0” costs 1" in wording.prediction()[1]
+    assert f"misses {missed} of" in wording.mistakes()[0]
+    assert f"false alarm on {alarms} of" in wording.mistakes()[0]
+    assert not any("right" in notice.message for notice in wording.overfitting())
+
+
+def test_the_mistakes_among_many_classes_are_all_counted():
+    evaluated = trained(mixed_table(), "logistic")
+    wrong = np.sum(evaluated.test.labels != evaluated.test.predicted)
+    assert wording_of(evaluated).mistakes()[0] == f"It is wrong on {wrong} rows."
+
+
+def test_a_number_is_set_beside_the_median_and_its_range_is_explained():
+    evaluated = trained(numeric_table(), "linear", coverage=0.9)
+    test = evaluated.test
+    quality = " ".join(wording_of(evaluated).quality())
+    median = np.sort(evaluated.table.labels[evaluated.split.train])[104]  # of 210 rows
+    assert f"off by {mean_absolute_error(test.labels, test.predicted):.1f} on average" in quality
+    assert f"guessing {median:.0f} is off by {np.abs(test.labels - median).mean():.1f}" in quality
+    assert f"a range, of about ±{test.sizes.mean() / 2:.0f}," in quality
+
+
+def test_figures_keep_the_same_digits_and_never_round_to_all_or_none():
+    assert [shown(value, 3) for value in (2.564, 13.31, 0.4444)] == ["2.56", "13.3", "0.444"]
+    assert [percent(share) for share in (0.996, 1, 0.0004)] == ["99.6%", "100%", "0.04%"]
+    assert counted(1, "trial") == "1 trial"

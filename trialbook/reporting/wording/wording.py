@@ -1,0 +1,122 @@
+"""What every task must be able to say of a model, to a reader who knows no statistics."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from trialbook.data.table import Table
+from trialbook.errors import Notice
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.reporting.wording.phrases import Rows, counted, predicate, score_text
+from trialbook.tasks.metric import Metric
+from trialbook.tasks.predictions import Predictions
+
+# Training must lead the test by this much of a score that runs up to 1, or by this share of a
+# cost or an error, before a model is said to overfit.
+_OVERFITTING_GAP = 0.1
+
+
+@dataclass(frozen=True)
+class Wording(ABC):
+    evaluated: EvaluatedModel
+
+    baseline_words: ClassVar[str]  # what the baseline predicts
+
+    @staticmethod
+    @abstractmethod
+    def target_rows(table: Table) -> Rows:
+        """Summarise the target's values."""
+
+    @abstractmethod
+    def prediction(self) -> list[str]:
+        """Say what the model answers for a row."""
+
+    @abstractmethod
+    def mistakes(self) -> list[str]:
+        """Say how the model goes wrong on the test rows."""
+
+    @abstractmethod
+    def outcome(self, output: int) -> str:
+        """Name one of the model's outputs, such as "the predicted price"."""
+
+    @abstractmethod
+    def output_text(self, value: float) -> str:
+        """Write the value of an output."""
+
+    @abstractmethod
+    def shows_skill(self) -> bool:
+        """Tell whether the test rows show that the model knows something."""
+
+    @abstractmethod
+    def guess(self, metric: Metric) -> tuple[str, Predictions]:
+        """Give the one answer for all rows that suits a metric, and its test predictions."""
+
+    @abstractmethod
+    def promise(self) -> list[str]:
+        """Say how the ranges or lists of --coverage did, if there are any."""
+
+    def method(self) -> list[str]:
+        """Tell an analyst how the model's outputs become its answers."""
+        return []
+
+    def test_tables(self) -> list[Rows]:
+        """Give further tables of the test rows, for a terminal."""
+        return []
+
+    def quality(self, rows: str = "that it never saw") -> list[str]:
+        """Say how good the model is beside doing nothing, first in the user's own measure."""
+        evaluated = self.evaluated
+        asked = evaluated.task.plain_metric
+        everyday = evaluated.task.everyday_metric
+        tested = f"On {counted(len(evaluated.test), 'row')} {rows}"
+        sentences = []
+        for metric in dict.fromkeys([asked, everyday]):
+            if f"test_{metric.name}" in evaluated.metrics:
+                sentences += self._beside_guessing(metric, "" if sentences else tested)
+        if evaluated.test.weights is not None:
+            sentences.append("Each row counts by its weight.")
+        if not self.shows_skill():
+            sentences.append("These rows do not show that it does better than guessing.")
+        return sentences + self.promise()
+
+    def overfitting(self) -> list[Notice]:
+        """Warn if the model does much better on its training rows, by the measure it aims at."""
+        evaluated = self.evaluated
+        metric = self._fitted_for()
+        key = f"test_{metric.name}"
+        if evaluated.training is None or key not in evaluated.metrics:
+            return []
+        training = metric(evaluated.training)
+        test = evaluated.metrics[key]
+        best_end = f"{key}_low" if metric.sign > 0 else f"{key}_high"
+        noise = abs(evaluated.metrics.get(best_end, math.inf) - test)
+        gap = metric.sign * (test - training)
+        unit = metric.shortfall(test) if metric.sign > 0 else 1
+        if not gap > max(_OVERFITTING_GAP * unit, 2 * noise):
+            return []
+        message = (
+            f"The model {predicate(metric, training)} on its training rows but "
+            f"{predicate(metric, test)} on the test rows, so much of what it learned is particular "
+            "to them. More rows or a more constrained model may narrow the gap."
+        )
+        return [Notice("overfitting", None, message)]
+
+    def _fitted_for(self) -> Metric:
+        return self.evaluated.task.headline
+
+    def _beside_guessing(self, metric: Metric, opening: str) -> list[str]:
+        """The first score has an opening, and comes with its likely range."""
+        scores = self.evaluated.metrics
+        key = f"test_{metric.name}"
+        said = predicate(metric, scores[key])
+        answer, guessed = self.guess(metric)
+        by_guessing = metric(guessed)
+        sentences = [f"{opening}, it {said}." if opening else f"It {said}."]
+        if opening and {f"{key}_low", f"{key}_high"} <= scores.keys():
+            low = score_text(metric, scores[f"{key}_low"])
+            high = score_text(metric, scores[f"{key}_high"])
+            sentences = [f"{opening}, it {said} (likely {low} to {high})."]
+        if math.isfinite(by_guessing):
+            sentences.append(f"Always guessing {answer} {predicate(metric, by_guessing)}.")
+        return sentences
