@@ -15,3 +15,8 @@ def shown(value: float, digits: int = 4) -> str:
         return f"{value:.{digits - 1}g}"
     decimals = digits if size < 1 else max(digits - len(str(int(size))), 0)
     return f"{value:z,.{decimals}f}"
+
+
+def short(value: object) -> str:
+    """Write a parameter's value, with four digits if it is a decimal number."""
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

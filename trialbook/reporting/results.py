@@ -7,8 +7,8 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 from trialbook.errors import Notice, inert
-from trialbook.reporting.terminal import check_lines, grid, run_lines, short
-from trialbook.rounding import shown
+from trialbook.reporting.text import grid
+from trialbook.rounding import short, shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,6 +65,8 @@ class CheckResult(Result):
     _dataset: "Dataset" = field(repr=False)
 
     def _lines(self) -> list[str]:
+        from trialbook.reporting.terminal import check_lines
+
         return check_lines(self._dataset)
 
 
@@ -131,6 +133,8 @@ class TrainResult(Result):
         return figures_of(self._report)
 
     def _lines(self) -> list[str]:
+        from trialbook.reporting.terminal import run_lines
+
         return run_lines(self._report)
 
     def _repr_html_(self) -> str:
@@ -164,11 +168,11 @@ class EvaluateResult(Result):
     _links: list[str] = field(default_factory=list, repr=False)
 
     def _lines(self) -> list[str]:
-        return (
-            run_lines(self._report)
-            if self._report
-            else [self.conclusion, "", f"Run:    {self.run_id}", *self._links]
-        )
+        from trialbook.reporting.terminal import run_lines
+
+        if self._report:
+            return run_lines(self._report)
+        return [self.conclusion, "", f"Run:    {self.run_id}", *self._links]
 
     def _repr_html_(self) -> str:
         from trialbook.reporting.html import summary_html

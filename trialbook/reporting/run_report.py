@@ -14,8 +14,8 @@ from trialbook.inspection.permutation import Permutations, permutation_importanc
 from trialbook.inspection.plane import Plane, plane_for
 from trialbook.inspection.segments import WeakSegment, segment_scores, weak_segments
 from trialbook.reporting.wording import wording_of
-from trialbook.reporting.wording.phrases import counted, short
-from trialbook.rounding import shown
+from trialbook.reporting.wording.phrases import counted
+from trialbook.rounding import short, shown
 from trialbook.tuning.records import StudySummary
 
 

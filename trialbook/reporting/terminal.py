@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from trialbook.reporting.text import grid, link_lines
 from trialbook.reporting.wording import wording_for, wording_of
-from trialbook.reporting.wording.phrases import short
-from trialbook.rounding import shown
+from trialbook.rounding import short, shown
 
 if TYPE_CHECKING:
     from trialbook.fitting.dataset import Dataset
@@ -62,10 +62,6 @@ def run_lines(report: "RunReport") -> list[str]:
     if report.registered:
         lines.append(f"Registered as {report.registered}")
     return lines + link_lines(report.link, report.ui_command)
-
-
-def link_lines(link: str, ui_command: str) -> list[str]:
-    return [f"See it: {ui_command}", f"        {link}"] if ui_command else [f"See it: {link}"]
 
 
 def segment_rows(segments: Sequence[dict[str, Any]], task: "Task") -> list[list[str]]:
@@ -124,8 +120,3 @@ def interval_text(metrics: dict[str, float], key: str) -> str:
     low = metrics.get(f"{key}_low", -math.inf)
     high = metrics.get(f"{key}_high", math.inf)
     return f"{shown(low, 3)} to {shown(high, 3)}"
-
-
-def grid(rows: list[list[str]]) -> list[str]:
-    widths = [min(max(map(len, column)), 40) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

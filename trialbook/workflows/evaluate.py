@@ -16,7 +16,7 @@ from trialbook.io.cells import listed
 from trialbook.models.model import Model
 from trialbook.reporting.results import EvaluateResult
 from trialbook.reporting.run_report import RunReport, in_words
-from trialbook.reporting.terminal import link_lines
+from trialbook.reporting.text import link_lines
 from trialbook.tracking.fetching import fetch_model, scores_at_test
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import run_link, ui_command

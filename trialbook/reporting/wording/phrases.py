@@ -1,7 +1,6 @@
 """Small pieces of English that many sentences share."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
@@ -63,8 +62,3 @@ def predicate(metric: Metric, value: float) -> str:
     if metric.name in _PREDICATES:
         return _PREDICATES[metric.name].format(text)
     return f"scores {text} on {metric.title}"
-
-
-def short(value: Any) -> str:
-    """Write a parameter's value, with four digits if it is a decimal number."""
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
