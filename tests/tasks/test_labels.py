@@ -106,3 +106,24 @@ def test_many_numbered_classes_are_classes(load_labels):
     assert load_labels(list(map(str, range(100)))).warnings == ()
     ages = load_labels(list(map(str, range(17, 90))), 30)
     assert [warning.code for warning in ages.warnings] == ["target_looks_continuous"]
+
+
+def test_a_word_among_prices_is_no_class(load_labels):
+    table = load_labels([*(str(250 * at) for at in range(1, 80)), "On request"], 5)
+    assert (table.task, len(table)) == ("regression", 79 * 5)
+
+
+@pytest.mark.parametrize(
+    ("draw", "task"),
+    [
+        (lambda random: random.gamma(1.2, 80, 30_000), "regression"),
+        (lambda random: random.normal(40, 9, 30_000), "regression"),
+        (lambda random: random.integers(0, 100, 30_000), "classification"),
+        (lambda random: random.choice(60, 30_000, p=random.dirichlet([1] * 60)), "classification"),
+    ],
+    ids=["readings", "ages", "even classes", "uneven classes"],
+)
+def test_many_whole_numbers_are_amounts_if_neighbours_are_equally_common(draw, task):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.random(30_000), "y": draw(random).astype(int)})
+    assert load_table(rows).task == task

@@ -4,6 +4,7 @@ from sklearn import metrics as reference
 
 import trialbook
 from tests.support.churn import houses
+from tests.support.fold_caches import trained
 from tests.support.orders import codes
 from trialbook.errors import InputError
 from trialbook.tasks.predictions import Predictions
@@ -54,7 +55,7 @@ def test_a_target_is_read_like_any_number(cells, values, saved):
 )
 def test_a_flag_of_the_other_task_is_refused(options, reason):
     with pytest.raises(InputError, match=reason):
-        trialbook.check(houses(), **options)
+        trained(houses(), "baseline", **options)
 
 
 def test_columns_that_add_up_to_the_target_are_a_leak():
@@ -71,3 +72,16 @@ def test_the_bikes_two_counts_are_the_answer(tables):
     found = trialbook.check(tables / "wider" / "bike_hourly.csv", target="demand").warnings
     leaks = " ".join(each.message for each in found if each.code == "target_leak")
     assert all(name in leaks for name in ("casual", "registered"))
+
+
+@pytest.mark.parametrize(("shift", "reaches_below_zero"), [(0, False), (-1, True)])
+def test_intervals_stay_at_or_above_zero_where_the_target_does(shift, reaches_below_zero):
+    rows = houses()
+    size = rows.select_dtypes("number").iloc[:, 0].rank(pct=True)
+    rows[rows.columns[-1]] = np.random.default_rng(0).poisson(8 * size.fillna(0) ** 4) + shift
+    params = {"target_transform": "none"}
+    model = trained(rows, "linear", params, task="regression", coverage=0.9).model
+    typed = model.read(rows)[0]
+    answers = model.output_columns(typed, model.outputs(typed))
+    assert (answers["prediction_low"] <= answers["prediction"]).all()
+    assert (answers["prediction_low"] < 0).any() == reaches_below_zero

@@ -126,7 +126,8 @@ def type_columns(
         frame[name] = values = (
             _without_infinities(values, name, grid) if kind == "number" else values
         )
-        columns.append(Column(name, kind, int(np.count_nonzero(pd.isna(values))), None, spelling))
+        missing = int(np.count_nonzero(pd.isna(values)))
+        columns.append(Column(name, kind, missing, spelling=spelling, format=options.format))
     if markers - {""}:
         grid.notes.append(f"Read as missing: {listed(sorted(markers - {''}), 8)}.")
     grid.warnings = [warning for warning in grid.warnings if warning.column not in ignored]

@@ -13,6 +13,7 @@ from trialbook.data.kinds import type_columns
 from trialbook.data.rows import Categories
 from trialbook.data.selection import choose_features
 from trialbook.data.table import Column, LeftOut, Table, Target
+from trialbook.data.weights import drop_weightless_cells
 from trialbook.errors import InputError, choices_for
 from trialbook.io.cells import as_text, folded, listed
 from trialbook.io.files import absolute
@@ -32,6 +33,7 @@ def read_table(
     features: Iterable[str] | None,
     drop: Iterable[str] | None,
     options: ReadOptions,
+    weight: str | None = None,
 ) -> Table:
     """Read a path or a DataFrame; with neither, Iris. The target is the last column by default."""
     name, path = identify(source)
@@ -56,6 +58,10 @@ def read_table(
     kinds = {resolve(column, header, "--kind"): kind for column, kind in options.kind.items()}
     options = replace(options, kind=kinds)
 
+    if weight is not None:
+        weight = resolve(weight, header, "--weight")
+        if weight != target:  # which is refused later, as for every such option
+            drop_weightless_cells(grid, weight, options)
     found = read_target(grid, target, options)
     if grid.separator == ";":  # the target may be the only column that shows the decimal mark
         grid.decimal = grid.decimal or found.spelling.get("decimal")
@@ -93,7 +99,11 @@ def find_column(table: Table, name: str, flag: str) -> Column:
 
 
 def with_test_rows(
-    source: Source, table: Table, options: ReadOptions, match_target: TargetMatcher
+    source: Source,
+    table: Table,
+    options: ReadOptions,
+    match_target: TargetMatcher,
+    weight: str | None = None,
 ) -> Table:
     """The table's rows followed by those of a second source, read by the table's kinds."""
     name = identify(source)[0]
@@ -107,6 +117,8 @@ def with_test_rows(
         raise InputError(
             f"{name} lacks {listed(absent, 10)}. Test rows need the target and every feature."
         )
+    if weight in positions:
+        drop_weightless_cells(grid, grid.names[positions[weight]], options)
     found = match_target(grid, grid.names[positions[table.target]], name)
     grid.keep_rows(found.known)
     reader = ColumnReader(grid.row_numbers, stated_spelling(options), {}, grid.warnings)

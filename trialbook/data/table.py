@@ -12,6 +12,7 @@ from trialbook.data.digest import digest_of, digests_of_columns, hashes_of_rows
 from trialbook.data.rows import TypedRows
 from trialbook.errors import Notice
 from trialbook.io.options import ReadOptions
+from trialbook.versions import FORMAT
 
 Kind = Literal["number", "category", "date", "text"]
 LabelType = Literal["str", "int", "float", "bool"]
@@ -42,7 +43,9 @@ class Column:
     reason: LeftOut | None = None  # `left_out`, for code
     ngrams: bool = False  # its values are also read as words
     char_ngrams: bool = False  # and as runs of characters, where the text is short enough
-    format: int = 3  # whose rules read and encode it: stored work keeps those of its own format
+    format: int = (
+        FORMAT  # whose rules read and encode it: stored work keeps those of its own format
+    )
 
     def without(self, reason: LeftOut, words: str | None = None) -> "Column":
         return replace(self, reason=reason, left_out=words or reason.value, ngrams=False)

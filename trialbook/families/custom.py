@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -72,10 +73,12 @@ class Custom(Family):
         """Every parameter but `estimator` is set on the estimator."""
         settings = dict(given)
         estimator = settings.pop("estimator")
-        methods = ("fit", "predict", "get_params", "__sklearn_tags__")
-        if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in methods):
+        methods = {"fit", "predict", "get_params", "__sklearn_tags__"}
+        # `hasattr` would not do, since a stack hides its `predict` until it is fitted.
+        if isinstance(estimator, type) or not methods <= set(object.__dir__(estimator)):
+            given_as = " ".join(repr(estimator).split())
             raise InputError(
-                f"{estimator!r} is not a {self.estimator_type}. Give a family's name, or an "
+                f"{given_as} is not a {self.estimator_type}. Give a family's name, or an "
                 f"instance of a scikit-learn {self.estimator_type} such as {self.example}(). A "
                 f"class of your own inherits from {self.estimator_type.title()}Mixin and "
                 "BaseEstimator."
@@ -128,9 +131,10 @@ class Custom(Family):
         for name, value in estimator.get_params().items():
             if name.endswith("class_weight") and isinstance(value, dict):
                 estimator.set_params(**{name: _by_position(value, data)})
-        weights = {} if data.weights is None else {_weight_argument(estimator): data.weights}
         try:
-            estimator.fit(_acceptable(data.x, estimator), data.y, **weights)
+            _fit(estimator, _acceptable(data.x, estimator), data.y, data.weights)
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError(
                 f"{type(estimator).__name__} cannot be fitted: {one_line(error)}"
@@ -160,16 +164,58 @@ def _by_position(weights: dict[Any, float], data: FoldData) -> dict[Any, float]:
     return {position: texts[text] for text, position in found.items()}
 
 
-def _weight_argument(estimator: Any) -> str:
+def _fit(estimator: Any, x: Matrix, y: np.ndarray, weights: np.ndarray | None) -> None:
+    if weights is None:
+        estimator.fit(x, y)
+        return
+    argument = _weight_argument(estimator)
+    if argument:
+        estimator.fit(x, y, **{argument: weights})
+        return
+    with config_context(enable_metadata_routing=True):
+        _request_weights(estimator)
+        estimator.fit(x, y, sample_weight=weights)
+
+
+def _weight_argument(estimator: Any) -> str | None:
+    """Name the argument of `fit` that brings weights to every model in the estimator.
+
+    There is none where the members of a vote or a stack want them under different names.
+    """
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
-    if not has_fit_parameter(estimator, "sample_weight"):
+        argument = _weight_argument(last)
+        return argument and f"{name}__{argument}"
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    parameters = inspect.signature(estimator.fit).parameters.values()
+    passes_on = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    if not passes_on:
         raise InputError(
             f"{type(estimator).__name__} takes no sample_weight. Use another estimator, or leave "
             "out --weight."
         )
-    return "sample_weight"
+    arguments = {_weight_argument(model) for model in _inner_models(estimator)}
+    if arguments <= {"sample_weight"}:
+        return "sample_weight"
+    return None if hasattr(estimator, "estimators") else arguments.pop()
+
+
+def _inner_models(estimator: Any) -> list[Any]:
+    """List the models that a search, a vote, a stack or a wrapper of the target passes rows to."""
+    own = estimator.get_params(deep=False)
+    models = [model for _, model in own.get("estimators", ())]
+    models += [own.get(name) for name in ("estimator", "regressor", "final_estimator")]
+    return [model for model in models if hasattr(model, "fit")]
+
+
+def _request_weights(estimator: Any) -> None:
+    """Have scikit-learn's metadata routing bring the weights to every part that takes them."""
+    for part in [estimator, *estimator.get_params().values()]:
+        for method in ("fit", "score"):
+            request = getattr(part, f"set_{method}_request", None)
+            if request and "sample_weight" in inspect.signature(request).parameters:
+                request(sample_weight=True)
 
 
 def estimator_label(estimator: Any) -> str:

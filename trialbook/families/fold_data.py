@@ -54,7 +54,7 @@ class FoldData:
         )
 
     def fitted_target(self, outputs: Callable[[Matrix], np.ndarray]) -> TargetTransform:
-        return self.target.fitted_to(self.y, lambda rows: outputs(self.x[rows]))
+        return self.target.fitted_to(self.y, lambda rows: outputs(self.x[rows]), self.weights)
 
 
 def balanced_weights(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -14,6 +14,7 @@ from trialbook.data.rows import Categories, TypedRows
 from trialbook.data.selection import choose_features
 from trialbook.data.split import Folds, Split, make_folds, split_table, subsample
 from trialbook.data.table import Column, Table
+from trialbook.data.weights import without_weightless_rows
 from trialbook.errors import InputError, Notice
 from trialbook.features.encoder import Supervision
 from trialbook.features.text import text_helps
@@ -108,7 +109,9 @@ def prepare_dataset(source: Any, settings: Settings) -> Dataset:
     if test_data is not None:
         given_from = len(table)
         table = _with_features(table, np.arange(given_from), reserved, task, settings)
-        table = with_test_rows(test_data, table, table.reading, task.match_target)
+        table = with_test_rows(
+            test_data, table, table.reading, task.match_target, named.get("weight")
+        )
     ids = identifiers(table, named["id"]) if "id" in named else None
     if "weight" in named:
         table = replace(table, weights=row_weights(table, named["weight"]))
@@ -150,6 +153,7 @@ def read(source: Any, settings: Settings) -> Table:
             drop=settings.drop,
             options=settings.reading,
             task=settings.task,
+            weight=settings.weight,
         )
     other = settings.target not in (None, source.target) or settings.task not in (None, source.task)
     if other or settings.features or settings.drop or settings.reading.kind:
@@ -157,6 +161,9 @@ def read(source: Any, settings: Settings) -> Table:
             "This table is already loaded. Give target, task, features, drop and kind to "
             "load_table."
         )
+    if settings.weight is not None and settings.format >= 3:
+        weight = find_column(source, settings.weight, "--weight")
+        source = without_weightless_rows(source, weight.name)
     given = {
         name: value for name, value in vars(settings.reading).items() if value not in (None, (), {})
     }

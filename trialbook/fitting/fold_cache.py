@@ -102,7 +102,7 @@ class FoldCache:
         columns = self.columns_for(encoding)
         names = [column.name for column in columns]
         weights = table.weights_of(fitted)
-        target = self.task.fit_target(table.labels[fitted], encoding.target)
+        target = self.task.fit_target(table.labels[fitted], encoding.target, weights)
         y = target.encode(table.labels[fitted])
         supervision = Supervision(lambda: target.as_outputs(y), weights)
         preparation, x = Preparation.fit(

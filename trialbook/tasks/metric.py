@@ -31,6 +31,7 @@ class Metric:
     # A search picks the luckiest of its trials, so beating the baseline takes a strict test.
     no_skill_level: float = 0.003
     of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # if a threshold is tuned for it
+    threshold_step: int = 1  # where `of_confusion` is slow, only every so many thresholds are tried
     of_guessing: Callable[[Any], float] | None = None  # where guessing beats the baseline
 
     def __call__(self, predictions: Predictions) -> float:

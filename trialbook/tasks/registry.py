@@ -34,13 +34,16 @@ def load_table(
     drop: Iterable[str] | None = None,
     options: ReadOptions = _NO_FLAGS,
     task: str | None = None,
+    weight: str | None = None,
 ) -> Table:
-    return read_table(source, partial(_read_target, task), target, features, drop, options)
+    read_target = partial(_read_target, task)
+    return read_table(source, read_target, target, features, drop, options, weight)
 
 
 def task_of(table: Table, settings: Settings) -> Task:
-    task = _TASKS[table.task].of(table, settings)
-    return replace(task, chosen=metric_of(settings.metric, task))
+    task = replace(_TASKS[table.task].of(table, settings), format=settings.format)
+    metric = metric_of(settings.metric, task, weighted=settings.weight is not None)
+    return replace(task, chosen=metric)
 
 
 def strata_of(table: Table, rows: np.ndarray) -> np.ndarray:
@@ -61,7 +64,7 @@ def _read_target(task: str | None, grid: Grid, target: str, options: ReadOptions
     task = task or _TASK_OF_KIND.get(options.kind.get(target, ""))
     if task == Regression.name:
         return read_amounts(grid, target, options)
-    if found := read_labels(grid, target, stated=task is not None):
+    if found := read_labels(grid, target, options, stated=task is not None):
         return found
     found = read_amounts(grid, target, options)
     words = (

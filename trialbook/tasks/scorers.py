@@ -5,73 +5,122 @@ import math
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from trialbook.errors import InputError, choices_for, one_line
+from trialbook.tasks.classification.threshold import with_tuned_threshold
 from trialbook.tasks.intervals import bootstrap_interval
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
-
-if TYPE_CHECKING:
-    from trialbook.tasks.task import Task
+from trialbook.tasks.task import Task
 
 _FOR_PROBABILITIES = re.compile("prob|score")  # in the name of a function's second argument
+_NAMES_LABELS = re.compile(r"\b(?:pos_label|labels)=(?!None)")  # in a scorer's or partial's repr
 
 
-def metric_of(given: Any, task: "Task") -> Metric:
+def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
+    """Give the metric that --metric stands for. It must take weights if the rows are `weighted`."""
     known = task.metrics
     if given is None or (isinstance(given, str) and given in known):
         return known[given or task.loss.name]
+    function = _scorer_of(given, task)
+    name = given if isinstance(given, str) else _name_of(given)
+    if name in known:
+        name = f"custom_{name}"
+    score = _working_score(function, name, task, _label_codings(given, task))
+    perfect, poor = map(score.strictly, task.example_predictions())
+    if weighted:
+        _check_takes_weights(score, name)
+    sign = 1 if poor > perfect else -1
+    metric = Metric(
+        name,
+        name.replace("_", " "),
+        score,
+        bootstrap_interval,
+        meaning="the metric that was asked for",
+        sign=sign,
+        perfect=perfect,
+        worst=sign * math.inf,
+        row_spread=1.0,
+        relative=True,
+    )
+    if task.positive is None or task.format <= 2:
+        return metric
+    return with_tuned_threshold(metric, task.positive)
+
+
+def _scorer_of(given: Any, task: Task) -> Callable[..., float]:
     from sklearn.metrics import get_scorer, get_scorer_names
 
     if isinstance(given, str) and given not in get_scorer_names():
         if given == "cost":
             raise InputError("--metric cost needs --cost, which is for classes.")
-        names = [*known, *(["cost"] if task.classes else []), *get_scorer_names()]
+        names = [*task.metrics, "cost", *get_scorer_names()]
         raise InputError(
             f"There is no metric {given!r} for {task.name}. {choices_for(given, names)}"
         )
     if not (isinstance(given, str) or callable(given)):
         raise InputError(f"metric={given!r} is no name, scikit-learn scorer or function.")
-    function = get_scorer(given)
-    name = given if isinstance(given, str) else _name_of(given)
-    name = f"custom_{name}" if name in known else name
-    # A scorer's name knows nothing of the table's labels, so it takes the positive class for 1.
-    for own_labels in (False,) if isinstance(given, str) else (True, False):
+    return get_scorer(given)
+
+
+def _name_of(given: Any) -> str:
+    made = re.match(r"make_scorer\((\w+)", repr(given))
+    if made:
+        return f"neg_{made[1]}" if "greater_is_better=False" in repr(given) else made[1]
+    name = getattr(getattr(given, "func", given), "__name__", "")
+    return name if re.fullmatch(r"\w{1,100}", name, re.ASCII) else "custom"
+
+
+def _label_codings(given: Any, task: Task) -> tuple[bool, ...]:
+    """List the values of `own_labels` to try, in order.
+
+    scikit-learn's metrics know nothing of the table's labels unless they are told, and take 1 for
+    the positive class. A user's function may well compare with the labels themselves.
+    """
+    from sklearn import metrics
+
+    if isinstance(given, str):
+        return (False,)
+    made = re.match(r"make_scorer\((\w+)", repr(given))
+    function = getattr(metrics, made[1], None) if made else getattr(given, "func", given)
+    is_scikit_learns = getattr(function, "__module__", "").startswith("sklearn.metrics")
+    if is_scikit_learns and task.format >= 3 and not _NAMES_LABELS.search(repr(given)):
+        return (False, True)
+    return (True, False)
+
+
+def _working_score(
+    function: Callable[..., float], name: str, task: Task, codings: tuple[bool, ...]
+) -> "_Score":
+    """Give the first way of calling the function that works on the task's examples."""
+    for own_labels in codings:
         score = _Score(function, task, own_labels)
         try:
-            perfect, poor = (score.strictly(each) for each in task.example_predictions())
+            for example in task.example_predictions():
+                score.strictly(example)
         except Exception as error:
             reason = one_line(error)[:200].rstrip(".")
-            continue
-        sign = 1 if poor > perfect else -1
-        title = name.replace("_", " ")
-        return Metric(
-            name,
-            title,
-            score,
-            bootstrap_interval,
-            None,
-            "the metric that was asked for",
-            sign,
-            perfect,
-            sign * math.inf,
-            row_spread=1.0,
-            relative=True,
-        )
+        else:
+            return score
     raise InputError(
         f"The metric {name!r} cannot score this {task.name}: {reason}. Choose another."
     )
 
 
-def _name_of(given: Any) -> str:
-    if made := re.match(r"make_scorer\((\w+)", repr(given)):
-        return "neg_" * ("greater_is_better=False" in repr(given)) + made[1]
-    name = getattr(getattr(given, "func", given), "__name__", "")
-    return name if re.fullmatch(r"\w{1,100}", name, re.ASCII) else "custom"
+def _check_takes_weights(score: "_Score", name: str) -> None:
+    example = score.task.example_predictions()[0]
+    try:
+        score.strictly(replace(example, weights=np.ones(len(example))))
+    except TypeError:
+        raise InputError(
+            f"The metric {name!r} takes no weights, and --weight counts in every score. Give it an "
+            "argument sample_weight=None, choose another metric, or leave out --weight."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -79,31 +128,55 @@ class _Score:
     """`function` takes (estimator, X, y) as a scorer does, or (y_true, y_pred)."""
 
     function: Callable[..., float]
-    task: "Task"
-    own_labels: bool
+    task: Task
+    own_labels: bool  # or else positions, where the positive class is 1
 
     def __call__(self, predictions: Predictions) -> float:
         try:
             return self.strictly(predictions)
-        except ValueError:  # as for rows of one class
+        except (ValueError, ZeroDivisionError):  # as for rows of one class
             return math.nan
 
     def strictly(self, predictions: Predictions) -> float:
         estimator, truth = self.task.as_estimator(predictions, self.own_labels)
-        parameters = inspect.signature(self.function).parameters.values()
-        required = [
-            p.name for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD
-        ]
-        weights = {} if predictions.weights is None else {"sample_weight": predictions.weights}
+        keywords = self._keywords(predictions)
         rows = np.zeros((len(truth), 1))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of a class that a fold never predicts
-            if len(required) >= 3:
-                return float(self.function(estimator, rows, truth, **weights))
-            second = [each.name for each in parameters][1]
-            if _FOR_PROBABILITIES.search(second) and hasattr(estimator, "predict_proba"):
-                answers = estimator.predict_proba(rows)
-                answers = answers[:, 1] if answers.shape[1] == 2 else answers
-            else:
-                answers = estimator.predict(rows)
-            return float(self.function(truth, answers, **weights))
+            if len(self._required) >= 3:
+                return float(self.function(estimator, rows, truth, **keywords))
+            return float(self.function(truth, self._answers(estimator, rows), **keywords))
+
+    def _answers(self, estimator: Any, rows: np.ndarray) -> np.ndarray:
+        second = list(self._parameters)[1]
+        if not (_FOR_PROBABILITIES.search(second) and hasattr(estimator, "predict_proba")):
+            return estimator.predict(rows)
+        probabilities = estimator.predict_proba(rows)
+        return probabilities[:, 1] if probabilities.shape[1] == 2 else probabilities
+
+    def _keywords(self, predictions: Predictions) -> dict[str, Any]:
+        if predictions.weights is not None:
+            return {self._weight_argument: predictions.weights}
+        parameter = self._parameters.get(self._weight_argument)
+        if parameter and parameter.default is parameter.empty:
+            return {self._weight_argument: np.ones(len(predictions))}
+        return {}
+
+    @cached_property
+    def _parameters(self) -> dict[str, inspect.Parameter]:
+        return dict(inspect.signature(self.function).parameters)
+
+    @cached_property
+    def _weight_argument(self) -> str:
+        spellings = ("sample_weight", "sample_weights", "weights", "weight")
+        return next((name for name in spellings if name in self._parameters), "sample_weight")
+
+    @cached_property
+    def _required(self) -> list[str]:
+        return [
+            name
+            for name, parameter in self._parameters.items()
+            if parameter.default is parameter.empty
+            and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+            and name != self._weight_argument
+        ]

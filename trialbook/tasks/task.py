@@ -19,6 +19,7 @@ from trialbook.settings import Settings
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tasks.predictions import Predictions
+from trialbook.versions import FORMAT
 
 
 class TargetTransform(ABC):
@@ -43,7 +44,7 @@ class TargetTransform(ABC):
         return np.ones(len(y), bool)
 
     def fitted_to(
-        self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]
+        self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray], weights: np.ndarray | None
     ) -> "TargetTransform":
         """Completed, where that takes the family's outputs on some of its own rows."""
         return self
@@ -78,7 +79,9 @@ class Task(ABC):
     estimator_type: ClassVar[str]  # in scikit-learn's tags
 
     classes: tuple[str, ...] = ()
+    positive: int | None = None  # of two classes, the position of the one that matters
     chosen: Metric | None = None
+    format: int = FORMAT  # of the stored study or run that is repeated, whose rules then hold
     coverage: float | None = None
 
     # The target
@@ -100,7 +103,9 @@ class Task(ABC):
     def check(self, table: Table, split: Split) -> list[Notice]: ...
 
     @abstractmethod
-    def fit_target(self, labels: np.ndarray, how: str) -> TargetTransform:
+    def fit_target(
+        self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
+    ) -> TargetTransform:
         """`how` is `standard`, `log`, or `raw` for a user's own estimator."""
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:

@@ -23,20 +23,22 @@ from trialbook.io.cells import (
     spread,
 )
 from trialbook.io.grid import Grid
-from trialbook.io.numerals import is_number, read_numerals
+from trialbook.io.options import ReadOptions
+from trialbook.tasks.scales import are_amounts, mostly_numbers, report_numbers_as_classes
 
 _NEVER_A_LABEL = SHEET_ERRORS | {"", "?"}
 _OTHER_TARGET = "Name the column of classes with --target"
 
 
-_SCALE_FROM = 5  # so many numbers as classes could as well be a scale
-
-
-def read_labels(grid: Grid, target: str, stated: bool = False) -> Target | None:
-    """None for numbers too many to be classes, unless --task has `stated` that they are."""
+def read_labels(
+    grid: Grid, target: str, options: ReadOptions, stated: bool = False
+) -> Target | None:
+    """Give None for numbers too many to be classes, unless --task has `stated` that they are."""
     cells = grid.cells[grid.names.index(target)]
     codes, values = distinct(cells)
-    may_be_amounts = not stated and target not in grid.categories and _mostly_numbers(values)
+    may_be_amounts = (
+        not stated and target not in grid.categories and mostly_numbers(values, options.format)
+    )
     if may_be_amounts and len(values) > 2 * limits.MAX_CLASSES:
         return None
     texts = _texts(values, cells)
@@ -49,9 +51,9 @@ def read_labels(grid: Grid, target: str, stated: bool = False) -> Target | None:
     rows = int((labels >= 0).sum())
     if may_be_amounts:
         counts = np.bincount(labels[labels >= 0])
-        if _are_amounts(ordered, counts):
+        if are_amounts(ordered, counts, options.format):
             return None
-        _report_choice(grid, target, ordered, counts)
+        report_numbers_as_classes(grid, target, ordered, counts)
     _check_classes(target, ordered, rows)
     report_unlabelled(grid, target, labels >= 0, set(texts) - classes)
     if doubtful := sorted(classes & MISSING):
@@ -125,46 +127,6 @@ def _text_type(classes: set[str]) -> LabelType:
     if survives(int) and all(abs(int(label)) < 2**63 for label in classes):
         return "int"
     return "float" if survives(float) else "str"
-
-
-def _mostly_numbers(values: list[Any]) -> bool:
-    sample = [as_text(value) for value in values[:: len(values) // 500 + 1] if not is_gap(value)]
-    return sum(map(is_number, sample)) > 0.9 * len(sample)
-
-
-def _are_amounts(classes: Sequence[str], counts: np.ndarray) -> bool:
-    count = len(classes)
-    rows = counts.sum()
-    numbers = read_numerals(classes).under(".")
-    if count > min(max(3, rows / 2), limits.MAX_CLASSES):
-        return True
-    if np.isnan(numbers).any():
-        return False
-    if count > 200 and np.median(counts) < min(20, counts.max() / 3):  # a count, with a long tail
-        return True
-    fractions = bool((numbers != np.floor(numbers)).any())
-    return (fractions and count > min(20, max(3, rows / 4))) or (
-        _are_many(numbers) and rows < 20 * count
-    )
-
-
-def _are_many(numbers: np.ndarray) -> bool:
-    numbered = numbers.min() in (0, 1) and numbers.max() <= 1.2 * len(numbers)  # class 1, 2, 3, …
-    return len(numbers) > 30 and not numbered
-
-
-def _report_choice(grid: Grid, target: str, classes: Sequence[str], counts: np.ndarray) -> None:
-    """Classes of much the same size are seldom a scale, so they get a note and no warning."""
-    words = (
-        f"Each of the {len(classes):,} different numbers in {target!r} is taken as a class. If "
-        "they are amounts or a scale, pass --task regression."
-    )
-    if _are_many(read_numerals(classes).under(".")):
-        grid.warn("target_looks_continuous", target, words)
-    elif len(classes) >= _SCALE_FROM and counts.max() > 1.2 * counts.min():
-        grid.warn("task_assumed", target, words)
-    elif len(classes) > 2:
-        grid.notes.append(words)
 
 
 def _check_classes(target: str, classes: Sequence[str], rows: int) -> None:

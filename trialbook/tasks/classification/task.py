@@ -10,7 +10,7 @@ import pandas as pd
 
 from trialbook.data.split import Split
 from trialbook.data.table import LabelType, Table, Target
-from trialbook.errors import InputError, Notice, choices_for
+from trialbook.errors import InputError, Notice
 from trialbook.io.grid import Grid
 from trialbook.settings import Settings
 from trialbook.tasks.classification.calibration import choose_calibration
@@ -19,6 +19,7 @@ from trialbook.tasks.classification.costs import cost_metric, cost_threshold, re
 from trialbook.tasks.classification.decision import Calibration, ClassDecision
 from trialbook.tasks.classification.labels import match_labels
 from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.classification.positive import choose_positive
 from trialbook.tasks.classification.predictions import ClassPredictions
 from trialbook.tasks.classification.probabilities import EPSILON, row_losses
 from trialbook.tasks.classification.seen_classes import SeenClasses
@@ -48,13 +49,12 @@ class Classification(Task):
     estimator_type = "classifier"
 
     label_type: LabelType = "str"
-    positive: int | None = None  # for two classes
     costs: list[list[float]] | None = None
     threshold: float | None = None  # set by hand
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> Self:
-        positive = _positive(table, settings.positive)
+        positive = choose_positive(table, settings.positive, settings.format)
         if settings.threshold and positive is None:
             raise InputError(
                 f"--threshold is for two classes, and {table.target!r} has {len(table.classes)}. "
@@ -81,7 +81,9 @@ class Classification(Task):
     def check(self, table: Table, split: Split) -> list[Notice]:
         return check_classes(table, split)
 
-    def fit_target(self, labels: np.ndarray, how: str) -> TargetTransform:
+    def fit_target(
+        self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
+    ) -> TargetTransform:
         return SeenClasses(tuple(np.unique(labels).tolist()), len(self.classes), len(labels))
 
     def own_labels(self, labels: np.ndarray) -> Any:
@@ -237,20 +239,3 @@ class Classification(Task):
 
     def load_target(self, saved: dict[str, Any]) -> TargetTransform:
         return SeenClasses(tuple(saved["classes"]), saved["n_classes"], saved["rows"])
-
-
-def _positive(table: Table, label: str | None) -> int | None:
-    classes = table.classes
-    if label is None:
-        return 1 if len(classes) == 2 else None
-    if len(classes) != 2:
-        raise InputError(
-            f"--positive is for two classes, and {table.target!r} has {len(classes)}. Leave it out."
-        )
-    matches = [k for k in (0, 1) if classes[k] == label.strip()]
-    matches = matches or [
-        k for k in (0, 1) if classes[k].strip("'\"").casefold() == label.casefold()
-    ]
-    if len(matches) != 1:
-        raise InputError(f"--positive {label!r} is not a class. {choices_for(label, classes)}")
-    return matches[0]

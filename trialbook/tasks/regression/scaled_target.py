@@ -11,6 +11,8 @@ from trialbook.errors import InputError
 from trialbook.tasks.task import TargetTransform
 
 _SMEARING_ROWS = 2000
+_SMEARING_RANGE = (0.5, 10)  # a factor beyond this comes from a failed fit, not from noise
+_LOWEST_SCORE = -10  # the z-score of a held row of 0 or less, which has no logarithm
 
 
 @dataclass(frozen=True)
@@ -23,20 +25,31 @@ class ScaledTarget(TargetTransform):
     highest: float = 0.0  # logarithm that is predicted, lest a wild row overflow
     smearing: float = 1.0  # exp of a mean logarithm is below the mean, by this factor
     is_constant: bool = False
+    is_weighted: bool = False  # up to format 2, weights did not count here
     n_outputs = 1
 
     @classmethod
-    def fit(cls, labels: np.ndarray, log: bool) -> "ScaledTarget":
+    def fit(
+        cls, labels: np.ndarray, log: bool, weights: np.ndarray | None = None
+    ) -> "ScaledTarget":
         shift = None
         if log:
             if labels.min() < 0 or not labels.any():
                 raise InputError("target_transform=log needs a target that is never negative.")
             shift = 0.0 if labels.min() > 0 else float(labels[labels > 0].min())
             labels = np.log(labels + shift)
-        constant = not np.ptp(labels)
-        scale = 1.0 if constant else float(labels.std())
+        mean = float(np.average(labels, weights=weights))
+        is_constant = not np.ptp(labels)
+        scale = 1.0
+        if not is_constant:
+            scale = math.sqrt(np.average((labels - mean) ** 2, weights=weights)) or 1.0
         return cls(
-            float(labels.mean()), scale, shift, float(labels.max() + scale), is_constant=constant
+            mean,
+            scale,
+            shift,
+            highest=float(labels.max() + scale),
+            is_constant=is_constant,
+            is_weighted=weights is not None,
         )
 
     @property
@@ -45,7 +58,7 @@ class ScaledTarget(TargetTransform):
 
     def encode(self, labels: np.ndarray) -> np.ndarray:
         if self.log_shift is not None:
-            lowest = math.exp(self.mean - 10 * self.scale)  # for a held row of 0 or less
+            lowest = math.exp(self.mean + _LOWEST_SCORE * self.scale)
             labels = np.log(np.maximum(labels + self.log_shift, lowest))
         return (labels - self.mean) / self.scale
 
@@ -59,14 +72,16 @@ class ScaledTarget(TargetTransform):
         return y[:, None]
 
     def fitted_to(
-        self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]
+        self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray], weights: np.ndarray | None
     ) -> "ScaledTarget":
         if self.log_shift is None:
             return self
         rows = subsample(np.arange(len(y)), _SMEARING_ROWS)
+        counted = weights[rows] if weights is not None and self.is_weighted else 1
         top = (self.highest - self.mean) / self.scale
-        true, said = (
-            np.exp((each.clip(max=top) - top) * self.scale).sum()
-            for each in (y[rows], predict(rows))
-        )
-        return replace(self, smearing=float(np.clip(true / said, 0.5, 10)))
+
+        def total(logarithms: np.ndarray) -> float:
+            return (counted * np.exp((logarithms.clip(max=top) - top) * self.scale)).sum()
+
+        smearing = total(y[rows]) / total(predict(rows).ravel())
+        return replace(self, smearing=float(np.clip(smearing, *_SMEARING_RANGE)))

@@ -19,6 +19,7 @@ from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.regression.amounts import match_amounts
 from trialbook.tasks.regression.checks import check_amounts
+from trialbook.tasks.regression.decision import NumberDecision
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 from trialbook.tasks.regression.scaled_target import ScaledTarget
 from trialbook.tasks.task import Decision, TargetTransform, Task
@@ -65,8 +66,12 @@ class Regression(Task):
     def check(self, table: Table, split: Split) -> list[Notice]:
         return check_amounts(table, split, self.strata(table.labels))
 
-    def fit_target(self, labels: np.ndarray, how: str) -> TargetTransform:
-        return ScaledTarget() if how == "raw" else ScaledTarget.fit(labels, log=how == "log")
+    def fit_target(
+        self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
+    ) -> TargetTransform:
+        if how == "raw":
+            return ScaledTarget()
+        return ScaledTarget.fit(labels, how == "log", weights if self.format >= 3 else None)
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:
         """Whether the target is skewed, and its logarithm much less so."""
@@ -108,14 +113,13 @@ class Regression(Task):
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
         weights = frame["weight"].to_numpy() if "weight" in frame else None
         return self.predictions(
-            frame["true"].to_numpy(), frame[["prediction"]].to_numpy(), Decision(), weights
+            frame["true"].to_numpy(), frame[["prediction"]].to_numpy(), NumberDecision(), weights
         )
 
     def example_predictions(self) -> tuple[Predictions, Predictions]:
         labels = np.linspace(1, 2, 20)
-        perfect, poor = (
-            self.predictions(labels, each[:, None], Decision()) for each in (labels, labels[::-1])
-        )
+        perfect = self.predictions(labels, labels[:, None], NumberDecision())
+        poor = self.predictions(labels, labels[::-1, None], NumberDecision())
         return perfect, poor
 
     def as_estimator(self, predictions: Predictions, own_labels: bool) -> tuple[Any, np.ndarray]:
@@ -123,47 +127,45 @@ class Regression(Task):
 
         return FixedRegressor(predictions.predicted), predictions.labels
 
-    def plain_decision(self) -> Decision:
-        return Decision()
+    def plain_decision(self) -> NumberDecision:
+        return NumberDecision()
 
     def errors_to_predict(self, folds: OutOfFold) -> np.ndarray | None:
         return _error_sizes(folds.pooled()) if self.coverage else None
 
     def choose_decision(self, folds: OutOfFold, error_sizes: np.ndarray | None = None) -> Decision:
+        decision = self.plain_decision()
         if not self.coverage or error_sizes is None:
-            return Decision()
-        pooled = folds.pooled()
-        cut = conformal_cut(
-            _error_sizes(pooled) / error_sizes, pooled.weights, folds.distinct_rows, self.coverage
-        )
-        return Decision(coverage=self.coverage, cut=cut)
+            return decision
+        if folds.pooled().labels.min() >= 0:
+            decision = replace(decision, floor=0.0)
+        pooled = folds.mapped(decision.calibrate).pooled()
+        scores = _error_sizes(pooled) / error_sizes
+        cut = conformal_cut(scores, pooled.weights, folds.distinct_rows, self.coverage)
+        return replace(decision, coverage=self.coverage, cut=cut)
 
     def predictions(
         self,
         labels: np.ndarray,
         outputs: np.ndarray,
-        decision: Decision,
+        decision: NumberDecision,
         weights: np.ndarray | None = None,
         error_sizes: np.ndarray | None = None,
     ) -> Predictions:
         found = Predictions(labels, outputs, outputs[:, 0], weights=weights)
         if decision.cut is None or error_sizes is None:
             return found
-        reach = decision.cut * error_sizes
-        return replace(found, covered=np.abs(found.predicted - labels) <= reach, sizes=2 * reach)
+        low, high = decision.interval(found.predicted, error_sizes)
+        return replace(found, covered=(low <= labels) & (labels <= high), sizes=high - low)
 
     def output_columns(
-        self, outputs: np.ndarray, decision: Decision, error_sizes: np.ndarray | None = None
+        self, outputs: np.ndarray, decision: NumberDecision, error_sizes: np.ndarray | None = None
     ) -> dict[str, Any]:
-        value = outputs[:, 0]
+        values = outputs[:, 0]
         if decision.cut is None or error_sizes is None:
-            return {"prediction": value}
-        reach = decision.cut * error_sizes
-        return {
-            "prediction": value,
-            "prediction_low": value - reach,
-            "prediction_high": value + reach,
-        }
+            return {"prediction": values}
+        low, high = decision.interval(values, error_sizes)
+        return {"prediction": values, "prediction_low": low, "prediction_high": high}
 
     def explained_output(self, outputs: np.ndarray, decision: Decision) -> np.ndarray:
         return np.zeros(len(outputs), int)
@@ -172,7 +174,7 @@ class Regression(Task):
         return {"spelling": self.spelling, "coverage": self.coverage}
 
     def load_decision(self, saved: dict[str, Any]) -> Decision:
-        return Decision(**saved)
+        return NumberDecision(**saved)
 
     def load_target(self, saved: dict[str, Any]) -> TargetTransform:
         return ScaledTarget(**saved)

@@ -1,0 +1,26 @@
+"""How a model's raw number becomes its answer and its interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trialbook.tasks.task import Decision
+
+
+@dataclass(frozen=True)
+class NumberDecision(Decision):
+    floor: float | None = None  # with intervals: 0, for a target that was never negative
+
+    def calibrate(self, outputs: np.ndarray) -> np.ndarray:
+        return self._floored(outputs)
+
+    def interval(
+        self, values: np.ndarray, error_sizes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give the lower and upper bounds around calibrated predictions."""
+        assert self.cut is not None
+        reach = self.cut * error_sizes
+        return self._floored(values - reach), values + reach
+
+    def _floored(self, values: np.ndarray) -> np.ndarray:
+        return values if self.floor is None else np.maximum(values, self.floor)
