@@ -61,11 +61,11 @@ class Scored:
 def scored(name: str, copy: Copy, count: int) -> tuple[list[Params], Scored] | None:
     """The family's own first settings, then random ones, which are the same for every table."""
     settings = Settings(target=copy.target, task=copy.task, seed=7)
-    fold_cache = prepare_dataset(copy.path, settings).fold_cache()
-    fold_cache.folds = Folds(fold_cache.folds.rows[:_FOLDS], _FOLDS)
+    context = prepare_dataset(copy.path, settings).job_context()
+    context.folds = Folds(context.folds.rows[:_FOLDS], _FOLDS)
     if name not in default_families(copy.task):
         return None
-    space = Space.of_family(get_family(name, copy.task), fold_cache.shape, {})
+    space = Space.of_family(get_family(name, copy.task), context.shape, {})
     candidates = []
     results = []
     for number, given in enumerate([*space.family.first_trials(space.shape), *[{}] * count]):
@@ -74,11 +74,11 @@ def scored(name: str, copy: Copy, count: int) -> tuple[list[Params], Scored] | N
         sampler = TrialSampler(0, number, given, {} if "eta" in given else windows)
         asked = optuna.create_study(sampler=sampler).ask()
         job = TrialJob(name, space.params(asked), rows=_MOST_ROWS, seconds=_SECONDS)
-        results.append(job(fold_cache, threading.Event()))
+        results.append(job(context, threading.Event()))
         candidates.append({k: v for k, v in asked.params.items() if k not in space.encodings})
-    labels = np.concatenate([fold_cache.table.labels[held] for _, held in fold_cache.folds.rows])
+    labels = np.concatenate([context.table.labels[held] for _, held in context.folds.rows])
     outputs = [each.held.pooled().outputs if each.held else None for each in results]
-    return candidates, Scored(fold_cache.task, labels, outputs, [r.record.seconds for r in results])
+    return candidates, Scored(context.task, labels, outputs, [r.record.seconds for r in results])
 
 
 def judged(order: Sequence[int], tables: Sequence[Scored]) -> tuple[float, float]:

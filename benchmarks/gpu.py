@@ -27,18 +27,18 @@ def main() -> None:
     stop = threading.Event()
     test = dataset.table.frame.take(dataset.split.test)
     for device in ("cuda", "cpu"):
-        fold_cache = replace(dataset.fold_cache(), device=device)
-        space = Space.of_family(get_family("xgboost"), fold_cache.shape, {}, ())
+        context = replace(dataset.job_context(), device=device)
+        space = Space.of_family(get_family("xgboost"), context.shape, {}, ())
         for setting in space.first_trials:
-            record = TrialJob("xgboost", space.replay(setting))(fold_cache, stop).record
+            record = TrialJob("xgboost", space.replay(setting))(context, stop).record
             if record.state != "complete":
                 raise RuntimeError(record.reason)
             print(
-                f"{device}, {fold_cache.cores} cores: depth {setting['max_depth']}, "
+                f"{device}, {context.cores} cores: depth {setting['max_depth']}, "
                 f"{record.params['rounds']} rounds: {record.seconds:.1f} s, cv {record.score:.4f}"
             )
         started = time.perf_counter()
-        refit = FinalFitJob("xgboost", record.params)(fold_cache, stop)
+        refit = FinalFitJob("xgboost", record.params)(context, stop)
         seconds = time.perf_counter() - started
         (member,) = refit.members
         saved = replace(member, predictor=BoosterPredictor(**member.predictor.state()))

@@ -131,16 +131,13 @@ def long(_: Inputs) -> Iterator[Row]:
         took = []
         family = get_family(name)
         for rows in (10_000, 100_000):
-            fold_cache = prepare_dataset(generated(rows, 50), Settings()).fold_cache()
+            context = prepare_dataset(generated(rows, 50), Settings()).job_context()
             params = (
-                family.search_defaults(fold_cache.shape, {})
-                | family.first_trials(fold_cache.shape)[0]
+                family.search_defaults(context.shape, {}) | family.first_trials(context.shape)[0]
             )
             params |= {key: 20 for key in ("rounds", "epochs") if key in params}
             took.append(
-                TrialJob(name, family.complete(params))(
-                    fold_cache, threading.Event()
-                ).record.seconds
+                TrialJob(name, family.complete(params))(context, threading.Event()).record.seconds
             )
         work = f"a trial of `{name}`, 10,000 → 100,000 rows × 50"
         growth = took[1] / took[0]

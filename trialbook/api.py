@@ -84,7 +84,7 @@ def search(
     with invoke(settings) as call:
         from trialbook.workflows import search
 
-        return search.search(call, family, table, fixed | dict(params or {}), settings.vary, space)
+        return search.search(call, family, table, fixed | dict(params or {}), space)
 
 
 @with_options
@@ -97,7 +97,7 @@ def compare(table: Any = None, **options: Any) -> CompareResult:
     with invoke(settings) as call:
         from trialbook.workflows import compare
 
-        return compare.compare(call, table, [] if settings.families is None else settings.families)
+        return compare.compare(call, table)
 
 
 @with_options

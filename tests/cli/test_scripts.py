@@ -69,7 +69,7 @@ def test_the_search_of_an_own_estimator(python_m, store):
 
 
 def test_auto_trials_is_the_default_number(python_m, monkeypatch):
-    monkeypatch.setattr("trialbook.tracking.study_runs.SEARCH_TRIALS", 2)
+    monkeypatch.setattr("trialbook.tuning.session.SEARCH_TRIALS", 2)
     found = python_m("search.search_c", "--trials", "auto", "--no-plots", "--json").json
     assert sum(found["trials"].values()) == 2
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from tests.support.new_rows import rows_for
 from trialbook.errors import InputError
 from trialbook.io.writing import write_table

@@ -20,7 +20,7 @@ def frame_of(labels, **columns):
 
 def posed(frame, **options):
     dataset = prepare_dataset(frame, Settings.of(options))
-    return dataset.split, dataset.fold_cache().folds
+    return dataset.split, dataset.job_context().folds
 
 
 def sides(split, folds):

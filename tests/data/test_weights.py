@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import trialbook
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.settings import Settings

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.tasks.registry import load_table
 
 

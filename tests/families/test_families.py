@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
-from tests.support.fold_caches import (
+from tests.support.fitting import (
     CLASSIFIERS,
     REGRESSORS,
-    fold_cache_of,
+    context_of,
     mixed_table,
     numeric_table,
     refit,
@@ -53,7 +53,7 @@ both_tasks = on_tables("three classes", "a number")
 
 @cache
 def prepared(table):
-    return fold_cache_of(TABLES[table])
+    return context_of(TABLES[table])
 
 
 @on_tables()
@@ -76,18 +76,18 @@ def test_it_learns_and_is_the_same_after_saving(family, table, tmp_path):
 
 @both_tasks
 def test_the_seed_settles_the_model(family, table):
-    first, second = (refit(fold_cache_of(TABLES[table], cores), family) for cores in (1, 2))
+    first, second = (refit(context_of(TABLES[table], cores), family) for cores in (1, 2))
     np.testing.assert_allclose(first.test_outputs, second.test_outputs, atol=1e-9)
 
 
 @both_tasks
 def test_the_model_that_is_refitted_is_the_model_that_was_scored(family, table):
     """Refitted on a fold's own rows, with what the folds settled, it gives that fold's answers."""
-    fold_cache = prepared(table)
-    space = Space.of_family(get_family(family, fold_cache.task.name), fold_cache.shape, {})
-    record, held = trial(fold_cache, family, space.replay(first_setting(space)))
-    one_fold = replace(fold_cache, split=Split(*fold_cache.folds.rows[0], ""))
-    one_fold.prepare = fold_cache.prepare  # which tells a family how many training rows there are
+    context = prepared(table)
+    space = Space.of_family(get_family(family, context.task.name), context.shape, {})
+    record, held = trial(context, family, space.replay(first_setting(space)))
+    one_fold = replace(context, split=Split(*context.folds.rows[0], ""))
+    one_fold.prepare = context.prepare  # which tells a family how many training rows there are
     again = refit(one_fold, family, **record.params)
     np.testing.assert_allclose(again.test_outputs, held.outputs[0], rtol=1e-3, atol=1e-4)
 
@@ -146,11 +146,11 @@ def test_no_scale_or_stray_cell_blinds_it(family, distort):
 def test_balanced_weights_find_more_of_a_rare_class(family):
     table = mixed_table(rows=1200, classes=2)
     table = table[(table["label"] == "class 0") | (table.index % 10 == 0)]
-    fold_cache = fold_cache_of(table)
+    context = context_of(table)
     # Leaves of one row are the same under any weights.
     smooth = {"min_samples_leaf": 10} if "min_samples_leaf" in get_family(family).parameters else {}
     found = [
-        refit(fold_cache, family, class_weight=weight, **smooth).test_outputs.argmax(axis=1).sum()
+        refit(context, family, class_weight=weight, **smooth).test_outputs.argmax(axis=1).sum()
         for weight in ("none", "balanced")
     ]
     assert found[1] > found[0]
@@ -160,9 +160,9 @@ def test_balanced_weights_find_more_of_a_rare_class(family):
 def test_a_class_of_one_row_keeps_its_column(family):
     table = mixed_table(rows=90)
     table.loc[0, "label"] = "lone"
-    fold_cache, chosen = fold_cache_of(table, folds=3), get_family(family)
-    params = chosen.complete(chosen.search_defaults(fold_cache.shape, {}))
-    record, held = trial(fold_cache, family, params)
+    context, chosen = context_of(table, folds=3), get_family(family)
+    params = chosen.complete(chosen.search_defaults(context.shape, {}))
+    record, held = trial(context, family, params)
     assert record.state == "complete", record.reason
     labels, probabilities, _ = held.pooled()
     assert probabilities.shape[1] == 4
@@ -171,8 +171,8 @@ def test_a_class_of_one_row_keeps_its_column(family):
 
 @on_tables()
 def test_first_trials_lie_in_the_space(family, table):
-    fold_cache = prepared(table)
-    space = Space.of_family(get_family(family, fold_cache.task.name), fold_cache.shape, {})
+    context = prepared(table)
+    space = Space.of_family(get_family(family, context.task.name), context.shape, {})
     assert space.first_trials
     for given in space.first_trials:
         setting = {name: value for name, value in given.items() if not isinstance(value, Other)}
@@ -184,21 +184,21 @@ def test_first_trials_lie_in_the_space(family, table):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @both_tasks
 def test_every_corner_of_the_space_can_be_fitted(family, table):
-    fold_cache = fold_cache_of(TABLES[table][:60])
-    chosen = get_family(family, fold_cache.task.name)
-    ranges = chosen.space(fold_cache.shape, {}) | chosen.encodings(fold_cache.shape)
-    if not fold_cache.task.classes:
+    context = context_of(TABLES[table][:60])
+    chosen = get_family(family, context.task.name)
+    ranges = chosen.space(context.shape, {}) | chosen.encodings(context.shape)
+    if not context.task.classes:
         ranges.pop("class_weight", None)
     for end in (0, -1):
         params = {name: (r.choices or (r.low, r.high))[end] for name, r in ranges.items()}
-        assert np.isfinite(refit(fold_cache, family, **params).test_outputs).all()
+        assert np.isfinite(refit(context, family, **params).test_outputs).all()
 
 
 @classifiers
 def test_a_misspelt_parameter_is_refused_with_the_right_name(family):
     chosen = get_family(family)
     with pytest.raises(InputError, match=r"no parameter 'class_wieght'.*class_weight"):
-        fold_cache_of().check(chosen, chosen.complete(chosen.parse({"class_wieght": "balanced"})))
+        context_of().check(chosen, chosen.complete(chosen.parse({"class_wieght": "balanced"})))
 
 
 @both_tasks

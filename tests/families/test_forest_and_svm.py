@@ -6,7 +6,7 @@ from sklearn.datasets import make_circles
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.svm import SVC
 
-from tests.support.fold_caches import complete, fold_cache_of, mixed_table, refit
+from tests.support.fitting import complete, context_of, mixed_table, refit
 from trialbook.families import svm
 from trialbook.families.registry import get_family
 from trialbook.families.resources import Resources
@@ -14,8 +14,8 @@ from trialbook.families.trees import ForestPredictor
 from trialbook.features.encoder import Encoding
 
 
-def prepared(fold_cache, kind):
-    return fold_cache.prepare((fold_cache.split.train, fold_cache.split.test), Encoding(kind))
+def prepared(context, kind):
+    return context.prepare((context.split.train, context.split.test), Encoding(kind))
 
 
 @pytest.mark.parametrize(
@@ -31,10 +31,10 @@ def prepared(fold_cache, kind):
     ],
 )
 def test_a_saved_forest_predicts_as_scikit_learns(kind, theirs, params):
-    fold_cache = fold_cache_of(mixed_table(1200), cores=2)
-    data = prepared(fold_cache, "native")
+    context = context_of(mixed_table(1200), cores=2)
+    data = prepared(context, "native")
     assert np.isnan(data.held_x).any()
-    fitted = refit(fold_cache, "forest", kind=kind, n_estimators=30, **params)
+    fitted = refit(context, "forest", kind=kind, n_estimators=30, **params)
     expected = theirs(30, random_state=42, **params).fit(data.x, data.y)
     saved = ForestPredictor(**fitted.fit.predictor.state())
     np.testing.assert_allclose(saved.outputs(data.held_x), expected.predict_proba(data.held_x))
@@ -43,9 +43,9 @@ def test_a_saved_forest_predicts_as_scikit_learns(kind, theirs, params):
 @pytest.mark.parametrize("levels", [4, 90], ids=["dense", "sparse"])
 @pytest.mark.parametrize("classes", [2, 4])
 def test_an_svm_has_scikit_learns_margins(classes, levels):
-    fold_cache = fold_cache_of(mixed_table(600, classes, levels))
-    data = prepared(fold_cache, "scaled")
-    scores = refit(fold_cache, "svm", C=3).fit.predictor.scores(data.held_x)
+    context = context_of(mixed_table(600, classes, levels))
+    data = prepared(context, "scaled")
+    scores = refit(context, "svm", C=3).fit.predictor.scores(data.held_x)
     theirs = SVC(C=3, decision_function_shape="ovo").fit(data.x, data.y)
     margins = theirs.decision_function(data.held_x)
     # The first class meets each other one in the first columns, and scores its worst margin.
@@ -56,8 +56,8 @@ def test_an_svm_has_scikit_learns_margins(classes, levels):
 def test_the_approximation_on_many_rows_is_as_accurate_as_the_exact_machine():
     x, labels = make_circles(2 * svm.EXACT_ROWS, noise=0.2, factor=0.4, random_state=0)
     table = mixed_table(len(x))[["label"]].assign(a=x[:, 0], b=x[:, 1], label=labels)
-    fold_cache = fold_cache_of(table, target="label")
-    data, fitted = prepared(fold_cache, "scaled"), refit(fold_cache, "svm")
+    context = context_of(table, target="label")
+    data, fitted = prepared(context, "scaled"), refit(context, "svm")
     assert len(fitted.fit.predictor.centres) < len(data.y) / 10
     accuracy = (fitted.test_outputs.argmax(axis=1) == data.held_y).mean()
     assert accuracy == pytest.approx(
@@ -66,11 +66,11 @@ def test_the_approximation_on_many_rows_is_as_accurate_as_the_exact_machine():
 
 
 def test_an_svm_is_of_one_kind_on_the_folds_and_on_all_rows(monkeypatch):
-    fold_cache = fold_cache_of(mixed_table())
-    monkeypatch.setattr(svm, "EXACT_ROWS", fold_cache.shape.rows - 1)
+    context = context_of(mixed_table())
+    monkeypatch.setattr(svm, "EXACT_ROWS", context.shape.rows - 1)
     family, params = get_family("svm"), complete("svm", {})
     on_a_fold = family.fit(
-        fold_cache.fold(0, family.encoding(params), None), params, Resources(), False
+        context.fold(0, family.encoding(params), None), params, Resources(), False
     )
     assert not on_a_fold.predictor.pairwise
-    assert not refit(fold_cache, "svm").fit.predictor.pairwise
+    assert not refit(context, "svm").fit.predictor.pairwise

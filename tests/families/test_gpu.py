@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.support.fold_caches import complete, fold_cache_of, mixed_table, refit, trial
+from tests.support.fitting import complete, context_of, mixed_table, refit, trial
 from trialbook.errors import InputError
 from trialbook.families.parameters import AUTO
 from trialbook.families.registry import get_family
@@ -11,25 +11,25 @@ from trialbook.families.xgboost_booster import BoosterPredictor
 
 
 @pytest.fixture(scope="module")
-def fold_caches():
+def contexts():
     try:
         get_family("xgboost").check_device("cuda")
     except InputError:
         pytest.skip("XGBoost has no usable GPU here")
-    return [fold_cache_of(mixed_table(5000), device=device) for device in ("cuda", "cpu")]
+    return [context_of(mixed_table(5000), device=device) for device in ("cuda", "cpu")]
 
 
-def test_a_trial_scores_as_on_the_cpu(fold_caches):
+def test_a_trial_scores_as_on_the_cpu(contexts):
     params = complete("xgboost", {"max_depth": 3}) | {"rounds": AUTO}
-    on_gpu, on_cpu = (trial(fold_cache, "xgboost", params)[0] for fold_cache in fold_caches)
+    on_gpu, on_cpu = (trial(context, "xgboost", params)[0] for context in contexts)
     assert on_gpu.state == "complete", on_gpu.reason
     assert on_gpu.score == pytest.approx(on_cpu.score, rel=0.01)
 
 
 @pytest.mark.parametrize("booster", ["gbtree", "dart"])
-def test_the_model_then_predicts_on_the_cpu(fold_caches, booster):
+def test_the_model_then_predicts_on_the_cpu(contexts, booster):
     on_gpu, on_cpu = (
-        refit(b, "xgboost", rounds=10, max_depth=3, booster=booster) for b in fold_caches
+        refit(b, "xgboost", rounds=10, max_depth=3, booster=booster) for b in contexts
     )
     for predictor in (on_gpu.fit.predictor, BoosterPredictor(**on_gpu.fit.predictor.state())):
         config = json.loads(predictor.native.save_config())

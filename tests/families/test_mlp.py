@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import log_softmax
 
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.families.network import backpropagate, first_weights, layers_of
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.fold_caches import complete, fold_cache_of, trained
+from tests.support.fitting import complete, context_of, trained
 from trialbook.errors import InputError
 from trialbook.families.registry import get_family
 
@@ -51,4 +51,4 @@ def test_interaction_constraints_keep_columns_apart(rows):
 def test_a_constraint_that_cannot_hold_is_refused(rows, given, remedy):
     params = complete("xgboost", {"monotone_constraints": given})
     with pytest.raises(InputError, match=remedy):
-        fold_cache_of(rows).check(get_family("xgboost"), params)
+        context_of(rows).check(get_family("xgboost"), params)

@@ -4,26 +4,22 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from tests.support.fold_caches import fold_cache_of, refit
+from tests.support.fitting import context_of, refit
 
 FOUR_WRONG = [[15, 0, 0], [0, 14, 1], [0, 3, 12]]
 
 
 @pytest.fixture(scope="module")
 def iris():
-    return fold_cache_of()
+    return context_of()
 
 
-def matrices(fold_cache, fitted):
-    labels = fold_cache.table.labels
-    train = (
-        fitted.members[0]
-        .outputs(fold_cache.table.frame.take(fold_cache.split.train))
-        .argmax(axis=1)
-    )
+def matrices(context, fitted):
+    labels = context.table.labels
+    train = fitted.members[0].outputs(context.table.frame.take(context.split.train)).argmax(axis=1)
     return (
-        confusion_matrix(labels[fold_cache.split.train], train),
-        confusion_matrix(labels[fold_cache.split.test], fitted.test_outputs.argmax(axis=1)),
+        confusion_matrix(labels[context.split.train], train),
+        confusion_matrix(labels[context.split.test], fitted.test_outputs.argmax(axis=1)),
     )
 
 
@@ -81,23 +77,21 @@ def test_the_loss_falls_at_every_epoch_up_to_a_rate_of_five(iris, lr, falls):
     ],
 )
 def test_four_rounds_of_boosting(method, matrix):
-    fold_cache = fold_cache_of(test_size=0.25, seed=1, stratify=False)
-    _, test = matrices(
-        fold_cache, refit(fold_cache, "xgboost", eta=1, max_depth=3, rounds=4, **method)
-    )
+    context = context_of(test_size=0.25, seed=1, stratify=False)
+    _, test = matrices(context, refit(context, "xgboost", eta=1, max_depth=3, rounds=4, **method))
     assert test.tolist() == matrix
 
 
 def test_a_leaf_weighs_minus_g_over_h_plus_lambda():
-    fold_cache = fold_cache_of(test_size=0.25, seed=1, stratify=False)
-    fitted = refit(fold_cache, "xgboost", eta=1, max_depth=3, rounds=1, base_score=0.5)
-    predictor, rows = fitted.fit.predictor, fold_cache.split.train
-    x = predictor.matrix(fitted.members[0].preparation.transform(fold_cache.table.frame.take(rows)))
+    context = context_of(test_size=0.25, seed=1, stratify=False)
+    fitted = refit(context, "xgboost", eta=1, max_depth=3, rounds=1, base_score=0.5)
+    predictor, rows = fitted.fit.predictor, context.split.train
+    x = predictor.matrix(fitted.members[0].preparation.transform(context.table.frame.take(rows)))
     leaves = predictor.native.predict(x, pred_leaf=True).reshape(len(rows), 3)
     weights = predictor.native.predict(x, output_margin=True) - 0.5
     # Every class starts at a probability of 1/3. For h, XGBoost 3.2 doubles softmax's second
     # derivative, and 3.5 takes |g|.
-    g = 1 / 3 - np.eye(3)[fold_cache.table.labels[rows]]
+    g = 1 / 3 - np.eye(3)[context.table.labels[rows]]
     errors = [
         max(
             abs(weights[inside, k] + g[inside, k].sum() / (h[inside, k].sum() + 1)).max()

@@ -9,21 +9,21 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import ElasticNet, Ridge
 from sklearn.svm import SVR
 
-from tests.support.fold_caches import complete, fold_cache_of, numeric_table, refit, trial
+from tests.support.fitting import complete, context_of, numeric_table, refit, trial
 from trialbook.errors import InputError
 from trialbook.families.registry import default_families, get_family
 from trialbook.features.encoder import Encoding
 
 
 @pytest.fixture(scope="module")
-def fold_cache():
-    return fold_cache_of(numeric_table(400))
+def job_context():
+    return context_of(numeric_table(400))
 
 
-def theirs(fold_cache, kind, fit):
+def theirs(context, kind, fit):
     """`fit` gives a function from rows to answers. It sees the z-scored target, as families do."""
-    data = fold_cache.prepare((fold_cache.split.train, fold_cache.split.test), Encoding(kind))
-    labels = fold_cache.table.labels[fold_cache.split.train]
+    data = context.prepare((context.split.train, context.split.test), Encoding(kind))
+    labels = context.table.labels[context.split.train]
     return (
         fit(data.x, (labels - labels.mean()) / labels.std())(data.held_x) * labels.std()
         + labels.mean()
@@ -41,19 +41,17 @@ def theirs(fold_cache, kind, fit):
         ("baseline", {"strategy": "median"}, "scaled", DummyRegressor(strategy="median")),
     ],
 )
-def test_it_answers_as_scikit_learn_does(fold_cache, family, params, kind, estimator):
-    expected = theirs(fold_cache, kind, lambda x, y: estimator.fit(x, y).predict)
-    np.testing.assert_allclose(
-        refit(fold_cache, family, **params).test_outputs[:, 0], expected, 1e-4
-    )
+def test_it_answers_as_scikit_learn_does(context, family, params, kind, estimator):
+    expected = theirs(context, kind, lambda x, y: estimator.fit(x, y).predict)
+    np.testing.assert_allclose(refit(context, family, **params).test_outputs[:, 0], expected, 1e-4)
 
 
-def test_the_forest_is_scikit_learns(fold_cache):
+def test_the_forest_is_scikit_learns(context):
     forest = ExtraTreesRegressor(20, min_samples_leaf=3, random_state=42)
     expected = theirs(
-        fold_cache, "native", lambda x, y: forest.fit(x, np.round(y * 2**14) / 2**14).predict
+        context, "native", lambda x, y: forest.fit(x, np.round(y * 2**14) / 2**14).predict
     )
-    fitted = refit(fold_cache, "forest", n_estimators=20, min_samples_leaf=3)
+    fitted = refit(context, "forest", n_estimators=20, min_samples_leaf=3)
     np.testing.assert_allclose(fitted.test_outputs[:, 0], expected)
 
 
@@ -66,21 +64,19 @@ def test_the_forest_is_scikit_learns(fold_cache):
 )
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 def test_a_booster_is_its_librarys(family, estimator):
-    fold_cache = fold_cache_of(numeric_table(400).drop(columns="town"))
-    expected = theirs(fold_cache, "native", lambda x, y: estimator.fit(x, y).predict)
-    np.testing.assert_allclose(
-        refit(fold_cache, family, rounds=20).test_outputs[:, 0], expected, 1e-5
-    )
+    context = context_of(numeric_table(400).drop(columns="town"))
+    expected = theirs(context, "native", lambda x, y: estimator.fit(x, y).predict)
+    np.testing.assert_allclose(refit(context, family, rounds=20).test_outputs[:, 0], expected, 1e-5)
 
 
-def test_a_warm_started_path_ends_where_a_cold_start_does(fold_cache):
+def test_a_warm_started_path_ends_where_a_cold_start_does(context):
     def score(cache, alpha):
         return trial(
             cache, "linear", complete("linear", {"alpha": alpha, "l1_ratio": 1}, "regression")
         )[0].score
 
-    warm = [score(fold_cache, alpha) for alpha in (100, 10, 1)][-1]
-    assert warm == pytest.approx(score(fold_cache_of(numeric_table(400)), 1), rel=1e-4)
+    warm = [score(context, alpha) for alpha in (100, 10, 1)][-1]
+    assert warm == pytest.approx(score(context_of(numeric_table(400)), 1), rel=1e-4)
 
 
 def test_a_family_of_the_other_task_is_refused():

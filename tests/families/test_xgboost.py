@@ -5,7 +5,7 @@ import pytest
 import xgboost as xgb
 from sklearn.metrics import log_loss
 
-from tests.support.fold_caches import complete, fold_cache_of, mixed_table, refit
+from tests.support.fitting import complete, context_of, mixed_table, refit
 from trialbook.errors import InputError
 from trialbook.families.registry import get_family
 
@@ -13,35 +13,35 @@ XGBOOST = get_family("xgboost")
 
 
 @pytest.fixture(scope="module")
-def fold_cache():
-    return fold_cache_of(mixed_table())
+def job_context():
+    return context_of(mixed_table())
 
 
 @pytest.mark.parametrize("booster", ["gbtree", "dart", "gblinear"])
-def test_each_booster_has_a_loss_for_every_round(fold_cache, booster):
-    fold_cache.check(XGBOOST, complete("xgboost", {"booster": booster}))
-    fitted = refit(fold_cache, "xgboost", booster=booster, rounds=8)
-    curves, labels = fitted.fit.curves, fold_cache.table.labels
+def test_each_booster_has_a_loss_for_every_round(context, booster):
+    context.check(XGBOOST, complete("xgboost", {"booster": booster}))
+    fitted = refit(context, "xgboost", booster=booster, rounds=8)
+    curves, labels = fitted.fit.curves, context.table.labels
     config = json.loads(fitted.fit.predictor.native.save_config())
     # Newer versions of XGBoost make dart a part of gbtree.
     name = config["learner"]["gradient_booster"]["name"]
     assert name in (booster, booster.replace("dart", "gbtree"))
     assert list(curves["train_loss"]) == list(curves["eval_loss"]) == list(range(8))
     assert curves["train_loss"][7] < curves["train_loss"][0]
-    expected = log_loss(labels[fold_cache.split.test], fitted.test_outputs)
+    expected = log_loss(labels[context.split.test], fitted.test_outputs)
     assert curves["eval_loss"][7] == pytest.approx(expected, rel=1e-5)
 
 
 def test_missing_values_and_non_ascii_categories_reach_the_trees():
     table = mixed_table(rows=400)
     table["label"] = np.where(table["weight"].isna() | (table["town"] == "München"), "yes", "no")
-    fold_cache = fold_cache_of(table)
-    predicted = refit(fold_cache, "xgboost", max_depth=2, rounds=10).test_outputs.argmax(axis=1)
-    assert predicted.tolist() == fold_cache.table.labels[fold_cache.split.test].tolist()
+    context = context_of(table)
+    predicted = refit(context, "xgboost", max_depth=2, rounds=10).test_outputs.argmax(axis=1)
+    assert predicted.tolist() == context.table.labels[context.split.test].tolist()
 
 
-def test_any_booster_parameter_takes_effect(fold_cache):
-    fitted = refit(fold_cache, "xgboost", rounds=2, max_leaves="2", grow_policy="lossguide")
+def test_any_booster_parameter_takes_effect(context):
+    fitted = refit(context, "xgboost", rounds=2, max_leaves="2", grow_policy="lossguide")
     assert {tree.count("leaf") for tree in fitted.fit.predictor.native.get_dump()} == {2}
 
 
@@ -63,9 +63,9 @@ def test_scikit_learns_spellings_are_the_same_parameters():
         ({"device": "cuda"}, "use --device"),
     ],
 )
-def test_bad_parameters_are_refused(fold_cache, params, message):
+def test_bad_parameters_are_refused(context, params, message):
     with pytest.raises(InputError, match=message):
-        fold_cache.check(XGBOOST, complete("xgboost", params))
+        context.check(XGBOOST, complete("xgboost", params))
 
 
 def test_the_cpu_wheel_refuses_a_gpu(monkeypatch):

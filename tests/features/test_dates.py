@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.fold_caches import fold_cache_of, trained
+from tests.support.fitting import context_of, trained
 from trialbook.features.encoder import Encoding
 
 
@@ -49,5 +49,5 @@ def test_a_placeholder_counts_as_the_nearest_ordinary_date():
 )
 def test_a_cycle_is_used_where_the_rows_go_round_it_more_than_once(days, cycles):
     rows = trend(days, strays=("2019-03-01", "9999-12-31"))
-    fold = fold_cache_of(rows, target="amount").fold(0, Encoding("native"), None)
+    fold = context_of(rows, target="amount").fold(0, Encoding("native"), None)
     assert fold.preparation.names[1:] == [f"sold ({part})" for part in cycles]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import trialbook
-from tests.support.fold_caches import CLASSIFIERS, fold_cache_of, mixed_table, trained
+from tests.support.fitting import CLASSIFIERS, context_of, mixed_table, trained
 from trialbook.features.encoder import Encoding
 from trialbook.inspection.top_words import top_words
 from trialbook.models.saved import load_model, save_model
@@ -24,7 +24,7 @@ def test_a_noise_column_of_many_levels_gains_nothing(encoding):
     rows = pd.DataFrame(columns).radd("n").assign(label=random.integers(0, 2, 3000))
     evaluated = trained(rows, "logistic", {"category_encoding": encoding})
     assert evaluated.metrics["test_log_loss"] < np.log(2) + 0.01
-    fold = fold_cache_of(rows).fold(0, Encoding("native", categories=encoding), None)
+    fold = context_of(rows).fold(0, Encoding("native", categories=encoding), None)
     assert max(abs(np.corrcoef(column, fold.y)[0, 1]) for column in fold.x.T if column.std()) < 0.08
 
 
@@ -91,10 +91,10 @@ def test_text_that_does_not_help_is_left_out_and_identifiers_stay_out():
 def test_held_rows_give_no_word_to_the_vocabulary():
     rows = reviews()
     rows.loc[:9, "review"] += " zebra"
-    fold_cache, held = fold_cache_of(rows), np.arange(10)
+    context, held = context_of(rows), np.arange(10)
     with_zebra, without = (
         cache.prepare((np.arange(10, 400), held), Encoding()).x
-        for cache in (fold_cache, fold_cache_of(reviews()))
+        for cache in (context, context_of(reviews()))
     )
     assert (with_zebra != without).nnz == 0
 

@@ -7,7 +7,7 @@ import pytest
 
 import trialbook
 from tests.support.churn import customers
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.inspection.drift import monitor_of, reliance_of
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.data.split import split_table
 from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.plane import Plane, plane_for, surface

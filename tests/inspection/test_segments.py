@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import accuracy_score, recall_score
 
 from tests.support.churn import customers
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.inspection.lift import cost_by_threshold, lift_table
 from trialbook.inspection.segments import segment_scores, weak_segments
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.support.churn import houses
-from tests.support.fold_caches import mixed_table, numeric_table, trained
+from tests.support.fitting import mixed_table, numeric_table, trained
 from trialbook.data.rows import TypedRows
 from trialbook.inspection.shapley import contributions
 from trialbook.models.profile import made_up_rows

@@ -10,7 +10,7 @@ import pytest
 from openpyxl import Workbook
 
 import trialbook
-from tests.support.fold_caches import mixed_table
+from tests.support.fitting import mixed_table
 from trialbook.tasks.registry import load_table
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.fold_caches import fold_cache_of, mixed_table, refit
+from tests.support.fitting import context_of, mixed_table, refit
 from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import evaluate_fits
 from trialbook.fitting.dataset import prepare_dataset
@@ -14,9 +14,9 @@ from trialbook.tracking.serving import open_model
 @pytest.fixture(scope="module")
 def model():
     """A blend with two members of one family."""
-    fold_cache = fold_cache_of(mixed_table(levels=5))
-    fits = [refit(fold_cache, "xgboost", rounds=rounds) for rounds in (2, 9)]
-    fits += [refit(fold_cache, "forest", n_estimators=3), refit(fold_cache, "logistic")]
+    context = context_of(mixed_table(levels=5))
+    fits = [refit(context, "xgboost", rounds=rounds) for rounds in (2, 9)]
+    fits += [refit(context, "forest", n_estimators=3), refit(context, "logistic")]
     dataset = prepare_dataset(mixed_table(levels=5), Settings())
     return evaluate_fits(dataset, "blend", [(fit, 0.25) for fit in fits], ClassDecision()).model
 

@@ -3,7 +3,7 @@
 import numpy as np
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.reporting.run_report import RunReport
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tuning.records import StudySummary, TrialRecord

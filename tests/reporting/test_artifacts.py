@@ -9,7 +9,7 @@ import pytest
 from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted, report_of
 from tests.reporting.reading import read_pictures
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.reporting.artifacts import draw
 from trialbook.reporting.plots import fonts
 

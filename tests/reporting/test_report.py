@@ -7,7 +7,7 @@ from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted, made_up_study, report_of
 from tests.reporting.hard_tables import MARKUP
 from tests.support.browsing import chromium
-from tests.support.fold_caches import mixed_table
+from tests.support.fitting import mixed_table
 from trialbook.errors import Notice
 from trialbook.reporting.artifacts import draw
 from trialbook.reporting.html import summary_html, write_report

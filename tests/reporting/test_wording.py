@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, mean_absolute_error
 
-from tests.support.fold_caches import mixed_table, numeric_table, trained
+from tests.support.fitting import mixed_table, numeric_table, trained
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.phrases import counted, percent
 from trialbook.rounding import shown

@@ -7,7 +7,7 @@ import numpy as np
 from tests.support.simulations import shares
 from trialbook.data.split import Split, make_folds
 from trialbook.evaluation.difference import on_folds, on_rows
-from trialbook.evaluation.leaderboard import rank
+from trialbook.selection.leaderboard import rank
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 from trialbook.tasks.regression.task import Regression

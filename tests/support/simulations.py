@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
-from tests.support.fold_caches import evaluated_on, trained
+from tests.support.fitting import evaluated_on, trained
 from tests.support.prediction_fixtures import task_for
 from trialbook.data.split import Folds, Split, make_folds
-from trialbook.evaluation.blend import blend
 from trialbook.evaluation.difference import on_folds, on_rows
-from trialbook.evaluation.leaderboard import Leaderboard, rank
 from trialbook.fitting.dataset import prepare_dataset
+from trialbook.selection.blend import blend
+from trialbook.selection.leaderboard import Leaderboard, rank
 from trialbook.settings import Settings
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.metric import Metric

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.io.options import ReadOptions
 from trialbook.tasks.registry import load_table
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tests.support.churn import customers, houses
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from tests.support.simulations import shares
 from trialbook.evaluation.degradation import compare_with_test
 from trialbook.evaluation.evaluated_model import scores_with_intervals

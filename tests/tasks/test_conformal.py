@@ -6,7 +6,7 @@ from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from tests.support.churn import houses
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.errors import InputError
 from trialbook.families.logistic import penalty
 from trialbook.tasks.classification.task import Classification

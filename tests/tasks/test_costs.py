@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.churn import customers
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.errors import InputError
 from trialbook.tasks.classification.costs import read_costs
 from trialbook.tasks.classification.task import Classification

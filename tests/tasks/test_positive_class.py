@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn import metrics as reference
 
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.settings import Settings
 

@@ -4,7 +4,7 @@ from sklearn import metrics as reference
 
 import trialbook
 from tests.support.churn import houses
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from tests.support.orders import codes
 from trialbook.errors import InputError
 from trialbook.tasks.predictions import Predictions

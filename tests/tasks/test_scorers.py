@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics as reference
 
 from tests.support.churn import customers, houses
-from tests.support.fold_caches import trained
+from tests.support.fitting import trained
 from trialbook.errors import InputError
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.predictions import ClassPredictions

@@ -9,7 +9,7 @@ import pytest
 
 import trialbook
 from tests.conftest import ROOT
-from tests.support.fold_caches import CLASSIFIERS
+from tests.support.fitting import CLASSIFIERS
 from tests.support.orders import CLASSES, all_runs, children, orders
 from trialbook.cli.main import run
 from trialbook.tasks.classification.metrics import METRICS

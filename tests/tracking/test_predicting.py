@@ -15,7 +15,7 @@ import pytest
 import requests
 
 import trialbook
-from tests.support.fold_caches import CLASSIFIERS
+from tests.support.fitting import CLASSIFIERS
 from tests.support.orders import CLASSES
 from tests.tracking.cases import CASES, ELSEWHERE, ROWS, assert_same_answers
 from trialbook.models.schema import EXAMPLE_FILE

@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
+from tests.support.fitting import complete, context_of, mixed_table, trial
 from trialbook.families.logistic import penalty
 from trialbook.families.parameters import AUTO
 
@@ -21,16 +21,16 @@ NUMBERS = ["size [cm]", "weight", "noise"]
 @pytest.mark.parametrize(("classes", "levels"), [(2, 90), (3, 4)])
 def test_warm_started_logistic_trials(classes, levels):
     table = mixed_table(1500, classes, levels)
-    fold_cache = fold_cache_of(table, cores=2)
+    context = context_of(table, cores=2)
     prepare = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), NUMBERS),
         (OneHotEncoder(handle_unknown="ignore"), ["town"]),
     )
     for c in (1, 0.01, 5, 0.02):
-        record, _ = trial(fold_cache, "logistic", complete("logistic", {"C": c}))
+        record, _ = trial(context, "logistic", complete("logistic", {"C": c}))
         plain = make_pipeline(prepare, LogisticRegression(**penalty(c), tol=1e-9, max_iter=5000))
         expected = -cross_val_score(
-            plain, table, table["label"], cv=fold_cache.folds.rows, scoring="neg_log_loss"
+            plain, table, table["label"], cv=context.folds.rows, scoring="neg_log_loss"
         )
         np.testing.assert_allclose(record.fold_scores["log_loss"], expected, atol=1e-5)
 
@@ -40,16 +40,16 @@ def test_warm_started_logistic_trials(classes, levels):
 def test_boosting_stops_all_folds_at_one_round_count(classes, cores):
     table = mixed_table(1500, classes)
     table["town"] = table["town"].astype("category").cat.codes.replace(-1, np.nan)
-    fold_cache, labels = fold_cache_of(table, cores), table["label"].str[-1].astype(int).to_numpy()
+    context, labels = context_of(table, cores), table["label"].str[-1].astype(int).to_numpy()
     settings = {"eta": 0.2, "max_depth": 3, "subsample": 0.8, "colsample_bylevel": 0.7}
-    trial(fold_cache, "xgboost", complete("xgboost", {"rounds": 3}))  # leaves its matrices to share
-    record, _ = trial(fold_cache, "xgboost", complete("xgboost", settings) | {"rounds": AUTO})
+    trial(context, "xgboost", complete("xgboost", {"rounds": 3}))  # leaves its matrices to share
+    record, _ = trial(context, "xgboost", complete("xgboost", settings) | {"rounds": AUTO})
 
     rounds, x = record.params["rounds"], table.drop(columns="label").to_numpy()
     task = {"objective": "multi:softprob", "num_class": 3} if classes == 3 else {}
     settings |= {"objective": "binary:logistic", "seed": 42, "seed_per_iteration": True} | task
     losses = []
-    for fitted, held in fold_cache.folds.rows:
+    for fitted, held in context.folds.rows:
         rows = xgb.QuantileDMatrix(x[fitted], labels[fitted], nthread=1)
         booster = xgb.train(settings | {"nthread": 1}, rows, 2 * rounds)
         at = [(0, rounds // 2), (0, rounds), (0, 2 * rounds)]

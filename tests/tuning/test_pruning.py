@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
+from tests.support.fitting import complete, context_of, mixed_table, trial
 from trialbook.families.parameters import AUTO
 from trialbook.families.stepwise import MAX_STEPS
 from trialbook.tuning.pruning import screening_bar
@@ -11,16 +11,16 @@ from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
 
 @pytest.fixture(scope="module")
 def small():
-    return fold_cache_of(mixed_table(1500))
+    return context_of(mixed_table(1500))
 
 
 @pytest.fixture(scope="module")
 def large():
-    return fold_cache_of(mixed_table(20_000))
+    return context_of(mixed_table(20_000))
 
 
-def logistic(fold_cache, c, **job):
-    return trial(fold_cache, "logistic", complete("logistic", {"C": c}), **job)[0]
+def logistic(context, c, **job):
+    return trial(context, "logistic", complete("logistic", {"C": c}), **job)[0]
 
 
 def test_a_hopeless_trial_stops_after_two_folds_with_an_estimate(small):
@@ -75,6 +75,6 @@ def test_boosting_ends_where_classes_can_be_separated_though_the_loss_still_fall
     table[["size [cm]", "noise"]] = table[["size [cm]", "noise"]].round().clip(-1, 1)
     table["label"] = (table["size [cm]"] + table["noise"]) % 2
     params = complete("xgboost", {"eta": 0.3, "min_child_weight": 0}) | {"rounds": AUTO}
-    record, _ = trial(fold_cache_of(table[["size [cm]", "noise", "label"]]), "xgboost", params)
+    record, _ = trial(context_of(table[["size [cm]", "noise", "label"]]), "xgboost", params)
     assert record.score < 0.01
     assert record.params["rounds"] < MAX_STEPS

@@ -1,7 +1,7 @@
 import optuna
 import pytest
 
-from tests.support.fold_caches import complete, fold_cache_of, mixed_table, trial
+from tests.support.fitting import complete, context_of, mixed_table, trial
 from trialbook.families.family import Shape
 from trialbook.families.parameters import AUTO
 from trialbook.families.registry import get_family
@@ -27,11 +27,11 @@ def test_a_table_that_needs_few_rounds_is_given_a_lower_eta():
 
 
 def test_trials_in_the_window_take_some_dozens_of_rounds():
-    fold_cache = fold_cache_of(mixed_table(1500))
+    context = context_of(mixed_table(1500))
 
     def rounds_at(eta):
         params = complete("xgboost", {"eta": eta, "max_depth": 3}) | {"rounds": AUTO}
-        return trial(fold_cache, "xgboost", params)[0].params["rounds"]
+        return trial(context, "xgboost", params)[0].params["rounds"]
 
     best = {"eta": 0.5, "rounds": rounds_at(0.5)}
     assert best["rounds"] < 20

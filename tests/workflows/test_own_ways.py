@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import trialbook
 from tests.support.churn import customers
-from tests.support.fold_caches import complete, fold_cache_of, trial
+from tests.support.fitting import complete, context_of, trial
 from tests.support.orders import all_runs, children
 from trialbook.families.logistic import penalty
 
@@ -90,7 +90,5 @@ def test_odd_choices_and_names_are_logged_under_autolog(module_store):
 
 def test_a_tuned_threshold_goes_with_the_sharpness_that_is_saved():
     result = trialbook.train("svm", customers(400), metric="f1_macro", plots=False)
-    on_folds = trial(fold_cache_of(customers(400)), "svm", complete("svm", {}))[0].params[
-        "sharpness"
-    ]
+    on_folds = trial(context_of(customers(400)), "svm", complete("svm", {}))[0].params["sharpness"]
     assert result.model.members[0].predictor.sharpness == on_folds

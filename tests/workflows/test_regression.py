@@ -6,14 +6,14 @@ from sklearn.metrics import r2_score, root_mean_squared_error
 
 import trialbook
 from tests.support.churn import houses
-from tests.support.fold_caches import REGRESSORS, numeric_table
+from tests.support.fitting import REGRESSORS, numeric_table
 from trialbook.cli.main import run
 from trialbook.fitting.dataset import prepare_dataset
+from trialbook.selection.winners import choose_blend
 from trialbook.settings import Settings
-from trialbook.tuning.budget import Clock
+from trialbook.tuning.contenders import spaces_to_compare
+from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.session import open_study
-from trialbook.tuning.space import spaces_to_compare
-from trialbook.tuning.winners import choose_blend
 
 pytestmark = pytest.mark.usefixtures("module_store")
 QUICK = {"trials": 2, "folds": 2, "plots": False}
@@ -60,23 +60,23 @@ def test_the_folds_decide_on_the_logarithm():
 
 
 @pytest.mark.parametrize("metric", ["rmse", "mae"])
-def test_the_targets_unit_and_offset_change_no_choice(metric, tmp_path):
+def test_the_targets_unit_and_offset_change_no_choice(metric):
     def choices(factor, offset):
         rows = numeric_table(240)
         dataset = prepare_dataset(
             rows.assign(label=rows["label"] * factor + offset),
             Settings(metric=metric, trials=7, folds=3),
         )
-        fold_cache = dataset.fold_cache()
+        context = dataset.job_context()
         spaces = spaces_to_compare(
-            ["linear", "xgboost", "svm"], dataset.task, fold_cache.shape, dataset.settings
+            ["linear", "xgboost", "svm"], dataset.task, context.shape, dataset.settings
         )
-        with open_study(dataset, fold_cache, spaces, True, Clock(0), tmp_path) as session:
-            session.optimize(7, lambda *_: None, lambda: None, lambda: 0)
+        with open_study(dataset, context, spaces, True, Deadlines(0), None) as session:
+            session.run_trials()
             blend = choose_blend(session, session.searches)
         trials = [(r.state, r.params) for search in session.searches for r in search.records]
         return trials, [
-            (search.name, number, round(weight, 2)) for search, number, weight in blend.trials
+            (search.name, number, round(weight, 2)) for search, number, weight in blend.members
         ]
 
     plain = choices(1, 0)

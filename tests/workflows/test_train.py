@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix, log_loss
 from sklearn.model_selection import train_test_split
 
 import trialbook
-from tests.support.fold_caches import CLASSIFIERS
+from tests.support.fitting import CLASSIFIERS
 from tests.support.orders import CLASSES, all_runs, artifacts, orders, scores
 from trialbook.families.registry import get_family
 

@@ -10,10 +10,10 @@ import numpy as np
 from trialbook.data.split import Split
 from trialbook.data.table import Table
 from trialbook.errors import InputError, Notice
-from trialbook.evaluation.blend import BLEND
 from trialbook.families.custom import describe
 from trialbook.families.family import Fit
 from trialbook.families.parameters import Params
+from trialbook.families.registry import BLEND
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit, FinalFitJob
 from trialbook.models.model import ErrorModel, Member, Model
@@ -35,6 +35,7 @@ class EvaluatedModel:
     # train_loss and eval_loss by step; eval is on the test rows
     curves: dict[str, dict[int, float]] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)  # about this model, not the table
+    findings: list[str] = field(default_factory=list)  # sentences that belong in its verdict
     fits: Sequence[tuple[FinalFit, float]] = ()  # each with its weight
     out_of_fold: OutOfFold | None = None
     training: Predictions | None = None  # on the rows that it was fitted on, or a sample of them

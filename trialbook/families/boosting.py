@@ -9,7 +9,7 @@ import numpy as np
 from trialbook.errors import InputError
 from trialbook.families.family import AdditivePredictor, Shape
 from trialbook.families.linear_model import LinearPredictor
-from trialbook.families.parameters import Params, Windows, from_text
+from trialbook.families.parameters import AUTO, Params, Windows, from_text
 from trialbook.families.stepwise import StepwiseFamily
 from trialbook.features.encoder import Encoding
 from trialbook.tasks.classification.probabilities import softmax, two_columns
@@ -23,7 +23,6 @@ _ALIASES = {"learning_rate": "eta", "n_estimators": "rounds", "num_boost_round":
 class BoostedTrees(StepwiseFamily):
     aliases: Mapping[str, str] = _ALIASES
     encoding_of_rows = Encoding("native")
-    usual_share = 1.0
 
     def renamed(self, given: Mapping[str, Any]) -> Params:
         found: Params = {}
@@ -40,13 +39,15 @@ class BoostedTrees(StepwiseFamily):
     def pace(self, params: Params, rows: int) -> float:
         return params["eta"]
 
-    def time_share(self, shape: Shape) -> float:
-        """Each class takes a tree a round, so with many classes other families get further."""
-        return self.usual_share * min(6 / shape.classes, 1)
-
-    def rows_in(self, seconds: float, shape: Shape) -> float:
+    def work(self, shape: Shape, params: Params, rows: int) -> float:
+        rounds = params["rounds"]
+        if rounds == AUTO:
+            rounds = 0.35 * rows**0.35 / params["eta"]
         trees = shape.classes if shape.classes > 2 else 1
-        return 500_000 * seconds / (trees * (shape.columns + 25 * shape.texts + 10))
+        leaves = min(params.get("num_leaves") or 2 ** (params.get("max_depth") or 6), rows / 30)
+        width = self.prepared_width(shape, params)
+        tree = 6e-5 + 2.5e-9 * rows * (width + 12) + 8e-7 * leaves * width
+        return 0.002 + rounds * trees * tree
 
     def windows(self, best: Params | None) -> Windows:
         """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.families.boosting import LOWEST_ETA, BoostedPredictor, BoostedTrees
-from trialbook.families.family import Family, Predictor, Shape, State, grouped
+from trialbook.families.family import Predictor, Shape, State, grouped
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import (
     AUTO,
@@ -173,7 +173,6 @@ class CatBoost(BoostedTrees):
     aliases = {**BoostedTrees.aliases, "iterations": "rounds", "depth": "max_depth"}
     predictor = CatBoostPredictor
     complexity = 7
-    usual_share = 2
     requires = ("catboost",)
     threads_within_fit = True  # its log is global, so two fits cannot run at once
 
@@ -196,9 +195,9 @@ class CatBoost(BoostedTrees):
             {"eta": 0.2, "max_depth": 4, "l2_leaf_reg": 1.0, "random_strength": 1.0},
         ]
 
-    def rows_in(self, seconds: float, shape: Shape) -> float:
-        """Its fits cannot stop at the folds' word, so it starts as cautiously as any family."""
-        return Family.rows_in(self, seconds, shape)
+    def work(self, shape: Shape, params: Params, rows: int) -> float:
+        """It is fitted ahead of the rounds that are kept, and counts categories as it goes."""
+        return 3 * super().work(shape, params, rows)
 
     def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
         return CatBoostLearner(data, params, resources)

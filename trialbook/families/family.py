@@ -1,6 +1,5 @@
 """What a model family is. A new one subclasses `Family` and is named in `registry`."""
 
-import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -15,11 +14,14 @@ from trialbook.families.parameters import AUTO, Parameter, Params, Range, Window
 from trialbook.families.resources import Resources
 from trialbook.features.encoder import Encoding, Matrix
 from trialbook.features.preparation import MANY_LEVELS, Preparation
+from trialbook.features.target_means import MOST_PAIRED
 from trialbook.tasks.classification.probabilities import fit_sharpness, softmax
 from trialbook.tasks.task import TargetTransform
 
 # A predictor's saved form. Each value is an array, bytes, or a plain JSON value.
 State = dict[str, Any]
+
+_NUMBERS_A_TEXT = 25  # in its compact form
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,12 @@ class Shape:
     levels: int = 0  # of the category that has most
     texts: int = 0  # columns that are read as words
     skewed: bool = False  # the target may be better fitted as its logarithm
-    hurried: bool = False  # in a comparison, with limited time or three passes of folds
+    in_comparison: bool = False  # where some families take cheaper defaults
+
+    @property
+    def width(self) -> int:
+        """About how many numbers a row becomes, with categories as codes."""
+        return self.columns + _NUMBERS_A_TEXT * self.texts
 
 
 class Predictor(ABC):
@@ -181,13 +188,21 @@ class Family(ABC):
         """Known good settings, which a search tries first."""
         return []
 
-    def time_share(self, shape: Shape) -> float:
-        """Of a comparison's time, beside the other families', before any has a score."""
-        return 0.5
+    def work(self, shape: Shape, params: Params, rows: int) -> float:
+        """Estimate one fit on so many rows, with its predictions, in seconds of one core.
 
-    def rows_in(self, seconds: float, shape: Shape) -> float:
-        """The rows a fold that a first trial can safely take, with so much time on two cores."""
-        return 500 * seconds * math.sqrt(100 / ((shape.columns + 25 * shape.texts) * shape.classes))
+        It sizes first trials and shares out a comparison's work, so a factor of two is near
+        enough. `benchmarks/work.py` sets it beside the clock.
+        """
+        return 0.005 + 1e-6 * rows * shape.width * shape.classes
+
+    def prepared_width(self, shape: Shape, params: Params) -> int:
+        """Estimate how many columns these parameters' encoding makes, with categories as codes."""
+        encoding = self.encoding(params)
+        width = shape.width
+        if encoding.categories == "pairs":
+            width += min(shape.categories, MOST_PAIRED) ** 2
+        return width
 
     def windows(self, best: Params | None) -> Windows:
         """Where a search's early trials are worth their time, given its best one on all rows."""

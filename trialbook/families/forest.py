@@ -71,7 +71,7 @@ class Forest(Family):
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
         sampled = {"max_samples": _ROWS_PER_TREE} if shape.rows > _ROWS_PER_TREE else {}
-        sampled |= {"n_estimators": 50} if shape.hurried else {}
+        sampled |= {"n_estimators": 50} if shape.in_comparison else {}
         return sampled | ({"sharpness": AUTO} if "sharpness" in self.parameters else {})
 
     def first_trials(self, shape: Shape) -> list[Params]:
@@ -83,16 +83,14 @@ class Forest(Family):
             {"kind": "random_forest", "max_features": root, "min_samples_leaf": 4 * leaf},
         ]
 
-    def time_share(self, shape: Shape) -> float:
-        """One tree serves all classes, so with many of them it does what boosting cannot."""
-        return 1.5 if shape.classes >= 10 else 0.5
-
-    def rows_in(self, seconds: float, shape: Shape) -> float:
-        """Further classes cost a forest little. Encoded pairs of categories count as columns."""
-        encodings = self.encodings(shape).get("category_encoding")
-        pairs = shape.categories**2 if encodings and encodings.usual else 0
-        wider = replace(shape, classes=1, columns=shape.columns + pairs)
-        return 1.4 * super().rows_in(seconds, wider)
+    def work(self, shape: Shape, params: Params, rows: int) -> float:
+        width = self.prepared_width(shape, params)
+        share = params["max_features"]
+        tried = width**0.5 if isinstance(share, str) else share * width
+        rows = min(rows, params.get("max_samples") or rows)
+        sorting = 3 if params["kind"] == "random_forest" else 1
+        tree = 4e-4 + 7e-9 * rows * math.log2(rows + 1) * (sorting * tried + 6)
+        return params["n_estimators"] * tree
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         names = ("criterion", "max_features", "min_samples_leaf", "max_depth")

@@ -158,12 +158,14 @@ class GradientDescent(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        if not shape.hurried or (shape.rows * shape.columns <= 20_000 and not shape.texts):
+        """It is the model of `logistic` or `linear` by a slower way, so it gets fewer epochs."""
+        if not shape.in_comparison:
             return {}
         return {"epochs": 50 if shape.columns > shape.rows or shape.texts else 200}
 
-    def time_share(self, shape: Shape) -> float:
-        return 0.15  # it is the model of `logistic` or `linear`, by a slower way
+    def work(self, shape: Shape, params: Params, rows: int) -> float:
+        width = self.prepared_width(shape, params) + 500 * shape.texts
+        return params["epochs"] * (4e-5 + 1e-9 * rows * (width + 15) * shape.classes)
 
     def first_trials(self, shape: Shape) -> list[Params]:
         l2 = min(0.1 / shape.rows, 0.1)

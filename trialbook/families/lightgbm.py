@@ -176,7 +176,6 @@ class LightGBM(BoostedTrees):
     }
     predictor = LightGBMPredictor
     complexity = 6
-    usual_share = 3
     requires = ("lightgbm",)
 
     def parse(self, given: Mapping[str, Any]) -> Params:

@@ -17,6 +17,7 @@ from trialbook.families.fold_data import FoldData
 from trialbook.families.linear_model import LINEAR_OPTIONS
 from trialbook.families.network import NetworkPredictor, backpropagate, first_weights, layers_of
 from trialbook.families.parameters import (
+    AUTO,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
     Parameter,
@@ -204,12 +205,16 @@ class NeuralNet(StepwiseFamily):
             columns |= {"lr": (0.003,) * 4, "width": (32,) * 4}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def time_share(self, shape: Shape) -> float:
-        """It does best on numbers and on many classes."""
-        return 1 + 0.6 * (shape.categories < shape.columns / 4) + 2 * (shape.classes >= 10)
-
-    def rows_in(self, seconds: float, shape: Shape) -> float:
-        return 8000 * seconds / (1 + shape.columns / 128)
+    def work(self, shape: Shape, params: Params, rows: int) -> float:
+        updates = math.ceil(rows / (params.get("batch_size") or _batch_size(shape.rows)))
+        epochs = params["epochs"]
+        if epochs == AUTO:
+            epochs = 25 * shape.classes**0.3
+        inputs = self.prepared_width(shape, params) + 5 * shape.categories
+        if params.get("number_encoding") == "piecewise":
+            inputs += min(16 * (shape.columns - shape.categories), 1000)
+        weights = params["width"] * (inputs + params["width"] * (params["depth"] - 1) + 60)
+        return 0.003 + epochs * (updates * (1e-4 + 4e-9 * weights) + 1e-10 * rows * weights)
 
     def pace(self, params: Params, rows: int) -> float:
         """The folds look at the loss every 8 to 40 updates: sooner where few rows overfit fast."""

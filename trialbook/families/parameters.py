@@ -96,22 +96,22 @@ class Range:
     usual: bool = True  # searched without being named in --vary
     open_ended: bool = False  # a winner at either end suggests that a better value lies beyond
 
+    @staticmethod
+    def is_typed(given: Any) -> bool:
+        """Whether a parameter's value is written as `LOW:HIGH`."""
+        return [type(end) in (int, float) for end in _ends(given)] == [True, True]
+
     @classmethod
-    def typed(cls, name: str, given: Any, own: "Range | None") -> "Range | None":
-        """The range that `LOW:HIGH` stands for, on the scale of the family's own; else None."""
-        ends = (
-            [from_text(end.strip()) for end in given.split(":")] if isinstance(given, str) else []
-        )
-        if len(ends) != 2 or not all(type(end) in (int, float) for end in ends):
-            return None
-        if not ends[0] < ends[1] < math.inf:
+    def typed(cls, name: str, given: str, own: "Range | None") -> "Range":
+        """Read `LOW:HIGH`, on the scale of the family's own range."""
+        low, high = _ends(given)
+        if not low < high < math.inf:
             raise InputError(f"{name}={given} is no range. Give LOW:HIGH, with the lower first.")
         if own and not own.choices and isinstance(own.low, float):
-            ends = [float(end) for end in ends]
-        wide = ends[1] >= 100 * ends[0]
-        return cls(
-            ends[0], ends[1], log=ends[0] > 0 and (own.log if own else wide), open_ended=True
-        )
+            low = float(low)
+            high = float(high)
+        is_wide = own.log if own else high >= 100 * low
+        return cls(low, high, log=low > 0 and is_wide, open_ended=True)
 
     def suggest(self, trial: Any, name: str) -> Any:
         if self.choices:
@@ -119,6 +119,10 @@ class Range:
         whole = isinstance(self.low, int) and isinstance(self.high, int)
         suggest = trial.suggest_int if whole else trial.suggest_float
         return suggest(name, self.low, self.high, log=self.log)
+
+
+def _ends(given: Any) -> list[Any]:
+    return [from_text(end.strip()) for end in given.split(":")] if isinstance(given, str) else []
 
 
 CLASS_WEIGHT_RANGE = Range(choices=CLASS_WEIGHT.words, usual=False)

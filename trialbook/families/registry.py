@@ -16,6 +16,7 @@ FAMILIES = ("logistic", "linear", "xgboost", "lightgbm", "forest", "mlp", "svm",
 # A saved model may also hold a constant answer, or a user's own estimator.
 BASELINE = "baseline"
 CUSTOM = "custom"
+BLEND = "blend"  # the leaderboard's row for the weighted mean of the best trials
 
 _INSTALL = {"lightgbm": "pip install lightgbm", "catboost": "pip install catboost"}
 

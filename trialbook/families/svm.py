@@ -94,12 +94,16 @@ def _exact(x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float)
     return KernelPredictor(x[svc.support_], gamma, sign * weights, intercepts, n_classes, True)
 
 
+def _centres(outputs: int, rows: int) -> int:
+    return min(400 + 50 * outputs, 2000, rows)
+
+
 def _approximate(
     x: Matrix, targets: np.ndarray, weight: np.ndarray, c: float, gamma: float, seed: int
 ) -> KernelPredictor:
     """Solve (KᵀK + K_centres / C) · weights = Kᵀ(targets - their means). A class's are ±1."""
     rows, n_classes = targets.shape
-    size = min(400 + 50 * n_classes, 2000, rows)
+    size = _centres(n_classes, rows)
     centres = x[np.random.default_rng(seed).choice(rows, size, replace=False)]
     means = np.average(targets, axis=0, weights=weight)
     system = _kernel(centres, centres, gamma) / c
@@ -146,6 +150,13 @@ class SupportVectors(Family):
     def first_trials(self, shape: Shape) -> list[Params]:
         settings = [(10.0, 1.0), (1.0, 0.5), (30.0, 0.1), (10.0, 2.5)]
         return [{"C": c, "gamma": gamma / shape.columns} for c, gamma in settings]
+
+    def work(self, shape: Shape, params: Params, rows: int) -> float:
+        width = self.prepared_width(shape, params) + 5 * shape.categories
+        if shape.rows <= EXACT_ROWS:
+            return 0.002 + 1e-9 * rows**2 * (width + 20)
+        centres = _centres(shape.classes, rows)
+        return 5e-11 * rows * centres * (centres + 2 * width + 400)
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         gamma = _scale(data.x) if params["gamma"] == "scale" else params["gamma"]

@@ -18,7 +18,7 @@ from trialbook.features.encoder import Encoder, Feature, Matrix, Supervision
 
 _PRIOR_ROWS = 2  # m, above
 _INNER_FOLDS = 10
-_MOST_PAIRED = 12
+MOST_PAIRED = 12
 _MOST_MEANS = 300
 
 
@@ -40,7 +40,7 @@ class TargetMeanEncoder(Encoder):
         terms = [[at] for at in range(len(names))]
         if pairs:
             richest = sorted(range(len(names)), key=lambda at: -len(levels[names[at]]))[
-                :_MOST_PAIRED
+                :MOST_PAIRED
             ]
             terms += [list(pair) for pair in combinations(richest, 2)][
                 : _MOST_MEANS // targets.shape[1]

@@ -18,7 +18,7 @@ from trialbook.data.weights import without_weightless_rows
 from trialbook.errors import InputError, Notice
 from trialbook.features.encoder import Supervision
 from trialbook.features.text import text_helps
-from trialbook.fitting.fold_cache import FoldCache
+from trialbook.fitting.job_context import JobContext
 from trialbook.io.cells import rows_named
 from trialbook.models.profile import Profile
 from trialbook.settings import Settings
@@ -37,10 +37,10 @@ class Dataset:
     warnings: list[Notice]
     ids: np.ndarray | None = None  # (rows,) from --id
 
-    def fold_cache(self, with_folds: bool = True) -> FoldCache:
+    def job_context(self, with_folds: bool = True) -> JobContext:
         settings = self.settings
         folds = self.folds if with_folds else Folds([], 0)
-        return FoldCache(
+        return JobContext(
             self.table,
             self.split,
             self.task,
@@ -49,7 +49,7 @@ class Dataset:
             settings.device,
             settings.derived_features,
             settings.time,
-            bool(settings.seconds),
+            further_fits=int(settings.refit),
         )
 
     @cached_property
@@ -63,36 +63,6 @@ class Dataset:
     @cached_property
     def profile(self) -> Profile:
         return Profile.of(self.table, self.split.train)
-
-    def definition(self) -> dict[str, Any]:
-        """What a study's trials depend on, in words that a refusal to resume can use."""
-        settings = self.settings
-        task = self.task.to_dict()
-        flags = (
-            "test_size",
-            "seed",
-            "folds",
-            "stratify",
-            "group",
-            "time",
-            "id",
-            "weight",
-            "threshold",
-        )
-        positive = task.get("positive")
-        return {
-            "the table's digest": self.table.digest,
-            "the target": self.table.target,
-            "the list of features": [column.name for column in self.table.features],
-            "the split": f"{len(self.split.train)} + {len(self.split.test)} rows",
-            "the positive class": None if positive is None else self.table.classes[positive],
-            "--metric": self.task.metric.name,
-            "--cost": task.get("costs"),
-            "the list of texts": [
-                name for name, kind in self.table.reading.kind.items() if kind == "text"
-            ]
-            or None,
-        } | {f"--{name.replace('_', '-')}": getattr(settings, name) for name in flags}
 
 
 def prepare_dataset(source: Any, settings: Settings) -> Dataset:

@@ -3,22 +3,19 @@
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trialbook.data.split import subsample
+from trialbook.data.split import Fold, subsample
 from trialbook.errors import InputError, failure
 from trialbook.families.family import Fit, FoldModel
 from trialbook.families.parameters import Params
 from trialbook.families.registry import get_family
-from trialbook.fitting.fold_cache import FoldCache
+from trialbook.fitting.job_context import SCORED_TRAINING_ROWS, JobContext
 from trialbook.models.model import Member, mixed_outputs
 from trialbook.runtime.progress import Progress
-
-_TRAINING_ROWS_SCORED = 25_000
-_SCORED_IN_A_HURRY = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,77 +41,68 @@ class FinalFitJob:
     with_test_rows: bool = False  # for --refit
     curves: bool = True  # whether a single model's loss curves are recorded
 
-    def __call__(self, fold_cache: FoldCache, stop: threading.Event) -> FinalFit:
-        split = fold_cache.split
-        folds = fold_cache.folds
-        family = get_family(self.family, fold_cache.task.name)
-        if self.on_folds:
-            parts = [(fitted, held[:1]) for fitted, held in folds.rows[: folds.per_pass]]
-        else:
-            fold_cache.clear()
-            parts = [(split.train, split.test)]
-        if self.with_test_rows:
-            parts = [(np.concatenate([fitted, split.test]), held[:1]) for fitted, held in parts]
+    def __call__(self, context: JobContext, stop: threading.Event) -> FinalFit:
+        if not self.on_folds:
+            context.clear()
         models = []
         seconds = 0.0
-        for fitted, held in parts:
-            rows = subsample(fitted, self.rows)
-            with (
-                fold_cache.resources(family, len(rows), False, self.seconds, stop) as resources,
-                Progress(f"Fitting {self.family}") as progress,
-            ):
-                data = fold_cache.prepare((rows, held), family.encoding(self.params))
-                started = time.monotonic()
-                try:
-                    fit = family.fit(
-                        data,
-                        self.params,
-                        replace(resources, progress=progress.at),
-                        self.curves and not self.on_folds,
-                    )
-                except (ValueError, TypeError, MemoryError) as error:
-                    raise InputError(
-                        f"The {self.family} model cannot be fitted. {failure(error)}"
-                    ) from error
-                seconds += time.monotonic() - started
-                models.append(
-                    FoldModel(
-                        data.preparation, fit.predictor, data.fitted_target(fit.predictor.outputs)
-                    )
-                )
+        for rows in self._parts(context):
+            model, fit, taken = self._fit(context, rows, stop)
+            models.append(model)
+            seconds += taken
         if self.on_folds:
-            return self.of_models(models, fold_cache, seconds)
-        if (unit := data.target.loss_unit) is not None:
-            fit.curves = {
-                name: {step: unit * loss for step, loss in curve.items()}
-                for name, curve in fit.curves.items()
-            }
-        test = (
-            None
-            if self.with_test_rows
-            else models[0].target.decode(fit.predictor.outputs(data.held_x))
-        )
+            return self.of_models(models, context, seconds)
         settled = replace(self, params=self.params | fit.settled)
-        return replace(settled.of_models(models, fold_cache, seconds, test), fit=fit)
+        return replace(settled.of_models(models, context, seconds), fit=fit)
 
     def of_models(
-        self,
-        models: Sequence[FoldModel],
-        fold_cache: FoldCache,
-        seconds: float,
-        test: np.ndarray | None = None,
+        self, models: Sequence[FoldModel], context: JobContext, seconds: float
     ) -> FinalFit:
-        """The result of this job, from models that have been fitted already."""
+        """Give the result of this job from models that have been fitted already."""
         members = tuple(Member(self.family, *model, weight=1 / len(models)) for model in models)
-        split = fold_cache.split
         names = models[0].preparation.columns
-        sample = subsample(
-            split.train, _SCORED_IN_A_HURRY if fold_cache.hurried else _TRAINING_ROWS_SCORED
-        )
-        training = mixed_outputs(members, fold_cache.table.rows.take(sample, names))
-        if test is None:
-            test = mixed_outputs(
-                members,
-                fold_cache.table.rows.take(split.test[: 1 if self.with_test_rows else None], names),
-            )
-        return FinalFit(members, self, sample, training, test, seconds)
+        training = subsample(context.split.train, SCORED_TRAINING_ROWS)
+        test = context.split.test[:1] if self.with_test_rows else context.split.test
+        training_outputs = mixed_outputs(members, context.table.rows.take(training, names))
+        test_outputs = mixed_outputs(members, context.table.rows.take(test, names))
+        return FinalFit(members, self, training, training_outputs, test_outputs, seconds)
+
+    def _parts(self, context: JobContext) -> Iterator[Fold]:
+        """Give each model's rows, and those on which a loss curve is recorded."""
+        split = context.split
+        parts = [split.train]
+        if self.on_folds:
+            parts = [fitted for fitted, _ in context.folds.rows[: context.folds.per_pass]]
+        for fitted in parts:
+            if self.with_test_rows:
+                fitted = np.concatenate([fitted, split.test])
+            yield subsample(fitted, self.rows), split.test if self._watches else fitted[:1]
+
+    @property
+    def _watches(self) -> bool:
+        return self.curves and not (self.on_folds or self.with_test_rows)
+
+    def _fit(
+        self, context: JobContext, rows: Fold, stop: threading.Event
+    ) -> tuple[FoldModel, Fit, float]:
+        family = get_family(self.family, context.task.name)
+        with (
+            context.resources(family, len(rows[0]), False, self.seconds, stop) as resources,
+            Progress(f"Fitting {self.family}") as progress,
+        ):
+            data = context.prepare(rows, family.encoding(self.params))
+            resources = replace(resources, progress=progress.at)
+            started = time.monotonic()
+            try:
+                fit = family.fit(data, self.params, resources, self._watches)
+            except (ValueError, TypeError, MemoryError) as error:
+                raise InputError(
+                    f"The {self.family} model cannot be fitted. {failure(error)}"
+                ) from error
+            seconds = time.monotonic() - started
+            target = data.fitted_target(fit.predictor.outputs)
+        if target.loss_unit is not None:
+            for curve in fit.curves.values():
+                for step in curve:
+                    curve[step] *= target.loss_unit
+        return FoldModel(data.preparation, fit.predictor, target), fit, seconds

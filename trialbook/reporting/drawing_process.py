@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 from trialbook.errors import Notice
-from trialbook.fitting.fold_cache import FoldCache
+from trialbook.fitting.job_context import JobContext
 from trialbook.reporting.run_report import RunReport
 from trialbook.runtime.background import ProcessDied, SerialExecutor, Subprocess
 
@@ -39,10 +39,10 @@ class DrawingProcess:
 
 
 def drawing_process(
-    fold_cache: FoldCache, wanted: bool
+    context: JobContext, wanted: bool
 ) -> AbstractContextManager[DrawingProcess | None]:
     """It is worth its imports only where the trials leave a core idle, as on a small table."""
-    idle = fold_cache.table.frame.size < _SMALL_CELLS and fold_cache.cores > 1
+    idle = context.table.frame.size < _SMALL_CELLS and context.cores > 1
     return closing(DrawingProcess()) if wanted and idle else nullcontext()
 
 

@@ -122,7 +122,7 @@ class TrainResult(Result):
         evaluated = self._report.evaluated
         job = evaluated.fits[0][0].job
         held = evaluated.out_of_fold or cross_validate(
-            evaluated.dataset.fold_cache(), job.family, job.params
+            evaluated.dataset.job_context(), job.family, job.params
         )
         return table_of_folds(evaluated, held)
 

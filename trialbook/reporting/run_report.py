@@ -7,7 +7,6 @@ from typing import Any
 
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.evaluation.leaderboard import Leaderboard
 from trialbook.families.registry import BASELINE
 from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.permutation import Permutations, permutation_importance, shared_rows
@@ -16,6 +15,7 @@ from trialbook.inspection.segments import WeakSegment, segment_scores, weak_segm
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.phrases import counted
 from trialbook.rounding import short, shown
+from trialbook.selection.leaderboard import Leaderboard
 from trialbook.tuning.records import StudySummary
 
 

@@ -44,6 +44,11 @@ class Progress(tqdm):
         self.total = total
         self.update(done - self.n)
 
+    def at_share(self, share: float, remark: str) -> None:
+        self.bar_format = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+        self.set_postfix_str(remark, refresh=False)
+        self.at(max(round(100 * share), self.n), 100)
+
 
 # tqdm's own lock also guards against other processes, with a semaphore that outlives a kill.
 Progress.set_lock(threading.RLock())

@@ -13,7 +13,7 @@ import cloudpickle
 import distributed
 
 from trialbook.errors import InputError, one_line, without_passwords
-from trialbook.fitting.fold_cache import FoldCache
+from trialbook.fitting.job_context import JobContext
 from trialbook.runtime.progress import say
 from trialbook.tuning.runners import Job, Runner, WorkerDied, packed, quieten_solvers
 
@@ -28,24 +28,22 @@ def _is_a_warning(record: logging.LogRecord) -> bool:
 class _Delivery(distributed.WorkerPlugin):
     """The scheduler gives this to each worker once, also to one that joins or restarts later."""
 
-    def __init__(self, key: str, fold_cache: FoldCache) -> None:
+    def __init__(self, key: str, context: JobContext) -> None:
         self.name = key
-        self.fold_cache = fold_cache
+        self.context = context
 
     def setup(self, worker: Any) -> None:
         quieten_solvers()
         self._stop = threading.Event()
-        self._fold_caches = dict[int, FoldCache]()
+        self._contexts = dict[int, JobContext]()
 
     def teardown(self, worker: Any) -> None:
         self._stop.set()
 
     def run(self, job: Job) -> Any:
         """A worker's threads share the table, but each prepares folds of its own to fit on."""
-        fold_cache = self._fold_caches.setdefault(
-            threading.get_ident(), self.fold_cache.for_worker()
-        )
-        result = job(fold_cache, self._stop)
+        context = self._contexts.setdefault(threading.get_ident(), self.context.for_worker())
+        result = job(context, self._stop)
         if self._stop.is_set():  # it was cut short, perhaps because this worker is retiring
             raise distributed.Reschedule
         return result
@@ -71,7 +69,7 @@ def _run(key: str, job: bytes) -> bytes:
 
 
 class ClusterRunner(Runner):
-    def __init__(self, fold_cache: FoldCache, address: str) -> None:
+    def __init__(self, context: JobContext, address: str) -> None:
         self._key = f"trialbook-{uuid.uuid4().hex}"
         self._address = without_passwords(address)
         self._tasks: dict[Future, distributed.Future] = {}
@@ -83,7 +81,7 @@ class ClusterRunner(Runner):
             raise self._unreachable(error) from None
         try:
             self._client.register_plugin(_Recall(self._key, self._client.id))
-            self._client.register_plugin(_Delivery(self._key, fold_cache.for_worker()))
+            self._client.register_plugin(_Delivery(self._key, context.for_worker()))
         except ImportError as error:
             self._client.close()
             raise InputError(

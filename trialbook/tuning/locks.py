@@ -37,6 +37,19 @@ class Locks(ABC):
             self.release(name)
 
 
+class NoLocks(Locks):
+    """For a study in memory, which no other process can see."""
+
+    def try_acquire(self, name: str) -> bool:
+        return True
+
+    def release(self, name: str) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
 class FileLocks(Locks):
     """Each lock's file stays open: opening costs many times what locking does."""
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
@@ -15,9 +15,9 @@ from trialbook.errors import failure
 from trialbook.families.custom import describe
 from trialbook.runtime import interrupts
 from trialbook.runtime.progress import Progress
-from trialbook.tuning.budget import InOrder
 from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
 from trialbook.tuning.runners import Runner, WorkerDied
+from trialbook.tuning.scheduler import Scheduler
 from trialbook.tuning.search import Search, TrialRequest
 from trialbook.tuning.study_store import StudyStore
 from trialbook.tuning.trial import TrialJob, TrialResult
@@ -27,6 +27,20 @@ _GRACE_SECONDS = 0.5  # for a trial to notice its own deadline, before it is aba
 _DEATHS = 2  # of its workers, after which a trial is taken to be the cause
 
 
+class Observer:
+    """Whoever records a study as it runs. This one records nothing."""
+
+    def log_trials(self, family: str, records: list[TrialRecord], maybe_logged: bool) -> None:
+        """Hear of finished trials. Those of a dead process may have been logged already."""
+
+    def check(self) -> None:
+        """Raise if the work should not go on."""
+
+    def backlog_seconds(self) -> float:
+        """Estimate the time to record what is still waiting."""
+        return 0.0
+
+
 @dataclass
 class _Running:
     search: Search
@@ -34,17 +48,27 @@ class _Running:
     job: TrialJob
     started: float = field(default_factory=time.monotonic)
 
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def unfinished(self, record: TrialRecord) -> TrialResult:
+        """Complete the record of a trial that never gave its own."""
+        record.params = describe(self.job.params)
+        record.rows = self.job.rows
+        record.seconds = self.seconds
+        record.started = time.time() - record.seconds
+        return TrialResult(record)
+
 
 @dataclass
 class Loop:
     study_store: StudyStore
     searches: Sequence[Search]
-    plan: InOrder
+    scheduler: Scheduler
     runner: Runner
     total: int | None  # trials for each family
-    # Is told of finished trials, and whether they are a dead process's, which may have told too.
-    report: Callable[[str, list[TrialRecord], bool], None]
-    check: Callable[[], None]  # raises if the work should not go on
+    observer: Observer
 
     def __post_init__(self) -> None:
         self._running: dict[Future, _Running] = {}
@@ -56,10 +80,9 @@ class Loop:
                 self._recover()
                 while True:
                     check_signals()
-                    self.check()
+                    self.observer.check()
                     self._start_trials()
-                    done = sum(len(search.records) for search in self.searches)
-                    progress.at(done, self.total and self.total * len(self.searches))
+                    self._show(progress)
                     if self._running:
                         self._collect()
                     elif self._is_over():
@@ -71,95 +94,115 @@ class Loop:
                     with suppress(Exception):  # if the storage has failed, the next run does it
                         self.study_store.requeue(running.search.name, running.trial.number)
 
+    def _show(self, progress: Progress) -> None:
+        """Trials differ too much in cost for their count to tell the time, if a budget can."""
+        done = sum(len(search.records) for search in self.searches)
+        share = self.scheduler.share_spent
+        if share is None:
+            progress.at(done, self.total and self.total * len(self.searches))
+        else:
+            progress.at_share(share, f"{done} trials")
+
     def _start_trials(self) -> None:
         for _ in range(self.runner.slots - len(self._running)):
-            if not (order := self._next_order()):
+            request = self._next_request()
+            if not request:
                 break
-            if trial := self.study_store.claim(order.search.name, self._total(order.search)):
-                self._start(order, trial)
+            trial = self.study_store.claim(request.search.name, self._total(request.search))
+            if trial:
+                self._start(request, trial)
 
-    def _next_order(self) -> TrialRequest | None:
-        with_room = [s for s in self.searches if self.study_store.has_room(s.name, self._total(s))]
-        return self.plan.next(self._not_awaited(with_room))
+    def _next_request(self) -> TrialRequest | None:
+        # A family that is on a sample settles its size by one trial at a time.
+        on_samples = {running.search for running in self._running.values() if running.job.rows}
+        ready = [
+            search
+            for search in self.searches
+            if search not in on_samples
+            and self.study_store.has_room(search.name, self._total(search))
+        ]
+        request = self.scheduler.next_trial(ready)
+        if request or self.scheduler.is_spent:
+            return request
+        # A trial that went back in the queue is owed, whatever the scheduler would choose now.
+        owed = [
+            search for search in ready if self.study_store.trials(search.name, TrialState.WAITING)
+        ]
+        return TrialRequest(owed[0]) if owed else None
 
     def _total(self, search: Search) -> int | None:
-        """One setting needs one trial, unless time lets it be repeated on more rows."""
-        done = search.best and not search.best.rows
-        return len(search.records) if search.space.is_one_setting and done else self.total
+        """One setting needs one trial, unless it can still be repeated on more rows."""
+        has_all_rows = search.best and not search.best.rows
+        return len(search.records) if search.space.is_one_setting and has_all_rows else self.total
 
-    def _not_awaited(self, searches: list[Search]) -> list[Search]:
-        """Under a time limit, a family's size is settled by one trial at a time."""
-        sizing = {each.search for each in self._running.values() if each.job.rows}
-        return [search for search in searches if search not in sizing]
-
-    def _start(self, order: TrialRequest, trial: optuna.Trial) -> None:
+    def _start(self, request: TrialRequest, trial: optuna.Trial) -> None:
+        search = request.search
+        pruning = self.scheduler.pruning(search, search.place_of(trial, request))
         try:
-            job = order.search.job(trial, order)
+            job = search.job(trial, request, pruning)
         except StorageInternalError:
-            self.study_store.requeue(order.search.name, trial.number)
+            self.study_store.requeue(search.name, trial.number)
             raise
         except Exception as error:
             pruned = isinstance(error, optuna.TrialPruned)
             record = TrialRecord("pruned" if pruned else "failed", params=trial.params)
             record.reason = failure(error)
             record.started = time.time()
-            self._finish(order.search, trial, TrialResult(record))
+            self._finish(search, trial, TrialResult(record))
         else:
             with ExitStack() as unless_sent:
-                unless_sent.callback(self.study_store.requeue, order.search.name, trial.number)
-                self._running[self.runner.submit(job)] = _Running(order.search, trial, job)
+                unless_sent.callback(self.study_store.requeue, search.name, trial.number)
+                self._running[self.runner.submit(job)] = _Running(search, trial, job)
                 unless_sent.pop_all()
 
     def _collect(self) -> None:
         wait(self._running, _POLL_SECONDS, FIRST_COMPLETED)
         for future, running in list(self._running.items()):
-            seconds = time.monotonic() - running.started
-            record = TrialRecord(
-                "pruned", reason=OUT_OF_TIME, rows=running.job.rows, out_of_time=True
-            )
-            result = TrialResult(record)
             if future.done():
-                try:
-                    record = (result := future.result()).record
-                except WorkerDied as error:
-                    key = (running.search.name, running.trial.number)
-                    self._deaths[key] += 1
-                    if self._deaths[key] < _DEATHS:
-                        self.study_store.requeue(*key)
-                        del self._running[future]
-                        continue
-                    record.state = "failed"
-                    record.out_of_time = False
-                    record.reason = f"Its worker died, perhaps for lack of memory: {error}."
-            elif seconds > running.job.seconds + _GRACE_SECONDS:
+                result = self._result_of(future, running)
+            elif running.seconds > running.job.seconds + _GRACE_SECONDS:
                 self.runner.abandon(future)
+                late = TrialRecord("pruned", reason=OUT_OF_TIME, out_of_time=True)
+                result = running.unfinished(late)
             else:
                 continue
-            if not record.started:
-                record.params = describe(running.job.params)
-                record.started = time.time() - seconds
-                record.seconds = seconds
-            self._finish(running.search, running.trial, result)
+            if result:
+                self._finish(running.search, running.trial, result)
             del self._running[future]
+
+    def _result_of(self, future: Future, running: _Running) -> TrialResult | None:
+        """Give None for a trial that goes back in the queue, since its worker died."""
+        try:
+            return future.result()
+        except WorkerDied as error:
+            key = (running.search.name, running.trial.number)
+            self._deaths[key] += 1
+            if self._deaths[key] < _DEATHS:
+                self.study_store.requeue(*key)
+                return None
+            reason = f"Its worker died, perhaps for lack of memory: {error}."
+            return running.unfinished(TrialRecord("failed", reason=reason))
 
     def _finish(self, search: Search, trial: optuna.Trial, result: TrialResult) -> None:
         search.finish(trial, result)
-        self.report(search.name, [result.record], False)
+        self.observer.log_trials(search.name, [result.record], maybe_logged=False)
 
     def _is_over(self) -> bool:
-        """With nothing running here. Other processes' trials count, and those processes may die."""
+        """Nothing is running here, but other processes' trials count, and those may die."""
         unfinished = (TrialState.RUNNING, TrialState.WAITING)
         awaited = any(self.study_store.trials(search.name, *unfinished) for search in self.searches)
         self._recover()
-        if self.plan.left <= 0:
+        if self.scheduler.is_spent:
             return True
-        more = self._next_order()
-        if not (more and self.runner.slots) and (more or awaited):
+        more = self._next_request()
+        if not (more or awaited):
+            return True
+        if not (more and self.runner.slots):
             time.sleep(_POLL_SECONDS)
-        return not (more or awaited)
+        return False
 
     def _recover(self) -> None:
         for family, records in self.study_store.recover().items():
-            self.report(family, records, True)
+            self.observer.log_trials(family, records, maybe_logged=True)
         for search in self.searches:
             search.refresh()

@@ -15,13 +15,13 @@ from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
 
 from trialbook.errors import InputError, one_line
-from trialbook.fitting.fold_cache import FoldCache
+from trialbook.fitting.job_context import JobContext
 from trialbook.runtime.background import ProcessDied, SerialExecutor, Subprocess
 
-Job = Callable[[FoldCache, threading.Event], Any]
+Job = Callable[[JobContext, threading.Event], Any]
 
 # In a worker process: the table that it was sent.
-_FOLD_CACHES: dict[str, FoldCache] = {}
+_CONTEXTS: dict[str, JobContext] = {}
 
 
 class WorkerDied(Exception):
@@ -53,13 +53,13 @@ class ThreadRunner(Runner):
 
     slots = 1
 
-    def __init__(self, fold_cache: FoldCache) -> None:
-        self._fold_cache = fold_cache
+    def __init__(self, context: JobContext) -> None:
+        self._context = context
         self._executor = SerialExecutor()
         self._stop = threading.Event()
 
     def submit(self, job: Job) -> Future:
-        return self._executor.submit(job, self._fold_cache, self._stop)
+        return self._executor.submit(job, self._context, self._stop)
 
     def abandon(self, future: Future) -> None:
         self.close()
@@ -69,16 +69,16 @@ class ThreadRunner(Runner):
     def close(self) -> None:
         self._stop.set()
         self._executor.close()
-        self._fold_cache.clear()
+        self._context.clear()
 
 
 class _Worker:
-    def __init__(self, key: str, fold_cache: FoldCache) -> None:
+    def __init__(self, key: str, context: JobContext) -> None:
         self._key = key
         self._executor = SerialExecutor()
         self._subprocess = Subprocess({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
         self.loading = self._executor.submit(
-            self._subprocess.call, f"{__name__}:receive", key, fold_cache
+            self._subprocess.call, f"{__name__}:receive", key, context
         )
         self.latest = self.loading
 
@@ -100,8 +100,8 @@ class _Worker:
 class ProcessRunner(Runner):
     """Each worker stands alone, so a death costs its own job and no other."""
 
-    def __init__(self, fold_cache: FoldCache, workers: int) -> None:
-        self._start = partial(_Worker, uuid.uuid4().hex, fold_cache.for_worker())
+    def __init__(self, context: JobContext, workers: int) -> None:
+        self._start = partial(_Worker, uuid.uuid4().hex, context.for_worker())
         self._workers = [self._start() for _ in range(workers)]
 
     @property
@@ -135,13 +135,13 @@ def packed(job: Job) -> bytes:
         ) from None
 
 
-def receive(key: str, fold_cache: FoldCache) -> None:
+def receive(key: str, context: JobContext) -> None:
     quieten_solvers()
-    _FOLD_CACHES[key] = fold_cache
+    _CONTEXTS[key] = context
 
 
 def run_here(key: str, job: bytes) -> bytes:
-    return cloudpickle.dumps(cloudpickle.loads(job)(_FOLD_CACHES[key], threading.Event()))
+    return cloudpickle.dumps(cloudpickle.loads(job)(_CONTEXTS[key], threading.Event()))
 
 
 def quieten_solvers() -> None:

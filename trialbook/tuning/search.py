@@ -1,8 +1,9 @@
-"""One family's study, as one process sees it."""
+"""One family's study, as one process sees it: its trials, its best, and the next one's job."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any
 
 import optuna
@@ -15,16 +16,25 @@ from trialbook.families.parameters import AUTO, Params
 from trialbook.rounding import significant
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.task import Task
+from trialbook.tuning.definition import refuse_differences
 from trialbook.tuning.pruning import screening_bar
 from trialbook.tuning.records import StudySummary, TrialRecord
 from trialbook.tuning.sampler import TrialSampler
-from trialbook.tuning.space import Space
-from trialbook.tuning.study_store import StudyStore, refuse_differences
+from trialbook.tuning.space import Other, Space
+from trialbook.tuning.study_store import StudyStore
 from trialbook.tuning.trial import TrialJob, TrialResult
 
 _TRIALS_REPLAYED = 5
-_TRUSTED_TRIALS = 3
-_BLENDED_TRIALS = 3  # of a family whose folds' models serve without a refit
+_BLENDED_TRIALS = 3  # of a family whose folds' models can serve without a refit
+
+
+class Pruning(IntEnum):
+    """How a trial may be stopped early, from the mildest way to the strictest."""
+
+    NEVER = 0
+    ON_FOLDS = 1  # if it trails the best trial after some of the folds
+    SETS_THE_BAR = 2  # the same; on a large table it is also scored on a sample, for later trials
+    ON_A_SAMPLE = 3  # the same, and it goes on only if it does well on that sample
 
 
 @dataclass(frozen=True)
@@ -44,7 +54,8 @@ class Search:
     task: Task
     folds: Folds
     seed: int
-    pruning: bool = True
+    prunes: bool = True
+    averages_folds: bool = True  # whether the mean of the folds' models can stand for a refit
     rivals: Sequence["Search"] = ()  # in a comparison: all of its searches
     records: list[TrialRecord] = field(default_factory=list)
     best: TrialRecord | None = None
@@ -64,15 +75,27 @@ class Search:
         self.best = min(complete, key=self.loss, default=None)
 
     def loss(self, record: TrialRecord) -> tuple[float, float]:
-        """What trials are ranked by. Label metrics often tie, and the loss breaks the tie."""
+        """Give what trials are ranked by. Label metrics often tie, and the loss breaks the tie."""
         assert record.score is not None
-        return significant(self.metric.sign * record.score), sum(
-            record.fold_scores[self.task.loss.name]
-        )
+        own_loss = sum(record.fold_scores[self.task.loss.name])
+        return significant(self.metric.sign * record.score), own_loss
+
+    def rows_of(self, record: TrialRecord) -> int:
+        """Give the rows that a trial fitted in a fold."""
+        return record.rows or self.folds.most_fitted
+
+    def has_fold_models(self, record: TrialRecord) -> bool:
+        result = self.results.get(record.number)
+        return bool(result and result.models)
+
+    @property
+    def blended_trials(self) -> int:
+        """How many of its trials a blend may take."""
+        return _BLENDED_TRIALS if self.space.family.averages_folds else 1
 
     def only_fits_noise(self, trials: int) -> bool:
         """Whether the latest trials have together gained less than the folds can measure."""
-        earlier = [each for each in self.records[:-trials] if each.state == "complete"]
+        earlier = [record for record in self.records[:-trials] if record.state == "complete"]
         if not (earlier and self.best and self.best.score is not None):
             return False
         gain = min(map(self.loss, earlier))[0] - self.loss(self.best)[0]
@@ -80,105 +103,104 @@ class Search:
         return gain < spread / math.sqrt(self.space.shape.rows)
 
     def leaders(self, folds: Sequence[int]) -> list[int]:
-        """The trials that these folds' scores, and no others, put forward for a blend."""
+        """Pick the blend's candidates, using only the scores of the given folds."""
         if not self.rivals:
             return []
+
+        def loss_on_folds(record: TrialRecord) -> float:
+            return sum(record.fold_scores[self.task.loss.name][fold] for fold in folds)
+
         complete = [record for record in self.records if record.state == "complete"]
-        if len(folds) == len(self.folds):
-            complete.sort(key=self.loss)
-        else:
-            complete.sort(
-                key=lambda each: sum(each.fold_scores[self.task.loss.name][fold] for fold in folds)
-            )
-        several = self.space.family.averages_folds and not self.folds.forward
-        return [record.number for record in complete[: _BLENDED_TRIALS if several else 1]]
+        complete.sort(key=self.loss if len(folds) == len(self.folds) else loss_on_folds)
+        return [record.number for record in complete[: self.blended_trials]]
 
     def candidates(self) -> list[int]:
-        """The best trial, and those that a blend may take, as judged for any one fold."""
-        judges = [range(len(self.folds)), *map(self.folds.others, range(len(self.folds)))]
-        found = {number for folds in judges for number in self.leaders(folds)}
-        return sorted(found | ({self.best.number} if self.best else set()))
+        """Give the best trial, and those that a blend may take when any one fold is left out."""
+        every_fold = range(len(self.folds))
+        found = set(self.leaders(every_fold))
+        for fold in every_fold:
+            found.update(self.leaders(self.folds.others(fold)))
+        if self.best:
+            found.add(self.best.number)
+        return sorted(found)
 
-    def job(self, trial: optuna.Trial, order: TrialRequest) -> TrialJob:
+    def place_of(self, trial: optuna.Trial, request: TrialRequest) -> int:
+        """Count the settings before a trial's. One that was repeated on more rows counts once."""
+        sizes = {record.rows for record in self.records} | {request.rows}
+        return trial.number - (len(sizes) - 1)
+
+    def job(self, trial: optuna.Trial, request: TrialRequest, pruning: Pruning) -> TrialJob:
         """Choose the trial's parameters. A user's function may raise anything here."""
-        first = self.space.first_trials
-        place = trial.number - max(len({r.rows for r in self.records} | {order.rows}) - 1, 0)
-        given = order.sampled or (self._with_encodings(first[place]) if place < len(first) else {})
-        whole = self.best.params if self.best and not self.best.rows else None
-        windows = {} if order.sampled else self.space.windows(trial.number, whole)
-        trial.study.sampler = TrialSampler(self.seed, trial.number, given, windows)
-        params = self.space.params(trial)
-        # On a small table the opening trials all finish, which gives the sampler and the plots a
-        # footing. In a comparison, only those do that a blend can take as they are.
-        finishes = self.space.shape.rows < 2000 and order.seconds == math.inf
-        if self.rivals:
-            blended = place < _BLENDED_TRIALS if finishes else self.space.shape.hurried
-            finishes = blended and self.space.family.averages_folds
-        opening = place < max(len(first), 1) and finishes
-        leader = None if opening or not self.pruning else self.best
-        # The best known settings are always tried on all rows, since a sample favours simple ones.
-        trusted = order.sampled or place < min(len(first), _TRUSTED_TRIALS)
-        bar = screening_bar(leader, self.records) if leader and not trusted else None
-        screened = self.pruning and not (self.rivals and order.seconds < math.inf)
+        if not self.prunes:
+            pruning = Pruning.NEVER
+        leader = None if pruning is Pruning.NEVER else self.best
+        bar = None
+        if leader and pruning is Pruning.ON_A_SAMPLE:
+            bar = screening_bar(leader, self.records)
         return TrialJob(
             self.space.family.name,
-            params,
+            self._sample(trial, request),
             leader,
-            order.rows,
-            order.seconds,
-            bar,
-            screened,
-            bool(self.rivals),
+            request.rows,
+            request.seconds,
+            screening_bar=bar,
+            screened=pruning >= Pruning.SETS_THE_BAR,
+            keeps_models=bool(self.rivals) and self.averages_folds,
         )
 
+    def _sample(self, trial: optuna.Trial, request: TrialRequest) -> Params:
+        given = request.sampled or {}
+        windows = {}
+        if not given:
+            place = self.place_of(trial, request)
+            if place < len(self.space.first_trials):
+                given = self._with_encodings(self.space.first_trials[place])
+            on_all_rows = self.best.params if self.best and not self.best.rows else None
+            windows = self.space.windows(place, on_all_rows)
+        trial.study.sampler = TrialSampler(self.seed, trial.number, given, windows)
+        return self.space.params(trial)
+
     def _with_encodings(self, setting: Params) -> Params:
-        """An encoding that the setting leaves open is this family's best so far, or else that of
-        the best rival that has tried more than one."""
+        """Fill in the encodings that a known good setting leaves open, or names by their rank."""
         found = dict(setting)
         for name, choices in self.space.encodings.items():
-            tried = [
-                each
-                for each in self.rivals
-                if each.best and len({r.sampled.get(name) for r in each.records if r.score}) > 1
-            ]
-            judge = (
-                self
-                if self.best
-                else min(
-                    tried,
-                    key=lambda each: each.loss(each.best) if each.best else (0, 0),
-                    default=None,
-                )
-            )
-            best = judge.best.sampled.get(name) if judge and judge.best else None
-            ordered = sorted(choices, key=lambda choice: choice != best)
-            found[name] = ordered[setting[name].place if name in setting else 0]
+            asked = setting.get(name, Other(0))
+            if isinstance(asked, Other):
+                best = self._best_encoding(name)
+                ranked = sorted(choices, key=lambda choice: choice != best)
+                found[name] = ranked[asked.place]
         return found
+
+    def _best_encoding(self, name: str) -> Any:
+        """Give this family's best so far, or else that of the best rival that has tried several."""
+        if self.best:
+            return self.best.sampled.get(name)
+        judged = []
+        for rival in self.rivals:
+            tried = {record.sampled.get(name) for record in rival.records if record.score}
+            if rival.best and len(tried) > 1:
+                judged.append(rival.best)
+        return min(judged, key=self.loss).sampled.get(name) if judged else None
 
     def finish(self, trial: optuna.Trial, result: TrialResult) -> None:
         self.study_store.finish(trial, result.record)
         self.refresh()
         if result.held:
             self.results[trial.number] = result
-            self.results = {
-                number: self.results[number]
-                for number in self.candidates()
-                if number in self.results
-            }
+            for number in self.results.keys() - self.candidates():
+                del self.results[number]
 
     def record(self, number: int) -> TrialRecord:
         return next(record for record in self.records if record.number == number)
 
     def params_of(self, record: TrialRecord) -> Params:
-        """A finished trial's, with the values that the folds chose. An estimator is built again."""
-        return (
-            self.space.replay(record.sampled, record.number)
-            if "estimator" in record.params
-            else record.params
-        )
+        """Give a finished trial's parameters, with the values that the folds chose."""
+        if "estimator" in record.params:  # it is stored by name only, so it is built again
+            return self.space.replay(record.sampled, record.number)
+        return record.params
 
     def untuned_params(self) -> Params:
-        """A setting for when no trial has finished."""
+        """Give a setting for when no trial has finished."""
         first = self._with_encodings(next(iter(self.space.first_trials), {}))
         study = optuna.create_study(sampler=TrialSampler(self.seed, 0, first, {}))
         return self.space.params(study.ask())
@@ -206,18 +228,19 @@ class Search:
                     f"({failure(error)}). Use the earlier one, or another --study name."
                 ) from None
             stored = records[trial.number].params
-            plain = {
-                f"the space's {name}": (stored.get(name), value)
+            now = {
+                name: value
                 for name, value in describe(params).items()
-                if name in stored
-                and value != AUTO
-                and " at 0x" not in str(value)
-                and value == value
+                if name in stored and _is_comparable(value)
             }
-            before = {name: old for name, (old, _) in plain.items()}
-            now = {name: new for name, (_, new) in plain.items()}
+            before = {name: stored[name] for name in now}
             refuse_differences(
                 study,
-                before | {"the space": trial.distributions},
-                now | {"the space": distributions},
+                {"spaces": {self.name: trial.distributions}, "function": before},
+                {"spaces": {self.name: distributions}, "function": now},
             )
+
+
+def _is_comparable(value: Any) -> bool:
+    """Not so a value that the folds choose, an object's address, or NaN."""
+    return value != AUTO and " at 0x" not in str(value) and value == value

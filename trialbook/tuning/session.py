@@ -1,9 +1,9 @@
-"""A study, opened or resumed by this process: its searches, its clock, and where its jobs run."""
+"""A study, opened or resumed by this process: its searches, its deadlines, and where jobs run."""
 
 import re
 import shlex
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import TimeoutError as StillRunning
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -13,100 +13,119 @@ from typing import Any
 import optuna
 
 from trialbook.errors import InputError
+from trialbook.families.registry import get_family
 from trialbook.fitting.dataset import Dataset
-from trialbook.fitting.fold_cache import FoldCache
-from trialbook.settings import Settings
-from trialbook.tuning.budget import Budget, Clock, InOrder
-from trialbook.tuning.loop import Loop
-from trialbook.tuning.records import TrialRecord
+from trialbook.fitting.job_context import JobContext
+from trialbook.settings import COMPARE_TRIALS, SEARCH_TRIALS, Settings
+from trialbook.tuning.budgets import Budget, TimeBudget, WorkBudget
+from trialbook.tuning.by_promise import ByPromise
+from trialbook.tuning.deadlines import Deadlines
+from trialbook.tuning.definition import define
+from trialbook.tuning.loop import Loop, Observer
 from trialbook.tuning.runners import Job, ProcessRunner, Runner, ThreadRunner, WorkerDied
+from trialbook.tuning.scheduler import InOrder, Scheduler
 from trialbook.tuning.search import Search
 from trialbook.tuning.space import Space
 from trialbook.tuning.storage import open_storage
 from trialbook.tuning.study_store import StudyStore
+
+_EFFORT_WITH_A_HEAD_START = 0.3  # of a fresh comparison's work
 
 
 @dataclass(eq=False)
 class StudySession:
     name: str
     dataset: Dataset
-    fold_cache: FoldCache
+    context: JobContext
     store: StudyStore
     searches: list[Search]
-    clock: Clock
+    deadlines: Deadlines
     runner: Runner
-    plan: InOrder = field(default_factory=InOrder)
+    scheduler: Scheduler = field(default_factory=InOrder)
 
-    def optimize(
-        self,
-        default_trials: int,
-        report: Callable[[str, list[TrialRecord], bool], None],
-        check: Callable[[], None],
-        backlog_seconds: Callable[[], float],
-    ) -> None:
-        """Run the trials. See `Loop` for the callbacks."""
+    @property
+    def comparing(self) -> bool:
+        return bool(self.searches[0].rivals)
+
+    def run_trials(self, observer: Observer | None = None) -> None:
         settings = self.dataset.settings
-        self.plan = InOrder(stops_early=settings.trials is None and not self.store.resumed)
-        if self.clock.limited:
-            self.plan = Budget(
-                self.clock, self.searches, self.fold_cache, settings, backlog_seconds
-            )
-        total = settings.trials or (None if self.clock.limited else default_trials)
-        Loop(self.store, self.searches, self.plan, self.runner, total, report, check).run()
+        observer = observer or Observer()
+        budget = self._budget(observer)
+        if budget:
+            self.scheduler = ByPromise(budget, self.searches, stops_early=settings.trials is None)
+        total = settings.trials
+        if not total and not self.deadlines.limited:
+            total = COMPARE_TRIALS if self.comparing else SEARCH_TRIALS
+        Loop(self.store, self.searches, self.scheduler, self.runner, total, observer).run()
         if settings.workers:  # the final fits are better off with all cores
             self.runner.close()
-            self.runner = ThreadRunner(self.fold_cache)
+            self.runner = ThreadRunner(self.context)
         records = [record for search in self.searches for record in search.records]
-        if records and not any(
-            record.state == "complete" or record.out_of_time for record in records
-        ):
+        any_worked = any(record.state == "complete" or record.out_of_time for record in records)
+        if records and not any_worked:
             raise InputError(
                 f"No trial succeeded, of {len(records)}. The first: {records[0].reason}"
             )
         self.store.locks.acquire("results")
 
     def run(self, job: Job) -> Any:
-        """Run one of the jobs that follow the trials, unless time is up for good."""
+        """Run one of the jobs that follow the trials.
+
+        Once a trial has finished, its fits are known to end, and a late result beats none.
+        """
         future = self.runner.submit(job)
+        may_hang = self.deadlines.limited and not any(search.best for search in self.searches)
         try:
-            return future.result(max(self.clock.overtime_left, 0.2) if self.clock.limited else None)
+            return future.result(max(self.deadlines.for_grace_period, 0) if may_hang else None)
         except StillRunning:
             self.runner.abandon(future)
-            raise self.clock.too_small("a single fit takes longer") from None
+            raise self.deadlines.too_small("a single fit takes longer") from None
         except WorkerDied as error:
             raise InputError(
                 f"The final fit's worker died, perhaps for lack of memory: {error}. Give it more, "
                 f"and resume with --study {shlex.quote(self.name)}; finished trials are kept."
             ) from None
 
+    def _budget(self, observer: Observer) -> Budget | None:
+        """There is none where the number of trials alone says when to stop."""
+        settings = self.dataset.settings
+        if self.deadlines.limited:
+            return TimeBudget(
+                self.searches, self.context, self.deadlines, settings, observer.backlog_seconds
+            )
+        if settings.trials or not self.comparing:
+            return None
+        shape = self.context.shape
+        booster = Space.of_family(get_family("lightgbm", self.dataset.task.name), shape, {})
+        reference = booster.family.work(shape, booster.first_params, self.context.folds.most_fitted)
+        has_head_start = any(search.space.head_start for search in self.searches)
+        effort = _EFFORT_WITH_A_HEAD_START if has_head_start else 1.0
+        return WorkBudget(self.searches, self.context, reference, effort)
+
 
 @contextmanager
 def open_study(
     dataset: Dataset,
-    fold_cache: FoldCache,
+    context: JobContext,
     spaces: Sequence[Space],
     comparing: bool,
-    clock: Clock,
-    folder: Path,
+    deadlines: Deadlines,
+    folder: Path | None,
 ) -> Iterator[StudySession]:
-    """Its journal is in `folder`, unless --storage names another place."""
+    """Its journal is in `folder`, unless --storage names another place. With no folder, the study
+    is kept in memory."""
     settings = dataset.settings
     task = dataset.task
-    if clock.left <= 0:
-        raise clock.too_small(f"starting and reading took {clock.seconds - clock.left:.1f} s")
-    families = [space.name for space in spaces]
-    what = "compare" if comparing else families[0]
-    stem = re.sub(r"\W+", "-", dataset.table.name.partition(".")[0], flags=re.ASCII).strip("-")[:30]
-    name = settings.study or "-".join(filter(None, [stem, what, uuid.uuid4().hex[:6]]))
-    studies = {family: f"{name}/{family}" if comparing else name for family in families}
-    definition = {"the command": what, "the list of families": families} | dataset.definition()
-    for space in spaces:
-        definition |= space.definition()
-    asked = {space.name: space.asked for space in spaces}
+    if deadlines.for_budget <= 0:
+        taken = deadlines.seconds - deadlines.for_budget
+        raise deadlines.too_small(f"starting and reading took {taken:.1f} s")
+    command = "compare" if comparing else spaces[0].name
+    name = settings.study or _new_name(dataset.table.name, command)
+    studies = {space.name: f"{name}/{space.name}" if comparing else name for space in spaces}
     with ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        runner = stack.enter_context(closing(_runner(fold_cache, settings)))
+        runner = stack.enter_context(closing(_runner(context, settings)))
         storage, locks = stack.enter_context(open_storage(name, settings.storage, folder))
         store = StudyStore(
             storage,
@@ -114,32 +133,44 @@ def open_study(
             name,
             studies,
             task.metric,
-            definition,
-            settings.study is not None,
-            asked,
+            define(dataset, spaces, command),
+            named=settings.study is not None,
+            asked={space.name: space.asked for space in spaces},
+            split_plan=settings.split_plan,
         )
         searches = [
-            Search(space, store, task, fold_cache.folds, settings.seed, settings.pruning)
+            Search(
+                space,
+                store,
+                task,
+                context.folds,
+                settings.seed,
+                settings.pruning,
+                context.averages_folds,
+            )
             for space in spaces
         ]
         for search in searches:
             search.rivals = searches if comparing else ()
             search.refresh()
             search.refuse_other_function(name)
-        session = StudySession(name, dataset, fold_cache, store, searches, clock, runner)
+        session = StudySession(name, dataset, context, store, searches, deadlines, runner)
         stack.callback(lambda: session.runner is runner or session.runner.close())
         yield session
 
 
-def _runner(fold_cache: FoldCache, settings: Settings) -> Runner:
+def _new_name(table: str, command: str) -> str:
+    stem = re.sub(r"\W+", "-", table.partition(".")[0], flags=re.ASCII).strip("-")[:30]
+    return "-".join(filter(None, [stem, command, uuid.uuid4().hex[:6]]))
+
+
+def _runner(context: JobContext, settings: Settings) -> Runner:
     if settings.scheduler:
         try:
             from trialbook.tuning.cluster import ClusterRunner
         except ImportError:
             raise InputError("--scheduler needs Dask. Install trialbook[dask].") from None
-        return ClusterRunner(fold_cache, settings.scheduler)
-    return (
-        ProcessRunner(fold_cache, settings.workers)
-        if settings.workers
-        else ThreadRunner(fold_cache)
-    )
+        return ClusterRunner(context, settings.scheduler)
+    if settings.workers:
+        return ProcessRunner(context, settings.workers)
+    return ThreadRunner(context)

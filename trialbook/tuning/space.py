@@ -1,30 +1,21 @@
 """What a search varies: a family's own ranges, or a user's function of an Optuna trial."""
 
-import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, count
 from typing import Any, NamedTuple
 
 from optuna.trial import BaseTrial, FixedTrial, FrozenTrial
 
-from trialbook.data.split import THREE_PASSES_BELOW
 from trialbook.errors import InputError, choices_for
-from trialbook.evaluation.blend import BLEND
 from trialbook.families.custom import describe
 from trialbook.families.family import Family, Shape
 from trialbook.families.parameters import AUTO, Params, Range, Windows
 from trialbook.families.registry import (
-    BASELINE,
     CUSTOM,
-    FAMILIES,
-    default_families,
-    family_name,
     get_family,
 )
-from trialbook.settings import Settings
 from trialbook.tasks.task import Task
 from trialbook.tuning.plain_trial import PlainTrial
 
@@ -47,6 +38,7 @@ class Space:
     vary: tuple[str, ...] = ()  # the user chose what varies, and so means to see its whole range
     typed: tuple[str, ...] = ()  # the ranges that the user gave as LOW:HIGH
     label: str | None = None  # of a user's own estimator in a comparison
+    head_start: tuple[Params, ...] = ()  # settings that did well on an earlier table: tried first
 
     @classmethod
     def of_family(
@@ -59,29 +51,23 @@ class Space:
     ) -> "Space":
         """`given` holds the fixed parameters, and those typed as ranges."""
         given = family.renamed(given)
-        fixed = family.parse({k: v for k, v in given.items() if not Range.typed(k, v, None)})
-        own = family.space(shape, fixed) | family.encodings(shape)
-        known = {
-            name: each
-            for name, each in own.items()
-            if name != "class_weight" or name in family.parameters
+        fixed = family.parse(
+            {name: given[name] for name in given if not Range.is_typed(given[name])}
+        )
+        known = family.space(shape, fixed) | family.encodings(shape)
+        if "class_weight" not in family.parameters:
+            known.pop("class_weight", None)
+        typed = {
+            name: _typed_range(family, name, value, known.get(name))
+            for name, value in given.items()
+            if Range.is_typed(value)
         }
-        typed = {k: found for k, v in given.items() if (found := Range.typed(k, v, known.get(k)))}
-        for name, each in typed.items():
-            ends = [family.parse({name: end})[name] for end in (each.low, each.high)]
-            typed[name] = (
-                replace(each, low=ends[0], high=ends[1])
-                if name not in known
-                or known[name].choices
-                or isinstance(ends[0], int) == isinstance(known[name].low, int)
-                else each
-            )
         for name in vary:
             if name not in known | typed:
                 raise InputError(f"{family.name} cannot vary {name!r}. {choices_for(name, known)}")
             if name in fixed:
                 raise InputError(f"{name} is both varied and fixed. Take it out of --vary or -P.")
-        names = vary or [name for name, each in known.items() if each.usual and name not in fixed]
+        names = vary or [name for name in known if known[name].usual and name not in fixed]
         if function:  # the folds still decide on the target's logarithm
             names = [name for name in names if name == "target_transform"]
         ranges = {name: known[name] for name in known if name in names} | typed
@@ -89,16 +75,19 @@ class Space:
 
     @classmethod
     def of_estimator(
-        cls, given: Any, task: Task, shape: Shape, fixed: Params, label: str | None = None
+        cls, given: Any, task: Task, shape: Shape, params: Params, label: str | None = None
     ) -> "Space":
         """`given` is an estimator, or a function from a trial to one."""
         family = get_family(CUSTOM, task.name)
-        ranges = {k: found for k, v in fixed.items() if (found := Range.typed(k, v, None))}
-        fixed = {name: value for name, value in fixed.items() if name not in ranges}
+        ranges = {
+            name: Range.typed(name, value, None)
+            for name, value in params.items()
+            if Range.is_typed(value)
+        }
+        fixed = {name: value for name, value in params.items() if name not in ranges}
         if hasattr(given, "fit"):
-            return cls(
-                family, shape, fixed | family.parse({"estimator": given}), ranges, label=label
-            )
+            fixed |= family.parse({"estimator": given})
+            return cls(family, shape, fixed, ranges, label=label)
         return cls(
             family, shape, fixed, ranges, lambda trial: {"estimator": given(trial)}, label=label
         )
@@ -113,10 +102,19 @@ class Space:
 
     def params(self, trial: BaseTrial) -> Params:
         varied = self.family.renamed(self.function(PlainTrial(trial))) if self.function else {}
-        ranges = {k: v for k, v in self.ranges.items() if k not in varied or k in self.typed}
-        varied |= {name: each.suggest(trial, name) for name, each in ranges.items()}
-        given = self.family.parse(varied | self.fixed)
+        for name, span in self.ranges.items():
+            if name not in varied or name in self.typed:
+                varied[name] = span.suggest(trial, name)
+        return self._completed(self.family.parse(varied | self.fixed))
+
+    def _completed(self, given: Params) -> Params:
         return self.family.complete(self.family.search_defaults(self.shape, given) | given)
+
+    @cached_property
+    def first_params(self) -> Params:
+        """About what the first trial will have, to estimate its cost by."""
+        likeliest = {name: choices[0] for name, choices in self.encodings.items()}
+        return self._completed(likeliest | next(iter(self.first_trials), {}) | self.fixed)
 
     def replay(self, sampled: Params, number: int = 0) -> Params:
         return self.params(FixedTrial(sampled, number))
@@ -134,31 +132,33 @@ class Space:
     def first_trials(self) -> list[Params]:
         """The family's known good settings, as far as they differ within this space. The first is
         also tried with each other encoding; a setting that names none takes the best so far."""
+        earlier = self._within_ranges(self.head_start)
+        first, *rest = self._within_ranges(self.family.first_trials(self.shape)) or [{}]
+        with_others = [
+            first | {name: Other(1)} for name, choices in self.encodings.items() if len(choices) > 1
+        ]
+        if not (first or self.encodings):
+            return earlier
+        return [*earlier, first, *with_others, *rest]
+
+    def _within_ranges(self, settings: Sequence[Params]) -> list[Params]:
         found: list[Params] = []
-        for setting in self.family.first_trials(self.shape):
-            within = {k: v for k, v in setting.items() if self.function or k in self.ranges}
+        for setting in settings:
+            within = {
+                name: setting[name] for name in setting if self.function or name in self.ranges
+            }
             if within and within not in found:
                 found.append(within)
-        if not self.encodings:
-            return found
-        first = found[0] if found else {}
-        others = [
-            first | {name: Other(number)}
-            for name, choices in self.encodings.items()
-            for number in range(1, min(len(choices), 2))
-        ]
-        return [first, *others, *found[1:]]
+        return found
 
-    def windows(self, number: int, best: Params | None) -> Windows:
+    def windows(self, place: int, best: Params | None) -> Windows:
         """Windows are about time, so they apply only where the folds choose how long a fit runs."""
-        chosen = AUTO in (self.family.search_defaults(self.shape, self.fixed) | self.fixed).values()
-        if self.vary or not chosen or number >= _EARLY_TRIALS:
+        unsampled = self.family.search_defaults(self.shape, self.fixed) | self.fixed
+        is_early = len(self._within_ranges(self.head_start)) <= place < _EARLY_TRIALS
+        if self.vary or AUTO not in unsampled.values() or not is_early:
             return {}
-        return {
-            k: v
-            for k, v in self.family.windows(best).items()
-            if k in self.ranges and k not in self.typed
-        }
+        windows = self.family.windows(best)
+        return {name: windows[name] for name in windows if name in self.ranges.keys() - self.typed}
 
     @property
     def asked(self) -> list[list[str]]:
@@ -169,30 +169,33 @@ class Space:
         ]
 
     def with_stored_ranges(self, stored: dict[str, list[Any]]) -> "Space":
-        """With the ranges that `definition` gave, perhaps in a release that had others."""
+        """Take the ranges that `stored_ranges` gave, perhaps in a release that had others."""
         ranges = {}
-        for name, each in stored.items():
-            own = self.ranges.get(name, Range())
-            numeric = (
-                len(each) == 3 and isinstance(each[2], bool) and not isinstance(each[0], bool | str)
-            )
-            ranges[name] = (
-                Range(each[0], each[1], each[2], open_ended=own.open_ended)
-                if numeric
-                else Range(choices=tuple(each))
-            )
+        for name, values in stored.items():
+            is_numeric = len(values) == 3 and [type(value) is bool for value in values] == [
+                False,
+                False,
+                True,
+            ]
+            if is_numeric:
+                low, high, log = values
+                open_ended = self.ranges.get(name, Range()).open_ended
+                ranges[name] = Range(low, high, log, open_ended=open_ended)
+            else:
+                ranges[name] = Range(choices=tuple(values))
         return replace(self, ranges=ranges)
 
-    def definition(self) -> dict[str, Any]:
-        """In JSON's terms. A function's ranges show only when it is called: see `changes`."""
-        ranges = {
-            name: list(each.choices) or [asdict(each)[end] for end in ("low", "high", "log")]
-            for name, each in self.ranges.items()
-        }
+    def stored_ranges(self) -> dict[str, list[Any]] | str:
+        """Give the ranges in JSON's terms. A function's show only when it is called."""
+        if self.function:
+            return "a function"
         return {
-            f"the space of {self.name}": "a function" if self.function else ranges,
-            f"what is fixed in {self.name}": repr(dict(sorted(describe(self.fixed).items()))),
+            name: list(span.choices) or [span.low, span.high, span.log]
+            for name, span in self.ranges.items()
         }
+
+    def stored_fixed(self) -> str:
+        return repr(dict(sorted(describe(self.fixed).items())))
 
     def changes(self, trial: FrozenTrial) -> tuple[Params, dict[str, Any]]:
         """The parameters and distributions that this space makes of an earlier trial's values."""
@@ -202,43 +205,11 @@ class Space:
             return self.params(again), again.distributions
 
 
-def spaces_to_compare(given: Any, task: Task, shape: Shape, settings: Settings) -> list[Space]:
-    """Of our families by name, in their usual order, and then of the user's own estimators and
-    functions, which a mapping may name. With none, all of ours that serve the task."""
-    shape = replace(shape, hurried=bool(settings.seconds) or shape.rows < THREE_PASSES_BELOW)
-    several = (
-        given
-        if isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "fit")
-        else [given]
-    )
-    pairs = (
-        list(given.items()) if isinstance(given, Mapping) else [(None, each) for each in several]
-    )
-    ours = (
-        {family_name(each) for _, each in pairs if isinstance(each, str)}
-        if pairs
-        else default_families(task.name)
-    )
-    spaces = [
-        Space.of_family(get_family(name, task.name), shape, {}) for name in FAMILIES if name in ours
-    ]
-    for name, each in (pair for pair in pairs if not isinstance(pair[1], str)):
-        if isinstance(each, type) or not (callable(each) or hasattr(each, "fit")):
-            raise InputError(
-                f"families has {each!r}. Give names, instances of estimators, or functions from an "
-                "Optuna trial to one."
-            )
-        named = str(name or getattr(each, "__name__", type(each).__name__))
-        stem = re.sub(r"[^\w-]+", "", named, flags=re.ASCII) or CUSTOM
-        taken = {*FAMILIES, BASELINE, BLEND, *(space.name for space in spaces)}
-        labels = chain([stem], (f"{stem}_{n}" for n in count(2)))
-        label = next(label for label in labels if label not in taken)
-        spaces.append(Space.of_estimator(each, task, shape, {}, label))
-    able = [space.family for space in spaces if space.family.runs_on_gpu]
-    if settings.device != "cpu" and not able:
-        raise InputError(
-            f"None of these families runs on {settings.device}. Add xgboost, or leave out --device."
-        )
-    for family in [] if settings.scheduler else able:  # there the workers check
-        family.check_device(settings.device)
-    return spaces
+def _typed_range(family: Family, name: str, given: str, own: Range | None) -> Range:
+    """Read `LOW:HIGH`. Each end must be a value that the parameter allows."""
+    typed = Range.typed(name, given, own)
+    low = family.parse({name: typed.low})[name]
+    high = family.parse({name: typed.high})[name]
+    if own and not own.choices and isinstance(low, int) != isinstance(own.low, int):
+        return typed
+    return replace(typed, low=low, high=high)

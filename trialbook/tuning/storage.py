@@ -10,18 +10,23 @@ from typing import Any
 from urllib.parse import quote
 
 from optuna.exceptions import StorageInternalError
-from optuna.storages import BaseStorage, JournalStorage, RDBStorage
+from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
 from trialbook.errors import InputError, one_line, root_reason, without_passwords
-from trialbook.tuning.locks import FileLocks, Locks, PostgresLocks
+from trialbook.tuning.locks import FileLocks, Locks, NoLocks, PostgresLocks
 
 _JOURNAL_START = b'{"op_code"'
 
 
 @contextmanager
-def open_storage(name: str, url: str | None, folder: Path) -> Iterator[tuple[BaseStorage, Locks]]:
-    """With no `url`, the journal `<folder>/<name>.journal`."""
+def open_storage(
+    name: str, url: str | None, folder: Path | None
+) -> Iterator[tuple[BaseStorage, Locks]]:
+    """With no `url`, open the journal `<folder>/<name>.journal`; with no folder, a new memory."""
+    if folder is None:
+        yield InMemoryStorage(), NoLocks()
+        return
     if url and "://" not in url and re.match(r"(postgres|mysql|sqlite)[\w+]*:|.*:.*@", url):
         raise InputError(
             "--storage looks like a mistyped URL. Write it as postgresql://user@host:5432/name, "

@@ -6,7 +6,7 @@ unfinished trials go back in the queue, and its finished ones are checked agains
 """
 
 import uuid
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from trialbook.errors import InputError
 from trialbook.evaluation.recipe import without_nan
 from trialbook.settings import Settings
 from trialbook.tasks.metric import Metric
+from trialbook.tuning.definition import Definition, migrated, refuse_differences
 from trialbook.tuning.locks import Locks
 from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
 from trialbook.tuning.space import Space
@@ -37,21 +38,28 @@ class StoredStudy:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def settings(self, given: Settings) -> Settings:
-        return given.in_format(self.attributes.get("format", FORMAT))
+        kept = replace(given, split_plan=self.attributes.get("split_plan"))
+        return kept.in_format(self.attributes.get("format", FORMAT))
 
     @property
     def families(self) -> list[str]:
-        return self.attributes.get("definition", {}).get("the list of families", [])
+        return self._definition.get("families", [])
 
     def space(self, space: Space) -> Space:
-        """With the ranges that the study was made with, unless the user now asks for others."""
-        ranges = self.attributes.get("definition", {}).get(f"the space of {space.name}")
+        """Give the ranges that the study was made with, unless the user now asks for others."""
+        ranges = self._definition.get("spaces", {}).get(space.name)
         if not isinstance(ranges, dict) or space.function:
             return space
         # Format 1 did not record what was asked, and had no typed ranges.
         unknown = [sorted(ranges) if space.vary else [], []]
         same = self.attributes.get("asked", {}).get(space.name, unknown) == space.asked
         return space.with_stored_ranges(ranges) if same else space
+
+    @property
+    def _definition(self) -> Definition:
+        if not self.attributes:
+            return {}
+        return migrated(self.attributes["definition"], self.attributes["format"])
 
 
 def stored_study(settings: Settings, folder: Path) -> StoredStudy:
@@ -69,12 +77,11 @@ class StudyStore:
         name: str,
         studies: dict[str, str],
         metric: Metric,
-        definition: dict[str, Any],
+        definition: Definition,
         named: bool,
-        asked: dict[str, Any] | None = None,
+        **kept: Any,
     ) -> None:
-        """`studies` gives each family's Optuna study name. `definition` is all that must stay
-        the same for old and new trials to be comparable."""
+        """`studies` gives each family's Optuna study name. A new study also stores `kept`."""
         self.locks = locks
         self._storage = storage
         self._owner = uuid.uuid4().hex
@@ -90,10 +97,10 @@ class StudyStore:
                 "key": uuid.uuid4().hex,
                 "named": named,
                 "definition": definition,
-                "asked": asked or {},
+                **kept,
             }
             check_format(stored["format"], f"The study {name!r}")
-            refuse_differences(name, stored["definition"], definition)
+            refuse_differences(name, migrated(stored["definition"], stored["format"]), definition)
             self.key = stored["key"]
             self.named = stored["named"]
             self.studies = {
@@ -133,7 +140,8 @@ class StudyStore:
         """A queued trial, or else a new one while there are fewer than `total`."""
         with self.locks.holding("trials"):
             study = self.studies[family]
-            if waiting := self.trials(family, TrialState.WAITING):
+            waiting = self.trials(family, TrialState.WAITING)
+            if waiting:
                 self._storage.set_trial_user_attr(self._id(study, waiting[0].number), _OWNER, None)
             elif total is not None and len(self.trials(family)) >= total:
                 return None
@@ -162,8 +170,8 @@ class StudyStore:
     def recover(self) -> dict[str, list[TrialRecord]]:
         """Take over from dead processes. Gives the trials that they finished, by family."""
         with self.locks.holding("trials"):
-            trials = {family: self.trials(family) for family in self.studies}
-            owners = {trial.user_attrs.get(_OWNER) for each in trials.values() for trial in each}
+            trials = [trial for family in self.studies for trial in self.trials(family)]
+            owners = {trial.user_attrs.get(_OWNER) for trial in trials}
             others = {owner for owner in owners if owner} - self._adopted - {self._owner}
             dead = {owner for owner in others if self.locks.try_acquire(owner)}
             self._adopted |= dead
@@ -193,22 +201,6 @@ def _stored(storage: BaseStorage, name: str) -> dict[str, Any] | None:
                     "Choose another --study name."
                 )
     return None
-
-
-def refuse_differences(name: str, stored: dict[str, Any], given: dict[str, Any]) -> None:
-    differences = [
-        f"{what} was {str(stored.get(what))[:200]} and is now {str(given.get(what))[:200]}"
-        for what in [
-            *stored,
-            *(each for each in given if each.startswith("--") and each not in stored),
-        ]
-        if stored.get(what) != given.get(what)
-    ]
-    if differences:
-        raise InputError(
-            f"The study {name!r} cannot be resumed, because its trials would not be comparable: "
-            f"{'; '.join(differences)}. Use the earlier settings, or another --study name."
-        )
 
 
 def _record(trial: FrozenTrial) -> TrialRecord:

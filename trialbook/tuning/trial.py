@@ -16,7 +16,7 @@ from trialbook.families.parameters import Params
 from trialbook.families.registry import get_family
 from trialbook.families.resources import OutOfTime
 from trialbook.fitting.cross_validation import extend_to, training_loss
-from trialbook.fitting.fold_cache import FoldCache
+from trialbook.fitting.job_context import JobContext
 from trialbook.tasks.out_of_fold import OutOfFold, mean_score
 from trialbook.tuning.pruning import SCREENING_FOLDS, Pruner, screening_rows, stages
 from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
@@ -40,13 +40,13 @@ class TrialJob:
     screened: bool = False  # on a large table, it is first scored on a sample of the rows
     keeps_models: bool = False
 
-    def __call__(self, fold_cache: FoldCache, stop: threading.Event) -> TrialResult:
+    def __call__(self, context: JobContext, stop: threading.Event) -> TrialResult:
         """Whatever goes wrong is in the record."""
         record = TrialRecord("failed", params=describe(self.params), rows=self.rows)
         record.started = time.time()
         started = time.monotonic()
-        task = fold_cache.task
-        folds = fold_cache.folds
+        task = context.task
+        folds = context.folds
         result = TrialResult(record)
         family = get_family(self.family, task.name)
         pruner = Pruner(self.leader, task, folds) if self.leader else None
@@ -55,16 +55,16 @@ class TrialJob:
         def validation(most_rows: int | None) -> Iterator[CrossValidation]:
             rows = min(folds.most_fitted, most_rows or folds.most_fitted)
             left = self.seconds - (time.monotonic() - started)
-            with fold_cache.resources(family, rows, True, left, stop) as given:
+            with context.resources(family, rows, True, left, stop) as given:
                 yield family.cross_validation(self.params, given)
 
         try:
             if self.screened and (sample := screening_rows(folds, self.rows)):
                 with validation(sample) as on_sample:
-                    self._screen(fold_cache, on_sample, sample, pruner, record)
+                    self._screen(context, on_sample, sample, pruner, record)
             if record.state != "pruned":
                 with validation(self.rows) as on_all:
-                    held = self._validate(fold_cache, on_all, pruner, record)
+                    held = self._validate(context, on_all, pruner, record)
                     keeps = held and self.keeps_models and len(on_all.folds) == len(folds)
                     result = TrialResult(
                         record, held, on_all.models(folds.per_pass) if keeps else ()
@@ -82,17 +82,17 @@ class TrialJob:
 
     def _screen(
         self,
-        fold_cache: FoldCache,
+        context: JobContext,
         validation: CrossValidation,
         rows: int,
         pruner: Pruner | None,
         record: TrialRecord,
     ) -> None:
-        task = fold_cache.task
-        metric = fold_cache.task.metric
+        task = context.task
+        metric = context.task.metric
         bar = self.screening_bar
         held = extend_to(
-            SCREENING_FOLDS, validation, fold_cache, rows, bar if metric is task.loss else None
+            SCREENING_FOLDS, validation, context, rows, bar if metric is task.loss else None
         )
         loss = metric.sign * mean_score(task.fold_scores(held)[metric.name])
         if math.isnan(loss):
@@ -106,22 +106,22 @@ class TrialJob:
 
     def _validate(
         self,
-        fold_cache: FoldCache,
+        context: JobContext,
         validation: CrossValidation,
         pruner: Pruner | None,
         record: TrialRecord,
     ) -> OutOfFold | None:
-        task = fold_cache.task
-        metric = fold_cache.task.metric
-        folds = fold_cache.folds
+        task = context.task
+        metric = context.task.metric
+        folds = context.folds
         for done in stages(folds) if pruner else [len(folds)]:
             judge = pruner if done < len(folds) else None
             held = extend_to(
-                done, validation, fold_cache, self.rows, judge.loss_to_beat(done) if judge else None
+                done, validation, context, self.rows, judge.loss_to_beat(done) if judge else None
             )
             record.fold_scores = task.fold_scores(held)
             record.params = record.params | validation.settled
-            record.training_loss = training_loss(validation, fold_cache, self.rows)
+            record.training_loss = training_loss(validation, context, self.rows)
             if (
                 judge
                 and (estimate := judge.estimate_if_lost(record.fold_scores[metric.name]))
@@ -145,10 +145,10 @@ class TrialJob:
         return held
 
 
-def cross_validate(fold_cache: FoldCache, family: str, params: Params) -> OutOfFold:
+def cross_validate(context: JobContext, family: str, params: Params) -> OutOfFold:
     with warnings.catch_warnings():
         quieten_solvers()
-        return checked(TrialJob(family, params)(fold_cache, threading.Event()), family)
+        return checked(TrialJob(family, params)(context, threading.Event()), family)
 
 
 def checked(result: TrialResult, family: str) -> OutOfFold:

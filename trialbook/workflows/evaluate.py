@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from trialbook.errors import InputError, Notice, without_passwords
-from trialbook.evaluation.blend import BLEND
 from trialbook.evaluation.degradation import compare_with_test
 from trialbook.evaluation.evaluated_model import score_model
+from trialbook.families.registry import BLEND
 from trialbook.fitting.later_data import read_later_data
 from trialbook.inspection.drift import monitor_of, reliance_of
 from trialbook.io.cells import listed

@@ -61,7 +61,7 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     ]
     decision = dataset.task.load_decision(recipe["decision"])
     with closing(
-        ThreadRunner(dataset.fold_cache(with_folds=any(job.on_folds for job in jobs)))
+        ThreadRunner(dataset.job_context(with_folds=any(job.on_folds for job in jobs)))
     ) as runner:
         fits = [
             (runner.run(job), each["weight"])

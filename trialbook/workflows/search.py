@@ -1,6 +1,6 @@
 """`search`: one family's study, and its winner refitted and scored once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from trialbook.errors import InputError
@@ -9,55 +9,52 @@ from trialbook.families.registry import family_name, get_family
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.reporting.results import SearchResult
 from trialbook.reporting.run_report import label_of, study_report
+from trialbook.selection.winners import evaluate_winner
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import studies_folder
-from trialbook.tracking.study_runs import run_study
 from trialbook.tuning.space import Space
 from trialbook.tuning.study_store import stored_study
-from trialbook.tuning.winners import evaluate_winner
+from trialbook.workflows.study import tracked_study
 
 
 def search(
-    call: Invocation,
-    model: Any,
-    source: Any,
-    given: Params,
-    vary: Sequence[str],
-    function: Callable | None,
+    call: Invocation, model: Any, source: Any, given: Params, function: Callable | None
 ) -> SearchResult:
-    if not isinstance(model, str) and (
-        not callable(model) or isinstance(model, type) or vary or function
-    ):
+    settings = call.settings
+    _check_arguments(model, bool(settings.vary), bool(function))
+    stored = stored_study(settings, studies_folder())
+    dataset = prepare_dataset(source, stored.settings(settings))
+    context = dataset.job_context()
+    if isinstance(model, str):
+        family = get_family(family_name(model), dataset.task.name)
+        space = stored.space(Space.of_family(family, context.shape, given, settings.vary, function))
+        lowest = {name: space.ranges[name].low for name in space.typed}
+        context.check(family, family.complete(space.fixed | lowest))
+    else:
+        space = Space.of_estimator(model, dataset.task, context.shape, given)
+    if not (settings.scheduler and space.family.runs_on_gpu):  # then the workers check
+        space.family.check_device(settings.device)
+
+    label = label_of(space.name, given)
+    with tracked_study(call, dataset, context, [space], False, label) as (session, runs):
+        session.run_trials(runs)
+        (only,) = session.searches
+        evaluated = evaluate_winner(session, only)
+        evaluated.label = settings.name or label
+        if settings.refit:
+            evaluated.refit(session.run)
+        summary = only.summary()
+        report = runs.submit(study_report(summary, evaluated))
+        runs.publisher.finish(runs.key(), report, session.deadlines.for_pictures, register=True)
+    return SearchResult.of(report, trials=summary.counts, study=session.name)
+
+
+def _check_arguments(model: Any, has_vary: bool, has_space: bool) -> None:
+    is_function = callable(model) and not isinstance(model, type)
+    if not isinstance(model, str) and (not is_function or has_vary or has_space):
         raise InputError(
             "search takes a family's name, or a function from an Optuna trial to an estimator; "
             "vary and space are only for a family."
         )
-    if function and vary:
+    if has_vary and has_space:
         raise InputError("vary and space both say what to search. Give one.")
-    stored = stored_study(call.settings, studies_folder())
-    dataset = prepare_dataset(source, stored.settings(call.settings))
-    fold_cache = dataset.fold_cache()
-    if isinstance(model, str):
-        family = get_family(family_name(model), dataset.task.name)
-        space = stored.space(Space.of_family(family, fold_cache.shape, given, vary, function))
-        fold_cache.check(
-            family,
-            family.complete(space.fixed | {name: space.ranges[name].low for name in space.typed}),
-        )
-    else:
-        space = Space.of_estimator(model, dataset.task, fold_cache.shape, given)
-    if not (call.settings.scheduler and space.family.runs_on_gpu):  # then the workers check
-        space.family.check_device(call.settings.device)
-
-    label = label_of(space.name, given)
-    with run_study(call, dataset, fold_cache, [space], comparing=False, label=label) as runs:
-        session = runs.session
-        (only,) = session.searches
-        evaluated = evaluate_winner(session, only)
-        evaluated.label = call.settings.name or label
-        if call.settings.refit:
-            evaluated.refit(session.run)
-        summary = only.summary()
-        report = runs.submit(study_report(summary, evaluated))
-        runs.publisher.finish(runs.key(), report, session.clock.overtime_left - 1, register=True)
-    return SearchResult.of(report, trials=summary.counts, study=session.name)

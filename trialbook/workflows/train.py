@@ -29,15 +29,13 @@ def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResu
     params = family.complete(given)
     defaults = family.complete({})
     family.check_device(call.settings.device)
-    fold_cache = dataset.fold_cache(with_folds=False)
-    fold_cache.check(family, params)
-    tries_log = (
-        fold_cache.shape.skewed and "target_transform" in family.options.keys() - given.keys()
-    )
+    context = dataset.job_context(with_folds=False)
+    context.check(family, params)
+    tries_log = context.shape.skewed and "target_transform" in family.options.keys() - given.keys()
     if tries_log or dataset.task.needs_folds:
-        fold_cache = dataset.fold_cache()
+        context = dataset.job_context()
 
-    with closing(ThreadRunner(fold_cache)) as runner:
+    with closing(ThreadRunner(context)) as runner:
         if tries_log:
             settings = [params | {"target_transform": choice} for choice in TARGET_TRANSFORM.words]
             records = [
@@ -54,7 +52,7 @@ def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResu
         if dataset.task.needs_folds:
             trial = runner.run(TrialJob(name, params))
             held = checked(trial, name)
-            decision, errors = choose_decision(held, fold_cache)
+            decision, errors = choose_decision(held, context)
             # The decision suits the model as the folds settled it, such as with their sharpness.
             params |= {key: trial.record.params[key] for key in params if params[key] == AUTO}
         evaluated = evaluate_fits(

@@ -1,9 +1,9 @@
 """The leaderboard, with its intervals."""
 
-from trialbook.evaluation.leaderboard import Leaderboard, LeaderboardRow
 from trialbook.reporting.plots.chart import Chart, room_beside
 from trialbook.reporting.plots.style import FAINT, INK, MAIN, SECOND, dots
 from trialbook.rounding import shown
+from trialbook.selection.leaderboard import Leaderboard, LeaderboardRow
 
 _LOOKS = {"best": dots(INK, "D", 8), "tied": dots(MAIN, size=7), "worse": dots(SECOND, "s", 6)}
 

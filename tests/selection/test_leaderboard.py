@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from trialbook.evaluation.leaderboard import rank
 from trialbook.evaluation.paired import p_value, verdicts
+from trialbook.selection.leaderboard import rank
 from trialbook.tasks.classification.metrics import METRICS
 
 WOBBLE = np.array([1, -1, 0.5, -0.5, 0, 1, -1, 0.5, -0.5, 0]) / 100

@@ -16,10 +16,10 @@ from trialbook.tuning.trial import TrialJob
 CLASSIFIERS, REGRESSORS = map(default_families, ("classification", "regression"))
 
 
-def fold_cache_of(table=None, cores=1, **options):
-    fold_cache = prepare_dataset(table, Settings.of(options)).fold_cache()
-    fold_cache.cores = cores
-    return fold_cache
+def context_of(table=None, cores=1, **options):
+    context = prepare_dataset(table, Settings.of(options)).job_context()
+    context.cores = cores
+    return context
 
 
 def complete(family, params, task="classification"):
@@ -27,24 +27,24 @@ def complete(family, params, task="classification"):
     return family.complete(family.parse(params))
 
 
-def refit(fold_cache, family, **params):
-    params = complete(family, params, fold_cache.task.name)
-    return FinalFitJob(family, params)(fold_cache, threading.Event())
+def refit(context, family, **params):
+    params = complete(family, params, context.task.name)
+    return FinalFitJob(family, params)(context, threading.Event())
 
 
-def trial(fold_cache, family, params, **job):
+def trial(context, family, params, **job):
     """The record and the held rows' predictions of one cross-validated setting."""
-    return TrialJob(family, params, **job)(fold_cache, threading.Event())[:2]
+    return TrialJob(family, params, **job)(context, threading.Event())[:2]
 
 
 def evaluated_on(dataset, family, **params):
     """One setting, fitted and scored as `train` does it."""
-    fold_cache = dataset.fold_cache(dataset.task.needs_folds)
+    context = dataset.job_context(dataset.task.needs_folds)
     decision, errors, held = dataset.task.plain_decision(), None, None
     if dataset.task.needs_folds:
-        held = trial(fold_cache, family, complete(family, params, dataset.task.name))[1]
-        decision, errors = choose_decision(held, fold_cache)
-    fits = [(refit(fold_cache, family, **params), 1.0)]
+        held = trial(context, family, complete(family, params, dataset.task.name))[1]
+        decision, errors = choose_decision(held, context)
+    fits = [(refit(context, family, **params), 1.0)]
     return evaluate_fits(dataset, family, fits, decision, errors, held)
 
 

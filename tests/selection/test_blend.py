@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from trialbook.evaluation.blend import MOST_MEMBERS, blend
+from trialbook.selection.blend import MOST_MEMBERS, blend
 from trialbook.tasks.classification.probabilities import row_losses
 from trialbook.tasks.classification.task import Classification
 

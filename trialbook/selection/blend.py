@@ -12,7 +12,6 @@ from trialbook.data.split import subsample
 from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tasks.task import Task
 
-BLEND = "blend"
 MOST_MEMBERS = 6
 
 _PRIOR_ROWS = 0.1  # each member starts with this many rows in its favour

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialbook.errors import Notice
-from trialbook.evaluation.blend import BLEND
 from trialbook.evaluation.paired import beats_chance, fold_interval, verdicts
-from trialbook.families.registry import BASELINE
+from trialbook.families.registry import BASELINE, BLEND
 from trialbook.rounding import significant
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import mean_score

@@ -1,0 +1,141 @@
+"""How a budget is shared out, on made-up records. That --seconds holds is in benchmarks/."""
+
+import time
+
+import pytest
+
+import trialbook
+from tests.support.fitting import context_of, mixed_table
+from trialbook.families.registry import get_family
+from trialbook.selection import comparison
+from trialbook.settings import Settings
+from trialbook.tuning.budgets import TimeBudget
+from trialbook.tuning.by_promise import ByPromise
+from trialbook.tuning.deadlines import Deadlines
+from trialbook.tuning.records import TrialRecord
+from trialbook.tuning.search import Search
+from trialbook.tuning.space import Space
+
+
+def ran(search, score, seconds, rows=None):
+    record = TrialRecord("complete", len(search.records), {}, {"x": 1}, score, rows=rows)
+    record.fold_scores = {"log_loss": [score]}
+    record.seconds = seconds
+    search.records.append(record)
+    search.best = min(search.records, key=search.loss)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return context_of(mixed_table())
+
+
+@pytest.fixture(scope="module")
+def large():
+    return context_of(mixed_table(100_000, classes=20), split="random")
+
+
+def scheduled(context, seconds, count=2, spent=0):
+    space = Space(get_family("logistic"), context.shape, {})
+    searches = [Search(space, None, context.task, context.folds, 0) for _ in range(count)]
+    deadlines = Deadlines(time.monotonic() - spent, seconds)
+    budget = TimeBudget(searches, context, deadlines, Settings(plots=False), lambda: 0)
+    return ByPromise(budget, searches, stops_early=True), budget, searches
+
+
+def test_every_family_gets_a_trial_before_any_gets_a_second(small):
+    scheduler, _, searches = scheduled(small, 1000, count=3)
+    for search in searches:
+        request = scheduler.next_trial(searches)
+        assert (request.search, request.rows) == (search, None)
+        ran(search, 0.5, 1)
+
+
+@pytest.mark.parametrize(("score", "seconds"), [(0.8, 1), (0.5, 20)], ids=["worse", "slower"])
+def test_trials_go_to_the_family_that_promises_most_for_its_cost(small, score, seconds):
+    scheduler, _, (poor, good) = scheduled(small, 1000)
+    ran(poor, score, seconds)
+    ran(good, 0.5, 1)
+    for _ in range(8):
+        assert scheduler.next_trial([poor, good]).search is good
+        ran(good, 0.5, 1)
+
+
+def test_time_is_held_back_for_the_final_fits(small):
+    scheduler, budget, (search,) = scheduled(small, 1000, count=1, spent=905)
+    ran(search, 0.5, 90)
+    assert 50 < budget.left < 90  # of the 95 s on the clock
+    assert scheduler.next_trial([search]) is None
+
+
+@pytest.mark.parametrize(("spent", "enough"), [(10, True), (100, False)])
+def test_a_blends_member_is_refitted_only_if_the_whole_fit_has_time(small, spent, enough):
+    scheduler, _, (search,) = scheduled(small, 100, count=1, spent=spent)
+    ran(search, 0.5, 150)
+    assert (scheduler.member_refit(search, search.best) is not None) == enough
+
+
+def test_only_the_leader_on_a_sample_is_refitted_on_more_rows(large):
+    scheduler, budget, searches = scheduled(large, 100, count=5)
+    for search in searches:
+        ran(search, 0.5, 5, rows=1000)  # on all rows, each would take minutes
+    assert budget.left > 60
+    assert scheduler.final_fit(searches[0], is_leader=False).rows == 1000
+    assert 1000 < scheduler.final_fit(searches[0], is_leader=True).rows < large.shape.rows
+
+
+def test_a_large_table_starts_on_a_sample_and_repeats_the_best_setting_on_more_rows(large):
+    scheduler, _, searches = scheduled(large, 4)
+    first = scheduler.next_trial(searches).rows
+    assert first < large.shape.rows / 2
+    for search in searches:
+        ran(search, 0.5, 0.01, first)
+    request = scheduler.next_trial(searches)
+    assert request.sampled == {"x": 1}
+    assert request.rows is None or request.rows >= 2 * first
+
+
+def test_a_trial_that_ran_out_of_time_is_tried_on_fewer_rows(large):
+    scheduler, _, (search,) = scheduled(large, 30, count=1)
+    search.records.append(TrialRecord("pruned", out_of_time=True, rows=6000))
+    assert scheduler.next_trial([search]).rows < 3000
+
+
+def test_a_trial_longer_than_the_budget_still_leaves_a_model(store):
+    table = mixed_table()
+    result = trialbook.search("xgboost", table, seconds=8, rounds=5_000_000, plots=False)
+    assert result.trials["complete"] == 0
+    assert "too_little_time" in [warning["code"] for warning in result.warnings]
+    predicted = trialbook.predict(result.model_uri, table)
+    assert (predicted["prediction"] == table["label"]).mean() > 0.7
+
+
+def test_a_pause_near_the_end_makes_the_result_late_and_no_worse(store, monkeypatch):
+    options = {"families": ["logistic", "xgboost", "forest"], "trials": 2, "plots": False}
+    on_time = trialbook.compare(mixed_table(), seconds=600, **options)
+    baseline = comparison.baseline_predictions
+
+    def after_a_pause(session):
+        object.__setattr__(session.deadlines, "started", time.monotonic() - 1000)
+        return baseline(session)
+
+    monkeypatch.setattr(comparison, "baseline_predictions", after_a_pause)
+    late = trialbook.compare(mixed_table(), seconds=600, **options)
+    assert len(late.leaderboard) == 5
+    assert late.metrics["test_log_loss"] == pytest.approx(on_time.metrics["test_log_loss"], 0.05)
+
+
+def test_a_budget_too_small_for_any_model_says_so(store):
+    with pytest.raises(ValueError, match="too small a budget for any model"):
+        trialbook.compare(seconds=0.001)
+
+
+def test_the_default_comparison_does_not_depend_on_the_clock(store, monkeypatch):
+    options = {"families": ["logistic", "lightgbm", "svm"], "plots": False}
+    first = trialbook.compare(mixed_table(), **options)
+    clock = time.monotonic
+    started = clock()
+    monkeypatch.setattr(time, "monotonic", lambda: started + 50 * (clock() - started))
+    second = trialbook.compare(mixed_table(), **options)
+    assert second.params == first.params
+    assert second.metrics["test_log_loss"] == first.metrics["test_log_loss"]

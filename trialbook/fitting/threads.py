@@ -1,0 +1,60 @@
+"""How a process's cores are used: by several folds at once, or within one fit, never both."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from threadpoolctl import ThreadpoolController
+
+from trialbook.families.family import Family
+from trialbook.families.resources import Resources
+from trialbook.runtime.background import SerialExecutor
+
+_OPENMP_CELLS = 100_000  # BLAS and OpenMP threads, which spin while they wait, pay from here
+_LARGE_CELLS = 2_000_000  # from here a fit uses two threads well, and folds at once cost memory
+_LONG_ROWS = 20_000  # threads share out rows, so a shorter table must be ten times as large
+_MOST_FOLDS_AT_ONCE = 5
+
+
+class Threads:
+    def __init__(self) -> None:
+        self._pools: dict[str, ThreadpoolController] = {}  # of each family's libraries
+        self._executors: list[SerialExecutor] = []
+
+    @contextmanager
+    def shared_out(
+        self, given: Resources, family: Family, cores: int, rows: int, cells: int, folds: int
+    ) -> Iterator[Resources]:
+        """Add threads to the resources of so many `folds`, or of a single fit."""
+        if family.name not in self._pools:
+            family.check_device(given.device)
+            self._pools[family.name] = ThreadpoolController()
+        pools = self._pools[family.name]
+        if cores > 1 and cells >= family.threaded_cells:
+            one_by_one = family.threads_within_fit or given.device != "cpu"
+            if folds > 1 and not (one_by_one or _is_large(family, cores, rows, cells)):
+                at_once = min(folds, cores if family.holds_the_gil else _MOST_FOLDS_AT_ONCE)
+                given = replace(given, executors=self._lanes(at_once, pools))
+            elif cells >= _OPENMP_CELLS or family.threads_within_fit:
+                given = replace(given, threads=cores)
+        with pools.limit(limits=given.threads):
+            yield given
+
+    def close(self) -> None:
+        while self._executors:
+            self._executors.pop().close()
+
+    def _lanes(self, count: int, pools: ThreadpoolController) -> list[SerialExecutor]:
+        while len(self._executors) < count:
+            self._executors.append(SerialExecutor())
+        for executor in self._executors:  # OpenMP's limit is each thread's own
+            executor.submit(lambda: pools.limit(limits=1, user_api="openmp"))
+        return self._executors[:count]
+
+
+def _is_large(family: Family, cores: int, rows: int, cells: int) -> bool:
+    """With many cores, a handful of folds at once would leave most of them idle."""
+    least = _LARGE_CELLS * min((2 / cores) ** 2, 1)
+    if rows < _LONG_ROWS:
+        least *= 10
+    return family.large_fits_use_threads and cells >= least
