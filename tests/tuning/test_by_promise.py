@@ -85,7 +85,7 @@ def test_only_the_leader_on_a_sample_is_refitted_on_more_rows(large):
 
 
 def test_a_large_table_starts_on_a_sample_and_repeats_the_best_setting_on_more_rows(large):
-    scheduler, _, searches = scheduled(large, 4)
+    scheduler, _, searches = scheduled(large, 12, count=6)
     first = scheduler.next_trial(searches).rows
     assert first < large.shape.rows / 2
     for search in searches:
