@@ -23,6 +23,7 @@ dependencies:
       - psutil==7.2.2
       - pyarrow==26.0.1
       - python-calamine==0.11.0
+      - pyyaml==6.0.5
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - skops==0.16.0

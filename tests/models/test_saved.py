@@ -8,7 +8,7 @@ from trialbook.fitting.dataset import prepare_dataset
 from trialbook.models.saved import save_model
 from trialbook.settings import Settings
 from trialbook.tasks.classification.decision import ClassDecision
-from trialbook.tracking.serving import open_model
+from trialbook.tracking.opening import open_model
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,8 @@ from typing import Any
 from trialbook.cli.flags import Parser
 from trialbook.options.rules import Source
 from trialbook.settings import OPTIONS
-from trialbook.tracking.location import callers_folder, launcher
+from trialbook.tracking.launcher import launcher
+from trialbook.tracking.location import callers_folder
 
 _LISTS = {name for name, option in OPTIONS.items() if option.rule.takes_several}
 _FILES = {"table", *(name for name, option in OPTIONS.items() if isinstance(option.rule, Source))}

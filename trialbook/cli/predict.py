@@ -9,6 +9,7 @@ from typing import Any
 
 from trialbook.cli import entry
 from trialbook.errors import Notice
+from trialbook.runtime import interrupts
 from trialbook.settings import Settings
 
 
@@ -40,7 +41,8 @@ def predict_in_pieces(model_uri: str, table: str, as_json: bool, **options: Any)
     if as_json and not output:
         records = [record for piece in pieces() for record in _records(piece)]
     else:
-        write_pieces(pieces(), output)
+        with interrupts.raising():  # so that SIGTERM, too, leaves no half-written file
+            write_pieces(pieces(), output)
     entry.warn(warnings)
     if as_json:
         fields = {"rows": rows, "output": output and str(output), "predictions": records}

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.evaluation.paired import fold_interval
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.intervals import student, unit_sums
@@ -17,18 +17,6 @@ from trialbook.tasks.registry import load_task
 
 _FEWEST_SHARED_ROWS = 10
 _SETTINGS_LEFT_OUT = ("features", "drop", "by", "derived_features", "kind", "format", "split_plan")
-
-
-@dataclass(frozen=True, eq=False)
-class LoggedRun:
-    """What a run has stored. Format 1 has no predictions, and only the folds' log losses."""
-
-    run_id: str
-    name: str
-    recipe: dict[str, Any]
-    metrics: dict[str, float]
-    test: pd.DataFrame | None = None
-    folds: pd.DataFrame | None = None
 
 
 class Difference(NamedTuple):

@@ -8,15 +8,30 @@ import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 # In a `Subprocess`: what it does, for a few seconds at most, once its parent has gone.
 WHEN_ORPHANED: dict[str, Callable[[], None]] = {}
 _ORPHAN_SECONDS = 5
+
+# Another Python is lent these packages and no others, since ours may not suit its version. psutil
+# is built for Python's stable interface, so every version loads it.
+_LENT = ("trialbook", "psutil")
+_BORROW = "sys.path.insert(0, {folder!r}); import {package}; del sys.path[0]"
+_SERVE = f"from {__name__} import serve; serve()"
+
+
+class Interpreter(NamedTuple):
+    """A Python of another environment, with the variables that it runs under."""
+
+    program: str
+    environment: dict[str, str]
 
 
 class SerialExecutor:
@@ -36,7 +51,7 @@ class SerialExecutor:
         self._calls.put(None)
 
     def _run(self) -> None:
-        while call := self._calls.get():
+        for call in iter(self._calls.get, None):
             future, function, args = call
             if future.set_running_or_notify_cancel():
                 try:
@@ -57,12 +72,18 @@ class Subprocess:
     only this process, which may still need it to tidy up.
     """
 
-    def __init__(self, environment: dict[str, str]) -> None:
+    def __init__(self, environment: dict[str, str], interpreter: Interpreter | None = None) -> None:
+        if interpreter:
+            command = [interpreter.program, "-c", _borrowing_program()]
+            environment = interpreter.environment | environment
+        else:
+            command = [sys.executable, "-P", "-c", _SERVE]
+            environment = os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", *sys.argv[:1]],
+            [*command, *sys.argv[:1]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            env=environment,
             start_new_session=True,
         )
 
@@ -97,6 +118,27 @@ class Subprocess:
         self._process.stdin.flush()
 
 
+def _borrowing_program() -> str:
+    lines = ["import sys", "sys.path[:] = filter(None, sys.path)"]  # not the working folder
+    for package in _LENT:
+        found = find_spec(package)
+        assert found
+        folder = Path(str(found.origin)).parents[1]
+        lines.append(_BORROW.format(folder=str(folder), package=package))
+    return "\n".join([*lines, _SERVE])
+
+
+@contextmanager
+def finishing_if_orphaned() -> Iterator[None]:
+    """A `Subprocess` whose parent dies within this context gets a few seconds to finish it."""
+    key = f"finishing in thread {threading.get_ident()}"
+    WHEN_ORPHANED[key] = lambda: None
+    try:
+        yield
+    finally:
+        del WHEN_ORPHANED[key]
+
+
 def serve() -> None:
     del sys.argv[0]  # leaves our parent's program, which MLflow records as a run's source
     replies = os.fdopen(os.dup(1), "wb")
@@ -118,7 +160,7 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     collect_less_often()
-    while request := requests.get():
+    for request in iter(requests.get, None):
         try:
             function, args = pickle.loads(request)
             reply = pickle.dumps((False, resolve_name(function)(*args)), protocol=5)
@@ -127,7 +169,7 @@ def serve() -> None:
         with suppress(BrokenPipeError):
             pickle.dump(reply, replies)
             replies.flush()
-    for tidy in WHEN_ORPHANED.values():
+    for tidy in list(WHEN_ORPHANED.values()):
         with suppress(Exception):
             tidy()
     os._exit(0)

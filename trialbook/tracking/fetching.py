@@ -1,224 +1,207 @@
 """Models and runs, back out of MLflow."""
 
 import json
-import logging
 import os
-import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import mlflow
-import pandas as pd
-from mlflow.entities import Run
-from mlflow.exceptions import MlflowException
-from sqlalchemy.exc import SQLAlchemyError
+import yaml
 
 from trialbook.errors import InputError, one_line, without_passwords
-from trialbook.io.cells import listed
-from trialbook.tracking.experiments import all_experiments
-from trialbook.tracking.location import (
-    ARTIFACTS,
-    beside_store,
-    folder_of_store,
-    local_path,
-    sqlite_file,
+from trialbook.tracking.connection import ask
+from trialbook.tracking.location import folder_of_store, local_path, sqlite_file, tracking_uri
+from trialbook.tracking.messages import (
+    KIND_TAG,
+    MODEL_TAG,
+    FindHolder,
+    FindModel,
+    FindModelRecord,
+    FindRun,
+    FoundModel,
+    FoundRun,
+    ListRuns,
+    MetricHistory,
+    ModelRecord,
+    Version,
 )
-from trialbook.tracking.messages import KIND_TAG, MODEL_TAG
-from trialbook.tracking.store import open_client
-from trialbook.tracking.tracker import impatient_mlflow
 from trialbook.versions import check_format
 
 if TYPE_CHECKING:
-    from trialbook.evaluation.difference import LoggedRun
+    from trialbook.evaluation.logged_run import LoggedRun
     from trialbook.models.model import Model
 
 _RUN_REMEDY = "Give a run id that trialbook printed, from the folder or the store that it used."
+_MODEL_REMEDY = "Give the model URI that a run printed, from the folder or the store that it used."
+_STORE_REMEDY = "Check MLFLOW_TRACKING_URI."
+_FOLDS_OF_FORMAT_1 = 5  # at most, in each of its one to three passes
 
 
 @dataclass(frozen=True, eq=False)
 class FetchedModel:
     model: "Model"
+    uri: str  # as given, free of passwords
+    found: FoundModel
     model_id: str | None
     run_id: str | None
     metadata: dict[str, Any]  # of its MLmodel file
 
+    @property
+    def family(self) -> str:
+        """Format 1 did not record it."""
+        members = self.model.members
+        return self.metadata.get("family") or ("blend" if len(members) > 1 else members[0].family)
+
+    @cached_property
+    def record(self) -> ModelRecord:
+        """What the store in use knows of it: nothing, if it was logged in another."""
+        known = ModelRecord(None, [])
+        if self.model_id and _store_exists():
+            query = FindModelRecord(self.model_id, self.run_id)
+            known = ask(query, f"The model {self.uri}", _STORE_REMEDY)
+        if self.found.version and self.found.version not in known.versions:
+            known.versions.append(self.found.version)
+        return known
+
+    @cached_property
+    def run(self) -> "LoggedRun | None":
+        """The run that made it, if the store in use has that."""
+        try:
+            return fetch_run(self.run_id) if self.run_id else None
+        except InputError:
+            return None
+
+    @property
+    def test_metrics(self) -> dict[str, float]:
+        """Format 1 kept them in the run alone."""
+        if "test_metrics" in self.metadata:
+            return self.metadata["test_metrics"]
+        return self.run.metrics if self.run else {}
+
 
 def fetch_model(uri: str) -> FetchedModel:
-    from trialbook.tracking.serving import open_model
+    from trialbook.tracking.opening import open_model
 
-    remedy = "Give the model URI that a run printed, from the folder or the store that it used."
-    in_store = uri.startswith(("models:", "runs:"))
     shown_uri = without_passwords(uri)
-    with asking(f"The model {uri}", remedy, in_store), tempfile.TemporaryDirectory() as scratch:
-        location = _model_location(open_client(), uri) if in_store else uri
-        root = _local(location) or Path(mlflow.artifacts.download_artifacts(uri, dst_path=scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        if os.path.isdir(uri):
+            found = FoundModel(uri, os.path.abspath(uri), None)
+        else:
+            in_store = uri.startswith(("models:", "runs:"))
+            found = ask(FindModel(uri, scratch), f"The model {uri}", _MODEL_REMEDY, in_store)
+        root = Path(found.folder)
         if not (root / "data" / "model" / "model.json").exists():
-            if in_store and (path := local_path(location)) and not path.exists():
-                raise InputError(
-                    f"The files of {shown_uri} are no longer at {path}. If the store has moved, "
-                    f"move its {ARTIFACTS} folder beside the database too."
-                )
-            raise InputError(f"{shown_uri} is not a trialbook model. {remedy}")
-        described = (
-            mlflow.models.Model.load(root) if (root / "MLmodel").exists() else mlflow.models.Model()
-        )
-        return FetchedModel(
-            open_model(root / "data" / "model", shown_uri),
-            described.model_id,
-            described.run_id,
-            described.metadata or {},
-        )
-
-
-def _model_location(client: mlflow.MlflowClient, uri: str) -> str:
-    """Where a logged model's files were recorded; the URI itself if it names no such model."""
-    if match := re.fullmatch(r"runs:/(\w+)/model/?", uri):
-        uri = client.get_run(match[1]).data.tags.get(MODEL_TAG, uri)
-    elif match := re.fullmatch(r"models:/([^/@]+)@([^/]+)", uri):
-        uri = str(client.get_model_version_by_alias(match[1], match[2]).source)
-    elif match := re.fullmatch(r"models:/([^/@]+)/(\d+)", uri):
-        uri = str(client.get_model_version(match[1], match[2]).source)
-    elif match := re.fullmatch(r"models:/([^/@]+)/latest", uri):
-        versions = client.get_registered_model(match[1]).latest_versions
-        uri = max(versions, key=lambda each: int(each.version)).source if versions else uri
-    logged = re.fullmatch(r"models:/(m-\w+)", uri)
-    return client.get_logged_model(logged[1]).artifact_location if logged else uri
-
-
-def _local(location: str) -> Path | None:
-    """The files on this machine: beside the store if they are there, as after a move."""
-    return next(
-        (each for each in (beside_store(location), local_path(location)) if each and each.exists()),
-        None,
+            raise InputError(f"{shown_uri} is not a trialbook model. {_MODEL_REMEDY}")
+        described = _description(root / "MLmodel", shown_uri)
+        model = open_model(root / "data" / "model", shown_uri)
+    return FetchedModel(
+        model,
+        shown_uri,
+        found,
+        described.get("model_id"),
+        described.get("run_id"),
+        described.get("metadata") or {},
     )
 
 
-def find_run(client: mlflow.MlflowClient, given: str) -> Run:
-    """By its id, the first characters of that, or its name."""
-    if re.fullmatch(r"[0-9a-f]{32}", given):
-        return client.get_run(given)
-    search = partial(
-        client.search_runs,
-        [each.experiment_id for each in all_experiments(client)],
-        max_results=100,
-    )
-    found = []
-    if re.fullmatch(r"[0-9a-f]{3,31}", given):
-        found += [
-            run
-            for run in search(f"attributes.run_id LIKE '{given}%'")
-            if run.data.tags.get(KIND_TAG) != "trial"
-        ]
-    pattern = re.sub(r"['\"\\%]", "_", given)
-    named = [
-        run for run in search(f"attributes.run_name LIKE '{pattern}'") if run.info.run_name == given
-    ]
-    if len(found := named or found) == 1:
-        return found[0]
-    if found:
-        raise InputError(
-            f"{given!r} could be any of the runs "
-            f"{listed([run.info.run_id[:8] for run in found], 8)}, the latest first. Give an id."
-        )
-    raise InputError(
-        f"There is no run {given!r}. `trialbook runs` lists their names and ids. {_RUN_REMEDY}"
-    )
+def fetch_holder(name: str, alias: str) -> Version | None:
+    return ask(FindHolder(name, alias), f"The alias {name}@{alias}", _STORE_REMEDY, False)
 
 
-@contextmanager
-def stored_run(given: str) -> Iterator[tuple[Run, dict[str, Any], Path]]:
-    """A finished run, its recipe, and a folder with its stored predictions."""
+def fetch_runs(
+    experiment: str | None, sort: str | None, tags: Mapping[str, str], most: int
+) -> list[dict[str, Any]]:
+    if not _store_exists():
+        return []
+    return ask(ListRuns(experiment, sort, dict(tags), most), "The list of runs", _STORE_REMEDY)
+
+
+def fetch_run(given: str) -> "LoggedRun":
+    """Fetch a finished run by its id, the first characters of that, or its name."""
+    import pandas as pd
+
+    from trialbook.evaluation.logged_run import LoggedRun
     from trialbook.evaluation.prediction_tables import OUT_OF_FOLD_FILE, TEST_FILE
     from trialbook.evaluation.recipe import RECIPE_FILE
 
-    with asking(f"The run {given}", _RUN_REMEDY, True), tempfile.TemporaryDirectory() as scratch:
-        run = find_run(client := open_client(), given)
-        tags = run.data.tags
-        run_id = run.info.run_id
-        if tags.get(KIND_TAG) == "trial":
+    with tempfile.TemporaryDirectory() as scratch:
+        query = FindRun(given, [RECIPE_FILE, TEST_FILE, OUT_OF_FOLD_FILE], scratch)
+        run = ask(query, f"The run {given}", _RUN_REMEDY)
+        _check_has_model(run)
+        folder = Path(run.folder)
+        try:
+            recipe = json.loads((folder / RECIPE_FILE).read_text("utf-8"))
+            check_format(recipe["format"], f"The run {run.run_id}")
+            tables = {
+                name: pd.read_parquet(folder / name)
+                for name in (TEST_FILE, OUT_OF_FOLD_FILE)
+                if (folder / name).exists()
+            }
+        except OSError as error:
             raise InputError(
-                f"The run {run_id} is a trial, which has no model. Rerun its study, "
-                f"{tags['mlflow.parentRunId']}, or give its parameters to `train`."
-            )
-        if MODEL_TAG not in tags:
-            raise InputError(
-                f"The run {run_id} is not a finished trialbook run with a model of its own. "
-                f"{_RUN_REMEDY}"
-            )
-        if not (folder := _local(run.info.artifact_uri)):
-            folder = Path(scratch)
-            present = {each.path for each in client.list_artifacts(run_id)}
-            for name in present & {RECIPE_FILE, TEST_FILE, OUT_OF_FOLD_FILE}:
-                client.download_artifacts(run_id, name, scratch)
-        recipe = json.loads((folder / RECIPE_FILE).read_text("utf-8"))
-        check_format(recipe["format"], f"The run {run_id}")
-        yield run, recipe, folder
+                f"The run {given} cannot be loaded: {one_line(error)}. {_RUN_REMEDY}"
+            ) from None
+    if recipe["format"] == 1:
+        recipe["folds"] = _folds_of_format_1(run.run_id)
+    return LoggedRun(
+        run.run_id,
+        run.name,
+        recipe,
+        run.metrics,
+        tables.get(TEST_FILE),
+        tables.get(OUT_OF_FOLD_FILE),
+        run.tags,
+        run.artifact_uri,
+    )
 
 
-def present_path(path: str | None, run: Run) -> str | None:
-    """A file that the run read, where it is now if it has moved with the store."""
-    artifacts = local_path(run.info.artifact_uri)
-    file = sqlite_file(mlflow.get_tracking_uri())
-    if (
-        not path
-        or os.path.exists(path)
-        or not (file and artifacts and (old := folder_of_store(artifacts)))
-    ):
+def present_path(path: str | None, run: "LoggedRun") -> str | None:
+    """Give a file that the run read, where it is now if it has moved with the store."""
+    artifacts = local_path(run.artifact_uri)
+    file = sqlite_file(tracking_uri())
+    if not path or os.path.exists(path) or not file or not artifacts:
         return path
-    moved = file.parent / os.path.relpath(path, old)
+    old_folder = folder_of_store(artifacts)
+    if not old_folder:
+        return path
+    moved = file.parent / os.path.relpath(path, old_folder)
     return os.path.normpath(moved) if moved.exists() else path
 
 
-def fetch_logged_run(given: str) -> "LoggedRun":
-    from trialbook.evaluation.difference import LoggedRun
-    from trialbook.evaluation.prediction_tables import OUT_OF_FOLD_FILE, TEST_FILE
-
-    with stored_run(given) as (run, recipe, folder):
-        test, folds = (
-            pd.read_parquet(file) if file.exists() else None
-            for file in (folder / TEST_FILE, folder / OUT_OF_FOLD_FILE)
-        )
-        if recipe["format"] == 1 and (
-            history := open_client().get_metric_history(run.info.run_id, "fold_log_loss")
-        ):
-            scores = {
-                each.step: each.value for each in sorted(history, key=lambda each: each.timestamp)
-            }
-            # It did not record the number of folds, but made one, two or three passes of them.
-            passes = next(n for n in (1, 2, 3) if n == 3 or len(scores) <= 5 * n)
-            recipe["folds"] = {
-                "held_share": 1 / max(len(scores) / passes - 1, 1),
-                "scores": {"log_loss": [scores[at] for at in sorted(scores)]},
-            }
-    return LoggedRun(run.info.run_id, run.info.run_name, recipe, run.data.metrics, test, folds)
+def _store_exists() -> bool:
+    file = sqlite_file(tracking_uri())
+    return not file or file.exists()
 
 
-def scores_at_test(fetched: FetchedModel) -> tuple[dict[str, float], str | None]:
-    """A model's test scores, and its id if this store has it."""
-    scores = fetched.metadata.get("test_metrics", {})
-    model_id = None
-    with suppress(InputError), asking("The model's run", "", True):
-        client = open_client()
-        model_id = fetched.model_id and client.get_logged_model(fetched.model_id).model_id
-        scores = scores or client.get_run(str(fetched.run_id)).data.metrics  # format 1
-    return scores, model_id
-
-
-@contextmanager
-def asking(what: str, remedy: str, needs_store: bool) -> Iterator[None]:
-    what = without_passwords(what)
-    file = sqlite_file(mlflow.get_tracking_uri())
-    if needs_store and file and not file.exists():
-        raise InputError(f"{what} cannot be found: there is no store at {file}. {remedy}")
+def _description(file: Path, uri: str) -> dict[str, Any]:
+    if not file.exists():
+        return {}
     try:
-        with impatient_mlflow():
-            logging.getLogger("mlflow").setLevel(logging.CRITICAL)
-            yield
-    except (MlflowException, OSError, SQLAlchemyError) as error:
-        reason = one_line(error)[:300].rstrip(".")
-        raise InputError(f"{what} cannot be loaded: {reason}. {remedy}") from None
+        return dict(yaml.safe_load(file.read_bytes()))
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise InputError(f"The model {uri} is damaged in {file.name}. Copy it again.") from None
+
+
+def _check_has_model(run: FoundRun) -> None:
+    if run.tags.get(KIND_TAG) == "trial":
+        raise InputError(
+            f"The run {run.run_id} is a trial, which has no model. Rerun its study, "
+            f"{run.tags['mlflow.parentRunId']}, or give its parameters to `train`."
+        )
+    if MODEL_TAG not in run.tags:
+        raise InputError(
+            f"The run {run.run_id} is not a finished trialbook run with a model of its own. "
+            f"{_RUN_REMEDY}"
+        )
+
+
+def _folds_of_format_1(run_id: str) -> dict[str, Any] | None:
+    """That format logged the folds' losses as a curve, and not how many folds a pass had."""
+    losses = ask(MetricHistory(run_id, "fold_log_loss"), f"The run {run_id}", _RUN_REMEDY)
+    if not losses:
+        return None
+    passes = min(-(-len(losses) // _FOLDS_OF_FORMAT_1), 3)
+    return {"held_share": 1 / max(len(losses) / passes - 1, 1), "scores": {"log_loss": losses}}

@@ -1,79 +1,89 @@
 """The user's own runs: those that a command made, without the trials and families beneath them."""
 
 import re
-from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
 from itertools import islice
 from typing import Any
 
-import mlflow
+from mlflow import MlflowClient
 from mlflow.entities import Run
 
 from trialbook.errors import InputError, choices_for
 from trialbook.tracking.experiments import all_experiments, pages
-from trialbook.tracking.fetching import asking
 from trialbook.tracking.location import sqlite_file
-from trialbook.tracking.messages import KEY_TAG, KIND_TAG, NOTE_TAG
-from trialbook.tracking.store import analyze_if_large, open_client
+from trialbook.tracking.messages import BETTER_TAG, KEY_TAG, KIND_TAG, NOTE_TAG, ListRuns
+from trialbook.tracking.store import analyze_if_large
 
-_LOWER_IS_BETTER = re.compile("_loss|rmse|mae|rmsle|cost|seconds")
+# For the figures that are no metric, and for the runs from before metrics had their `BETTER_TAG`.
+_LOSSES = re.compile("loss|rmse|mae|rmsle|cost|seconds|error|deviance|set_size|failed")
 _UNUSUAL = re.compile("[^A-Za-z0-9 ]")
+_LARGEST_PAGE = 1000
 
 
-def list_runs(
-    experiment: str | None, sort: str | None, tags: Mapping[str, str], most: int
-) -> list[dict[str, Any]]:
-    """The latest first, or with `sort`, the best first."""
-    file = sqlite_file(mlflow.get_tracking_uri())
-    if file and not file.exists():
-        return []
-    with asking("The list of runs", "Check MLFLOW_TRACKING_URI.", True):
-        client = open_client()
-        if file and sort:
+def list_runs(client: MlflowClient, query: ListRuns) -> list[dict[str, Any]]:
+    experiments = _experiment_ids(client, query.experiment)
+    order = ["attributes.start_time DESC"]
+    if query.sort:
+        file = sqlite_file(client.tracking_uri)
+        if file:
             analyze_if_large(file)
-        known = {each.name: each.experiment_id for each in all_experiments(client)}
-        if experiment is not None and experiment not in known:
-            raise InputError(
-                f"There is no experiment {experiment!r}. {choices_for(experiment, known)}"
-            )
-        chosen = [
-            each
-            for name, each in known.items()
-            if experiment in (None, re.sub(r"( \(moved\))+$", "", name), name)
-        ]
+        direction = "ASC" if _lower_is_better(client, experiments, query.sort) else "DESC"
+        order.insert(0, f"metrics.`{query.sort}` {direction}")
+    conditions = [f"tags.`{KIND_TAG}` != 'trial'"]
+    for key, value in query.tags.items():
         # A value's quotes and wildcards match any character here, and are checked below.
-        loosely_equal = [
-            f"tags.`{key}` LIKE '{_UNUSUAL.sub('_', value)}'" for key, value in tags.items()
-        ]
-        query = " and ".join([f"tags.`{KIND_TAG}` != 'trial'", *loosely_equal])
-        direction = (
-            "ASC" if sort and _LOWER_IS_BETTER.search(sort) and "neg_" not in sort else "DESC"
+        conditions.append(f"tags.`{key}` LIKE '{_UNUSUAL.sub('_', value)}'")
+    search = partial(
+        client.search_runs,
+        experiments,
+        " and ".join(conditions),
+        max_results=min(query.most, _LARGEST_PAGE),
+        order_by=order,
+    )
+    own = (run for run in pages(search) if _is_top_run(run))
+    tagged = (run for run in own if query.tags.items() <= run.data.tags.items())
+    return [_described(run) for run in islice(tagged, query.most)]
+
+
+def _experiment_ids(client: MlflowClient, wanted: str | None) -> list[str]:
+    """Give all experiments, or the one wanted with its successors in a moved store."""
+    known = {experiment.name: experiment.experiment_id for experiment in all_experiments(client)}
+    if wanted is None:
+        return list(known.values())
+    if wanted not in known:
+        raise InputError(f"There is no experiment {wanted!r}. {choices_for(wanted, known)}")
+    return [known[name] for name in known if wanted in (name, re.sub(r"( \(moved\))+$", "", name))]
+
+
+def _lower_is_better(client: MlflowClient, experiments: list[str], key: str) -> bool:
+    """Ask the latest run that recorded the direction of the key's metric."""
+    metric = key.partition("_")[2]
+    for name in dict.fromkeys([metric, re.sub("_(low|high)$", "", metric)]):
+        tag = f"{BETTER_TAG}.{name}"
+        recorded = (
+            client.search_runs(experiments, f"tags.`{tag}` != ''", max_results=1) if name else []
         )
-        order = [*([f"metrics.`{sort}` {direction}"] if sort else []), "attributes.start_time DESC"]
-        found = pages(
-            partial(client.search_runs, chosen, query, max_results=min(most, 1000), order_by=order)
-        )
-        own = (
-            run
-            for run in found
-            if "/" not in run.data.tags.get(KEY_TAG, "") and tags.items() <= run.data.tags.items()
-        )
-        return [_described(run) for run in islice(own, most)]
+        if recorded:
+            return recorded[0].data.tags[tag] == "lower"
+    return bool(_LOSSES.search(key)) and "neg_" not in key
+
+
+def _is_top_run(run: Run) -> bool:
+    return "/" not in run.data.tags.get(KEY_TAG, "")
 
 
 def _described(run: Run) -> dict[str, Any]:
     tags = run.data.tags
     datasets = run.inputs.dataset_inputs if run.inputs else []
+    started = datetime.fromtimestamp(run.info.start_time / 1000).astimezone()
     return {
         "run_id": run.info.run_id,
         "name": run.info.run_name,
         "kind": tags[KIND_TAG],
         "family": tags.get("best.family") or run.data.params.get("family"),
         "table": datasets[0].dataset.name if datasets else None,
-        "started": datetime.fromtimestamp(run.info.start_time / 1000)
-        .astimezone()
-        .isoformat(timespec="seconds"),
-        "metrics": run.data.metrics,
+        "started": started.isoformat(timespec="seconds"),
+        "metrics": dict(run.data.metrics),
         "note": tags.get(NOTE_TAG),
     }

@@ -4,26 +4,22 @@ import os
 import re
 import shlex
 import sys
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import unquote, urlparse
+from urllib.parse import quote, unquote, urlparse
 
 from trialbook.errors import without_passwords
+from trialbook.tracking.launcher import launcher
 
 _DEFAULT_FILE = "mlflow.db"
+_DEFAULT_SERVER = "http://127.0.0.1:5000"  # where `mlflow ui` listens
 ARTIFACTS = "mlruns"  # the folder of a local store's artifacts
-
-
-class Launcher(NamedTuple):
-    folder: Path
-    command: list[str]
 
 
 def tracking_uri() -> str:
     if "mlflow" in sys.modules:
         return sys.modules["mlflow"].get_tracking_uri()
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path(_DEFAULT_FILE).absolute()}"
+    default = f"sqlite:///{quote(str(Path(_DEFAULT_FILE).absolute()))}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or default
 
 
 def sqlite_file(uri: str) -> Path | None:
@@ -37,66 +33,68 @@ def is_remote(uri: str) -> bool:
 
 
 def studies_folder() -> Path:
-    """Beside a store on this machine, or else in the folder that the user works in."""
+    """Studies lie beside a store on this machine, or else in the folder that the user works in."""
     file = sqlite_file(tracking_uri())
-    return (file.parent if file else callers_folder()) / "optuna-studies"
-
-
-def launcher() -> Launcher | None:
-    """The process that runs the project in the working folder through MLflow, if there is one."""
-    run_id = os.environ.get("MLFLOW_RUN_ID")
-    if not run_id or not Path("MLproject").exists():
-        return None
-    import psutil
-
-    with suppress(psutil.Error):
-        for process in psutil.Process().parents():
-            if process.environ().get("MLFLOW_RUN_ID") != run_id:
-                return Launcher(Path(process.cwd()), process.cmdline())
-    return None
+    folder = file.parent if file else callers_folder()
+    return folder / "optuna-studies"
 
 
 def callers_folder() -> Path:
-    """The working folder; under `mlflow run`, which moves to the project's, its caller's."""
-    return found.folder if (found := launcher()) else Path.cwd()
+    """Give the working folder; under `mlflow run`, which moves to the project's, its caller's."""
+    found = launcher()
+    return found.folder if found else Path.cwd()
 
 
 def run_link(experiment_id: str, run_id: str) -> str:
-    """On the server, or where `ui_command` listens."""
+    """Give the run's page on the server, or where `ui_command` listens."""
     uri = tracking_uri()
-    server = (
-        re.sub(r"://[^/]*@", "://", uri).rstrip("/")
-        if uri.startswith("http")
-        else "http://127.0.0.1:5000"
-    )
+    server = _DEFAULT_SERVER
+    if uri.startswith("http"):
+        server = re.sub(r"://[^/]*@", "://", uri).rstrip("/")
     return f"{server}/#/experiments/{experiment_id}/runs/{run_id}"
 
 
+def artifact_location(folder: Path) -> str:
+    """MLflow reads even a plain path as a URL, so one with `%`, `?` or `#` is given as a URL."""
+    return folder.as_uri() if re.search("[%?#]", str(folder)) else str(folder)
+
+
+def local_path(location: str) -> Path | None:
+    """Give the folder that MLflow takes an artifact location for, if it is on this machine."""
+    if location.startswith("file:"):
+        return Path(unquote(urlparse(location).path))
+    return Path(unquote(location)) if location.startswith("/") else None
+
+
 def beside_store(location: str) -> Path | None:
-    """Where artifacts that were recorded elsewhere would lie beside a local store. MLflow records
-    absolute paths, so they still name the old place after its folder is moved or copied."""
+    """Say where artifacts that were recorded elsewhere would lie beside a local store.
+
+    MLflow records absolute paths, which still name the old place after a move or a copy.
+    """
     file = sqlite_file(tracking_uri())
     path = local_path(location)
-    if (
-        not (file and path and (root := folder_of_store(path)))
-        or root.resolve() == file.parent.resolve()
-    ):
+    if not file or not path:
+        return None
+    root = folder_of_store(path)
+    if not root or root.resolve() == file.parent.resolve():
         return None
     return file.parent / path.relative_to(root)
 
 
-def local_path(location: str) -> Path | None:
-    if location.startswith("file:"):
-        return Path(unquote(urlparse(location).path))
-    return Path(location) if location.startswith("/") else None
+def local_folder(location: str) -> Path | None:
+    """Find the artifacts on this machine: beside the store if they are there, as after a move."""
+    for folder in (beside_store(location), local_path(location)):
+        if folder and folder.exists():
+            return folder
+    return None
 
 
 def folder_of_store(artifacts: Path) -> Path | None:
-    return next((each.parent for each in artifacts.parents if each.name == ARTIFACTS), None)
+    return next((folder.parent for folder in artifacts.parents if folder.name == ARTIFACTS), None)
 
 
 def ui_command() -> str:
-    """The command that shows the runs; empty where a server does."""
+    """Give the command that shows the runs, or nothing where a server does."""
     uri = tracking_uri()
     if uri.startswith("http"):
         return ""

@@ -1,4 +1,8 @@
-"""What is to be logged, as messages that cross to the process that talks to MLflow."""
+"""What is to be logged or looked up, as messages to the process that talks to MLflow.
+
+That process may run on the launcher's Python, so messages and replies hold plain values only, and
+the modules that handle them need nothing but Python 3.10, MLflow and psutil.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -10,6 +14,7 @@ KIND_TAG = "trialbook.kind"
 MODEL_TAG = "trialbook.model_uri"
 NOTE_TAG = "trialbook.note"
 TEST_ROWS_TAG = "trialbook.test_rows"
+BETTER_TAG = "trialbook.better"  # followed by a metric's name: whether `lower` or `higher` is
 DESCRIPTION_TAG = "mlflow.note.content"
 
 Reply = TypeVar("Reply")
@@ -19,12 +24,31 @@ class Message(Generic[Reply]):
     """Something for the `Recorder` to do."""
 
 
+class Query(Message[Reply]):
+    """A question to the store, which changes nothing there."""
+
+
+class StoreError(Exception):
+    """A call to the store failed. It holds the reason, and whether the store may be away."""
+
+
 @dataclass
 class RunData:
     params: dict[str, Any] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     curves: dict[str, dict[int, float]] = field(default_factory=dict)
     tags: dict[str, Any] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """It is pickled without NumPy's types or the user's, which the other side may lack."""
+        params = {name: str(value) for name, value in self.params.items()}
+        metrics = {name: float(value) for name, value in self.metrics.items()}
+        curves = {
+            name: {int(step): float(value) for step, value in curve.items()}
+            for name, curve in self.curves.items()
+        }
+        tags = {name: str(value) for name, value in self.tags.items()}
+        return RunData, (params, metrics, curves, tags)
 
 
 @dataclass
@@ -82,7 +106,9 @@ class SavedModel:
     requirements: list[str]
     metadata: dict[str, Any]
     fingerprint: str  # a run that already has a model with this fingerprint keeps it
-    params: dict[str, Any] = field(default_factory=dict)
+    params: dict[str, str]
+    outputs: dict[str, str]  # the answers' columns, with their types in JSON's terms
+    python: str  # the version that fitted it
 
 
 @dataclass
@@ -104,14 +130,40 @@ class LogResult(Message[Logged]):
     model: SavedModel | None  # None where the run evaluates one that is logged already
 
 
-@dataclass
-class Register(Message[str]):
-    """Its reply is the new version's URI."""
+class Version(NamedTuple):
+    """A version of a registered model."""
 
-    key: str
-    model_uri: str
-    name: str  # NAME or NAME@ALIAS
+    name: str
+    number: str
+
+    @property
+    def uri(self) -> str:
+        return f"models:/{self.name}/{self.number}"
+
+
+@dataclass
+class Register(Message[Version]):
+    """Add a model to the registry, unless it is there under this name already."""
+
+    name: str
+    source: str  # a logged model's URI, or where a model's files are
+    run_id: str | None  # that made the model
     description: str
+
+
+@dataclass
+class MoveAlias(Message[bool]):
+    """Move an alias if it is still with `holder`. The reply says whether it was."""
+
+    alias: str
+    version: Version
+    holder: Version | None
+
+
+@dataclass
+class TagVersions(Message[None]):
+    versions: list[Version]
+    tags: dict[str, str]
 
 
 @dataclass
@@ -126,3 +178,68 @@ class CloseRun(Message[None]):
 @dataclass
 class Close(Message[None]):
     status: str | None  # for the runs that are still open
+
+
+@dataclass
+class FindHolder(Query[Version | None]):
+    name: str
+    alias: str
+
+
+class FoundModel(NamedTuple):
+    folder: str  # on this machine
+    location: str  # as the store records it
+    version: Version | None  # if the URI named one
+
+
+@dataclass
+class FindModel(Query[FoundModel]):
+    uri: str
+    scratch: str  # a folder for a download
+
+
+class ModelRecord(NamedTuple):
+    """What this store knows of a model."""
+
+    model_id: str | None  # None if it was logged elsewhere, or deleted
+    versions: list[Version]
+
+
+@dataclass
+class FindModelRecord(Query[ModelRecord]):
+    model_id: str | None
+    run_id: str | None
+
+
+class FoundRun(NamedTuple):
+    run_id: str
+    name: str
+    tags: dict[str, str]
+    metrics: dict[str, float]
+    artifact_uri: str
+    folder: str  # on this machine
+
+
+@dataclass
+class FindRun(Query[FoundRun]):
+    given: str  # an id, its first characters, or a name
+    files: list[str]  # to download, where the artifacts are not on this machine
+    scratch: str
+
+
+@dataclass
+class MetricHistory(Query[list[float]]):
+    """The reply has the latest value of each step, in the steps' order."""
+
+    run_id: str
+    metric: str
+
+
+@dataclass
+class ListRuns(Query[list[dict[str, Any]]]):
+    """The latest runs come first, or with `sort` the best."""
+
+    experiment: str | None
+    sort: str | None
+    tags: dict[str, str]
+    most: int

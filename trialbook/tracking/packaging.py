@@ -1,5 +1,7 @@
 """A saved model → an MLflow model that serves with nothing but its own requirements."""
 
+import platform
+import re
 import shutil
 import tempfile
 import zipfile
@@ -9,75 +11,84 @@ from io import BytesIO
 from pathlib import Path
 
 import mlflow
-from mlflow.entities import LoggedModelOutput
-from mlflow.exceptions import MlflowException
+from mlflow.entities import LoggedModelOutput, RunInfo
 from mlflow.models import Model, ModelSignature
-from mlflow.types import ParamSchema, ParamSpec
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 import trialbook
+from trialbook.runtime.background import finishing_if_orphaned
 from trialbook.tracking import trialbook_model
 from trialbook.tracking.batch import as_strings
-from trialbook.tracking.messages import Register, SavedModel
+from trialbook.tracking.messages import SavedModel
+
+_MLFLOW_TYPES = {"number": "double", "integer": "long", "boolean": "boolean", "string": "string"}
 
 
-def log_model(client: mlflow.MlflowClient, experiment: str, run_id: str, model: SavedModel) -> str:
-    """Gives the logged model's id. Its name is `model`, which `runs:/RUN_ID/model` looks for.
+def log_model(client: mlflow.MlflowClient, run: RunInfo, model: SavedModel) -> str:
+    """Log a model whole or not at all, and give its id.
 
-    Its signature has no inputs: MLflow would refuse whole numbers for a column of floats, an
-    empty column and more. The model checks its input itself, and `schema.json` lists the columns.
+    Its name is `model`, which `runs:/RUN_ID/model` looks for.
     """
     params = as_strings(model.params)
-    logged = client.create_logged_model(
-        experiment, "model", run_id, params=params, model_type=params.get("family")
-    )
-    signature = ModelSignature(
-        params=ParamSchema([ParamSpec("explain", "long", 0), ParamSpec("top", "string", "")])
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        code = Path(scratch, "trialbook.zip")
-        folder = Path(scratch, "model")
-        code.write_bytes(_source())
-        mlflow.pyfunc.save_model(
-            folder,
-            loader_module="trialbook_model",
-            data_path=model.folder,
-            code_paths=[trialbook_model.__file__, str(code)],
-            pip_requirements=model.requirements,
-            metadata=model.metadata,
-            mlflow_model=Model(run_id=run_id, signature=signature, model_id=logged.model_id),
-        )
-        for file in Path(model.folder).parent.glob("*.json"):  # the schema and the example
-            shutil.copy(file, folder)
-        client.log_model_artifacts(logged.model_id, str(folder))
-    client.finalize_logged_model(logged.model_id, "READY")
-    client.log_outputs(run_id, [LoggedModelOutput(logged.model_id, 0)])
-    return logged.model_id
+    with finishing_if_orphaned(), tempfile.TemporaryDirectory() as scratch:
+        model_id = client.create_logged_model(
+            run.experiment_id, "model", run.run_id, params=params, model_type=params.get("family")
+        ).model_id
+        try:
+            folder = _packaged(model, Path(scratch), run.run_id, model_id)
+            client.log_model_artifacts(model_id, str(folder))
+            client.finalize_logged_model(model_id, "READY")
+        except Exception:
+            with suppress(Exception):
+                client.delete_logged_model(model_id)
+            raise
+        client.log_outputs(run.run_id, [LoggedModelOutput(model_id, 0)])
+    return model_id
 
 
-def register(client: mlflow.MlflowClient, run_id: str, message: Register) -> str:
-    (name, _, alias) = message.name.partition("@")
-    model_uri = message.model_uri
-    description = message.description[:5000]
-    with suppress(MlflowException):  # it exists; any other trouble shows in the next call
-        client.create_registered_model(
-            name,
-            description=(
-                "Made by trialbook. Each version's description has its verdict, and how to load it."
-            ),
-        )
-    earlier = client.search_model_versions(f"run_id = '{run_id}'")
-    same = [each for each in earlier if each.name == name and each.source == model_uri]
-    model_id = model_uri.removeprefix("models:/")
-    version = (
-        same[0]
-        if same
-        else client.create_model_version(
-            name, model_uri, run_id, description=description, model_id=model_id
-        )
+def discard_unfinished_models(client: mlflow.MlflowClient, run: RunInfo) -> None:
+    """Delete the models without files that a killed run has left."""
+    query = f"source_run_id = '{run.run_id}'"
+    for model in client.search_logged_models([run.experiment_id], query):
+        if model.status != "READY":
+            client.delete_logged_model(model.model_id)
+
+
+def _packaged(model: SavedModel, scratch: Path, run_id: str, model_id: str) -> Path:
+    code = scratch / "trialbook.zip"
+    code.write_bytes(_source())
+    folder = scratch / "model"
+    mlflow.pyfunc.save_model(
+        folder,
+        loader_module="trialbook_model",
+        data_path=model.folder,
+        code_paths=[trialbook_model.__file__, str(code)],
+        pip_requirements=model.requirements,
+        metadata=model.metadata,
+        mlflow_model=Model(run_id=run_id, signature=_signature(model), model_id=model_id),
     )
-    if alias:
-        client.set_registered_model_alias(name, alias, version.version)
-    return f"models:/{name}/{version.version}"
+    for file in Path(model.folder).parent.glob("*.json"):  # the schema and the example
+        shutil.copy(file, folder)
+    if model.python != platform.python_version():
+        _name_python(folder, model.python)
+    return folder
+
+
+def _signature(model: SavedModel) -> ModelSignature:
+    """It has no inputs: MLflow would refuse whole numbers for a column of floats, an empty column
+    and more. The model checks its input itself, and `schema.json` lists the columns."""
+    outputs = [ColSpec(_MLFLOW_TYPES[kind], name) for name, kind in model.outputs.items()]
+    params = [ParamSpec("explain", "long", 0), ParamSpec("top", "string", "")]
+    return ModelSignature(outputs=Schema(outputs), params=ParamSchema(params))
+
+
+def _name_python(folder: Path, version: str) -> None:
+    """MLflow names the Python that it runs on, and the model needs the one that fitted it."""
+    own = re.escape(platform.python_version())
+    for name in ("MLmodel", "conda.yaml", "python_env.yaml"):
+        text = (folder / name).read_text("utf-8")
+        text = re.sub(rf"\b(python(?:_version)?(?:: |=)){own}\b", rf"\g<1>{version}", text)
+        (folder / name).write_text(text, "utf-8")
 
 
 @cache

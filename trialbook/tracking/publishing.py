@@ -4,6 +4,7 @@ import errno
 import hashlib
 import json
 import math
+import platform
 import shutil
 import tempfile
 import time
@@ -31,6 +32,7 @@ from trialbook.models.saved import save_model
 from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE, example_request, schema_of
 from trialbook.reporting.drawing_process import DrawingProcess
 from trialbook.reporting.run_report import RunReport
+from trialbook.tracking.fetching import fetch_holder
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import run_link, ui_command
 from trialbook.tracking.messages import (
@@ -40,6 +42,7 @@ from trialbook.tracking.messages import (
     Logged,
     LogResult,
     LogTrials,
+    MoveAlias,
     Opened,
     OpenRun,
     Register,
@@ -176,9 +179,11 @@ class Publisher:
             write_report(report, run.folder)
         about_model = model_description(report) if logged.model_uri else None
         if register and settings.register and about_model:
-            report.registered = tracker.result(
-                tracker.send(Register(key, report.model_uri, settings.register, about_model))
-            )
+            name, _, alias = settings.register.partition("@")
+            version = tracker.call(Register(name, report.model_uri, opened.run_id, about_model))
+            while alias and not tracker.call(MoveAlias(alias, version, fetch_holder(name, alias))):
+                pass
+            report.registered = version.uri
         note = None if report.within_comparison else settings.note
         tracker.send(
             CloseRun(
@@ -248,8 +253,15 @@ class Publisher:
         }
         identity = [recipe_of(evaluated), report.study and report.study.counts]
         fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
+        params = model_params(report) | self._common
         return SavedModel(
-            str(folder), needs, metadata, fingerprint, model_params(report) | self._common
+            str(folder),
+            needs,
+            json.loads(json.dumps(metadata)),
+            fingerprint,
+            {name: str(value) for name, value in params.items()},
+            {output["name"]: output["type"] for output in schema_of(model)["outputs"]},
+            platform.python_version(),
         )
 
 

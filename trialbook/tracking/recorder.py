@@ -19,7 +19,8 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME
 
 from trialbook.errors import InputError, Notice, root_reason
 from trialbook.runtime.background import WHEN_ORPHANED
-from trialbook.tracking.batch import as_batch, as_strings
+from trialbook.tracking import registry
+from trialbook.tracking.batch import LONGEST_TEXT, as_batch, as_strings
 from trialbook.tracking.experiments import (
     all_experiments,
     experiment_of_environment,
@@ -39,19 +40,25 @@ from trialbook.tracking.messages import (
     LogResult,
     LogTrials,
     Message,
+    MoveAlias,
     Opened,
     OpenRun,
     Register,
     RunData,
+    StoreError,
+    TagVersions,
+    Version,
 )
-from trialbook.tracking.packaging import log_model, register
+from trialbook.tracking.packaging import discard_unfinished_models, log_model
 from trialbook.tracking.store import open_client
-from trialbook.tracking.tracker import StoreError
 from trialbook.tracking.trial_runs import TrialRuns
 
 _FINGERPRINT_TAG = "trialbook.fingerprint"
 _PROCESS_TAG = "trialbook.process"
 _MANY_RUNS = 10  # on the same test rows
+_MOST_SEARCHED = 100
+_LAUNCHER_SECONDS = 10  # for which `mlflow run` is awaited after Ctrl-C
+_STUDY_KINDS = ("study", "compare")  # whose killed runs are left for their resume to end
 _WORTH_WAITING = (408, 429)  # of the statuses below 500
 
 _RECORDERS: dict[str, "Recorder"] = {}
@@ -78,7 +85,7 @@ def dispatch(name: str, message: Message, again: bool) -> Any:
 def keep_killed(run_id: str, launcher: int) -> None:
     """Once we have ended, `mlflow run` marks its run as failed, whatever we marked it as."""
     client = open_client()
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + _LAUNCHER_SECONDS
     waiting = True
     while waiting:
         waiting = psutil.pid_exists(launcher) and time.monotonic() < deadline
@@ -131,35 +138,24 @@ class Recorder:
         tags = opening.content.tags | {KEY_TAG: opening.key, MLFLOW_RUN_NAME: opening.name}
         if not parent:
             self._end_abandoned_runs()
-            if tags[KIND_TAG] in ("train", "evaluate"):  # a study's runs are ended by its resume
+            if tags[KIND_TAG] not in _STUDY_KINDS:
                 tags[_PROCESS_TAG] = _process(os.getpid())
                 WHEN_ORPHANED[opening.key] = lambda: self._close(Close("KILLED"))
         run = self._find(opening.key, parent) if opening.resumed or self.again else None
         if run:
-            self._client.update_run(run.info.run_id, status="RUNNING")
+            self._resume(run.info.run_id, is_top=not parent)
             if not tags.get("trialbook.named"):  # it keeps the name that it was given
                 del tags[MLFLOW_RUN_NAME]
-            if self._launched and not parent and self._launched != run.info.run_id:
-                note = f"This call resumed the study in run {run.info.run_id}."
-                self._client.set_tag(self._launched, DESCRIPTION_TAG, note)
-                self._client.set_terminated(self._launched)  # no resume would find it to end it
-                _LAUNCHED_RUNS_TAKEN.add(self._launched)
         elif self._launched and not parent:
             run = self._launched_run(self._launched)
         else:
-            above = parent.id if parent else self._nesting
-            known = self._tags | tags | ({MLFLOW_PARENT_RUN_ID: above} if above else {})
-            experiment, warnings = (parent.experiment, []) if parent else self._experiment()
-            run = self._client.create_run(experiment, tags=as_strings(known), run_name=opening.name)
+            run, warnings = self._create_run(opening.name, tags, parent)
         dataset = _dataset(**opening.dataset)
         opened = _ActiveRun(run.info, dict(run.data.params), dataset, opening.evaluates)
         self._runs[opening.key] = opened
         self._write(opened, RunData(opening.content.params, tags=tags))
-        context = [
-            InputTag(
-                "mlflow.data.context", "evaluation" if tags[KIND_TAG] == "evaluate" else "training"
-            )
-        ]
+        purpose = "evaluation" if tags[KIND_TAG] in ("evaluate", "promote") else "training"
+        context = [InputTag("mlflow.data.context", purpose)]
         models = [LoggedModelInput(opening.evaluates)] if opening.evaluates else None
         self._client.log_inputs(opened.id, [DatasetInput(dataset, context)], models)
         return Opened(opened.id, opened.experiment, warnings + self._reuse(tags.get(TEST_ROWS_TAG)))
@@ -184,25 +180,33 @@ class Recorder:
         stale = [name for name in params if run.params.get(name, params[name]) != params[name]]
         if tags.get(_FINGERPRINT_TAG) == model.fingerprint:
             return Logged(tags[MODEL_TAG], stale)
-        run.model_id = log_model(self._client, run.experiment, run.id, model)
+        run.model_id = log_model(self._client, run.info, model)
         uri = f"models:/{run.model_id}"
         self._write(run, message.data)
         self._write(run, RunData(tags={MODEL_TAG: uri, _FINGERPRINT_TAG: model.fingerprint}))
         return Logged(uri, stale if MODEL_TAG in tags else [])
 
     @handle.register
-    def _register(self, message: Register) -> str:
-        return register(self._client, self._runs[message.key].id, message)
+    def _register(self, message: Register) -> Version:
+        return registry.register(self._client, message)
+
+    @handle.register
+    def _move_alias(self, message: MoveAlias) -> bool:
+        return registry.move_alias(self._client, message)
+
+    @handle.register
+    def _tag_versions(self, message: TagVersions) -> None:
+        registry.tag_versions(self._client, message)
 
     @handle.register
     def _close_run(self, message: CloseRun) -> None:
         run = self._runs[message.key]
         if message.folder:
             self._client.log_artifacts(run.id, message.folder)
-        self._client.set_tag(run.id, DESCRIPTION_TAG, message.description[:5000])
+        self._client.set_tag(run.id, DESCRIPTION_TAG, message.description[:LONGEST_TEXT])
         if run.model_id and message.model_description:
             self._client.set_logged_model_tags(
-                run.model_id, {DESCRIPTION_TAG: message.model_description[:5000]}
+                run.model_id, {DESCRIPTION_TAG: message.model_description[:LONGEST_TEXT]}
             )
         self._end(run, message.status)
         WHEN_ORPHANED.pop(message.key, None)
@@ -214,6 +218,28 @@ class Recorder:
             if message.status and not run.closed:
                 self._end(run, message.status)
 
+    def _create_run(
+        self, name: str, tags: dict[str, Any], parent: _ActiveRun | None
+    ) -> tuple[Run, list[Notice]]:
+        tags = self._tags | tags
+        warnings: list[Notice] = []
+        if parent:
+            tags[MLFLOW_PARENT_RUN_ID] = parent.id
+            experiment = parent.experiment
+        else:
+            experiment, warnings = self._experiment()
+            if self._nesting:
+                tags[MLFLOW_PARENT_RUN_ID] = self._nesting
+        return self._client.create_run(experiment, tags=as_strings(tags), run_name=name), warnings
+
+    def _resume(self, run_id: str, is_top: bool) -> None:
+        self._client.update_run(run_id, status="RUNNING")
+        if is_top and self._launched and self._launched != run_id:
+            note = f"This call resumed the study in run {run_id}."
+            self._client.set_tag(self._launched, DESCRIPTION_TAG, note)
+            self._client.set_terminated(self._launched)  # no resume would find it to end it
+            _LAUNCHED_RUNS_TAKEN.add(self._launched)
+
     def _launched_run(self, run_id: str) -> Run:
         run = self._client.get_run(run_id)
         experiment = self._client.get_experiment(run.info.experiment_id)
@@ -221,7 +247,8 @@ class Recorder:
             raise InputError(
                 "Under `mlflow run`, choose the experiment with `mlflow run --experiment-name`."
             )
-        if old := moved_from(self._client, experiment):
+        old = moved_from(self._client, experiment)
+        if old:
             raise InputError(
                 f"This store was moved or copied from {old}, where MLflow would still write the "
                 f"files of the experiment {experiment.name!r}. Give `mlflow run` a new "
@@ -238,51 +265,43 @@ class Recorder:
         )
 
     def _search(self, query: str, most: int) -> list[Run]:
-        return self._client.search_runs(
-            [each.experiment_id for each in self._experiments], query, max_results=most
-        )
+        ids = [experiment.experiment_id for experiment in self._experiments]
+        return self._client.search_runs(ids, query, max_results=most)
 
     def _find(self, key: str, parent: _ActiveRun | None) -> Run | None:
         """A run whose files would go to the folder that the store came from is left behind."""
         query = f"tags.`{KEY_TAG}` = '{key}'"
         if parent:
             query += f" and tags.`{MLFLOW_PARENT_RUN_ID}` = '{parent.id}'"
-            return next(
-                iter(self._client.search_runs([parent.experiment], query, max_results=1)), None
-            )
+            runs = self._client.search_runs([parent.experiment], query, max_results=1)
+            return runs[0] if runs else None
         self._experiments = all_experiments(self._client)
-        runs = self._search(query, 10)
-        return next(
-            (
-                run
-                for run in runs
-                if not moved_from(self._client, self._client.get_experiment(run.info.experiment_id))
-            ),
-            None,
-        )
+        for run in self._search(query, _MOST_SEARCHED):
+            if not moved_from(self._client, self._client.get_experiment(run.info.experiment_id)):
+                return run
+        return None
 
     def _end_abandoned_runs(self) -> None:
-        """Those whose process, on this machine, was killed."""
+        """End the runs whose process, on this machine, was killed."""
         query = f"attributes.status = 'RUNNING' and tags.`{_PROCESS_TAG}` LIKE '{_machine()} %'"
-        for run in self._search(query, 100):
-            if (process := run.data.tags[_PROCESS_TAG]) != _process(int(process.split()[1])):
+        for run in self._search(query, _MOST_SEARCHED):
+            process = run.data.tags[_PROCESS_TAG]
+            if process != _process(int(process.split()[1])):
+                discard_unfinished_models(self._client, run.info)
                 self._client.set_terminated(run.info.run_id, "KILLED")
 
     def _reuse(self, test_rows: str | None) -> list[Notice]:
-        runs = (
-            self._search(
-                f"tags.`{TEST_ROWS_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'",
-                _MANY_RUNS - 1,
-            )
-            if test_rows
-            else []
-        )
+        if not test_rows:
+            return []
+        query = f"tags.`{TEST_ROWS_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'"
+        if len(self._search(query, _MANY_RUNS - 1)) < _MANY_RUNS - 1:
+            return []
         message = (
             f"At least {_MANY_RUNS} runs have now been scored on these same test rows. Picking "
             "among them by test score spends those rows, and flatters the winner. Choose by the "
             "cv_ scores or with `trialbook diff`, and confirm on new rows."
         )
-        return [Notice("test_rows_reused", None, message)] if len(runs) == _MANY_RUNS - 1 else []
+        return [Notice("test_rows_reused", None, message)]
 
     def _end(self, run: _ActiveRun, status: str) -> None:
         self._client.set_terminated(run.id, status)
@@ -293,16 +312,15 @@ class Recorder:
 
     def _write(self, run: _ActiveRun, content: RunData) -> None:
         """MLflow refuses a second value for a parameter, even `1.0` after `1`: the first stays."""
-        params = {k: v for k, v in as_strings(content.params).items() if k not in run.params}
-        link = (
-            {
+        given = as_strings(content.params)
+        params = {name: value for name, value in given.items() if name not in run.params}
+        link = {}
+        if run.model_id and run.dataset:
+            link = {
                 "model_id": run.model_id,
                 "dataset_name": run.dataset.name,
                 "dataset_digest": run.dataset.digest,
             }
-            if run.model_id and run.dataset
-            else {}
-        )
         batch = as_batch(replace(content, params=params), int(time.time() * 1000), **link)
         self._client.log_batch(run.id, *batch, synchronous=True)
         run.params |= params
@@ -317,7 +335,8 @@ def _machine() -> str:
 def _process(pid: int) -> str | None:
     """What tells a living process from any other that has had its number."""
     with suppress(psutil.NoSuchProcess):
-        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+        process = psutil.Process(pid)
+        if process.status() != psutil.STATUS_ZOMBIE:
             return f"{_machine()} {pid} {process.create_time() - psutil.boot_time():.1f}"
     return None
 

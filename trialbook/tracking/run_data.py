@@ -8,7 +8,7 @@ from trialbook.errors import Notice
 from trialbook.models.schema import SCHEMA_FILE
 from trialbook.reporting.run_report import RunReport
 from trialbook.tasks.task import Task
-from trialbook.tracking.messages import KIND_TAG, RunData, TrialRun
+from trialbook.tracking.messages import BETTER_TAG, KIND_TAG, RunData, TrialRun
 from trialbook.tuning.records import TrialRecord
 from trialbook.versions import FORMAT
 
@@ -73,6 +73,8 @@ def run_data(report: RunReport, as_params: bool) -> RunData:
         dict(evaluated.curves),
         warning_tags(report.warnings),
     )
+    metric = evaluated.task.metric
+    data.tags[f"{BETTER_TAG}.{metric.name}"] = "lower" if metric.sign > 0 else "higher"
     if study or report.leaderboard or report.within_comparison:
         data.tags |= {f"best.{name}": value for name, value in params.items()}
     if evaluated.refitted:

@@ -1,7 +1,6 @@
 """A saved model behind MLflow's pyfunc interface."""
 
 import logging
-import zipfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,46 +11,16 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from trialbook.data.rows import TypedRows, is_missing
-from trialbook.errors import InputError, Notice, inert, one_line
+from trialbook.errors import InputError, Notice, inert
 from trialbook.inspection.drift import monitor_of, reliance_of
 from trialbook.inspection.reasons import answer_columns, check_explain, ranking_scores, top_count
-from trialbook.models.model import Model
-from trialbook.models.saved import Damaged, load_model
+from trialbook.tracking.opening import open_model
 
 _LOG = logging.getLogger("trialbook")
 
 
 class _BadRequest(MlflowException, InputError):
     """A server answers this with status 400 and the message; a program can catch a ValueError."""
-
-
-def open_model(folder: Path, name: str = "at this path") -> Model:
-    def load_estimator(path: Path) -> Any:
-        import mlflow.sklearn
-
-        return mlflow.sklearn.load_model(str(path))
-
-    try:
-        return load_model(folder, load_estimator)
-    except InputError:
-        raise
-    except ImportError as error:
-        raise InputError(
-            f"The model {name} needs {error.name}. Install what its requirements.txt lists."
-        ) from None
-    except (
-        Damaged,
-        ValueError,
-        LookupError,
-        TypeError,
-        EOFError,
-        OSError,
-        zipfile.BadZipFile,
-    ) as error:
-        raise InputError(
-            f"The model {name} is damaged ({one_line(error)[:200]}). Copy it again, or make it "
-            "again with `trialbook rerun`."
-        ) from None
 
 
 class ServedModel:

@@ -14,13 +14,12 @@ from pathlib import Path
 import mlflow
 import sqlalchemy
 from alembic.runtime.migration import MigrationContext
-from filelock import FileLock
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from trialbook.errors import InputError, one_line, root_reason
-from trialbook.runtime.progress import say
-from trialbook.tracking.location import ARTIFACTS, is_remote, sqlite_file
+from trialbook.tracking.launcher import LAUNCHERS_OWN
+from trialbook.tracking.location import ARTIFACTS, artifact_location, is_remote, sqlite_file
 
 _LARGE_BYTES = 10_000_000  # about a thousand runs
 
@@ -36,13 +35,18 @@ def prepare_own_process() -> None:
 
 def open_client() -> mlflow.MlflowClient:
     uri = mlflow.get_tracking_uri()
-    if file := sqlite_file(uri):
+    file = sqlite_file(uri)
+    if file and file.exists() and _was_launched_by_this_mlflow():
+        return mlflow.MlflowClient()
+    if file:
+        from filelock import FileLock
+
         file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{file}.lock") if os.access(file.parent, os.W_OK) else nullcontext():
             if not file.exists():
                 create_sqlite_store(file)
                 # The default experiment is made now, with its artifacts beside the database.
-                SqlAlchemyStore(uri, str(file.parent / ARTIFACTS))
+                SqlAlchemyStore(uri, artifact_location(file.parent / ARTIFACTS))
             return _guarding_schema(file)
     if uri.startswith(("postgresql", "mysql", "mssql")):
         # MLflow would try an absent database again and again, for minutes.
@@ -73,6 +77,11 @@ def analyze_if_large(file: Path) -> None:
             connection.executescript("PRAGMA analysis_limit = 1000; ANALYZE")
 
 
+def _was_launched_by_this_mlflow() -> bool:
+    """The launcher has just opened the store, so its schema needs no guarding."""
+    return LAUNCHERS_OWN in os.environ
+
+
 def _guarding_schema(file: Path) -> mlflow.MlflowClient:
     """A newer MLflow migrates a store as it opens it, and no older one can open it after."""
     found = _revision(file)
@@ -89,16 +98,17 @@ def _guarding_schema(file: Path) -> mlflow.MlflowClient:
     except Exception as error:
         if is_new and _revision(file) == found:
             copy.unlink()
-        copies = "".join(
-            f", or put {each.name} in its place"
-            for each in file.parent.glob(f"{file.name}.{own}.bak")
-        )
+        own_copy = file.with_name(f"{file.name}.{own}.bak")
+        or_copy = f", or put {own_copy.name} in its place" if own_copy.exists() else ""
         raise InputError(
             f"The store {file} was last opened by another version of MLflow than this one, "
             f"{mlflow.__version__}: {root_reason(error)[:160]}. If that was a newer one, use "
-            f"it{copies}. If it was an older one, copy the file and run `mlflow db upgrade sqlite:///{file}`."
+            f"it{or_copy}. If it was an older one, copy the file and run `mlflow db upgrade "
+            f"sqlite:///{file}`."
         ) from None
     if _revision(file) != found:
+        from trialbook.runtime.progress import say
+
         say(
             f"MLflow {mlflow.__version__} has migrated {file}, which older versions can no longer "
             f"open. The store as it was is kept in {copy.name}."

@@ -2,10 +2,9 @@
 
 Messages are queued, and carried out in order by a `Recorder`. It has a process of its own, which
 imports MLflow and starts the store while this one reads the table. Where the user has imported
-MLflow, and so may have set it up, it lives on a thread instead.
+MLflow, and so may have set it up, it lives on a thread instead, unless it needs the launcher's.
 """
 
-import logging
 import os
 import re
 import sys
@@ -13,17 +12,18 @@ import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from pkgutil import resolve_name
 from typing import Any, Self
 
 from trialbook.errors import InputError, one_line, without_passwords
-from trialbook.runtime.background import SerialExecutor, Subprocess
+from trialbook.runtime.background import SerialExecutor
 from trialbook.runtime.interrupts import mlflow_run_pid
+from trialbook.tracking.connection import ANSWER, TRACKERS_ANSWER, impatient_mlflow, store_process
+from trialbook.tracking.launcher import launchers_python
 from trialbook.tracking.location import is_remote, tracking_uri
-from trialbook.tracking.messages import Close, Connect, Message, OpenRun, Reply
+from trialbook.tracking.messages import Close, Connect, Message, OpenRun, Query, Reply, StoreError
 
 _DISPATCH = "trialbook.tracking.recorder:dispatch"
 _KEEP_KILLED = "trialbook.tracking.recorder:keep_killed"
@@ -31,19 +31,10 @@ _PREPARE = "trialbook.tracking.store:prepare_own_process"
 _PATIENCE_SECONDS = 30  # with a server that is away, once there is nothing else to do
 _SECONDS_A_CALL = 0.01
 _SECONDS_A_REMOTE_CALL = 0.08
-
-# We retry for ourselves: MLflow would block for minutes, and could create a run twice.
-_ENVIRONMENT = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-    "MLFLOW_UV_AUTO_DETECT": "false",  # a model's needs are not those of the folder's project
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-}
-
-
-class StoreError(Exception):
-    """A call to the store failed. It holds the reason, and whether the store may be away."""
+_TRIES = 4  # of a call that fails for another reason than an outage
+_FIRST_PAUSE_SECONDS = 0.1  # between tries; it doubles up to a second
+_TIDYING_SECONDS = 10  # for the queued calls after an error, and then for ending the runs
+_IMPATIENT_SECONDS = 2  # the same after Ctrl-C, or with a server that may hang
 
 
 class StoreUnusable(InputError):
@@ -65,26 +56,35 @@ class Tracker:
         self._openings: list[Future] = []
         self._subprocess = None
         nesting = None
-        if mlflow := sys.modules.get("mlflow"):
-            self._stack.enter_context(impatient_mlflow())
+        mlflow = sys.modules.get("mlflow")
+        if mlflow:
             self._stack.enter_context(_without_autologging())
-            nesting = (active := mlflow.active_run()) and active.info.run_id
+        if mlflow and not launchers_python():
+            self._stack.enter_context(impatient_mlflow())
+            active = mlflow.active_run()
+            nesting = active and active.info.run_id
         else:
-            self._subprocess = Subprocess(_ENVIRONMENT | os.environ)
+            self._subprocess = store_process()
             self._executor.submit(self._subprocess.call, _PREPARE)
+            self._stack.callback(TRACKERS_ANSWER.reset, TRACKERS_ANSWER.set(self._answer))
         self.deadline = float("inf")  # on time.monotonic(): no patience beyond it
         self.send(Connect(experiment, os.environ.get("MLFLOW_RUN_ID"), nesting))
 
     def send(self, message: Message[Reply]) -> Future[Reply]:
-        self._pending.append(future := self._executor.submit(self._call, message))
+        future = self._executor.submit(self._call, message)
+        self._pending.append(future)
         if isinstance(message, OpenRun):
             self._openings.append(future)
         return future
 
+    def call(self, message: Message[Reply]) -> Reply:
+        return self.result(self.send(message))
+
     def result(self, future: Future[Reply]) -> Reply:
         since = time.monotonic()
         while not wait([future], 0.1).done:
-            if (away := self._away_since) is not None:
+            away = self._away_since
+            if away is not None:
                 limit = min(max(since, away) + _PATIENCE_SECONDS, self.deadline)
                 if time.monotonic() > limit:
                     raise self._refusal(self._reason)
@@ -105,8 +105,8 @@ class Tracker:
     def backlog_seconds(self) -> float:
         if self._away_since is not None:
             return 0  # they will be logged on resume, if not in time
-        each = _SECONDS_A_REMOTE_CALL if is_remote(self._uri) else _SECONDS_A_CALL
-        return len(self._pending) * each
+        seconds = _SECONDS_A_REMOTE_CALL if is_remote(self._uri) else _SECONDS_A_CALL
+        return len(self._pending) * seconds
 
     def __enter__(self) -> Self:
         return self
@@ -121,25 +121,32 @@ class Tracker:
             self._closed.set()
             self._executor.close()
             stopped = self._openings and isinstance(error, KeyboardInterrupt)
-            if self._subprocess and stopped and (launcher := mlflow_run_pid()):
+            launcher = mlflow_run_pid() if stopped else None
+            if self._subprocess and launcher:
                 self._subprocess.leave(_KEEP_KILLED, os.environ["MLFLOW_RUN_ID"], launcher)
             elif self._subprocess:
                 self._subprocess.close()
             elif not (self._openings or is_remote(self._uri)):
-                wait(self._pending, 10)  # the thread would go on to open whatever store is set next
+                # The thread would go on to open whatever store is set next.
+                wait(self._pending, _TIDYING_SECONDS)
             self._stack.close()
 
     def wind_up(self, status: str) -> None:
         """Log what a few seconds allow, and end the open runs. A resume logs the rest."""
         if not self._openings or self._closed.is_set():
             return
-        away = self._away_since is not None
-        wait(self._pending, 0 if away else 2 if status == "KILLED" else 10)
+        if self._away_since is None:
+            wait(self._pending, _IMPATIENT_SECONDS if status == "KILLED" else _TIDYING_SECONDS)
         for future in set(self._pending) - set(self._openings):
             future.cancel()
         self._closed.set()
         may_hang = self._reached and is_remote(self._uri)
-        wait([self._executor.submit(self._dispatch, Close(status), True)], 3 if may_hang else 10)
+        closing = self._executor.submit(self._dispatch, Close(status), True)
+        wait([closing], _IMPATIENT_SECONDS if may_hang else _TIDYING_SECONDS)
+
+    def _answer(self, query: Query[Reply]) -> Reply:
+        assert self._subprocess
+        return self.result(self._executor.submit(self._subprocess.call, ANSWER, query))
 
     def _call(self, message: Message) -> Any:
         failures = 0
@@ -152,11 +159,11 @@ class Tracker:
                 failures += 1
                 self._reason, may_be_away = error.args
                 outage = may_be_away and self._reached and is_remote(self._uri)
-                if (failures > 3 and not outage) or self._closed.is_set():
+                if (failures >= _TRIES and not outage) or self._closed.is_set():
                     self._failure = self._refusal(self._reason, may_be_away)
                 elif outage:
                     self._note_outage()
-                self._closed.wait(min(0.05 * 2 ** min(failures, 9), 1))
+                self._closed.wait(min(_FIRST_PAUSE_SECONDS * 2 ** min(failures - 1, _TRIES), 1))
             except Exception as error:  # nobody may be waiting on this call to hear of it
                 self._failure = self._refusal(one_line(error))
             else:
@@ -193,18 +200,3 @@ def _without_autologging() -> AbstractContextManager:
     from mlflow.utils.autologging_utils import disable_autologging
 
     return disable_autologging()
-
-
-@contextmanager
-def impatient_mlflow() -> Iterator[None]:
-    """Apply `_ENVIRONMENT` to this process for a while, and put MLflow's log level back after."""
-    logger = logging.getLogger("mlflow")
-    added = _ENVIRONMENT.keys() - os.environ.keys()
-    level = logger.level
-    os.environ.update({name: _ENVIRONMENT[name] for name in added})
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-        for name in added:
-            os.environ.pop(name, None)

@@ -28,7 +28,8 @@ class TrialRuns:
         self._in_doubt |= maybe_logged
         existing = self._one_for_each() if maybe_logged else {}
         for trial in trials:
-            if not (run := existing.get(trial.number)):
+            run = existing.get(trial.number)
+            if not run:
                 self._create(trial)
             elif run.info.status not in _ENDED:
                 self._complete(run, trial)
@@ -64,20 +65,17 @@ class TrialRuns:
             if _NUMBER_TAG in run.data.tags and (_is_active(run) or run.info.status in _ENDED)
         }
         kept: dict[int, Run] = {}
-        for run_id in sorted(
-            runs,
-            key=lambda each: (
-                runs[each].info.status not in _ENDED,
-                not _is_active(runs[each]),
-                each,
-            ),
-        ):
-            run = runs[run_id]
-            if kept.setdefault(int(run.data.tags[_NUMBER_TAG]), run) is not run and _is_active(run):
-                self._client.set_terminated(run_id, "KILLED")
-                self._client.delete_run(run_id)
+        for run in sorted(runs.values(), key=_most_finished_first):
+            first = kept.setdefault(int(run.data.tags[_NUMBER_TAG]), run)
+            if run is not first and _is_active(run):
+                self._client.set_terminated(run.info.run_id, "KILLED")
+                self._client.delete_run(run.info.run_id)
         return kept
 
 
 def _is_active(run: Run) -> bool:
     return run.info.lifecycle_stage == "active"
+
+
+def _most_finished_first(run: Run) -> tuple[bool, bool, str]:
+    return run.info.status not in _ENDED, not _is_active(run), run.info.run_id

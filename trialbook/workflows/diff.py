@@ -1,14 +1,15 @@
 """`diff`: what changed from one run to another, and whether it helped."""
 
-from trialbook.evaluation.difference import Difference, LoggedRun, changes, paired_difference
+from trialbook.evaluation.difference import Difference, changes, paired_difference
+from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.reporting.results import DiffResult
 from trialbook.rounding import shown
-from trialbook.tracking.fetching import fetch_logged_run
+from trialbook.tracking.fetching import fetch_run
 
 
 def diff(first: str, second: str) -> DiffResult:
-    a = fetch_logged_run(first)
-    b = fetch_logged_run(second)
+    a = fetch_run(first)
+    b = fetch_run(second)
     found, same_test_rows = paired_difference(a, b)
     difference = found and {
         "metric": found.metric.name,

@@ -17,7 +17,7 @@ from trialbook.models.model import Model
 from trialbook.reporting.results import EvaluateResult
 from trialbook.reporting.run_report import RunReport, in_words
 from trialbook.reporting.text import link_lines
-from trialbook.tracking.fetching import fetch_model, scores_at_test
+from trialbook.tracking.fetching import fetch_model
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import run_link, ui_command
 from trialbook.tracking.publishing import publish_alone, publishing
@@ -40,7 +40,8 @@ def evaluate(call: Invocation, model_uri: str, source: Any, labels: Any) -> Eval
     monitor = monitor_of(model)
     monitor.add(later.rows, raw)
     drift = monitor.warnings(partial(reliance_of, model))
-    then, model_id = scores_at_test(fetched)
+    then = fetched.test_metrics
+    model_id = fetched.record.model_id
     tags: dict[str, Any] = {"evaluates": model_id, "model": without_passwords(model_uri)}
     fields: dict[str, Any] = {"drift": [asdict(notice) for notice in drift]}
 

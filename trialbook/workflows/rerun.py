@@ -16,7 +16,7 @@ from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.reporting.results import TrainResult
 from trialbook.reporting.run_report import model_report
 from trialbook.settings import options_for
-from trialbook.tracking.fetching import fetch_model, present_path, stored_run
+from trialbook.tracking.fetching import fetch_model, fetch_run, present_path
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.messages import MODEL_TAG
 from trialbook.tracking.publishing import publish_alone
@@ -25,11 +25,12 @@ from trialbook.versions import library_versions
 
 
 def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
-    with stored_run(run_id) as (run, recipe, _):
-        run_id = run.info.run_id
-        given = call.settings
-        table = recipe["table"] | {"path": present_path(recipe["table"]["path"], run)}
-        test_data = given.test_data or present_path(recipe["test_data"], run)
+    run = fetch_run(run_id)
+    run_id = run.run_id
+    recipe = run.recipe
+    given = call.settings
+    table = recipe["table"] | {"path": present_path(recipe["table"]["path"], run)}
+    test_data = given.test_data or present_path(recipe["test_data"], run)
     if (source is None and table["name"] == "DataFrame") or test_data == "DataFrame":
         raise InputError(
             f"The run {run_id} read a DataFrame, which is not logged. Save it as a file and give "
@@ -44,7 +45,7 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
         raise InputError(
             f"The table has changed since run {run_id}: it has more classes. Train afresh."
         )
-    saved = cache(lambda: fetch_model(run.data.tags[MODEL_TAG]).model)
+    saved = cache(lambda: fetch_model(run.tags[MODEL_TAG]).model)
     estimators = (
         (_refittable(member.native) for member in saved().members if member.family == CUSTOM)
         if any("estimator" in each["params"] for each in recipe["members"])
@@ -77,7 +78,7 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
         if dataset.settings.refit:
             evaluated.refit(runner.run)
     report = model_report(evaluated)
-    moved = _disagreement(run_id, run.data.metrics, evaluated.metrics)
+    moved = _disagreement(run_id, run.metrics, evaluated.metrics)
     report.warnings[:0] = [*_changes(recipe, dataset.table.digest, given.device, test_data), *moved]
     if not moved:
         report.verdict += f" This reproduces the metrics of run {run_id}."

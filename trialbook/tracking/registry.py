@@ -1,0 +1,135 @@
+"""MLflow's model registry: versions, and aliases that only one process moves at a time."""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from trialbook.runtime.background import finishing_if_orphaned
+from trialbook.tracking.batch import LONGEST_TEXT
+from trialbook.tracking.messages import MoveAlias, Register, TagVersions, Version
+
+PREVIOUS = "previous"  # the alias of whichever version last lost one
+
+_VERSIONS_TAG = "mlflow.modelVersions"  # by which MLflow's UI links a logged model to the registry
+_ABOUT = "Made by trialbook. Each version's description has its verdict, and how to load it."
+_ABSENT = "RESOURCE_DOES_NOT_EXIST"
+_PRESENT = "RESOURCE_ALREADY_EXISTS"
+# A lock is held for a few calls to the store. One that stays this long has lost its process.
+_STALE_SECONDS = 30
+_POLL_SECONDS = 0.1
+
+
+def version_named(client: MlflowClient, uri: str) -> Version | None:
+    """Give the version that a URI names by its number, by an alias or as the latest."""
+    by_alias = re.fullmatch(r"models:/([^/@]+)@([^/]+)", uri)
+    if by_alias:
+        found = client.get_model_version_by_alias(by_alias[1], by_alias[2])
+        return Version(found.name, str(found.version))
+    by_number = re.fullmatch(r"models:/([^/@]+)/(\d+|latest)", uri)
+    if not by_number:
+        return None
+    name, number = by_number.groups()
+    if number != "latest":
+        return Version(name, number)
+    numbers = [int(found.version) for found in client.get_registered_model(name).latest_versions]
+    return Version(name, str(max(numbers))) if numbers else None
+
+
+def holder_of(client: MlflowClient, name: str, alias: str) -> Version | None:
+    try:
+        aliases = client.get_registered_model(name).aliases
+    except MlflowException as error:
+        if error.error_code != _ABSENT:
+            raise
+        return None
+    return Version(name, str(aliases[alias])) if alias in aliases else None
+
+
+def versions_of(client: MlflowClient, source: str, run_id: str | None) -> list[Version]:
+    if not run_id or not run_id.isalnum():
+        return []
+    of_run = client.search_model_versions(f"run_id = '{run_id}'")
+    return [Version(found.name, str(found.version)) for found in of_run if found.source == source]
+
+
+def register(client: MlflowClient, message: Register) -> Version:
+    name = message.name
+    logged = re.fullmatch(r"models:/(m-\w+)", message.source)
+    model_id = logged[1] if logged else None
+    with _locked(client, name):
+        _create(client, name, _ABOUT)
+        versions = versions_of(client, message.source, message.run_id)
+        if name not in (version.name for version in versions):
+            made = client.create_model_version(
+                name,
+                message.source,
+                message.run_id,
+                description=message.description[:LONGEST_TEXT],
+                model_id=model_id,
+            )
+            versions.append(Version(name, str(made.version)))
+    if model_id:
+        links = [{"name": version.name, "version": int(version.number)} for version in versions]
+        client.set_logged_model_tags(model_id, {_VERSIONS_TAG: json.dumps(links)})
+    return next(version for version in versions if version.name == name)
+
+
+def move_alias(client: MlflowClient, message: MoveAlias) -> bool:
+    name, number = message.version
+    with _locked(client, name):
+        holder = holder_of(client, name, message.alias)
+        if holder == message.version:
+            return True
+        if holder != message.holder:
+            return False
+        if holder and message.alias != PREVIOUS:
+            client.set_registered_model_alias(name, PREVIOUS, holder.number)
+        client.set_registered_model_alias(name, message.alias, number)
+    return True
+
+
+def tag_versions(client: MlflowClient, message: TagVersions) -> None:
+    for version in message.versions:
+        for key, value in message.tags.items():
+            client.set_model_version_tag(version.name, version.number, key, value[:LONGEST_TEXT])
+
+
+@contextmanager
+def _locked(client: MlflowClient, name: str) -> Iterator[None]:
+    """Hold a lock on a registered name, against every process that uses this store.
+
+    The registry has no transactions, but a name can be created only once. So the lock is an empty
+    registered model, which exists for as long as it is held.
+    """
+    lock = f"{name[:200]}-trialbook-lock"
+    first_seen: dict[
+        int, float
+    ] = {}  # by the time of its making, which tells one lock from the next
+    with finishing_if_orphaned():
+        while not _create(client, lock, f"Held for a moment, while trialbook changes {name}."):
+            with suppress(MlflowException):  # it has just been released
+                made = client.get_registered_model(lock).creation_timestamp
+                since = first_seen.setdefault(made, time.monotonic())
+                if time.monotonic() - since > _STALE_SECONDS:
+                    client.delete_registered_model(lock)
+            time.sleep(_POLL_SECONDS)
+        try:
+            yield
+        finally:
+            client.delete_registered_model(lock)
+
+
+def _create(client: MlflowClient, name: str, description: str) -> bool:
+    """Create a registered model, and say whether it is new."""
+    try:
+        client.create_registered_model(name, description=description)
+    except MlflowException as error:
+        if error.error_code != _PRESENT:
+            raise
+        return False
+    return True
