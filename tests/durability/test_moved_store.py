@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -45,6 +47,16 @@ def test_a_new_experiments_artifacts_lie_beside_the_database(store, tmp_path, mo
     result = trialbook.train("logistic", experiment="new", plots=False)
     assert str(tmp_path / "mlruns") in store.get_run(result.run_id).info.artifact_uri
     assert not list(Path().iterdir())
+
+
+def test_a_folder_with_an_escape_in_its_name_keeps_its_runs(tmp_path, monkeypatch):
+    folder = tmp_path / "Q3%20data"
+    folder.mkdir()
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    command = [sys.executable, "-m", "trialbook", "train", "logistic", "--no-plots"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    assert list(tmp_path.iterdir()) == [folder]
+    assert len(list(folder.glob("mlruns/**/run.json"))) == 1
 
 
 def test_a_store_of_a_newer_mlflow_is_named_as_such(empty_store, tmp_path, monkeypatch):

@@ -59,6 +59,7 @@ def usable_experiment(client: MlflowClient, name: str) -> tuple[str, list[Notice
         )
     old_folder = moved_from(client, found)
     if not old_folder:
+        check_location(found)
         return found.experiment_id, []
     successor = usable_experiment(client, f"{name} (moved)")[0]
     message = (
@@ -87,6 +88,16 @@ def moved_from(client: MlflowClient, experiment: Experiment) -> Path | None:
         if place and place.exists():
             return folder
     return None
+
+
+def check_location(experiment: Experiment) -> None:
+    """Refuse an experiment whose files MLflow would write beside its folder, not in it."""
+    location = experiment.artifact_location
+    if location.startswith("/") and local_path(location) != Path(location):
+        raise InputError(
+            f"MLflow takes the % in {location} for an escape, and would write this run's files to "
+            f"{local_path(location)}. Work in a folder without % in its path."
+        )
 
 
 def _recorded_folder(experiment: Experiment) -> Path | None:

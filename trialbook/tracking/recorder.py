@@ -23,6 +23,7 @@ from trialbook.tracking import registry
 from trialbook.tracking.batch import LONGEST_TEXT, as_batch, as_strings
 from trialbook.tracking.experiments import (
     all_experiments,
+    check_location,
     experiment_of_environment,
     moved_from,
     usable_experiment,
@@ -254,6 +255,7 @@ class Recorder:
                 f"files of the experiment {experiment.name!r}. Give `mlflow run` a new "
                 "--experiment-name, or mend the store's paths as docs/runs.md says."
             )
+        check_location(experiment)
         _LAUNCHED_RUNS_TAKEN.add(run_id)
         return run
 
