@@ -21,7 +21,7 @@ ui: .venv/installed
 # Three workers keep two cores busy, since many tests wait on a service. CatBoost is an extra, so
 # it is kept off the path of all tests but its own.
 PYTEST = pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
-CATBOOST_TESTS = tests/families tests/features tests/project/test_declarations.py -k catboost
+CATBOOST_TESTS = tests/families tests/features tests/onnx_graph tests/project/test_declarations.py -k catboost
 
 test: .venv/installed-dev .venv/catboost
 	.venv/bin/$(PYTEST) $(ARGS)

@@ -14,6 +14,7 @@ _PUBLIC = {
         "compare",
         "diff",
         "evaluate",
+        "export",
         "load_table",
         "predict",
         "rerun",

@@ -10,6 +10,7 @@ from trialbook.data.table import Table
 from trialbook.families.estimators import GradientDescentClassifier as GradientDescentClassifier
 from trialbook.families.estimators import OneVsOne as OneVsOne
 from trialbook.families.estimators import OneVsRest as OneVsRest
+from trialbook.reporting.export_result import ExportResult
 from trialbook.reporting.results import (
     CheckResult,
     CompareResult,
@@ -300,6 +301,12 @@ def evaluate(
         header_row: the row of the columns' names, counted from 1
         skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
         query: the rows to read, where the table is a database's URL
+    """
+
+def export(model_uri: str, file: Any) -> ExportResult:
+    """Write a logged model as one ONNX file, once ONNX Runtime has given the same answers.
+
+    Options:
     """
 
 def load_table(

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from trialbook.errors import Notice
 from trialbook.keywords import with_options
+from trialbook.reporting.export_result import ExportResult
 from trialbook.reporting.results import (
     CheckResult,
     CompareResult,
@@ -140,6 +141,15 @@ def rerun(run_id: str, table: Any = None, **options: Any) -> TrainResult:
         from trialbook.workflows import rerun
 
         return rerun.rerun(call, run_id, table)
+
+
+@with_options
+def export(model_uri: str, file: Any, **options: Any) -> ExportResult:
+    """Write a logged model as one ONNX file, once ONNX Runtime has given the same answers."""
+    Settings.of(options, "export")
+    from trialbook.workflows import export
+
+    return export.export(str(model_uri), file)
 
 
 @with_options

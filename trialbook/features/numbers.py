@@ -101,7 +101,7 @@ class NumberEncoder(Encoder):
     @property
     def features(self) -> list[Feature]:
         plain = [number.feature for number in self.numbers]
-        products = [_product([plain[at] for at in term]) for term in self._terms]
+        products = [_product([plain[at] for at in term]) for term in self.terms]
         pieces = [
             plain[int(at)]._replace(name=f"{plain[int(at)].name} above {start:.4g}")
             for at, start, _ in self.bins.T
@@ -161,7 +161,7 @@ class NumberEncoder(Encoder):
         return np.vstack([values, *more]) if more else values
 
     @property
-    def _terms(self) -> list[tuple[int, ...]]:
+    def terms(self) -> list[tuple[int, ...]]:
         return [
             term
             for power in range(2, self.degree + 1)
@@ -169,7 +169,7 @@ class NumberEncoder(Encoder):
         ]
 
     def _products(self, values: np.ndarray) -> np.ndarray:
-        return np.array([values[list(term)].prod(axis=0) for term in self._terms])
+        return np.array([values[list(term)].prod(axis=0) for term in self.terms])
 
 
 def _statistics(columns: list[np.ndarray], encoding: Encoding, bins: int) -> np.ndarray:

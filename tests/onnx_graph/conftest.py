@@ -1,0 +1,37 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+@pytest.fixture(scope="session")
+def orders():
+    """Rows with every kind of column that ONNX can carry, and a target for each task."""
+    random = np.random.default_rng(0)
+    count = 400
+    cities = ["Zürich", "東京", "São Paulo", "None", *(f"town {at}" for at in range(12))]
+    city = random.integers(len(cities), size=count)
+    hours = random.integers(20_000, size=count)
+    placed = pd.Timestamp("2021-01-01") + pd.to_timedelta(hours, "h")
+    rows = pd.DataFrame(
+        {
+            "size": random.normal(size=count),
+            "serial": 1e9 + random.normal(size=count),
+            "city": np.array(cities, object)[city],
+            "plan": random.choice(["a", "b", "c", "d", "e"], count).astype(object),
+            "member": random.choice(["yes", "no"], count),
+            "placed": placed,
+            "shipped": placed + pd.to_timedelta(random.integers(9, size=count), "D"),
+        }
+    )
+    score = rows["size"] + city % 3 + rows["plan"].isin(["a", "d"]) + (placed.month > 6)
+    score += (rows["member"] == "yes") + random.normal(0, 0.3, count)
+    rows.loc[::17, "size"] = np.nan
+    rows.loc[5:9, "serial"] = 9e15
+    rows.loc[::13, "plan"] = None
+    rows.loc[::19, "shipped"] = pd.NaT
+    targets = {
+        "two": score > 2,
+        "several": pd.qcut(score, 3, labels=["low", "mäßig", "high"]).astype(str),
+        "number": np.exp(score / 2),
+    }
+    return {name: rows.assign(outcome=target) for name, target in targets.items()}

@@ -1,0 +1,139 @@
+"""Each family's `Predictor` in a graph: a prepared matrix becomes its outputs."""
+
+from dataclasses import dataclass, field
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from trialbook.families.baseline import Constant
+from trialbook.families.boosting import BoostedPredictor
+from trialbook.families.family import Predictor
+from trialbook.families.linear_model import LinearPredictor
+from trialbook.families.network import NetworkPredictor
+from trialbook.families.svm import KernelPredictor, KernelRegressor
+from trialbook.families.trees import ForestPredictor
+from trialbook.onnx_graph.boosters import lightgbm_trees, xgboost_trees
+from trialbook.onnx_graph.ensembles import Trees
+from trialbook.onnx_graph.graph import Tensor
+from trialbook.onnx_graph.probabilities import (
+    by_class,
+    from_margins,
+    from_one_vs_one,
+    from_one_vs_rest,
+)
+
+
+@dataclass(eq=False)
+class Prepared:
+    """A member's matrix, with what its predictor needs to know of it."""
+
+    x: Tensor
+    width: int
+    most_levels: int  # of any category
+    trees: list[Trees] = field(default_factory=list)  # that split it; the self-check tries them
+
+    def through(self, trees: Trees, dtype: Any) -> Tensor:
+        self.trees.append(trees)
+        return trees.summed(self.x.astype(dtype), self.width)
+
+
+@singledispatch
+def outputs_of(predictor: Predictor, prepared: Prepared) -> Tensor:
+    """Give what the predictor's `outputs` gives."""
+    raise NotImplementedError(type(predictor).__name__)
+
+
+@outputs_of.register
+def _constant(predictor: Constant, prepared: Prepared) -> Tensor:
+    return prepared.x + predictor.shares
+
+
+@outputs_of.register
+def _linear(predictor: LinearPredictor, prepared: Prepared) -> Tensor:
+    scores = prepared.x @ predictor.weights.T + predictor.intercepts
+    if predictor.strategy == "identity":
+        return scores
+    if predictor.strategy == "ovr":
+        return from_one_vs_rest(scores, len(predictor.weights))
+    if predictor.strategy == "ovo":
+        return from_one_vs_one(scores, predictor.n_classes)
+    return from_margins(scores, len(predictor.weights))
+
+
+@outputs_of.register
+def _network(predictor: NetworkPredictor, prepared: Prepared) -> Tensor:
+    *hidden, (last_weights, last_biases) = predictor.native
+    values = prepared.x
+    for weights, biases in hidden:
+        values = (values @ weights + biases).apply("Max", 0)
+    scores = values @ last_weights + last_biases
+    if len(last_biases) == 1:
+        return scores
+    return scores.maximum(scores.reduced("Max") - 30).softmax()
+
+
+@outputs_of.register
+def _kernel(predictor: KernelPredictor, prepared: Prepared) -> Tensor:
+    x = prepared.x
+    centres = predictor.centres
+    centres = centres.toarray() if sparse.issparse(centres) else centres
+    distances = (x * x).reduced("Sum") + (centres**2).sum(axis=1) - x @ (2 * centres.T)
+    kernel = (distances * -predictor.gamma).clip(-100, 0).exp()
+    scores = kernel @ predictor.weights + predictor.intercepts
+    if isinstance(predictor, KernelRegressor):
+        return scores
+    if predictor.pairwise:
+        duels = by_class(scores, predictor.n_classes, first_wins=True)
+        scores = duels.reduced("Min", axis=2, keep=False)
+    return (scores * predictor.sharpness).softmax()
+
+
+@outputs_of.register
+def _forest(predictor: ForestPredictor, prepared: Prepared) -> Tensor:
+    """A leaf of the operator holds one number, so it holds the place of its outputs in a table."""
+    is_leaf = predictor.feature < 0
+    table, places = np.unique(predictor.shares[is_leaf].toarray(), axis=0, return_inverse=True)
+    values = np.zeros(len(is_leaf))
+    values[is_leaf] = places.ravel()
+    count = len(predictor.roots)
+    trees = Trees(
+        predictor.roots,
+        np.arange(count),
+        predictor.feature,
+        predictor.threshold,
+        predictor.children,
+        predictor.missing_goes_left,
+        values,
+    )
+    reached = prepared.through(trees, float).astype(np.int64)
+    votes = reached.look_up(table).reduced("Sum", keep=False) / count
+    if predictor.sharpness == 1:
+        return votes
+    return ((votes + 0.5 / count).log() * predictor.sharpness).softmax()
+
+
+@outputs_of.register
+def _boosted(predictor: BoostedPredictor, prepared: Prepared) -> Tensor:
+    """Its library is told by name, since a model needs only its own to be installed."""
+    linear = predictor.as_linear(prepared.width)
+    if linear:
+        return _linear(linear, prepared)
+    booster = predictor.native
+    library = type(booster).__module__.partition(".")[0]
+    if library == "xgboost":
+        margins = prepared.through(xgboost_trees(booster), np.float32)
+    elif library == "lightgbm":
+        margins = prepared.through(lightgbm_trees(booster), float)
+    else:
+        from trialbook.onnx_graph.catboost_trees import catboost_margins
+
+        margins = catboost_margins(booster, prepared.x, prepared.most_levels)
+    if predictor.n_outputs == 1:
+        return margins.astype(float)
+    if predictor.n_outputs > 2:
+        return margins.astype(float).softmax()
+    # In the library's own precision, since calibration magnifies the rounding of 1 - p.
+    second = (1 / ((-margins).exp() + 1)).astype(float)
+    return second * [-1, 1] + [1, 0]

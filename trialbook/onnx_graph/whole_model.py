@@ -1,0 +1,109 @@
+"""A `Model` becomes an ONNX graph: preparations, members, their blend, and the answers."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+
+from trialbook.errors import InputError
+from trialbook.families.registry import CUSTOM
+from trialbook.features.preparation import Preparation
+from trialbook.io.cells import listed
+from trialbook.models.model import ErrorModel, Model
+from trialbook.onnx_graph.answers import calibrated_number, class_answers, decoded, number_answers
+from trialbook.onnx_graph.encoders import can_be_exported, prepared
+from trialbook.onnx_graph.graph import Graph, Tensor, side_by_side
+from trialbook.onnx_graph.inputs import Inputs
+from trialbook.onnx_graph.predictors import Prepared, outputs_of
+from trialbook.tasks.classification.decision import ClassDecision
+
+
+@dataclass(frozen=True, eq=False)
+class Converted:
+    graph: onnx.ModelProto
+    levels: dict[str, list[str]]  # of each category
+    matrices: dict[Preparation, Prepared]
+
+
+def convert(model: Model) -> Converted:
+    parts: list[Any] = [*model.members, *filter(None, [model.error_model])]
+    preparations = list(dict.fromkeys(part.preparation for part in parts))
+    _refuse_what_onnx_lacks(model, preparations)
+    levels = _levels(model, preparations)
+    most_levels = max(map(len, levels.values()), default=0)
+    graph = Graph()
+    inputs = Inputs(graph, model.columns, levels)
+    matrices = {
+        preparation: Prepared(prepared(preparation, inputs), len(preparation.features), most_levels)
+        for preparation in preparations
+    }
+    mixed: Any = 0
+    for member in model.members:
+        own = outputs_of(member.predictor, matrices[member.preparation])
+        mixed = decoded(member.target, own) * member.weight + mixed
+
+    decision: Any = model.decision
+    if isinstance(decision, ClassDecision):
+        outputs = class_answers(model.task, decision, mixed)
+    else:
+        values = calibrated_number(decision, mixed)
+        errors = model.error_model
+        sizes = _error_sizes(errors, matrices[errors.preparation], values) if errors else None
+        outputs = number_answers(decision, values, sizes)
+    for column in model.columns:
+        if column.name in outputs:
+            raise InputError(
+                f"The model's column {column.name!r} has the name of one of the file's outputs. "
+                "Rename it, and train the model again."
+            )
+    metadata = {
+        "target": model.target,
+        "classes": json.dumps(list(model.task.classes), ensure_ascii=False),
+        "columns": json.dumps({c.name: c.kind for c in model.columns}, ensure_ascii=False),
+    }
+    return Converted(graph.as_model(outputs, metadata), levels, matrices)
+
+
+def _refuse_what_onnx_lacks(model: Model, preparations: list[Preparation]) -> None:
+    for member in model.members:
+        if member.family == CUSTOM:
+            raise InputError(
+                f"ONNX cannot carry your own estimator, {type(member.native).__name__}. Export a "
+                "model of the built-in families, or serve this one with `mlflow models serve`."
+            )
+    texts = [
+        column
+        for preparation in preparations
+        for encoder in preparation.encoders
+        if not can_be_exported(encoder)
+        for feature in encoder.features
+        for column in feature.columns
+    ]
+    if texts:
+        raise InputError(
+            f"ONNX cannot carry text, and the model reads {listed(dict.fromkeys(texts), 10)} as "
+            "words. Train it again with --drop for those columns, or serve it with `mlflow models "
+            "serve`."
+        )
+
+
+def _levels(model: Model, preparations: list[Preparation]) -> dict[str, list[str]]:
+    """Members that were fitted on different folds know different levels, so gather them all."""
+    found: dict[str, dict[str, None]] = {
+        column.name: {} for column in model.columns if column.kind in ("category", "text")
+    }
+    for preparation in preparations:
+        for encoder in preparation.encoders:
+            for name, levels in getattr(encoder, "levels", {}).items():
+                found[name] |= dict.fromkeys(levels)
+    return {name: list(levels) for name, levels in found.items()}
+
+
+def _error_sizes(errors: ErrorModel, matrix: Prepared, values: Tensor) -> Tensor:
+    mean, scale = errors.answers
+    answers = ((values - mean) / scale).clip(-1e30, 1e30).astype(np.float32)
+    x = side_by_side([matrix.x, answers])
+    predicted = outputs_of(errors.predictor, Prepared(x, matrix.width + 1, 0, matrix.trees))
+    return (predicted + 0.05) * errors.typical
