@@ -28,6 +28,7 @@ dependencies:
       - scipy==1.17.1
       - skops==0.16.0
       - sqlalchemy==2.1.10
+      - sqlparse==0.6.1
       - statsmodels==0.15.0
       - threadpoolctl==3.8.0
       - tqdm==4.70.2

@@ -36,7 +36,7 @@ def choices_for(given: str, known: Iterable[str]) -> str:
 # A URL may be mistyped, with one slash or none.
 _PASSWORD = re.compile(
     r"((?:://|(?:postgres|mysql|mssql|https?)[\w+]*:?/*)[^/:@\s]*:(?!//))\S*(?=@)"
-    r"|((?:password|pwd|token)=)[^&\s]+",
+    r"|((?:passw(?:or)?d|pwd|token|secret|odbc_connect)=)[^&\s]+",
     re.IGNORECASE,
 )
 

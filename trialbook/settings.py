@@ -7,6 +7,7 @@ from typing import Any
 
 from trialbook.errors import InputError, choices_for
 from trialbook.io.options import ReadOptions
+from trialbook.io.urls import is_database_url
 from trialbook.options.declaration import (
     ANSWERS,
     COLUMNS,
@@ -365,7 +366,9 @@ class Settings:
             elif value:
                 values[name] = False
         of_file = {name: values.pop(name) for name in options_of(ReadOptions) if name in values}
-        return cls(**values, reading=ReadOptions(**of_file))
+        others = [value for name, value in values.items() if isinstance(OPTIONS[name].rule, Source)]
+        reading = ReadOptions(**of_file, query_is_shared=any(map(is_database_url, others)))
+        return cls(**values, reading=reading)
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any], format: int) -> "Settings":
@@ -375,7 +378,10 @@ class Settings:
         if not options.pop("derived_features", True):  # format 2's mark on a rerun of format 1
             format = 1
         split_plan = options.pop("split_plan", None)
-        return replace(cls.of(options), split_plan=split_plan).in_format(format)
+        settings = cls.of(options)
+        # The rows that a query gave may now be given as a file.
+        reading = replace(settings.reading, query_is_shared=True)
+        return replace(settings, reading=reading, split_plan=split_plan).in_format(format)
 
     def __post_init__(self) -> None:
         if self.reading.header_row and self.reading.header is False:

@@ -137,8 +137,10 @@ def test_flags_overrule_the_saved_spelling(load, saved):
     ]
 
 
-def test_fractions_for_a_percent_column_are_reported(load):
-    _, warnings = conform(pd.DataFrame({"x": [0.12]}), load("x,y\n12%,a\n50%,b\n").features)
+def test_a_stored_model_keeps_percentages_as_points_and_reports_fractions(load):
+    columns = load("x,y\n12%,a\n50%,b\n", format=2).features
+    assert conform(pd.DataFrame({"x": ["12%"]}), columns)[0]["x"] == [12]
+    _, warnings = conform(pd.DataFrame({"x": [0.12]}), columns)
     assert [warning.code for warning in warnings] == ["mixed_spelling"]
 
 

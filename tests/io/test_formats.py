@@ -201,7 +201,7 @@ def test_things_that_are_no_table(load, saved, tmp_path):
         (tmp_path, "is a folder"),
         (tmp_path / "absent.csv", "There is no file"),
         ("https://example.invalid/a.csv", "not a URL"),
-        (np.zeros((3, 3)), "a path or a DataFrame"),
+        (np.zeros((3, 3)), "a path, a database's URL or a DataFrame"),
         (pd.DataFrame(), "no rows"),
         (saved("<!DOCTYPE html>\n<p>Sign in</p>", "page.csv"), "web page"),
         (saved(b"\x89PNG\r\n\x1a\n", "image.csv"), "not UTF-8"),

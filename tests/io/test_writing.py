@@ -1,11 +1,14 @@
 import csv
+import datetime
 import io
+from decimal import Decimal
 from functools import partial
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from python_calamine import CalamineWorkbook
 
 from trialbook.errors import InputError
 from trialbook.io.writing import check_destination, write_table
@@ -94,3 +97,16 @@ def test_bad_destinations(tmp_path):
             check_destination(tmp_path / name)
     with pytest.raises(InputError, match="too long for a sheet"):
         write_table(pd.DataFrame({"x": ["a" * 40_000]}), tmp_path / "a.xlsx")
+
+
+def test_a_sheet_gives_back_what_it_cannot_hold_in_its_own_types(tmp_path):
+    texts = ["a_x0020_b", "_x000D__x0041_", "end\ufffe", "bell\x07"]
+    others = [Decimal("12345678901234561"), Decimal("0.12345678901234567"), Decimal("1.50")]
+    dates = [datetime.date(1854, 3, 1), pd.Timestamp("1899-12-31 08:00"), datetime.date(1901, 1, 2)]
+    write_table(pd.DataFrame({"cell": [*texts, *others, *dates]}), tmp_path / "out.xlsx")
+    sheet = CalamineWorkbook.from_path(str(tmp_path / "out.xlsx")).get_sheet_by_index(0)
+    assert [cell for (cell,) in sheet.to_python()[1:]] == [
+        *texts,
+        *("12345678901234561", "0.12345678901234567", 1.5),
+        *("1854-03-01", "1899-12-31 08:00:00", datetime.date(1901, 1, 2)),
+    ]

@@ -1,6 +1,6 @@
 """Raw rows → the typed rows that a model was trained on, by the saved kinds and spellings.
 
-This runs inside a served model, so it and its imports need only NumPy, pandas and Arrow.
+This runs inside a served model, so it and its imports need only NumPy and pandas.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,23 +33,28 @@ from trialbook.io.dates import (
     typed_dates,
     zone_of,
 )
-from trialbook.io.numerals import DURATION, finite, read_duration, read_numerals, typed_numbers
+from trialbook.io.nesting import unnested
+from trialbook.io.notation import read_in_notation
+from trialbook.io.numerals import DURATION, finite, read_duration, typed_numbers
 
 Ranges = Mapping[str, tuple[float, float]]  # of the number columns in training
 
 _FEW_ROWS = 200  # up to here, plain Python finds a column's categories sooner than Arrow does
+_EPOCH_MILLISECONDS = (1e10, 2.54e14)  # from April 1970 until 9999
 _ANY_ZONE = "unknown"  # format 1 did not record whether times had one
 
 
 def conform(
     frame: pd.DataFrame, columns: Sequence[Column], ranges: Ranges | None = None
 ) -> tuple[TypedRows, list[Notice]]:
-    """Just these columns of the frame, typed, and the doubts about how they were read.
+    """Give just these columns of the frame, typed, and the doubts about how they were read.
 
     `frame_of` leaves two things in `frame.attrs`: "spelling", from flags that overrule the saved
     one, and "first_row", so that an error can name a row as the file numbers it.
     """
-    positions = locate(frame.columns, [column.name for column in columns])
+    names = [column.name for column in columns]
+    frame = unnested(frame, set(names))
+    positions = locate(frame.columns, names)
     stated = frame.attrs.get("spelling", {})
     first_row = frame.attrs.get("first_row", 1)
     reader = ColumnReader(range(first_row, first_row + len(frame)), stated, ranges or {})
@@ -57,19 +62,19 @@ def conform(
     needed = [column.name for column in absent if not is_optional(column)]
     if needed or len(absent) == len(columns):
         raise InputError(
-            f"The rows lack {listed(needed or [c.name for c in absent], 10)}, which the model "
+            f"The rows lack {listed(needed or names, 10)}, which the model "
             f"needs; their columns are {listed(frame.columns, 10) or 'none'}. Add or rename what "
             "is missing."
         )
     plain = frame.copy(deep=False)
     plain.attrs = {}  # pandas would copy them into every column
-    cells = [each for _, each in plain.items()]
-    typed = {
-        c.name: reader.read(cells[positions[c.name]], c)
-        if c.name in positions
-        else reader.absent(c)
-        for c in columns
-    }
+    cells = [series for _, series in plain.items()]
+    typed = {}
+    for column in columns:
+        if column.name in positions:
+            typed[column.name] = reader.read(cells[positions[column.name]], column)
+        else:
+            typed[column.name] = reader.absent(column)
     return TypedRows(typed, len(frame)), reader.warnings
 
 
@@ -89,10 +94,10 @@ def as_of_format_1(column: Column, levels: Iterable[str]) -> Column:
 
 
 def locate(labels: Sequence[object], names: Sequence[str]) -> dict[str, int]:
-    """Where each name is among the labels: exactly, or else but for letter case and spaces."""
+    """Find each name among the labels: exactly, or else but for letter case and spaces."""
     texts = [as_text(label) for label in list(labels)]
-    if texts == [str(position) for position in range(len(texts))] and not set(names) & set(texts):
-        texts = [f"column_{position + 1}" for position in range(len(texts))]
+    if all(map(str.isdecimal, texts)) and not set(names) & set(texts):  # as pandas numbers them
+        texts = [f"column_{int(text) + 1}" for text in texts]
     exact: dict[str, list[int]] = {}
     loose: dict[str, list[int]] = {}
     wanted = set(names)
@@ -118,7 +123,7 @@ class ColumnReader:
     warnings: list[Notice] = field(default_factory=list)
 
     def read(self, cells: pd.Series, column: Column, strict: bool = True) -> Any:
-        """One column, typed. An unreadable cell is an error if `strict`, or else missing."""
+        """Type one column. An unreadable cell is an error if `strict`, or else missing."""
         if column.kind == "number":
             return finite(self._numbers(cells, column, strict))
         if column.kind == "date":
@@ -143,65 +148,85 @@ class ColumnReader:
         return self.read(pd.Series([None] * len(self.row_numbers), dtype=object), column)
 
     def _numbers(self, cells: pd.Series, column: Column, strict: bool) -> np.ndarray:
-        is_duration = column.spelling.get("unit") == DURATION
         stated = self.stated.get("decimal")
-        if (numbers := typed_numbers(cells)) is not None:
-            if cells.dtype.kind != "m" and strict:
-                self._check_unit(numbers, column)
-            if (
-                cells.dtype.kind == "f"
-                and column.spelling.get("thousands")
-                and strict
-                and not stated
-            ):
+        numbers = typed_numbers(cells)
+        if numbers is not None:
+            if strict and cells.dtype.kind != "m":
+                self._check_bare(numbers, column)
+            if strict and cells.dtype.kind == "f" and not stated:
                 self._check_thousands(numbers, column)
             return numbers
         codes, values = distinct(cells)
         parsed, doubtful = _numbers(values, column.spelling, stated)
-        if is_duration:
-            seconds = np.array([read_duration(value) for value in values], float)
-            if strict:
-                bare = np.where(np.isnan(seconds), parsed, np.nan)
-                self._check_unit(spread(bare, codes, np.nan), column)
-            parsed = np.where(np.isnan(seconds), parsed, seconds)
+        has_unit = np.array([isinstance(value, str) and "%" in value for value in values], bool)
+        if column.spelling.get("unit") == DURATION:
+            minutes_first = column.spelling.get("clock") == "m:s"
+            seconds = np.array([read_duration(value, minutes_first) for value in values], float)
+            has_unit = ~np.isnan(seconds)
+            parsed = np.where(has_unit, seconds, parsed)
+        elif strict and has_unit.any():
+            self._check_percentages(
+                spread(np.where(has_unit, parsed, np.nan), codes, np.nan), column
+            )
         if strict:
             self._check_unread(np.isnan(parsed), doubtful, codes, values, column)
+            self._check_bare(spread(np.where(has_unit, np.nan, parsed), codes, np.nan), column)
         return spread(parsed, codes, np.nan)
 
-    def _check_unit(self, numbers: np.ndarray, column: Column) -> None:
-        """Bare numbers, where training had durations or percentages."""
+    def _check_bare(self, numbers: np.ndarray, column: Column) -> None:
+        """Check bare numbers, where training had durations or percentages."""
         unit = column.spelling.get("unit")
-        name = column.name
         if unit not in (DURATION, "%") or np.isnan(numbers).all():
             return
+        name = column.name
+        largest = int(np.nanargmax(np.abs(numbers)))
+        shown = as_text(numbers[largest])
         if unit == DURATION:
             if any(self._fits_better(numbers / per, numbers, name) for per in (1e3, 1e6, 1e9)):
-                at = int(np.nanargmax(np.abs(numbers)))
                 why = (
                     "is far too long in seconds. Give seconds, or durations such as 0 days 01:30:00"
                 )
-                self._refuse(column, at, as_text(numbers[at]), why, remedy="")
+                self._refuse(column, largest, shown, why, remedy="")
             message = (
                 f"Training had durations in {name!r}, and these bare numbers are read as seconds. "
                 "To be sure, write them as 0 days 01:30:00."
             )
-        elif 0 < np.nanmax(np.abs(numbers)) <= 1 and (numbers % 1 > 0).any():
+            self.warnings.append(Notice("mixed_spelling", name, message))
+        elif "percent" in column.spelling:
+            if abs(numbers[largest]) > 1 and self._fits_better(numbers / 100, numbers, name):
+                why = "is far above training's percentages. Write 12% with its sign, or as 0.12"
+                self._refuse(column, largest, shown, why, remedy="")
+        elif abs(numbers[largest]) <= 1 and (numbers % 1 > 0).any():
             message = (
                 f"Training read 12% in {name!r} as 12, but these numbers are all 1 or less. If "
                 "they are fractions, as a spreadsheet stores them, multiply them by 100."
             )
-        else:
+            self.warnings.append(Notice("mixed_spelling", name, message))
+
+    def _check_percentages(self, numbers: np.ndarray, column: Column) -> None:
+        """Where training had no percent sign, it only hinted at whether 12% is 12 or 0.12."""
+        if column.spelling.get("unit") == "%" or np.isnan(numbers).all():
             return
-        self.warnings.append(Notice("mixed_spelling", name, message))
+        factor = 100 if "percent" in column.spelling else 0.01
+        if self._fits_better(numbers * factor, numbers, column.name):
+            at = int(np.nanargmax(np.abs(numbers)))
+            why = (
+                "is what a percentage here would be read as, which is unlike the training table's "
+                "bare numbers. Write it as they were written"
+            )
+            self._refuse(column, at, as_text(numbers[at]), why, remedy="")
 
     def _check_thousands(self, numbers: np.ndarray, column: Column) -> None:
         """Training wrote 5137 as 5.137, which pandas, as in a served CSV, reads as a fraction."""
+        if not column.spelling.get("thousands"):
+            return
         known = numbers[~np.isnan(numbers)]
         if not len(known) or np.abs(known).max() >= 1000 or (known != known.round(3)).any():
             return
         grouped = (numbers != numbers.round(2)) & ~np.isnan(numbers)
         too_small = np.abs(numbers) < self.ranges.get(column.name, (0, 0))[0] / 2
-        if (doubtful := grouped | too_small).any() and (
+        doubtful = grouped | too_small
+        if doubtful.any() and (
             column.name not in self.ranges or self._fits(known * 1000, column.name) >= 0.5
         ):
             at = int(doubtful.argmax())
@@ -212,7 +237,7 @@ class ColumnReader:
             self._refuse(column, at, f"{numbers[at]:.3f}", why, remedy="")
 
     def _fits(self, numbers: np.ndarray, name: str) -> float:
-        """The share of the numbers that lie within, or near, those of training."""
+        """Give the share of the numbers that lie within, or near, those of training."""
         low, high = self.ranges[name]
         known = numbers[~np.isnan(numbers)]
         return float(((known >= low - abs(low) / 2) & (known <= high + abs(high))).mean())
@@ -221,7 +246,8 @@ class ColumnReader:
         return name in self.ranges and self._fits(other, name) > self._fits(numbers, name) + 0.5
 
     def _dates(self, cells: pd.Series, column: Column, strict: bool) -> np.ndarray:
-        if (dates := typed_dates(cells)) is not None:
+        dates = typed_dates(cells)
+        if dates is not None:
             zoned = np.full(len(dates), bool(zone_of(cells.dtype)))
             return self._in_zone(dates, zoned, zoned, column)
         codes, values = distinct(cells)
@@ -292,8 +318,8 @@ _AMBIGUOUS = {
 def _numbers(
     values: list[Any], spelling: dict[str, Any], stated: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers, and which of them are NaN because they could be read two ways."""
-    numerals = read_numerals(values)
+    """Give the numbers, and which of them are NaN because they could be read two ways."""
+    numerals = read_in_notation(values, spelling)
     saved = spelling.get("decimal", ".")
     proven = numerals.marks
     settled = np.zeros(len(values), dtype=bool)
@@ -309,15 +335,21 @@ def _numbers(
 def _dates(
     values: list[Any], spelling: dict[str, Any], stated: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The dates, and which of them are NaT for want of the right order."""
-    # pandas' to_json writes a date as milliseconds since 1970.
-    dates = read_dates(
-        [np.datetime64(int(v), "ms") if _is_epoch(v) else from_number(v) for v in values]
-    )
+    """Give the dates, and which of them are NaT for want of the right order."""
+    dates = read_dates([_date_of_number(value) for value in values])
     proven = dates.orders
     order = stated or spelling.get("order") or (proven.pop() if len(proven) == 1 else None)
     return dates.under(order), dates.readable
 
 
+def _date_of_number(value: Any) -> Any:
+    if _is_epoch(value):  # as pandas' to_json writes a date
+        return np.datetime64(int(value), "ms")
+    return from_number(value)
+
+
 def _is_epoch(value: Any) -> bool:
-    return isinstance(value, int | float) and 1e10 <= abs(value) < 2.54e14  # until 9999
+    return (
+        isinstance(value, int | float)
+        and _EPOCH_MILLISECONDS[0] <= abs(value) < _EPOCH_MILLISECONDS[1]
+    )

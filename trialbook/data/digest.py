@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 _BLOCK = 2**16  # values that stay in the processor's cache
 
@@ -22,13 +20,15 @@ def digest_of(columns: Sequence[str], labels: np.ndarray, classes: Sequence[str]
 
 def digests_of_columns(frame: pd.DataFrame) -> list[str]:
     with ThreadPoolExecutor(2) as pool:  # hashing lets go of the interpreter's lock
-        return [
-            part.hex() for part in pool.map(_column_digest, [cells for _, cells in frame.items()])
-        ]
+        columns = [cells for _, cells in frame.items()]
+        return [digest.hex() for digest in pool.map(_column_digest, columns)]
 
 
 def _column_digest(cells: pd.Series) -> bytes:
     if isinstance(cells.dtype, pd.CategoricalDtype):
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
         levels = pa.table({"levels": cells.array.categories})[0].cast(pa.large_string())
         joined = pc.binary_join(
             pa.LargeListArray.from_arrays([0, len(levels)], levels.combine_chunks()),
@@ -49,7 +49,7 @@ def _column_digest(cells: pd.Series) -> bytes:
 
 
 def hashes_of_rows(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
-    """Of each row's cells and label. Equal rows are told apart by their order."""
+    """Hash each row's cells and label. Equal rows are told apart by their order."""
     hashes = pd.util.hash_array(labels)
     for name in sorted(frame):
         hashes = hashes * np.uint64(1_000_003) ^ pd.util.hash_array(frame[name].values)

@@ -20,6 +20,7 @@ from trialbook.io.files import absolute
 from trialbook.io.formats import Source, read_grid, read_grids
 from trialbook.io.grid import Expectation, Grid, positional_names
 from trialbook.io.options import ReadOptions
+from trialbook.io.urls import database_name, is_database_url, public_url
 
 # A task's ways to read the named column of a grid: afresh, and as in an earlier table.
 TargetReader = Callable[[Grid, str, ReadOptions], Target]
@@ -106,7 +107,12 @@ def with_test_rows(
     weight: str | None = None,
 ) -> Table:
     """The table's rows followed by those of a second source, read by the table's kinds."""
-    name = identify(source)[0]
+    name, path = identify(source)
+    if is_database_url(source) and path == table.path:
+        raise InputError(
+            "--test-data is the table's own database, so the query would give the same rows. Save "
+            "the test rows as a file, or split by a column with --time or --group."
+        )
     options = options.for_other_file()
     texts = {folded(c.name) for c in table.columns if c.kind != "number"}
     grid = read_grid(source, options, Expectation(table.target, table.header, texts))
@@ -185,7 +191,11 @@ def stated_spelling(options: ReadOptions) -> dict[str, str]:
 def _name_by_position(grid: Grid, header: Sequence[str], target: str, options: ReadOptions) -> None:
     """Give a file with no header the training table's names, with or without the target."""
     trained_without = list(header) == positional_names(len(header))
-    numbered = grid.names == [str(at) for at in range(len(grid.names))]  # as pandas exports it
+    numbers = [str(at) for at in range(len(grid.names))]
+    if grid.typed and not grid.has_header and set(header) - {target} <= set(numbers):
+        grid.names = numbers  # a DataFrame's own labels, which training had beside a named target
+        return
+    numbered = grid.names == numbers  # as pandas exports it
     if grid.has_header and not (numbered and trained_without):
         return
     if not trained_without and options.header is not False:
@@ -205,7 +215,9 @@ def _name_by_position(grid: Grid, header: Sequence[str], target: str, options: R
 
 
 def identify(source: Source | None) -> tuple[str, str | None]:
-    """The table's name and absolute path."""
+    """Give the table's name, and its absolute path or its URL without a password."""
+    if is_database_url(source):
+        return database_name(str(source)), public_url(str(source))
     if source is None or (
         isinstance(source, str) and source == "iris" and not os.path.isfile(source)
     ):

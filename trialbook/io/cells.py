@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+
+from trialbook.io.arrow import has_arrow
 
 SHEET_ERRORS = frozenset(
     ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
@@ -31,6 +31,8 @@ _PADDING = " \t\r\n\v\f\0\x1a\xa0\u2002\u2003\u2007\u2009\u200b\u200e\u200f\u202
 
 
 _MOST_SORTED = 200_000  # more categories than this stay in order of appearance
+_EXACT_DIGITS = 15  # that a float gives back as they were written
+_SHOWN_CHARACTERS = 40  # of a value in a message
 
 
 FORMULA_START = r"\s*[=+\-@＝＋－＠]"
@@ -39,13 +41,13 @@ _GUARD = re.compile(rf"^'(?={FORMULA_START})")
 
 
 def clean(text: str) -> str:
-    """The text without the padding around it, and with its accents in one Unicode form."""
+    """Give the text without the padding around it, and with its accents in one Unicode form."""
     text = text.strip(_PADDING)
     return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def as_text(value: Any) -> str:
-    """A cell of any type as a person would write it: 7.0 is "7", and a missing cell is ""."""
+    """Give a cell of any type as a person would write it: 7.0 is "7", and a missing cell is ""."""
     if isinstance(value, str):
         return clean(value)
     if value is None or value is pd.NA or value is pd.NaT:
@@ -71,7 +73,7 @@ def is_gap(value: Any) -> bool:
 
 
 def distinct(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """Each row's position among the column's distinct values (-1 for null), and those values."""
+    """Give each row's position among the distinct values (-1 for null), and those values."""
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # lists or objects in the cells
@@ -80,15 +82,26 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
 
 
 def spread(per_value: np.ndarray, codes: np.ndarray, null: Any) -> np.ndarray:
-    """One result per distinct value, laid out again as one per row."""
+    """Lay out one result for each distinct value as one for each row."""
     return np.append(per_value, np.array([null], dtype=per_value.dtype)).take(codes)
 
 
 def as_categories(cells: pd.Series) -> tuple[pd.Categorical, set[str]]:
-    """The column as categories of str, and the markers in it that were read as missing.
+    """Give the column as categories of str, and the markers in it that were read as missing."""
+    if not has_arrow():
+        codes, values = distinct(cells)
+        texts = [as_text(value) for value in values]
+        levels = pd.Index(sorted(set(texts) - MISSING), dtype="str")
+        codes = spread(levels.get_indexer(texts), codes, -1)
+        return pd.Categorical.from_codes(codes, levels), set(texts) & MISSING
+    return _categories_by_arrow(cells)
 
-    An identifier has as many values as rows, so this stays in Arrow as far as it can.
-    """
+
+def _categories_by_arrow(cells: pd.Series) -> tuple[pd.Categorical, set[str]]:
+    """An identifier has as many values as rows, so this stays in Arrow as far as it can."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     if isinstance(cells.dtype, pd.StringDtype):
         codes, texts = _encoded(pa.array(cells))
         cleaned = pc.utf8_trim(texts, _PADDING)
@@ -113,7 +126,11 @@ def as_categories(cells: pd.Series) -> tuple[pd.Categorical, set[str]]:
     return pd.Categorical.from_codes(codes, dtype=dtype, validate=False), markers
 
 
-def _encoded(texts: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+def _encoded(texts: Any) -> tuple[np.ndarray, Any]:
+    """Give an Arrow array's codes, with -1 for null, and its distinct values."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     encoded = pc.dictionary_encode(texts)
     if isinstance(encoded, pa.ChunkedArray):  # its chunks share one dictionary
         if not encoded.num_chunks:
@@ -124,25 +141,29 @@ def _encoded(texts: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
 
 
 def folded(name: object) -> str:
-    """A column's name without the differences that a user may overlook."""
+    """Give a column's name without the differences that a user may overlook."""
     return " ".join(_GUARD.sub("", as_text(name)).casefold().split())
 
 
 def loosely(value: str) -> str:
-    """What is left of a category or a label after a person, JSON or a spreadsheet has retyped it.
+    """Give what is left of a label after a person, JSON or a spreadsheet has retyped it.
 
     Letter case, spaces and width do not count; 007 is 7, and TRUE is 1.
     """
     text = "".join(unicodedata.normalize("NFKC", _GUARD.sub("", value)).casefold().split())
     text = {"true": "1", "false": "0"}.get(text, text)
+    if text.startswith("["):  # a list from JSON has commas, and the same from Parquet has none
+        return text.replace(",", "")
+    if len(text) > _EXACT_DIGITS or "_" in text:
+        return text
     try:
-        return repr(float(text)) if len(text) <= 15 and "_" not in text else text
+        return repr(float(text))
     except ValueError:
         return text
 
 
 def match_loosely(values: Iterable[str], known: Sequence[str]) -> dict[str, int]:
-    """The position in `known` of each value that is loosely equal to exactly one of them."""
+    """Give the position in `known` of each value that is loosely equal to exactly one of them."""
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(known):
         positions.setdefault(loosely(name), []).append(position)
@@ -151,13 +172,27 @@ def match_loosely(values: Iterable[str], known: Sequence[str]) -> dict[str, int]
 
 
 def listed(values: Iterable[object], most: int = 3) -> str:
-    """A few values for a message, each cut short and on one line."""
-    shown = [f"{v[:40]}…" if isinstance(v, str) and len(v) > 40 else v for v in values]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(map(repr, shown[:most])) + more
+    """List a few values for a message, each cut short and on one line."""
+    values = list(values)
+    shown = ", ".join(repr(_cut_short(value)) for value in values[:most])
+    if len(values) > most:
+        return f"{shown} and {len(values) - most:,} more"
+    return shown
+
+
+def _cut_short(value: object) -> object:
+    if isinstance(value, str) and len(value) > _SHOWN_CHARACTERS:
+        return f"{value[:_SHOWN_CHARACTERS]}…"
+    return value
 
 
 def rows_named(numbers: Iterable[int]) -> str:
-    """Row numbers for a message: "row 4", or "rows 4, 9, 12 and 3 more"."""
+    """Name row numbers for a message: "row 4", or "rows 4, 9, 12 and 3 more"."""
     rows = [int(number) for number in numbers]
-    return f"row{'s' * (len(rows) > 1)} {listed(rows)}"
+    noun = "rows" if len(rows) > 1 else "row"
+    return f"{noun} {listed(rows)}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Give "1 blank row", or "1,200 blank rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
+from trialbook.io.arrow import has_arrow
 from trialbook.io.cells import is_gap
 
 DATE_TYPE = "datetime64[us]"
@@ -45,6 +45,8 @@ _ZONE = re.compile(r":\d\d(?:[.,]\d+)? ?(?:[ap]\.?m\.?)? ?((?:z|utc|gmt)? ?(?:[+
 OFFSET = "offset"  # as a zone: the times state their distance from UTC, but name no place
 _SERIAL_EPOCH = dt.datetime(1899, 12, 30)  # a spreadsheet counts days from here
 _SERIALS = (10_000, 80_000)  # 1927 to 2119
+_LENGTHS = (6, 60)  # of a text that can be a date, in characters
+_FIRST_SHORT_YEAR = 69  # of two digits that is in the 1900s, as for strptime's %y
 _WEEKDAY = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|er|\.)?"
 _NAME = r"(?P<m>[^\W\d_]{3,10})\.?"
@@ -68,38 +70,53 @@ Moment = dt.datetime | None
 
 
 def read_date(text: str) -> tuple[Moment, Moment]:
-    """The text's date read day first and month first; None where there is no such date."""
-    if not 6 <= len(text) <= 60:
+    """Read a date day first and month first. Either is None where there is no such date."""
+    if not _LENGTHS[0] <= len(text) <= _LENGTHS[1]:
         return None, None
     text = unicodedata.normalize("NFKC", text).lower()
-    if weekday := _WEEKDAY.match(text):
+    weekday = _WEEKDAY.match(text)
+    if weekday:
         text = text[weekday.end() :]
-    if clock := _CLOCK.search(text):
+    clock = _CLOCK.search(text)
+    if clock:
         text = text[: clock.start()]
-    if match := _EITHER_ORDER.fullmatch(text):
+    match = _EITHER_ORDER.fullmatch(text)
+    if match:
         first, _, second, year = match.groups()
         return _moment(year, second, first, clock), _moment(year, first, second, clock)
     for pattern in _PLAIN_ORDER:
-        if match := pattern.fullmatch(text):
+        match = pattern.fullmatch(text)
+        if match:
             moment = _moment(match["y"], match["m"], match.groupdict().get("d") or "1", clock)
             return moment, moment
     return None, None
 
 
 def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> Moment:
-    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as strptime's %y
     try:
-        date = dt.datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
-        if not clock:
-            return date
-        hours, minutes, seconds, fraction, half, sign, zone_hours, zone_minutes = clock.groups()
-        hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
-        micro = int((fraction or "")[:6].ljust(6, "0"))
-        time = dt.time(hour, int(minutes), int(seconds or 0), micro)
-        offset = dt.timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-        return dt.datetime.combine(date, time) + (offset if sign == "-" else -offset)
+        date = dt.datetime(_full_year(year), _MONTHS.get(month) or int(month), int(day))
+        return _at_time(date, clock) if clock else date
     except (ValueError, OverflowError):
         return None
+
+
+def _full_year(digits: str) -> int:
+    year = int(digits)
+    if len(digits) == 4:
+        return year
+    return year + (1900 if year >= _FIRST_SHORT_YEAR else 2000)
+
+
+def _at_time(date: dt.datetime, clock: re.Match[str]) -> dt.datetime:
+    """Add the clock's time to the date, in UTC if it has a zone."""
+    hours, minutes, seconds, fraction, half, sign, zone_hours, zone_minutes = clock.groups()
+    hour = int(hours)
+    if half:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    microseconds = int((fraction or "")[:6].ljust(6, "0"))
+    local = dt.datetime.combine(date, dt.time(hour, int(minutes), int(seconds or 0), microseconds))
+    offset = dt.timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
+    return local + offset if sign == "-" else local - offset
 
 
 def is_date(value: Any) -> bool:
@@ -109,7 +126,7 @@ def is_date(value: Any) -> bool:
 
 
 def from_number(value: Any) -> Any:
-    """The date that a spreadsheet's serial number or 20240131 stands for; else the value."""
+    """Give the date that a spreadsheet's serial number or 20240131 stands for; else the value."""
     if isinstance(value, str) and re.fullmatch(r"(\d{5}|\d{8})(\.\d+)?", value, re.ASCII):
         number = float(value)
     elif isinstance(value, int | float):
@@ -125,13 +142,14 @@ def from_number(value: Any) -> Any:
 
 
 def zone_of(value: Any) -> str | None:
-    """The time zone of a date, or of a column's dtype: its name, OFFSET, or None without one."""
+    """Give the time zone of a date, or of a column's dtype: its name, OFFSET, or None."""
     if isinstance(value, str):
-        stated = (match := _ZONE.search(value.lower())) and match[1].strip()
-        return None if not stated else OFFSET if re.search("[1-9]", stated) else "UTC"
-    zone = getattr(value, "tzinfo", None) or getattr(
-        getattr(value, "pyarrow_dtype", value), "tz", None
-    )
+        match = _ZONE.search(value.lower())
+        if not (match and match[1].strip()):
+            return None
+        return OFFSET if re.search("[1-9]", match[1]) else "UTC"
+    dtype = getattr(value, "pyarrow_dtype", value)
+    zone = getattr(value, "tzinfo", None) or getattr(dtype, "tz", None)
     if zone is None:
         return None
     return str(zone) if re.fullmatch(r"UTC|\w+(/[\w+-]+)+", str(zone)) else OFFSET
@@ -161,7 +179,7 @@ class Dates:
         return {order for order, proof in proofs.items() if proof.any()}
 
     def under(self, order: str | None) -> np.ndarray:
-        """The dates in this order; with none, only those that can be read one way."""
+        """Give the dates in this order; with none, only those that can be read one way."""
         if order:
             return self.dmy if order == "dmy" else self.mdy
         either = np.where(np.isnat(self.dmy), self.mdy, self.dmy)
@@ -169,14 +187,24 @@ class Dates:
 
 
 def read_dates(values: Sequence[Any]) -> Dates:
-    for zone in (None, "UTC"):  # ISO 8601, at Arrow's speed
+    moments = _read_iso_dates(values) if has_arrow() else None
+    if moments is not None:
+        return Dates(moments, moments)
+    pairs = [_read_any(value) for value in values]
+    day_first = pd.DatetimeIndex([pair[0] for pair in pairs], dtype=DATE_TYPE)
+    month_first = pd.DatetimeIndex([pair[1] for pair in pairs], dtype=DATE_TYPE)
+    return Dates(day_first.to_numpy(), month_first.to_numpy())
+
+
+def _read_iso_dates(values: Sequence[Any]) -> np.ndarray | None:
+    """Read the common case at Arrow's speed: ISO 8601, all with a zone or all without."""
+    import pyarrow as pa
+
+    for zone in (None, "UTC"):
         with contextlib.suppress(pa.ArrowInvalid, pa.ArrowTypeError):
             texts = pa.array([None if is_gap(value) else value for value in values], pa.string())
-            moments = texts.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
-            return Dates(moments, moments)
-    pairs = [_read_any(value) for value in values]
-    dmy, mdy = (pa.array([pair[side] for pair in pairs], pa.timestamp("us")) for side in (0, 1))
-    return Dates(dmy.to_numpy(zero_copy_only=False), mdy.to_numpy(zero_copy_only=False))
+            return texts.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
+    return None
 
 
 def _read_any(value: Any) -> tuple[Moment, Moment]:
@@ -190,7 +218,7 @@ def _read_any(value: Any) -> tuple[Moment, Moment]:
 
 
 def typed_dates(cells: pd.Series) -> np.ndarray | None:
-    """A Series that already holds dates, as naive UTC; None for any other."""
+    """Give a Series that already holds dates, as naive UTC; None for any other."""
     if cells.dtype.kind != "M":
         return None
     return pd.to_datetime(cells, utc=True).dt.tz_convert(None).to_numpy(dtype=DATE_TYPE)

@@ -10,17 +10,22 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TextIO
 
-import pyarrow as pa
-
 from trialbook.errors import InputError
 from trialbook.io import limits
 from trialbook.io.cells import listed
+
+
+def _open_zstandard(file: IO[bytes]) -> Any:
+    import pyarrow as pa
+
+    return pa.input_stream(file, compression="zstd")
+
 
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ\0": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda file: pa.input_stream(file, compression="zstd"),
+    b"\x28\xb5\x2f\xfd": _open_zstandard,
 }
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 ZIP = b"PK\x03\x04"
@@ -43,7 +48,7 @@ def open_text(path: Path) -> TextIO:
 
 
 def unpacked(path: Path, scratch: Path) -> Path:
-    """The file itself if it is plain, or else its content in the scratch folder."""
+    """Give the file itself if it is plain, or else its content in the scratch folder."""
     name = path.name
     if not path.is_file():  # a pipe can be read only once
         with path.open("rb") as pipe:
@@ -98,7 +103,7 @@ def _copy(
 
 
 def recoded(path: Path, encoding: str, scratch: Path) -> Path:
-    """A UTF-8 copy of a text file in the encoding that the user has named."""
+    """Make a UTF-8 copy of a text file in the encoding that the user has named."""
     copy = scratch / "recoded"
     try:
         with (

@@ -1,6 +1,7 @@
 """Numbers as people write them: either decimal mark, thousands marks, currency and percent."""
 
 import datetime
+import math
 import numbers
 import re
 import unicodedata
@@ -10,14 +11,14 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
+from trialbook.io.arrow import has_arrow
 from trialbook.io.cells import is_gap
 
-_UNIT = r"(?:[A-Z]{0,2}\$|[%‰£¥€₹₩₽₺₪₫₴₦₱฿¢円元]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|zł|Kč|kr\.?|Rs\.?)"
+SIGN = r"(?:[A-Z]{0,2}\$|[%‰£¥€₹₩₽₺₪₫₴₦₱฿¢円元]|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|zł|Kč|kr\.?|Rs\.?)"
 _DRESSED = re.compile(
-    rf"(\()?([+-])? ?({_UNIT})? ?(\()?([+-])?([\d.,](?:[\d.,' ]*[\d.,])?(?:[eE][+-]?\d+)?)"
-    rf"(-)? ?({_UNIT})?(\))?",
+    rf"(\()?([+-])? ?({SIGN})? ?(\()?([+-])?([\d.,](?:[\d.,' ]*[\d.,])?(?:[eE][+-]?\d+)?)"
+    rf"(-)? ?({SIGN})?(\))?",
     re.ASCII,
 )
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
@@ -38,31 +39,54 @@ _DURATION = re.compile(
     r"(-?\d+) days?(?:,? \+?(\d+):(\d\d):(\d\d(?:\.\d+)?))?"
     r"|P(-?\d+)DT(\d+)H(\d+)M(\d+(?:\.\d+)?)S"
 )
-_CLOCK = re.compile(r"(-?)(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+CLOCK = re.compile(
+    r"(?P<sign>-?)(?P<first>\d+):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d))?(?P<fraction>[.,]\d+)?"
+    r"(?: ?(?P<half>[ap])\.?m\.?)?",
+    re.IGNORECASE | re.ASCII,
+)
 
 
-def read_duration(value: Any) -> float:
-    """In seconds, or NaN. For a cell that is known to hold one, so `26:01:00` will do."""
+def read_duration(value: Any, minutes_first: bool = False) -> float:
+    """Give the seconds in a duration or a time of day, or NaN.
+
+    `12:30` has hours and minutes, or with `minutes_first` minutes and seconds.
+    """
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
     text = str(value)
-    if clock := _CLOCK.fullmatch(text):
-        sign, *parts = clock.groups()
-        return (-1 if sign else 1) * _seconds("0", *parts)
-    if match := _DURATION.fullmatch(text):
-        return _seconds(*(match.groups()[:4] if match[1] else match.groups()[4:]))
-    return np.nan
+    clock = CLOCK.fullmatch(text)
+    if clock:
+        return _clock_seconds(clock, minutes_first)
+    match = _DURATION.fullmatch(text)
+    if not match:
+        return np.nan
+    as_python = match.groups()[:4]
+    as_iso = match.groups()[4:]
+    return _seconds(*(as_python if match[1] else as_iso))
+
+
+def _clock_seconds(clock: re.Match[str], minutes_first: bool) -> float:
+    parts = [clock["first"], clock["second"], clock["third"]]
+    if clock["half"]:
+        afternoon = 12 if clock["half"].lower() == "p" else 0
+        parts[0] = str(int(parts[0]) % 12 + afternoon)
+    elif not clock["third"] and (minutes_first or clock["fraction"]):
+        parts = [None, *parts[:2]]
+    seconds = _seconds(None, *parts) + float((clock["fraction"] or "0").replace(",", "."))
+    return -seconds if clock["sign"] else seconds
 
 
 def _seconds(*parts: str | None) -> float:
-    return sum(float(p or 0) * unit for p, unit in zip(parts, (86_400, 3600, 60, 1), strict=True))
+    """Add up days, hours, minutes and seconds."""
+    units = (86_400, 3600, 60, 1)
+    return sum(float(part or 0) * unit for part, unit in zip(parts, units, strict=True))
 
 
 def read_number(text: str) -> tuple[float, float, str]:
-    """The text's value with a decimal point and with a decimal comma (or NaN), and its unit."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    if not (match := _DRESSED.fullmatch(text)):
+    """Give the value with a decimal point and with a decimal comma (or NaN), and the unit."""
+    text = in_plain_type(text)
+    match = _DRESSED.fullmatch(text)
+    if not match:
         if _DURATION.fullmatch(text) and not text.endswith(("day", "days")):
             return read_duration(text), read_duration(text), DURATION
         return (np.inf, np.inf, "") if _INFINITY.fullmatch(text) else _NOTHING
@@ -78,9 +102,16 @@ def read_number(text: str) -> tuple[float, float, str]:
     return factor * point, factor * comma, before or after or ""
 
 
+def in_plain_type(text: str) -> str:
+    """Give the text with the digits, dashes and marks of ASCII."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+
+
 def is_number(text: str) -> bool:
     point, comma, _ = read_number(text)
-    return point == point or comma == comma
+    return not (math.isnan(point) and math.isnan(comma))
 
 
 @dataclass(frozen=True)
@@ -97,7 +128,7 @@ class Numerals:
 
     @property
     def ambiguous(self) -> np.ndarray:
-        """Values such as 1,234, which the two marks read differently."""
+        """Which values the two marks read differently, as they do 1,234."""
         return (self.point < self.comma) | (self.point > self.comma)
 
     @property
@@ -109,17 +140,22 @@ class Numerals:
         return {mark for mark, proof in proofs.items() if proof.any()}
 
     def under(self, mark: str) -> np.ndarray:
-        """The values by this mark, and by the other where only the other makes sense."""
-        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
-        return np.where(np.isnan(first), second, first)
+        """Give the values by this mark, and by the other where only the other makes sense."""
+        if mark == ",":
+            return np.where(np.isnan(self.comma), self.point, self.comma)
+        return np.where(np.isnan(self.point), self.comma, self.point)
 
 
 def read_numerals(values: Sequence[Any]) -> Numerals:
-    return _read_plain(values) or _read_each(values)
+    return read_plain_numerals(values) or _read_one_by_one(values)
 
 
-def _read_plain(values: Sequence[Any]) -> Numerals | None:
-    """The common case, at Arrow's speed: text in the form that programs write."""
+def read_plain_numerals(values: Sequence[Any]) -> Numerals | None:
+    """Read the common case at Arrow's speed: text in the form that programs write."""
+    if not has_arrow():
+        return None
+    import pyarrow as pa
+
     try:
         texts = pa.array([None if is_gap(value) else value for value in values], pa.string())
         point = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -133,32 +169,34 @@ def _read_plain(values: Sequence[Any]) -> Numerals | None:
     return Numerals(point, comma, {""})
 
 
-def _read_each(values: Sequence[Any]) -> Numerals:
+def _read_one_by_one(values: Sequence[Any]) -> Numerals:
     point, comma = np.full((2, len(values)), np.nan)
     units = set()
     for position, value in enumerate(values):
-        if isinstance(value, str):
-            with_point, with_comma, unit = read_number(value)
-            if with_point == with_point or with_comma == with_comma:
-                point[position] = with_point
-                comma[position] = with_comma
-                units.add(unit)
-        elif isinstance(value, datetime.timedelta):
-            point[position] = comma[position] = value.total_seconds()
-            units.add(DURATION)
-        elif isinstance(value, numbers.Real | Decimal | np.bool_):
-            point[position] = comma[position] = float(str(value)) if _is_huge(value) else value
-            units.add("")
+        with_point, with_comma, unit = _read_any(value)
+        if not (math.isnan(with_point) and math.isnan(with_comma)):
+            point[position] = with_point
+            comma[position] = with_comma
+            units.add(unit)
     return Numerals(point, comma, units)
 
 
-def _is_huge(value: Any) -> bool:
-    """An int that float() would refuse, where its text reads as infinity."""
-    return isinstance(value, int) and value.bit_length() > 1000
+def _read_any(value: Any) -> tuple[float, float, str]:
+    if isinstance(value, str):
+        return read_number(value)
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds(), value.total_seconds(), DURATION
+    if not isinstance(value, numbers.Real | Decimal | np.bool_):
+        return _NOTHING
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
+    return number, number, ""
 
 
 def typed_numbers(cells: Any) -> np.ndarray | None:
-    """A Series that already holds numbers, as float64; None for any other."""
+    """Give a Series that already holds numbers, as float64; None for any other."""
     if cells.dtype.kind in "iuf":
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)
     if cells.dtype.kind == "m":
@@ -167,6 +205,6 @@ def typed_numbers(cells: Any) -> np.ndarray | None:
 
 
 def finite(values: np.ndarray) -> np.ndarray:
-    """The values with infinities made missing; the same array where there are none."""
+    """Give the values with infinities made missing; the same array where there are none."""
     infinite = np.isinf(values)
     return np.where(infinite, np.nan, values) if infinite.any() else values

@@ -50,10 +50,13 @@ class ReadOptions:
     )
     format: int = FORMAT  # of the stored study or run that is repeated, and read as it was then
 
+    query_is_shared: bool = False  # another of the command's tables may be the database
+
     @property
     def guesses_rows(self) -> bool:
         return 0 not in self.skip_rows
 
     def for_other_file(self) -> "ReadOptions":
         """Row numbers hold for one file only."""
-        return replace(self, header_row=None, skip_rows=() if self.guesses_rows else (0,))
+        skip_rows = () if self.guesses_rows else (0,)
+        return replace(self, header_row=None, skip_rows=skip_rows, query_is_shared=True)

@@ -1,6 +1,7 @@
 """A frame → a CSV, Excel or Parquet file that is either complete or not there."""
 
 import contextlib
+import datetime
 import os
 import re
 import secrets
@@ -8,12 +9,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from trialbook.errors import InputError, one_line
 from trialbook.io.cells import FORMULA_START, as_text, listed
@@ -27,6 +28,10 @@ _PLAIN_NUMBER = r"-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?"  # too common to jud
 _SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
 _SHEET_CHARACTERS = 32_767
+_SHEET_DIGITS = 15
+_FIRST_SHEET_MONTH = (1900, 3)  # Excel has no earlier year, and takes 1900 for a leap year
+_LOOKS_ESCAPED = re.compile(r"(?<=_)(?=x[0-9A-Fa-f]{4}_)")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def check_destination(path: Path | None) -> None:
@@ -47,7 +52,8 @@ def check_destination(path: Path | None) -> None:
     if path.suffix.lower() == ".xlsx" and path.is_file():
         from trialbook.io.excel import sheet_names
 
-        if len(sheets := sheet_names(path)) > 1:
+        sheets = sheet_names(path)
+        if len(sheets) > 1:
             raise InputError(
                 f"{path} has the sheets {listed(sheets)}, which writing it would destroy. "
                 "Write to a new file."
@@ -56,21 +62,19 @@ def check_destination(path: Path | None) -> None:
 
 def check_in_place(source: Any, path: Path | None, grid: Grid, drops_rows: bool) -> None:
     """A table may be written over itself only if the output carries all that it had."""
-    if not (
-        path
-        and isinstance(source, str | os.PathLike)
-        and path.exists()
-        and path.samefile(absolute(source))
-    ):
+    if not (path and path.exists() and isinstance(source, str | os.PathLike)):
         return
+    if not (absolute(source).exists() and path.samefile(absolute(source))):
+        return
+    warned = any(warning.code == "skipped_rows" for warning in grid.warnings)
     losses = {
         "the rows that --top leaves out": drops_rows,
         "its formulas": grid.has_formulas,
-        "the rows around its table": grid.skipped_rows
-        or any(each.code == "skipped_rows" for each in grid.warnings),
+        "the rows around its table": grid.skipped_rows or warned,
     }
-    for what in (what for what, lost in losses.items() if lost):
-        raise InputError(f"Writing over {path} would lose {what}. Write to a new file.")
+    for what, is_lost in losses.items():
+        if is_lost:
+            raise InputError(f"Writing over {path} would lose {what}. Write to a new file.")
 
 
 def write_table(frame: pd.DataFrame, path: Path | None) -> None:
@@ -79,7 +83,7 @@ def write_table(frame: pd.DataFrame, path: Path | None) -> None:
 
 
 def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
-    """The same, for a table that comes some rows at a time. If that fails, nothing is written."""
+    """Write a table that comes some rows at a time. If that fails, nothing is written."""
     if path is None:
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
             _write_texts(pieces, file, ",")
@@ -110,7 +114,7 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
 
 
 def _inert(cell: Any) -> Any:
-    """The cell, behind an apostrophe if a spreadsheet would run it. A lone sign is harmless."""
+    """Put the cell behind an apostrophe if a spreadsheet would run it. A lone sign is harmless."""
     if not isinstance(cell, str) or not _FORMULA.match(cell):
         return cell
     text = cell.strip()
@@ -145,6 +149,7 @@ def _write_text(frame: pd.DataFrame, file: IO[str], separator: str, with_header:
 
 def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
     """A column's type is known only after the last piece, so the pieces wait in files."""
+    import pyarrow as pa
     from pyarrow import feather, parquet
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -160,7 +165,9 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
                 writer.write_table(feather.read_table(f"{scratch}/{number}").cast(schema))
 
 
-def _as_arrow(frame: pd.DataFrame) -> pa.Table:
+def _as_arrow(frame: pd.DataFrame) -> Any:
+    import pyarrow as pa
+
     arrays = []
     for _, cells in frame.items():
         try:
@@ -172,7 +179,6 @@ def _as_arrow(frame: pd.DataFrame) -> pa.Table:
 
 def _write_excel(frame: pd.DataFrame, path: Path) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, KNOWN_TYPES, WriteOnlyCell
 
     if len(frame) >= _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
         raise InputError(
@@ -182,24 +188,54 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
     for name, cells in frame.items():
         if cells.dtype.kind == "O" and cells.astype("str").str.len().max() > _SHEET_CHARACTERS:
             raise InputError(f"{name!r} has text too long for a sheet. Write .csv or .parquet.")
-
-    def cell_of(value: Any) -> Any:
-        value = value.item() if isinstance(value, np.number | np.bool_) else value
-        if pd.api.types.is_scalar(value) and pd.isna(value):
-            return None
-        too_long = isinstance(value, int) and abs(value) >= 10**15
-        plain = isinstance(value, KNOWN_TYPES) and not isinstance(value, str | bytes | float)
-        if plain and not (too_long or getattr(value, "tzinfo", None)):
-            return value
-        # Left to itself, openpyxl takes "=…" for a formula and rounds a float to 16 digits.
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
-        cell.data_type = "n" if isinstance(value, float) and np.isfinite(value) else "s"
-        return cell
-
     with path.open("xb") as file:
         book = Workbook(write_only=True)
         sheet = book.create_sheet()
-        sheet.append([cell_of(str(name)) for name in frame.columns])
+        sheet.append([_sheet_cell(sheet, str(name)) for name in frame.columns])
         for row in frame.itertuples(index=False, name=None):
-            sheet.append([cell_of(value) for value in row])
+            sheet.append([_sheet_cell(sheet, value) for value in row])
         book.save(file)
+
+
+def _sheet_cell(sheet: Any, value: Any) -> Any:
+    """Give the value as a sheet holds it unchanged: in its own type, or else as text."""
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return None
+    if _fits_a_sheet(value):
+        return value
+    from openpyxl.cell.cell import WriteOnlyCell
+
+    # Left to itself, openpyxl takes "=…" for a formula and rounds a float to 16 digits.
+    if isinstance(value, float) and np.isfinite(value):
+        cell = WriteOnlyCell(sheet, str(value))
+        cell.data_type = "n"
+        return cell
+    cell = WriteOnlyCell(sheet, _sheet_text(value))
+    cell.data_type = "s"
+    return cell
+
+
+def _fits_a_sheet(value: Any) -> bool:
+    if getattr(value, "tzinfo", None):
+        return False
+    if isinstance(value, int):
+        return abs(value) < 10**_SHEET_DIGITS
+    if isinstance(value, Decimal):
+        digits = "".join(map(str, value.as_tuple().digits)).rstrip("0")
+        return value.is_finite() and len(digits) <= _SHEET_DIGITS and abs(value) < 10**_SHEET_DIGITS
+    if isinstance(value, datetime.date):
+        return (value.year, value.month) >= _FIRST_SHEET_MONTH
+    return isinstance(value, datetime.time | datetime.timedelta)
+
+
+def _sheet_text(value: Any) -> Any:
+    """Escape what XML cannot hold as Excel does, and keep text from being taken for an escape."""
+    from openpyxl.cell.rich_text import CellRichText
+
+    text = as_text(value) if isinstance(value, datetime.date) else str(value)
+    # Readers undo escapes within one run of text, so a look-alike is parted over two runs.
+    runs = _LOOKS_ESCAPED.split(text)
+    runs = [_NOT_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", run) for run in runs]
+    return runs[0] if len(runs) == 1 else CellRichText(runs)

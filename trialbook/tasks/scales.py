@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialbook.data.kinds import count_numbers
 from trialbook.io import limits
-from trialbook.io.cells import as_text, is_gap
+from trialbook.io.cells import is_gap
 from trialbook.io.grid import Grid
-from trialbook.io.numerals import is_number, read_numerals
+from trialbook.io.notation import find_notation, read_in_notation
+from trialbook.io.numerals import read_numerals
 
 _SAMPLE = 500  # distinct values that show whether a target holds numbers
 _NUMBERS_SHARE = 0.9
@@ -23,17 +25,23 @@ _BEYOND_CHANCE = 3.5  # standard errors
 
 
 def mostly_numbers(values: list[Any], format: int) -> bool:
-    sample = [
-        as_text(value) for value in values[:: len(values) // _SAMPLE + 1] if not is_gap(value)
-    ]
-    return sum(map(is_number, sample)) > _NUMBERS_SHARE * len(sample)
+    sample = [value for value in values[:: len(values) // _SAMPLE + 1] if not is_gap(value)]
+    return count_numbers(sample, format) > _NUMBERS_SHARE * len(sample)
+
+
+def _as_numbers(labels: Sequence[str], format: int) -> np.ndarray:
+    if format <= 2:
+        return read_numerals(labels).under(".")
+    notation = find_notation(labels)
+    notation.pop("percent", None)  # 10%, 20% and 30% are as whole as 10, 20 and 30
+    return read_in_notation(labels, notation).under(".")
 
 
 def are_amounts(labels: Sequence[str], counts: np.ndarray, format: int) -> bool:
     """Judge the distinct labels, of which most are numbers, by how many rows each has."""
     if len(labels) > min(max(3, counts.sum() / 2), limits.MAX_CLASSES):
         return True
-    numbers = read_numerals(labels).under(".")
+    numbers = _as_numbers(labels, format)
     readable = ~np.isnan(numbers)
     if format <= 2 and not readable.all():
         return False

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.io.urls import is_database_url
 from trialbook.tracking.connection import ask
 from trialbook.tracking.location import folder_of_store, local_path, sqlite_file, tracking_uri
 from trialbook.tracking.messages import (
@@ -166,6 +167,10 @@ def present_path(path: str | None, run: "LoggedRun") -> str | None:
         return path
     old_folder = folder_of_store(artifacts)
     if not old_folder:
+        return path
+    if path.startswith("sqlite:///"):
+        return f"sqlite:///{present_path(path.removeprefix('sqlite:///'), run)}"
+    if is_database_url(path):
         return path
     moved = file.parent / os.path.relpath(path, old_folder)
     return os.path.normpath(moved) if moved.exists() else path

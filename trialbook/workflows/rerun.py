@@ -13,6 +13,7 @@ from trialbook.evaluation.recipe import settings_of
 from trialbook.families.registry import CUSTOM
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.io.urls import is_database_url
 from trialbook.reporting.results import TrainResult
 from trialbook.reporting.run_report import model_report
 from trialbook.settings import options_for
@@ -37,7 +38,8 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
             "that after the run id, and test rows with --test-data."
         )
     for path, how in ((source or table["path"], "after the run id"), (test_data, "as --test-data")):
-        if path in (table["path"], recipe["test_data"]) and path and not os.path.exists(path):
+        is_stored = path and path in (table["path"], recipe["test_data"])
+        if is_stored and not (is_database_url(path) or os.path.exists(path)):
             raise InputError(f"The run read {path}, which is gone. Give its new path {how}.")
     own = {name: given[name] for name in options_for("rerun")} | {"test_data": test_data}
     dataset = prepare_dataset(source or table["path"], replace(settings_of(recipe), **own))
