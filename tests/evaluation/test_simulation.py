@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support import simulations as cases
-from tests.support.regression_simulations import regression_coverage, regression_verdicts
-from tests.support.use_simulations import (
+from benchmarks.simulations import classes as cases
+from benchmarks.simulations.numbers import regression_coverage, regression_verdicts
+from benchmarks.simulations.in_use import (
     called_stale,
     conformal_coverage,
     drift_alarms,

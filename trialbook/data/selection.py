@@ -33,16 +33,20 @@ def choose_features(
     rows: np.ndarray,
     reserved: Mapping[str, str] = MappingProxyType({}),
     text_helps: Callable[[Column], bool] | None = lambda _: True,
+    time: str | None = None,
 ) -> Table:
     """The table with each column's `left_out` decided afresh from these row positions.
 
-    `text_helps` judges a column of free text. Without it, nothing is read as words.
+    `text_helps` judges a column of free text. Without it, nothing is read as words. The `time`
+    column gives a trend and a calendar although it is reserved, so new rows may still lack it.
     """
     rows = np.sort(rows, kind="stable")
     columns = []
     warnings = []
     for column in table.columns:
-        if column.name in reserved:
+        if column.name == time and column.reason not in _BY_THE_USER:
+            column = replace(column, left_out=None, reason=LeftOut.RESERVED)
+        elif column.name in reserved and column.name != time:
             column = column.without(LeftOut.RESERVED, reserved[column.name])
         elif column.reason not in _BY_THE_USER:
             column = _chosen(table, column, rows, text_helps)

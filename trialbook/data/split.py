@@ -10,15 +10,19 @@ import pandas as pd
 from sklearn import model_selection
 
 from trialbook.data.keys import draws
+from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
 from trialbook.errors import InputError
-from trialbook.io.cells import as_text, rows_named
+from trialbook.io.cells import as_text
 
 Fold = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
 
-_GROUP_DRAWS = 20
-_MAX_HELD_ROWS = 30_000  # in a fold: scoring more would cost time and change no choice
+AT_RANDOM = SplitPlan()
 THREE_PASSES_BELOW = 300  # training rows
+_TWO_PASSES_BELOW = 1000
+_GROUP_DRAWS = 20
+_FOLD_DRAWS = 20
+_MAX_HELD_ROWS = 30_000  # in a fold: scoring more would cost time and change no choice
 _MAX_STRATIFIED_GROUPS = 2000  # balancing classes over groups takes a Python loop per group
 
 
@@ -30,6 +34,59 @@ class Split:
     groups: np.ndarray | None = None  # a number for each of the table's rows
     times: np.ndarray | None = None
     keys: np.ndarray | None = None  # with --id: each row's identifier, or its group's name
+    plan: SplitPlan = AT_RANDOM
+    given: bool = False  # the test rows are the user's own table
+
+    @property
+    def kind(self) -> str:
+        if self.given:
+            return "test_data"
+        if self.keys is not None and self.plan.kind == "random":
+            return "id"
+        return self.plan.kind
+
+    @property
+    def column(self) -> str | None:
+        return next(iter(self.plan.columns), None)
+
+    @property
+    def question(self) -> str:
+        """The rows for which the test score holds."""
+        return "rows like those of the test table" if self.given else self.plan.question
+
+    @property
+    def reason(self) -> str:
+        """Which question the score answers, why, and which flag asks another."""
+        plan = self.plan
+        opening = f"The score is for {self.question}"
+        if self.given and plan.why:
+            return f"{opening}. The folds are for {plan.question}, since {plan.why}."
+        if self.given:
+            return f"{opening}."
+        if plan.why:
+            return f"{opening}, since {plan.why}. --split random would ignore that."
+        if plan.kind != "random":
+            return f"{opening}, as was asked."
+        if not plan.found:
+            return f"{opening}, if the rows are independent. --split auto would check that."
+        if not plan.questions:
+            return (
+                f"{opening}: no copies, groups or order in time were found to matter. --group "
+                "asks about new groups, and --time about later rows."
+            )
+        others = " and ".join(other.question for other in plan.questions)
+        flags = " or ".join(other.flag for other in plan.questions if other.flag)
+        asking = f" {flags} would train and test for that." if flags else ""
+        return f"{opening}. It may differ for {others}.{asking}"
+
+    def related(self, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Give these rows' groups and their times, where the split has such."""
+        groups = None if self.groups is None else self.groups[rows]
+        times = None if self.times is None else self.times[rows]
+        return groups, times
+
+    def to_dict(self) -> dict[str, str | None]:
+        return {"kind": self.kind, "column": self.column, "reason": self.reason}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +95,8 @@ class Folds:
 
     rows: list[Fold]
     per_pass: int
-    forward: bool = (
-        False  # each is fitted on more of the past, so their mean is no match for a refit
-    )
+    # Each fold is fitted on more of the past, so their mean is no match for a refit.
+    forward: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -55,14 +111,19 @@ class Folds:
 
     @property
     def held_share(self) -> float:
-        """Held rows for each fitted row, on average."""
+        """Held rows for each fitted row, which is how far the folds' scores are correlated.
+
+        Forward folds give 0, since no two of them are each fitted on the other's held rows.
+        """
+        if self.forward:
+            return 0.0
         return float(np.mean([len(held) / len(fitted) for fitted, held in self.rows]))
 
 
 def other_folds(fold: int, per_pass: int, count: int) -> list[int]:
-    """The other folds of a fold's pass, which share no held row with it."""
+    """List the other folds of a fold's pass, which share no held row with it."""
     start = fold - fold % per_pass
-    return [each for each in range(start, min(start + per_pass, count)) if each != fold]
+    return [other for other in range(start, min(start + per_pass, count)) if other != fold]
 
 
 def split_table(
@@ -70,46 +131,49 @@ def split_table(
     test_size: float,
     seed: int,
     stratify: bool = True,
-    group: str | None = None,
-    time: str | None = None,
+    plan: SplitPlan = AT_RANDOM,
     given_from: int | None = None,
     strata: np.ndarray | None = None,
     ids: np.ndarray | None = None,
 ) -> Split:
-    """`given_from` is where the rows of a user's own test table begin. `strata` are the classes
+    """Part the rows into training rows and test rows, as the plan says.
+
+    `given_from` is where the rows of a user's own test table begin. `strata` are the classes
     whose shares `stratify` keeps, by default the labels. With `ids`, no row's side depends on
-    another row."""
-    strata = table.labels if strata is None else strata
-    keys = ids
-    if ids is not None and group:
-        names = table.frame[group].astype(object)
-        keys = np.where(names.isna(), ids, names.map(as_text).to_numpy(object))
-    groups = group_numbers(table.frame[group]) if group else None
+    another row.
+    """
+    if strata is None:
+        strata = table.labels
+    groups = plan.groups(table)
+    times = plan.times(table)
+    keys = None if ids is None else _keys(ids, plan.group_names(table), groups)
+    whole = "copies kept together" if plan.copies else f"whole groups of {plan.group!r}"
     rows = np.arange(len(table))
-    times = _times(table, time, rows[:given_from]) if time else None
     if given_from is not None:
         train = rows[:given_from]
         test = rows[given_from:]
         how = "from the given test table"
     elif times is not None:
         train, test = _split_by_time(times, groups, test_size)
-        how = f"the latest by {time!r}"
-        if group and (gone := len(rows) - len(train) - len(test)):
-            how += f"; {gone:,} earlier rows of the test rows' groups are not used"
+        how = f"the latest by {plan.time_in_words}"
+        unused = len(rows) - len(train) - len(test)
+        if unused:
+            how += f"; {unused:,} earlier rows of the test rows' groups are not used"
     elif keys is not None:
         held = draws(keys, seed, "split") < test_size
         train = rows[~held]
         test = rows[held]
-        how = f"by {'groups of ' + repr(group) if group else '--id'}"
+        how = "by --id" if groups is None else whole
         if not len(test):
             raise InputError(f"--test-size {test_size:g} leaves no test rows. Raise it.")
     elif groups is not None:
         train, test = _split_groups(strata, groups, test_size, seed, stratify)
-        how = f"whole groups of {group!r}"
+        how = whole
     else:
         train, test, how = _split_at_random(strata, test_size, seed, stratify)
     if ids is not None:  # so that the file's order changes no fit
-        train, test = (part[np.argsort(draws(ids[part], seed, "order"))] for part in (train, test))
+        train = train[np.argsort(draws(ids[train], seed, "order"))]
+        test = test[np.argsort(draws(ids[test], seed, "order"))]
     if len(np.unique(table.labels[train])) < 2:
         what = "classes" if table.classes else "different targets"
         raise InputError(
@@ -117,77 +181,83 @@ def split_table(
             "Lower --test-size, split another way, or bring more rows."
         )
     description = f"{len(train):,} training rows and {len(test):,} test rows ({how})"
-    return Split(train, test, description, groups, times, keys)
+    return Split(train, test, description, groups, times, keys, plan, given_from is not None)
 
 
 def make_folds(
     labels: np.ndarray, split: Split, count: int, seed: int, stratify: bool = True
 ) -> Folds:
-    """At most `count` folds a pass: fewer where rows, groups or times are too few."""
+    """Make at most `count` folds a pass: fewer where rows, groups or times are too few."""
     train = split.train
     if split.times is not None:
         forward = _forward_folds(train, split.times, split.groups, count)
         return _checked(Folds(forward, len(forward), forward=True), "distinct times")
     y = labels[train]
-    random = np.random.RandomState(seed)
     groups = None if split.groups is None else split.groups[train]
     units = len(train) if groups is None else len(np.unique(groups))
-    stratify = stratify and np.bincount(y).max() >= min(count, units)
     count = min(count, units)
     if count < 2:
         return _checked(Folds([], 0), "groups")
+    passes = 1 if count == units else _passes(len(train))
+    if split.keys is not None:
+        return _folds_by_key(train, split.keys, count, passes, seed)
+    stratify = stratify and np.bincount(y).max() >= count
     if groups is None:
         kind = model_selection.StratifiedKFold if stratify else model_selection.KFold
     elif stratify and units <= _MAX_STRATIFIED_GROUPS:
         kind = model_selection.StratifiedGroupKFold
     else:
         kind = model_selection.GroupKFold
-    passes = (
-        1
-        if count == units
-        else 3
-        if len(train) < THREE_PASSES_BELOW
-        else 2
-        if len(train) < 1000
-        else 1
-    )
-    if split.keys is not None:
-        return _folds_by_key(train, split.keys, count, passes, seed)
+    random = np.random.RandomState(seed)
+    parts = []
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
-        parts = [
-            part
-            for _ in range(passes)
-            for part in kind(count, shuffle=True, random_state=random).split(y, y, groups)
-        ]
+        for _ in range(passes):
+            parts += kind(count, shuffle=True, random_state=random).split(y, y, groups)
     if not all(len(held) for _, held in parts):  # stratifying few groups can leave a fold empty
         return make_folds(labels, split, count, seed, stratify=False)
     rows = [(train[fitted], subsample(train[held], _MAX_HELD_ROWS)) for fitted, held in parts]
     return Folds(rows, count)
 
 
+def subsample(rows: np.ndarray, most: int | None) -> np.ndarray:
+    """Take at most so many of the rows, in their order: the same random sample every time."""
+    if most is None or len(rows) <= most:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
+
+
+def _passes(training_rows: int) -> int:
+    if training_rows < THREE_PASSES_BELOW:
+        return 3
+    return 2 if training_rows < _TWO_PASSES_BELOW else 1
+
+
+def _keys(ids: np.ndarray, names: pd.Series | None, groups: np.ndarray | None) -> np.ndarray:
+    """A row is drawn by its group's name, by the first id among its copies, or by its own."""
+    if names is not None:
+        names = names.astype(object)
+        return np.where(names.isna(), ids, names.map(as_text).to_numpy(object))
+    if groups is not None:
+        return pd.Series(ids, dtype="str").groupby(groups).transform("min").to_numpy(object)
+    return ids
+
+
 def _folds_by_key(train: np.ndarray, keys: np.ndarray, count: int, passes: int, seed: int) -> Folds:
     """A pass that would leave a fold empty is drawn again, and then with fewer folds."""
     rows: list[Fold] = []
-    for attempt in range(20):
-        fold = (draws(keys[train], seed, f"fold {attempt}") * count).astype(int)
-        if len(np.unique(fold)) == count and len(rows) < passes * count:
-            rows += [
-                (train[fold != k], subsample(train[fold == k], _MAX_HELD_ROWS))
-                for k in range(count)
-            ]
+    for attempt in range(_FOLD_DRAWS):
+        fold_of_row = (draws(keys[train], seed, f"fold {attempt}") * count).astype(int)
+        if len(np.unique(fold_of_row)) < count:
+            continue
+        for fold in range(count):
+            held = fold_of_row == fold
+            rows.append((train[~held], subsample(train[held], _MAX_HELD_ROWS)))
         if len(rows) == passes * count:
             break
     if not rows and count > 2:
         return _folds_by_key(train, keys, count - 1, passes, seed)
     return _checked(Folds(rows, count), "rows or groups")
-
-
-def subsample(rows: np.ndarray, most: int | None) -> np.ndarray:
-    """At most so many of the rows, in their order: the same random sample every time."""
-    if most is None or len(rows) <= most:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
 
 
 def _checked(folds: Folds, unit: str) -> Folds:
@@ -204,7 +274,7 @@ def _split_at_random(
 ) -> tuple[np.ndarray, np.ndarray, str]:
     rows = np.arange(len(labels))
     counts = np.bincount(labels)
-    lone = counts[labels] == 1 if stratify else np.zeros(len(rows), bool)
+    lone = stratify & (counts[labels] == 1)  # a class of one row stays in training
     rest = rows[~lone]
     size = math.ceil(test_size * len(rest))
     if not 0 < size < len(rest):
@@ -222,7 +292,7 @@ def _split_at_random(
 def _split_groups(
     strata: np.ndarray, groups: np.ndarray, test_size: float, seed: int, stratify: bool
 ) -> Fold:
-    """Of several draws of groups, the one that comes nearest to the share in every class."""
+    """Of several draws of groups, take the one that comes nearest to the share in every class."""
     sizes = np.bincount(groups)
     if len(sizes) < 2:
         raise InputError("--group names a column with a single value. Name one with several.")
@@ -245,10 +315,11 @@ def _split_groups(
 
 
 def _split_by_time(times: np.ndarray, groups: np.ndarray | None, test_size: float) -> Fold:
-    if not len(starts := _starts(times, np.array([1 - test_size]))):
+    starts = _starts(times, np.array([1 - test_size]))
+    if not len(starts):
         raise InputError("--time names a column with a single value. Name one with several.")
     late = times >= starts[0]
-    train, test = _without_shared_groups((np.flatnonzero(~late), np.flatnonzero(late)), groups)
+    train, test = _without_shared_groups(np.flatnonzero(~late), np.flatnonzero(late), groups)
     if not len(train):
         raise InputError(
             "Every group has rows in the test period, so --group with --time leaves nothing to "
@@ -259,7 +330,7 @@ def _split_by_time(times: np.ndarray, groups: np.ndarray | None, test_size: floa
 
 
 def _starts(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The times before which lie most nearly these shares of the rows. Equal times stay whole."""
+    """Find the times before which lie most nearly these shares of the rows."""
     distinct, counts = np.unique(times, return_counts=True)
     before = counts.cumsum()[:-1] / len(times)
     if len(before) <= len(shares):
@@ -273,35 +344,18 @@ def _forward_folds(
     """Cut the rows into `count` + 1 periods. Each but the first is scored by those before it."""
     when = times[train]
     edges = [*_starts(when, np.arange(1, count + 1) / (count + 1)), np.inf]
-    folds = [
-        _without_shared_groups((train[when < start], train[(when >= start) & (when < end)]), groups)
-        for start, end in pairwise(edges)
-    ]
-    return [(fitted, subsample(held, _MAX_HELD_ROWS)) for fitted, held in folds if len(fitted)]
+    folds = []
+    for start, end in pairwise(edges):
+        period = train[(when >= start) & (when < end)]
+        fitted, held = _without_shared_groups(train[when < start], period, groups)
+        if len(fitted):
+            folds.append((fitted, subsample(held, _MAX_HELD_ROWS)))
+    return folds
 
 
-def _without_shared_groups(rows: Fold, groups: np.ndarray | None) -> Fold:
-    earlier, later = rows
-    return rows if groups is None else (earlier[~np.isin(groups[earlier], groups[later])], later)
-
-
-def group_numbers(values: pd.Series) -> np.ndarray:
-    """A row with no group is a group of its own."""
-    numbers, names = pd.factorize(values)
-    return np.where(numbers < 0, len(names) - 1 + (numbers < 0).cumsum(), numbers)
-
-
-def _times(table: Table, name: str, needed: np.ndarray) -> np.ndarray:
-    """Each row's place in time. Only the `needed` rows must have one; others may get -1."""
-    values = table.frame[name]
-    if (empty := values.isna().to_numpy()[needed]).any():
-        raise InputError(
-            f"--time {name!r} is empty in {rows_named(table.row_numbers[needed[empty]])}. Fill "
-            "in the times, or remove those rows."
-        )
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        raise InputError(
-            f"--time needs dates or numbers, but {name!r} holds text such as "
-            f"{values.cat.categories[0]!r}. Write its dates as 2024-01-31."
-        )
-    return pd.factorize(values, sort=True)[0]
+def _without_shared_groups(
+    earlier: np.ndarray, later: np.ndarray, groups: np.ndarray | None
+) -> Fold:
+    if groups is None:
+        return earlier, later
+    return earlier[~np.isin(groups[earlier], groups[later])], later

@@ -43,6 +43,7 @@ class Column:
     reason: LeftOut | None = None  # `left_out`, for code
     ngrams: bool = False  # its values are also read as words
     char_ngrams: bool = False  # and as runs of characters, where the text is short enough
+    is_time: bool = False  # the split is by it, so later rows are bound to lie beyond its range
     format: int = (
         FORMAT  # whose rules read and encode it: stored work keeps those of its own format
     )

@@ -10,6 +10,7 @@ import numpy as np
 from trialbook.data.split import Split
 from trialbook.data.table import Table
 from trialbook.errors import InputError, Notice
+from trialbook.evaluation.scenarios import Scenario
 from trialbook.families.custom import describe
 from trialbook.families.family import Fit
 from trialbook.families.parameters import Params
@@ -19,6 +20,7 @@ from trialbook.fitting.final_fit import FinalFit, FinalFitJob
 from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import Profile
 from trialbook.tasks.conformal import COVERAGE
+from trialbook.tasks.intervals import interval_of_rows
 from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.task import Decision, Task
@@ -40,6 +42,7 @@ class EvaluatedModel:
     out_of_fold: OutOfFold | None = None
     training: Predictions | None = None  # on the rows that it was fitted on, or a sample of them
     refitted: Model | None = None  # with --refit: the same on all rows, which is the one logged
+    scenarios: list[Scenario] = field(default_factory=list)  # of the run's chosen model
     label: str = ""  # that tells it from other models of its family, as `logistic C=100` does
 
     @property
@@ -181,22 +184,21 @@ def score_model(
     test = task.predictions(
         table.labels[split.test], outputs, model.decision, table.weights_of(split.test), sizes
     )
-    groups = None if split.groups is None else split.groups[split.test]
-    return EvaluatedModel(
-        family, {}, model, dataset, test, scores_with_intervals(task, test, groups)
-    )
+    metrics = scores_with_intervals(task, test, *split.related(split.test))
+    return EvaluatedModel(family, {}, model, dataset, test, metrics)
 
 
 def scores_with_intervals(
-    task: Task, predictions: Predictions, groups: np.ndarray | None
+    task: Task, predictions: Predictions, groups: np.ndarray | None, times: np.ndarray | None = None
 ) -> dict[str, float]:
-    """Under the `test_` keys, without those that are undefined or infinite."""
+    """Give the scores under the `test_` keys, without those that are undefined or infinite."""
     metrics: dict[str, float] = {}
     for name, metric in task.metrics.items():
-        if (metric is not COVERAGE or predictions.covered is not None) and math.isfinite(
-            value := metric(predictions)
-        ):
-            low, high = metric.interval(predictions, groups)
+        if metric is COVERAGE and predictions.covered is None:
+            continue
+        value = metric(predictions)
+        if math.isfinite(value):
+            low, high = interval_of_rows(metric, predictions, groups, times)
             metrics |= {f"test_{name}": value, f"test_{name}_low": low, f"test_{name}_high": high}
     if predictions.sizes is not None:
         metrics["test_set_size"] = predictions.mean(predictions.sizes)

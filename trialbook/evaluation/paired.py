@@ -3,6 +3,9 @@
 Two families' scores on the same J folds are compared by Nadeau and Bengio's corrected t-test:
 folds share training rows, so the variance of their mean difference is s² (1/J + held/fitted),
 not s²/J. The best family is known only afterwards, so Holm's correction covers every pair.
+
+Forward folds have a `held_share` of 0. Their periods may differ in scale, as when sales grow, so
+each fold's difference is taken as a share of its two scores' distance from perfect.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,6 +19,7 @@ from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import mean_score
 
 LEVEL = 0.05
+_ROUNDING = 1e-9  # of a score
 
 
 def standard_error(scores: np.ndarray, held_share: float) -> float:
@@ -23,7 +27,7 @@ def standard_error(scores: np.ndarray, held_share: float) -> float:
 
 
 def fold_interval(fold_scores: Sequence[float], held_share: float) -> tuple[float, float]:
-    """A 95% interval for a cross-validated mean."""
+    """Give a 95% interval for a cross-validated mean."""
     scores = np.array([score for score in fold_scores if not np.isnan(score)])
     if len(scores) < 2:
         return np.nan, np.nan
@@ -32,34 +36,53 @@ def fold_interval(fold_scores: Sequence[float], held_share: float) -> tuple[floa
 
 
 def p_value(first: Sequence[float], second: Sequence[float], held_share: float) -> float:
+    """Test that two lists of losses, of which 0 is perfect, are equal on average."""
     gaps = np.subtract(first, second)
-    gaps = gaps[~np.isnan(gaps)]
-    if len(gaps) < 2 or abs(gaps.mean()) <= 1e-9 * np.nanmax(np.abs(first)):
+    scales = np.abs(first) + np.abs(second)
+    defined = ~np.isnan(gaps)
+    gaps = gaps[defined]
+    scales = scales[defined]
+    if len(gaps) < 2 or abs(gaps.mean()) <= _ROUNDING * scales.max():
         return 1.0
+    if held_share == 0:
+        relative = gaps / scales.clip(1e-300)
+        if relative.mean() * gaps.mean() <= 0:  # the one that leads on average trails mostly
+            return 1.0
+        gaps = relative
     t = abs(gaps.mean()) / max(standard_error(gaps, held_share), 1e-300)
     return float(2 * special.stdtr(len(gaps) - 1, -t))
+
+
+def as_losses(scores: Sequence[float], metric: Metric) -> list[float]:
+    return [metric.sign * (score - metric.perfect) for score in scores]
 
 
 def beats_chance(
     scores: Sequence[float], by_chance: Sequence[float], metric: Metric, held_share: float
 ) -> bool:
-    """Whether a searched model's scores are better than those that need no features."""
-    ahead = metric.sign * mean_score(np.subtract(by_chance, scores).tolist()) > 0
-    return ahead and p_value(scores, by_chance, held_share) <= metric.no_skill_level
+    """Say whether a searched model's scores are better than those that need no features."""
+    losses = as_losses(scores, metric)
+    losses_by_chance = as_losses(by_chance, metric)
+    ahead = mean_score(np.subtract(losses_by_chance, losses).tolist()) > 0
+    return ahead and p_value(losses, losses_by_chance, held_share) <= metric.no_skill_level
 
 
 def verdicts(
     losses: Mapping[str, Sequence[float]], held_share: float, preferred: str | None = None
 ) -> dict[str, str]:
-    """`best`, `tied` or `worse` for each name, best first. Of equals, the earlier is best; and
-    `preferred` is, if the folds cannot tell it from the lowest."""
+    """Give `best`, `tied` or `worse` for each name, best first.
+
+    Of equals, the earlier is best. So is `preferred`, if the folds cannot tell it from the lowest.
+    """
     ranked = sorted(losses, key=lambda name: significant(mean_score(losses[name])))
     tests = {(a, b): p_value(losses[a], losses[b], held_share) for a, b in combinations(ranked, 2)}
     found = dict.fromkeys(ranked, "tied")
-    for place, (pair, p) in enumerate(sorted(tests.items(), key=lambda test: test[1])):
-        if p * (len(tests) - place) > LEVEL:
+    for place, (ahead, behind) in enumerate(sorted(tests, key=tests.__getitem__)):
+        if tests[ahead, behind] * (len(tests) - place) > LEVEL:
             break
-        if pair[0] == ranked[0]:
-            found[pair[1]] = "worse"
-    best = preferred if preferred and found.get(preferred) == "tied" else ranked[0]
+        if ahead == ranked[0]:
+            found[behind] = "worse"
+    best = ranked[0]
+    if preferred and found.get(preferred) == "tied":
+        best = preferred
     return {best: "best"} | {name: verdict for name, verdict in found.items() if name != best}

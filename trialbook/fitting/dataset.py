@@ -1,19 +1,21 @@
 """What every command begins with: the table, read, split and checked, and its task."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from trialbook.data.keys import identifiers
 from trialbook.data.loading import find_column, with_test_rows
+from trialbook.data.planning import plan_split
 from trialbook.data.rows import Categories, TypedRows
 from trialbook.data.selection import choose_features
 from trialbook.data.split import Folds, Split, make_folds, split_table, subsample
-from trialbook.data.table import Column, Table
+from trialbook.data.table import Column, LeftOut, Table
 from trialbook.data.weights import without_weightless_rows
 from trialbook.errors import InputError, Notice
 from trialbook.features.encoder import Supervision
@@ -25,7 +27,9 @@ from trialbook.settings import Settings
 from trialbook.tasks.registry import load_table, task_of
 from trialbook.tasks.task import Task
 
+_FLAGS_OF_COLUMNS = ("group", "time", "id", "weight")
 _TEXT_ROWS = 3000  # on which a text column is judged
+_SHORT_TEXT = 300  # characters on average, up to which their runs are counted too
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,50 +72,80 @@ class Dataset:
 def prepare_dataset(source: Any, settings: Settings) -> Dataset:
     table = read(source, settings)
     task = task_of(table, settings)
-    named: dict[str, Any] = {
-        flag: find_column(table, name, f"--{flag}").name
-        for flag in ("group", "time", "id", "weight")
-        if (name := getattr(settings, flag)) is not None
-    }
-    reserved = {name: f"it is the --{flag} column" for flag, name in named.items()}
-    test_data = settings.test_data
-    given_from = None
-    if test_data is not None:
-        given_from = len(table)
-        table = _with_features(table, np.arange(given_from), reserved, task, settings)
+    settings = _with_exact_names(settings, table)
+    flags = [flag for flag in _FLAGS_OF_COLUMNS if settings[flag] is not None]
+    reserved = {settings[flag]: f"it is the --{flag} column" for flag in flags}
+    table = _with_reserved(table, reserved)
+    own_rows = np.arange(len(table))
+    if settings.test_data is not None:
+        table = _with_features(table, own_rows, reserved, task, settings)
         table = with_test_rows(
-            test_data, table, table.reading, task.match_target, named.get("weight")
+            settings.test_data, table, table.reading, task.match_target, settings.weight
         )
-    ids = identifiers(table, named["id"]) if "id" in named else None
-    if "weight" in named:
-        table = replace(table, weights=row_weights(table, named["weight"]))
-    stratify = settings.stratify and task.stratifies
-    strata = task.strata(table.labels)
-    split = split_table(
+    ids = None if settings.id is None else identifiers(table, settings.id)
+    if settings.weight is not None:
+        table = replace(table, weights=row_weights(table, settings.weight))
+
+    split_by = partial(
+        split_table,
         table,
         settings.test_size,
         settings.seed,
-        stratify,
-        named.get("group"),
-        named.get("time"),
-        given_from,
-        strata,
-        ids,
+        settings.stratify and task.stratifies,
+        given_from=None if settings.test_data is None else len(own_rows),
+        strata=task.strata(table.labels),
+        ids=ids,
     )
+    plan = plan_split(table, own_rows, settings, split_by)
+    split = split_by(plan)
+    if plan.group is not None:
+        reserved.setdefault(plan.group, "it holds the groups that the split keeps together")
     table = _with_features(table, split.train, reserved, task, settings)
+    table = _with_time_marked(table, plan.time or ())
+
+    test_data = settings.test_data
+    if isinstance(test_data, str | os.PathLike):
+        test_data = os.path.abspath(test_data)
     settings = replace(
         settings,
-        **named,
         target=table.target,
         task=task.name,
         reading=table.reading,
         plot_features=tuple(_plotted(table, name) for name in settings.plot_features),
         by=tuple(find_column(table, name, "--by").name for name in settings.by),
-        test_data=os.path.abspath(test_data)
-        if isinstance(test_data, str | os.PathLike)
-        else test_data,
+        test_data=test_data,
+        split_plan=plan.to_dict(),
     )
     return Dataset(table, split, task, settings, [*table.warnings, *task.check(table, split)], ids)
+
+
+def _with_exact_names(settings: Settings, table: Table) -> Settings:
+    exact: dict[str, Any] = {
+        flag: find_column(table, settings[flag], f"--{flag}").name
+        for flag in _FLAGS_OF_COLUMNS
+        if settings[flag] is not None
+    }
+    return replace(settings, **exact)
+
+
+def _with_reserved(table: Table, reserved: Mapping[str, str]) -> Table:
+    """The probe must not take an id or a weight for a feature."""
+    if not reserved:
+        return table
+    columns = [
+        column.without(LeftOut.RESERVED, reserved[column.name])
+        if column.used and column.name in reserved
+        else column
+        for column in table.columns
+    ]
+    return replace(table, columns=tuple(columns))
+
+
+def _with_time_marked(table: Table, names: tuple[str, ...]) -> Table:
+    if not names:
+        return table
+    columns = [replace(column, is_time=column.name in names) for column in table.columns]
+    return replace(table, columns=tuple(columns))
 
 
 def read(source: Any, settings: Settings) -> Table:
@@ -170,12 +204,13 @@ def _with_features(
         supervision = Supervision(lambda: target.as_outputs(target.encode(table.labels[sample])))
         texts = table.frame[[column.name]].take(sample)
         texts[column.name] = texts[column.name].cat.remove_unused_categories()
-        short = texts[column.name].cat.categories.str.len().to_numpy().mean() < 300
+        short = texts[column.name].cat.categories.str.len().to_numpy().mean() < _SHORT_TEXT
         return text_helps(TypedRows.of(texts), replace(column, char_ngrams=short), supervision)
 
+    time = settings.time if settings.format > 2 else None
     with suppress(InputError):  # of a table with nothing but text, any text is worth a try
-        return choose_features(table, rows, reserved, helps)
-    return choose_features(table, rows, reserved)
+        return choose_features(table, rows, reserved, helps, time)
+    return choose_features(table, rows, reserved, time=time)
 
 
 def _plotted(table: Table, name: str) -> str:

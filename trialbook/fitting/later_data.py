@@ -13,7 +13,8 @@ from trialbook.data.keys import identifiers
 from trialbook.data.kinds import type_columns
 from trialbook.data.loading import frame_of, identify, read_new_rows, resolve
 from trialbook.data.rows import TypedRows
-from trialbook.data.split import Split, group_numbers
+from trialbook.data.split import Split
+from trialbook.data.units import group_numbers
 from trialbook.data.table import LeftOut, Table, Target
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import Dataset, row_weights

@@ -62,6 +62,7 @@ class CheckResult(Result):
     task: str
     classes: dict[str, int]
     columns: list[dict[str, Any]]
+    split: dict[str, str | None]
     _dataset: "Dataset" = field(repr=False)
 
     def _lines(self) -> list[str]:
@@ -81,6 +82,8 @@ class TrainResult(Result):
     metrics: dict[str, float]
     confusion_matrix: list[list[int]]
     segments: list[dict[str, Any]]
+    split: dict[str, str | None]
+    scenarios: list[dict[str, Any]]
     _report: "RunReport" = field(repr=False)
 
     @classmethod
@@ -98,6 +101,8 @@ class TrainResult(Result):
             metrics=evaluated.metrics,
             confusion_matrix=[] if counts is None else counts.tolist(),
             segments=report.segments,
+            split=evaluated.split.to_dict(),
+            scenarios=[scenario.to_dict() for scenario in evaluated.scenarios],
             _report=report,
             **more,
         )

@@ -25,6 +25,7 @@ def check_lines(dataset: "Dataset") -> list[str]:
         f"({table.task})",
         *table.notes,
         f"Split: {dataset.split.description}",
+        dataset.split.reason,
         "",
         *grid(wording_for(dataset.task).target_rows(table)),
         "",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialbook.errors import Notice
-from trialbook.evaluation.paired import beats_chance, fold_interval, verdicts
+from trialbook.evaluation.paired import as_losses, beats_chance, fold_interval, verdicts
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.rounding import significant
 from trialbook.tasks.metric import Metric
@@ -48,7 +48,7 @@ def rank(
 
     `by_chance` is what each fold's score must exceed for a model to be said to beat the baseline.
     """
-    losses = {name: [metric.sign * each for each in scores] for name, scores in fold_scores.items()}
+    losses = {name: as_losses(scores, metric) for name, scores in fold_scores.items()}
     skilled = [
         name
         for name, scores in fold_scores.items()

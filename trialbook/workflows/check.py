@@ -28,6 +28,7 @@ def check(source: Any, settings: Settings) -> CheckResult:
         task=table.task,
         classes=dict(zip(table.classes, counts, strict=True)),
         columns=[{name: getattr(column, name) for name in fields} for column in table.columns],
+        split=dataset.split.to_dict(),
         warnings=warnings,
         _dataset=dataset,
     )

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import special
 
 from trialbook.data.selection import is_identifier
-from trialbook.data.table import Table
+from trialbook.data.split import Split
+from trialbook.data.table import Column, Table
 from trialbook.errors import Notice
 
 _SAMPLE_ROWS = 3000
@@ -17,46 +18,68 @@ _BY_CHANCE = 0.001  # the most often that any of a table's columns may look this
 _PERFECT = 0.005
 _NOISY_COPY = 0.08  # for a column with about one value a class, or a category far above the rest
 _FAR_ABOVE_THE_REST = 0.02
+# A column is far above the rest if the next best errs this much, and so many times as often.
+_NEXT_BEST = 0.15
+_TIMES_AS_WRONG = 4
+_TELLING_IDENTIFIER = 0.6  # of the error of guessing
+_ROWS_FOR_RANGES = 100  # among fewer, classes that do overlap may happen not to
+_LEAST_JUDGED = 0.7  # of a class's rows must share their value with another row
 
 
-def leaks(
-    table: Table, rows: np.ndarray, groups: np.ndarray | None, strata: np.ndarray
-) -> list[Notice]:
-    """`strata` are the classes to predict."""
-    identifiers = [column for column in table.columns if is_identifier(table, column, rows)]
-    rows = _balanced_sample(strata, rows)
+def leaks(table: Table, split: Split, strata: np.ndarray) -> list[Notice]:
+    """Find features that give the classes away, and identifiers that do. `strata` are the classes.
+
+    Of a numeric target, which has checks of its own, only the identifiers are judged.
+    """
+    identifiers = [column for column in table.columns if is_identifier(table, column, split.train)]
+    rows = _balanced_sample(strata, split.train)
     labels = np.unique_inverse(strata[rows]).inverse_indices
     n_classes = labels.max(initial=0) + 1
     if n_classes < 2:
         return []
-    units = rows if groups is None else groups[rows]
-    chance = 1 - 1 / n_classes
-    evidence = n_classes**2 / (1 / np.bincount(labels)).sum()  # as so many rows of equal classes
-
-    def beyond_luck(error: float, columns: int) -> bool:
-        luck = special.betainc(evidence * (1 - error) + 1e-9, evidence * error + 1, 1 - chance)
-        return bool(luck * columns < _BY_CHANCE)
-
+    units = rows if split.groups is None else split.groups[rows]
     found = []
-    features = [c for c in table.features if c not in identifiers and c.kind != "text"]
-    errors = [
-        _error(table.as_numbers(column.name, rows), labels, units, column.kind != "category")
-        for column in features
-    ]
-    ranked = sorted(errors)
-    for column, error in zip(features, errors, strict=True):
-        if error > _NOISY_COPY or not beyond_luck(error, len(features)):
-            continue
-        levels = table.frame[column.name].take(rows).nunique()
-        alone = len(ranked) > 1 and error == ranked[0] and ranked[1] > max(0.15, 4 * error)
-        copy = levels <= n_classes + 1 or (alone and column.kind == "category")
-        if error <= _PERFECT or copy or (alone and error <= _FAR_ABOVE_THE_REST):
-            found.append(_target_leak(column.name, error))
+    if table.classes:
+        features = [column for column in table.features if column not in identifiers]
+        found = _leaking_features(table, features, rows, labels, units)
+    if split.times is not None:  # in a log, the rows' numbers go with whatever changes in time
+        return found
+    by_guessing = 1 - 1 / n_classes
     for column in identifiers:
         error = _error(table.as_numbers(column.name, rows), labels, units, ordered=True)
-        if error < 0.6 * chance and beyond_luck(error, 1):
-            found.append(_identifier_leak(column.name, error, column.used))
+        if error < _TELLING_IDENTIFIER * by_guessing and _luck(error, labels) < _BY_CHANCE:
+            found.append(_identifier_leak(table, column, error))
     return found
+
+
+def _leaking_features(
+    table: Table, features: list[Column], rows: np.ndarray, labels: np.ndarray, units: np.ndarray
+) -> list[Notice]:
+    errors = {}
+    for column in features:
+        if column.kind != "text":
+            values = table.as_numbers(column.name, rows)
+            errors[column.name] = _error(values, labels, units, column.kind != "category")
+    ranked = sorted(errors.values())
+    found = []
+    for column in features:
+        error = errors.get(column.name, 1.0)
+        if error > _NOISY_COPY or _luck(error, labels) * len(errors) >= _BY_CHANCE:
+            continue
+        is_best = len(ranked) > 1 and error == ranked[0]
+        stands_out = is_best and ranked[1] > max(_NEXT_BEST, _TIMES_AS_WRONG * error)
+        one_value_a_class = table.frame[column.name].take(rows).nunique() <= labels.max() + 2
+        is_copy = one_value_a_class or (stands_out and column.kind == "category")
+        if error <= _PERFECT or is_copy or (stands_out and error <= _FAR_ABOVE_THE_REST):
+            found.append(_target_leak(column.name, error))
+    return found
+
+
+def _luck(error: float, labels: np.ndarray) -> float:
+    """Give the chance that guessing has so low a balanced error."""
+    counts = np.bincount(labels)
+    rows = len(counts) ** 2 / (1 / counts).sum()  # as so many rows of equal classes
+    return float(special.betainc(rows * (1 - error) + 1e-9, rows * error + 1, 1 / len(counts)))
 
 
 def _balanced_sample(labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -81,8 +104,7 @@ def _error(values: np.ndarray, labels: np.ndarray, units: np.ndarray, ordered: b
     votes = counts[codes] - _counts(pairs, labels)[pairs]
     numbers = distinct[~np.isnan(distinct)]
     if ordered and len(numbers) > 1:
-        # Among few rows, classes that do overlap may happen not to.
-        if len(labels) >= 100 and _in_ranges(counts, len(numbers)):
+        if len(labels) >= _ROWS_FOR_RANGES and _in_ranges(counts, len(numbers)):
             return 0.0
         rare = counts.sum(axis=1) < len(labels) / (10 * counts.shape[1])
         asks = ~np.isnan(values) & (rare[codes] | ~votes.any(axis=1))
@@ -90,7 +112,7 @@ def _error(values: np.ndarray, labels: np.ndarray, units: np.ndarray, ordered: b
     wrong = (votes / np.bincount(labels)).argmax(axis=1) != labels
     judged = votes.any(axis=1)
     rows = np.bincount(labels, judged)
-    if (rows < 0.7 * np.bincount(labels)).any():  # too many rows have a value of their own
+    if (rows < _LEAST_JUDGED * np.bincount(labels)).any():
         return 1.0
     return float((np.bincount(labels, wrong & judged) / rows).mean())
 
@@ -123,10 +145,17 @@ def _target_leak(name: str, error: float) -> Notice:
     return Notice("target_leak", name, message)
 
 
-def _identifier_leak(name: str, error: float, used: bool) -> Notice:
-    remedy = "Take it out of --features" if used else "It is not used"
+def _identifier_leak(table: Table, column: Column, error: float) -> Notice:
+    if table.classes:
+        finding = (
+            f"predicts the target with {1 - error:.1%} balanced accuracy, as when rows are "
+            "numbered class by class"
+        )
+    else:
+        finding = f"goes with the size of {table.target!r}, as when rows are sorted and numbered"
+    remedy = "Take it out of --features" if column.used else "It is not used"
     message = (
-        f"The identifier {name!r} predicts the target with {1 - error:.1%} balanced accuracy, as "
-        f"when rows are numbered class by class. {remedy}, since that will not hold for new rows."
+        f"The identifier {column.name!r} {finding}. {remedy}, since that will not hold for new "
+        "rows."
     )
-    return Notice("identifier_leak", name, message)
+    return Notice("identifier_leak", column.name, message)

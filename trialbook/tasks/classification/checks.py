@@ -16,8 +16,8 @@ _MISLEADING_SHARE = 0.8
 def check_classes(table: Table, split: Split) -> list[Notice]:
     worth = f"Each test row is worth {100 / len(split.test):.1f} points of accuracy"
     return [
-        *leaks(table, split.train, split.groups, table.labels),
-        *audit(table, split, table.labels),
+        *leaks(table, split, table.labels),
+        *audit(table, split),
         *_class_sizes(table, split),
         *_untested_classes(table, split),
         *few_test_rows(split, worth),

@@ -24,11 +24,10 @@ _ALONE = 0.005  # by one column, on ranks or by its categories' means
 
 def check_amounts(table: Table, split: Split, strata: np.ndarray) -> list[Notice]:
     rows = subsample(split.train, _ROWS)
-    by_class = leaks(table, split.train, split.groups, strata)
     return [
         *(_single_columns(table, rows) or _sums(table, rows) if len(rows) >= 20 else []),
-        *(notice for notice in by_class if notice.code == "identifier_leak"),
-        *audit(table, split, strata),
+        *leaks(table, split, strata),
+        *audit(table, split),
         *_extreme_targets(table, split.train),
         *few_test_rows(split, "A single large error can move every score"),
     ]
@@ -44,6 +43,7 @@ def _single_columns(table: Table, rows: np.ndarray) -> list[Notice]:
             (known := ~np.isnan(values)).mean() < 0.7
             or not np.ptp(y[known])
             or column.kind == "text"
+            or column.is_time
         ):
             continue
         _, codes, counts = np.unique(values[known], return_inverse=True, return_counts=True)

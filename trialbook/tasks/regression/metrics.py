@@ -66,6 +66,16 @@ def _r2_influence(answers: Predictions) -> np.ndarray:
     return answers.deviations((1 - _r2(answers)) * spread - errors) / answers.mean(spread)
 
 
+def _r2_interval(
+    metric: Metric, value: float, answers: Predictions, units: np.ndarray | None
+) -> tuple[float, float]:
+    """The errors that RMSE's interval allows for would add to the labels' spread too."""
+    low, high = loss_interval(metric, value, answers, units)
+    errors, spread = map(answers.mean, _squares(answers))
+    most_errors = REGRESSION_METRICS["rmse"].interval(answers, units)[1] ** 2
+    return min(low, 1 - most_errors / (spread + most_errors - errors)), high
+
+
 REGRESSION_METRICS = {
     metric.name: metric
     for metric in (
@@ -86,7 +96,7 @@ REGRESSION_METRICS = {
             "r2",
             "R²",
             _r2,
-            loss_interval,
+            _r2_interval,
             _r2_influence,
             "the share of the target's variation that it explains; 1 is perfect, and 0 no better "
             "than the average",

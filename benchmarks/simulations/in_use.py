@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tests.support.churn import customers, houses
-from tests.support.fitting import trained
-from tests.support.simulations import shares
+from benchmarks.simulations.fitting import shares, trained
 from trialbook.evaluation.degradation import compare_with_test
 from trialbook.evaluation.evaluated_model import scores_with_intervals
 from trialbook.families.registry import default_families

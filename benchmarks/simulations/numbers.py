@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from tests.support.simulations import shares
+from benchmarks.simulations.classes import shares
 from trialbook.data.split import Split, make_folds
 from trialbook.evaluation.difference import on_folds, on_rows
 from trialbook.selection.leaderboard import rank

@@ -1,0 +1,1 @@
+"""Draws with a known truth, judged by the product's own splits, folds, intervals and tests."""

@@ -1,0 +1,78 @@
+"""What a column's name suggests. A name nominates a column, and the probe judges it."""
+
+import re
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ENTITIES = _words(
+    "subject patient participant person speaker user customer client session household account "
+    "shop store site school hospital clinic machine device sensor unit engine station batch lot "
+    "player driver animal company firm group"
+)
+_NUMBERING = _words("id no nr num number code name index idx key")
+
+# Other words for a part of a date, from the coarsest part to the finest.
+DATE_PARTS = {
+    "year": _words("year yr yyyy"),
+    "quarter": _words("quarter qtr"),
+    "month": _words("month mo mon mnth mm"),
+    "week": _words("week wk"),
+    "day": _words("day dd dom doy"),
+    "hour": _words("hour hr hh"),
+    "minute": _words("minute"),
+}
+_CLOCKS = _words("time timestamp ts t date datetime period step epoch unix tick cycle")
+_CALENDAR = _words("weekday dow season").union(*DATE_PARTS.values())
+
+# A date of this kind describes the row. It does not say when the row was recorded.
+_ATTRIBUTE = re.compile(
+    r"hire|birth|born|\bdob\b|\bjoin|sign ?up|signed|regist|found|built|since|expir|\bopened|enrol"
+    r"|employ|member|releas|manufactur|launch|graduat|install|establish"
+)
+
+
+def words_in(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+", spaced.lower())
+
+
+def names_a_group(name: str) -> bool:
+    """The name is like `shop`, `patient_no` or `RoleID`."""
+    words = words_in(name)
+    if not words:
+        return False
+    if words[-1] == "id":
+        return True
+    subject = [word for word in words if word not in _NUMBERING]
+    return bool(subject) and not _ENTITIES.isdisjoint([subject[-1], subject[-1].removesuffix("id")])
+
+
+def names_a_clock(name: str) -> bool:
+    """The name is like `timestamp` or `time_step`, and not like `delivery_time`."""
+    words = set(words_in(name)) - _NUMBERING
+    return "timestamp" in words or (bool(words) and words <= _CLOCKS)
+
+
+def names_a_calendar_part(name: str) -> bool:
+    return not _CALENDAR.isdisjoint(words_in(name))
+
+
+def names_an_attribute(name: str) -> bool:
+    return bool(_ATTRIBUTE.search(" ".join(words_in(name))))
+
+
+def names_a_coordinate(name: str) -> bool:
+    return not _words("latitude longitude lat lon lng easting northing").isdisjoint(words_in(name))
+
+
+def date_part_in(name: str) -> tuple[str, str] | None:
+    """Give the part of a date and what it is the date of: `Yr Sold` gives `year` and `sold`."""
+    words = [word for word in words_in(name) if word not in _NUMBERING]
+    for part, spellings in DATE_PARTS.items():
+        others = [word for word in words if word not in spellings]
+        if len(others) == len(words) - 1:
+            return part, " ".join(others)
+    return None

@@ -1,0 +1,93 @@
+"""The plan of a table's split: the stored one, the one that flags name, or else by the evidence."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.loading import find_column
+from trialbook.data.split import Split, make_folds
+from trialbook.data.split_plan import SplitPlan
+from trialbook.data.table import Table
+from trialbook.errors import InputError
+from trialbook.io.cells import rows_named
+from trialbook.settings import Settings
+
+_ALONE = 0.98  # of the rows have a --group value of their own
+_MOST_UNLEARNED = 0.2  # of the test rows have a class that training lacks
+
+
+def plan_split(
+    table: Table, rows: np.ndarray, settings: Settings, split_by: Callable[[SplitPlan], Split]
+) -> SplitPlan:
+    """`rows` leaves out a user's own test rows. The settings name their columns exactly."""
+    if settings.time is not None:
+        _check_times(table, settings.time, rows)
+    if settings.split_plan is not None:
+        return SplitPlan.restored(settings.split_plan, table)
+    if settings.group is not None or settings.time is not None:
+        return _plan_by_flags(table, rows, settings)
+    if settings.split == "random":
+        return SplitPlan()
+    from trialbook.data.evidence.choice import plan_by_evidence
+
+    reserved = [] if settings.weight is None else [settings.weight]
+    return plan_by_evidence(table, rows, reserved, partial(_works, table, settings, split_by))
+
+
+def _plan_by_flags(table: Table, rows: np.ndarray, settings: Settings) -> SplitPlan:
+    time = None if settings.time is None else (settings.time,)
+    part = None
+    if settings.group is not None and settings.format > 2:
+        part = _part_to_group_by(table, settings.group, rows)
+    return SplitPlan(group=settings.group, part=part, time=time)
+
+
+def _part_to_group_by(table: Table, name: str, rows: np.ndarray) -> str | None:
+    """A column in which each row is alone keeps nothing together, but a part of it may."""
+    values = table.frame[name].take(rows).dropna()
+    if values.nunique() < _ALONE * len(values):
+        return None
+    from trialbook.data.evidence.groups import repeating_part
+
+    part = repeating_part(table, find_column(table, name, "--group"))
+    if part is None and values.is_unique:
+        raise InputError(
+            f"--group {name!r} has a different value in every row, so it keeps no rows together. "
+            "Name the column that related rows share, or use --id for one that names the rows."
+        )
+    return part
+
+
+def _check_times(table: Table, name: str, rows: np.ndarray) -> None:
+    values = table.frame[name]
+    empty = rows[values.isna().to_numpy()[rows]]
+    if len(empty):
+        raise InputError(
+            f"--time {name!r} is empty in {rows_named(table.row_numbers[empty])}. Fill in the "
+            "times, or remove those rows."
+        )
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        raise InputError(
+            f"--time needs dates or numbers, but {name!r} holds text such as "
+            f"{values.cat.categories[0]!r}. Write its dates as 2024-01-31."
+        )
+
+
+def _works(
+    table: Table, settings: Settings, split_by: Callable[[SplitPlan], Split], plan: SplitPlan
+) -> bool:
+    """The plan gives two folds or more, and test rows whose classes training has seen."""
+    if all(column.name == plan.group for column in table.features):
+        return False
+    try:
+        split = split_by(plan)
+        make_folds(np.zeros(len(table), int), split, settings.folds, 0, stratify=False)
+    except InputError:
+        return False
+    if not table.classes or split.given:
+        return True
+    tested = table.labels[split.test]
+    unlearned = ~np.isin(tested, table.labels[split.train])
+    return bool(np.ptp(tested) > 0 and unlearned.mean() <= _MOST_UNLEARNED)

@@ -1,0 +1,100 @@
+"""Which rows must stay together, and why. A study and a run store this, and keep their split."""
+
+import shlex
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data import units
+from trialbook.data.table import Table
+from trialbook.errors import InputError
+from trialbook.io.cells import listed
+
+
+@dataclass(frozen=True)
+class SplitPlan:
+    """The default plan splits the rows at random."""
+
+    group: str | None = None
+    part: str | None = None  # a pattern that captures the group within that column's values
+    time: tuple[str, ...] | None = None  # its columns, coarsest first; with none, the file's order
+    copies: str | None = None  # exact or near
+    found: bool = False  # by the evidence, and not named by a flag
+    why: str = ""  # a clause that gives the evidence
+    # Other splits that could be the user's question. The verdict gives their scores too.
+    questions: tuple["SplitPlan", ...] = ()
+
+    @property
+    def kind(self) -> str:
+        if self.time is not None:
+            return "time"
+        if self.group is not None:
+            return "group"
+        return "duplicates" if self.copies else "random"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        group = () if self.group is None else (self.group,)
+        return (*(self.time or ()), *group)
+
+    @property
+    def question(self) -> str:
+        """The rows for which a score under this split holds."""
+        if self.time is not None:
+            of_groups = f" of new {self.groups_in_words}" if self.group else ""
+            return f"later rows{of_groups}"
+        if self.group is not None:
+            return f"new {self.groups_in_words}"
+        return "new rows that are no copies of known ones" if self.copies else "new rows like these"
+
+    @property
+    def groups_in_words(self) -> str:
+        return f"groups within {self.group!r}" if self.part else f"values of {self.group!r}"
+
+    @property
+    def time_in_words(self) -> str:
+        return listed(self.time) if self.time else "the file's order"
+
+    @property
+    def flag(self) -> str | None:
+        """The flag that asks for this split, where one can."""
+        if len(self.columns) != 1:
+            return None
+        return f"--{self.kind} {shlex.quote(self.columns[0])}"
+
+    def group_names(self, table: Table) -> pd.Series | None:
+        if self.group is None:
+            return None
+        return units.group_names(table.frame[self.group], self.part)
+
+    def groups(self, table: Table) -> np.ndarray | None:
+        """Give each row the number of its group, or of its set of copies."""
+        names = self.group_names(table)
+        if names is not None:
+            return units.group_numbers(names)
+        if self.copies == "near":
+            return units.near_copies(table)
+        return units.exact_copies(table) if self.copies else None
+
+    def times(self, table: Table) -> np.ndarray | None:
+        return None if self.time is None else units.time_numbers(table, self.time)
+
+    def to_dict(self) -> dict[str, Any]:
+        time = None if self.time is None else list(self.time)
+        questions = [question.to_dict() for question in self.questions]
+        return asdict(self) | {"time": time, "questions": questions}
+
+    @classmethod
+    def restored(cls, saved: dict[str, Any], table: Table) -> "SplitPlan":
+        time = None if saved["time"] is None else tuple(saved["time"])
+        questions = tuple(cls.restored(question, table) for question in saved["questions"])
+        plan = cls(**saved | {"time": time, "questions": questions})
+        absent = [name for name in plan.columns if name not in table.frame]
+        if absent:
+            raise InputError(
+                f"The stored split needs {listed(absent)}, which {table.name} lacks. Give the "
+                "original table, or start afresh."
+            )
+        return plan
