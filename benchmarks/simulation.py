@@ -12,13 +12,13 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.simulations import classes as cases
-from benchmarks.simulations.numbers import NOISE, regression_coverage, regression_verdicts
 from benchmarks.simulations.in_use import (
     called_stale,
     conformal_coverage,
     drift_alarms,
     false_segments,
 )
+from benchmarks.simulations.numbers import NOISE, regression_coverage, regression_verdicts
 from trialbook.tasks.classification.metrics import METRICS
 
 VOWELS = Path(__file__).resolve().parents[2] / "shared" / "tables" / "Vowel.csv"
@@ -73,20 +73,6 @@ def shuffled(flags: argparse.Namespace) -> Iterator[Figure]:
     yield Figure("a weak signal beats the baseline by log loss", found["log_loss"])
 
 
-def speakers(flags: argparse.Namespace) -> Iterator[Figure]:
-    if not flags.vowels.is_file():
-        print(f"{flags.vowels} is absent, so its case is skipped. See --vowels.", file=sys.stderr)
-        return
-    found = cases.new_speakers(flags.draws, flags.vowels)
-    yield Figure("mean test accuracy, split at random", found["at random"])
-    yield Figure(
-        "mean test accuracy, --group V1", found["by speaker"], most=found["at random"] - 0.15
-    )
-    yield Figure("the score is lower with --group V1", found["lower by speaker"], least=0.95)
-    yield Figure("possible_group names V1, split at random", found["warned at random"], least=0.95)
-    yield Figure("possible_group names V1, --group V1", found["warned by speaker"], most=0)
-
-
 def diff(flags: argparse.Namespace) -> Iterator[Figure]:
     for rows in (105, 500, 2000):
         for what, share in cases.called_different(flags.draws, rows).items():
@@ -130,8 +116,7 @@ def in_use(flags: argparse.Namespace) -> Iterator[Figure]:
 
 
 CASES = {
-    case.__name__: case
-    for case in (intervals, pairs, shuffled, speakers, diff, numbers, coverage, in_use)
+    case.__name__: case for case in (intervals, pairs, shuffled, diff, numbers, coverage, in_use)
 }
 
 

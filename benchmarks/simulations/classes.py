@@ -4,18 +4,15 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
-from tests.support.fitting import evaluated_on, trained
+from benchmarks.simulations.fitting import shares, trained
 from tests.support.prediction_fixtures import task_for
 from trialbook.data.split import Folds, Split, make_folds
 from trialbook.evaluation.difference import on_folds, on_rows
-from trialbook.fitting.dataset import prepare_dataset
 from trialbook.selection.blend import blend
 from trialbook.selection.leaderboard import Leaderboard, rank
 from trialbook.settings import Settings
@@ -23,7 +20,6 @@ from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, mean_score
 from trialbook.tasks.predictions import Predictions
-from trialbook.tasks.registry import load_table
 
 # Fitted rows, their labels and held rows → each held row's probability of the second class.
 Learner = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -142,25 +138,6 @@ def called_different(draws: int, rows: int, accuracies: Sequence[float] = (0.8, 
             found[f"folds by {name}"].append(by_fold.verdict != "tied")
             found[f"test rows by {name}"].append(on_rows(metric, *tests).verdict != "tied")
     return shares(found)
-
-
-def new_speakers(draws: int, vowels: Path) -> Shares:
-    """An `svm` on Vowel.csv, split at random and by speaker, with a new seed for each draw."""
-    table = load_table(vowels)
-    found: dict[str, list[float]] = defaultdict(list)
-    for seed in range(draws):
-        for name, group in (("at random", None), ("by speaker", "V1")):
-            dataset = prepare_dataset(table, Settings(seed=seed, group=group))
-            warned = ("possible_group", "V1") in {(w.code, w.column) for w in dataset.warnings}
-            found[f"warned {name}"].append(warned)
-            model = evaluated_on(dataset, "svm", sharpness=1.0)  # fitting that changes no label
-            found[name].append(model.metrics["test_accuracy"])
-        found["lower by speaker"].append(found["by speaker"][-1] < found["at random"][-1])
-    return shares(found)
-
-
-def shares(found: dict[str, list[Any]]) -> Shares:
-    return {name: float(np.mean(each)) for name, each in found.items()}
 
 
 def _folds(labels: np.ndarray, seed: int) -> Folds:

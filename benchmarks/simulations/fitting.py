@@ -20,7 +20,7 @@ Shares = dict[str, float]
 def evaluated_on(dataset: Dataset, family: str, **given: Any) -> EvaluatedModel:
     known = get_family(family, dataset.task.name)
     params = known.complete(known.parse(given))
-    context = dataset.fold_cache(dataset.task.needs_folds)
+    context = dataset.job_context(dataset.task.needs_folds)
     decision = dataset.task.plain_decision()
     errors = None
     held = None

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tests.support.churn import customers, houses
 from benchmarks.simulations.fitting import shares, trained
+from tests.support.churn import customers, houses
 from trialbook.evaluation.degradation import compare_with_test
 from trialbook.evaluation.evaluated_model import scores_with_intervals
 from trialbook.families.registry import default_families

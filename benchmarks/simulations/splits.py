@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from trialbook.evaluation.leaderboard import rank
 
 from benchmarks.simulations.fitting import Shares, shares, trained
 from benchmarks.simulations.related_tables import Generator, Tables, independent
 from trialbook.data.split import Split, make_folds
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.evaluation.leaderboard import rank
 from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.settings import Settings

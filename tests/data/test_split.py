@@ -99,11 +99,11 @@ def test_rows_with_no_group_are_not_one_group():
     assert 10 < np.isnan(who[split.test]).sum() < 60
 
 
-@pytest.mark.parametrize("flag", ["group", "time"])
-def test_the_splitting_column_is_no_feature(flag):
+@pytest.mark.parametrize(("flag", "features"), [("group", ["x"]), ("time", ["x", "When"])])
+def test_a_group_is_no_feature_and_a_time_is_one(flag, features):
     frame = frame_of(np.arange(100) % 2, When=np.arange(100) // 5)
     dataset = prepare_dataset(frame, Settings.of({flag: "when"}))
-    assert [column.name for column in dataset.table.features] == ["x"]
+    assert [column.name for column in dataset.table.features] == features
 
 
 @pytest.mark.parametrize("days", [2000, 12])

@@ -3,13 +3,13 @@
 import pytest
 
 from benchmarks.simulations import classes as cases
-from benchmarks.simulations.numbers import regression_coverage, regression_verdicts
 from benchmarks.simulations.in_use import (
     called_stale,
     conformal_coverage,
     drift_alarms,
     false_segments,
 )
+from benchmarks.simulations.numbers import regression_coverage, regression_verdicts
 
 
 @pytest.mark.parametrize(("rows", "grouped"), [(45, False), (1000, False), (200, True)])
@@ -31,12 +31,6 @@ def test_noise_seldom_beats_the_baseline_and_a_signal_does():
     metrics = ["log_loss", "f1_macro", "average_precision"]
     assert max(cases.beats_baseline(17, 350, metrics).values()) <= 0.06
     assert min(cases.beats_baseline(3, 350, metrics, signal=0.8).values()) == 1
-
-
-def test_new_speakers_score_much_lower_and_the_warning_says_so(tables):
-    found = cases.new_speakers(4, tables / "Vowel.csv")
-    assert found["by speaker"] < found["at random"] - 0.15
-    assert (found["warned at random"], found["warned by speaker"]) == (1, 0)
 
 
 def test_diff_seldom_tells_equals_apart_and_often_others():

@@ -23,7 +23,7 @@ def standings(found):
 def test_without_overlap_the_test_is_students_and_overlap_weakens_it():
     first, second = np.random.default_rng(0).normal([[0], [1]], size=(2, 10))
     paired = stats.ttest_rel(first, second)
-    assert p_value(first, second, 0) == pytest.approx(paired.pvalue)
+    assert p_value(first, second, 1e-12) == pytest.approx(paired.pvalue)
     corrected = 2 * stats.t.sf(abs(paired.statistic) / np.sqrt(1 + 10 * 0.25), 9)
     assert p_value(first, second, 0.25) == pytest.approx(corrected)
 

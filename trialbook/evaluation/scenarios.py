@@ -70,11 +70,6 @@ class _Question(NamedTuple):
     plan: SplitPlan = AT_RANDOM
 
 
-def count_of_scenarios(dataset: Dataset) -> int:
-    """Count the further fits of the chosen model that `scenarios_of` will make."""
-    return sum(len(question.datasets) for question in _questions(dataset))
-
-
 def scenarios_of(evaluated: "EvaluatedModel", seconds: float = math.inf) -> list[Scenario]:
     """Answer the questions that the table leaves open, as far as the time allows."""
     deadline = time.monotonic() + seconds
@@ -83,6 +78,8 @@ def scenarios_of(evaluated: "EvaluatedModel", seconds: float = math.inf) -> list
     found = []
     for place, question in enumerate(questions):
         own_seconds = (deadline - time.monotonic()) / (len(questions) - place)
+        if question.kind == "random_rows" and _seconds_of(evaluated.fits) > own_seconds:
+            continue  # it is only for comparison, so no time is kept for it
         score = refitted_score(evaluated, question.datasets, own_seconds)
         if score:
             words = _in_words(evaluated, question, score)
@@ -102,10 +99,10 @@ def refitted_score(
     """
     members = _heaviest(evaluated.fits)
     training_rows = len(datasets[0].split.train)
-    needed = len(datasets) * sum(fit.seconds for fit, _ in members)
+    needed = len(datasets) * _seconds_of(members)
     if needed > seconds:
         members = members[:1]
-        needed = len(datasets) * members[0][0].seconds
+        needed = len(datasets) * _seconds_of(members)
     most_rows = _MOST_ROWS
     if needed > seconds:
         affordable = int(training_rows * max(seconds, 0) / max(needed, 1e-9))
@@ -135,8 +132,7 @@ def score_in_words(metric: Metric, value: float) -> str:
 
 
 def _questions(dataset: Dataset) -> Iterator[_Question]:
-    leaks = [notice.column for notice in dataset.warnings if notice.code == "target_leak"]
-    leaking = [name for name in dict.fromkeys(leaks) if name is not None]
+    leaking = dataset.suspected_leaks
     if 0 < len(leaking) < len(dataset.table.features):
         yield _Question("without_columns", leaking, [_without(dataset, leaking)])
     plan = dataset.split.plan
@@ -185,10 +181,14 @@ def _heaviest(fits: Sequence[tuple[FinalFit, float]]) -> list[tuple[FinalFit, fl
     return members
 
 
+def _seconds_of(members: Sequence[tuple[FinalFit, float]]) -> float:
+    return sum(fit.seconds for fit, _ in members)
+
+
 def _outputs(members: list[tuple[FinalFit, float]], dataset: Dataset, most_rows: int) -> np.ndarray:
     if dataset.settings.scheduler:  # the GPU may be only the workers'
         dataset = replace(dataset, settings=replace(dataset.settings, device="cpu"))
-    context = dataset.fold_cache(with_folds=False)
+    context = dataset.job_context(with_folds=False)
     outputs = []
     for fit, _ in members:
         rows = min(fit.job.rows or most_rows, most_rows)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from trialbook.data.keys import identifiers
-from trialbook.data.loading import find_column, with_test_rows
+from trialbook.data.loading import find_column, identify, with_test_rows
 from trialbook.data.planning import plan_split
 from trialbook.data.rows import Categories, TypedRows
 from trialbook.data.selection import choose_features
@@ -44,6 +44,7 @@ class Dataset:
     def job_context(self, with_folds: bool = True) -> JobContext:
         settings = self.settings
         folds = self.folds if with_folds else Folds([], 0)
+        scenarios = len(self.split.plan.questions) + bool(self.suspected_leaks)
         return JobContext(
             self.table,
             self.split,
@@ -53,8 +54,13 @@ class Dataset:
             settings.device,
             settings.derived_features,
             settings.time,
-            further_fits=int(settings.refit),
+            further_fits=settings.refit + scenarios,
         )
+
+    @property
+    def suspected_leaks(self) -> list[str]:
+        columns = [notice.column for notice in self.warnings if notice.code == "target_leak"]
+        return list(dict.fromkeys(filter(None, columns)))
 
     @cached_property
     def folds(self) -> Folds:
@@ -105,7 +111,7 @@ def prepare_dataset(source: Any, settings: Settings) -> Dataset:
 
     test_data = settings.test_data
     if isinstance(test_data, str | os.PathLike):
-        test_data = os.path.abspath(test_data)
+        test_data = identify(test_data)[1] or test_data  # absolute, and with no password
     settings = replace(
         settings,
         target=table.target,

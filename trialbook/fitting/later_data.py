@@ -14,8 +14,8 @@ from trialbook.data.kinds import type_columns
 from trialbook.data.loading import frame_of, identify, read_new_rows, resolve
 from trialbook.data.rows import TypedRows
 from trialbook.data.split import Split
-from trialbook.data.units import group_numbers
 from trialbook.data.table import LeftOut, Table, Target
+from trialbook.data.units import group_numbers
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import Dataset, row_weights
 from trialbook.io.cells import as_text, distinct, is_gap, listed

@@ -16,7 +16,7 @@ def check(source: Any, settings: Settings) -> CheckResult:
     table = dataset.table
     warnings = list(dataset.warnings)
     if settings.test_data is not None:
-        monitor = DriftMonitor(table.features, dataset.profile)
+        monitor = DriftMonitor([c for c in table.features if not c.is_time], dataset.profile)
         order = rank_features(table, dataset.split).features
         monitor.add(table.rows.take(dataset.split.test))
         warnings += monitor.warnings(lambda names: {name: -order.index(name) for name in names})

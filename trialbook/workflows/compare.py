@@ -6,6 +6,7 @@ from typing import Any
 
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.families.parameters import Params
 from trialbook.families.registry import FAMILIES
 from trialbook.fitting.dataset import Dataset, prepare_dataset
@@ -58,6 +59,7 @@ def compare_dataset(
         chosen = models[comparison.chosen] = replace(models[comparison.chosen])
         if settings.refit:
             chosen.refit(session.run)
+        chosen.scenarios = scenarios_of(chosen, session.deadlines.for_fits)
         board = comparison.leaderboard
         parent = runs.submit(comparison_report(board, models, comparison.chosen, left_out))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from trialbook.errors import InputError
+from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.families.parameters import Params
 from trialbook.families.registry import family_name, get_family
 from trialbook.fitting.dataset import prepare_dataset
@@ -43,6 +44,7 @@ def search(
         evaluated.label = settings.name or label
         if settings.refit:
             evaluated.refit(session.run)
+        evaluated.scenarios = scenarios_of(evaluated, session.deadlines.for_fits)
         summary = only.summary()
         report = runs.submit(study_report(summary, evaluated))
         runs.publisher.finish(runs.key(), report, session.deadlines.for_pictures, register=True)

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from trialbook.evaluation.evaluated_model import evaluate_fits
+from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.families.custom import estimator_label
 from trialbook.families.parameters import AUTO, TARGET_TRANSFORM, Params
 from trialbook.families.registry import CUSTOM, family_name, get_family
@@ -60,6 +61,7 @@ def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResu
         )
         if call.settings.refit:
             evaluated.refit(runner.run)
+        evaluated.scenarios = scenarios_of(evaluated)
 
     own = {key: value for key, value in given.items() if value != defaults.get(key)}
     evaluated.label = label_of(name, own) if name != CUSTOM else estimator_label(given["estimator"])
