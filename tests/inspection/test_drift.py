@@ -3,6 +3,7 @@ from dataclasses import asdict
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import trialbook
@@ -65,3 +66,48 @@ def test_the_profile_holds_no_rows(model):
 def test_check_compares_a_test_table_with_the_training_rows():
     found = trialbook.check(customers(), test_data=NEW.assign(price=NEW["price"] * 1.3))
     assert ("shifted_distribution", "price") in [(w.code, w.column) for w in found.warnings]
+
+
+def reviews(rows, seed, language="abcdefghijklm"):
+    """Words come from a long-tailed vocabulary, so that many are new in any batch."""
+    random = np.random.default_rng(seed)
+    liked = random.random(rows) < 0.5
+
+    def word(number):
+        return "".join(language[int(digit)] for digit in f"{number:03}")
+
+    texts = [
+        " ".join(map(word, [*random.zipf(1.3, 12).clip(max=99_999) + 2, int(good)]))
+        for good in liked
+    ]
+    return pd.DataFrame({"review": texts, "stars": random.normal(size=rows), "liked": liked})
+
+
+def test_text_in_another_language_or_masked_is_told():
+    model = trained(reviews(600, 0), "logistic").model
+    assert not any(drift(model, reviews(200, seed)) for seed in range(1, 6))
+    translated = reviews(200, 1, language="nopqrstuvwxyz")
+    masked = translated.assign(review=translated["review"].str.replace(r"\w", "*", regex=True))
+    for rows in (translated, masked):
+        assert ("unfamiliar_text", "review") in drift(model, rows)
+
+
+def test_a_few_sentinels_in_training_neither_hide_nor_raise_an_alarm():
+    def with_sentinels(rows):
+        return rows.assign(price=rows["price"].mask(rows.index % 200 == 0, 999_999))
+
+    model = trained(with_sentinels(customers(3000)), "logistic").model
+    assert not drift(model, with_sentinels(NEW))
+    in_cents = NEW.assign(price=NEW["price"].mask(NEW.index < 40, NEW["price"] * 100))
+    assert ("out_of_range", "price") in drift(model, in_cents)
+
+
+def test_the_figures_of_a_move_can_be_counted_in_the_rows(model):
+    rows = NEW.assign(tenure=NEW["tenure"] + 15)
+    monitor = monitor_of(model)
+    monitor.add(model.read(rows)[0])
+    (move,) = monitor.moves(monitor.warnings())
+    assert f"1 to 71, in {(rows['tenure'] > 71).sum()} of 500 rows" in move.words
+    assert float(move.now_middle) == rows["tenure"].quantile(0.5, "lower")
+    assert move.now_shares[0] == (rows["tenure"] <= float(move.labels[0].split()[-1])).mean()
+    assert sum(move.then_shares) == pytest.approx(1)

@@ -1,26 +1,14 @@
-"""For each row, the columns that moved its answer most; and which rows come first."""
+"""For each row, the columns that moved its answer most."""
 
-import math
-import re
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from trialbook.data.levels import MISSING_LEVEL
 from trialbook.data.rows import Categories, TypedRows
-from trialbook.errors import InputError
 from trialbook.inspection.shapley import contributions
 from trialbook.io.cells import as_text
 from trialbook.models.model import Model
-
-
-def answer_columns(
-    model: Model, rows: TypedRows, outputs: np.ndarray, explain: int
-) -> dict[str, Any]:
-    return model.output_columns(rows, outputs) | (
-        reasons(model, rows, outputs, explain) if explain else {}
-    )
 
 
 def reasons(model: Model, rows: TypedRows, outputs: np.ndarray, count: int) -> dict[str, Any]:
@@ -59,29 +47,3 @@ def _texts(values: Any) -> list[str]:
     return [
         f"{text[:60]}…" if len(text) > 60 else text or MISSING_LEVEL for text in map(as_text, cells)
     ]
-
-
-def check_explain(count: Any) -> int:
-    if not (isinstance(count, Integral) and int(count) >= 0):
-        raise InputError(f"--explain {count} is out of range. Give a whole number, such as 3.")
-    return int(count)
-
-
-def top_count(top: Any, rows: int) -> int:
-    """How many rows `--top N` or `--top SHARE%` keeps."""
-    text = (
-        f"{top * 100:.10g}%"
-        if isinstance(top, float) and top < 1
-        else as_text(top).replace(" ", "")
-    )
-    if re.fullmatch(r"\d*\.?\d+%", text) and 0 < float(text[:-1]) <= 100:
-        return math.ceil(round(float(text[:-1]) * rows / 100, 9))
-    if text.isdecimal() and int(text):
-        return min(int(text), rows)
-    raise InputError(
-        f"--top {top} is not understood. Give a number of rows, or a share such as 10%."
-    )
-
-
-def ranking_scores(model: Model, outputs: np.ndarray) -> np.ndarray:
-    return outputs[np.arange(len(outputs)), model.task.explained_output(outputs, model.decision)]

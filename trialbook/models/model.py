@@ -17,6 +17,7 @@ from trialbook.errors import InputError, Notice
 from trialbook.families.family import Predictor
 from trialbook.features.preparation import Preparation
 from trialbook.io.records import as_frame
+from trialbook.models.fitted_rows import FittedRows
 from trialbook.models.profile import Profile
 from trialbook.tasks.task import Decision, TargetTransform, Task
 
@@ -89,6 +90,7 @@ class Model:
     decision: Decision
     error_model: ErrorModel | None = None
     profile: Profile | None = None  # format 1 had none
+    fitted_rows: FittedRows | None = None  # of a logged model, from format 3
 
     def predict(self, X: Any) -> np.ndarray:
         """The labels or numbers that it predicts for raw rows."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, dataclass, fields
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from trialbook.data.table import Column, LeftOut
 from trialbook.families.registry import get_family
 from trialbook.features.encoder import Encoding
 from trialbook.features.preparation import ENCODERS, Preparation
+from trialbook.models.fitted_rows import FittedRows
 from trialbook.models.format_1 import upgraded
 from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import ColumnProfile, Profile
@@ -34,77 +35,29 @@ def save_model(
 ) -> None:
     """`save_estimator` writes a user's own estimator, which has no plain form, to a folder."""
     folder.mkdir(parents=True)
-
-    def store(name: str, value: Any) -> dict[str, Any]:
-        if isinstance(value, np.ndarray):
-            np.save(folder / f"{name}.npy", value, allow_pickle=False)
-            return {"array": f"{name}.npy"}
-        if sparse.issparse(value):
-            sparse.save_npz(folder / f"{name}.npz", value, compressed=False)
-            return {"sparse": f"{name}.npz"}
-        if isinstance(value, bytes):
-            (folder / f"{name}.bin").write_bytes(value)
-            return {"bytes": f"{name}.bin"}
-        if save_estimator and hasattr(value, "fit"):
-            save_estimator(value, folder / name)
-            return {"estimator": name}
-        return {"value": value}
-
-    def stored(prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: store(f"{prefix}-{name}", value) for name, value in state.items()}
-
-    def preparation(number: int, each: Preparation) -> dict[str, Any]:
-        encoders = [
-            {
-                "kind": _KINDS[type(encoder)],
-                "state": stored(f"preparation-{number}-{place}", _fields(encoder)),
-            }
-            for place, encoder in enumerate(each.encoders)
-        ]
-        return _fields(each) | {"encoding": asdict(each.encoding), "encoders": encoders}
-
-    errors = model.error_model
-    profile = model.profile
-    shared = list(dict.fromkeys(each.preparation for each in (*model.members, errors) if each))
+    writer = _Writer(folder, save_estimator)
+    parts = [part for part in (*model.members, model.error_model) if part]
+    shared = list(dict.fromkeys(part.preparation for part in parts))
     document = {
         "format": FORMAT,
         "task": saved_task(model.task),
         "target": model.target,
         "header": model.header,
-        "columns": [
-            _fields(column) | {"reason": column.reason and column.reason.name}
-            for column in model.columns
-        ],
-        "preparations": [preparation(number, each) for number, each in enumerate(shared)],
-        "members": [
-            {
-                "family": member.family,
-                "weight": member.weight,
-                "target": _fields(member.target),
-                "preparation": shared.index(member.preparation),
-                "predictor": stored(f"{number}-{member.family}", member.predictor.state()),
-            }
-            for number, member in enumerate(model.members)
-        ],
+        "columns": [_saved_column(column) for column in model.columns],
+        "preparations": [writer.preparation(*numbered) for numbered in enumerate(shared)],
+        "members": [writer.member(*numbered, shared) for numbered in enumerate(model.members)],
         "decision": asdict(model.decision),
-        "error_model": errors
-        and _fields(errors)
-        | {
-            "preparation": shared.index(errors.preparation),
-            "predictor": stored("errors", errors.predictor.state()),
-        },
-        "profile": profile
-        and _fields(profile)
-        | {"columns": {name: _fields(each) for name, each in profile.columns.items()}},
+        "error_model": model.error_model and writer.error_model(model.error_model, shared),
+        "profile": model.profile and _saved_profile(model.profile),
+        "fitted_rows": model.fitted_rows and writer.fitted_rows(model.fitted_rows),
     }
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     document["files"] = {
         file.relative_to(folder).as_posix(): _checksum(file.read_bytes()) for file in files
     }
-    text = json.dumps(document)
-    (folder / DOCUMENT).write_text(
-        f'{text[:-1]}, "checksum": "{_checksum(text.encode())}"}}', encoding="utf-8"
-    )
+    text = json.dumps(document)  # once, since a wide model's is long
+    with_checksum = f'{text.removesuffix("}")}, "checksum": "{_checksum(text.encode())}"}}'
+    (folder / DOCUMENT).write_text(with_checksum, encoding="utf-8")
 
 
 def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None) -> Model:
@@ -114,74 +67,155 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
         document = upgraded(document)
     else:
         _verify(document, folder)
-    readers: dict[str, Any] = {
-        "array": lambda path: np.load(path, allow_pickle=False),
-        "sparse": lambda path: sparse.load_npz(BytesIO(path.read_bytes())),
-        "bytes": Path.read_bytes,
-        "estimator": load_estimator,
-    }
-
-    def fetched(state: dict[str, Any]) -> dict[str, Any]:
-        cells = {name: next(iter(stored.items())) for name, stored in state.items()}
-        return {
-            name: value if kind == "value" else readers[kind](folder / value)
-            for name, (kind, value) in cells.items()
-        }
-
-    def preparation(saved: dict[str, Any]) -> Preparation:
-        encoders = [ENCODERS[each["kind"]](**fetched(each["state"])) for each in saved["encoders"]]
-        return replace(
-            Preparation(**saved), encoding=Encoding(**saved["encoding"]), encoders=encoders
-        )
-
+    reader = _Reader(folder, load_estimator)
     task = load_task(document["task"])
-    shared = [preparation(each) for each in document["preparations"]]
+    shared = [reader.preparation(saved) for saved in document["preparations"]]
     members = tuple(
         Member(
             saved["family"],
             shared[saved["preparation"]],
-            get_family(saved["family"], task.name).predictor(**fetched(saved["predictor"])),
+            get_family(saved["family"], task.name).predictor(**reader.state(saved["predictor"])),
             task.load_target(saved["target"]),
             saved["weight"],
         )
         for saved in document["members"]
     )
-    errors = document["error_model"]
-    profile = document["profile"]
-    if errors:
-        from trialbook.families.trees import ForestPredictor
-
-        errors = ErrorModel(
-            **errors
-            | {
-                "preparation": shared[errors["preparation"]],
-                "predictor": ForestPredictor(**fetched(errors["predictor"])),
-            }
-        )
-    if profile:
-        profile = Profile(
-            **profile
-            | {
-                "columns": {
-                    name: ColumnProfile(**each) for name, each in profile["columns"].items()
-                }
-            }
-        )
-    columns = tuple(
-        Column(**{"format": 2} | each | {"reason": each["reason"] and LeftOut[each["reason"]]})
-        for each in document["columns"]
-    )
-    decision = task.load_decision(document["decision"])
     return Model(
         members,
-        columns,
+        tuple(map(_loaded_column, document["columns"])),
         task,
         document["target"],
         tuple(document["header"]),
-        decision,
-        errors,
-        profile,
+        task.load_decision(document["decision"]),
+        reader.error_model(document["error_model"], shared),
+        _loaded_profile(document["profile"]),
+        reader.fitted_rows(document.get("fitted_rows")),
     )
+
+
+@dataclass
+class _Writer:
+    """It gives each part's entry in the document, and writes its large values to files."""
+
+    folder: Path
+    save_estimator: Callable[[Any, Path], None] | None
+
+    def preparation(self, number: int, preparation: Preparation) -> dict[str, Any]:
+        encoders = [
+            {
+                "kind": _KINDS[type(encoder)],
+                "state": self._state(f"preparation-{number}-{place}", _fields(encoder)),
+            }
+            for place, encoder in enumerate(preparation.encoders)
+        ]
+        encoding = asdict(preparation.encoding)
+        return _fields(preparation) | {"encoding": encoding, "encoders": encoders}
+
+    def member(self, number: int, member: Member, shared: list[Preparation]) -> dict[str, Any]:
+        return {
+            "family": member.family,
+            "weight": member.weight,
+            "target": _fields(member.target),
+            "preparation": shared.index(member.preparation),
+            "predictor": self._state(f"{number}-{member.family}", member.predictor.state()),
+        }
+
+    def error_model(self, errors: ErrorModel, shared: list[Preparation]) -> dict[str, Any]:
+        return _fields(errors) | {
+            "preparation": shared.index(errors.preparation),
+            "predictor": self._state("errors", errors.predictor.state()),
+        }
+
+    def fitted_rows(self, fitted: FittedRows) -> dict[str, Any]:
+        identifiers = [_saved_column(column) for column in fitted.identifiers]
+        return self._state("fitted_rows", _fields(fitted) | {"identifiers": identifiers})
+
+    def _state(self, prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self._value(f"{prefix}-{name}", value) for name, value in state.items()}
+
+    def _value(self, name: str, value: Any) -> dict[str, Any]:
+        if isinstance(value, np.ndarray):
+            np.save(self.folder / f"{name}.npy", value, allow_pickle=False)
+            return {"array": f"{name}.npy"}
+        if sparse.issparse(value):
+            sparse.save_npz(self.folder / f"{name}.npz", value, compressed=False)
+            return {"sparse": f"{name}.npz"}
+        if isinstance(value, bytes):
+            (self.folder / f"{name}.bin").write_bytes(value)
+            return {"bytes": f"{name}.bin"}
+        if self.save_estimator and hasattr(value, "fit"):
+            self.save_estimator(value, self.folder / name)
+            return {"estimator": name}
+        return {"value": value}
+
+
+@dataclass
+class _Reader:
+    folder: Path
+    load_estimator: Callable[[Path], Any] | None
+
+    def preparation(self, saved: dict[str, Any]) -> Preparation:
+        encoders = [
+            ENCODERS[encoder["kind"]](**self.state(encoder["state"]))
+            for encoder in saved["encoders"]
+        ]
+        loaded = {"encoding": Encoding(**saved["encoding"]), "encoders": encoders}
+        return Preparation(**saved | loaded)
+
+    def error_model(
+        self, saved: dict[str, Any] | None, shared: list[Preparation]
+    ) -> ErrorModel | None:
+        if not saved:
+            return None
+        from trialbook.families.trees import ForestPredictor
+
+        predictor = ForestPredictor(**self.state(saved["predictor"]))
+        loaded = {"preparation": shared[saved["preparation"]], "predictor": predictor}
+        return ErrorModel(**saved | loaded)
+
+    def fitted_rows(self, saved: dict[str, Any] | None) -> FittedRows | None:
+        if not saved:
+            return None
+        state = self.state(saved)
+        state["identifiers"] = tuple(map(_loaded_column, state["identifiers"]))
+        return FittedRows(**state)
+
+    def state(self, saved: dict[str, Any]) -> dict[str, Any]:
+        return {name: self._value(stored) for name, stored in saved.items()}
+
+    def _value(self, stored: dict[str, Any]) -> Any:
+        if "array" in stored:
+            return np.load(self.folder / stored["array"], allow_pickle=False)
+        if "sparse" in stored:
+            return sparse.load_npz(BytesIO((self.folder / stored["sparse"]).read_bytes()))
+        if "bytes" in stored:
+            return (self.folder / stored["bytes"]).read_bytes()
+        if "estimator" in stored:
+            assert self.load_estimator
+            return self.load_estimator(self.folder / stored["estimator"])
+        return stored["value"]
+
+
+def _saved_column(column: Column) -> dict[str, Any]:
+    return _fields(column) | {"reason": column.reason and column.reason.name}
+
+
+def _loaded_column(saved: dict[str, Any]) -> Column:
+    """Columns record their format from format 3 on."""
+    reason = saved["reason"] and LeftOut[saved["reason"]]
+    return Column(**{"format": 2} | saved | {"reason": reason})
+
+
+def _saved_profile(profile: Profile) -> dict[str, Any]:
+    columns = {name: _fields(column) for name, column in profile.columns.items()}
+    return _fields(profile) | {"columns": columns}
+
+
+def _loaded_profile(saved: dict[str, Any] | None) -> Profile | None:
+    if not saved:
+        return None
+    columns = {name: ColumnProfile(**column) for name, column in saved["columns"].items()}
+    return Profile(**saved | {"columns": columns})
 
 
 def _verify(document: dict[str, Any], folder: Path) -> None:
@@ -199,4 +233,4 @@ def _checksum(content: bytes) -> str:
 
 
 def _fields(instance: Any) -> dict[str, Any]:
-    return {each.name: getattr(instance, each.name) for each in fields(instance)}
+    return {declared.name: getattr(instance, declared.name) for declared in fields(instance)}

@@ -1,22 +1,25 @@
 """A saved model behind MLflow's pyfunc interface."""
 
 import logging
-from collections.abc import Iterator
-from functools import partial
+import sys
+from functools import cache
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
+from mlflow.types import ParamSpec
 
-from trialbook.data.rows import TypedRows, is_missing
-from trialbook.errors import InputError, Notice, inert
-from trialbook.inspection.drift import monitor_of, reliance_of
-from trialbook.inspection.reasons import answer_columns, check_explain, ranking_scores, top_count
+from trialbook.errors import InputError, inert
+from trialbook.inspection.answering import Answering
+from trialbook.io.cells import as_text
+from trialbook.models.lost_spelling import LostSpelling
 from trialbook.tracking.opening import open_model
 
 _LOG = logging.getLogger("trialbook")
+_SERVER = "mlflow.pyfunc.scoring_server"  # a module that only a server imports
 
 
 class _BadRequest(MlflowException, InputError):
@@ -26,49 +29,58 @@ class _BadRequest(MlflowException, InputError):
 class ServedModel:
     def __init__(self, folder: Path) -> None:
         self._model = open_model(folder)
-        profiles = self._model.profile.columns if self._model.profile else {}
-        self._has_none_and_gaps = [
-            name
-            for name, each in profiles.items()
-            if each.missing and "None" in (each.levels or ())
-        ]
+        self._lost_spelling = LostSpelling(self._model)
+        _let_top_be_a_number()
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Its warnings go to the logger `trialbook`."""
-        model = self._model
+        """Answer a request. Its warnings go to the logger `trialbook`."""
         params = params or {}
         try:
-            frame = model.as_frame(model_input)
-            rows, doubts = model.read(frame)
-            raw = model.raw_outputs(rows)
-            monitor = monitor_of(model)
-            index = frame.index
-            monitor.add(rows, raw)
-            for notice in [
-                *doubts,
-                *self._blanked(rows),
-                *monitor.warnings(partial(reliance_of, model)),
-            ]:
-                _LOG.warning("warning [%s]: %s", notice.code, inert(notice.message))
-            outputs = model.decision.calibrate(raw)
-            answers = {}
-            if top := params.get("top"):
-                best = np.argsort(-ranking_scores(model, outputs), kind="stable")[
-                    : top_count(top, len(rows))
-                ]
-                rows = rows.take(best)
-                outputs = outputs[best]
-                index = index[best]
-                answers = {"position": best}
-            answers |= answer_columns(model, rows, outputs, check_explain(params.get("explain", 0)))
+            return self._answers(model_input, params.get("explain", 0), params.get("top") or None)
         except InputError as error:
             raise _BadRequest.invalid_parameter_value(str(error)) from None
-        return pd.DataFrame(answers, index=index, copy=False)
 
-    def _blanked(self, rows: TypedRows) -> Iterator[Notice]:
-        for name in (each for each in self._has_none_and_gaps if is_missing(rows[each]).any()):
-            message = (
-                f"{name!r} has gaps, and in training it had both gaps and the value 'None'. MLflow "
-                "reads None in a CSV request as a gap, so send such rows as JSON."
-            )
-            yield Notice("ambiguous_gaps", name, message)
+    def _answers(self, model_input: Any, explain: Any, top: Any) -> pd.DataFrame:
+        answering = Answering(self._model, explain, top)
+        frame = self._model.as_frame(_plain_records(model_input))
+        self._lost_spelling.check(frame, may_be_csv=_SERVER in sys.modules)
+        scored = answering.read(frame)
+        for notice in answering.warnings():
+            _LOG.warning("warning [%s]: %s", notice.code, inert(notice.message))
+        if top is None:
+            return pd.DataFrame(answering.answers(scored), index=frame.index, copy=False)
+        kept = answering.likeliest(answering.ranking_scores(scored.outputs))
+        answers = {"position": kept} | answering.answers(scored.take(kept))
+        return pd.DataFrame(answers, index=frame.index[kept], copy=False)
+
+
+def _plain_records(model_input: Any) -> Any:
+    """A server wraps each value of `{"inputs": …}` and `{"instances": …}` in an array."""
+    if isinstance(model_input, list):
+        return [_plain_records(row) if isinstance(row, dict) else row for row in model_input]
+    if isinstance(model_input, dict):
+        return {name: _unwrapped(value) for name, value in model_input.items()}
+    return model_input
+
+
+def _unwrapped(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    if not value.ndim:
+        return value.item()
+    return [_unwrapped(cell) for cell in value] if value.dtype == object else value
+
+
+@cache
+def _let_top_be_a_number() -> None:
+    """A signature gives a parameter one type, and `top` is 5 as well as "10%". MLflow checks it
+    before a model sees the request, so a number is turned into text ahead of that check."""
+    ours = ParamSpec("top", "string", "")
+    validate = ParamSpec.validate_param_spec
+
+    def validate_as_text(value: Any, param_spec: ParamSpec) -> Any:
+        if param_spec == ours and isinstance(value, Real):
+            value = as_text(value)
+        return validate(value, param_spec)
+
+    setattr(ParamSpec, validate.__name__, staticmethod(validate_as_text))

@@ -1,0 +1,153 @@
+"""Which rows a model was fitted on, in a form that gives none of them away.
+
+Each row's features are hashed under the model's own key into a Bloom filter of bounded size. No
+value can be read back from it, and the labels are not in it at all.
+
+In a coarse table new rows have the same features as fitted ones by chance. There the filter also
+holds each row together with its identifier, and together with the rows before it. Rows that match
+by their features alone then count as fitted only if too many do for chance.
+"""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.rows import Categories, TypedRows, as_floats
+from trialbook.data.table import Column, Table
+from trialbook.models.chance import chance_of_at_least
+from trialbook.models.profile import Profile
+
+_BITS_A_DIGEST = 32  # at which about one new row in a million is taken for a fitted one
+_MOST_BITS = 2**24  # 2 MiB, which is full at half a million digests; mistakes then grow
+_MOST_PROBES = 12
+_NEGLIGIBLE = 1e-4  # a chance of coinciding
+_LEVEL = 0.01
+# New rows are never drawn quite like the old, so matches must exceed the chance by this share of
+# it, or of its distance from 1.
+_EXCESS = 0.25
+_CONTEXT_STEPS = (1, 2, 4, 8, 16)  # which together reach back over 31 rows
+_DROPPED_BITS = np.uint64(20)  # of a number, so that nine digits count and a spreadsheet's 15 match
+
+
+@dataclass(frozen=True, eq=False)
+class FittedRows:
+    key: str
+    bits: np.ndarray  # the filter, packed
+    probes: int  # the bits that a digest sets
+    rows: int  # of the whole table, test rows included
+    twins: int  # of those, the rows whose features another row has too
+    identifiers: tuple[Column, ...]
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        fitted: np.ndarray,
+        columns: Sequence[Column],
+        profile: Profile,
+        identifiers: Sequence[Column],
+    ) -> "FittedRows":
+        """`fitted` are positions in the table, and `columns` those that the model reads."""
+        key = hashlib.sha256(f"fitted rows of {table.digest}".encode()).hexdigest()[:16]
+        own = _digests(key, table.rows, columns, profile)
+        twins = int(_is_repeated(own).sum())
+        digests = [own[fitted]]
+        if twins:
+            contexts = [_with_earlier_rows(own)]
+            if identifiers:
+                contexts.append(_joined(own, _digests(key, table.rows, identifiers, profile)))
+            digests += [context[fitted][~_is_repeated(context)[fitted]] for context in contexts]
+        held = np.concatenate(digests)
+        size = min(_BITS_A_DIGEST * max(len(held), 1000), _MOST_BITS)
+        probes = int(np.clip(round(size / len(held) * math.log(2)), 1, _MOST_PROBES))
+        bits = np.zeros(size, bool)
+        for probe in range(probes):
+            bits[_places(held, probe, size)] = True
+        kept = tuple(identifiers) if twins else ()
+        return cls(key, np.packbits(bits), probes, len(table), twins, kept)
+
+    def among(
+        self,
+        rows: TypedRows,
+        columns: Sequence[Column],
+        profile: Profile,
+        identifiers: TypedRows | None = None,
+    ) -> np.ndarray:
+        """Say for each row, in its table's order, whether the model was fitted on it."""
+        own = _digests(self.key, rows, columns, profile)
+        bits = np.unpackbits(self.bits).view(bool)
+        matches = self._holds(bits, own)
+        mistaken = bits.mean() ** self.probes
+        if not self.twins and mistaken < _NEGLIGIBLE:
+            return matches
+        certain = matches & self._holds(bits, _with_earlier_rows(own))
+        if identifiers is not None and self.identifiers:
+            named = _joined(own, _digests(self.key, identifiers, self.identifiers, profile))
+            certain |= matches & self._holds(bits, named)
+        chance = min(self.twins / self.rows + mistaken, 1)
+        return matches if self._beyond_chance(matches[~certain], chance) else certain
+
+    def _holds(self, bits: np.ndarray, digests: np.ndarray) -> np.ndarray:
+        found = np.ones(len(digests), bool)
+        for probe in range(self.probes):
+            found &= bits[_places(digests, probe, len(bits))]
+        return found
+
+    def _beyond_chance(self, matches: np.ndarray, chance: float) -> bool:
+        count = int(matches.sum())
+        if count <= len(matches) * (chance + _EXCESS * min(chance, 1 - chance)):
+            return False
+        hits = chance * self.rows
+        return chance_of_at_least(count, len(matches), hits + 1, self.rows - hits + 1) < _LEVEL
+
+
+def _digests(key: str, rows: TypedRows, columns: Sequence[Column], profile: Profile) -> np.ndarray:
+    digests = np.full(len(rows), int(key, 16), np.uint64)
+    for column in columns:
+        values = rows[column.name]
+        own = profile.columns.get(column.name)
+        if own and own.levels is not None:  # as the model matches them: 007 is 7
+            cells = own.matcher.match(values).astype(np.uint64)
+        elif isinstance(values, Categories):
+            texts = np.array([*values.names, ""], object)
+            cells = pd.util.hash_array(texts, hash_key=key, categorize=False)[values.codes]
+        else:
+            cells = _rounded_bits(as_floats(values))
+        digests = _joined(digests, cells)
+    return digests
+
+
+def _rounded_bits(numbers: np.ndarray) -> np.ndarray:
+    canonical = np.where(np.isnan(numbers), np.inf, numbers + 0.0)  # one gap, and one zero
+    half = np.uint64(1) << (_DROPPED_BITS - np.uint64(1))
+    return (canonical.view(np.uint64) + half) >> _DROPPED_BITS
+
+
+def _joined(first: np.ndarray, second: np.ndarray | np.uint64) -> np.ndarray:
+    return _mixed(_mixed(first) + second)
+
+
+def _mixed(bits: np.ndarray) -> np.ndarray:
+    """This is SplitMix64's last step, written out since stored filters depend on every bit."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def _with_earlier_rows(digests: np.ndarray) -> np.ndarray:
+    for step in _CONTEXT_STEPS:
+        earlier = np.concatenate([np.zeros(step, np.uint64), digests])[: len(digests)]
+        digests = _joined(digests, earlier)
+    return digests
+
+
+def _is_repeated(digests: np.ndarray) -> np.ndarray:
+    return pd.Series(digests).duplicated(keep=False).to_numpy()
+
+
+def _places(digests: np.ndarray, probe: int, size: int) -> np.ndarray:
+    return _mixed(digests ^ np.uint64(probe)) % np.uint64(size)
