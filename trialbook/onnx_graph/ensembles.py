@@ -72,7 +72,7 @@ class Trees:
         """Give (rows, outputs) in the precision of `x`, which has `width` columns."""
         feature = self.feature.copy()
         threshold = self.threshold.astype(x.dtype)
-        splits = sorted(dict.fromkeys(self.level_splits.values()), key=lambda split: split.feature)
+        splits = list(dict.fromkeys(self.level_splits.values()))
         places = {split: width + at for at, split in enumerate(splits)}
         for node, split in self.level_splits.items():
             feature[node] = places[split]
@@ -111,15 +111,18 @@ def _goes_right(x: Tensor, splits: Sequence[LevelSplit]) -> list[Tensor]:
 
     The operator has sets of its own, but a column serves every tree that has the same split.
     """
-    blocks = []
-    for feature in dict.fromkeys(split.feature for split in splits):
-        own = [split for split in splits if split.feature == feature]
-        other = max(max(split.codes, default=0) for split in own) + 1
-        table = np.empty((other + 2, len(own)), np.uint8)  # its last rows: any other code, a gap
-        for at, split in enumerate(own):
-            table[:, at] = split.codes_go_left
-            table[list(split.codes), at] = not split.codes_go_left
-            table[-1, at] = not split.gap_goes_left
-        codes = x.columns(feature).minimum(other)
-        blocks.append(codes.replaced(codes.is_nan(), other + 1).astype(np.int64).look_up(table))
-    return [side_by_side(blocks).astype(x.dtype)] if blocks else []
+    if not splits:
+        return []
+    features, owners = np.unique([split.feature for split in splits], return_inverse=True)
+    other_code = np.zeros(len(features), int)  # stands for all that no split lists
+    np.maximum.at(other_code, owners, [max(split.codes, default=0) + 1 for split in splits])
+    tables = []
+    for split, owner in zip(splits, owners, strict=True):
+        table = np.full(other_code[owner] + 2, split.codes_go_left, np.uint8)
+        table[list(split.codes)] = not split.codes_go_left
+        table[-1] = not split.gap_goes_left
+        tables.append(table)
+    codes = x.columns(features).minimum(other_code)
+    codes = codes.replaced(codes.is_nan(), other_code + 1).astype(np.int32)
+    starts = np.cumsum([0, *map(len, tables[:-1])])
+    return [(codes.columns(owners) + starts).look_up(np.concatenate(tables)).astype(x.dtype)]

@@ -34,7 +34,7 @@ class Design:
         seasons = frequency.seasons if frequency.unit != "number" else _undated_season(early)
         seasons = {name: steps for name, steps in seasons.items() if 2 * steps <= history.length}
         smoothers = estimate_smoothers(early, next(iter(seasons.values()), 1))
-        never_negative = not (history.values < 0).any()
+        never_negative = not (early < 0).any()
         return cls(
             history.layout, horizon, seasons, _calendar(history), tuple(smoothers), never_negative
         )

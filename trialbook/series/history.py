@@ -1,6 +1,6 @@
 """Series side by side on one line of steps, and the roles that a table's columns have in them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -50,24 +50,18 @@ class History:
     def length(self) -> int:
         return self.values.shape[1]
 
-    def until(self, length: int) -> "History":
-        """Give the history as it was after so many steps, with the known columns' future."""
-        varying = {
-            name: values if name in self._known_names else values[:, :length]
-            for name, values in self.varying.items()
-        }
-        return replace(self, values=self.values[:, :length], varying=varying)
-
     def times(self, steps: np.ndarray) -> np.ndarray:
         return self.layout.frequency.times(self.start + steps)
 
-    def keys(self, series: np.ndarray, steps: np.ndarray) -> pd.DataFrame:
-        """Give the time and series columns of some steps, under the user's names."""
+    def table(self, series: np.ndarray, steps: np.ndarray, more: dict[str, Any]) -> pd.DataFrame:
+        """Give the time and series columns of some steps under the user's names, and then more."""
         layout = self.layout
-        times: Any = as_written(self.times(steps), layout.zone, layout.frequency.is_counted_in_utc)
-        keys = self.names.take(series).reset_index(drop=True)
-        keys.insert(0, layout.time.name, times)
-        return keys
+        times = as_written(self.times(steps), layout.zone, layout.frequency.is_counted_in_utc)
+        table = self.names.take(series).reset_index(drop=True)
+        table.insert(0, layout.time.name, times)
+        for name, values in more.items():
+            table[f"{name}_new" if name in table else name] = values
+        return table
 
     def series_name(self, series: int) -> str:
         cells = self.fixed[[column.name for column in self.layout.series]].iloc[series]
@@ -77,7 +71,3 @@ class History:
     def last_seen(self) -> np.ndarray:
         """Each series' last step with a value, or -1."""
         return np.where(np.isnan(self.values), -1, np.arange(self.length)).max(axis=1)
-
-    @property
-    def _known_names(self) -> set[str]:
-        return {column.name for column in self.layout.known}

@@ -94,6 +94,8 @@ def conform_history(
 def with_future(history: History, frame: pd.DataFrame) -> tuple[History, list[Notice]]:
     """Add the known columns' coming values. Rows that name no series hold for all of them."""
     layout = history.layout
+    if not layout.known:
+        raise InputError("--future is for --known columns, and there are none. Leave it out.")
     present = locate(list(frame.columns), [column.name for column in layout.series])
     keys = [column for column in layout.series if column.name in present]
     try:

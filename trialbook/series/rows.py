@@ -61,6 +61,7 @@ class SeriesRows:
     scale: np.ndarray
     error_size: np.ndarray  # in the target's units: how far off recent forecasts have been
     is_scored: np.ndarray  # whether the past has an error to scale by, so that MASE is defined
+    was_negative: np.ndarray  # whether the series had been below 0
 
     def labels(self, values: np.ndarray) -> np.ndarray:
         return (values - self.naive) / np.where(self.scale > 0, self.scale, 1)
@@ -76,6 +77,7 @@ class SeriesRows:
             self.scale[rows],
             self.error_size[rows],
             self.is_scored[rows],
+            self.was_negative[rows],
         )
 
 
@@ -163,7 +165,9 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     features["share of zeros"] = _Past(is_zero, targets).mean(_SEASONAL_LAGS * span)
     features |= _calendar(history, design, targets)
     features |= _other_columns(history, design, targets, span)
-    return SeriesRows(targets, pd.DataFrame(features), naive, scale, error_size, is_scored)
+    was_negative = _Past((values < 0).astype(float), targets).mean() > 0
+    frame = pd.DataFrame(features)
+    return SeriesRows(targets, frame, naive, scale, error_size, is_scored, was_negative)
 
 
 def _changes(values: np.ndarray, lag: int) -> np.ndarray:
@@ -197,9 +201,9 @@ def _calendar(history: History, design: Design, targets: Targets) -> dict[str, n
     index = pd.DatetimeIndex(times)
     parts = {
         "hour": index.hour + index.minute / 60,
-        "weekday": index.dayofweek,
+        "weekday": index.day_of_week,
         "day of month": index.day,
-        "day of year": index.month if layout.frequency.unit == "month" else index.dayofyear,
+        "day of year": index.month if layout.frequency.unit == "month" else index.day_of_year,
     }
     return {part: parts[part].to_numpy(float) for part in design.calendar}
 

@@ -80,7 +80,7 @@ def may_be_clock_change(times: np.ndarray) -> np.ndarray:
     return (
         index.month.isin(_CLOCK_CHANGE_MONTHS)
         & index.hour.isin(_CLOCK_CHANGE_HOURS)
-        & index.dayofweek.isin(_CLOCK_CHANGE_WEEKDAYS)
+        & index.day_of_week.isin(_CLOCK_CHANGE_WEEKDAYS)
     )
 
 
