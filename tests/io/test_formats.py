@@ -204,7 +204,7 @@ def test_things_that_are_no_table(load, saved, tmp_path):
         (np.zeros((3, 3)), "a path, a database's URL or a DataFrame"),
         (pd.DataFrame(), "no rows"),
         (saved("<!DOCTYPE html>\n<p>Sign in</p>", "page.csv"), "web page"),
-        (saved(b"\x89PNG\r\n\x1a\n", "image.csv"), "not UTF-8"),
+        (saved(b"\x89PNG\r\n\x1a\n", "image.csv"), "is a picture"),
     ]:
         with pytest.raises(InputError, match=message):
             load_table(source)

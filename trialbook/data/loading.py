@@ -69,9 +69,13 @@ def read_table(
     grid.keep_columns([at for at, column in enumerate(header) if column != target])
     grid.keep_rows(found.known)
     frame, columns = type_columns(grid, options, left_out)
+    columns = tuple(
+        column.without(left_out[column.name]) if column.name in left_out else column
+        for column in columns
+    )
     table = Table(
         frame=frame,
-        columns=tuple(c.without(left_out[c.name]) if c.name in left_out else c for c in columns),
+        columns=columns,
         target=target,
         labels=found.labels[found.known],
         classes=found.classes,
@@ -91,7 +95,7 @@ def read_table(
 
 
 def find_column(table: Table, name: str, flag: str) -> Column:
-    """The column that a flag names, which may not be the target."""
+    """Find the column that a flag names, which may not be the target."""
     columns = {column.name: column for column in table.columns}
     found = resolve(name, [*columns, table.target], flag)
     if found == table.target:
@@ -106,7 +110,7 @@ def with_test_rows(
     match_target: TargetMatcher,
     weight: str | None = None,
 ) -> Table:
-    """The table's rows followed by those of a second source, read by the table's kinds."""
+    """Give the table's rows followed by those of a second source, read by the table's kinds."""
     name, path = identify(source)
     if is_database_url(source) and path == table.path:
         raise InputError(
@@ -119,7 +123,8 @@ def with_test_rows(
     _name_by_position(grid, table.header, table.target, options)
     positions = locate(grid.names, table.header)
     needed = [table.target, *(column.name for column in table.features if not is_optional(column))]
-    if absent := [column for column in needed if column not in positions]:
+    absent = [column for column in needed if column not in positions]
+    if absent:
         raise InputError(
             f"{name} lacks {listed(absent, 10)}. Test rows need the target and every feature."
         )
@@ -134,11 +139,10 @@ def with_test_rows(
         at = positions.get(column.name)
         cells = pd.Series([None] * len(grid.row_numbers)) if at is None else grid.cells[at]
         try:
-            added = (
-                reader.absent(column)
-                if at is None and column.used
-                else reader.read(cells, column, column.used)
-            )
+            if at is None and column.used:
+                added = reader.absent(column)
+            else:
+                added = reader.read(cells, column, column.used)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         trained = table.frame[column.name]
@@ -169,7 +173,7 @@ def read_new_rows(
     target: str,
     in_pieces: bool = False,
 ) -> Iterator[Grid]:
-    """Rows for a model whose training table had this header, with each cell as written."""
+    """Read rows for a model whose training table had this header, with each cell as written."""
     expected = Expectation(target, header, verbatim=True, in_pieces=in_pieces)
     for grid in read_grids(_or_iris(source), options, expected):
         _name_by_position(grid, header, target, options)
@@ -177,7 +181,7 @@ def read_new_rows(
 
 
 def frame_of(grid: Grid, options: ReadOptions) -> pd.DataFrame:
-    """The grid's cells, ready for `conform`."""
+    """Give the grid's cells, ready for `conform`."""
     frame = pd.DataFrame(dict(zip(grid.names, grid.cells, strict=True)), copy=False)
     frame.attrs = {"spelling": stated_spelling(options), "first_row": int(grid.row_numbers[0])}
     return frame
@@ -258,7 +262,9 @@ def resolve(given: object, names: Sequence[str], flag: str) -> str:
 def _resolve_features(
     given: Iterable[str] | None, names: Sequence[str], target: str, flag: str
 ) -> tuple[str, ...]:
-    wanted = [given] if isinstance(given, str) else [] if given is None else given
+    if given is None:
+        return ()
+    wanted = [given] if isinstance(given, str) else given
     found = tuple(dict.fromkeys(resolve(name, names, flag) for name in wanted))
     if target in found:
         raise InputError(

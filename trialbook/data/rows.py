@@ -45,15 +45,15 @@ class TypedRows:
 
     @classmethod
     def of(cls, frame: "pd.DataFrame | TypedRows") -> "TypedRows":
-        """Of a frame that is typed as `Table.frame` is."""
+        """Take the arrays of a frame that is typed as `Table.frame` is."""
         if isinstance(frame, TypedRows):
             return frame
-        columns = {
-            name: Categories(cells.array.codes, cells.array.categories)
-            if isinstance(cells.dtype, pd.CategoricalDtype)
-            else cells.to_numpy()
-            for name, cells in frame.items()
-        }
+        columns = {}
+        for name, cells in frame.items():
+            if isinstance(cells.dtype, pd.CategoricalDtype):
+                columns[name] = Categories(cells.array.codes, cells.array.categories)
+            else:
+                columns[name] = cells.to_numpy()
         return cls(columns, len(frame))
 
     def __len__(self) -> int:
@@ -74,7 +74,7 @@ class TypedRows:
         return pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
 
     def followed_by(self, others: "TypedRows") -> "TypedRows":
-        """The columns that `others` has, with its rows after these."""
+        """Give the columns that `others` has, with its rows after these."""
         columns: dict[str, Any] = {}
         for name, added in others.columns.items():
             own = self.columns[name]
@@ -92,7 +92,7 @@ def is_missing(values: Any) -> np.ndarray:
 
 
 def as_days(dates: np.ndarray) -> np.ndarray:
-    """Days since 1970, or NaN. pandas would go through nanoseconds, which end in 2262."""
+    """Give days since 1970, or NaN. pandas would go through nanoseconds, which end in 2262."""
     micros = dates.astype(DATE_TYPE, copy=False)
     return np.where(np.isnat(micros), np.nan, micros.view(np.int64) / 86_400e6)
 
@@ -102,5 +102,5 @@ def from_days(days: np.ndarray) -> np.ndarray:
 
 
 def as_floats(values: np.ndarray) -> np.ndarray:
-    """A column of numbers or dates."""
+    """Give a column of numbers as it is, and one of dates in days."""
     return as_days(values) if values.dtype.kind == "M" else values

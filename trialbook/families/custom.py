@@ -86,7 +86,7 @@ class Custom(Family):
         title = type(estimator).__name__
         kind = get_tags(estimator).estimator_type
         if kind not in (self.estimator_type, None):
-            other = ", or pass --task" * (kind in ("classifier", "regressor"))
+            other = ", or pass --task" if kind in ("classifier", "regressor") else ""
             raise InputError(
                 f"{title} is a {kind.replace('_', ' ')}. Give a {self.estimator_type}{other}."
             )
@@ -104,21 +104,16 @@ class Custom(Family):
     def encoding(self, params: Params) -> Encoding:
         """A pipeline that picks columns by name does its own preparation."""
         parts = params["estimator"].get_params().values()
-        if not (transformers := [part for part in parts if isinstance(part, ColumnTransformer)]):
+        transformers = [part for part in parts if isinstance(part, ColumnTransformer)]
+        if not transformers:
             return self.encoding_of_rows
-        chosen = (
-            columns
-            for each in transformers
-            for _, step, columns in each.transformers
-            if step != "drop"
-        )
-        named = (
-            name
-            for each in chosen
-            for name in np.array(each, object).ravel()
-            if isinstance(name, str)
-        )
-        return Encoding("columns", target="raw", named=tuple(dict.fromkeys(named)))
+        named = []
+        for transformer in transformers:
+            for _, step, columns in transformer.transformers:
+                if step != "drop":
+                    named += np.array(columns, object).ravel().tolist()
+        names = dict.fromkeys(name for name in named if isinstance(name, str))
+        return Encoding("columns", target="raw", named=tuple(names))
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         estimator = clone(params["estimator"])
@@ -150,9 +145,8 @@ class CustomRegressor(Custom):
 def _by_position(weights: dict[Any, float], data: FoldData) -> dict[Any, float]:
     """The estimator sees labels as 0 … K-1. Weights may be given by those, or by the table's."""
     texts = {as_text(label): weight for label, weight in weights.items()}
-    found = match_loosely(texts, data.classes) | {
-        t: data.classes.index(t) for t in texts if t in data.classes
-    }
+    found = match_loosely(texts, data.classes)
+    found |= {text: data.classes.index(text) for text in texts if text in data.classes}
     if len(found) < len(texts) and set(weights) <= set(range(data.n_outputs)):
         return weights
     if len(found) < min(len(texts), len(data.classes)):
@@ -219,10 +213,9 @@ def _request_weights(estimator: Any) -> None:
 
 
 def estimator_label(estimator: Any) -> str:
-    """Its class, with its own plain parameters that are not the defaults."""
-    defaults = {
-        name: each.default for name, each in inspect.signature(type(estimator)).parameters.items()
-    }
+    """Name its class, with its own plain parameters that are not the defaults."""
+    signature = inspect.signature(type(estimator))
+    defaults = {name: parameter.default for name, parameter in signature.parameters.items()}
     own = estimator.get_params(deep=False)
     changed = [
         f"{name}={value}"

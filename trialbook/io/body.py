@@ -45,7 +45,7 @@ class Body:
 def plain_number_columns(
     head: Sequence[Sequence[str]], grid: Grid, stated: str | None, expected: Expectation
 ) -> tuple[set[int], str | None]:
-    """The columns whose first rows are numbers beyond doubt, and the decimal mark that they use."""
+    """Find the columns whose first rows are numbers beyond doubt, and their decimal mark."""
     names = grid.names if grid.has_header else positional_names(len(grid.names))
     rows = [row for row in head if len(row) >= len(names)]
     values = [list({row[at] for row in rows} - MISSING) for at in range(len(names))]
@@ -71,12 +71,12 @@ def plain_number_columns(
 
 
 def read_body(body: Body, numbers: set[int]) -> list[pd.Series]:
-    """Columns of float64 for `numbers`, unless a later cell is none, and of str for the rest."""
+    """Read the `numbers` columns as float64, unless a later cell is none, and the rest as str."""
     return _as_cells(body, _read_retrying(body, numbers))
 
 
 def read_pieces(body: Body) -> Iterator[list[pd.Series]]:
-    """Columns of str, for some of the rows at a time."""
+    """Read columns of str, for some of the rows at a time."""
     with pa.OSFile(os.fsencode(body.path)) as file:
         file.seek(body.offset)
         try:
@@ -86,15 +86,17 @@ def read_pieces(body: Body) -> Iterator[list[pd.Series]]:
         except pa.ArrowInvalid as error:
             if "UTF8" in str(error):
                 raise UnicodeError(str(error)) from None
-            raise (error if body.regular else Irregular) from None
+            if body.regular:
+                raise
+            raise Irregular from None
 
 
 def in_pieces(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Batches joined into pieces. The last piece is no short one, so that it holds any footer."""
+    """Join batches into pieces. The last piece is no short one, so that it holds any footer."""
     piece: list[pa.RecordBatch] = []
     for batch in batches:
         piece.append(batch)
-        if sum(each.nbytes for each in piece) > limits.PIECE_BYTES and len(piece) > 2:
+        if sum(waiting.nbytes for waiting in piece) > limits.PIECE_BYTES and len(piece) > 2:
             yield pa.Table.from_batches(piece[:-2])
             del piece[:-2]
     if piece:
@@ -106,7 +108,8 @@ def _as_cells(body: Body, columns: list[pa.ChunkedArray]) -> list[pd.Series]:
         raise Irregular
 
     def take(position: int) -> pd.Series:
-        column, columns[position] = columns[position], None  # freed as soon as it is converted
+        column = columns[position]
+        columns[position] = None  # so that it is freed as soon as it is converted
         if column.type == pa.float64():
             return pd.Series(column.to_numpy(), copy=False)
         return pd.Series(pd.array(column, dtype="str"), copy=False)
@@ -129,7 +132,8 @@ def _read_retrying(body: Body, numbers: set[int]) -> list[pa.ChunkedArray]:
             return _read(body, numbers, block)
         except pa.ArrowInvalid as error:
             reason = str(error)
-        if failed := re.match(r"In CSV column #(\d+).*? conversion error to (\w+)", reason):
+        failed = re.match(r"In CSV column #(\d+).*? conversion error to (\w+)", reason)
+        if failed:
             if failed[2] != "double":
                 raise UnicodeError(reason)
             tries += 1
@@ -138,8 +142,10 @@ def _read_retrying(body: Body, numbers: set[int]) -> list[pa.ChunkedArray]:
             return [pa.chunked_array([], pa.large_string())] * body.width
         elif reason.startswith("straddling") and block < 2 * limits.MAX_LINE_BYTES:
             block = 2 * limits.MAX_LINE_BYTES
+        elif body.regular:
+            raise pa.ArrowInvalid(reason)
         else:
-            raise pa.ArrowInvalid(reason) if body.regular else Irregular
+            raise Irregular
 
 
 def _read(body: Body, numbers: set[int], block: int) -> list[pa.ChunkedArray]:

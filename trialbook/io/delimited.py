@@ -34,6 +34,7 @@ from trialbook.io.separators import (
 LARGE_BYTES = 2 * limits.MIB  # from here on, plain numbers are converted as they are read
 _MANY_COLUMNS = 200  # and so they are from here on
 _HEAD_CHARACTERS = limits.MIB
+_TOO_WIDE_TO_SPLIT = 40  # times the limit on columns, which quoted commas will not explain
 
 
 def read_delimited(
@@ -55,7 +56,9 @@ def read_delimited(
     )
     width = len(grid.names)
     skipped = line_ends[layout.start]
-    offset = len("".join(lines[:skipped]).encode()) + 3 * (first_bytes(path, 3) == codecs.BOM_UTF8)
+    offset = len("".join(lines[:skipped]).encode())
+    if first_bytes(path).startswith(codecs.BOM_UTF8):
+        offset += len(codecs.BOM_UTF8)
     line_count, has_quotes, has_escapes = _scan(path, offset, name)
     limits.check_shape(name, line_count, width)
     numbers: set[int] = set()
@@ -101,11 +104,13 @@ def read_delimited(
 def _first_rows(
     lines: list[str], name: str, options: ReadOptions, expected: Expectation
 ) -> tuple[str, list[list[str]], list[int]]:
-    """The separator, the rows in these lines, and how many lines come before each row."""
-    if declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE):
+    """Give the separator, the rows in these lines, and how many lines come before each row."""
+    declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE)
+    if declared:
         lines = ["\n", *lines[1:]]
     above = (options.header_row or 1) - 1
-    if given := options.separator or (declared and declared[1]):
+    given = options.separator or (declared and declared[1])
+    if given:
         separator = named_separator(given)
     else:
         separator = find_separator(lines[above:] or lines, expected.names)
@@ -126,12 +131,14 @@ def _head(path: Path, name: str, most: int) -> list[str]:
     size = 0
     with open_text(path) as file:
         while len(lines) < most and (size < _HEAD_CHARACTERS or len(lines) < 5):
-            if not (line := file.readline(limits.MAX_LINE_BYTES)):
+            line = file.readline(limits.MAX_LINE_BYTES)
+            if not line:
                 break
             if len(line) == limits.MAX_LINE_BYTES:
                 raise _long_line(name)
-            if max(map(line.count, ",;\t|")) > 40 * limits.MAX_COLUMNS:  # too wide even to split
-                limits.check_shape(name, 1, max(map(line.count, ",;\t|")) + 1)
+            separators = max(map(line.count, ",;\t|"))
+            if separators > _TOO_WIDE_TO_SPLIT * limits.MAX_COLUMNS:
+                limits.check_shape(name, 1, separators + 1)
             lines.append(line)
             size += len(line)
     return lines or [""]
@@ -145,7 +152,7 @@ def _long_line(name: str) -> InputError:
 
 
 def _scan(path: Path, offset: int, name: str) -> tuple[int, bool, bool]:
-    """How many lines the body has, whether it has a quote, and whether one after a backslash."""
+    """Count the body's lines, and tell whether it has a quote, and one after a backslash."""
     count = unbroken = 0
     has_quotes = has_escapes = False
     with path.open("rb") as file:
@@ -163,7 +170,7 @@ def _scan(path: Path, offset: int, name: str) -> tuple[int, bool, bool]:
 
 
 def _names(header: list[str] | None, body: list[list[str]], separator: str, name: str) -> list[str]:
-    """One name for each column of the body, blank where the header has none."""
+    """Give one name for each column of the body, blank where the header has none."""
     width = Counter(map(len, body)).most_common(1)[0][0] if body else 1
     if header is None:
         return [""] * width
@@ -192,7 +199,8 @@ def _warn_of_repairs(grid: Grid, repairs: Repairs) -> None:
             "cell, so it is read as part of the text. Remove it, or double it within quotes.",
         )
     last = grid.row_numbers[-1] if len(grid.row_numbers) else 0
-    if short := [number for number in repairs.short if number <= last]:
+    short = [number for number in repairs.short if number <= last]
+    if short:
         grid.warn(
             "short_rows",
             None,

@@ -26,6 +26,8 @@ from trialbook.io.options import ReadOptions
 # A cell that holds something. One that only has a style closes at once, with "/>".
 _CELL = re.compile(rb"""<(?:\w+:)?c [^>]*?\br=["']([A-Z]+)(\d+)["'][^>/]*>""")
 
+_LONGEST_CELL_TAG = 200  # bytes, which are read again with the next block
+
 # A formula that was saved without its result, as libraries that write workbooks leave it.
 _NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
@@ -75,7 +77,8 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
     if rivals:
         message = f"Read sheet {title!r}, not {listed(rivals)}. Pass --sheet to choose another."
         grid.warn("several_sheets", None, message)
-    if lacks_results and (cells := _formulas_without_results(path, title)):
+    cells = _formulas_without_results(path, title) if lacks_results else []
+    if cells:
         grid.warn(
             "formulas_without_results",
             None,
@@ -90,7 +93,7 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
 
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
-    """The sheet's used range. A cell that is merged downwards has its value in each of its rows."""
+    """Give the sheet's used range. A cell that is merged downwards fills each of its rows."""
     rows = sheet.to_python()
     top, left = sheet.start or (0, 0)
     for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
@@ -105,7 +108,7 @@ def _column(cells: tuple[Any, ...]) -> pd.Series:
 
 
 def _narrowed(cells: pd.Series) -> pd.Series:
-    """A column of one type, in that type. Excel stores whole numbers as floats."""
+    """Give a column of one type in that type. Excel stores whole numbers as floats."""
     cells = cells.infer_objects()
     if cells.dtype.kind == "f" and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
         return cells.astype(np.int64)
@@ -115,18 +118,11 @@ def _narrowed(cells: pd.Series) -> pd.Series:
 def _choose_sheet(
     book: CalamineWorkbook, name: str, wanted: str | None, expected: Expectation
 ) -> tuple[str, list[str]]:
-    """The sheet to read, and the others that could have been meant."""
+    """Give the sheet to read, and the others that could have been meant."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     titles = [sheet.name for sheet in sheets]
     if wanted is not None:
-        wanted = str(wanted)
-        if matches := [t for t in titles if t == wanted] or [
-            t for t in titles if folded(t) == folded(wanted)
-        ]:
-            return matches[0], []
-        if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
-            return titles[int(wanted) - 1], []
-        raise InputError(f"{name} has no sheet {wanted!r}. {choices_for(wanted, titles)}")
+        return _named_sheet(str(wanted), titles, name), []
     titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or titles
     if not titles:
         raise InputError(f"{name} has no sheet with cells. Give a workbook with a table in it.")
@@ -147,6 +143,17 @@ def _choose_sheet(
     return chosen, [title for title in titles if title != chosen and title in tables + named]
 
 
+def _named_sheet(wanted: str, titles: list[str], name: str) -> str:
+    if wanted in titles:
+        return wanted
+    for title in titles:
+        if folded(title) == folded(wanted):
+            return title
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(titles):
+        return titles[int(wanted) - 1]
+    raise InputError(f"{name} has no sheet {wanted!r}. {choices_for(wanted, titles)}")
+
+
 def sheet_names(path: Path) -> list[str]:
     try:
         with CalamineWorkbook.from_path(str(path)) as book:
@@ -159,10 +166,8 @@ def _formulas_without_results(path: Path, title: str) -> list[str]:
     from openpyxl import load_workbook
 
     with path.open("rb") as first, path.open("rb") as second:
-        written, results = (
-            load_workbook(file, read_only=True, data_only=file is second)[title].iter_rows()
-            for file in (first, second)
-        )
+        written = load_workbook(first, read_only=True)[title].iter_rows()
+        results = load_workbook(second, read_only=True, data_only=True)[title].iter_rows()
         return [
             cell.coordinate
             for row, values in zip(written, results, strict=True)
@@ -172,8 +177,11 @@ def _formulas_without_results(path: Path, title: str) -> list[str]:
 
 
 def _scan(path: Path, name: str) -> tuple[bool, bool]:
-    """Whether there are formulas, and whether any lacks its result. It also refuses a sheet that is
-    too large: calamine lays one out in full, so one far-off cell could take all the memory."""
+    """Tell whether there are formulas, and whether any lacks its result.
+
+    A sheet that is too large is refused here: calamine lays one out in full, so one far-off cell
+    could take all the memory.
+    """
     has_formulas = lacks_results = False
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
@@ -187,14 +195,15 @@ def _scan(path: Path, name: str) -> tuple[bool, bool]:
             tail = b""
             with archive.open(member) as stream:
                 while block := stream.read(limits.MIB):
-                    if cells := _CELL.findall(tail + block):
+                    cells = _CELL.findall(tail + block)
+                    if cells:
                         letters, rows = zip(*cells, strict=True)
                         columns.update(letters)
                         last_row = max(last_row, *map(int, set(rows)))
                     if b"</f>" in tail + block:
                         has_formulas = True
                         lacks_results = lacks_results or bool(_NO_RESULT.search(tail + block))
-                    tail = block[-200:]
+                    tail = block[-_LONGEST_CELL_TAG:]
             width = max(map(_column_number, columns), default=0)
             if last_row * width > limits.MAX_PARSED_CELLS:
                 raise InputError(

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import pairwise, zip_longest
 from statistics import median
 
@@ -17,6 +16,9 @@ from trialbook.io.options import ReadOptions
 
 HEAD_ROWS = 200  # how many rows the layout is worked out from
 _EDGE_COLUMNS = 30  # of a wide table, this many at each end are looked at
+_TYPED_SHARE = 0.8  # of a column's last cells, that make it one of numbers or dates
+_CLEAR_MAJORITY = 3  # times as many cells for one reading as for the other leave no doubt
+_ORDERED_BEYOND_CHANCE = 8  # so many uneven numbers are in order once in 20,000 rows
 _COMMENT = re.compile(r"(?:#+|%+|//)(?: |$)|#[a-z]\w*[ :]")
 
 _NO_OPTION = ("", "response", "open-ended response")  # what a survey puts under a plain question
@@ -55,7 +57,7 @@ class _Body:
                 continue
             cells = [r[position] for r in rows if position < len(r) and not is_gap(r[position])]
             sample = cells[-20:]
-            if sample and sum(map(_is_value, sample)) >= 0.8 * len(sample):
+            if sample and sum(map(_is_value, sample)) >= _TYPED_SHARE * len(sample):
                 self.typed.add(position)
             elif cells and len(set(cells)) <= len(cells) / 2:
                 self.levels[position] = set(cells)
@@ -75,46 +77,39 @@ class _Body:
 
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, expected: Expectation) -> Layout:
-    """The layout of a file from its first rows, not all blank."""
-    known = expected.names
-    header = options.header
-    with_header = partial(_with_header, rows, guess=options.guesses_rows)
-    if row := options.header_row:
+    """Work out a file's layout from its first rows, which are not all blank."""
+    guess = options.guesses_rows
+    row = options.header_row
+    if row:
         if row > len(rows) or not any(rows[row - 1]):
             raise InputError(f"--header-row {row} is blank or past the end. Rows count from 1.")
-        return with_header(row - 1)
+        return _with_header(rows, row - 1, guess)
     top = _first_full_row(rows)
-    if header is not False and options.guesses_rows and (survey := _survey(rows, top)):
+    if options.header is False:
+        return _without_header(rows, top, guess)
+    survey = _survey(rows, top) if guess else None
+    if survey:
         return survey
-    if known and header is not False and (at := _row_of_names(rows, known)) is not None:
-        return with_header(at)
-    if header is not None:
-        return with_header(top) if header else _without_header(rows, top, options.guesses_rows)
+    named_row = _row_of_names(rows, expected.names) if expected.names else None
+    if named_row is not None:
+        return _with_header(rows, named_row, guess)
+    if options.header:
+        return _with_header(rows, top, guess)
     if _is_group_row(rows, top):
-        layout = with_header(top + 1)
+        layout = _with_header(rows, top + 1, guess)
         pairs = zip_longest(layout.names or (), rows[top][: len(rows[top + 1])], fillvalue="")
         layout.names = [lower or upper for lower, upper in pairs]
         return layout
-    body = _Body(rows[top + 1 :])
-    is_header, sure = _judge(rows[top], body)
-    if known and list(known) == positional_names(len(known)):
-        # Training had no header, and a few rows of categories are too little to prove one.
-        has_proof = body.compare(rows[top]).words > 0 or all(map(is_number, rows[top]))
-        is_header = is_header and sure and has_proof
-        sure = True
-    elif not sure and isinstance(expected.target, str):  # the target's name may settle it
-        named = folded(expected.target) in map(folded, rows[top])
-        if named or re.fullmatch(r"column_\d+", expected.target):
-            is_header = named
-            sure = True
-    if (
-        not is_header
-        and top
-        and rows[top - 1][:1] == ["#"]
-        and len(rows[top - 1]) == len(rows[top]) + 1
-    ):
-        return with_header(top - 1)  # "# a b c", as NumPy's savetxt writes it
-    layout = with_header(top) if is_header else _without_header(rows, top, options.guesses_rows)
+    return _guessed_layout(rows, top, guess, expected)
+
+
+def _guessed_layout(rows: Sequence[Row], top: int, guess: bool, expected: Expectation) -> Layout:
+    """Take the first full row for the header or for data, and warn if it could be either."""
+    is_header, sure = _judge_as_expected(rows[top], _Body(rows[top + 1 :]), expected)
+    above = rows[top - 1] if top else []
+    if not is_header and above[:1] == ["#"] and len(above) == len(rows[top]) + 1:
+        return _with_header(rows, top - 1, guess)  # "# a b c", as NumPy's savetxt writes it
+    layout = _with_header(rows, top, guess) if is_header else _without_header(rows, top, guess)
     if not sure:
         taken, flag = ("column names", "--no-header") if is_header else ("data", "--header")
         message = (
@@ -125,11 +120,26 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, expected: Expectation
     return layout
 
 
+def _judge_as_expected(row: Row, body: _Body, expected: Expectation) -> tuple[bool, bool]:
+    """Judge the row as `_judge` does, with what the training table or --target adds."""
+    is_header, sure = _judge(row, body)
+    known = list(expected.names)
+    if known and known == positional_names(len(known)):
+        # Training had no header, and a few rows of categories are too little to prove one.
+        has_proof = body.compare(row).words > 0 or all(map(is_number, row))
+        return is_header and sure and has_proof, True
+    if not sure and isinstance(expected.target, str):
+        if folded(expected.target) in map(folded, row):
+            return True, True
+        if re.fullmatch(r"column_\d+", expected.target):
+            return False, True
+    return is_header, sure
+
+
 def skips_rows(rows: Sequence[Row], layout: Layout, options: ReadOptions) -> bool:
-    """Whether anything but a header of one row is left out at the top, or by request."""
-    return any(options.skip_rows) or sum(map(any, rows[: layout.start])) > (
-        layout.names is not None
-    )
+    """Tell whether anything but a header of one row is left out at the top, or by request."""
+    header_rows = 0 if layout.names is None else 1
+    return any(options.skip_rows) or sum(map(any, rows[: layout.start])) > header_rows
 
 
 def _is_value(cell: str) -> bool:
@@ -140,8 +150,12 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
+def _filled_row_numbers(rows: Sequence[Row]) -> list[int]:
+    return [number for number, row in enumerate(rows, 1) if any(row)]
+
+
 def _row_of_names(rows: Sequence[Row], known: Sequence[str]) -> int | None:
-    """The row that holds most of the known names. A number alone may be data, so counts less."""
+    """Find the row with most of the known names. A number alone may be data, so counts less."""
     names = {folded(name) for name in known}
     best = None
     best_count = 0
@@ -155,7 +169,7 @@ def _row_of_names(rows: Sequence[Row], known: Sequence[str]) -> int | None:
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
-    """The first row that is not blank, a title, a comment or a "key, value" line of details."""
+    """Find the first row that is not blank, a title, a comment or a "key, value" detail."""
     usual = median(count for count in map(_filled, rows) if count)
     top = 0
     for position, row in enumerate(rows):
@@ -179,7 +193,7 @@ def _first_full_row(rows: Sequence[Row]) -> int:
 
 
 def _is_group_row(rows: Sequence[Row], at: int) -> bool:
-    """Whether the row names groups of columns, or is a title, with the real header below it."""
+    """Tell whether the row names groups of columns, or is a title, above the real header."""
     if at + 2 >= len(rows):
         return False
     upper_names, lower_names = (set(row) - {""} for row in rows[at : at + 2])
@@ -193,7 +207,7 @@ def _is_group_row(rows: Sequence[Row], at: int) -> bool:
 
 
 def _survey(rows: Sequence[Row], top: int) -> Layout | None:
-    """A header of two rows: questions, each above its first option, and the options."""
+    """Find a header of two rows: questions, each above its first option, and the options."""
     for at in (top, top - 1):  # with many options, the row of questions is mostly blank
         if at < 0 or at + 3 >= len(rows):
             continue
@@ -209,7 +223,7 @@ def _survey(rows: Sequence[Row], top: int) -> Layout | None:
             continue
         body = _Body(rows[at + 2 :])
         # A tick-box column holds its option's own words.
-        body.levels = {column: each for column, each in body.levels.items() if len(each) > 1}
+        body.levels = {at: levels for at, levels in body.levels.items() if len(levels) > 1}
         lower = body.compare(options)
         upper = body.compare(questions)
         if lower.values or lower.familiar or upper.familiar or not lower.words + lower.novel:
@@ -229,30 +243,45 @@ def _survey(rows: Sequence[Row], top: int) -> Layout | None:
 
 
 def _judge(row: Row, body: _Body) -> tuple[bool, bool]:
-    """Whether the row is a header, and whether that is beyond fair doubt."""
+    """Tell whether the row is a header, and whether that is beyond fair doubt."""
     seen = body.compare(row)
-    numbers = [read_number(cell)[0] for cell in row if is_number(cell)]
-    steps = {later - earlier for earlier, later in pairwise(numbers)}
     if seen.words and not seen.values:
         looks_like_data = seen.familiar > seen.words + seen.novel
         return not looks_like_data, not looks_like_data
-    if not seen.values:  # categories and text only
-        if seen.familiar > seen.novel:
-            return False, seen.familiar >= 3 * seen.novel
-        if not seen.novel:  # nothing below to compare with
-            return not numbers, not numbers and len(set(row)) == len(row)
-        return True, seen.novel >= 3 * seen.familiar
-    if seen.familiar:
-        return (True, False) if seen.words > seen.values else (False, seen.words < seen.values)
-    # Numbers as names: pandas' 0, 1, 2, or years, or wavelengths.
-    counting = steps == {1} and numbers[0] in (0, 1)
-    enough = len(numbers) > (1 if seen.words else 2 if len(steps) == 1 else 7)
-    ordered = enough and (min(steps) > 0 or max(steps) < 0)
+    if not seen.values:
+        return _judge_among_categories(row, seen)
+    if not seen.familiar:
+        return _judge_numbers_as_names(row, seen, body)
+    if seen.words > seen.values:
+        return True, False
+    return False, seen.words < seen.values
+
+
+def _judge_among_categories(row: Row, seen: _Evidence) -> tuple[bool, bool]:
+    if seen.familiar > seen.novel:
+        return False, seen.familiar >= _CLEAR_MAJORITY * seen.novel
+    if seen.novel:
+        return True, seen.novel >= _CLEAR_MAJORITY * seen.familiar
+    has_numbers = any(map(is_number, row))  # there is nothing below to compare with
+    return not has_numbers, not has_numbers and len(set(row)) == len(row)
+
+
+def _judge_numbers_as_names(row: Row, seen: _Evidence, body: _Body) -> tuple[bool, bool]:
+    """Names may be numbers in order: pandas' 0, 1, 2, or years, or wavelengths."""
+    numbers = [read_number(cell)[0] for cell in row if is_number(cell)]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
     if seen.words or seen.novel:
+        if seen.words:
+            enough = 2
+        elif len(steps) == 1:
+            enough = 3
+        else:
+            enough = _ORDERED_BEYOND_CHANCE
+        ordered = len(numbers) >= enough and (min(steps) > 0 or max(steps) < 0)
         is_header = ordered or seen.words >= seen.values or bool(seen.words and seen.novel)
-        return is_header, is_header and (
-            counting or seen.words + seen.novel > 1 or len(numbers) > 5
-        )
+        counting = steps == {1} and numbers[0] in (0, 1)
+        sure = counting or seen.words + seen.novel > 1 or len(numbers) > 5
+        return is_header, is_header and sure
     if steps == {1} and len(numbers) >= 3 and _filled(row) == len(numbers):
         from_zero = numbers[0] == 0
         return from_zero or row[-1] not in body.last_cells, from_zero and len(numbers) > 4
@@ -263,7 +292,8 @@ def _with_header(rows: Sequence[Row], at: int, guess: bool) -> Layout:
     names = list(rows[at])
     names[0] = re.sub(r"^# +(?!of )(?=\S)", "", names[0])  # as NumPy's savetxt writes a header
     layout = Layout(names, at + 1)
-    if above := [position + 1 for position in range(at) if any(rows[position])]:
+    above = _filled_row_numbers(rows[:at])
+    if above:
         layout.notes.append(
             f"The header is row {at + 1}. Skipped {rows_named(above)} above it. "
             "--header-row names another."
@@ -285,7 +315,7 @@ def _with_header(rows: Sequence[Row], at: int, guess: bool) -> Layout:
 
 
 def _is_units(row: Row, body: _Body) -> bool:
-    """Whether the row has only words or signs above numbers, and no category that comes again."""
+    """Tell whether the row has only words or signs above numbers, and no known category."""
     seen = body.compare(row)
     filled = {position for position, cell in enumerate(row) if cell not in MISSING}
     marked = filled & body.typed
@@ -308,7 +338,8 @@ def _without_header(rows: Sequence[Row], top: int, guess: bool) -> Layout:
     while not any(rows[start]):
         start += 1
     layout = Layout(None, start, ["There is no header, so columns are column_1, column_2, …"])
-    if above := [position + 1 for position in range(start) if any(rows[position])]:
+    above = _filled_row_numbers(rows[:start])
+    if above:
         message = (
             f"Skipped {rows_named(above)} ({listed(filter(None, rows[above[0] - 1]))}) as a title "
             "above the data. If that is data, pass --skip-rows 0."

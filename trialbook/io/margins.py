@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialbook.io.cells import as_text, distinct, listed, rows_named, spread
+from trialbook.io.cells import as_text, counted, distinct, listed, rows_named, spread
 from trialbook.io.grid import Expectation, Grid
 from trialbook.io.numerals import is_number, read_numerals
 from trialbook.io.options import ReadOptions
@@ -25,6 +25,8 @@ _STATISTICS: dict[str, Callable[..., Any]] = {
     "max": np.max,
     "count": len,
 }
+_ROUNDING = 0.005  # of a summary that is shown with two decimals
+_AGREEING_SHARE = 0.75  # of the columns, that must bear out a word such as `Max`
 _FOOTER_ROWS = 20
 _MANY_ROWS = 10_000
 
@@ -36,28 +38,40 @@ def trim_rows(
     blank = _rows_equal_to(grid, [""] * len(grid.cells))
     kept = ~blank
     if expected.verbatim and grid.separator:  # ",,," is a row with every cell missing
-        kept[: np.flatnonzero(kept)[-1] if kept.any() and has_end else len(kept)] = True
+        end = np.flatnonzero(kept)[-1] if kept.any() and has_end else len(kept)
+        kept[:end] = True
         if not kept.all():
             message = f"The last {(~kept).sum():,} rows have no values, so they get no prediction."
             grid.warn("skipped_rows", None, f"{message} Delete them to silence this.")
-    has_words = not all(map(is_number, filter(None, grid.names)))
-    if options.guesses_rows and has_words and (again := _rows_equal_to(grid, grid.names)).any():
-        kept &= ~again
+    if options.guesses_rows:
+        kept &= ~_repeated_headers(grid)
+    if options.guesses_rows and has_end:
+        footer = _footer(grid, np.flatnonzero(kept & ~blank), blank)
+        if footer:
+            kept[footer[0] :] = False
+            grid.warn(
+                "skipped_rows",
+                None,
+                f"Skipped {rows_named(grid.row_numbers[footer])} "
+                f"({listed(filter(None, grid.row(footer[0])))}) as totals or notes below the "
+                "table. If that is data, pass --skip-rows 0.",
+            )
+    last_kept = np.flatnonzero(kept).max(initial=0)
+    inner_blanks = int((blank & ~kept)[:last_kept].sum())
+    if inner_blanks:
+        grid.notes.append(f"Skipped {counted(inner_blanks, 'blank row')}.")
+    grid.keep_rows(kept)
+
+
+def _repeated_headers(grid: Grid) -> np.ndarray:
+    """Mark the rows that are the header again, as in files that were joined, and warn of them."""
+    if all(map(is_number, filter(None, grid.names))):
+        return np.zeros(len(grid.row_numbers), bool)
+    again = _rows_equal_to(grid, grid.names)
+    if again.any():
         message = f"The header comes again in {rows_named(grid.row_numbers[again])}: skipped."
         grid.warn("skipped_rows", None, f"{message} If that is data, pass --skip-rows 0.")
-    filled = np.flatnonzero(kept & ~blank)
-    if has_end and options.guesses_rows and (footer := _footer(grid, filled, blank)):
-        kept[footer[0] :] = False
-        grid.warn(
-            "skipped_rows",
-            None,
-            f"Skipped {rows_named(grid.row_numbers[footer])} "
-            f"({listed(filter(None, grid.row(footer[0])))}) as totals or notes below the table. "
-            "If that is data, pass --skip-rows 0.",
-        )
-    if kept.any() and (inner := int((blank & ~kept)[: np.flatnonzero(kept)[-1]].sum())):
-        grid.notes.append(f"Skipped {inner:,} blank row{'s' * (inner > 1)}.")
-    grid.keep_rows(kept)
+    return again
 
 
 def _equal_to(cells: pd.Series, text: str) -> np.ndarray:
@@ -70,12 +84,11 @@ def _equal_to(cells: pd.Series, text: str) -> np.ndarray:
 
 
 def _rows_equal_to(grid: Grid, texts: list[str]) -> np.ndarray:
-    """A mask of the rows that read so. Each column narrows the search, converted ones first."""
+    """Mark the rows that read so. Each column narrows the search, converted ones first."""
     rows = np.arange(len(grid.row_numbers))
     mask = np.zeros(len(rows), dtype=bool)
-    for cells, text in sorted(
-        zip(grid.cells, texts, strict=True), key=lambda p: p[0].dtype != float
-    ):
+    columns = zip(grid.cells, texts, strict=True)
+    for cells, text in sorted(columns, key=lambda column: column[0].dtype != float):
         rows = rows[_equal_to(cells.iloc[rows], text)]
         if not len(rows):
             break
@@ -84,7 +97,7 @@ def _rows_equal_to(grid: Grid, texts: list[str]) -> np.ndarray:
 
 
 def _footer(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> list[int]:
-    """Positions of the last rows, as far up as they are totals or notes."""
+    """Give the positions of the last rows, as far up as they are totals or notes."""
     footer: list[int] = []
     pending: list[int] = []  # short rows, which are notes only if a blank row sets them apart
     for position in rows[:0:-1][:_FOOTER_ROWS].tolist():
@@ -107,8 +120,10 @@ def _footer(grid: Grid, rows: np.ndarray, blank: np.ndarray) -> list[int]:
 
 
 def _sums_up(grid: Grid, above: np.ndarray, row: list[str], heading: int) -> bool:
-    """Whether a row with one word is a summary. `Max` and `Total` are names too, so in a row
-    with no blank the numbers must bear the word out."""
+    """Tell whether a row with one word is a summary.
+
+    `Max` and `Total` are names too, so in a row with no blank the numbers must bear the word out.
+    """
     statistic = _STATISTICS.get(row[heading].lower().rstrip(" :"))
     if not (statistic or _TOTAL.fullmatch(row[heading])):
         return False
@@ -122,11 +137,14 @@ def _sums_up(grid: Grid, above: np.ndarray, row: list[str], heading: int) -> boo
         numerals = read_numerals([*values, row[at]])
         *parsed, given = numerals.under(min(numerals.marks, default="."))
         numbers = spread(np.array(parsed, float), codes, np.nan)
-        if len(numbers := numbers[np.isfinite(numbers)]) > 1:
+        numbers = numbers[np.isfinite(numbers)]
+        if len(numbers) > 1:
             expected = statistic(numbers) if statistic else numbers.sum()
             beyond = not statistic and not numbers.min() <= given <= numbers.max()
-            agree.append(beyond or abs(given - expected) <= 0.01 * abs(expected) + 0.005)
-    return sum(agree) > 0.75 * len(agree) if statistic else any(agree) or not agree
+            agree.append(beyond or abs(given - expected) <= 0.01 * abs(expected) + _ROUNDING)
+    if statistic:
+        return sum(agree) > _AGREEING_SHARE * len(agree)
+    return any(agree) or not agree
 
 
 def _is_heading(word: str) -> bool:
@@ -146,8 +164,9 @@ def drop_blank_columns(grid: Grid, expected: Expectation) -> None:
         kept = list(range(width))
         while len(kept) > max(1, len(expected.names)) and is_blank(kept[-1]):
             kept.pop()
-    if dropped := width - len(kept):
-        grid.notes.append(f"Skipped {dropped} column{'s' * (dropped > 1)} with no name or value.")
+    dropped = width - len(kept)
+    if dropped:
+        grid.notes.append(f"Skipped {counted(dropped, 'column')} with no name or value.")
         if grid.has_header:  # unnamed columns keep the number that pandas would give them
             grid.names = [name or f"Unnamed: {at}" for at, name in enumerate(grid.names)]
         grid.keep_columns(kept)

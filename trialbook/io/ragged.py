@@ -14,6 +14,11 @@ from trialbook.io.cells import clean, listed
 from trialbook.io.numerals import is_number
 from trialbook.io.separators import ALIGNED, SPACES, split
 
+# Lines within a quote are rows if so many have the table's width, and so many have a number where
+# the first has one.
+_FULL_SHARE = 0.9
+_ALIKE_SHARE = 0.8
+
 
 @dataclass
 class Repairs:
@@ -26,7 +31,7 @@ class Repairs:
 def make_regular(
     body: Body, copy: Path, name: str, first_line: int, needed: int, skipped: Collection[int] = ()
 ) -> tuple[Body, Repairs]:
-    """The body with every row at full width. A row with fewer than `needed` cells is short.
+    """Copy the body with every row at full width. One with fewer than `needed` cells is short.
 
     `skipped` are positions among the body's rows, which become empty lines.
     """
@@ -64,54 +69,65 @@ def make_regular(
 def _rows(
     lines: Iterator[tuple[int, str]], body: Body, name: str, repairs: Repairs
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the number of its first line. One that runs on must be quoted by the book."""
+    """Give each row with the number of its first line. One that runs on must be well quoted."""
     separator = body.separator
     ahead: deque[tuple[int, str]] = deque()  # lines that were read in search of a closing quote
 
+    def next_line() -> tuple[int, str] | None:
+        return ahead.popleft() if ahead else next(lines, None)
+
     def run_on(taken: list[tuple[int, str]]) -> Iterator[str]:
         yield taken[0][1]
-        while following := ahead.popleft() if ahead else next(lines, None):
+        for following in iter(next_line, None):
             taken.append(following)
             yield following[1]
 
-    while first := ahead.popleft() if ahead else next(lines, None):
-        number = first[0]
-        line = first[1].rstrip("\r\n")
-        if not clean(line):
-            yield number, []
-        elif (
-            '"' not in line and separator not in ALIGNED and line.count(separator) == body.width - 1
-        ):
-            yield number, line.split(separator)
-        elif separator == SPACES and '"' not in line:
-            yield number, line.split()
-        elif not (row := next(split([f"{line}\n"], separator)))[-1].endswith("\n"):
+    for number, whole_line in iter(next_line, None):
+        line = whole_line.rstrip("\r\n")
+        row = _row_of_one_line(line, body)
+        if row is not None:
             yield number, row
-        else:
-            taken = [first]
-            closed = None
-            with suppress(csv.Error):
-                closed = next(split(run_on(taken), separator, strict=True))
-            if _are_rows([text for _, text in taken], body, closed is not None):
-                ahead.extendleft(reversed(taken[1:]))
-                repairs.stray_quotes += [number] * (separator != "\t")
-                yield number, line.split(separator)
-            elif closed is None:
-                raise InputError(
-                    f'{name}, line {number} opens a quote (") that is not closed at the end of a '
-                    "cell. Close it or remove it."
-                )
-            else:
-                yield number, closed
+            continue
+        taken = [(number, whole_line)]
+        with suppress(csv.Error):
+            row = next(split(run_on(taken), separator, strict=True))
+        if _are_rows([text for _, text in taken], body, closed=row is not None):
+            ahead.extendleft(reversed(taken[1:]))
+            if separator != "\t":
+                repairs.stray_quotes.append(number)
+            row = line.split(separator)
+        if row is None:
+            raise InputError(
+                f'{name}, line {number} opens a quote (") that is not closed at the end of a '
+                "cell. Close it or remove it."
+            )
+        yield number, row
+
+
+def _row_of_one_line(line: str, body: Body) -> list[str] | None:
+    """Split a line, or give None if it ends within quotes."""
+    separator = body.separator
+    if not clean(line):
+        return []
+    if '"' not in line:
+        if separator == SPACES:
+            return line.split()
+        if separator not in ALIGNED and line.count(separator) == body.width - 1:
+            return line.split(separator)
+    row = next(split([f"{line}\n"], separator))
+    return None if row[-1].endswith("\n") else row
 
 
 def _are_rows(lines: list[str], body: Body, closed: bool) -> bool:
-    """Whether the lines that a quote spans are rows of the table, so that it is a stray one."""
+    """Tell whether the lines that a quote spans are rows of the table, so that it is a stray."""
     rows = [line.rstrip("\r\n").split(body.separator) for line in lines if clean(line)]
     if body.separator == "\t":  # most writers of TSV never quote
         return {len(row) for row in rows[:2]} == {body.width}
-    if not closed or sum(len(row) == body.width for row in rows) < 0.9 * len(rows):
+    full_rows = sum(len(row) == body.width for row in rows)
+    if not closed or full_rows < _FULL_SHARE * len(rows):
         return False
-    numbers = [{at for at, cell in enumerate(row) if is_number(clean(cell))} for row in rows]
-    with_numbers = sum(bool(each & numbers[0]) for each in numbers)
-    return with_numbers > 0.8 * len(rows) if numbers[0] else len(rows) > 2
+    number_places = [{at for at, cell in enumerate(row) if is_number(clean(cell))} for row in rows]
+    if not number_places[0]:
+        return len(rows) > 2
+    alike = sum(bool(places & number_places[0]) for places in number_places)
+    return alike > _ALIKE_SHARE * len(rows)

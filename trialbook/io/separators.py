@@ -22,11 +22,12 @@ NAMES = {
     SPACES: "space",
     WIDE_SPACES: "double-space",
 }
+_HANDICAP_OF_SPACES = 0.004  # they are in most prose, so they must do better than a real separator
 _UNSPLIT = re.compile(r"[,;\t|]|^[-\d.]+(?:(?: +[-\d.]+)+$|  +\S)")
 
 
 def named_separator(given: str) -> str:
-    """The character that --separator stands for."""
+    """Give the character that --separator stands for."""
     words = {name: mark for mark, name in NAMES.items()} | {"\\t": "\t", "spaces": SPACES}
     separator = words.get(given.lower(), given)
     is_character = len(separator) == 1 and separator.isascii() and separator not in '"\r\n\0'
@@ -59,7 +60,7 @@ def _with_doubled_quotes(line: str, separator: str) -> str:
 
 
 def find_separator(lines: Sequence[str], known: Sequence[str] = ()) -> str:
-    """The separator that gives rows of one width, with the least left in them to split."""
+    """Find the separator that gives rows of one width, with the least left in them to split."""
     lines = [line for line in lines if line.strip()]
     lines = [line for line in lines if not line.startswith("#")] or lines
     if lines and folded(lines[0].strip().strip('"')) in map(folded, known):
@@ -76,8 +77,9 @@ def _score(lines: Sequence[str], separator: str) -> float:
     if widths.total() < len(rows) / 2 or not widths:
         return 0
     width, count = widths.most_common(1)[0]
-    cells = [cell for row in [r for r in rows if len(r) == width][-10:] for cell in row[:100]]
+    last_rows = [row for row in rows if len(row) == width][-10:]
+    cells = [cell for row in last_rows for cell in row[:100]]
     cells = [cell.replace(separator, "_") for cell in cells]  # quoted, so meant to be there
     whole = sum(not _UNSPLIT.search(cell) or is_number(cell.strip()) for cell in cells)
-    # Spaces are in most prose, so they must do better than a real separator.
-    return count / len(rows) + whole / len(cells) / 2 - (separator in ALIGNED) * 0.004
+    handicap = _HANDICAP_OF_SPACES if separator in ALIGNED else 0
+    return count / len(rows) + whole / len(cells) / 2 - handicap

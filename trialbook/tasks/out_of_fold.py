@@ -22,19 +22,21 @@ class OutOfFold:
         return other_folds(fold, self.per_pass, len(self.labels))
 
     def pooled(self, folds: Sequence[int] | None = None) -> "Pooled":
+        """Join the rows of these folds, or of all."""
         chosen = range(len(self.labels)) if folds is None else folds
-        labels, outputs, weights = (
-            each and np.concatenate([each[fold] for fold in chosen])
-            for each in (self.labels, self.outputs, self.weights)
-        )
-        return Pooled(labels, outputs, weights)  # type: ignore[arg-type]
+
+        def joined(by_fold: list[np.ndarray]) -> np.ndarray:
+            return np.concatenate([by_fold[fold] for fold in chosen])
+
+        weights = joined(self.weights) if self.weights else None
+        return Pooled(joined(self.labels), joined(self.outputs), weights)
 
     @property
     def distinct_rows(self) -> int:
         return sum(len(labels) for labels in self.labels[: self.per_pass])
 
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "OutOfFold":
-        return replace(self, outputs=[function(each) for each in self.outputs])
+        return replace(self, outputs=[function(outputs) for outputs in self.outputs])
 
 
 class Pooled(NamedTuple):
@@ -44,6 +46,6 @@ class Pooled(NamedTuple):
 
 
 def mean_score(fold_scores: Sequence[float]) -> float:
-    """The mean over the folds where the metric is defined."""
+    """Give the mean over the folds where the metric is defined."""
     defined = [score for score in fold_scores if not np.isnan(score)]
     return float(np.mean(defined)) if defined else np.nan

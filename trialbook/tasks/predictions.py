@@ -1,6 +1,6 @@
 """A model's answers on some rows, beside the truth."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Self
 
@@ -31,11 +31,10 @@ class Predictions:
         return float(values.mean() if self.weights is None else self.shares @ values)
 
     def deviations(self, values: np.ndarray) -> np.ndarray:
-        """Each row's influence on the mean of the values."""
+        """Give each row's influence on the mean of the values."""
         return self.shares * (values - self.mean(values))
 
     def take(self, rows: np.ndarray) -> Self:
-        given = {each.name: getattr(self, each.name) for each in fields(self)}
-        return type(self)(
-            **{k: v[rows] if isinstance(v, np.ndarray) else v for k, v in given.items()}
-        )
+        values = {declared.name: getattr(self, declared.name) for declared in fields(self)}
+        by_row = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        return replace(self, **{name: value[rows] for name, value in by_row.items()})

@@ -21,7 +21,7 @@ from trialbook.tasks.regression.task import Regression
 from trialbook.tasks.scorers import metric_of
 from trialbook.tasks.task import Task
 
-_TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
 _TASK_OF_KIND = {"number": Regression.name, "category": Classification.name}
 _NO_FLAGS = ReadOptions()
 
@@ -41,22 +41,13 @@ def load_table(
 
 
 def task_of(table: Table, settings: Settings) -> Task:
-    task = replace(_TASKS[table.task].of(table, settings), format=settings.format)
+    task = replace(TASKS[table.task].of(table, settings), format=settings.format)
     metric = metric_of(settings.metric, task, weighted=settings.weight is not None)
     return replace(task, chosen=metric)
 
 
 def strata_of(table: Table, rows: np.ndarray) -> np.ndarray:
-    return _TASKS[table.task]().strata(table.labels[rows])
-
-
-def saved_task(task: Task) -> dict[str, Any]:
-    return {"name": task.name, **task.to_dict()}
-
-
-def load_task(saved: dict[str, Any]) -> Task:
-    given = {name: value for name, value in saved.items() if name not in ("name", "classes")}
-    return _TASKS[saved["name"]](**given, classes=tuple(saved.get("classes", ())))
+    return TASKS[table.task]().strata(table.labels[rows])
 
 
 def _read_target(task: str | None, grid: Grid, target: str, options: ReadOptions) -> Target:
@@ -64,7 +55,8 @@ def _read_target(task: str | None, grid: Grid, target: str, options: ReadOptions
     task = task or _TASK_OF_KIND.get(options.kind.get(target, ""))
     if task == Regression.name:
         return read_amounts(grid, target, options)
-    if found := read_labels(grid, target, options, stated=task is not None):
+    found = read_labels(grid, target, options, stated=task is not None)
+    if found:
         return found
     found = read_amounts(grid, target, options)
     words = (
@@ -77,3 +69,13 @@ def _read_target(task: str | None, grid: Grid, target: str, options: ReadOptions
     else:
         grid.notes.append(words)
     return found
+
+
+def saved_task(task: Task) -> dict[str, Any]:
+    return task.to_dict()
+
+
+def load_task(saved: dict[str, Any]) -> Task:
+    from trialbook.tasks import stored
+
+    return stored.load_task(saved)

@@ -1,6 +1,8 @@
 """The one interface behind which classification and regression differ.
 
 A model's *outputs* are (rows, outputs): each class's probability, or the one predicted number.
+A task holds the mathematics alone. Its words are in `reporting.wording`, and its saved form, which
+is its fields, in `tasks.stored`.
 """
 
 from abc import ABC, abstractmethod
@@ -12,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.split import Split
-from trialbook.data.table import Table, Target
+from trialbook.data.table import LabelType, Table, Target
 from trialbook.errors import Notice
 from trialbook.io.grid import Grid
 from trialbook.settings import Settings
@@ -37,16 +39,16 @@ class TargetTransform(ABC):
 
     @abstractmethod
     def as_outputs(self, y: np.ndarray) -> np.ndarray:
-        """The outputs that are exactly right for encoded labels."""
+        """Give the outputs that are exactly right for encoded labels."""
 
     def can_score(self, y: np.ndarray) -> np.ndarray:
-        """Which encoded labels a family's loss is defined for."""
+        """Mark the encoded labels that a family's loss is defined for."""
         return np.ones(len(y), bool)
 
     def fitted_to(
         self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray], weights: np.ndarray | None
     ) -> "TargetTransform":
-        """Completed, where that takes the family's outputs on some of its own rows."""
+        """Complete the transform, where that takes the family's outputs on some of its own rows."""
         return self
 
 
@@ -61,7 +63,7 @@ class Decision:
         return outputs
 
     def labels(self, outputs: np.ndarray) -> np.ndarray:
-        """What is predicted, from calibrated outputs."""
+        """Give what is predicted, from calibrated outputs."""
         return outputs[:, 0]
 
     @property
@@ -77,19 +79,27 @@ class Task(ABC):
     everyday_metric: ClassVar[Metric]  # the score that needs no statistics to be understood
     stratifies: ClassVar[bool]  # whether a split keeps the shares of `strata`
     estimator_type: ClassVar[str]  # in scikit-learn's tags
+    decision_type: ClassVar[type[Decision]]
+    target_type: ClassVar[type[TargetTransform]]
 
     classes: tuple[str, ...] = ()
+    label_type: LabelType = "float"  # what a prediction is given back as
+    costs: list[list[float]] | None = None  # of mistakes, by true class and then predicted class
     positive: int | None = None  # of two classes, the position of the one that matters
     chosen: Metric | None = None
     format: int = FORMAT  # of the stored study or run that is repeated, whose rules then hold
     coverage: float | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes) or 1
 
     # The target
 
     @classmethod
     @abstractmethod
     def of(cls, table: Table, settings: Settings) -> Self:
-        """For this table, without the chosen metric. It refuses options that make no sense."""
+        """Make the table's task, without the chosen metric. Senseless options are refused."""
 
     @abstractmethod
     def match_target(self, grid: Grid, target: str, source: str) -> Target:
@@ -97,7 +107,7 @@ class Task(ABC):
 
     @abstractmethod
     def strata(self, labels: np.ndarray) -> np.ndarray:
-        """The labels sorted into a few classes, for splitting, checking and ranking features."""
+        """Sort the labels into a few classes, for splitting, checking and ranking features."""
 
     @abstractmethod
     def check(self, table: Table, split: Split) -> list[Notice]: ...
@@ -113,18 +123,18 @@ class Task(ABC):
 
     @abstractmethod
     def own_labels(self, labels: np.ndarray) -> Any:
-        """As the user's table has them."""
+        """Give the labels as the user's table has them."""
 
     # Scores
 
     @property
     @abstractmethod
     def metrics(self) -> dict[str, Metric]:
-        """All that are measured on the test rows."""
+        """All the metrics that are measured on the test rows."""
 
     @property
     def metric(self) -> Metric:
-        """The one that a search optimises."""
+        """The metric that a search optimises."""
         return self.chosen or self.loss
 
     @property
@@ -134,10 +144,6 @@ class Task(ABC):
             return self.metric
         return self.metrics.get("cost", self.everyday_metric)
 
-    @abstractmethod
-    def row_losses(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """What the `loss` is a function of the mean of."""
-
     def loss_of(
         self, labels: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
@@ -145,37 +151,41 @@ class Task(ABC):
 
     @abstractmethod
     def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """A number for each row, such that a blend's number is the same blend of its members'."""
+        """Give each row a number, such that a blend's is the same blend of its members'."""
 
     @abstractmethod
     def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log likelihood of a row, on average, and its gradient in those numbers."""
+        """Give the mean negative log likelihood of the rows, and its gradient in those numbers."""
 
     def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
-        decision = self.plain_decision()
-        pooled = [folds.pooled([fold]) for fold in range(len(folds.labels))]
-        return [
-            self.predictions(each.labels, each.outputs, decision, each.weights) for each in pooled
-        ]
+        found = []
+        for fold in range(len(folds.labels)):
+            labels, outputs, weights = folds.pooled([fold])
+            decision = self._decision_for_fold(folds, fold)
+            found.append(self.predictions(labels, outputs, decision, weights))
+        return found
+
+    def _decision_for_fold(self, folds: OutOfFold, fold: int) -> Decision:
+        return self.plain_decision()
 
     def fold_scores(self, folds: OutOfFold) -> dict[str, list[float]]:
-        """Each fold's loss, headline score and chosen metric."""
+        """Give each fold's loss, headline score and chosen metric."""
         predictions = self.fold_predictions(folds)
-        metrics = {each.name: each for each in (self.loss, self.headline, self.metric)}
-        return {name: [metric(each) for each in predictions] for name, metric in metrics.items()}
+        metrics = {metric.name: metric for metric in (self.loss, self.headline, self.metric)}
+        return {name: list(map(metric, predictions)) for name, metric in metrics.items()}
 
     def scores_by_chance(self, baseline: OutOfFold) -> list[float]:
-        """Of the baseline's predictions: each fold's score, or that of guessing if it is better."""
+        """Give the baseline's score on each fold, or that of guessing if it is better."""
         score = self.metric.of_guessing or self.metric
-        return [score(each) for each in self.fold_predictions(baseline)]
+        return list(map(score, self.fold_predictions(baseline)))
 
     def further_scores(self, predictions: Any) -> dict[str, float]:
-        """For a segment, beside the metrics."""
+        """Give the scores that a segment has beside the metrics."""
         return {}
 
     @abstractmethod
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
-        """From `true`, `weight` and the output columns, as a run stores them."""
+        """Read `true`, `weight` and the output columns, as a run stores them."""
 
     @property
     def baseline_params(self) -> dict[str, Any]:
@@ -183,11 +193,11 @@ class Task(ABC):
 
     @abstractmethod
     def example_predictions(self) -> tuple[Predictions, Predictions]:
-        """Perfect ones and poor ones, on made-up rows, to try a user's metric on."""
+        """Give perfect predictions and poor ones, on made-up rows, to try a user's metric on."""
 
     @abstractmethod
     def as_estimator(self, predictions: Any, own_labels: bool) -> tuple[Any, np.ndarray]:
-        """A fitted estimator that gives these predictions, and the labels to score it against."""
+        """Make an estimator that gives these predictions, and the labels to score it against."""
 
     # What follows a fit
 
@@ -198,14 +208,14 @@ class Task(ABC):
 
     @abstractmethod
     def plain_decision(self) -> Decision:
-        """Where there are no folds to choose one on."""
+        """Give the decision that holds where there are no folds to choose one on."""
 
     @abstractmethod
     def choose_decision(self, folds: OutOfFold, error_sizes: np.ndarray | None = None) -> Decision:
         """`error_sizes` are the pooled rows' predicted errors, if `errors_to_predict` gave any."""
 
     def errors_to_predict(self, folds: OutOfFold) -> np.ndarray | None:
-        """The pooled rows' errors, where answers need a second model that predicts their size."""
+        """Give the pooled rows' errors, if answers need a second model to predict their size."""
         return None
 
     @abstractmethod
@@ -223,20 +233,23 @@ class Task(ABC):
     def output_columns(
         self, outputs: np.ndarray, decision: Any, error_sizes: np.ndarray | None = None
     ) -> dict[str, Any]:
-        """What a model answers, `prediction` first."""
+        """Give the columns that a model answers with, `prediction` first."""
 
     @abstractmethod
     def explained_output(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
-        """For each row, the position of the output that reasons and --top are about."""
+        """Give for each row the position of the output that reasons and --top are about."""
 
-    # The saved form
-
-    @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """The keyword arguments that make it again, in JSON's terms, without the chosen metric."""
+        from trialbook.tasks import stored
 
-    @abstractmethod
-    def load_decision(self, saved: dict[str, Any]) -> Decision: ...
+        return stored.saved_task(self)
 
-    @abstractmethod
-    def load_target(self, saved: dict[str, Any]) -> TargetTransform: ...
+    def load_decision(self, saved: dict[str, Any]) -> Decision:
+        from trialbook.tasks import stored
+
+        return stored.load_decision(self, saved)
+
+    def load_target(self, saved: dict[str, Any]) -> TargetTransform:
+        from trialbook.tasks import stored
+
+        return stored.load_target(self, saved)

@@ -28,7 +28,7 @@ _FORMS = (
 
 
 def read_costs(given: Any, classes: Sequence[str], positive: int | None) -> list[list[float]]:
-    """From `fn=500,fp=50`, the same as a mapping, a file, a DataFrame, or the matrix itself."""
+    """Read `fn=500,fp=50`, the same as a mapping, a file, a DataFrame, or the matrix itself."""
     if isinstance(given, str) and "=" in given and not os.path.exists(given):
         given = Pairs(Text(), Text()).parse("--cost", given.replace(";", ",").split(","))
     if isinstance(given, Mapping):
@@ -53,7 +53,8 @@ def read_costs(given: Any, classes: Sequence[str], positive: int | None) -> list
     costs = numerals.under(min(numerals.marks, default=".")).reshape(cells.shape)
     if not np.isfinite(costs).all():
         raise InputError(f"--cost has {listed(cells[~np.isfinite(costs)])}, which is no number.")
-    if (cheaper := costs.min(axis=1) < costs.diagonal()).any() or not np.ptp(costs, axis=1).any():
+    cheaper = costs.min(axis=1) < costs.diagonal()
+    if cheaper.any() or not np.ptp(costs, axis=1).any():
         label = classes[cheaper.argmax()]
         raise InputError(
             f"With this --cost, being right about {label!r} costs no less than being wrong. Give "
@@ -83,8 +84,10 @@ def _by_label(
     orders = []
     for side, labels in (("row", rows), ("column", columns)):
         texts = [as_text(label) for label in labels]
-        found = match_loosely(classes, texts) | {c: texts.index(c) for c in classes if c in texts}
-        if absent := [label for label in classes if label not in found]:
+        found = match_loosely(classes, texts)
+        found |= {label: texts.index(label) for label in classes if label in texts}
+        absent = [label for label in classes if label not in found]
+        if absent:
             raise InputError(f"The matrix of --cost has no {side} for {listed(absent)}. {_FORMS}")
         orders.append([found[label] for label in classes])
     return np.asarray(cells, object)[np.ix_(*orders)]
@@ -102,7 +105,7 @@ def cost_metric(costs: list[list[float]]) -> Metric:
         """Wilson's interval, for the cost as a share of the way from the least to the greatest."""
         least = matrix.min()
         span = np.ptp(matrix)
-        scaled = replace(metric, influence=lambda each: each.deviations(row_costs(each)) / span)
+        scaled = replace(metric, influence=lambda rows: rows.deviations(row_costs(rows)) / span)
         low, high = share_interval(
             scaled,
             (value - least) / span,
@@ -128,12 +131,12 @@ def cost_metric(costs: list[list[float]]) -> Metric:
 
 
 def cost_threshold(costs: list[list[float]], positive: int) -> float:
-    """The probability of `positive` from which predicting it is expected to cost less."""
+    """Give the probability of `positive` from which predicting it is expected to cost less."""
     miss = costs[positive][1 - positive] - costs[positive][positive]
     alarm = costs[1 - positive][positive] - costs[1 - positive][1 - positive]
     return alarm / (alarm + miss)
 
 
 def constant_costs(costs: list[list[float]], answers: ClassPredictions) -> np.ndarray:
-    """The cost per row of always giving each answer."""
+    """Give the cost per row of always giving each answer."""
     return np.bincount(answers.labels, answers.shares, len(costs)) @ np.array(costs)

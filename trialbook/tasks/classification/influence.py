@@ -28,7 +28,8 @@ def by_class_interval(
     metric: Metric, value: float, answers: Predictions, units: np.ndarray | None
 ) -> tuple[float, float]:
     """A mean over classes is known only as well as its smallest classes allow."""
-    totals, squares = (np.bincount(answers.labels, answers.shares**power) for power in (1, 2))
+    totals = np.bincount(answers.labels, answers.shares)
+    squares = np.bincount(answers.labels, answers.shares**2)
     counts = totals[totals > 0] ** 2 / squares[totals > 0]
     return share_interval(metric, value, answers, units, len(counts) ** 2 / (1 / counts).sum())
 

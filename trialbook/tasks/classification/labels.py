@@ -56,7 +56,8 @@ def read_labels(
         report_numbers_as_classes(grid, target, ordered, counts)
     _check_classes(target, ordered, rows)
     report_unlabelled(grid, target, labels >= 0, set(texts) - classes)
-    if doubtful := sorted(classes & MISSING):
+    doubtful = sorted(classes & MISSING)
+    if doubtful:
         grid.warn(
             "label_looks_missing",
             target,
@@ -71,13 +72,14 @@ def read_labels(
 
 
 def match_labels(grid: Grid, target: str, classes: Sequence[str], name: str) -> Target:
-    """A second table's labels as positions among the training classes."""
+    """Read a second table's labels as positions among the training classes."""
     cells = grid.cells[grid.names.index(target)]
     codes, values = distinct(cells)
     texts = _texts(values, cells)
     positions = {label: at for at, label in enumerate(classes)}
     positions |= match_loosely(set(texts) - set(positions) - MISSING, classes)
-    if unknown := sorted(set(texts) - set(positions) - MISSING):
+    unknown = sorted(set(texts) - set(positions) - MISSING)
+    if unknown:
         raise InputError(
             f"In {name}, {target!r} has {listed(unknown)}, which no training row has; the classes "
             f"are {listed(classes, 10)}. Spell the labels alike, or remove those rows."

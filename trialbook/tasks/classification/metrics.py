@@ -44,7 +44,7 @@ def log_loss(answers: ClassPredictions) -> float:
 
 
 def roc_auc(answers: ClassPredictions) -> float:
-    """The mean over classes of the chance that a row of the class outranks a row outside it."""
+    """Average over classes the chance that a row of the class outranks a row outside it."""
     shares = answers.shares
 
     def area(inside: np.ndarray, scores: np.ndarray) -> float:
@@ -55,7 +55,7 @@ def roc_auc(answers: ClassPredictions) -> float:
 
 
 def average_precision(answers: ClassPredictions) -> float:
-    """The mean over classes of the precision at each of the class's own rows."""
+    """Average over classes the precision at each of the class's own rows."""
     shares = answers.shares
 
     def mean_precision(inside: np.ndarray, scores: np.ndarray) -> float:
@@ -70,20 +70,20 @@ def average_precision(answers: ClassPredictions) -> float:
 def _mean_over_classes(
     answers: ClassPredictions, of: Callable[[np.ndarray, np.ndarray], float]
 ) -> float:
-    each = [of(answers.labels == k, answers.outputs[:, k]) for k in answers.ranked_classes]
-    return float(np.mean(each)) if each else np.nan
+    scores = [of(answers.labels == k, answers.outputs[:, k]) for k in answers.ranked_classes]
+    return float(np.mean(scores)) if scores else np.nan
 
 
 # On these two metrics, guessing scores higher than giving every row the same answer.
 
 
 def _f1_of_guessing(answers: ClassPredictions) -> float:
-    """The most that guessing can expect, which it does by guessing at the class shares."""
+    """Give the most that guessing can expect, which it does by guessing at the class shares."""
     return 1 / len(np.unique(answers.labels))
 
 
 def _precision_of_guessing(answers: ClassPredictions) -> float:
-    """The expected average precision of a random order, which exceeds the share on few rows."""
+    """Give what a random order can expect, which on few rows exceeds the class's share."""
 
     def expected(inside: np.ndarray, _: np.ndarray) -> float:
         n = len(inside)

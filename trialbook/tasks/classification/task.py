@@ -16,12 +16,12 @@ from trialbook.settings import Settings
 from trialbook.tasks.classification.calibration import choose_calibration
 from trialbook.tasks.classification.checks import check_classes
 from trialbook.tasks.classification.costs import cost_metric, cost_threshold, read_costs
-from trialbook.tasks.classification.decision import Calibration, ClassDecision
+from trialbook.tasks.classification.decision import ClassDecision
 from trialbook.tasks.classification.labels import match_labels
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.positive import choose_positive
 from trialbook.tasks.classification.predictions import ClassPredictions
-from trialbook.tasks.classification.probabilities import EPSILON, row_losses
+from trialbook.tasks.classification.probabilities import EPSILON
 from trialbook.tasks.classification.seen_classes import SeenClasses
 from trialbook.tasks.classification.threshold import best_threshold
 from trialbook.tasks.conformal import COVERAGE, conformal_cut
@@ -47,9 +47,10 @@ class Classification(Task):
     everyday_metric = METRICS["accuracy"]
     stratifies = True
     estimator_type = "classifier"
+    decision_type = ClassDecision
+    target_type = SeenClasses
 
     label_type: LabelType = "str"
-    costs: list[list[float]] | None = None
     threshold: float | None = None  # set by hand
 
     @classmethod
@@ -60,9 +61,9 @@ class Classification(Task):
                 f"--threshold is for two classes, and {table.target!r} has {len(table.classes)}. "
                 "Leave it out, or give --cost a matrix."
             )
-        costs = (
-            None if settings.cost is None else read_costs(settings.cost, table.classes, positive)
-        )
+        costs = None
+        if settings.cost is not None:
+            costs = read_costs(settings.cost, table.classes, positive)
         return cls(
             classes=table.classes,
             label_type=table.label_type,
@@ -99,46 +100,39 @@ class Classification(Task):
         more = [self.costs and cost_metric(self.costs), self.coverage and COVERAGE, self.chosen]
         return METRICS | {metric.name: metric for metric in more if metric}
 
-    def row_losses(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        return row_losses(labels, outputs)
-
     def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return outputs[np.arange(len(labels)), labels].clip(EPSILON)
 
     def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
         return -weights @ np.log(terms), -weights / terms
 
-    def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
+    def _decision_for_fold(self, folds: OutOfFold, fold: int) -> Decision:
         """Where a threshold is tuned, each fold is judged at the one that the others chose."""
-        found: list[Predictions] = []
-        for fold in range(len(folds.labels)):
-            decision = self.plain_decision()
-            (labels, outputs, weights) = folds.pooled([fold])
-            if self._tunes_threshold and (others := folds.others(fold)):
-                decision = self._with_threshold(decision, folds.pooled(others))
-            found.append(self.predictions(labels, outputs, decision, weights))
-        return found
+        others = folds.others(fold)
+        if self._tunes_threshold and others:
+            return self._with_threshold(self.plain_decision(), folds.pooled(others))
+        return self.plain_decision()
 
     def further_scores(self, predictions: ClassPredictions) -> dict[str, float]:
         if self.positive is None:
             return {}
-        k = self.positive
         scores = predictions.class_scores()
+        rows_behind = {
+            "precision": predictions.counts[:, self.positive].sum(),
+            "recall": predictions.counts[self.positive].sum(),
+        }
         found: dict[str, float] = {}
-        for name, rows in (
-            ("precision", predictions.counts[:, k]),
-            ("recall", predictions.counts[k]),
-        ):
-            if rows.sum():
-                low, high = wilson(value := float(scores[name][k]), rows.sum())
+        for name, rows in rows_behind.items():
+            if rows:
+                value = float(scores[name][self.positive])
+                low, high = wilson(value, rows)
                 found |= {f"test_{name}": value, f"test_{name}_low": low, f"test_{name}_high": high}
         return found
 
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
-        labels, predicted = (
-            pd.Index(self._typed_classes).get_indexer(frame[name])
-            for name in ("true", "prediction")
-        )
+        classes = pd.Index(self._typed_classes)
+        labels = classes.get_indexer(frame["true"])
+        predicted = classes.get_indexer(frame["prediction"])
         outputs = frame[[f"probability_{label}" for label in self.classes]].to_numpy()
         weights = frame["weight"].to_numpy() if "weight" in frame else None
         return ClassPredictions(labels, outputs, predicted, self.positive, weights=weights)
@@ -148,16 +142,20 @@ class Classification(Task):
         decision = ClassDecision(positive=self.positive)
         labels = np.arange(count).repeat(3)
         sure = np.eye(count) * (1 - 1e-9) + 1e-9 / count
-        perfect, poor = (sure[(labels + step) % count] for step in (0, 1))
-        return self.predictions(labels, perfect, decision), self.predictions(labels, poor, decision)
+        perfect = self.predictions(labels, sure[labels], decision)
+        poor = self.predictions(labels, sure[(labels + 1) % count], decision)
+        return perfect, poor
 
     def as_estimator(
         self, predictions: ClassPredictions, own_labels: bool
     ) -> tuple[Any, np.ndarray]:
         from trialbook.tasks.fixed_answers import FixedClassifier
 
-        names = np.arange(len(self.classes))[:: -1 if self.positive == 0 else 1]
-        names = self._typed_classes if own_labels else names
+        names = np.arange(len(self.classes))
+        if own_labels:
+            names = self._typed_classes
+        elif self.positive == 0:
+            names = names[::-1]
         order = np.argsort(names)
         estimator = FixedClassifier(
             names[predictions.predicted], predictions.outputs[:, order], names[order]
@@ -218,24 +216,11 @@ class Classification(Task):
         columns |= {f"probability_{label}": outputs[:, k] for k, label in enumerate(self.classes)}
         if decision.cut is not None:
             sets, which = np.unique(decision.sets(outputs), axis=0, return_inverse=True)
-            joined = ["|".join(np.array(self.classes)[each]) for each in sets]
+            joined = ["|".join(np.array(self.classes)[members]) for members in sets]
             columns["prediction_set"] = np.array(joined, object)[which]
         return columns
 
     def explained_output(self, outputs: np.ndarray, decision: ClassDecision) -> np.ndarray:
-        return (
-            decision.labels(outputs)
-            if self.positive is None
-            else np.full(len(outputs), self.positive)
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        names = ("classes", "label_type", "positive", "costs", "threshold", "coverage")
-        return {name: getattr(self, name) for name in names}
-
-    def load_decision(self, saved: dict[str, Any]) -> Decision:
-        calibration = saved["calibration"] and Calibration(**saved["calibration"])
-        return replace(ClassDecision(**saved), calibration=calibration)
-
-    def load_target(self, saved: dict[str, Any]) -> TargetTransform:
-        return SeenClasses(tuple(saved["classes"]), saved["n_classes"], saved["rows"])
+        if self.positive is None:
+            return decision.labels(outputs)
+        return np.full(len(outputs), self.positive)

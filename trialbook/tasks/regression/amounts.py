@@ -50,7 +50,8 @@ def match_amounts(grid: Grid, target: str, spelling: dict[str, Any], source: str
 
 
 def _as_target(grid: Grid, target: str, values: np.ndarray, spelling: dict[str, Any]) -> Target:
-    if (huge := np.abs(values) > _LARGEST).any():
+    huge = np.abs(values) > _LARGEST
+    if huge.any():
         raise InputError(
             f"The target {target!r} is beyond {_LARGEST:g} in "
             f"{rows_named(grid.row_numbers[huge])}. Correct those cells, or leave them blank."

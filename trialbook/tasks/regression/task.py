@@ -24,7 +24,8 @@ from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 from trialbook.tasks.regression.scaled_target import ScaledTarget
 from trialbook.tasks.task import Decision, TargetTransform, Task
 
-_SKEWED = 1.0
+_SKEWED = 1.0  # the third moment from which a target's logarithm is worth trying
+_LESS_SKEWED = 0.9  # as a share of that moment, which the logarithm's must be below
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,19 +36,19 @@ class Regression(Task):
     everyday_metric = REGRESSION_METRICS["mae"]
     stratifies = False
     estimator_type = "regressor"
+    decision_type = NumberDecision
+    target_type = ScaledTarget
 
     spelling: dict[str, Any] = field(default_factory=dict)  # of the target's cells
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> Self:
-        given = {
-            name: getattr(settings, name) is not None for name in ("positive", "cost", "threshold")
-        }
-        for flag in (name for name, is_given in given.items() if is_given):
-            raise InputError(
-                f"--{flag} is for classes, and {table.target!r} is predicted as a number. Leave "
-                "it out, or pass --task classification."
-            )
+        for option in ("positive", "cost", "threshold"):
+            if settings[option] is not None:
+                raise InputError(
+                    f"--{option} is for classes, and {table.target!r} is predicted as a number. "
+                    "Leave it out, or pass --task classification."
+                )
         if settings.metric == "rmsle" and table.labels.min() < 0:
             raise InputError(
                 f"--metric rmsle takes logarithms, and {table.target!r} has negative values. Use "
@@ -59,7 +60,7 @@ class Regression(Task):
         return match_amounts(grid, target, self.spelling, source)
 
     def strata(self, labels: np.ndarray) -> np.ndarray:
-        """Quartiles."""
+        """Sort the labels into quartiles."""
         edges = np.unique(np.quantile(labels, [0.25, 0.5, 0.75], method="lower"))
         return np.unique_inverse(edges.searchsorted(labels)).inverse_indices
 
@@ -74,13 +75,12 @@ class Regression(Task):
         return ScaledTarget.fit(labels, how == "log", weights if self.format >= 3 else None)
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:
-        """Whether the target is skewed, and its logarithm much less so."""
+        """Tell whether the target is skewed, and its logarithm much less so."""
         if labels.min() < 0 or not np.ptp(labels):
             return False
-        plain, logs = (
-            (ScaledTarget.fit(labels, log).encode(labels) ** 3).mean() for log in (False, True)
-        )
-        return bool(plain > _SKEWED and abs(logs) < 0.9 * plain)
+        plain = np.mean(ScaledTarget.fit(labels, log=False).encode(labels) ** 3)
+        logged = np.mean(ScaledTarget.fit(labels, log=True).encode(labels) ** 3)
+        return bool(plain > _SKEWED and abs(logged) < _LESS_SKEWED * plain)
 
     def own_labels(self, labels: np.ndarray) -> Any:
         return labels
@@ -89,9 +89,6 @@ class Regression(Task):
     def metrics(self) -> dict[str, Metric]:
         more = [self.coverage and COVERAGE, self.chosen]
         return REGRESSION_METRICS | {metric.name: metric for metric in more if metric}
-
-    def row_losses(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        return self.mixing_terms(labels, outputs) ** 2
 
     def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         if self.metric.name == "rmsle":  # nearly linear, for members that nearly agree
@@ -169,15 +166,6 @@ class Regression(Task):
 
     def explained_output(self, outputs: np.ndarray, decision: Decision) -> np.ndarray:
         return np.zeros(len(outputs), int)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"spelling": self.spelling, "coverage": self.coverage}
-
-    def load_decision(self, saved: dict[str, Any]) -> Decision:
-        return NumberDecision(**saved)
-
-    def load_target(self, saved: dict[str, Any]) -> TargetTransform:
-        return ScaledTarget(**saved)
 
 
 def _error_sizes(pooled: Pooled) -> np.ndarray:
