@@ -113,3 +113,9 @@ def test_the_days_between_dates_are_a_feature(options):
     days = random.integers(0, 60, 800)
     rows = pd.DataFrame({"today": today, "last order": today - pd.to_timedelta(days, "D")})
     assert auc(rows.assign(label=days > 30), "xgboost", **options) > 0.99
+
+
+@pytest.mark.parametrize("between", [" ", ",", "|", "; "])
+def test_codes_in_one_cell_are_read_as_words(between):
+    codes = [f"A{number:03}" for number in range(200)]
+    assert auc(reviews(good="E11", bad="E12", words=codes, between=between)) > 0.95

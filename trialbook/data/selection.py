@@ -8,6 +8,7 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
+from trialbook.data.kinds import kind_flag
 from trialbook.data.table import Column, LeftOut, Table
 from trialbook.data.words import UNSPACED, words_of
 from trialbook.errors import InputError, Notice
@@ -22,6 +23,11 @@ _ID_NAME = re.compile(
 _PROBE = 1000  # rows that settle most columns before all are looked at
 
 
+_SAMPLE = 100  # distinct values whose words are counted
+_ITEM = re.compile(r"[^\s,;|+]+")  # of a cell that lists codes or tags
+_FEWEST_WORDS = 1.2  # in a value, on average, from which a text is worth a try
+_SMALLEST_VOCABULARY = 5
+_DISTINCT_SHARE = 0.9  # of the rows, that have a value of their own in an identifier
 _MANY_LABELS = 40  # a category with more, and several words in each, is also read as words
 _MOST_CHARACTERS = 2_000_000  # in a column whose runs of characters are counted
 _BY_THE_USER = (LeftOut.DROPPED, LeftOut.NOT_REQUESTED)
@@ -35,7 +41,7 @@ def choose_features(
     text_helps: Callable[[Column], bool] | None = lambda _: True,
     time: str | None = None,
 ) -> Table:
-    """The table with each column's `left_out` decided afresh from these row positions.
+    """Give the table with each column's `left_out` decided afresh from these row positions.
 
     `text_helps` judges a column of free text. Without it, nothing is read as words. The `time`
     column gives a trend and a calendar although it is reserved, so new rows may still lack it.
@@ -55,8 +61,7 @@ def choose_features(
                 length = sum(map(len, sample)) / max(len(sample), 1)
                 column = replace(column, char_ngrams=length * len(rows) <= _MOST_CHARACTERS)
             if column.reason:
-                remedy = " To use it anyway, name it in --features." * (column.reason in _OVERRULED)
-                message = f"{column.name!r} is left out ({column.left_out}).{remedy}"
+                message = f"{column.name!r} is left out ({column.left_out}).{_remedy(column)}"
                 warnings.append(Notice(_CODE, column.name, message))
         columns.append(column)
     if not any(column.used for column in columns):
@@ -70,7 +75,7 @@ def choose_features(
 
 
 def is_identifier(table: Table, column: Column, rows: np.ndarray) -> bool:
-    """Whether a column was left out as an identifier, or would be but for --features."""
+    """Tell whether a column was left out as an identifier, or would be but for --features."""
     requested = column.used and column.name in table.requested
     judged = _judge(table, column, np.sort(rows)) if requested else column
     return judged.reason is LeftOut.IDENTIFIER
@@ -84,50 +89,67 @@ def _chosen(
     used = replace(judged, left_out=None, reason=None)
     if judged.reason not in (None, *_OVERRULED) and not (declared == judged.kind == "text"):
         return judged
-    if declared in ("category", "text"):
-        return replace(used, kind=declared, ngrams=declared == "text")  # type: ignore[arg-type]
+    if declared == "category":
+        return replace(used, kind="category")
+    if declared == "text":
+        return replace(used, kind="text", ngrams=True)
     words = 0.0
-    if (
-        text_helps
-        and judged.kind in ("category", "text")
-        and judged.reason is not LeftOut.IDENTIFIER
-    ):
-        words = _words_a_value(table.frame[column.name].array, rows, judged.kind == "text")
+    has_words = judged.kind in ("category", "text") and judged.reason is not LeftOut.IDENTIFIER
+    if text_helps and has_words:
+        words = _words_a_value(table.frame[column.name].array, rows, judged)
     if judged.reason is None:
         return replace(judged, ngrams=words >= 2)
     if column.name in table.requested:
-        return replace(
-            used, kind="category" if used.kind == "text" else used.kind, ngrams=words > 1
-        )
-    if text_helps and words >= 1.2:
-        if text_helps(used := replace(used, ngrams=True)):
+        kind = "category" if used.kind == "text" else used.kind
+        return replace(used, kind=kind, ngrams=words > 1)
+    if text_helps and words >= _FEWEST_WORDS:
+        used = replace(used, ngrams=True)
+        if text_helps(used):
             return used
-        return judged.without(
-            LeftOut.FREE_TEXT, f"{judged.left_out}, whose words tell nothing on the folds"
-        )
+        why = f"{judged.left_out}, whose words tell nothing on the folds"
+        return judged.without(LeftOut.FREE_TEXT, why)
     return judged
 
 
-def _words_a_value(cells: pd.Categorical, rows: np.ndarray, is_text: bool) -> float:
-    """The mean number of words of letters; 0 where the values or the words are few."""
+def _words_a_value(cells: pd.Categorical, rows: np.ndarray, column: Column) -> float:
+    """Give the mean number of words or listed codes, or 0 where the values or the words are few."""
+    is_text = column.kind == "text"
     if len(cells.categories) <= _MANY_LABELS and not is_text:
         return 0
     levels = np.flatnonzero(np.bincount(cells.codes.take(rows).astype(np.intp) + 1)[1:])
-    sample = cells.categories[levels[:: len(levels) // 100 + 1]].tolist()
-    words = [
-        [
-            word
-            for word in words_of(text[:1000])
-            if word[0].isalpha() and not any(map(str.isdigit, word))
-        ]
-        for text in sample
-    ]
-    few = len(levels) <= _MANY_LABELS and not is_text
-    return 0 if few or len(set().union(*words)) < 5 else float(np.mean([*map(len, words)]))
+    if len(levels) <= _MANY_LABELS and not is_text:
+        return 0
+    sample = [text[:1000] for text in _some_values(cells, levels)]
+    words = _mean_count([list(filter(_is_of_letters, words_of(text))) for text in sample])
+    if column.format <= 2:
+        return words
+    return max(words, _mean_count([_ITEM.findall(text) for text in sample]))
+
+
+def _mean_count(words: list[list[str]]) -> float:
+    if len(set().union(*words)) < _SMALLEST_VOCABULARY:
+        return 0
+    return float(np.mean([*map(len, words)]))
+
+
+def _is_of_letters(word: str) -> bool:
+    return word[0].isalpha() and not any(map(str.isdigit, word))
+
+
+def _some_values(cells: pd.Categorical, levels: np.ndarray) -> list[str]:
+    return cells.categories[levels[:: len(levels) // _SAMPLE + 1]].tolist()
+
+
+def _remedy(column: Column) -> str:
+    if column.reason is LeftOut.FREE_TEXT:
+        return f" To use it anyway, pass {kind_flag(column.name, 'text')}."
+    if column.reason is LeftOut.IDENTIFIER:
+        return " To use it anyway, name it in --features, with the other columns to use."
+    return ""
 
 
 def _judge(table: Table, column: Column, rows: np.ndarray) -> Column:
-    """The column with the kind that these rows show, and left out if it looks like no feature."""
+    """Give the column the kind that these rows show, and leave it out if it is no feature."""
     cells = table.frame[column.name]
     column = replace(column, left_out=None, reason=None, ngrams=False)
     if column.kind in ("category", "text"):
@@ -141,14 +163,16 @@ def _judge(table: Table, column: Column, rows: np.ndarray) -> Column:
             break
     else:
         return column.without(LeftOut.CONSTANT if len(present) else LeftOut.EMPTY)
-    counts = column.kind == "number" and _nearly_distinct_integers(present)
-    if counts and (why := _numbering(values[rows], table.row_numbers[rows], column.name)):
-        return column.without(LeftOut.IDENTIFIER, why)
+    if column.kind == "number" and _nearly_distinct_integers(present):
+        why = _numbering(values[rows], table.row_numbers[rows], column.name)
+        if why:
+            return column.without(LeftOut.IDENTIFIER, why)
     return column
 
 
 def _nearly_distinct_integers(values: np.ndarray) -> bool:
-    return bool((values == np.floor(values)).all()) and len(pd.unique(values)) >= 0.9 * len(values)
+    are_whole = bool((values == np.floor(values)).all())
+    return are_whole and len(pd.unique(values)) >= _DISTINCT_SHARE * len(values)
 
 
 def _numbering(values: np.ndarray, row_numbers: np.ndarray, name: str) -> str | None:
@@ -187,11 +211,13 @@ def _judge_text(cells: pd.Categorical, column: Column, rows: np.ndarray, request
             f"{name!r} has {count:,} different values; the limit for a category is "
             f"{limits.MAX_CATEGORIES:,}. Merge the rare ones, or take it out of --features."
         )
-    sample = cells.categories[levels[:: count // 100 + 1]].tolist()
+    sample = _some_values(cells, levels)
+    split = _ITEM.findall if column.format >= 3 else str.split
     # Some scripts put no spaces between words, which then take about three characters each.
-    words = np.mean([len(value.split()) + len(UNSPACED.findall(value)) // 3 for value in sample])
+    words = np.mean([len(split(value)) + len(UNSPACED.findall(value)) // 3 for value in sample])
     named = bool(_ID_NAME.search(name))
-    if filled >= (4 if named else 10) and count >= 0.9 * filled and (named or words < 1.5):
+    nearly_distinct = filled >= (4 if named else 10) and count >= _DISTINCT_SHARE * filled
+    if nearly_distinct and (named or words < 1.5):
         return text.without(LeftOut.IDENTIFIER, "identifier: a different value in nearly every row")
     scattered = count > 20 and count > filled / 2
     if scattered or (count == filled >= 10) or (count > 100 and words > 8):

@@ -13,7 +13,7 @@ from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.intervals import student, unit_sums
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
-from trialbook.tasks.registry import load_task
+from trialbook.tasks.stored import load_task, saved_task
 
 _FEWEST_SHARED_ROWS = 10
 _SETTINGS_LEFT_OUT = ("features", "drop", "by", "derived_features", "kind", "format", "split_plan")
@@ -114,7 +114,7 @@ def paired_difference(a: LoggedRun, b: LoggedRun) -> tuple[Difference | None, bo
         ) else None, same
     if tasks[0].classes != tasks[1].classes:
         return None, False
-    alike = tasks[0].to_dict() | {"coverage": None, "spelling": None} == tasks[1].to_dict() | {
+    alike = saved_task(tasks[0]) | {"coverage": None, "spelling": None} == saved_task(tasks[1]) | {
         "coverage": None,
         "spelling": None,
     }

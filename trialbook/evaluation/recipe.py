@@ -8,7 +8,7 @@ from trialbook.data.table import LeftOut
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.custom import describe
 from trialbook.settings import Settings
-from trialbook.tasks.registry import saved_task
+from trialbook.tasks.stored import saved_task
 from trialbook.versions import FORMAT, library_versions
 
 RECIPE_FILE = "run.json"
@@ -36,7 +36,7 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         "features": list(table.requested),
         "drop": dropped,
         "metric": task.metric.name if named else None,
-        "cost": task.to_dict().get("costs"),
+        "cost": task.costs,
     }
     return {
         "format": FORMAT,

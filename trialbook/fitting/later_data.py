@@ -86,7 +86,7 @@ def read_later_data(
         model.target,
         found.labels[kept] if found else np.zeros(len(kept), int),
         task.classes,
-        task.to_dict().get("label_type", "float"),
+        task.label_type,
         grid.row_numbers[kept],
         name,
         path,

@@ -37,7 +37,7 @@ def contributions(
     `draws` is the number of made-up rows. It does not depend on the rows, so neither do the values.
     """
     width = len(model.columns)
-    outputs = len(model.task.classes) or 1
+    outputs = model.task.n_outputs
     draws = draws or int(np.clip(_EVALUATIONS // width // 2, 1, 32)) * 2
     background = made_up_rows(model.columns, model.profile, draws)
     exact: list[Member] = []

@@ -19,7 +19,7 @@ from trialbook.models.fitted_rows import FittedRows
 from trialbook.models.format_1 import upgraded
 from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import ColumnProfile, Profile
-from trialbook.tasks.registry import load_task, saved_task
+from trialbook.tasks.stored import load_decision, load_target, load_task, saved_task
 from trialbook.versions import FORMAT, check_format
 
 DOCUMENT = "model.json"
@@ -75,7 +75,7 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
             saved["family"],
             shared[saved["preparation"]],
             get_family(saved["family"], task.name).predictor(**reader.state(saved["predictor"])),
-            task.load_target(saved["target"]),
+            load_target(task, saved["target"]),
             saved["weight"],
         )
         for saved in document["members"]
@@ -86,7 +86,7 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
         task,
         document["target"],
         tuple(document["header"]),
-        task.load_decision(document["decision"]),
+        load_decision(task, document["decision"]),
         reader.error_model(document["error_model"], shared),
         _loaded_profile(document["profile"]),
         reader.fitted_rows(document.get("fitted_rows")),

@@ -17,7 +17,7 @@ EXAMPLE_FILE = "example_request.json"
 
 
 def schema_of(model: Model) -> dict[str, Any]:
-    outputs = np.full((1, len(model.task.classes) or 1), 1 / (len(model.task.classes) or 1))
+    outputs = np.full((1, model.task.n_outputs), 1 / model.task.n_outputs)
     answers = model.task.output_columns(outputs, model.decision, np.ones(1))
     return {
         "task": model.task.name,
