@@ -32,15 +32,17 @@ class Baseline(Family):
 
 
 class BaselineRegressor(Baseline):
-    parameters = {"strategy": choice("mean", "median")}
+    parameters = {"strategy": choice("mean", "median", "quantile")}
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         if params["strategy"] == "mean":
             centre = np.average(data.y, weights=data.weights)
         elif data.weights is None:
-            centre = np.median(data.y)
+            centre = np.quantile(data.y, data.quantile or 0.5)
         else:
-            centre = np.quantile(data.y, 0.5, weights=data.weights, method="inverted_cdf")
+            centre = np.quantile(
+                data.y, data.quantile or 0.5, weights=data.weights, method="inverted_cdf"
+            )
         return Fit(Constant(np.array([centre])))
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from trialbook.errors import InputError
 from trialbook.families.family import AdditivePredictor, Shape
+from trialbook.families.fold_data import FoldData
 from trialbook.families.linear_model import LinearPredictor
-from trialbook.families.parameters import AUTO, Params, Windows, from_text
+from trialbook.families.parameters import AUTO, BOOSTED_LOSS, Params, Windows, from_text
 from trialbook.families.stepwise import StepwiseFamily
 from trialbook.features.encoder import Encoding
 from trialbook.tasks.classification.probabilities import softmax, two_columns
@@ -20,9 +21,23 @@ _ENOUGH_ROUNDS = 90
 _ALIASES = {"learning_rate": "eta", "n_estimators": "rounds", "num_boost_round": "rounds"}
 
 
+# Parameters that are trialbook's own, which no library is given.
+OUR_PARAMETERS = (
+    "rounds",
+    "class_weight",
+    "category_encoding",
+    "generated_columns",
+    "target_transform",
+    "loss",
+    "offset",
+)
+
+
 class BoostedTrees(StepwiseFamily):
     aliases: Mapping[str, str] = _ALIASES
     encoding_of_rows = Encoding("native")
+    losses = BOOSTED_LOSS
+    can_be_bound = True
 
     def renamed(self, given: Mapping[str, Any]) -> Params:
         found: Params = {}
@@ -35,6 +50,17 @@ class BoostedTrees(StepwiseFamily):
 
     def parse(self, given: Mapping[str, Any]) -> Params:
         return super().parse(self.renamed(given))
+
+    def check(self, params: Params, data: FoldData) -> None:
+        if data.directions is None:
+            return
+        if "monotone_constraints" in params:
+            raise InputError("--monotone and monotone_constraints both bind columns. Give one.")
+        if data.loss(params) == "quantile" or params.get("booster") == "gblinear":
+            raise InputError(
+                f"{self.name} cannot obey --monotone with loss=quantile or booster=gblinear. "
+                "Leave that out."
+            )
 
     def pace(self, params: Params, rows: int) -> float:
         return params["eta"]
@@ -59,9 +85,12 @@ class BoostedTrees(StepwiseFamily):
 
 class BoostedPredictor(AdditivePredictor):
     n_outputs: int
+    log_link: bool = False  # a number's margin is its logarithm
 
     def link(self, margins: np.ndarray) -> np.ndarray:
-        return margins if self.n_outputs == 1 else softmax(two_columns(margins))
+        if self.n_outputs > 1:
+            return softmax(two_columns(margins))
+        return np.exp(margins) if self.log_link else margins
 
     def as_linear(self, features: int) -> LinearPredictor | None:
         """Of a booster that has no trees."""

@@ -23,6 +23,8 @@ from trialbook.families.parameters import (
     AUTO,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
+    COUNT_LOSSES,
+    TWEEDIE_POWER,
     Parameter,
     Params,
     Range,
@@ -44,8 +46,10 @@ def _pool(x: Matrix, categories: list[int], y: Any = None, weights: Any = None) 
 
 
 class CatBoostPredictor(BoostedPredictor):
-    def __init__(self, booster: bytes, n_outputs: int) -> None:
-        self.booster, self.n_outputs = booster, n_outputs  # in CatBoost's own format
+    def __init__(self, booster: bytes, n_outputs: int, log_link: bool = False) -> None:
+        self.booster = booster  # in CatBoost's own format
+        self.n_outputs = n_outputs
+        self.log_link = log_link
 
     @cached_property
     def native(self) -> catboost.CatBoost:
@@ -73,7 +77,7 @@ class CatBoostPredictor(BoostedPredictor):
         ), None
 
     def state(self) -> State:
-        return {"booster": self.booster, "n_outputs": self.n_outputs}
+        return {"booster": self.booster, "n_outputs": self.n_outputs, "log_link": self.log_link}
 
     def __getstate__(self) -> State:
         return self.state()
@@ -98,7 +102,7 @@ class CatBoostLearner(Learner):
             _pool(x, categories, y, weights),
         )
         self._settings: dict[str, Any] = {
-            "loss_function": {1: "RMSE", 2: "Logloss"}.get(data.n_outputs, "MultiClass"),
+            "loss_function": _loss_function(data, params),
             "learning_rate": params["eta"],
             "depth": params["max_depth"],
             **{
@@ -117,6 +121,10 @@ class CatBoostLearner(Learner):
             "allow_writing_files": False,
             "logging_level": "Silent",
         }
+        if data.directions is not None:
+            self._settings["monotone_constraints"] = data.directions.tolist()
+        self._log_link = data.loss(params) in COUNT_LOSSES
+
         self._ahead = (
             math.ceil(_FIRST_PROGRESS / params["eta"])
             if params["rounds"] == AUTO
@@ -152,7 +160,21 @@ class CatBoostLearner(Learner):
         model.shrink(min(steps, model.tree_count_))
         with tempfile.TemporaryDirectory() as folder:
             model.save_model(f"{folder}/model")
-            return CatBoostPredictor(Path(folder, "model").read_bytes(), self._n_outputs)
+            return CatBoostPredictor(
+                Path(folder, "model").read_bytes(), self._n_outputs, self._log_link
+            )
+
+
+def _loss_function(data: FoldData, params: Params) -> str:
+    if data.n_outputs > 1:
+        return "Logloss" if data.n_outputs == 2 else "MultiClass"
+    losses = {
+        "squared": "RMSE",
+        "quantile": f"Quantile:alpha={data.quantile or 0.5}",
+        "poisson": "Poisson",
+        "tweedie": f"Tweedie:variance_power={TWEEDIE_POWER}",
+    }
+    return losses[data.loss(params)]
 
 
 class CatBoost(BoostedTrees):

@@ -10,8 +10,9 @@ import numpy as np
 
 from trialbook.errors import InputError, Notice, choices_for
 from trialbook.families.fold_data import FoldData
-from trialbook.families.parameters import AUTO, Parameter, Params, Range, Windows
+from trialbook.families.parameters import AUTO, COUNT_LOSSES, Parameter, Params, Range, Windows
 from trialbook.families.resources import Resources
+from trialbook.features.arithmetic import LEADING_NUMBERS
 from trialbook.features.encoder import Encoding, Matrix
 from trialbook.features.preparation import MANY_LEVELS, Preparation
 from trialbook.features.target_means import MOST_PAIRED
@@ -22,6 +23,7 @@ from trialbook.tasks.task import TargetTransform
 State = dict[str, Any]
 
 _NUMBERS_A_TEXT = 25  # in its compact form
+_OF_ONE_TASK = ("class_weight", "strategy", "sharpness", "target_transform", "loss")
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Shape:
     levels: int = 0  # of the category that has most
     texts: int = 0  # columns that are read as words
     skewed: bool = False  # the target may be better fitted as its logarithm
+    many_zeros: bool = False  # it is never negative, and often 0
+    quantile: float | None = None  # that the metric calls for, where that is not the mean
+    bound: bool = False  # by --monotone
+    offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
     in_comparison: bool = False  # where some families take cheaper defaults
 
     @property
@@ -122,6 +128,7 @@ class Family(ABC):
     encoding_of_rows = Encoding()
     averages_folds = False  # its trials keep their folds' models, whose mean can replace a refit
     runs_on_gpu = False
+    can_be_bound = False  # it obeys `FoldData.directions`
     threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save
     threads_within_fit = False  # it is faster to fit its folds one by one, on all threads
     large_fits_use_threads = True  # and so it is on a large table, unless NumPy does most work
@@ -133,49 +140,64 @@ class Family(ABC):
         return dict(given)
 
     def parse(self, given: Mapping[str, Any]) -> Params:
-        """The given parameters, checked and typed."""
+        """Check the given parameters, and give them in their own types."""
         known = {**self.parameters, **self.options}
-        for name in given:
-            if name not in known:
-                why = " for this task" * (
-                    name in ("class_weight", "strategy", "sharpness", "target_transform")
-                )
+        parsed = {}
+        for name, value in given.items():
+            if name == "offset":  # a column's name, which only a forecast's search gives
+                parsed[name] = value
+            elif name in known:
+                parsed[name] = known[name].parse(name, value)
+            else:
+                where = " for this task" if name in _OF_ONE_TASK else ""
                 raise InputError(
-                    f"{self.name} has no parameter {name!r}{why}. {choices_for(name, known)}"
+                    f"{self.name} has no parameter {name!r}{where}. {choices_for(name, known)}"
                 )
-        return {name: known[name].parse(name, value) for name, value in given.items()}
+        return parsed
 
     def complete(self, given: Params) -> Params:
-        """The given parameters, with defaults for the rest."""
-        return {name: each.default for name, each in self.parameters.items()} | given
+        """Add the defaults of the parameters that are not given."""
+        return {name: parameter.default for name, parameter in self.parameters.items()} | given
 
     def check(self, params: Params, data: FoldData) -> None:  # noqa: B027
         """Refuse a combination of parameters that cannot work on these rows."""
 
-    def check_device(self, device: str) -> None:
-        if device != "cpu":
-            raise InputError(f"{self.name} cannot run on {device}. Leave out --device.")
-
     def encoding(self, params: Params) -> Encoding:
         own = self.encoding_of_rows
+        target = own.target
+        if params.get("loss") in COUNT_LOSSES:
+            target = "positive"
+        elif params.get("target_transform") == "log":
+            target = "log"
         return replace(
             own,
             degree=params.get("degree", 1),
             numbers=params.get("number_encoding", own.numbers),
             categories=params.get("category_encoding", own.categories),
-            target="log" if params.get("target_transform") == "log" else own.target,
+            generated=params.get("generated_columns", own.generated),
+            target=target,
+            offset=params.get("offset"),
         )
 
     def encodings(self, shape: Shape) -> dict[str, Range]:
-        """The ways to prepare this table that are worth a trial, each with the likeliest first."""
+        """Give the ways to prepare this table that are worth a trial, the likeliest first."""
+        has_many_levels = shape.levels > MANY_LEVELS * 5
         ranges = {
             "target_transform": Range(choices=("log", "none"), usual=shape.skewed),
-            "category_encoding": Range(
-                choices=_category_encodings(shape), usual=shape.levels > MANY_LEVELS * 5
-            ),
+            "category_encoding": Range(choices=_category_encodings(shape), usual=has_many_levels),
             "number_encoding": Range(choices=("robust", "piecewise"), usual=False),
         }
-        return {name: each for name, each in ranges.items() if name in self.options}
+        ranges = {name: ranges[name] for name in ranges if name in self.options}
+        if "loss" in self.options:
+            losses = [loss for loss in _losses(shape) if loss in self.options["loss"].words]
+            ranges["loss"] = Range(choices=tuple(losses), usual=len(losses) > 1)
+        if shape.offsets:
+            ranges["offset"] = Range(choices=shape.offsets)
+        return ranges
+
+    def check_device(self, device: str) -> None:
+        if device != "cpu":
+            raise InputError(f"{self.name} cannot run on {device}. Leave out --device.")
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         return {}
@@ -202,6 +224,9 @@ class Family(ABC):
         width = shape.width
         if encoding.categories == "pairs":
             width += min(shape.categories, MOST_PAIRED) ** 2
+        if encoding.generated == "arithmetic":
+            numbers = min(shape.columns - shape.categories, LEADING_NUMBERS)
+            width += 2 * numbers * (numbers - 1)
         return width
 
     def windows(self, best: Params | None) -> Windows:
@@ -221,6 +246,12 @@ def _category_encodings(shape: Shape) -> tuple[str, ...]:
         return "target", "plain"
     mostly = shape.categories > 0.7 * shape.columns and not shape.texts
     return ("pairs", "target", "plain") if mostly else ("target", "pairs", "plain")
+
+
+def _losses(shape: Shape) -> tuple[str, ...]:
+    if shape.quantile and not shape.bound:
+        return "quantile", "squared"
+    return ("tweedie", "squared", "poisson") if shape.many_zeros else ("squared",)
 
 
 class FoldModel(NamedTuple):

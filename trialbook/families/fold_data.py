@@ -11,6 +11,7 @@ from trialbook.families.parameters import Params
 from trialbook.features.encoder import Matrix
 from trialbook.features.preparation import Preparation
 from trialbook.tasks.task import TargetTransform
+from trialbook.versions import FORMAT
 
 
 @dataclass(eq=False)
@@ -30,6 +31,9 @@ class FoldData:
     training_rows: int = 0
     classes: tuple[str, ...] = ()  # as written, for each of the family's outputs
     columns: tuple[Column, ...] = ()  # the features
+    quantile: float | None = None  # that a family should fit if it can; 0.5 for absolute errors
+    directions: np.ndarray | None = None  # under --monotone: 1, -1 or 0 for each column of `x`
+    format: int = FORMAT  # of the stored study or run that is repeated, whose rules then hold
     shared: dict[Any, Any] = field(default_factory=dict)  # a family's own, kept between trials
 
     @property
@@ -41,6 +45,11 @@ class FoldData:
         if params.get("class_weight") != "balanced":
             return self.weights
         return balanced_weights(self.y, self.weights)
+
+    def loss(self, params: Params) -> str:
+        """Say what a numeric target is fitted by. Boosters' quantiles would break a bound."""
+        suits_quantile = self.quantile and self.directions is None
+        return params.get("loss", "quantile" if suits_quantile else "squared")
 
     def watched(self) -> tuple[Matrix, np.ndarray, np.ndarray | None]:
         """The held rows on which a loss can be computed, with their labels and weights."""
@@ -54,6 +63,8 @@ class FoldData:
         )
 
     def fitted_target(self, outputs: Callable[[Matrix], np.ndarray]) -> TargetTransform:
+        if self.quantile:  # a quantile of the logarithm is the logarithm of the quantile
+            return self.target
         return self.target.fitted_to(self.y, lambda rows: outputs(self.x[rows]), self.weights)
 
 

@@ -20,6 +20,7 @@ from trialbook.families.parameters import (
     CATEGORY_ENCODING,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
+    GENERATED_COLUMNS,
     TARGET_TRANSFORM,
     Parameter,
     Params,
@@ -50,10 +51,15 @@ class Forest(Family):
         "class_weight": CLASS_WEIGHT,
         "sharpness": positive(1.0),
     }
-    options = {"max_samples": count(None), "category_encoding": CATEGORY_ENCODING}
+    options = {
+        "max_samples": count(None),
+        "category_encoding": CATEGORY_ENCODING,
+        "generated_columns": GENERATED_COLUMNS,
+    }
     predictor = ForestPredictor
     complexity = 4
     threads_within_fit = True
+    can_be_bound = True
     encoding_of_rows = Encoding("native")
     trees = {"extra_trees": ExtraTreeClassifier, "random_forest": DecisionTreeClassifier}
 
@@ -97,7 +103,7 @@ class Forest(Family):
         settings = {name: params[name] for name in names if params.get(name, "none") != "none"}
         most = params.get("max_samples")
         bootstrap = params["kind"] == "random_forest"
-        template = self.trees[params["kind"]](**settings)
+        template = self.trees[params["kind"]](**settings, monotonic_cst=data.directions)
         grow = tree_grower(
             template, data.x, self._targets(data), data.row_weights(params), bootstrap, most
         )

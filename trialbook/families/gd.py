@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from trialbook.errors import InputError, Notice
 from trialbook.families.family import Family, Fit, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor
+from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor, slope_limits
 from trialbook.families.losses import Map, SquaredLoss, make_loss
 from trialbook.families.parameters import (
     AUTO,
@@ -48,9 +48,13 @@ def descend(
     resources: Resources,
     watched: tuple[Matrix, np.ndarray, np.ndarray | None] | None = None,
     row_weights: np.ndarray | None = None,
+    directions: np.ndarray | None = None,
 ) -> Fit:
     """The curves give the mean of the sub-models' losses after each epoch, counted from 0."""
-    strategy, lr, l2, epochs = (params[name] for name in ("strategy", "lr", "l2", "epochs"))
+    strategy = params["strategy"]
+    lr = params["lr"]
+    l2 = params["l2"]
+    epochs = params["epochs"]
     loss = make_loss(strategy, x, labels, n_classes, params["class_weight"], row_weights)
     if lr == AUTO and isinstance(loss, SquaredLoss):
         lr = significant(1.5 / (loss.curvature() + l2), 3)
@@ -63,17 +67,19 @@ def descend(
     slopes = weights[:, :-1]
     history = []
     held_history = {}
-    with _shared_among(min(resources.threads, loss.most_threads)) as each:
-        start, gradient = loss(weights, each)
+    with _shared_among(min(resources.threads, loss.most_threads)) as mapper:
+        start, gradient = loss(weights, mapper)
         for epoch in resources.steps(epochs):
             weights -= lr * gradient
-            losses, gradient = loss(weights, each)
+            if directions is not None:
+                slopes.clip(*slope_limits(directions, len(slopes)), out=slopes)
+            losses, gradient = loss(weights, mapper)
             if l2:
                 losses += l2 / 2 * (slopes**2).reshape(len(losses), -1).sum(axis=1)
                 gradient[:, :-1] += l2 * slopes
             history.append(losses)
             if held_loss and (epoch % every == 0 or epoch == epochs - 1):
-                held_history[epoch] = float(held_loss(weights, each)[0].mean())
+                held_history[epoch] = float(held_loss(weights, mapper)[0].mean())
     sub_model_losses = np.array(history)
     if not np.isfinite(sub_model_losses).all():
         raise InputError(
@@ -143,6 +149,7 @@ class GradientDescent(Family):
     options = LINEAR_OPTIONS
     predictor = LinearPredictor
     complexity = 2
+    can_be_bound = True
     threaded_cells = 50_000
     large_fits_use_threads = False
     scores_training_rows = True
@@ -177,7 +184,16 @@ class GradientDescent(Family):
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         watched = data.watched() if watch else None
-        return descend(data.x, data.y, data.n_outputs, params, resources, watched, data.weights)
+        return descend(
+            data.x,
+            data.y,
+            data.n_outputs,
+            params,
+            resources,
+            watched,
+            data.weights,
+            data.directions,
+        )
 
 
 class LeastSquaresDescent(GradientDescent):

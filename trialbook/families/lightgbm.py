@@ -7,7 +7,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from trialbook.families.boosting import BoostedPredictor, BoostedTrees, as_outputs
+from trialbook.families.boosting import OUR_PARAMETERS, BoostedPredictor, BoostedTrees, as_outputs
 from trialbook.families.family import Predictor, Shape, State, grouped
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import (
@@ -15,6 +15,9 @@ from trialbook.families.parameters import (
     CATEGORY_ENCODING,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
+    COUNT_LOSSES,
+    GENERATED_COLUMNS,
+    TWEEDIE_POWER,
     Parameter,
     Params,
     Range,
@@ -27,14 +30,20 @@ from trialbook.families.resources import Resources
 from trialbook.families.stepwise import Learner
 from trialbook.features.encoder import Matrix
 
-_OURS = ("rounds", "class_weight", "category_encoding", "target_transform", "max_bin")
+_OURS = (*OUR_PARAMETERS, "max_bin")
+_MOST_LEAF_STEP = 2.0  # see `_objective`
 _FEW_ROWS = 5000
 _KEPT_CELLS = 3_000_000
 
 
 class LightGBMPredictor(BoostedPredictor):
-    def __init__(self, booster: bytes, n_outputs: int) -> None:
-        self.booster, self.n_outputs = booster, n_outputs  # in LightGBM's text format
+    def __init__(self, booster: bytes, n_outputs: int, log_link: bool = False) -> None:
+        self.booster = booster  # in LightGBM's text format
+        self.n_outputs = n_outputs
+        self.log_link = log_link
+
+    def state(self) -> State:
+        return {"booster": self.booster, "n_outputs": self.n_outputs, "log_link": self.log_link}
 
     @cached_property
     def native(self) -> lgb.Booster:
@@ -54,23 +63,18 @@ class LightGBMPredictor(BoostedPredictor):
     def gains(self, features: int) -> tuple[np.ndarray, np.ndarray | None]:
         return self.native.feature_importance("gain"), self.native.feature_importance()
 
-    def state(self) -> State:
-        return {"booster": self.booster, "n_outputs": self.n_outputs}
-
 
 def _threads_for(x: Matrix) -> dict[str, Any]:
     return {"num_threads": 1} if len(x) < 5000 else {}
 
 
 class LightGBMLearner(Learner):
-    def __init__(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> None:
+    def __init__(self, data: FoldData, params: Params, resources: Resources) -> None:
         self._n_outputs = data.n_outputs
+        self._log_link = data.loss(params) in COUNT_LOSSES
         self._threads = resources.threads
-        objective = {1: "regression", 2: "binary"}.get(data.n_outputs, "multiclass")
         settings = {
-            "objective": objective,
-            "metric": "rmse" if data.n_outputs == 1 else objective,
-            "num_class": data.n_outputs if data.n_outputs > 2 else 1,
+            **_objective(data, params),
             "seed": resources.seed,
             "num_threads": resources.threads,
             "deterministic": True,
@@ -79,19 +83,24 @@ class LightGBMLearner(Learner):
             **{name: value for name, value in params.items() if name not in _OURS},
             **{name: for_matrix(name, params[name], data) for name in PER_COLUMN if name in params},
         }
+        if data.directions is not None:
+            settings["monotone_constraints"] = data.directions.tolist()
         training, held = _datasets(data, params, resources)
         self._booster = lgb.Booster(settings | (training.params or {}), training)
         self._booster.add_valid(held, "held")
-        self._looked: dict[int, np.ndarray] = {}  # the held rows' outputs, by steps
+        # By steps. A round that finds no split adds no tree, so the steps do not count the trees.
+        self._rounds_with_trees = [0]
+        self._held_outputs: dict[int, np.ndarray] = {}
 
     def step(self) -> None:
         self._booster.update()
+        self._rounds_with_trees.append(self._booster.current_iteration())
         self.steps += 1
 
     def held_loss(self) -> float:
         def keep(predicted: np.ndarray, _: lgb.Dataset) -> tuple[str, float, bool]:
-            if predicted.size * len(self._looked) < _KEPT_CELLS:
-                self._looked[self.steps] = predicted.copy()
+            if predicted.size * len(self._held_outputs) < _KEPT_CELLS:
+                self._held_outputs[self.steps] = predicted.copy()
             return "kept", 0, False
 
         return self._booster.eval_valid(keep)[0][2]
@@ -100,13 +109,42 @@ class LightGBMLearner(Learner):
         return self._booster.eval_train()[0][2]
 
     def predictor(self, steps: int) -> Predictor:
-        return LightGBMPredictor(self._booster.model_to_string(steps).encode(), self._n_outputs)
+        booster = self._booster.model_to_string(self._rounds_with_trees[steps])
+        return LightGBMPredictor(booster.encode(), self._n_outputs, self._log_link)
 
     def held_outputs(self, data: FoldData, steps: int) -> np.ndarray:
-        predicted: Any = self._looked.get(steps)
+        predicted: Any = self._held_outputs.get(steps)
         if predicted is None or len(predicted) != len(data.held_y):
-            predicted = self._booster.predict(data.held_x, 0, steps, num_threads=self._threads)
+            rounds = self._rounds_with_trees[steps]
+            predicted = self._booster.predict(data.held_x, 0, rounds, num_threads=self._threads)
         return as_outputs(np.asarray(predicted), self._n_outputs)
+
+
+def _objective(data: FoldData, params: Params) -> dict[str, Any]:
+    """Among many classes each is rare, so a leaf's Newton step is huge, and boosting diverges
+    unless the steps are limited."""
+    if data.n_outputs > 2:
+        many: dict[str, Any] = {
+            "objective": "multiclass",
+            "metric": "multiclass",
+            "num_class": data.n_outputs,
+        }
+        if data.format >= 3:
+            many["max_delta_step"] = _MOST_LEAF_STEP
+        return many
+    if data.n_outputs == 2:
+        return {"objective": "binary", "metric": "binary"}
+    losses: dict[str, dict[str, Any]] = {
+        "squared": {"objective": "regression", "metric": "rmse"},
+        "quantile": {"objective": "quantile", "metric": "quantile", "alpha": data.quantile or 0.5},
+        "poisson": {"objective": "poisson", "metric": "rmse"},
+        "tweedie": {
+            "objective": "tweedie",
+            "metric": "rmse",
+            "tweedie_variance_power": TWEEDIE_POWER,
+        },
+    }
+    return losses[data.loss(params)]
 
 
 def _datasets(
@@ -165,6 +203,7 @@ class LightGBM(BoostedTrees):
             )
         },
         "category_encoding": CATEGORY_ENCODING,
+        "generated_columns": GENERATED_COLUMNS,
     }
     aliases = {
         **BoostedTrees.aliases,
@@ -185,6 +224,7 @@ class LightGBM(BoostedTrees):
         return super().parse({k: v for k, v in given.items() if k not in by_column}) | by_column
 
     def check(self, params: Params, data: FoldData) -> None:
+        super().check(params, data)
         for name in params.keys() & set(PER_COLUMN):
             for_matrix(name, params[name], data)
 
@@ -220,7 +260,7 @@ class LightGBM(BoostedTrees):
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
-        return LightGBMLearner(data, params, resources, watch)
+        return LightGBMLearner(data, params, resources)
 
 
 BY_TASK = {"classification": LightGBM(), "regression": LightGBM().for_regression()}

@@ -11,11 +11,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import ElasticNet, Ridge
 
-from trialbook.errors import Notice
+from trialbook.errors import InputError, Notice
 from trialbook.families.family import Family, Fit, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor
+from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor, minimise
+from trialbook.families.losses import PinballLoss, SquaredLoss, with_ones
 from trialbook.families.parameters import (
+    LOSS,
     TARGET_TRANSFORM,
     Parameter,
     Params,
@@ -36,17 +38,25 @@ class Linear(Family):
         "max_iter": count(1000),
         "degree": DEGREE,
     }
-    options = LINEAR_OPTIONS | {"target_transform": TARGET_TRANSFORM}
+    options = LINEAR_OPTIONS | {"target_transform": TARGET_TRANSFORM, "loss": LOSS}
     predictor = LinearPredictor
     complexity = 1
+    can_be_bound = True
     threaded_cells = 50_000
     scores_training_rows = True
 
+    def check(self, params: Params, data: FoldData) -> None:
+        if params["l1_ratio"] and (data.directions is not None or params.get("loss") == "quantile"):
+            raise InputError(
+                "l1_ratio cannot be fitted under --monotone or with loss=quantile. Leave it out."
+            )
+
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        is_narrow = not shape.texts and shape.levels < 200  # the elastic net is slow otherwise
         return {
             "alpha": Range(1e-2, 1e4, log=True, open_ended=True),
             "l1_ratio": Range(
-                choices=(0.0, 0.5, 1.0), usual=not shape.texts and shape.levels < 200
+                choices=(0.0, 0.5, 1.0), usual=is_narrow and not (shape.bound or shape.quantile)
             ),
             "degree": Range(1, 3, usual=False),
         }
@@ -56,6 +66,9 @@ class Linear(Family):
         return [{"alpha": alpha, "l1_ratio": l1_ratio} for alpha, l1_ratio in settings]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        is_pinball = data.loss(params) == "quantile" and not params["l1_ratio"]
+        if is_pinball or data.directions is not None:
+            return Fit(LinearPredictor("identity", 1, *_by_own_solver(data, params)))
         if params["l1_ratio"]:
             model = _elastic_net(data, params)
         else:
@@ -69,6 +82,14 @@ class Linear(Family):
             )
             fit.warnings.append(Notice("not_converged", None, message))
         return fit
+
+
+def _by_own_solver(data: FoldData, params: Params) -> tuple[np.ndarray, np.ndarray]:
+    x = with_ones(data.x)
+    loss = SquaredLoss(x, data.y, data.weights)
+    if data.loss(params) == "quantile":
+        loss = PinballLoss(x, data.y, data.weights, data.quantile or 0.5)
+    return minimise(loss, params["alpha"] / len(data.y), data, params["max_iter"])
 
 
 def _elastic_net(data: FoldData, params: Params) -> ElasticNet:

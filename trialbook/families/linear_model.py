@@ -7,6 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from trialbook.families.family import AdditivePredictor
+from trialbook.families.fold_data import FoldData
+from trialbook.families.losses import Loss
 from trialbook.families.parameters import CATEGORY_ENCODING, NUMBER_ENCODING, count
 from trialbook.features.encoder import Matrix
 from trialbook.tasks.classification.probabilities import (
@@ -63,3 +65,34 @@ class LinearPredictor(AdditivePredictor):
         if self.strategy == "ovo" or len(self.weights) < self.n_classes:
             return [(j, i) for i, j in pairs(self.n_classes)]
         return [(k, None) for k in range(self.n_classes)]
+
+
+def slope_limits(directions: np.ndarray, models: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give the least and greatest slopes under --monotone, as (models, features).
+
+    Of two classes' own scores, the first must move the other way.
+    """
+    signs = np.outer([-1, 1][-models:], directions)
+    return np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
+
+
+def minimise(loss: Loss, l2: float, data: FoldData, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Find one model's slopes and intercept by L-BFGS, for what scikit-learn cannot fit: bound
+    slopes, or the pinball loss. `l2` is the penalty on half the squared slopes."""
+    from scipy import optimize
+
+    def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        (value,), (gradient,) = loss(weights[None])
+        slopes = np.append(weights[:-1], 0)
+        return value + l2 / 2 * slopes @ slopes, gradient + l2 * slopes
+
+    bounds = None
+    if data.directions is not None:
+        (low,), (high,) = slope_limits(np.append(data.directions, 0), 1)
+        bounds = optimize.Bounds(low, high)
+    start = np.zeros(loss.shape[1])
+    options = {"maxiter": steps, "ftol": 1e-8}
+    best = optimize.minimize(
+        penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x
+    return best[None, :-1], best[-1:]

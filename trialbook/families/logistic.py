@@ -11,7 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from trialbook.errors import InputError, Notice
 from trialbook.families.family import Family, Fit, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor
+from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor, minimise
+from trialbook.families.losses import make_loss
 from trialbook.families.parameters import (
     AUTO,
     CLASS_WEIGHT,
@@ -51,12 +52,15 @@ class Logistic(Family):
     options = LINEAR_OPTIONS
     predictor = LinearPredictor
     complexity = 1
+    can_be_bound = True
     threaded_cells = 50_000
     scores_training_rows = True
 
     def check(self, params: Params, data: FoldData) -> None:
         solver = params["solver"]
         l1_ratio = params["l1_ratio"]
+        if l1_ratio and data.directions is not None:
+            raise InputError("l1_ratio cannot be fitted under --monotone. Leave it out.")
         if l1_ratio and solver not in (AUTO, "saga") and (solver, l1_ratio) != ("liblinear", 1):
             raise InputError(f"solver={solver} cannot fit l1_ratio={l1_ratio:g}. Use solver=saga.")
         if solver == "liblinear" and params["strategy"] == "softmax" and data.n_outputs > 2:
@@ -78,6 +82,10 @@ class Logistic(Family):
         return [{"C": c} for c in (1.0, 10.0, 0.1, 100.0, 0.01)]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        if data.directions is not None:
+            loss = make_loss("ovr", data.x, data.y, 2, params["class_weight"], data.weights)
+            solution = minimise(loss, 1 / (params["C"] * len(data.y)), data, params["max_iter"])
+            return Fit(LinearPredictor(params["strategy"], 2, *solution))
         solver = _solver(data, params)
         model = LogisticRegression(
             **penalty(params["C"]),

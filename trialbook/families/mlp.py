@@ -30,6 +30,7 @@ from trialbook.families.resources import Resources
 from trialbook.families.stepwise import Learner, StepwiseFamily
 from trialbook.features.encoder import Encoding, Matrix
 from trialbook.tasks.classification.probabilities import safe_log
+from trialbook.tasks.regression.quantile import pinball
 
 _AVERAGED = 6  # the average spans about the last 1 / this of the steps
 _MASK_ROWS = 4096  # dropout masks are slices of one random block
@@ -48,6 +49,7 @@ class NetworkLearner(Learner):
     def __init__(self, data: FoldData, params: Params, resources: Resources) -> None:
         self._params = params
         self._resources = resources
+        self._quantile = (data.quantile or 0.5) if data.loss(params) == "quantile" else None
         self._random = random = np.random.default_rng(resources.seed)
         if "float32" not in data.shared:
             data.shared["float32"] = _single(data.x), _single(data.watched()[0])
@@ -94,6 +96,7 @@ class NetworkLearner(Learner):
                 self._targets[rows],
                 self._weights[rows] / len(rows),
                 masks,
+                self._quantile,
             )
             self._update()
             if self._updates % 200 == 0 and self._resources.expired:
@@ -139,6 +142,10 @@ class NetworkLearner(Learner):
 
     def _loss(self, x: Matrix, targets: np.ndarray, weights: np.ndarray | None) -> float:
         outputs = NetworkPredictor(self._sizes, self._average).outputs_in(x, np.float32)
+        if self._quantile:
+            return float(
+                np.average(pinball(targets, outputs, self._quantile)[:, 0], weights=weights)
+            )
         if outputs.shape[1] == 1:
             return math.sqrt(np.average((outputs - targets)[:, 0] ** 2, weights=weights))
         return float(np.average(-safe_log((outputs * targets).sum(axis=1)), weights=weights))

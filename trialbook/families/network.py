@@ -6,6 +6,7 @@ With h_0 = x of shape (rows, features), and W_l, b_l of shapes (in, out) and (ou
     classes    loss = Σ_i v_i (log Σ_k exp z_ik - z_i,y_i)        p = softmax(z)
     a number   loss = Σ_i v_i (z_i - y_i)² / 2                    p = z
     ∂loss/∂z = v (p - y),    with row weights v that sum to 1
+    a quantile q of a number: twice the pinball loss, so ∂loss/∂z = 2 v ([z > y] - q)
 
 A mask is 0 for a dropped unit and 1 / (1 - dropout) for the others. All weights lie in one flat
 vector, so that an optimiser's step is a few operations on it.
@@ -54,6 +55,7 @@ def backpropagate(
     targets: np.ndarray,
     shares: np.ndarray,
     masks: Sequence[np.ndarray] = (),
+    quantile: float | None = None,
 ) -> None:
     """Fill in `gradients`. `targets` is (rows, outputs), and `shares` is v as a column."""
     inputs = [x]
@@ -66,6 +68,8 @@ def backpropagate(
         inputs.append(hidden)
     slope = _link(inputs[-1] @ layers[-1][0] + layers[-1][1])
     slope -= targets
+    if quantile:
+        slope = 2 * ((slope > 0) - np.float32(quantile))
     slope *= shares
     for level in reversed(range(len(layers))):
         gradients[level][0][:] = inputs[level].T @ slope

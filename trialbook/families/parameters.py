@@ -73,6 +73,12 @@ TARGET_TRANSFORM = choice("none", "log")
 CATEGORY_ENCODING = choice("plain", "target", "pairs")
 NUMBER_ENCODING = choice("standard", "robust", "piecewise")
 
+GENERATED_COLUMNS = choice("none", "arithmetic")
+LOSS = choice("squared", "quantile")
+BOOSTED_LOSS = choice("squared", "quantile", "poisson", "tweedie")
+COUNT_LOSSES = ("poisson", "tweedie")  # the model is of the mean's logarithm
+TWEEDIE_POWER = 1.5  # halfway between a count and an amount
+
 
 def from_text(value: Any) -> Any:
     """A value typed on a command line as a number or a list, where it spells one."""

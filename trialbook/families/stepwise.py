@@ -15,7 +15,7 @@ import numpy as np
 
 from trialbook.families.family import CrossValidation, Family, Fit, FoldModel, Predictor, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.parameters import AUTO, TARGET_TRANSFORM, Params
+from trialbook.families.parameters import AUTO, LOSS, TARGET_TRANSFORM, Params
 from trialbook.families.resources import Resources
 
 MAX_STEPS = 3000
@@ -55,6 +55,7 @@ class Learner(ABC):
 class StepwiseFamily(Family):
     steps_name = "rounds"
     averages_folds = True
+    losses = LOSS  # for a numeric target
 
     @abstractmethod
     def learner(
@@ -65,11 +66,15 @@ class StepwiseFamily(Family):
     def pace(self, params: Params, rows: int) -> float: ...
 
     def for_regression(self) -> Self:
-        """The same without class weights, and with a choice of the target's logarithm. Its
-        learner takes the loss that goes with one output."""
+        """Give the same without class weights, and with a choice of the target's form and loss."""
         regressor = type(self)()
-        regressor.parameters = {k: v for k, v in self.parameters.items() if k != "class_weight"}
-        regressor.options = {**self.options, "target_transform": TARGET_TRANSFORM}
+        regressor.parameters = dict(self.parameters)
+        del regressor.parameters["class_weight"]
+        regressor.options = {
+            **self.options,
+            "target_transform": TARGET_TRANSFORM,
+            "loss": self.losses,
+        }
         return regressor
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:

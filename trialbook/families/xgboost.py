@@ -11,7 +11,7 @@ import numpy as np
 import xgboost as xgb
 
 from trialbook.errors import InputError, choices_for
-from trialbook.families.boosting import LOWEST_ETA, BoostedTrees
+from trialbook.families.boosting import LOWEST_ETA, OUR_PARAMETERS, BoostedTrees
 from trialbook.families.family import Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import (
@@ -19,6 +19,7 @@ from trialbook.families.parameters import (
     CATEGORY_ENCODING,
     CLASS_WEIGHT,
     CLASS_WEIGHT_RANGE,
+    GENERATED_COLUMNS,
     Parameter,
     Params,
     Range,
@@ -33,7 +34,7 @@ from trialbook.families.xgboost_booster import BoosterPredictor, XGBoostLearner,
 from trialbook.features.encoder import Encoding
 
 _NOT_FOR_USERS = {
-    "objective": "it follows from the target",
+    "objective": "it follows from the target, and for a number from `loss`",
     "num_class": "it follows from the target",
     "eval_metric": (
         "the curves show the loss that is fitted, and --metric sets what a search optimises"
@@ -60,7 +61,7 @@ class XGBoost(BoostedTrees):
         "rounds": count(100),
         "class_weight": CLASS_WEIGHT,
     }
-    options = {"category_encoding": CATEGORY_ENCODING}
+    options = {"category_encoding": CATEGORY_ENCODING, "generated_columns": GENERATED_COLUMNS}
     aliases = {
         **BoostedTrees.aliases,
         "reg_lambda": "lambda",
@@ -78,7 +79,7 @@ class XGBoost(BoostedTrees):
         for name, value in self.renamed(given).items():
             if name in _NOT_FOR_USERS:
                 raise InputError(f"{name} cannot be set as a parameter: {_NOT_FOR_USERS[name]}.")
-            if name in (*self.parameters, "class_weight", "category_encoding", "target_transform"):
+            if name in (*self.parameters, *OUR_PARAMETERS):
                 parsed |= super().parse({name: value})
             else:
                 parsed[name] = (
@@ -101,6 +102,7 @@ class XGBoost(BoostedTrees):
 
     def check(self, params: Params, data: FoldData) -> None:
         """XGBoost is the judge of its own parameters: boost one round on a few rows."""
+        super().check(params, data)
         if "scale_pos_weight" in params and data.n_outputs != 2:
             remedy = "Use class_weight=balanced" if data.classes else "Use --weight"
             raise InputError(f"scale_pos_weight is for a target of two classes. {remedy}.")

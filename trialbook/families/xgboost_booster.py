@@ -13,17 +13,17 @@ import numpy as np
 import xgboost as xgb
 from scipy import sparse
 
-from trialbook.families.boosting import BoostedPredictor, as_outputs
+from trialbook.families.boosting import OUR_PARAMETERS, BoostedPredictor, as_outputs
 from trialbook.families.family import Predictor, State, grouped
 from trialbook.families.fold_data import FoldData
 from trialbook.families.linear_model import LinearPredictor
-from trialbook.families.parameters import Params
+from trialbook.families.parameters import TWEEDIE_POWER, Params
 from trialbook.families.per_column import PER_COLUMN, for_matrix
 from trialbook.families.resources import Resources
 from trialbook.families.stepwise import Learner
 from trialbook.features.encoder import Matrix
 
-_OURS = ("rounds", "class_weight", "category_encoding", "target_transform", *PER_COLUMN)
+_OURS = (*OUR_PARAMETERS, *PER_COLUMN)
 
 
 class BoosterPredictor(BoostedPredictor):
@@ -39,6 +39,7 @@ class BoosterPredictor(BoostedPredictor):
         learner = json.loads(self.booster.save_config())["learner"]
         self.n_outputs = n_outputs or max(int(learner["learner_model_param"]["num_class"]), 2)
         self.has_trees = learner["gradient_booster"]["name"] != "gblinear"
+        self.log_link = learner["objective"]["name"] in ("count:poisson", "reg:tweedie")
         self._types = self.booster.feature_types
 
     @property
@@ -121,12 +122,6 @@ class XGBoostLearner(Learner):
 
 
 def booster_settings(params: Params, data: FoldData, resources: Resources) -> dict[str, Any]:
-    objective = {1: "reg:squarederror", 2: "binary:logistic"}.get(data.n_outputs)
-    task = (
-        {"objective": objective}
-        if objective
-        else {"objective": "multi:softprob", "num_class": data.n_outputs}
-    )
     # gblinear's default updater races between threads, and gives another model each time.
     threads = 1 if params.get("booster") == "gblinear" else resources.threads
     running = {"seed": resources.seed, "nthread": threads, "device": resources.device}
@@ -134,7 +129,27 @@ def booster_settings(params: Params, data: FoldData, resources: Resources) -> di
     for name, form in (("monotone_constraints", tuple), ("interaction_constraints", json.dumps)):
         if name in params:
             given[name] = form(for_matrix(name, params[name], data))
-    return task | running | {"seed_per_iteration": True} | given
+    if data.directions is not None:
+        given["monotone_constraints"] = tuple(data.directions.tolist())
+    return _objective(data, params) | running | {"seed_per_iteration": True} | given
+
+
+def _objective(data: FoldData, params: Params) -> dict[str, Any]:
+    if data.n_outputs > 2:
+        return {"objective": "multi:softprob", "num_class": data.n_outputs}
+    if data.n_outputs == 2:
+        return {"objective": "binary:logistic"}
+    losses: dict[str, dict[str, Any]] = {
+        "squared": {"objective": "reg:squarederror"},
+        "quantile": {"objective": "reg:quantileerror", "quantile_alpha": data.quantile or 0.5},
+        "poisson": {"objective": "count:poisson", "eval_metric": "rmse"},
+        "tweedie": {
+            "objective": "reg:tweedie",
+            "eval_metric": "rmse",
+            "tweedie_variance_power": TWEEDIE_POWER,
+        },
+    }
+    return losses[data.loss(params)]
 
 
 def _matrices(data: FoldData, params: Params, threads: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:

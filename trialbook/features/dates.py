@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trialbook.data.extremes import ordinary_ranges
+from trialbook.data.levels import Levels
 from trialbook.data.rows import TypedRows, as_days
 from trialbook.data.table import Column
 from trialbook.features.encoder import Feature
@@ -40,18 +41,21 @@ def _hours(minutes: np.ndarray) -> np.ndarray:
 
 
 class Number(NamedTuple):
-    """A column of numbers, a `part` of a date, or the days to a date from an `earlier` one."""
+    """A column of numbers, a `part` of a date, the days to a date from an `earlier` one, or a
+    category's place among ordered `levels`."""
 
     column: str
     part: str | None = None
     earlier: str | None = None
+    levels: Sequence[str] = ()
 
     @property
     def feature(self) -> Feature:
         if self.earlier:
-            return Feature(
-                f"days from {self.earlier} to {self.column}", (self.earlier, self.column)
-            )
+            name = f"days from {self.earlier} to {self.column}"
+            return Feature(name, (self.earlier, self.column))
+        if self.levels:
+            return Feature(f"{self.column} = {self.levels[-1]}", (self.column,))
         return Feature(f"{self.column} ({self.part})" if self.part else self.column, (self.column,))
 
     def values(self, rows: TypedRows) -> np.ndarray:
@@ -60,6 +64,9 @@ class Number(NamedTuple):
             return as_days(values) - as_days(rows[self.earlier])
         if self.part:
             return np.where(np.isnat(values), np.nan, _PARTS[self.part](values))
+        if self.levels:
+            places = Levels(list(self.levels), had_gaps=False).match(values)
+            return np.where(places < 0, np.nan, places)
         return values
 
 

@@ -17,7 +17,8 @@ _INNER_FOLDS = 5
 
 @dataclass(frozen=True)
 class Encoding:
-    """
+    """How rows are prepared. The kinds are:
+
     scaled: numbers imputed with the median, z-scored and raised to `degree`; categories
         one-hot, in a sparse matrix where that is mostly zeros.
     native: float32 numbers and categories as codes, with NaN for missing and unseen.
@@ -30,7 +31,9 @@ class Encoding:
     numbers: str = "standard"  # or robust, or piecewise
     categories: str = "plain"  # or target, or pairs
     text: str = "sparse"  # or compact
-    target: str = "standard"  # or log, or raw
+    target: str = "standard"  # or log, or raw, or positive: divided by its mean
+    generated: str = "none"  # or arithmetic
+    offset: str | None = None  # a column that the model only adds to: it is taken off the labels
     named: tuple[str, ...] = ()
 
 

@@ -1,8 +1,9 @@
 """Typed rows → the matrix that a model is fitted on. Fitted on training rows only."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,8 @@ from scipy import sparse
 from trialbook.data.levels import find_levels
 from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
+from trialbook.features.arithmetic import ArithmeticEncoder
+from trialbook.features.bounds import Bounds, fit_bound_encoder
 from trialbook.features.categories import CategoryEncoder
 from trialbook.features.dates import numbers_of
 from trialbook.features.encoder import Encoder, Encoding, Feature, Matrix, Supervision
@@ -21,6 +24,7 @@ from trialbook.features.text import CompactTextEncoder, TextEncoder
 
 ENCODERS: dict[str, type[Encoder]] = {
     "numbers": NumberEncoder,
+    "arithmetic": ArithmeticEncoder,
     "categories": CategoryEncoder,
     "target_means": TargetMeanEncoder,
     "text": TextEncoder,
@@ -50,38 +54,31 @@ class Preparation:
         encoding: Encoding,
         supervision: Supervision,
         between_dates: bool = True,
+        bounds: Bounds = MappingProxyType({}),
     ) -> tuple["Preparation", Matrix]:
-        """The preparation, and the matrix to fit on. Where an encoder uses the labels, that
+        """Give the preparation, and the matrix to fit on. Where an encoder uses the labels, that
         differs from what `transform` would make of the same rows."""
         names = [column.name for column in columns]
         if encoding.kind in ("columns", "nothing"):
-            texts = [c.name for c in columns if c.kind == "text" or c.ngrams]
+            texts = [column.name for column in columns if column.kind == "text" or column.ngrams]
             preparation = cls(encoding, [], names, texts)
             return preparation, preparation.transform(rows)
-        fitted: list[tuple[Encoder, Matrix]] = []
-        if numbers := numbers_of(rows, columns, between_dates):
-            fitted.append(
-                (encoder := NumberEncoder.fit(rows, numbers, encoding), encoder.transform(rows))
-            )
-        levels = {c.name: find_levels(rows[c.name]) for c in columns if c.kind == "category"}
-        plain = encoding.categories == "plain"
-        pairs = encoding.categories == "pairs"
-        if kept := {
-            name: each for name, each in levels.items() if plain or len(each) <= _MOST_KEPT_LEVELS
-        }:
-            categories = CategoryEncoder.fit(rows, kept, encoding.kind == "scaled")
-            fitted.append((categories, categories.transform(rows)))
-        if not plain and (
-            many := {n: each for n, each in levels.items() if pairs or len(each) > MANY_LEVELS}
-        ):
-            fitted.append(TargetMeanEncoder.fit(rows, many, pairs, supervision))
-        for column in (each for each in columns if each.ngrams):
-            is_sparse = encoding.kind == "scaled" and encoding.text == "sparse"
-            fitted.append(
-                TextEncoder.fit(rows, column)
-                if is_sparse
-                else CompactTextEncoder.fit_with(rows, column, supervision)
-            )
+
+        free = [column for column in columns if column.name not in bounds]
+        bound = [column for column in columns if column.name in bounds]
+        numbers = numbers_of(rows, free, between_dates)
+        of_numbers: list[Encoder] = []
+        if numbers:
+            of_numbers.append(NumberEncoder.fit(rows, numbers, encoding))
+        if bound:
+            of_numbers.append(fit_bound_encoder(rows, bound, bounds, encoding))
+        if encoding.generated == "arithmetic":
+            arithmetic = ArithmeticEncoder.fit(rows, numbers, supervision)
+            if arithmetic.pairs:
+                of_numbers.append(arithmetic)
+        fitted = [(encoder, encoder.transform(rows)) for encoder in of_numbers]
+        fitted += _fit_categories(rows, free, encoding, supervision)
+        fitted += _fit_texts(rows, free, encoding, supervision)
         preparation = cls(encoding, [encoder for encoder, _ in fitted], names)
         return preparation, preparation._joined([block for _, block in fitted], len(rows))
 
@@ -93,6 +90,9 @@ class Preparation:
         frame = frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
         return frame.fillna(dict.fromkeys(self.texts, ""))
 
+    def encoder(self, kind: type[Chosen]) -> Chosen | None:
+        return next((encoder for encoder in self.encoders if isinstance(encoder, kind)), None)
+
     @cached_property
     def features(self) -> list[Feature]:
         """The matrix's columns."""
@@ -102,9 +102,6 @@ class Preparation:
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
-    def encoder(self, kind: type[Chosen]) -> Chosen | None:
-        return next((each for each in self.encoders if isinstance(each, kind)), None)
-
     def _joined(self, blocks: list[Matrix], rows: int) -> Matrix:
         dtype = np.float32 if self.encoding.kind == "native" else np.float64
         thin = sum(block.shape[1] for block in blocks if sparse.issparse(block))
@@ -113,3 +110,37 @@ class Preparation:
         dense = [block.toarray() if sparse.issparse(block) else block for block in blocks]
         matrix = dense[0] if len(dense) == 1 else np.hstack([np.empty((rows, 0), dtype), *dense])
         return np.ascontiguousarray(matrix, dtype)
+
+
+def _fit_categories(
+    rows: TypedRows, columns: Sequence[Column], encoding: Encoding, supervision: Supervision
+) -> Iterator[tuple[Encoder, Matrix]]:
+    levels = {
+        column.name: find_levels(rows[column.name])
+        for column in columns
+        if column.kind == "category"
+    }
+    is_plain = encoding.categories == "plain"
+    in_pairs = encoding.categories == "pairs"
+    coded = {
+        name: levels[name] for name in levels if is_plain or len(levels[name]) <= _MOST_KEPT_LEVELS
+    }
+    if coded:
+        encoder = CategoryEncoder.fit(rows, coded, one_hot=encoding.kind == "scaled")
+        yield encoder, encoder.transform(rows)
+    averaged = {
+        name: levels[name] for name in levels if in_pairs or len(levels[name]) > MANY_LEVELS
+    }
+    if averaged and not is_plain:
+        yield TargetMeanEncoder.fit(rows, averaged, in_pairs, supervision)
+
+
+def _fit_texts(
+    rows: TypedRows, columns: Sequence[Column], encoding: Encoding, supervision: Supervision
+) -> Iterator[tuple[Encoder, Matrix]]:
+    is_sparse = encoding.kind == "scaled" and encoding.text == "sparse"
+    for column in columns:
+        if column.ngrams and is_sparse:
+            yield TextEncoder.fit(rows, column)
+        elif column.ngrams:
+            yield CompactTextEncoder.fit_with(rows, column, supervision)

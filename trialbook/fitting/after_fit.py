@@ -14,6 +14,9 @@ from trialbook.tasks.task import Decision
 
 _TREES = 30
 _MOST_ROWS = 30_000
+_LEAF_ROWS = (10, 100)  # the fewest and the most
+_CAPPED_SHARE = 0.01  # of the errors, lest a few wild ones decide the splits
+_NO_ANSWERS = (0.0, 1e300)  # a mean and a scale that turn every answer into 0
 
 
 def choose_decision(held: OutOfFold, context: JobContext) -> tuple[Decision, ErrorModel | None]:
@@ -27,34 +30,39 @@ def choose_decision(held: OutOfFold, context: JobContext) -> tuple[Decision, Err
 def _error_model(
     errors: np.ndarray, held: OutOfFold, context: JobContext
 ) -> tuple[ErrorModel, np.ndarray]:
-    """A forest with large leaves, and each row's size from one that did not see its error."""
+    """Fit a forest with large leaves, and give each row's size from one that never saw its error.
+
+    Under --monotone it sees neither the bound columns nor the answer. An interval then keeps its
+    width as such a column moves, so both of its ends obey the bound.
+    """
     from sklearn.tree import ExtraTreeRegressor
 
     from trialbook.families.trees import ForestPredictor, tree_grower, tree_seeds
 
-    rows = np.concatenate([each for _, each in context.folds.rows])
+    rows = np.concatenate([held_rows for _, held_rows in context.folds.rows])
     outputs = held.pooled().outputs
-    data = context.prepare(
-        (subsample(context.split.train, _MOST_ROWS), rows[:1]), Encoding("native")
-    )
+    free = [column for column in context.features() if column.name not in context.bounds]
+    fitted = subsample(context.split.train, _MOST_ROWS)
+    preparation = context.prepare((fitted, rows[:1]), Encoding("native"), free).preparation
     answers = (float(outputs.mean()), float(outputs.std()) or 1.0)
+    if context.bounds:
+        answers = _NO_ANSWERS
     typical = float(errors.mean()) or 1e-300
-    model = ErrorModel(data.preparation, Constant(np.ones(1)), answers, typical)
+    model = ErrorModel(preparation, Constant(np.ones(1)), answers, typical)
     x = model.matrix(context.table.rows.take(rows), outputs)
-    y = np.minimum(errors, np.quantile(errors, 0.99)) / typical
-    fold = np.arange(len(held.labels)).repeat([len(each) for each in held.labels])
-    first = fold < held.per_pass
-    leaf = int(np.clip(np.sqrt(held.distinct_rows) / 2, 10, 100))
+    y = np.minimum(errors, np.quantile(errors, 1 - _CAPPED_SHARE)) / typical
+    fold = np.arange(len(held.labels)).repeat([len(labels) for labels in held.labels])
+    in_first_pass = fold < held.per_pass
+    leaf = int(np.clip(np.sqrt(held.distinct_rows) / 2, *_LEAF_ROWS))
 
-    def forest(taken: np.ndarray) -> ForestPredictor:
-        taken = subsample(np.flatnonzero(taken), _MOST_ROWS)
-        grow = tree_grower(
-            ExtraTreeRegressor(min_samples_leaf=leaf), x[taken], y[taken], None, False, None
-        )
+    def forest(chosen: np.ndarray) -> ForestPredictor:
+        taken = subsample(np.flatnonzero(chosen), _MOST_ROWS)
+        template = ExtraTreeRegressor(min_samples_leaf=leaf)
+        grow = tree_grower(template, x[taken], y[taken], None, False, None)
         return ForestPredictor.of([*map(grow, tree_seeds(context.seed, _TREES))], 1, 1.0)
 
     sizes = np.full(len(rows), typical)
     for number in range(held.per_pass):  # a row's later passes go with its fold in the first
         own = np.isin(rows, rows[fold == number])
-        sizes[own] = model.as_sizes(forest(first & ~own).outputs(x[own]))
-    return replace(model, predictor=forest(first)), sizes
+        sizes[own] = model.as_sizes(forest(in_first_pass & ~own).outputs(x[own]))
+    return replace(model, predictor=forest(in_first_pass)), sizes

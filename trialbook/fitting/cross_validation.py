@@ -18,7 +18,6 @@ def extend_to(
     to_beat: float | None = None,
 ) -> OutOfFold:
     """Run the cross-validation up to `count` folds, fitting at most `rows` of each."""
-    to_come = len(context.folds) - count
     encoding = validation.family.encoding(validation.params)
     folds = []
     for index in range(count):
@@ -27,37 +26,43 @@ def extend_to(
     # A fold whose rows all have one label has nothing to fit.
     fitted = [fold for fold in folds if not fold.target.is_constant]
     new = fitted[len(validation.folds) :]
-    share = len(new) / (len(new) + to_come or 1)
-    found = iter(validation.extend(new, to_beat, share) if fitted else [])
+    to_come = len(context.folds) - count
+    share_of_time = len(new) / (len(new) + to_come or 1)
+    found = iter(validation.extend(new, to_beat, share_of_time) if fitted else [])
     outputs = [_constant(fold) if fold.target.is_constant else next(found) for fold in folds]
-    if not all(np.isfinite(each).all() for each in outputs):
+    if not all(np.isfinite(fold_outputs).all() for fold_outputs in outputs):
         raise InputError("The model's answers are not all finite numbers.")
+
     table = context.table
-    held = [held for _, held in context.folds.rows[:count]]
+    held_rows = [held for _, held in context.folds.rows[:count]]
+    if encoding.offset:
+        offsets = table.rows[encoding.offset]
+        outputs = [outputs[fold] + offsets[held, None] for fold, held in enumerate(held_rows)]
     weights = None
     if table.weights is not None:
-        weights = [table.weights[each] / table.weights[context.split.train].mean() for each in held]
-    return OutOfFold(
-        [table.labels[each] for each in held], outputs, context.folds.per_pass, weights
-    )
+        typical = table.weights[context.split.train].mean()
+        weights = [table.weights[held] / typical for held in held_rows]
+    labels = [table.labels[held] for held in held_rows]
+    return OutOfFold(labels, outputs, context.folds.per_pass, weights)
 
 
 def training_loss(
     validation: CrossValidation, context: JobContext, rows: int | None
 ) -> float | None:
-    """The mean loss on the first of the folds' own rows, where the family measures that."""
-    if len(validation.training_outputs) != len(validation.folds) or not validation.folds:
+    """Give the mean loss on the first of the folds' own rows, where the family measures that."""
+    is_measured = 0 < len(validation.training_outputs) == len(validation.folds)
+    if not is_measured or validation.family.encoding(validation.params).offset:
         return None
     table = context.table
+    samples = [subsample(fitted, rows) for fitted, _ in context.folds.rows]
+    varied = [fitted for fitted in samples if np.ptp(table.labels[fitted])]
     losses = []
-    own = (subsample(fitted, rows) for fitted, _ in context.folds.rows)
-    varied = (fitted[:1000] for fitted in own if np.ptp(table.labels[fitted]))
     for outputs, fitted in zip(validation.training_outputs, varied, strict=False):
-        losses.append(context.task.loss_of(table.labels[fitted], outputs, table.weights_of(fitted)))
+        scored = fitted[: len(outputs)]
+        losses.append(context.task.loss_of(table.labels[scored], outputs, table.weights_of(scored)))
     return mean_score(losses)
 
 
 def _constant(fold: FoldData) -> np.ndarray:
-    return fold.target.decode(fold.target.as_outputs(fold.y[:1]).astype(float)).repeat(
-        len(fold.held_y), axis=0
-    )
+    only_answer = fold.target.decode(fold.target.as_outputs(fold.y[:1]).astype(float))
+    return only_answer.repeat(len(fold.held_y), axis=0)

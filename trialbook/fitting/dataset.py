@@ -54,7 +54,12 @@ class Dataset:
             settings.device,
             settings.derived_features,
             settings.time,
-            further_fits=settings.refit + scenarios,
+            further_fits=settings.refit
+            + scenarios
+            + bool(settings.monotone)
+            + bool(settings.max_columns),
+            monotone=settings.monotone,
+            max_columns=settings.max_columns,
         )
 
     @property

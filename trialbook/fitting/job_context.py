@@ -2,15 +2,17 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from joblib import cpu_count
 
 from trialbook.data.split import Fold, Folds, Split, subsample
 from trialbook.data.table import Column, LeftOut, Table
+from trialbook.errors import InputError
 from trialbook.families.family import Family, Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import Params
@@ -19,7 +21,9 @@ from trialbook.features.dates import numbers_of
 from trialbook.features.encoder import Encoding, Supervision
 from trialbook.features.numbers import check_expansion
 from trialbook.features.preparation import Preparation
+from trialbook.fitting.column_choice import RANKING_ENCODING, RANKING_ROWS, choose_columns
 from trialbook.fitting.fold_cache import FoldCache
+from trialbook.fitting.monotone import bounds_of
 from trialbook.fitting.threads import Threads
 from trialbook.tasks.task import Task
 
@@ -39,11 +43,16 @@ class JobContext:
     between_dates: bool = True  # whether the days between dates are features
     time: str | None = None  # the --time column
     further_fits: int = 0  # how often the chosen model is fitted again, as for --refit
+    monotone: dict[str, int] = field(default_factory=dict)  # as the option gives it
+    max_columns: int | None = None
+    offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
     cores: int = field(default_factory=cpu_count)  # within affinity and container limits
 
     def __post_init__(self) -> None:
         self._cache = FoldCache()
         self._threads = Threads()
+        self._chosen: dict[int | None, tuple[Column, ...]] = {}  # by fold; None for a final fit
+        self.bounds = bounds_of(self.table, self.split.train, self.monotone)
 
     def for_worker(self) -> "JobContext":
         """Give the same table on one core, with no fold prepared yet."""
@@ -53,72 +62,89 @@ class JobContext:
     def shape(self) -> Shape:
         table = self.table
         train = self.split.train
+        features = self.features()
         levels = []
-        for column in table.features:
+        for column in features:
             if column.kind == "category":
                 codes = table.rows[column.name].codes[train]
                 levels.append(int(np.count_nonzero(np.bincount(codes[codes >= 0]))))
+        labels = table.labels[train]
         return Shape(
             rows=len(train),
-            columns=len(table.features),
+            columns=len(features),
             classes=len(table.classes) or 1,
             categories=len(levels),
             levels=max(levels, default=0),
-            texts=sum(column.ngrams for column in table.features),
-            skewed=self.task.suits_logarithm(table.labels[train]),
+            texts=sum(column.ngrams for column in features),
+            skewed=not self.offsets and self.task.suits_logarithm(labels),
+            many_zeros=not self.offsets and self.task.has_many_zeros(labels),
+            quantile=self.task.fitted_quantile,
+            bound=bool(self.bounds),
+            offsets=self.offsets,
         )
 
     @property
     def averages_folds(self) -> bool:
-        """Whether the mean of the folds' models can stand for a fit on all training rows."""
-        return not self.folds.forward
+        """Whether the mean of the folds' models can stand for a fit on all training rows.
 
-    @property
-    def scored_rows(self) -> int:
-        """How many rows a final fit predicts."""
-        return len(self.split.test) + min(len(self.split.train), SCORED_TRAINING_ROWS)
+        Forward folds know too little of the present, and folds that each choose their own
+        columns would together ask for too many.
+        """
+        return not (self.folds.forward or self.max_columns)
 
-    def columns_for(self, encoding: Encoding) -> tuple[Column, ...]:
-        """Give the features, and the other columns that an encoding reads."""
-        if encoding.kind == "nothing":
-            return ()
-        has_dates = any(column.kind == "date" for column in self.table.features)
+    def features(self, fold: int | None = None) -> tuple[Column, ...]:
+        """Give the columns that a fold's models use, or with no fold, the final ones."""
+        if not self.max_columns:
+            return self.table.features
+        if fold not in self._chosen:
+            fitted = self.split.train if fold is None else self.folds.rows[fold][0]
+            rows = (subsample(fitted, RANKING_ROWS), fitted[:1])
+            self._chosen[fold] = choose_columns(
+                self.table.features,
+                self.max_columns,
+                partial(self.prepare, rows, RANKING_ENCODING),
+                self.task.name,
+                self.seed,
+            )
+        return self._chosen[fold]
 
-        def is_read(column: Column) -> bool:
-            if encoding.kind == "columns":
-                is_named = column.name in encoding.named and column.reason not in _BY_THE_USER
-                return is_named or (column.used and column.kind != "text")
-            is_time = column.name == self.time and column.kind == "date"
-            return column.used or (is_time and has_dates and self.between_dates)
-
-        return tuple(filter(is_read, self.table.columns))
-
-    def prepare(self, rows: Fold, encoding: Encoding) -> FoldData:
+    def prepare(
+        self, rows: Fold, encoding: Encoding, features: Sequence[Column] | None = None
+    ) -> FoldData:
         """Prepare the first of `rows` for fitting, and the second in the same way for scoring."""
         fitted, held = rows
         table = self.table
-        columns = self.columns_for(encoding)
+        features = self.features() if features is None else features
+        columns = self._columns_for(encoding, features)
         names = [column.name for column in columns]
         weights = table.weights_of(fitted)
-        target = self.task.fit_target(table.labels[fitted], encoding.target, weights)
-        y = target.encode(table.labels[fitted])
-        supervision = Supervision(lambda: target.as_outputs(y), weights)
+        labels = self._labels(fitted, encoding)
+        target = self.task.fit_target(labels, encoding.target, weights)
+        y = target.encode(labels)
         preparation, x = Preparation.fit(
-            table.rows.take(fitted, names), columns, encoding, supervision, self.between_dates
+            table.rows.take(fitted, names),
+            columns,
+            encoding,
+            Supervision(lambda: target.as_outputs(y), weights),
+            self.between_dates,
+            self.bounds,
         )
-        seen = np.unique(table.labels[fitted]) if table.classes else ()
+        seen = np.unique(labels) if table.classes else ()
         return FoldData(
             preparation,
             target,
             x,
             y,
-            preparation.transform(table.rows.take(held, names)),
-            target.encode(table.labels[held]),
-            weights,
-            table.weights_of(held),
-            len(self.split.train),
-            tuple(table.classes[k] for k in seen),
-            table.features,
+            held_x=preparation.transform(table.rows.take(held, names)),
+            held_y=target.encode(self._labels(held, encoding)),
+            weights=weights,
+            held_weights=table.weights_of(held),
+            training_rows=len(self.split.train),
+            classes=tuple(table.classes[k] for k in seen),
+            columns=tuple(features),
+            quantile=self.task.fitted_quantile,
+            directions=self._directions(preparation),
+            format=self.task.format,
         )
 
     def fold(self, index: int, encoding: Encoding, most_rows: int | None) -> FoldData:
@@ -127,21 +153,37 @@ class JobContext:
             index,
             encoding,
             most_rows,
-            lambda: self.prepare((subsample(fitted, most_rows), held), encoding),
+            lambda: self.prepare(
+                (subsample(fitted, most_rows), held), encoding, self.features(index)
+            ),
         )
 
     def check(self, family: Family, params: Params) -> None:
         """Refuse, before any trial, parameters that cannot work on this table."""
+        self.check_bounds(family)
         encoding = family.encoding(params)
+        if encoding.offset not in (None, *self.offsets):
+            raise InputError(f"{family.name} has no parameter 'offset' here. Leave it out.")
         rows = subsample(self.split.train, _CHECKED_ROWS)
         if encoding.degree > 1:
-            columns = self.columns_for(encoding)
+            columns = self._columns_for(encoding, self.features())
             numbers = numbers_of(self.table.rows.take(rows), columns, self.between_dates)
             check_expansion(self.shape.rows, len(numbers), encoding.degree)
-        target = self.task.fit_target(self.table.labels[self.split.train], encoding.target)
+        target = self.task.fit_target(self._labels(self.split.train, encoding), encoding.target)
         if type(family).check is not Family.check:
             data = self.prepare((rows, rows[:1]), encoding)
             family.check(params, replace(data, target=target))
+
+    @property
+    def scored_rows(self) -> int:
+        """How many rows a final fit predicts."""
+        return len(self.split.test) + min(len(self.split.train), SCORED_TRAINING_ROWS)
+
+    def check_bounds(self, family: Family) -> None:
+        if self.bounds and not family.can_be_bound:
+            raise InputError(
+                f"{family.name} cannot obey --monotone. Use a boosting, forest or linear family."
+            )
 
     def resources(
         self, family: Family, rows: int, on_folds: bool, seconds: float, stop: threading.Event
@@ -157,3 +199,31 @@ class JobContext:
         """Let go of the prepared folds and the threads."""
         self._cache.clear()
         self._threads.close()
+
+    def _columns_for(self, encoding: Encoding, features: Sequence[Column]) -> tuple[Column, ...]:
+        """Give the features, and the other columns that an encoding reads."""
+        used = {column.name for column in features}
+        counts_days = self.between_dates and any(column.kind == "date" for column in features)
+
+        def is_read(column: Column) -> bool:
+            if encoding.kind == "nothing" or column.name == encoding.offset:
+                return column.name == encoding.offset
+            if encoding.kind == "columns":
+                is_named = column.name in encoding.named and column.reason not in _BY_THE_USER
+                return is_named or (column.name in used and column.kind != "text")
+            is_time = column.name == self.time and column.kind == "date" and not column.used
+            return column.name in used or (is_time and counts_days and not self.max_columns)
+
+        return tuple(filter(is_read, self.table.columns))
+
+    def _labels(self, rows: np.ndarray, encoding: Encoding) -> np.ndarray:
+        labels = self.table.labels[rows]
+        return labels - self.table.rows[encoding.offset][rows] if encoding.offset else labels
+
+    def _directions(self, preparation: Preparation) -> np.ndarray | None:
+        """A family's margin is that of the second class, which may not be the positive one."""
+        if not self.bounds:
+            return None
+        sign = -1 if self.task.positive == 0 else 1
+        bounds = [self.bounds.get(feature.columns[0]) for feature in preparation.features]
+        return np.array([sign * bound.direction if bound else 0 for bound in bounds])

@@ -40,7 +40,14 @@ class Member:
         return self.predictor.native
 
     def outputs(self, rows: TypedRows | pd.DataFrame) -> np.ndarray:
-        return self.target.decode(self.predictor.outputs(self.preparation.transform(rows)))
+        rows = TypedRows.of(rows)
+        return self.outputs_of(self.preparation.transform(rows), rows)
+
+    def outputs_of(self, x: Any, rows: TypedRows) -> np.ndarray:
+        """`x` is what its preparation makes of the rows."""
+        outputs = self.target.decode(self.predictor.outputs(x))
+        offset = self.preparation.encoding.offset
+        return outputs + rows[offset][:, None] if offset else outputs
 
 
 def mixed_outputs(members: Sequence[Member], rows: TypedRows) -> np.ndarray:
@@ -53,7 +60,7 @@ def mixed_outputs(members: Sequence[Member], rows: TypedRows) -> np.ndarray:
     for preparation in dict.fromkeys(member.preparation for member in members):
         x = preparation.transform(rows)
         for member in (each for each in members if each.preparation is preparation):
-            total = total + member.weight * member.target.decode(member.predictor.outputs(x))
+            total = total + member.weight * member.outputs_of(x, rows)
     return total
 
 

@@ -32,6 +32,7 @@ class Metric:
     no_skill_level: float = 0.003
     of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # if a threshold is tuned for it
     threshold_step: int = 1  # where `of_confusion` is slow, only every so many thresholds are tried
+    quantile: float | None = None  # of the outcomes, where that scores better than their mean
     of_guessing: Callable[[Any], float] | None = None  # where guessing beats the baseline
 
     def __call__(self, predictions: Predictions) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from trialbook.data.loading import read_table
 from trialbook.data.table import Table, Target
+from trialbook.errors import InputError
 from trialbook.io.formats import Source
 from trialbook.io.grid import Grid
 from trialbook.io.limits import MAX_CLASSES
@@ -41,6 +42,11 @@ def load_table(
 
 
 def task_of(table: Table, settings: Settings) -> Task:
+    if settings.quantile and table.classes:
+        raise InputError(
+            f"--quantile is for a number, and {table.target!r} is taken for classes. Leave it "
+            "out, or pass --task regression."
+        )
     task = replace(TASKS[table.task].of(table, settings), format=settings.format)
     metric = metric_of(settings.metric, task, weighted=settings.weight is not None)
     return replace(task, chosen=metric)

@@ -26,7 +26,7 @@ def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
     """Give the metric that --metric stands for. It must take weights if the rows are `weighted`."""
     known = task.metrics
     if given is None or (isinstance(given, str) and given in known):
-        return known[given or task.loss.name]
+        return known[given or task.default_metric.name]
     function = _scorer_of(given, task)
     name = given if isinstance(given, str) else _name_of(given)
     if name in known:

@@ -89,6 +89,7 @@ class Task(ABC):
     chosen: Metric | None = None
     format: int = FORMAT  # of the stored study or run that is repeated, whose rules then hold
     coverage: float | None = None
+    quantile: float | None = None  # of a number: the share of outcomes below the prediction
 
     @property
     def n_outputs(self) -> int:
@@ -116,9 +117,12 @@ class Task(ABC):
     def fit_target(
         self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
     ) -> TargetTransform:
-        """`how` is `standard`, `log`, or `raw` for a user's own estimator."""
+        """`how` is `standard`, `log`, `positive` for counts, or `raw` for a user's own estimator."""
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:
+        return False
+
+    def has_many_zeros(self, labels: np.ndarray) -> bool:
         return False
 
     @abstractmethod
@@ -135,7 +139,16 @@ class Task(ABC):
     @property
     def metric(self) -> Metric:
         """The metric that a search optimises."""
-        return self.chosen or self.loss
+        return self.chosen or self.default_metric
+
+    @property
+    def default_metric(self) -> Metric:
+        return self.loss
+
+    @property
+    def fitted_quantile(self) -> float | None:
+        """The quantile that families fit in place of the mean. Before format 3, none."""
+        return (self.quantile or self.metric.quantile) if self.format >= 3 else None
 
     @property
     def plain_metric(self) -> Metric:
@@ -204,7 +217,7 @@ class Task(ABC):
     @property
     def needs_folds(self) -> bool:
         """Whether even a single setting must be cross-validated, for its `Decision`."""
-        return self.coverage is not None
+        return bool(self.coverage or self.quantile)
 
     @abstractmethod
     def plain_decision(self) -> Decision:

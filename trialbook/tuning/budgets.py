@@ -33,7 +33,10 @@ _REFIT_SHARE = 0.2  # the most of the budget that is held back to refit the lead
 _LEADING_TRIALS = 3  # a blend's refits take about as long as so many of the leader's
 _REFIT_CAUTION = 1.5  # a fit alone uses threads less well than folds side by side do
 _LATE_FACTOR = 3  # however late it is, a refit gets so many times the seconds that it should need
-_UNTUNED_SECONDS = 0.5  # the least for a fit when no trial has finished
+# When no trial has finished, a fit gets this share of the time, as nothing is known of how long
+# its predictions take, and at least these seconds.
+_UNTUNED_SHARE = 0.5
+_UNTUNED_SECONDS = 0.5
 
 
 class Budget(ABC):
@@ -146,7 +149,7 @@ class TimeBudget(Budget):
         spare = self._spare()
         best = search.best
         if not best:
-            return FitLimits(None, max(spare, _UNTUNED_SECONDS))
+            return FitLimits(None, max(_UNTUNED_SHARE * spare, _UNTUNED_SECONDS))
         rows = best.rows
         if is_leader and rows:
             affordable = rows * (max(spare, 0) / self._refit_seconds(best, rows)) ** (1 / GROWTH)

@@ -107,8 +107,12 @@ class Search:
         if not self.rivals:
             return []
 
+        fitted_loss = self.task.loss
+        if self.metric.quantile:
+            fitted_loss = self.metric
+
         def loss_on_folds(record: TrialRecord) -> float:
-            return sum(record.fold_scores[self.task.loss.name][fold] for fold in folds)
+            return sum(record.fold_scores[fitted_loss.name][fold] for fold in folds)
 
         complete = [record for record in self.records if record.state == "complete"]
         complete.sort(key=self.loss if len(folds) == len(self.folds) else loss_on_folds)

@@ -9,10 +9,11 @@ from trialbook.tasks.task import Decision
 
 @dataclass(frozen=True)
 class NumberDecision(Decision):
-    floor: float | None = None  # with intervals: 0, for a target that was never negative
+    floor: float | None = None  # 0, with intervals or a quantile of a target that is never negative
+    shift: float = 0.0  # for --quantile: added, so that the asked share of outcomes lies below
 
     def calibrate(self, outputs: np.ndarray) -> np.ndarray:
-        return self._floored(outputs)
+        return self._floored(outputs + self.shift if self.shift else outputs)
 
     def interval(
         self, values: np.ndarray, error_sizes: np.ndarray

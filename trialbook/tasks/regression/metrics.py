@@ -36,6 +36,7 @@ def _loss(name: str, title: str, score: Any, influence: Any, meaning: str) -> Me
         row_spread=0.15,
         relative=True,
         no_skill_level=0.01 if name == "rmse" else 0.003,
+        quantile=0.5 if name == "mae" else None,
     )
 
 

@@ -52,6 +52,14 @@ class ScaledTarget(TargetTransform):
             is_weighted=weights is not None,
         )
 
+    @classmethod
+    def positive(cls, labels: np.ndarray, weights: np.ndarray | None) -> "ScaledTarget":
+        """Only divide by the mean, for the losses of counts."""
+        if labels.min() < 0:
+            raise InputError("loss=poisson and loss=tweedie need a target that is never negative.")
+        scale = float(np.average(labels, weights=weights)) or 1.0
+        return cls(scale=scale, is_constant=not np.ptp(labels))
+
     @property
     def loss_unit(self) -> float | None:  # type: ignore[override]
         return self.scale if self.log_shift is None else None

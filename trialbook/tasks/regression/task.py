@@ -21,11 +21,14 @@ from trialbook.tasks.regression.amounts import match_amounts
 from trialbook.tasks.regression.checks import check_amounts
 from trialbook.tasks.regression.decision import NumberDecision
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
+from trialbook.tasks.regression.quantile import SHARE_BELOW, pinball_metric, quantile_shift
 from trialbook.tasks.regression.scaled_target import ScaledTarget
 from trialbook.tasks.task import Decision, TargetTransform, Task
 
 _SKEWED = 1.0  # the third moment from which a target's logarithm is worth trying
 _LESS_SKEWED = 0.9  # as a share of that moment, which the logarithm's must be below
+_MANY_ZEROS = 0.1  # of the labels, from which the losses of counts are worth trying
+_NEARLY_ABSOLUTE = 1.2  # a power of the errors that is near 1, and has a smooth gradient
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,7 +57,9 @@ class Regression(Task):
                 f"--metric rmsle takes logarithms, and {table.target!r} has negative values. Use "
                 "rmse or mae."
             )
-        return cls(spelling=table.target_spelling, coverage=settings.coverage)
+        return cls(
+            spelling=table.target_spelling, coverage=settings.coverage, quantile=settings.quantile
+        )
 
     def match_target(self, grid: Grid, target: str, source: str) -> Target:
         return match_amounts(grid, target, self.spelling, source)
@@ -72,6 +77,8 @@ class Regression(Task):
     ) -> TargetTransform:
         if how == "raw":
             return ScaledTarget()
+        if how == "positive":
+            return ScaledTarget.positive(labels, weights)
         return ScaledTarget.fit(labels, how == "log", weights if self.format >= 3 else None)
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:
@@ -82,30 +89,62 @@ class Regression(Task):
         logged = np.mean(ScaledTarget.fit(labels, log=True).encode(labels) ** 3)
         return bool(plain > _SKEWED and abs(logged) < _LESS_SKEWED * plain)
 
+    def has_many_zeros(self, labels: np.ndarray) -> bool:
+        return bool(labels.min() == 0 and np.mean(labels == 0) >= _MANY_ZEROS)
+
     def own_labels(self, labels: np.ndarray) -> Any:
         return labels
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        more = [self.coverage and COVERAGE, self.chosen]
+        more = [
+            self.default_metric,
+            self.quantile and SHARE_BELOW,
+            self.coverage and COVERAGE,
+            self.chosen,
+        ]
         return REGRESSION_METRICS | {metric.name: metric for metric in more if metric}
+
+    @property
+    def default_metric(self) -> Metric:
+        return pinball_metric(self.quantile) if self.quantile else self.loss
 
     def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         if self.metric.name == "rmsle":  # nearly linear, for members that nearly agree
             return np.log1p(outputs[:, 0].clip(0)) - np.log1p(labels)
-        return outputs[:, 0] - labels
+        errors = outputs[:, 0] - labels
+        if self.quantile:  # the blend will be shifted anyway
+            errors += quantile_shift(Pooled(labels, outputs, None), self.quantile)
+        return errors
 
     def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """Under errors of unknown size with a density like exp(-|error| ** power). For MAE the
-        power is a little above 1, which keeps the gradient smooth."""
-        power = 1.2 if self.metric.name == "mae" else 2
+        """The errors are taken to be of unknown size, with a density like exp(-|error| ** power).
+        For a quantile, the two sides count as they do in the pinball loss."""
+        power: float = 2
+        quantile = self.quantile or self.metric.quantile
+        if quantile:
+            power = _NEARLY_ABSOLUTE
+            weights = weights * np.where(terms < 0, quantile, 1 - quantile)
         sizes = np.abs(terms)
         mean = weights @ sizes**power + 1e-300
         return math.log(mean) / power, weights * np.sign(terms) * sizes ** (power - 1) / mean
 
     @property
     def baseline_params(self) -> dict[str, Any]:
-        return {"strategy": "median" if self.metric.name in ("mae", "rmsle") else "mean"}
+        if self.quantile:
+            return {"strategy": "quantile"}
+        suits_median = self.metric.quantile or self.metric.name == "rmsle"
+        return {"strategy": "median" if suits_median else "mean"}
+
+    def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
+        """Under --quantile, each fold is judged after the shift that the other folds call for."""
+        if self.quantile:
+            shifted = []
+            for fold, outputs in enumerate(folds.outputs):
+                others = folds.pooled(folds.others(fold) or [fold])
+                shifted.append(outputs + quantile_shift(others, self.quantile))
+            folds = replace(folds, outputs=shifted)
+        return super().fold_predictions(folds)
 
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
         weights = frame["weight"].to_numpy() if "weight" in frame else None
@@ -132,10 +171,12 @@ class Regression(Task):
 
     def choose_decision(self, folds: OutOfFold, error_sizes: np.ndarray | None = None) -> Decision:
         decision = self.plain_decision()
+        if self.needs_folds and folds.pooled().labels.min() >= 0:
+            decision = replace(decision, floor=0.0)
+        if self.quantile:
+            decision = replace(decision, shift=quantile_shift(folds.pooled(), self.quantile))
         if not self.coverage or error_sizes is None:
             return decision
-        if folds.pooled().labels.min() >= 0:
-            decision = replace(decision, floor=0.0)
         pooled = folds.mapped(decision.calibrate).pooled()
         scores = _error_sizes(pooled) / error_sizes
         cut = conformal_cut(scores, pooled.weights, folds.distinct_rows, self.coverage)
