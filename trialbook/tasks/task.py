@@ -117,7 +117,7 @@ class Task(ABC):
     def fit_target(
         self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
     ) -> TargetTransform:
-        """`how` is `standard`, `log`, `positive` for counts, or `raw` for a user's own estimator."""
+        """`how` is `standard`, `log`, `positive` for counts, or `raw` for own estimators."""
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:
         return False
@@ -147,7 +147,7 @@ class Task(ABC):
 
     @property
     def fitted_quantile(self) -> float | None:
-        """The quantile that families fit in place of the mean. Before format 3, none."""
+        """The quantile that families fit instead of the mean, from format 3 on."""
         return (self.quantile or self.metric.quantile) if self.format >= 3 else None
 
     @property
