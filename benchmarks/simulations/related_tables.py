@@ -25,6 +25,8 @@ def independent(random: Generator) -> Tables:
     x = random.normal(size=(rows, _COLUMNS)).round(random.choice([1, 3]))
     table = _table(random, x, _signal(x) + random.uniform(0.3, 1.5) * random.normal(size=rows))
     days = random.integers(0, random.choice([60, 1500]), rows)
+    if random.random() < 0.4:  # one row a day
+        days = np.arange(rows)
     table.insert(0, "date", _START + pd.to_timedelta(days, "D"))
     table.insert(0, "shop", _named("shop", random.integers(0, random.choice([12, 80]), rows)))
     table.insert(0, "customer_id", random.integers(0, size // 3, rows))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from trialbook.evaluation.leaderboard import rank
 
 from benchmarks.simulations.fitting import Shares, shares, trained
 from benchmarks.simulations.related_tables import Generator, Tables, independent
@@ -14,6 +13,7 @@ from trialbook.data.split import Split, make_folds
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.fitting.dataset import prepare_dataset
+from trialbook.selection.leaderboard import rank
 from trialbook.settings import Settings
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS

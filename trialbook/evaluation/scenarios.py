@@ -35,6 +35,9 @@ _FEWEST_ROWS = 500  # a fit on fewer would say little about the model
 _FEW_GROUPS = 100  # up to here each group is held out once, since a third of them shows little
 _GROUP_FOLDS = 4
 _MOST_ROWS_FOLDED = 20_000
+# What a model makes of a group that it never saw varies from one fit to the next. In simulation,
+# intervals held the delivered model's score in 80% of draws without this factor.
+_LUCK_OF_THE_FIT = 1.5
 _KINDS = {"group": "new_groups", "time": "later_rows", "random": "random_rows"}
 
 
@@ -82,6 +85,8 @@ def scenarios_of(evaluated: "EvaluatedModel", seconds: float = math.inf) -> list
             continue  # it is only for comparison, so no time is kept for it
         score = refitted_score(evaluated, question.datasets, own_seconds)
         if score:
+            if question.kind == "new_groups":
+                score = _widened(score, metric)
             words = _in_words(evaluated, question, score)
             columns = list(question.columns)
             value, low, high, _ = score
@@ -171,6 +176,12 @@ def _split_by(dataset: Dataset, plan: SplitPlan) -> list[Dataset]:
         replace(dataset, split=replace(split, train=fitted, test=held))
         for fitted, held in folds.rows[: folds.per_pass]
     ]
+
+
+def _widened(score: Score, metric: Metric) -> Score:
+    ends = score.value + _LUCK_OF_THE_FIT * (np.array([score.low, score.high]) - score.value)
+    low, high = ends.clip(*sorted([metric.perfect, metric.worst])).tolist()
+    return score._replace(low=low, high=high)
 
 
 def _heaviest(fits: Sequence[tuple[FinalFit, float]]) -> list[tuple[FinalFit, float]]:

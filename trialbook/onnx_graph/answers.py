@@ -59,7 +59,7 @@ def class_answers(task: Task, decision: ClassDecision, probabilities: Tensor) ->
         "probabilities": (probabilities, [count]),
     }
     if decision.cut is not None:
-        outputs["prediction_set"] = (1 - probabilities <= decision.cut + 1e-12, [count])
+        outputs["prediction_set"] = (1 - probabilities <= decision.cuts + 1e-12, [count])
     return outputs
 
 

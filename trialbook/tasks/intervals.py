@@ -16,7 +16,7 @@ from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 
 Z = float(special.ndtri(0.975))
-PERIODS = 8  # into which later rows are cut, to see how far a score moves with time
+PERIODS = 6  # into which later rows are cut, to see how far a score moves with time
 _FEWEST_PERIODS = 3
 _DRAWS = 400
 _MOST_DRAWN = 3000
@@ -163,7 +163,8 @@ def _later_interval(
 ) -> tuple[float, float]:
     """Periods differ by the luck of their rows, which averages out, and by their own level.
 
-    A later period has a level of its own, so that part of the variance counts in full.
+    A later stretch has a level of its own, so that part of the variance counts in full. Its rows
+    have their own luck too, which doubles the rest.
     """
     count = periods.max() + 1
     influence = metric.influence
@@ -175,7 +176,7 @@ def _later_interval(
     terms = influence(predictions)
     by_period = float((np.bincount(periods, terms) ** 2).sum())
     of_levels = max(by_period - (terms @ terms) * (count - 1) / count, 0)
-    widening = math.sqrt(1 + count * of_levels / max(by_period, 1e-300))
+    widening = math.sqrt(2 + (count - 1) * of_levels / max(by_period, 1e-300))
     # Only the periods' means are widened, so that no single row looks more extreme than it is.
     means = (np.bincount(periods, terms) / np.bincount(periods))[periods]
     widened = terms + (widening - 1) * means

@@ -9,6 +9,12 @@ import numpy as np
 from trialbook.data.split import other_folds
 
 
+class Pooled(NamedTuple):
+    labels: np.ndarray
+    outputs: np.ndarray
+    weights: np.ndarray | None
+
+
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
     """Lists have an entry a fold, pass after pass."""
@@ -17,16 +23,16 @@ class OutOfFold:
     outputs: list[np.ndarray]
     per_pass: int
     weights: list[np.ndarray] | None = None
+    forward: bool = False  # each fold is a later period than the one before
 
     def others(self, fold: int) -> list[int]:
         return other_folds(fold, self.per_pass, len(self.labels))
 
-    def pooled(self, folds: Sequence[int] | None = None) -> "Pooled":
-        """Join the rows of these folds, or of all."""
+    def pooled(self, folds: Sequence[int] | None = None) -> Pooled:
         chosen = range(len(self.labels)) if folds is None else folds
 
-        def joined(by_fold: list[np.ndarray]) -> np.ndarray:
-            return np.concatenate([by_fold[fold] for fold in chosen])
+        def joined(parts: list[np.ndarray]) -> np.ndarray:
+            return np.concatenate([parts[fold] for fold in chosen])
 
         weights = joined(self.weights) if self.weights else None
         return Pooled(joined(self.labels), joined(self.outputs), weights)
@@ -35,14 +41,18 @@ class OutOfFold:
     def distinct_rows(self) -> int:
         return sum(len(labels) for labels in self.labels[: self.per_pass])
 
+    @property
+    def fold_of_rows(self) -> np.ndarray:
+        """Each pooled row's fold."""
+        return np.arange(len(self.labels)).repeat([len(labels) for labels in self.labels])
+
+    @property
+    def periods(self) -> np.ndarray | None:
+        """Each pooled row's period, where the folds are forward."""
+        return self.fold_of_rows if self.forward else None
+
     def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "OutOfFold":
         return replace(self, outputs=[function(outputs) for outputs in self.outputs])
-
-
-class Pooled(NamedTuple):
-    labels: np.ndarray
-    outputs: np.ndarray
-    weights: np.ndarray | None
 
 
 def mean_score(fold_scores: Sequence[float]) -> float:

@@ -25,6 +25,7 @@ _ONE_LABEL = 0.95  # how far beyond chance two rows of a group agree, from 0 to 
 _LEAST_UNNAMED_INFLATION = 0.08  # any useful category costs a little when its value is new
 _SCALE = 0.5  # how alike the rows of neighbouring values are, beside those of one value
 _LEAST_LIKENESS = 0.02
+_EVIDENCE_TO_ASK = 2.2  # standard errors: a needless second score costs only a little time
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,9 @@ def groups_that_matter(probe: Probe, candidates: list[Grouping]) -> list[Groupin
         if any(group.column is known.column for known in found):
             continue
         inflation = probe.inflation(group.units, group.column.used and not group.part)
-        if inflation.matters and (group.is_named or inflation.share >= _LEAST_UNNAMED_INFLATION):
+        if not group.is_named and inflation.share < _LEAST_UNNAMED_INFLATION:
+            continue
+        if inflation.is_sizeable and inflation.certainty > _EVIDENCE_TO_ASK:
             found.append(group)
     return found
 

@@ -19,10 +19,11 @@ SAMPLE_ROWS = 2400  # with 18 trees, one measurement takes about 0.1 s
 _PARTS = 3
 _REPEATS = 6
 _MOST_COLUMNS = 30
+LEAF_ROWS_IN_TIME = 5  # with smaller leaves, neighbours in time would share the trees' own noise
 _MOST_OUTPUTS = 6  # more classes are projected onto so many random directions
 _MOST_ROWS_OF_A_UNIT = 120
 _USUAL_TEST_SHARE = 0.3
-_EVIDENCE = 2.5  # standard errors
+_EVIDENCE = 3  # standard errors, since several kinds of unit are tried
 _LEAST_RISE = 0.03  # of the loss
 _LEAST_RISE_OF_VARIANCE = 0.002  # so that a nearly perfect score is not split over a trifle
 _MICROSECONDS_AN_HOUR = 3600e6
@@ -42,10 +43,19 @@ class Inflation:
         return self.rise / max(self.loss, 1e-12)
 
     @property
-    def matters(self) -> bool:
-        """The rise is beyond chance, and would use up a good part of the score's interval."""
+    def certainty(self) -> float:
+        """The rise in standard errors."""
+        return self.rise / max(self.error, 1e-12)
+
+    @property
+    def is_sizeable(self) -> bool:
+        """The rise would use up a good part of the score's interval."""
         least = max(_LEAST_RISE * self.loss, _LEAST_RISE_OF_VARIANCE, self.half_interval / 2)
-        return self.rise > max(least, _EVIDENCE * self.error)
+        return self.rise > least
+
+    @property
+    def matters(self) -> bool:
+        return self.is_sizeable and self.certainty > _EVIDENCE
 
 
 class Probe:
@@ -126,13 +136,16 @@ class Probe:
         x = self.matrix(rows)
         y = self.targets(rows)
         random = np.random.default_rng(0)
-        trees = [_tree(x[~late], y[~late], x[late], 1, random) for _ in range(_REPEATS)]
+        trees = [
+            _tree(x[~late], y[~late], x[late], LEAF_ROWS_IN_TIME, random) for _ in range(_REPEATS)
+        ]
         forward = _losses(y[late] - np.mean(trees, axis=0))
-        at_random = self._losses_at_random(rows)
+        every_row = np.arange(len(self.table))
+        at_random = _losses(self.residuals(rows, rows, every_row, leaf_rows=LEAF_ROWS_IN_TIME))
         each_alone = np.arange(len(forward))
         beside_the_same_rows = self._compared(at_random, forward - at_random[late], each_alone)
         beside_all_rows = self._compared(at_random, forward - at_random.mean(), each_alone)
-        return beside_the_same_rows if beside_the_same_rows.matters else beside_all_rows
+        return max(beside_the_same_rows, beside_all_rows, key=lambda found: found.certainty)
 
     def _compared(self, losses: np.ndarray, rises: np.ndarray, units: np.ndarray) -> Inflation:
         sums = np.bincount(units, rises - rises.mean())

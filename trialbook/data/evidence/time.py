@@ -14,7 +14,7 @@ import numpy as np
 
 from trialbook.data.evidence import names
 from trialbook.data.evidence.groups import Grouping
-from trialbook.data.evidence.probe import Probe, pairs_within, sample_of
+from trialbook.data.evidence.probe import LEAF_ROWS_IN_TIME, Probe, pairs_within, sample_of
 from trialbook.data.table import LeftOut, Table
 from trialbook.data.units import periods_of, row_patterns, time_numbers
 
@@ -24,7 +24,7 @@ _MOST_CLOCKS = 3
 _MOST_SERIES_COLUMNS = 3
 _STRETCHES = 15
 _PAIRS = 2000
-_LEAF_ROWS = 5  # with smaller leaves, neighbours would share the trees' own noise
+_BEYOND_DOUBT = 4.5  # standard errors by which later rows are harder
 _EVIDENCE = 3.5  # standard errors, since several clocks and series are tried
 _SHARED_IN_A_LOG = 0.2
 _SHARED_BEYOND_BATCHES = 0.65  # batches of experiments gave 0.43, and hourly logs 0.64 to 0.92
@@ -62,10 +62,11 @@ def evidence_of_dates(
         is_attribute = any(map(names.names_an_attribute, clock.columns))
         if shared >= _SHARED_IN_A_LOG and not is_attribute:
             return TimeEvidence(clock, is_log=True)
-        is_harder = probe.inflation_of_later_rows(clock.times).matters
-        if is_harder and not is_attribute and (shared or _is_regular(probe, clock)):
+        later = probe.inflation_of_later_rows(clock.times)
+        is_clearly_harder = later.matters and later.certainty > _BEYOND_DOUBT
+        if is_clearly_harder and not is_attribute and (shared or _is_regular(probe, clock)):
             return TimeEvidence(clock, is_log=True)
-        if doubtful is None and (is_harder or shared >= _SHARED_AT_ALL):
+        if doubtful is None and (later.matters or shared >= _SHARED_AT_ALL):
             doubtful = TimeEvidence(clock, is_log=False)
     return doubtful
 
@@ -104,7 +105,7 @@ def shared_errors(probe: Probe, clock: Clock, series: list[np.ndarray]) -> float
     if not len(scored):
         return 0.0
     stretches = periods_of(clock.times, _STRETCHES)
-    errors = probe.residuals(probe.sample, scored, stretches, clock.columns, _LEAF_ROWS)
+    errors = probe.residuals(probe.sample, scored, stretches, clock.columns, LEAF_ROWS_IN_TIME)
     if not clock.only_counts:
         errors = _without_trend(errors, clock.times[scored])
     return max(_shared(*errors[scored.searchsorted(rows)]) for rows in triples)

@@ -24,7 +24,7 @@ from trialbook.tasks.classification.predictions import ClassPredictions
 from trialbook.tasks.classification.probabilities import EPSILON
 from trialbook.tasks.classification.seen_classes import SeenClasses
 from trialbook.tasks.classification.threshold import best_threshold
-from trialbook.tasks.conformal import COVERAGE, conformal_cut
+from trialbook.tasks.conformal import COVERAGE, class_cuts, conformal_cut
 from trialbook.tasks.intervals import wilson
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
@@ -191,7 +191,8 @@ class Classification(Task):
             return decision
         doubts = 1 - self.mixing_terms(pooled.labels, pooled.outputs)
         cut = conformal_cut(doubts, pooled.weights, folds.distinct_rows, self.coverage)
-        return replace(decision, coverage=self.coverage, cut=cut)
+        cuts = class_cuts(doubts, folds, self.coverage, cut)
+        return replace(decision, coverage=self.coverage, cut=cut, class_cuts=cuts)
 
     def predictions(
         self,
