@@ -26,6 +26,7 @@ _PROBE = 1000  # rows that settle most columns before all are looked at
 _SAMPLE = 100  # distinct values whose words are counted
 _ITEM = re.compile(r"[^\s,;|+]+")  # of a cell that lists codes or tags
 _FEWEST_WORDS = 1.2  # in a value, on average, from which a text is worth a try
+_FEWEST_ITEMS = 1.5  # the same for codes, since a ticket's number may have a prefix
 _SMALLEST_VOCABULARY = 5
 _DISTINCT_SHARE = 0.9  # of the rows, that have a value of their own in an identifier
 _MANY_LABELS = 40  # a category with more, and several words in each, is also read as words
@@ -121,9 +122,17 @@ def _words_a_value(cells: pd.Categorical, rows: np.ndarray, column: Column) -> f
         return 0
     sample = [text[:1000] for text in _some_values(cells, levels)]
     words = _mean_count([list(filter(_is_of_letters, words_of(text))) for text in sample])
-    if column.format <= 2:
+    if column.format <= 2 or not sample:
         return words
-    return max(words, _mean_count([_ITEM.findall(text) for text in sample]))
+    return max(words, _items_a_list(sample))
+
+
+def _items_a_list(sample: list[str]) -> float:
+    """Give the mean number of codes or tags, or 0 if the cells are no lists of them."""
+    lists = [set(_ITEM.findall(text)) for text in sample]
+    in_all = set.intersection(*lists)  # such as the words of "seen on visit 12"
+    items = _mean_count([list(own - in_all) for own in lists])
+    return items if items >= _FEWEST_ITEMS else 0
 
 
 def _mean_count(words: list[list[str]]) -> float:
