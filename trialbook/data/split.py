@@ -191,7 +191,10 @@ def make_folds(
     train = split.train
     if split.times is not None:
         forward = _forward_folds(train, split.times, split.groups, count)
-        return _checked(Folds(forward, len(forward), forward=True), "distinct times")
+        lacking = (
+            "distinct times" if split.groups is None else "groups that end before others begin"
+        )
+        return _checked(Folds(forward, len(forward), forward=True), lacking)
     y = labels[train]
     groups = None if split.groups is None else split.groups[train]
     units = len(train) if groups is None else len(np.unique(groups))

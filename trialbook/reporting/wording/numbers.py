@@ -55,15 +55,15 @@ class NumberWording(Wording):
         return self.evaluated.metrics.get("test_r2_low", 1) > 0
 
     def guess(self, metric: Metric) -> tuple[str, Predictions]:
-        """By absolute errors the best guess is the median."""
+        """By absolute errors the best guess is the median, and by the pinball loss its quantile."""
         evaluated = self.evaluated
         guessed = evaluated.baseline()
-        if metric.name == "mae":
+        if metric.quantile:
             train = evaluated.split.train
             weights = evaluated.table.weights_of(train)
             labels = evaluated.table.labels[train]
-            median = np.quantile(labels, 0.5, weights=weights, method="inverted_cdf")
-            outputs = np.full_like(guessed.outputs, median)
+            best = np.quantile(labels, metric.quantile, weights=weights, method="inverted_cdf")
+            outputs = np.full_like(guessed.outputs, best)
             guessed = Predictions(guessed.labels, outputs, outputs[:, 0], weights=guessed.weights)
         return shown(guessed.predicted[0], 3), guessed
 
