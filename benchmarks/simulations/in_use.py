@@ -80,4 +80,5 @@ def called_stale(draws, test_rows, later_rows):
         return scores_with_intervals(evaluated.task, drawn, None)
 
     pairs = ((scores(test_rows), scores(later_rows)) for _ in range(draws))
-    return float(np.mean([compare_with_test(evaluated.task, *pair)[1] for pair in pairs]))
+    changes = [compare_with_test(evaluated.task, *pair) for pair in pairs]
+    return float(np.mean([bool(change and change.verdict == "worse") for change in changes]))

@@ -9,10 +9,9 @@ from sklearn.metrics import log_loss, precision_recall_fscore_support
 from sklearn.preprocessing import StandardScaler
 
 from tests.reporting import hard_tables
-from tests.reporting.fitting import fitted, made_up_study
+from tests.reporting.fitting import fitted
 from trialbook.inspection.boosted import Boosted
 from trialbook.inspection.mistakes import class_scores, misclassified
-from trialbook.inspection.parameter_importance import parameter_importance
 from trialbook.inspection.permutation import by_family, permutation_importance
 from trialbook.inspection.sub_models import LinearParts
 from trialbook.reporting.plots.shap import shap_table
@@ -134,15 +133,12 @@ def test_following_the_drawn_tree_by_hand_reaches_xgboosts_own_leaf(mixed, metho
 
 def test_a_split_on_a_date_is_written_as_a_date():
     root = boosted(fitted(hard_tables.dates_and_gaps(), "xgboost", rounds=1)).first_tree()
-    assert question(root) == f"when\nbefore {np.datetime64(round(root.below), 'D')}"
+    assert question(root) == f"when before {np.datetime64(round(root.below), 'D')}?"
 
 
 def test_permutation_importance_is_by_the_users_columns_for_every_family(mixed):
-    rivals = {
-        name: permutation_importance(fitted(mixed, name))
-        for name in ("logistic", "svm", "baseline")
-    }
-    rises = by_family(rivals).set_index("column")
+    rivals = {name: fitted(mixed, name) for name in ("logistic", "svm", "baseline")}
+    rises = by_family(rivals, ["size", "noise", "colour"]).set_index("column")
     assert list(rises.index) == ["colour", "size", "noise"]
     assert (rises.loc["size", ["logistic", "svm"]] > 0.1).all()
     assert (rises.loc["noise"].abs() < 0.05).all()
@@ -156,14 +152,3 @@ def test_the_rise_is_near_its_mean_over_every_possible_swap(iris_gd):
         swapped = pd.concat([frame.assign(**{name: value}) for value in frame[name]])
         loss = log_loss(np.tile(labels, len(frame)), iris_gd.model.outputs(swapped))
         assert found[name] == pytest.approx(loss - iris_gd.metrics["test_log_loss"], abs=0.06)
-
-
-@pytest.mark.parametrize("metric", ["log_loss", "accuracy"])
-def test_the_parameter_that_sets_the_score_is_the_most_important(metric):
-    shares = parameter_importance(made_up_study(80, metric))
-    assert next(iter(shares)) == "eta"
-    assert sum(shares.values()) == pytest.approx(1)
-
-
-def test_two_trials_say_nothing_of_importance():
-    assert parameter_importance(made_up_study(2)) == {}

@@ -8,7 +8,7 @@ from tests.support.fitting import trained
 from trialbook.data.split import split_table
 from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.plane import Plane, plane_for, surface
-from trialbook.reporting.plots.boundary import decision_boundary
+from trialbook.reporting.plots.boundary import boundaries
 from trialbook.reporting.plots.style import class_colour
 from trialbook.tasks.registry import load_table
 
@@ -59,13 +59,21 @@ def test_the_regions_agree_with_most_predictions(file, target, family, tables):
     assert agreement(trained(tables / file, family, target=target)) > 0.75
 
 
+def test_a_linear_model_cuts_each_row_of_the_plane_once(tables):
+    options = {"target": "Survived", "cost": "fn=5,fp=1", "plot_features": ["Sex", "Fare"]}
+    evaluated = trained(tables / "titanic_train.csv", "logistic", **options)
+    outputs = surface(evaluated, plane_for(evaluated))
+    for along_fare in outputs.swapaxes(0, 1):
+        assert np.count_nonzero(np.diff(evaluated.model.decision.labels(along_fare))) <= 1
+
+
 def test_a_table_of_categories_gets_axes_that_show_a_boundary():
     assert agreement(fitted(hard_tables.only_categories(), "logistic")) > 0.9
 
 
 def test_the_boundary_draws_each_class_in_its_colour_and_rings_the_mistakes(iris_gd):
     table, test, answers = iris_gd.table, iris_gd.split.test, iris_gd.test
-    (axes,) = decision_boundary(iris_gd, Plane.of(table, iris_gd.split)).axes
+    (axes,) = boundaries("", [iris_gd], Plane.of(table, iris_gd.split)).figure().axes
     places = table.frame[list(PETALS)].to_numpy()[test]
     *points, rings = (line for line in axes.lines if line.get_linestyle() == "None")
     by_colour = {line.get_color(): line.get_xydata() for line in points}

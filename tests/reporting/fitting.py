@@ -4,6 +4,8 @@ import numpy as np
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from tests.support.fitting import trained
+from trialbook.reporting.artifact_plan import artifact_plan
+from trialbook.reporting.artifacts import draw
 from trialbook.reporting.run_report import RunReport
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tuning.records import StudySummary, TrialRecord
@@ -14,7 +16,11 @@ def fitted(table, name, **params):
 
 
 def report_of(evaluated, **more):
-    return RunReport(f"{evaluated.family} on a table", evaluated, "A verdict.", [], **more)
+    return RunReport(evaluated, [], **more)
+
+
+def drawn_into(folder, report, **more):
+    return draw(artifact_plan(report), report.evaluated.table, folder, **more)
 
 
 def made_up_study(count=30, metric="log_loss"):

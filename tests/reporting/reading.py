@@ -1,4 +1,4 @@
-"""Drawing a run's pictures, and reading back what each one says and where."""
+"""Drawing a run's pictures, and reading back what each tile says and where."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -6,43 +6,61 @@ from unittest.mock import patch
 
 from matplotlib.text import Text
 
-from trialbook.reporting.artifacts import draw
+from tests.reporting.fitting import drawn_into
 from trialbook.reporting.plots.chart import Chart
+
+
+@dataclass
+class Written:
+    text: str
+    box: object  # in pixels
+    points: float
+    figure: object  # of its tile
 
 
 @dataclass
 class Picture:
     chart: Chart
-    texts: list  # (text, its box in pixels, whether it is slanted), as they were drawn
+    texts: list[Written]
 
     @property
     def words(self):
-        return " ".join(text for text, *_ in self.texts)
+        return " ".join(written.text for written in self.texts)
 
     def cut_off(self):
-        page = self.chart.figure.bbox.padded(1)
-        return [text for text, box, _ in self.texts if page.count_contains(box.corners()) < 4]
+        return [
+            written.text
+            for written in self.texts
+            if written.figure.bbox.padded(1).count_contains(written.box.corners()) < 4
+        ]
 
     def overlapping(self):
-        """A slanted text is left out, since its upright box says little of where its ink is."""
-        level = [(text, box.padded(-1.5)) for text, box, slanted in self.texts if not slanted]
-        return [(a, b) for (a, one), (b, other) in combinations(level, 2) if one.overlaps(other)]
+        """A box is a little larger than its ink, so two may touch."""
+        return [
+            (one.text, other.text)
+            for one, other in combinations(self.texts, 2)
+            if one.figure is other.figure and one.box.padded(-2.5).overlaps(other.box.padded(-2.5))
+        ]
 
 
 def read_pictures(report, folder):
-    """The notices, and each picture by its file's stem."""
-    seen, texts, save, draw_text = {}, [], Chart.save, Text.draw
+    """Give what was drawn, and the texts of each picture by its file's stem."""
+    seen = {}
+    texts = []
+    draw_text = Text.draw
+    picture = Chart.picture
 
     def watched_text(text, renderer):
         draw_text(text, renderer)
         if text.get_visible() and text.get_text().strip():
-            slanted = text.get_rotation() % 90 != 0
-            texts.append((text.get_text(), text.get_window_extent(renderer), slanted))
+            box = text.get_window_extent(renderer)
+            texts.append(Written(text.get_text(), box, text.get_fontsize(), text.figure))
 
-    def watched_save(chart, path):
+    def watched_picture(chart, name):
+        made = picture(chart, name)
+        seen[name] = Picture(chart, texts.copy())
         texts.clear()
-        save(chart, path)
-        seen[path.stem] = Picture(chart, texts.copy())
+        return made
 
-    with patch.object(Text, "draw", watched_text), patch.object(Chart, "save", watched_save):
-        return draw(report, folder), seen
+    with patch.object(Text, "draw", watched_text), patch.object(Chart, "picture", watched_picture):
+        return drawn_into(folder, report), seen

@@ -12,13 +12,15 @@ from tests.reporting.fitting import fitted, made_up_study, report_of
 from tests.reporting.reading import read_pictures
 from tests.support.churn import houses
 from trialbook.reporting.plots.chart import Chart
-from trialbook.reporting.plots.chart import fitted as fitted_names
+from trialbook.reporting.plots.lettering import fitted as fitted_names
 from trialbook.reporting.plots.lettering import width
-from trialbook.reporting.plots.style import class_colour, class_marker
+from trialbook.reporting.plots.style import SMALL, WIDTH, class_colour, class_marker
+from trialbook.reporting.plots.tiles import Panel
 
 EVERY_RUN = {
     *("confusion_matrix", "decision_boundary", "class_scores", "probability_curves"),
     *("permutation_importance", "class_balance", "feature_pairs", "loss_curve"),
+    "partial_dependence",
 }
 OWN = {"gd": {"weights"}, "xgboost": {"gain_importance", "first_tree", "shap"}}
 QUICK = {"gd": {"epochs": 20, "lr": 1}, "xgboost": {"rounds": 3}}
@@ -26,12 +28,13 @@ QUICK = {"gd": {"epochs": 20, "lr": 1}, "xgboost": {"rounds": 3}}
 
 def readable_pictures(table, family, folder, **more):
     evaluated = fitted(table, family, **QUICK[family])
-    notices, pictures = read_pictures(report_of(evaluated, **more), folder)
-    assert notices == []
+    drawn, pictures = read_pictures(report_of(evaluated, **more), folder)
+    assert drawn.warnings == []
     for name, picture in pictures.items():
         assert picture.cut_off() == [], name
         assert picture.overlapping() == [], name
-        assert max(picture.chart.width, picture.chart.height) < 14, name
+        assert min(written.points for written in picture.texts) >= SMALL, name
+        assert {panel.size[0] for panel in picture.chart.panels} == {WIDTH}, name
     return pictures
 
 
@@ -90,27 +93,28 @@ def test_dollars_and_markup_are_drawn_as_they_are_written(tmp_path):
 def test_a_study_is_readable(iris, trials, metric, tmp_path):
     study = made_up_study(trials, metric)
     study.trials[0].fold_scores["accuracy"] = [0.9]
-    pictures = readable_pictures(iris, "xgboost", tmp_path, study=study, within_comparison=True)
+    pictures = readable_pictures(iris, "xgboost", tmp_path, study=study)
     assert {"optimization_history", "parameter_importance", "parameter_scores"} <= pictures.keys()
     assert ("parameter_losses" in pictures) == (metric != "log_loss")
 
 
 def test_the_check_itself_sees_text_that_is_overlaid_or_cut_off(iris_gd, tmp_path, monkeypatch):
-    chart = Chart("title", "caption")
-    for x, text in ((0.5, "one"), (0.51, "other"), (0.99, "outside")):
-        chart.figure.text(x, 0.5, text)
-    monkeypatch.setattr(
-        "trialbook.reporting.artifacts.artifact_plan", lambda *_: [("a.png", lambda: chart)]
-    )
+    def draw(axes):
+        for x, text in ((0.5, "one"), (0.51, "other"), (1.05, "outside")):
+            axes.text(x, 0.5, text)
+
+    plan = [("a.png", lambda: Chart("title", "caption", [Panel(draw)]))]
+    monkeypatch.setattr("tests.reporting.fitting.artifact_plan", lambda _: plan)
     picture = read_pictures(report_of(iris_gd), tmp_path)[1]["a"]
-    assert (picture.overlapping(), picture.cut_off()) == ([("one", "other")], ["outside"])
+    assert picture.overlapping() == [("one", "other")]
+    assert picture.cut_off() == ["outside"]
 
 
 def test_long_names_that_differ_only_in_the_middle_stay_apart():
     names = [f"{hard_tables.LONG} {part} {hard_tables.LONG}" for part in ("north", "south")]
     north, south, short = fitted_names([*names, "age"], 2.0)
     assert ("north" in north, "south" in south, short) == (True, True, "age")
-    assert width(north) <= 2.0
+    assert width(north, SMALL) <= 2.0
 
 
 def test_sixty_classes_each_have_a_look_of_their_own():

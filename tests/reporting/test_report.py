@@ -1,123 +1,150 @@
-"""The report as a browser shows it, for a table whose names are markup."""
+"""Each kind of page as Chromium shows it: on a desk, on a phone and on paper."""
 
+import re
+
+import mlflow
 import pytest
-from sklearn.metrics import confusion_matrix
 
+import trialbook
 from tests.reporting import hard_tables
-from tests.reporting.fitting import fitted, made_up_study, report_of
 from tests.reporting.hard_tables import MARKUP
 from tests.support.browsing import chromium
-from tests.support.fitting import mixed_table
-from trialbook.errors import Notice
-from trialbook.reporting.artifacts import draw
-from trialbook.reporting.html import summary_html, write_report
-from trialbook.reporting.plots.chart import DPI
+from tests.support.fitting import numeric_table
+from trialbook.reporting.glossary import terms_in
+from trialbook.reporting.plots.style import SMALL, WIDTH
 
-
-@pytest.fixture(scope="module")
-def report():
-    evaluated = fitted(hard_tables.hostile_text(), "gd", epochs=20)
-    report = report_of(evaluated, study=made_up_study(), run_id="1a2b", model_uri="models:/m-1")
-    report.title = report.verdict = f"{MARKUP} wins"
-    report.warnings = [Notice("target_leak", None, f"{MARKUP} leaks")]
-    report.command = f"trialbook train gd '{MARKUP}.csv'"
-    return report
-
-
-@pytest.fixture(scope="module")
-def folder(report, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("report")
-    assert draw(report, folder) == []
-    write_report(report, folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, folder):
-    """The report's text alone, offline, with no folder around it."""
-    page = browser.new_page(offline=True)
-    page.set_content((folder / "report.html").read_text("utf-8"))
-    yield page
-    page.close()
-
-
-def test_it_opens_with_plain_answers_and_ends_with_the_commands(page):
-    sections = page.locator("section").evaluate_all("all => all.map(each => each.id)")
-    assert sections == [
-        "answers",
-        "verdict",
-        "warnings",
-        "scores",
-        "mistakes",
-        "model",
-        "study",
-        "data",
-        "use",
-    ]
-    commands = page.inner_text("#use")
-    assert "trialbook predict models:/m-1 " in commands
-    assert "trialbook rerun 1a2b" in commands
-
-
-def test_every_picture_is_inside_it(page, folder):
-    shown = page.locator("img").evaluate_all("all => all.map(i => [i.id, i.naturalWidth > 0])")
-    assert all(loaded for _, loaded in shown)
-    assert {name: loaded for name, loaded in shown if name} == {
-        path.stem: True for path in folder.glob("*.png")
+KINDS = ["comparison", "search", "number", "later", "unlabelled"]
+PHONE = 390
+A4 = 688  # pixels between its margins
+# The size of every text that is shown, and the words that a line's end cuts in two.
+TEXTS = """() => {
+    const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    const found = {sizes: [], broken: []};
+    while (node = walker.nextNode()) {
+        if (!node.data.trim() || node.parentElement.closest('pre')) continue;
+        found.sizes.push(parseFloat(getComputedStyle(node.parentElement).fontSize));
+        for (const word of node.data.matchAll(/(?<!\\S)[A-Za-z]{2,12}(?!\\S)/g)) {
+            const range = new Range();
+            range.setStart(node, word.index);
+            range.setEnd(node, word.index + word[0].length);
+            if (range.getClientRects().length > 1) found.broken.push(word[0]);
+        }
     }
-    assert page.locator("[href], [src]:not([src^='data:'])").count() == 0
+    return found;
+}"""
 
 
-def test_users_text_stays_text(page):
-    assert page.locator("script").count() == 0
-    assert page.title() == f"{MARKUP} wins"
-    for section in ("verdict", "warnings", "mistakes", "use"):
-        assert MARKUP in page.inner_text(f"#{section}")
+@pytest.fixture(scope="module")
+def results(module_store):
+    hostile = hard_tables.hostile_text()
+    prices = trialbook.train("linear", numeric_table(), coverage=0.9)
+    later = numeric_table(seed=1)
+    later["weight"] *= 1.25
+    later["label"] += 30
+    return {
+        "comparison": trialbook.compare(
+            hostile, families=["logistic", "svm"], trials=1, note=MARKUP
+        ),
+        "search": trialbook.search(
+            "xgboost", hard_tables.dates_and_gaps(), trials=2, cost="fn=5,fp=1"
+        ),
+        "number": prices,
+        "later": trialbook.evaluate(prices.model_uri, later),
+        "unlabelled": trialbook.evaluate(prices.model_uri, later.drop(columns="label")),
+    }
 
 
-@pytest.mark.parametrize(("media", "width"), [("print", 670), ("screen", 390)])
-def test_nothing_runs_off_a_sheet_of_a4_or_a_phone(page, media, width):
-    page.emulate_media(media=media)
-    page.set_viewport_size({"width": width, "height": 900})
+@pytest.fixture(scope="module")
+def shown(results):
+    """Show a kind of page, offline and with no folder around it."""
+    with chromium() as browser:
+        page = browser.new_page(offline=True)
+
+        def show(kind, width=1280, media="screen", opened=False):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(media=media)
+            page.set_content(
+                mlflow.artifacts.load_text(f"runs:/{results[kind].run_id}/report.html")
+            )
+            if opened:
+                page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
+            return page
+
+        yield show
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_opening_fits_one_screen_and_has_none_of_our_terms(shown, kind):
+    page = shown(kind)
+    box = page.locator("#answers").bounding_box()
+    assert box["y"] + box["height"] <= 800
+    assert terms_in(page.inner_text("h1") + page.inner_text("#answers")) == {}
+    assert page.locator("details[open]").count() == 0
+    assert shown(kind, PHONE).locator("#quality p").bounding_box()["y"] < 400
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("media", "width"), [("screen", 1280), ("screen", PHONE), ("print", A4)])
+def test_text_is_legible_whole_and_within_the_page(shown, kind, media, width):
+    page = shown(kind, width, media, opened=True)
+    texts = page.evaluate(TEXTS)
+    assert min(texts["sizes"]) >= 12
+    assert texts["broken"] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+    widths = page.locator("img").evaluate_all("all => all.map(image => image.clientWidth)")
+    assert min(widths) / WIDTH * SMALL / 72 >= 10  # the pixels of a picture's smallest text
 
 
-def test_on_a_phone_nothing_scrolls_sideways_and_captions_are_text(page):
-    page.set_viewport_size({"width": 390, "height": 900})
-    wider = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
-    assert page.locator("table, figure, figure div, section").evaluate_all(wider) == 0
-    sizes = "all => all.map(each => parseFloat(getComputedStyle(each).fontSize))"
-    assert min(page.locator("figcaption").evaluate_all(sizes)) >= 12
-    scales = "all => all.map(each => each.clientWidth / each.naturalWidth)"
-    assert min(page.locator("img").evaluate_all(scales)) * DPI > 40  # pixels for an inch
+def test_paper_shows_the_sections_that_a_screen_folds(shown):
+    visible = "table => table.checkVisibility()"
+    assert not shown("number").locator("#scores table").evaluate(visible)
+    assert shown("number", A4, "print").locator("#scores table").evaluate(visible)
 
 
-def test_the_four_answers_are_in_plain_counts(browser, tmp_path):
-    evaluated = fitted(mixed_table(classes=2), "logistic")
-    draw(report := report_of(evaluated), tmp_path)
-    write_report(report, tmp_path)
-    page = browser.new_page(offline=True)
-    page.set_content((tmp_path / "report.html").read_text("utf-8"))
-    does, good, columns, wrong = page.locator("#answers dd").all_inner_texts()
-    counts = confusion_matrix(evaluated.test.labels, evaluated.test.predicted)
-    assert "class 0" in does
-    assert f"{counts.trace()}" in good
-    assert "Always guessing" in good
-    assert "size [cm]" in columns
-    assert "noise" not in columns
-    assert f"misses {counts[1, 0]} of the {counts[1].sum()} rows" in wrong
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_picture_is_inside_the_page_and_nothing_is_fetched(shown, results, kind):
+    page = shown(kind, opened=True)
+    files = [file.path for file in mlflow.artifacts.list_artifacts(run_id=results[kind].run_id)]
+    names = page.locator("figure[id]").evaluate_all("all => all.map(figure => figure.id)")
+    assert {f"{name}.png" for name in names} == {file for file in files if file.endswith(".png")}
+    assert all(page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)"))
+    assert page.locator("script, [href], [src]:not([src^='data:'])").count() == 0
+    assert "picture_failed" not in {notice.code for notice in results[kind].warnings}
 
 
-def test_the_notebook_summary_has_the_scores_and_escapes_too(browser, report):
-    page = browser.new_page(offline=True)
-    page.set_content(summary_html(report))
+def test_the_terminal_gives_the_same_answers_in_the_same_order(shown, results):
+    page = shown("number")
+    questions = page.locator("#answers h2").all_inner_texts()
+    assert len(questions) == 6
+    answers = " ".join(page.locator("#answers h2, #answers p").all_inner_texts())
+    assert answers in " ".join(str(results["number"]).split())
+    assert re.search(r"As size \[cm\] goes from .* label rises from", page.inner_text("#drivers"))
+    assert "noise" not in page.inner_text("#drivers")
+
+
+def test_a_term_is_explained_in_the_section_that_uses_it(shown):
+    explained = shown("comparison", opened=True).locator("#comparison dt").all_inner_texts()
+    assert {"folds", "family", "baseline"} <= set(explained)
+    assert len(explained) == len(set(explained))
+
+
+def test_later_rows_open_with_then_and_now_and_what_moved(shown, results):
+    page = shown("later")
+    then = results["number"].metrics["test_mae"]
+    now = results["later"].metrics["test_mae"]
+    assert "really worse" in page.inner_text("h1")
+    assert page.locator(".bars b").all_inner_texts() == [f"{then:.1f}", f"{now:.1f}"]
+    assert "weight rose from" in page.inner_text("#moves")
+    assert page.locator("#moves #column_shifts").is_visible()
+    assert "predicts too low" in page.inner_text("#failures")
+    assert "trialbook evaluate`" not in page.content()
+
+
+def test_users_text_stays_text(shown, results):
+    page = shown("comparison", opened=True)
+    for part in ("header", "#predicts", "#suspects"):
+        assert MARKUP in page.inner_text(part)
+    page.set_content(results["comparison"]._repr_html_())
     assert page.locator("script").count() == 0
-    text = page.inner_text("body")
-    assert f"{MARKUP} leaks" in text
-    assert f"accuracy\t{report.evaluated.metrics['test_accuracy']:.3f}" in text
+    accuracy = results["comparison"].metrics["test_accuracy"]
+    assert f"accuracy\t{accuracy:.3f}" in page.inner_text("body")

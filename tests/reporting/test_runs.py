@@ -28,15 +28,21 @@ def test_the_comparison_has_the_families_side_by_side_and_the_data(artifacts):
     assert artifacts["compare on iris"] >= EVERY_RUN | {
         *("leaderboard.png", "boundaries.png", "permutation_by_family.png", "misclassified.csv"),
         *("class_balance.png", "feature_pairs.png", "probability_curves.png", "class_scores.png"),
+        *("partial_dependence.png", "suspect_rows.csv"),
     }
 
 
-def test_each_family_has_its_search_and_its_own_kind_of_explanation(artifacts):
-    linear = {"weights.png", "weights.csv"}
-    trees = {"first_tree.png", "shap.png", "gain_importance.png", "parameter_landscape.png"}
-    assert artifacts["logistic search on iris"] >= EVERY_RUN | OF_A_STUDY | linear
-    assert artifacts["xgboost search on iris"] >= EVERY_RUN | OF_A_STUDY | trees
+def test_each_family_has_two_pictures_and_the_tables_of_what_it_learned(artifacts):
+    assert artifacts["logistic search on iris"] >= EVERY_RUN | {"weights.csv", "misclassified.csv"}
+    assert artifacts["xgboost search on iris"] >= EVERY_RUN | {"gain_importance.csv"}
     assert artifacts["baseline on iris"] >= EVERY_RUN
+    assert sum(name.endswith(".png") for name in artifacts["xgboost search on iris"]) == 2
+
+
+def test_a_search_has_its_trials_and_its_own_kind_of_explanation(store):
+    trialbook.search("xgboost", trials=2)
+    trees = {"first_tree.png", "shap.png", "gain_importance.png", "parameter_landscape.png"}
+    assert artifacts_by_run(store)["xgboost search on iris"] >= EVERY_RUN | OF_A_STUDY | trees
 
 
 def test_trials_draw_nothing(artifacts):
@@ -47,4 +53,4 @@ def test_no_plots_leaves_only_the_data_files(store):
     run(["train", "logistic", "--no-plots"])
     (files,) = artifacts_by_run(store).values()
     assert "classification_report.json" in files
-    assert all(name.endswith((".json", ".parquet")) for name in files)
+    assert all(name.endswith((".json", ".parquet")) for name in files - {"model"})

@@ -40,6 +40,10 @@ class Node:
     def leaves(self) -> int:
         return sum(branch.leaves for branch in self.branches) or 1
 
+    @property
+    def depth(self) -> int:
+        return max((branch.depth + 1 for branch in self.branches), default=0)
+
 
 @dataclass(frozen=True, eq=False)
 class Contributions:

@@ -38,7 +38,7 @@ _MOST_SHOWN = 20
 _MADE_UP_ROWS = 40  # on which the model's reliance on the changed columns is measured
 _MOST_COLUMNS_MEASURED = 100
 _DIRECTIONS = {"date": ("later", "earlier"), "text": ("longer", "shorter")}
-_SCORE_IT = "Score the model on labelled rows with `trialbook evaluate`."
+SCORE_IT = "Score the model on labelled rows with `trialbook evaluate`."
 
 Reliance = Callable[[list[str]], Mapping[str, float]]
 
@@ -115,7 +115,7 @@ class DriftMonitor:
         what = f"probability of {self._classes[output]!r}" if self._classes else "prediction"
         message = (
             f"The answers have shifted: the mean {what} is {shown(then + shifts[output], 3)}, "
-            f"against {shown(then, 3)} in training. {_SCORE_IT}"
+            f"against {shown(then, 3)} in training. {SCORE_IT}"
         )
         return [Notice("shifted_answers", None, message)]
 
@@ -231,7 +231,7 @@ def _shifted_distribution(tally: ColumnTally, level: float) -> str | None:
         return None
     test = _shifted_numbers if tally.then.levels is None else _shifted_levels
     how = test(tally, then, level)
-    return f"has shifted: {how}. {_SCORE_IT}" if how else None
+    return f"has shifted: {how}. {SCORE_IT}" if how else None
 
 
 def _shifted_levels(tally: ColumnTally, then: np.ndarray, level: float) -> str | None:

@@ -15,7 +15,7 @@ def class_scores(evaluated: EvaluatedModel) -> pd.DataFrame:
 
 
 def class_report(evaluated: EvaluatedModel) -> dict[str, Any]:
-    """scikit-learn's classification report, under the user's labels."""
+    """Make scikit-learn's classification report, under the user's labels."""
     from sklearn.metrics import classification_report
 
     test = evaluated.test
@@ -32,38 +32,21 @@ def class_report(evaluated: EvaluatedModel) -> dict[str, Any]:
 
 
 def misclassified(evaluated: EvaluatedModel) -> pd.DataFrame:
-    """The test rows that the model got wrong, the most confident first, with all their columns."""
+    """List the test rows that the model got wrong, the most confident first, with their cells."""
+    table = evaluated.table
     test = evaluated.test
-    classes = np.array(evaluated.table.classes, dtype=object)
+    classes = np.array(table.classes, dtype=object)
     confidence = test.outputs[np.arange(len(test)), test.predicted]
     wrong = np.flatnonzero(test.predicted != test.labels)
     wrong = wrong[np.argsort(-confidence[wrong], kind="stable")]
+    rows = evaluated.split.test[wrong]
     verdicts = {
+        "row": table.row_numbers[rows],
         "true_class": classes[test.labels[wrong]],
         "predicted_class": classes[test.predicted[wrong]],
         "probability_of_predicted": confidence[wrong],
         "probability_of_true": test.outputs[wrong, test.labels[wrong]],
     }
-    return _with_cells(evaluated, wrong, verdicts)
-
-
-def largest_errors(evaluated: EvaluatedModel, most: int = 1000) -> pd.DataFrame:
-    test = evaluated.test
-    errors = test.predicted - test.labels
-    worst = np.argsort(-np.abs(errors), kind="stable")[:most]
-    return _with_cells(
-        evaluated,
-        worst,
-        {"true": test.labels[worst], "predicted": test.predicted[worst], "error": errors[worst]},
-    )
-
-
-def _with_cells(
-    evaluated: EvaluatedModel, positions: np.ndarray, verdicts: dict[str, Any]
-) -> pd.DataFrame:
-    table = evaluated.table
-    rows = evaluated.split.test[positions]
-    verdicts = {"row": table.row_numbers[rows]} | verdicts
     cells = table.frame.take(rows).reset_index(drop=True)
     cells = cells.rename(columns={name: f"{name} (in the table)" for name in verdicts})
     return pd.concat([pd.DataFrame(verdicts), cells], axis=1)

@@ -20,13 +20,16 @@ from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.sampling import affordable_rows, sample
 
 _MOST_LEVELS = 16
-_MOST_WHOLE_NUMBERS = 25
-_GRID_ROWS = 6400
-_MOST_STEPS = 200
+_MOST_WHOLE_NUMBERS = 25  # which each get a cell
+_GRID_ROWS = 3600
+_GRID_SECONDS = 0.25
+_FEWEST_STEPS = 8
+_MOST_STEPS = 120
 _TYPICAL_ROWS = 5000
-_NEIGHBOURS = 15  # training rows that say which category is typical at a point
-_ROWS_A_CELL = 25
+_ROWS_A_CELL = 25  # over which a cell's mean is taken
 _PAIRS_TRIED = 8
+_LARGEST_DRAWN = 1e37  # matplotlib overflows beyond single precision
+_LARGEST_FITTED = 1e150  # whose square is still finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +46,26 @@ class Axis:
 
     @property
     def cells(self) -> int:
-        """0 for a continuous axis."""
+        """The number of its cells, which is 0 for a continuous axis."""
         return round(self.high - self.low) if self.discrete else 0
 
     def steps(self, count: int) -> np.ndarray:
-        """The centres of `count` equal cells, or of a discrete axis's own."""
+        """Give the centres of `count` equal cells, or of a discrete axis's own."""
         count = self.cells or count
         return self.low + (np.arange(count) + 0.5) / count * (self.high - self.low)
 
+    def exceeds(self, rows: np.ndarray) -> bool:
+        """Tell whether any of the rows lies beyond its ends."""
+        return bool(np.any((self.places[rows] < self.low) | (self.places[rows] > self.high)))
+
     def terms(self, places: np.ndarray) -> np.ndarray:
-        """(rows, terms) for a regression: one-hot levels, or the share of the way along."""
+        """Give (rows, terms) for a regression: one-hot levels, or the share of the way along."""
         if self.levels:
             return np.eye(len(self.levels))[places.round().astype(int)]
         return ((places - self.low) / (self.high - self.low)).clip(0, 1)[:, None]
 
     def values(self, places: np.ndarray) -> Any:
-        """The column, typed as in `Table.frame`, that has its rows at those places."""
+        """Make the column, typed as in `Table.rows`, that has its rows at those places."""
         if self.levels:
             known = [level for level in self.levels if level != MISSING_LEVEL]
             codes = places.round().astype(int)
@@ -76,7 +83,7 @@ class Plane:
 
     @classmethod
     def of(cls, table: Table, split: Split, features: Sequence[str] | None = None) -> "Plane":
-        """Of the named features, or else of the two that tell most."""
+        """Span the named features, or else the two that tell most."""
         if not features:
             ranking = rank_features(table, split)
             features = in_file_order(table, ranking.pairs[0] if ranking.pairs else ranking.plotted)
@@ -93,7 +100,7 @@ class Plane:
         return self.x.discrete and self.y.discrete and len(self.features) == 2
 
     def placed(self, rows: np.ndarray) -> np.ndarray:
-        """Which of the rows have a place on both axes."""
+        """Tell which of the rows have a place on both axes."""
         return ~np.isnan(self.x.places[rows] + self.y.places[rows])
 
     def surface(
@@ -104,88 +111,59 @@ class Plane:
         split: Split,
         rows: int,
     ) -> np.ndarray:
-        """The outputs on about `rows` rows that cover the plane: (y steps, x steps, outputs).
+        """Give the outputs on about `rows` rows that cover the plane: (y steps, x steps, outputs).
 
-        The other columns follow the axes. Numbers do so by a linear fit, and the rest as is
-        commonest among the nearest training rows. A plane of cells has few points, so there each
-        is the mean over those rows themselves.
+        The other numbers follow the axes by a linear fit, and the other categories and texts stay
+        as they are in a typical row, so that a linear model's boundary is one line. A plane of
+        cells has few points, so there each is the mean over the nearest training rows.
         """
         cells = self.x.cells or self.y.cells
-        count = min(rows // cells if cells else math.isqrt(rows), _MOST_STEPS)
-        x, y = np.meshgrid(self.x.steps(max(count, 8)), self.y.steps(max(count, 8)))
+        count = rows // cells if cells else math.isqrt(rows)
+        count = int(np.clip(count, _FEWEST_STEPS, _MOST_STEPS))
+        x, y = np.meshgrid(self.x.steps(count), self.y.steps(count))
         training = sample(split.train, _TYPICAL_ROWS)
-        training = training[self.placed(training)] if self.placed(training).any() else training
-        axes = list(zip((self.x, self.y), (x.ravel(), y.ravel()), self.features, strict=False))
-        known = np.hstack([axis.terms(np.nan_to_num(axis.places[training])) for axis, _, _ in axes])
-        wanted = np.hstack([axis.terms(places) for axis, places, _ in axes])
-        count = min(
-            max(rows // x.size, _ROWS_A_CELL) if self.is_cells else _NEIGHBOURS, len(training)
-        )
-        nearest = training[KDTree(known).query(wanted, [*range(1, count + 1)])[1]]
-        repeats = count if self.is_cells else 1
+        if self.placed(training).any():
+            training = training[self.placed(training)]
+        axes = [self.x, self.y][: len(self.features)]
+        points = [x.ravel(), y.ravel()][: len(axes)]
+        known = np.hstack([axis.terms(np.nan_to_num(axis.places[training])) for axis in axes])
+        wanted = np.hstack([axis.terms(places) for axis, places in zip(axes, points, strict=True)])
         names = [column.name for column in columns]
-        grid = table.rows.take(nearest[:, :repeats].ravel(), names)
-        if not self.is_cells:
-            grid.columns |= _typical(
-                table,
-                [c for c in columns if c.name not in self.features],
-                training,
-                nearest,
-                known,
-                wanted,
-            )
-        grid.columns |= {name: axis.values(places.repeat(repeats)) for axis, places, name in axes}
+        others = [column for column in columns if column.name not in self.features]
+        if self.is_cells:
+            repeats = min(_ROWS_A_CELL, len(training))
+            _, nearest = KDTree(known).query(wanted, list(range(1, repeats + 1)))
+            grid = table.rows.take(training[nearest].ravel(), names)
+        else:
+            repeats = 1
+            grid = table.rows.take(_typical_rows(table, others, training, axes, points), names)
+            grid.columns |= _following(table, others, training, known, wanted)
+        for axis, places in zip(axes, points, strict=True):
+            grid.columns[axis.name] = axis.values(places.repeat(repeats))
         return outputs(grid).reshape(*x.shape, repeats, -1).mean(axis=2)
 
 
-def _typical(
-    table: Table,
-    columns: Sequence[Column],
-    training: np.ndarray,
-    nearest: np.ndarray,
-    known: np.ndarray,
-    wanted: np.ndarray,
-) -> dict[str, Any]:
-    """`known` and `wanted` are the places of the training rows and of the grid, as terms."""
-    found: dict[str, Any] = {}
-    for column in (each for each in columns if each.kind == "category"):
-        codes = (own := table.rows[column.name]).codes[nearest]
-        votes = (codes[:, :, None] == codes[:, None]).sum(axis=2)
-        found[column.name] = own[nearest[np.arange(len(nearest)), votes.argmax(axis=1)]]
-    if numbers := [each for each in columns if each.kind in ("number", "date")]:
-        values = np.array([as_floats(table.rows[each.name][training]) for each in numbers]).clip(
-            -1e150, 1e150
-        )
-        ordered = np.sort(values)
-        low, high = (each[:, None] for each in ordinary_ranges(ordered))
-        values = np.where(np.isnan(values), quantiles(ordered, [0.5]), values.clip(low, high))
-        centre = known.mean(axis=0)
-        means = values.mean(axis=1, keepdims=True)
-        slopes = np.linalg.lstsq(known - centre, (values - means).T)[0]
-        fitted = (((wanted - centre) @ slopes).T + means).clip(low, high)
-        found |= {
-            c.name: from_days(each) if c.kind == "date" else each
-            for c, each in zip(numbers, fitted, strict=True)
-        }
-    return found
-
-
 def in_file_order(table: Table, names: Collection[str]) -> tuple[str, ...]:
-    """So that the same two features always lie the same way round."""
+    """Order names as the file does, so that two features always lie the same way round."""
     return tuple(name for name in table.frame if name in names)
 
 
 def plane_for(evaluated: EvaluatedModel) -> Plane | None:
-    """That of --plot-features; or of the pairs that tell most, the first on which the model gives
-    more than one answer. None for a table of nothing but text."""
+    """Choose the plane of --plot-features, or else the most telling one on which the model gives
+    more than one answer. A table of nothing but text has none."""
     table = evaluated.table
     split = evaluated.split
-    ranking = rank_features(evaluated.table, evaluated.split)
-    if named := evaluated.dataset.settings.plot_features:
+    named = evaluated.dataset.settings.plot_features
+    if named:
         return Plane.of(table, split, named)
+    ranking = rank_features(table, split)
     if not ranking.plotted:
         return None
-    for pair in ranking.pairs[: _PAIRS_TRIED * bool(np.ptp(evaluated.test.predicted))]:
+    read = {column.name for column in evaluated.model.columns}
+    pairs = [pair for pair in ranking.pairs if read.issuperset(pair)]
+    if not np.ptp(evaluated.test.predicted):
+        pairs = []
+    for pair in pairs[:_PAIRS_TRIED]:
         plane = Plane.of(table, split, in_file_order(table, pair))
         outputs = surface(evaluated, plane)
         if np.ptp(evaluated.model.decision.labels(outputs.reshape(-1, outputs.shape[2]))):
@@ -199,15 +177,69 @@ _SURFACES: WeakKeyDictionary[EvaluatedModel, dict[tuple[str, ...], np.ndarray]] 
 
 
 def surface(evaluated: EvaluatedModel, plane: Plane) -> np.ndarray:
-    """The model's outputs across the plane."""
+    """Give the model's outputs across the plane. They are worked out once."""
     known = _SURFACES.setdefault(evaluated, {})
     model = evaluated.model
     if plane.features not in known:
-        rows = affordable_rows(evaluated, _GRID_ROWS, seconds=0.5)
+        rows = affordable_rows(evaluated, _GRID_ROWS, _GRID_SECONDS)
         known[plane.features] = plane.surface(
             model.outputs, model.columns, evaluated.table, evaluated.split, rows
         )
     return known[plane.features]
+
+
+def _typical_rows(
+    table: Table,
+    columns: Sequence[Column],
+    training: np.ndarray,
+    axes: Sequence[Axis],
+    points: Sequence[np.ndarray],
+) -> np.ndarray:
+    """Pick for each point the row whose categories are commonest: one for each level of an axis
+    that has levels, or else one for the whole plane."""
+    codes = [table.rows[column.name].codes for column in columns if column.kind == "category"]
+
+    def most_typical(rows: np.ndarray) -> int:
+        company = np.zeros(len(rows))
+        for own in codes:
+            _, which, counts = np.unique(own[rows], return_inverse=True, return_counts=True)
+            company += counts[which]
+        return int(rows[company.argmax()])
+
+    chosen = np.full(len(points[0]), most_typical(training))
+    for axis, places in zip(axes, points, strict=True):
+        for level in range(len(axis.levels)):
+            alike = training[axis.places[training] == level]
+            if len(alike):
+                chosen[places.round() == level] = most_typical(alike)
+    return chosen
+
+
+def _following(
+    table: Table,
+    columns: Sequence[Column],
+    training: np.ndarray,
+    known: np.ndarray,
+    wanted: np.ndarray,
+) -> dict[str, np.ndarray]:
+    """Fit numbers and dates to the axes. `known` and `wanted` are the terms of the training rows
+    and of the grid."""
+    numbers = [column for column in columns if column.kind in ("number", "date")]
+    if not numbers:
+        return {}
+    values = np.array([as_floats(table.rows[column.name][training]) for column in numbers])
+    values = values.clip(-_LARGEST_FITTED, _LARGEST_FITTED)
+    ordered = np.sort(values)
+    low, high = np.array(ordinary_ranges(ordered))[..., None]
+    values = np.where(np.isnan(values), quantiles(ordered, [0.5]), values.clip(low, high))
+    centre = known.mean(axis=0)
+    means = values.mean(axis=1, keepdims=True)
+    slopes = np.linalg.lstsq(known - centre, (values - means).T)[0]
+    fitted = (((wanted - centre) @ slopes).T + means).clip(low, high)
+    return {
+        column.name: from_days(own) if column.kind == "date" else own
+        for column, own in zip(numbers, fitted, strict=True)
+    }
 
 
 def _axis(values: pd.Series, training: np.ndarray) -> Axis:
@@ -222,7 +254,7 @@ def _axis(values: pd.Series, training: np.ndarray) -> Axis:
             levels.append(MISSING_LEVEL)
         return _of_levels(name, places, tuple(levels))
     is_date = values.dtype.kind == "M"
-    places = as_floats(values.to_numpy()).clip(-1e37, 1e37)
+    places = as_floats(values.to_numpy()).clip(-_LARGEST_DRAWN, _LARGEST_DRAWN)
     known = places[~np.isnan(places)]
     if len(known) and np.ptp(known) < _MOST_WHOLE_NUMBERS and not (known % 1).any():
         low = known.min() - 0.5
@@ -237,7 +269,7 @@ def _of_levels(name: str, places: np.ndarray, levels: tuple[str, ...]) -> Axis:
 
 
 def _limits(values: np.ndarray) -> tuple[float, float]:
-    """The values' range and a margin, less any outliers that would squash the rest."""
+    """Give the values' range and a margin, less any outliers that would squash the rest."""
     if not len(values):
         return 0.0, 1.0
     values = values.clip(*ordinary_ranges(np.sort(values)[None]))

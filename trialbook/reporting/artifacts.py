@@ -4,68 +4,70 @@ import logging
 import math
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib.style
+import pandas as pd
 from matplotlib.figure import Figure
 
 from trialbook.data.table import Table
 from trialbook.errors import Notice, one_line
 from trialbook.io.writing import write_table
-from trialbook.reporting.artifact_plan import Item, artifact_plan
+from trialbook.reporting.artifact_plan import Item
+from trialbook.reporting.page import Drawn
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.fonts import fonts_for, missing_font
 from trialbook.reporting.plots.style import RC
-from trialbook.reporting.run_report import RunReport
 
-_NO_GLYPH = "Glyph "
+_NO_GLYPH = "Glyph "  # how matplotlib's warning of a missing character begins
+_LONGEST_REASON = 200
 
 
-def draw(
-    report: RunReport,
-    folder: Path,
-    deadline: float = math.inf,
-) -> list[Notice]:
-    """Nothing is begun after `deadline`, on time.monotonic(). Failures come back as notices."""
-    notices: list[Notice] = []
-    skipped = []
-    with _surviving("The remaining pictures", notices), _styled(report.evaluated.table, notices):
+def draw(plan: Iterable[Item], table: Table, folder: Path, deadline: float = math.inf) -> Drawn:
+    """Write a plan's files, in fonts that have the table's characters.
+
+    Nothing is begun after `deadline`, on `time.monotonic()`. A failure becomes a warning.
+    """
+    drawn = Drawn()
+    with _surviving("The remaining pictures", drawn.warnings), _styled(table, drawn.warnings):
         folder.mkdir(parents=True, exist_ok=True)
-        for item in artifact_plan(report):
+        for name, make in plan:
             if time.monotonic() > deadline:
-                skipped.append(item[0])
-                continue
-            with _surviving(item[0], notices):
-                _write(item, folder)
-    if skipped:
-        message = (
-            f"Time ran out before all pictures were drawn: {skipped[0]} and any after it are "
-            "missing. The model and its scores are complete. Raise --seconds to get them all."
-        )
-        notices.append(Notice("pictures_skipped", None, message))
-    return notices
+                drawn.warnings.append(_skipped(name))
+                break
+            with _surviving(name, drawn.warnings):
+                _write(make(), folder / name, drawn)
+    return drawn
 
 
-def figures_of(report: RunReport) -> dict[str, Figure]:
-    """The run's pictures, under their files' names without the ending."""
+def figures_of(plan: Iterable[Item], table: Table) -> dict[str, Figure]:
+    """Draw a plan's pictures as figures, under their files' names without the ending."""
     figures = {}
-    with _styled(report.evaluated.table, []):
-        for name, make in artifact_plan(report):
-            if name.endswith(".png") and isinstance(chart := make(), Chart):
-                chart.figure.draw_without_rendering()  # ticks take their style when first drawn
-                figures[name.removesuffix(".png")] = chart.figure
+    with _styled(table, []):
+        for name, make in plan:
+            chart = make() if name.endswith(".png") else None
+            if isinstance(chart, Chart):
+                figures[name.removesuffix(".png")] = chart.figure()
     return figures
 
 
-def _write(item: Item, folder: Path) -> None:
-    name, make = item
-    made = make()
+def _write(made: Chart | pd.DataFrame | None, path: Path, drawn: Drawn) -> None:
     if isinstance(made, Chart):
-        made.save(folder / name)
+        made.save(path)
+        drawn.pictures[path.stem] = made.picture(path.stem)
     elif made is not None:
-        write_table(made, folder / name)
+        write_table(made.reset_index(drop=True), path)
+        drawn.tables.append(path.name)
+
+
+def _skipped(name: str) -> Notice:
+    message = (
+        f"Time ran out before all pictures were drawn: {name} and any after it are missing. The "
+        "model and its scores are complete. Raise --seconds to get them all."
+    )
+    return Notice("pictures_skipped", None, message)
 
 
 @contextmanager
@@ -74,8 +76,9 @@ def _surviving(what: str, notices: list[Notice]) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        reason = one_line(error)[:_LONGEST_REASON]
         message = (
-            f"{what} could not be made ({type(error).__name__}: {one_line(error)[:200]}). The "
+            f"{what} could not be made ({type(error).__name__}: {reason}). The "
             "model and its scores are not affected; --no-plots skips the pictures."
         )
         notices.append(Notice("picture_failed", None, message))
@@ -83,7 +86,7 @@ def _surviving(what: str, notices: list[Notice]) -> Iterator[None]:
 
 @contextmanager
 def _styled(table: Table, notices: list[Notice]) -> Iterator[None]:
-    """Our style and fonts in place of the user's, and one notice for all missing characters."""
+    """Use our style and fonts in place of the user's, and warn once of missing characters."""
     families, lacking = fonts_for(table)
     font_log = logging.getLogger("matplotlib.font_manager")  # it remarks on each font's weight
     level = font_log.level

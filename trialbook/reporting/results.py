@@ -7,7 +7,8 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 from trialbook.errors import Notice, inert
-from trialbook.reporting.text import grid
+from trialbook.reporting.publication import Publication
+from trialbook.reporting.text import grid, opening_lines, publication_lines
 from trialbook.rounding import short, shown
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
     from trialbook.fitting.dataset import Dataset
     from trialbook.models.model import Model
+    from trialbook.reporting.later_rows import LaterRows
     from trialbook.reporting.run_report import RunReport
 
 
@@ -85,15 +87,16 @@ class TrainResult(Result):
     split: dict[str, str | None]
     scenarios: list[dict[str, Any]]
     _report: "RunReport" = field(repr=False)
+    _publication: Publication = field(repr=False)
 
     @classmethod
-    def of(cls, report: "RunReport", **more: Any) -> Self:
+    def of(cls, report: "RunReport", publication: Publication, **more: Any) -> Self:
         evaluated = report.evaluated
         counts = getattr(evaluated.test, "counts", None)
         return cls(
-            warnings=report.warnings,
-            run_id=report.run_id,
-            model_uri=report.model_uri,
+            warnings=publication.warnings,
+            run_id=publication.run_id,
+            model_uri=publication.model_uri,
             task=evaluated.task.name,
             family=evaluated.family,
             params=evaluated.params,
@@ -104,6 +107,7 @@ class TrainResult(Result):
             split=evaluated.split.to_dict(),
             scenarios=[scenario.to_dict() for scenario in evaluated.scenarios],
             _report=report,
+            _publication=publication,
             **more,
         )
 
@@ -122,30 +126,34 @@ class TrainResult(Result):
     def oof_predictions(self) -> "pd.DataFrame":
         """A run that had no need of folds is cross-validated when this is first asked for."""
         from trialbook.evaluation.prediction_tables import table_of_folds
-        from trialbook.tuning.trial import cross_validate
 
-        evaluated = self._report.evaluated
-        job = evaluated.fits[0][0].job
-        held = evaluated.out_of_fold or cross_validate(
-            evaluated.dataset.job_context(), job.family, job.params
-        )
-        return table_of_folds(evaluated, held)
+        return table_of_folds(self._report.evaluated, self._report.insights.held)
+
+    @cached_property
+    def suspect_rows(self) -> "pd.DataFrame":
+        """The training and test rows, from the label that looks most wrong to the least."""
+        from trialbook.inspection.suspects import suspect_rows
+
+        ranked = suspect_rows(self._report.evaluated, self._report.insights.held)
+        return ranked.reset_index(drop=True)
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
+        """The run's pictures as matplotlib figures, under their files' names."""
+        from trialbook.reporting.artifact_plan import artifact_plan
         from trialbook.reporting.artifacts import figures_of
 
-        return figures_of(self._report)
+        return figures_of(artifact_plan(self._report), self._report.evaluated.table)
 
     def _lines(self) -> list[str]:
         from trialbook.reporting.terminal import run_lines
 
-        return run_lines(self._report)
+        return run_lines(self._report, self._publication)
 
     def _repr_html_(self) -> str:
-        from trialbook.reporting.html import summary_html
+        from trialbook.reporting.pages.run import notebook_summary
 
-        return summary_html(self._report)
+        return notebook_summary(self._report, self._publication)
 
 
 @dataclass(kw_only=True)
@@ -169,20 +177,25 @@ class EvaluateResult(Result):
     segments: list[dict[str, Any]]
     drift: list[dict[str, Any]]
     conclusion: str
+    _later: "LaterRows" = field(repr=False)
+    _publication: Publication = field(repr=False)
     _report: "RunReport | None" = field(default=None, repr=False)  # of labelled rows
-    _links: list[str] = field(default_factory=list, repr=False)
 
     def _lines(self) -> list[str]:
+        from trialbook.reporting.pages.later import later_opening
         from trialbook.reporting.terminal import run_lines
 
         if self._report:
-            return run_lines(self._report)
-        return [self.conclusion, "", f"Run:    {self.run_id}", *self._links]
+            return run_lines(self._report, self._publication)
+        opening = opening_lines(later_opening(self._later, None))
+        return [*opening, "", self.conclusion, "", *publication_lines(self._publication)]
 
     def _repr_html_(self) -> str:
-        from trialbook.reporting.html import summary_html
+        from trialbook.reporting.pages.run import notebook_summary
 
-        return summary_html(self._report) if self._report else super()._repr_html_()
+        if self._report:
+            return notebook_summary(self._report, self._publication)
+        return super()._repr_html_()
 
 
 @dataclass(kw_only=True)

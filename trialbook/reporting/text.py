@@ -1,5 +1,8 @@
 """Tables and links as plain text. It imports nothing heavy, since every command loads it."""
 
+from trialbook.reporting.page import Opening
+from trialbook.reporting.publication import Publication
+
 _WIDEST_COLUMN = 40  # characters; a longer cell pushes its neighbours aside
 
 
@@ -15,3 +18,22 @@ def link_lines(link: str, ui_command: str) -> list[str]:
     if not ui_command:
         return [f"See it: {link}"]
     return [f"See it: {ui_command}", f"        {link}"]
+
+
+def opening_lines(opening: Opening) -> list[str]:
+    """Write an opening as a headline, then each question above its answer's sentences."""
+    lines = [opening.headline, ""]
+    for answer in opening.answered:
+        lines.append(answer.question)
+        lines += [f"  {sentence}" for sentence in answer.sentences]
+    return lines
+
+
+def publication_lines(publication: Publication) -> list[str]:
+    """Say where a run and its model are."""
+    lines = [f"Run:    {publication.run_id}"]
+    if publication.model_uri:
+        lines.append(f"Model:  {publication.model_uri}")
+    if publication.registered:
+        lines.append(f"Registered as {publication.registered}")
+    return lines + link_lines(publication.link, publication.ui_command)

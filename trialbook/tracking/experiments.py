@@ -4,11 +4,13 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
+from mlflow.exceptions import MlflowException
 
 from trialbook.errors import InputError, Notice
 from trialbook.tracking.location import (
@@ -22,6 +24,8 @@ from trialbook.tracking.location import (
 from trialbook.tracking.messages import KIND_TAG
 
 _DEFAULT_ID = "0"
+
+_KIND_OF_EXPERIMENT = "mlflow.experimentKind"
 _RUNS_LOOKED_FOR = 20  # beside the store, as a sign that it has moved
 
 
@@ -69,6 +73,15 @@ def usable_experiment(client: MlflowClient, name: str) -> tuple[str, list[Notice
         "MLflow's UI to, see docs/runs.md."
     )
     return successor, [Notice("store_moved", None, message)]
+
+
+def open_for_training(client: MlflowClient, experiment_id: str) -> None:
+    """Have MLflow's UI open an experiment with its runs and models, unless its kind is set."""
+    if _KIND_OF_EXPERIMENT not in client.get_experiment(experiment_id).tags:
+        with suppress(MlflowException):  # a server may let a user add runs, and nothing more
+            client.set_experiment_tag(
+                experiment_id, _KIND_OF_EXPERIMENT, "custom_model_development"
+            )
 
 
 def moved_from(client: MlflowClient, experiment: Experiment) -> Path | None:

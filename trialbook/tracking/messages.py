@@ -109,6 +109,7 @@ class SavedModel:
     params: dict[str, str]
     outputs: dict[str, str]  # the answers' columns, with their types in JSON's terms
     python: str  # the version that fitted it
+    name: str  # on MLflow's page of models
 
 
 @dataclass
@@ -127,7 +128,8 @@ class Logged(NamedTuple):
 class LogResult(Message[Logged]):
     key: str
     data: RunData
-    model: SavedModel | None  # None where the run evaluates one that is logged already
+    model: SavedModel | None  # None where the run evaluates or shares one that is logged already
+    model_of: str | None = None  # the key of the run whose model it shares
 
 
 class Version(NamedTuple):
@@ -173,6 +175,7 @@ class CloseRun(Message[None]):
     description: str
     status: str = "FINISHED"
     model_description: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

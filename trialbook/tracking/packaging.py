@@ -1,5 +1,6 @@
 """A saved model → an MLflow model that serves with nothing but its own requirements."""
 
+import os
 import platform
 import re
 import shutil
@@ -19,20 +20,22 @@ import trialbook
 from trialbook.runtime.background import finishing_if_orphaned
 from trialbook.tracking import trialbook_model
 from trialbook.tracking.batch import as_strings
+from trialbook.tracking.location import local_path
 from trialbook.tracking.messages import SavedModel
 
 _MLFLOW_TYPES = {"number": "double", "integer": "long", "boolean": "boolean", "string": "string"}
 
 
 def log_model(client: mlflow.MlflowClient, run: RunInfo, model: SavedModel) -> str:
-    """Log a model whole or not at all, and give its id.
-
-    Its name is `model`, which `runs:/RUN_ID/model` looks for.
-    """
+    """Log a model whole or not at all, and give its id."""
     params = as_strings(model.params)
     with finishing_if_orphaned(), tempfile.TemporaryDirectory() as scratch:
         model_id = client.create_logged_model(
-            run.experiment_id, "model", run.run_id, params=params, model_type=params.get("family")
+            run.experiment_id,
+            model.name,
+            run.run_id,
+            params=params,
+            model_type=params.get("family"),
         ).model_id
         try:
             folder = _packaged(model, Path(scratch), run.run_id, model_id)
@@ -43,7 +46,35 @@ def log_model(client: mlflow.MlflowClient, run: RunInfo, model: SavedModel) -> s
                 client.delete_logged_model(model_id)
             raise
         client.log_outputs(run.run_id, [LoggedModelOutput(model_id, 0)])
+        copy_into_run(client, run, model_id, folder)
     return model_id
+
+
+def copy_into_run(
+    client: mlflow.MlflowClient, run: RunInfo, model_id: str, folder: Path | None = None
+) -> None:
+    """Put a logged model's files where `runs:/RUN_ID/model` looks for a model of another name.
+
+    On this machine they are hard links, which take no room. `folder` saves a download.
+    """
+    source = local_path(client.get_logged_model(model_id).artifact_location)
+    artifacts = local_path(run.artifact_uri)
+    if source and artifacts:
+        shutil.rmtree(artifacts / "model", ignore_errors=True)  # of a resumed study's last winner
+        shutil.copytree(source, artifacts / "model", copy_function=_link_or_copy)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        files = folder or mlflow.artifacts.download_artifacts(
+            f"models:/{model_id}", dst_path=scratch
+        )
+        client.log_artifacts(run.run_id, str(files), "model")
+
+
+def _link_or_copy(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:  # another disk, or a file system without links
+        shutil.copy2(source, destination)
 
 
 def discard_unfinished_models(client: mlflow.MlflowClient, run: RunInfo) -> None:

@@ -9,12 +9,12 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trialbook.errors import InputError, Notice, one_line
 from trialbook.evaluation.prediction_tables import (
@@ -30,7 +30,12 @@ from trialbook.inspection.mistakes import class_report
 from trialbook.io.writing import write_table
 from trialbook.models.saved import save_model
 from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE, example_request, schema_of
-from trialbook.reporting.drawing_process import DrawingProcess
+from trialbook.reporting.html import write_page
+from trialbook.reporting.later_rows import LaterRows
+from trialbook.reporting.page import Drawn, Page
+from trialbook.reporting.pages.later import later_opening
+from trialbook.reporting.pages.run import page_of
+from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
 from trialbook.tracking.fetching import fetch_holder
 from trialbook.tracking.invocation import Invocation
@@ -51,8 +56,10 @@ from trialbook.tracking.messages import (
 )
 from trialbook.tracking.own_estimator import EstimatorSaver
 from trialbook.tracking.run_data import (
+    as_markdown,
     kind_tags,
     model_description,
+    model_name,
     model_params,
     run_data,
     run_description,
@@ -61,6 +68,9 @@ from trialbook.tracking.run_data import (
 )
 from trialbook.tuning.records import TrialRecord
 from trialbook.versions import FORMAT, requirement
+
+if TYPE_CHECKING:
+    from trialbook.reporting.artifact_plan import Item
 
 _SERVING_NEEDS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
@@ -73,7 +83,7 @@ class _PendingRun:
     opened: Future[Opened]
     folder: Path  # for its files
     logged: Future[Logged] | None = None
-    drawn_elsewhere: Callable[[], list[Notice] | None] = lambda: None
+    warnings: list[Notice] = field(default_factory=list)  # that came of saving its model
 
 
 class Publisher:
@@ -133,98 +143,120 @@ class Publisher:
         runs = [trial_run(family, record, self._dataset.task, self._common) for record in records]
         self._tracker.send(LogTrials(key, runs, maybe_logged))
 
-    def submit(self, key: str, report: RunReport, as_params: bool = True) -> None:
-        """Send the model and the numbers. Without `as_params`, the parameters go only into tags."""
-        run = self._runs[key]
-        report.title = run.name
-        model = self._saved(report, run.folder) if report.evaluated.fits else None
-        run.logged = self._tracker.send(LogResult(key, run_data(report, as_params), model))
+    def submit(
+        self, key: str, report: RunReport, as_params: bool = True, model_of: str | None = None
+    ) -> None:
+        """Send the model and the numbers. Without `as_params`, the parameters go only into tags.
 
-    def draw_elsewhere(self, key: str, report: RunReport, process: DrawingProcess) -> None:
-        self._runs[key].drawn_elsewhere = process.offer(report, self._runs[key].folder)
+        `model_of` is the key of a run that has logged the same model already.
+        """
+        run = self._runs[key]
+        model = None
+        if model_of:
+            for name in (SCHEMA_FILE, EXAMPLE_FILE):
+                shutil.copy(self._runs[model_of].folder / name, run.folder)
+        elif report.evaluated.fits:
+            model = self._saved(report, run)
+        message = LogResult(key, run_data(report, as_params), model, model_of)
+        run.logged = self._tracker.send(message)
 
     def finish(
         self, key: str, report: RunReport, seconds: float = math.inf, register: bool = False
-    ) -> None:
+    ) -> Publication:
         """Add the pictures, within `seconds`, and the other files, and end the run."""
         run = self._runs[key]
         settings = self._dataset.settings
-        tracker = self._tracker
-        if (notices := run.drawn_elsewhere()) is not None:
-            report.warnings += notices
-        elif settings.plots:
-            from trialbook.reporting.artifacts import draw
+        drawn = Drawn()
+        if settings.plots:
+            from trialbook.reporting.artifact_plan import artifact_plan
 
-            report.warnings += draw(report, run.folder, time.monotonic() + seconds)
+            drawn = self.draw(key, artifact_plan(report), seconds)
         _write_results(report, run.folder)
         assert run.logged
-        opened = tracker.result(run.opened)
-        logged = tracker.result(run.logged)
-        report.run_id = opened.run_id
-        report.model_uri = logged.model_uri or report.model_uri
-        report.command = self._call.command
-        report.link = run_link(opened.experiment_id, opened.run_id)
-        report.ui_command = ui_command()
-        report.warnings += opened.warnings
-        if logged.stale:
-            message = (
-                f"MLflow never changes a logged parameter, so this run's {', '.join(logged.stale)} "
-                "still show an earlier winner. Its `best.` tags and its model are the new one's."
-            )
-            report.warnings.append(Notice("stale_parameters", None, message))
-        write_json(run.folder / "warnings.json", [asdict(notice) for notice in report.warnings])
-        if settings.plots:
-            from trialbook.reporting.html import write_report
-
-            write_report(report, run.folder)
-        about_model = model_description(report) if logged.model_uri else None
+        logged = self._tracker.result(run.logged)
+        warnings = [*report.warnings, *run.warnings, *drawn.warnings, *_stale(logged)]
+        model_uri = report.later.model_uri if report.later else logged.model_uri
+        publication = self.publication(key, warnings, model_uri)
+        page = page_of(report, publication, drawn)
+        about_model = None
+        if logged.model_uri:
+            about_model = model_description(report, page.opening, model_uri)
         if register and settings.register and about_model:
-            name, _, alias = settings.register.partition("@")
-            version = tracker.call(Register(name, report.model_uri, opened.run_id, about_model))
-            while alias and not tracker.call(MoveAlias(alias, version, fetch_holder(name, alias))):
-                pass
-            report.registered = version.uri
-        note = None if report.within_comparison else settings.note
-        tracker.send(
-            CloseRun(
-                key,
-                str(run.folder),
-                run_description(report.verdict, report.warnings, note),
-                model_description=about_model,
-            )
-        )
+            registered = self._register(settings.register, publication, about_model)
+            publication = replace(publication, registered=registered)
+        self.close(key, page, report.conclusion, about_model)
+        return publication
 
     def finish_without_scores(
-        self, key: str, conclusion: str, notices: list[Notice], drift: list[Notice]
-    ) -> Opened:
-        """For later rows that have no labels."""
-        run = self._runs[key]
+        self, key: str, later: LaterRows, conclusion: str, warnings: list[Notice]
+    ) -> Publication:
+        """End the run of later rows that have no labels."""
         settings = self._dataset.settings
-        for name, each in (("warnings.json", notices), ("drift.json", drift)):
-            write_json(run.folder / name, [asdict(notice) for notice in each])
+        drawn = Drawn()
         if settings.plots:
-            from trialbook.reporting.html import write_drift_report
+            from trialbook.reporting.artifact_plan import shifts_plan
 
-            write_drift_report(run.name, conclusion, notices, run.folder)
-        self._tracker.send(LogResult(key, RunData(tags=warning_tags(notices)), None))
-        self._tracker.send(
-            CloseRun(key, str(run.folder), run_description(conclusion, notices, settings.note))
+            drawn = self.draw(key, shifts_plan(later))
+        write_json(self._runs[key].folder / "drift.json", list(map(asdict, later.drift)))
+        publication = self.publication(key, [*warnings, *drawn.warnings], later.model_uri)
+        opening = later_opening(later, None, drawn.pictures.get("column_shifts"))
+        page = Page(publication.title, opening, publication.warnings, note=settings.note)
+        self.close(key, page, conclusion)
+        return publication
+
+    def draw(self, key: str, plan: Iterable["Item"], seconds: float = math.inf) -> Drawn:
+        """Write pictures and tables among a run's files. Importing matplotlib waits until now."""
+        from trialbook.reporting.artifacts import draw
+
+        return draw(plan, self._dataset.table, self._runs[key].folder, time.monotonic() + seconds)
+
+    def publication(self, key: str, warnings: list[Notice], model_uri: str = "") -> Publication:
+        """Wait until a run is open, and say where it is."""
+        run = self._runs[key]
+        opened = self._tracker.result(run.opened)
+        return Publication(
+            title=run.name,
+            run_id=opened.run_id,
+            model_uri=model_uri,
+            command=self._call.command,
+            link=run_link(opened.experiment_id, opened.run_id),
+            ui_command=ui_command(),
+            warnings=[*warnings, *opened.warnings],
         )
-        return self._tracker.result(run.opened)
+
+    def close(self, key: str, page: Page, conclusion: str, about_model: str | None = None) -> None:
+        """End a run with its report, its description and its warnings."""
+        folder = self._runs[key].folder
+        write_json(folder / "warnings.json", list(map(asdict, page.warnings)))
+        if self._dataset.settings.plots:
+            write_page(page, folder)
+        description = run_description(page, conclusion)
+        tags = warning_tags(page.warnings)
+        self._tracker.send(CloseRun(key, str(folder), description, "FINISHED", about_model, tags))
 
     def give_up(self, key: str, reason: str) -> None:
-        self._tracker.send(CloseRun(key, None, run_description(reason, [], None), "FAILED"))
+        self._tracker.send(CloseRun(key, None, as_markdown(reason), "FAILED"))
 
-    def _saved(self, report: RunReport, run_folder: Path) -> SavedModel:
+    def _register(self, given: str, publication: Publication, about_model: str) -> str:
+        name, _, alias = given.partition("@")
+        tracker = self._tracker
+        version = tracker.call(
+            Register(name, publication.model_uri, publication.run_id, about_model)
+        )
+        while alias and not tracker.call(MoveAlias(alias, version, fetch_holder(name, alias))):
+            pass
+        return version.uri
+
+    def _saved(self, report: RunReport, run: _PendingRun) -> SavedModel:
         evaluated = report.evaluated
         saver = EstimatorSaver()
         model = report.evaluated.logged_model
         folder = Path(tempfile.mkdtemp(dir=self._scratch), "model")
         save_model(model, folder, saver)
         for name, describe in ((SCHEMA_FILE, schema_of), (EXAMPLE_FILE, example_request)):
-            write_json(run_folder / name, describe(model))
-            shutil.copy(run_folder / name, folder.parent)
-        report.warnings = [*report.warnings, *saver.warnings]
+            write_json(run.folder / name, describe(model))
+            shutil.copy(run.folder / name, folder.parent)
+        run.warnings += saver.warnings
         libraries = [
             *_SERVING_NEEDS,
             *(
@@ -262,6 +294,7 @@ class Publisher:
             {name: str(value) for name, value in params.items()},
             {output["name"]: output["type"] for output in schema_of(model)["outputs"]},
             platform.python_version(),
+            model_name(report),
         )
 
 
@@ -290,17 +323,18 @@ def publish_alone(
     kind: str = "train",
     evaluates: str | None = None,
     **tags: Any,
-) -> None:
-    """A run with no trials and no other runs beneath it."""
+) -> Publication:
+    """Log a run with no trials and no other runs beneath it."""
     key = uuid.uuid4().hex
     evaluated = report.evaluated
     with publishing(call, evaluated.dataset) as publisher:
-        publisher.open(
-            key, kind, f"{evaluated.title} on {evaluated.table.name}", evaluates=evaluates, **tags
-        )
+        name = f"{evaluated.title} on {evaluated.table.name}"
+        if report.later:
+            name = f"evaluate {name}"
+        publisher.open(key, kind, name, evaluates=evaluates, **tags)
         evaluated.label = evaluated.dataset.settings.name or evaluated.label
         publisher.submit(key, report)
-        publisher.finish(key, report, register=True)
+        return publisher.finish(key, report, register=True)
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -316,12 +350,22 @@ def _write_results(report: RunReport, folder: Path) -> None:
     write_table(table_of_test_rows(evaluated), folder / TEST_FILE)
     if evaluated.task.classes:
         write_json(folder / "classification_report.json", class_report(evaluated))
-    if report.drift is not None:
-        write_json(folder / "drift.json", [asdict(notice) for notice in report.drift])
+    if report.later:
+        write_json(folder / "drift.json", list(map(asdict, report.later.drift)))
         return
     if evaluated.out_of_fold:
         write_table(table_of_folds(evaluated, evaluated.out_of_fold), folder / OUT_OF_FOLD_FILE)
     write_json(folder / RECIPE_FILE, recipe_of(evaluated))
+
+
+def _stale(logged: Logged) -> list[Notice]:
+    if not logged.stale:
+        return []
+    message = (
+        f"MLflow never changes a logged parameter, so this run's {', '.join(logged.stale)} "
+        "still show an earlier winner. Its `best.` tags and its model are the new one's."
+    )
+    return [Notice("stale_parameters", None, message)]
 
 
 def _test_rows(dataset: Dataset) -> str:

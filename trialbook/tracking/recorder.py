@@ -26,6 +26,7 @@ from trialbook.tracking.experiments import (
     check_location,
     experiment_of_environment,
     moved_from,
+    open_for_training,
     usable_experiment,
 )
 from trialbook.tracking.messages import (
@@ -50,7 +51,7 @@ from trialbook.tracking.messages import (
     TagVersions,
     Version,
 )
-from trialbook.tracking.packaging import discard_unfinished_models, log_model
+from trialbook.tracking.packaging import copy_into_run, discard_unfinished_models, log_model
 from trialbook.tracking.store import open_client
 from trialbook.tracking.trial_runs import TrialRuns
 
@@ -152,6 +153,8 @@ class Recorder:
         else:
             run, warnings = self._create_run(opening.name, tags, parent)
         dataset = _dataset(**opening.dataset)
+        if not parent:
+            open_for_training(self._client, run.info.experiment_id)
         opened = _ActiveRun(run.info, dict(run.data.params), dataset, opening.evaluates)
         self._runs[opening.key] = opened
         self._write(opened, RunData(opening.content.params, tags=tags))
@@ -171,6 +174,8 @@ class Recorder:
     def _log_result(self, message: LogResult) -> Logged:
         run = self._runs[message.key]
         model = message.model
+        if message.model_of:
+            return self._share_model(run, self._runs[message.model_of], message.data)
         if not model:
             self._write(run, message.data)
             return Logged("", [])
@@ -204,7 +209,8 @@ class Recorder:
         run = self._runs[message.key]
         if message.folder:
             self._client.log_artifacts(run.id, message.folder)
-        self._client.set_tag(run.id, DESCRIPTION_TAG, message.description[:LONGEST_TEXT])
+        description = {DESCRIPTION_TAG: message.description[:LONGEST_TEXT]}
+        self._write(run, RunData(tags=message.tags | description))
         if run.model_id and message.model_description:
             self._client.set_logged_model_tags(
                 run.model_id, {DESCRIPTION_TAG: message.model_description[:LONGEST_TEXT]}
@@ -240,6 +246,14 @@ class Recorder:
             self._client.set_tag(self._launched, DESCRIPTION_TAG, note)
             self._client.set_terminated(self._launched)  # no resume would find it to end it
             _LAUNCHED_RUNS_TAKEN.add(self._launched)
+
+    def _share_model(self, run: _ActiveRun, owner: _ActiveRun, data: RunData) -> Logged:
+        """A comparison's winner is one logged model, which its family's run names too."""
+        uri = self._client.get_run(owner.id).data.tags[MODEL_TAG]
+        if self._client.get_run(run.id).data.tags.get(MODEL_TAG) != uri:
+            copy_into_run(self._client, run.info, uri.removeprefix("models:/"))
+            self._write(run, replace(data, tags=data.tags | {MODEL_TAG: uri, _FINGERPRINT_TAG: ""}))
+        return Logged(uri, [])
 
     def _launched_run(self, run_id: str) -> Run:
         run = self._client.get_run(run_id)

@@ -48,13 +48,17 @@ class StudyRuns(Observer):
     def backlog_seconds(self) -> float:
         return self.tracker.backlog_seconds()
 
-    def submit(self, report: RunReport) -> RunReport:
-        """The blend and the baseline have no trials, so each gets a training run here."""
+    def submit(self, report: RunReport, shares_model: bool = False) -> RunReport:
+        """The blend and the baseline have no trials, so each gets a training run here.
+
+        With `shares_model`, a family's run names the model that the comparison has logged.
+        """
         family = report.evaluated.family if report.within_comparison else None
         if family and not report.study:
             name = f"{family} on {report.evaluated.table.name}"
             self.publisher.open(self.key(family), "train", name, self.key(), self._may_exist)
-        self.publisher.submit(self.key(family), report, not self.session.store.named)
+        owner = self.key() if shares_model else None
+        self.publisher.submit(self.key(family), report, not self.session.store.named, owner)
         return report
 
     @property

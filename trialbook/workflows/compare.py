@@ -10,8 +10,9 @@ from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.families.parameters import Params
 from trialbook.families.registry import FAMILIES
 from trialbook.fitting.dataset import Dataset, prepare_dataset
+from trialbook.reporting.publication import Publication
 from trialbook.reporting.results import CompareResult
-from trialbook.reporting.run_report import RunReport, comparison_report, model_report, study_report
+from trialbook.reporting.run_report import RunReport, comparison_report, model_report
 from trialbook.reporting.wording import wording_for
 from trialbook.selection.comparison import Comparison, compare_on_folds, evaluate_rows
 from trialbook.tracking.invocation import Invocation
@@ -54,7 +55,9 @@ def compare_dataset(
         # Only now is anything fitted on all training rows and scored on the test rows.
         reports = {}
         for evaluated in map(complete, evaluate_rows(session, comparison)):
-            reports[evaluated.family] = runs.submit(_family_report(evaluated, comparison))
+            reports[evaluated.family] = _family_report(evaluated, comparison)
+            if evaluated.family != comparison.chosen:
+                runs.submit(reports[evaluated.family])
         models = {name: report.evaluated for name, report in reports.items()}
         chosen = models[comparison.chosen] = replace(models[comparison.chosen])
         if settings.refit:
@@ -63,15 +66,20 @@ def compare_dataset(
         board = comparison.leaderboard
         parent = runs.submit(comparison_report(board, models, comparison.chosen, left_out))
 
+        runs.submit(reports[comparison.chosen], shares_model=not settings.refit)
+
         deadlines = session.deadlines
-        runs.publisher.finish(runs.key(), parent, deadlines.for_pictures, register=True)
+        finish = runs.publisher.finish
+        publication = finish(runs.key(), parent, deadlines.for_pictures, register=True)
+        rows = []
         for row in board.standings:
             report = reports[row.family]
-            report.verdict += f" In the comparison it is {row.verdict}."
-            runs.publisher.finish(runs.key(row.family), report, deadlines.for_family_pictures)
+            own = finish(runs.key(row.family), report, deadlines.for_family_pictures)
+            rows.append(_row(report, own))
     return CompareResult.of(
         parent,
-        leaderboard=[_row(row.verdict, reports[row.family]) for row in board.standings],
+        publication,
+        leaderboard=rows,
         conclusion=board.conclusion,
         recommended=board.recommended,
         study=session.name,
@@ -90,16 +98,15 @@ def _give_up_unscored(runs: StudyRuns) -> list[Notice]:
 
 def _family_report(evaluated: EvaluatedModel, comparison: Comparison) -> RunReport:
     search = comparison.searches.get(evaluated.family)
-    if search:
-        return study_report(search.summary(), evaluated, within_comparison=True)
-    return model_report(evaluated, within_comparison=True)
+    verdicts = {row.family: row.verdict for row in comparison.leaderboard.standings}
+    return model_report(evaluated, search.summary() if search else None, verdicts[evaluated.family])
 
 
-def _row(verdict: str, report: RunReport) -> dict[str, Any]:
+def _row(report: RunReport, publication: Publication) -> dict[str, Any]:
     return {
         "family": report.evaluated.family,
-        "verdict": verdict,
-        "run_id": report.run_id,
-        "model_uri": report.model_uri,
+        "verdict": report.standing,
+        "run_id": publication.run_id,
+        "model_uri": publication.model_uri,
         "metrics": report.evaluated.metrics,
     }

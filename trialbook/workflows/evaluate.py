@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -11,15 +11,14 @@ from trialbook.evaluation.degradation import compare_with_test
 from trialbook.evaluation.evaluated_model import score_model
 from trialbook.families.registry import BLEND
 from trialbook.fitting.later_data import read_later_data
-from trialbook.inspection.drift import monitor_of, reliance_of
+from trialbook.inspection.drift import SCORE_IT, monitor_of, reliance_of
 from trialbook.io.cells import listed
 from trialbook.models.model import Model
+from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.results import EvaluateResult
-from trialbook.reporting.run_report import RunReport, in_words
-from trialbook.reporting.text import link_lines
+from trialbook.reporting.run_report import RunReport
 from trialbook.tracking.fetching import fetch_model
 from trialbook.tracking.invocation import Invocation
-from trialbook.tracking.location import run_link, ui_command
 from trialbook.tracking.publishing import publish_alone, publishing
 
 
@@ -40,11 +39,16 @@ def evaluate(call: Invocation, model_uri: str, source: Any, labels: Any) -> Eval
     monitor = monitor_of(model)
     monitor.add(later.rows, raw)
     drift = monitor.warnings(partial(reliance_of, model))
+    # Under `predict`, some of these end by advising the very command that is running.
+    drift = [replace(found, message=found.message.replace(f" {SCORE_IT}", "")) for found in drift]
     then = fetched.test_metrics
     model_id = fetched.record.model_id
     tags: dict[str, Any] = {"evaluates": model_id, "model": without_passwords(model_uri)}
     fields: dict[str, Any] = {"drift": [asdict(notice) for notice in drift]}
 
+    shown_uri = without_passwords(model_uri)
+    moves = monitor.moves(drift)
+    rows = LaterRows(model, shown_uri, dataset.table, len(later.rows), drift, moves, then)
     if not later.labelled.any():
         conclusion = (
             f"The {len(later.rows):,} rows have no labels in {model.target!r}, so the model "
@@ -54,43 +58,39 @@ def evaluate(call: Invocation, model_uri: str, source: Any, labels: Any) -> Eval
         key = uuid.uuid4().hex
         with publishing(call, dataset) as publisher:
             publisher.open(key, "evaluate", f"evaluate {family} on {dataset.table.name}", **tags)
-            opened = publisher.finish_without_scores(key, conclusion, warnings, drift)
-        links = link_lines(run_link(opened.experiment_id, opened.run_id), ui_command())
+            publication = publisher.finish_without_scores(key, rows, conclusion, warnings)
         return EvaluateResult(
             **fields,
-            run_id=opened.run_id,
+            run_id=publication.run_id,
             metrics={},
             segments=[],
             conclusion=conclusion,
-            warnings=warnings + opened.warnings,
-            _links=links,
+            warnings=publication.warnings,
+            _later=rows,
+            _publication=publication,
         )
 
     evaluated = score_model(model, dataset, family, raw[later.labelled])
-    evaluated.label = f"evaluate {family}"
-    comparison, is_worse = compare_with_test(dataset.task, then, evaluated.metrics)
+    change = compare_with_test(dataset.task, then, evaluated.metrics)
+    comparison = "Its test scores are not at hand, so these cannot be compared with them."
+    if change:
+        comparison = change.words
     conclusion = f"{comparison} {_drift_in_words(drift, model)}"
-    warnings = [
-        *([Notice("worse_than_at_test", None, comparison)] * is_worse),
-        *dataset.warnings,
-        *drift,
-    ]
-    report = RunReport(
-        "",
-        evaluated,
-        f"{conclusion} {in_words(evaluated)}",
-        warnings,
-        model_uri=without_passwords(model_uri),
-        drift=drift,
-    )
-    publish_alone(call, report, "evaluate", **tags)
+    warnings = [*dataset.warnings, *drift]
+    if change and change.verdict == "worse":
+        warnings.insert(0, Notice("worse_than_at_test", None, comparison))
+    rows = replace(rows, change=change)
+    report = RunReport(evaluated, warnings, conclusion, later=rows)
+    publication = publish_alone(call, report, "evaluate", **tags)
     return EvaluateResult(
         **fields,
-        run_id=report.run_id,
+        run_id=publication.run_id,
         metrics=evaluated.metrics,
         segments=report.segments,
         conclusion=conclusion,
-        warnings=report.warnings,
+        warnings=publication.warnings,
+        _later=rows,
+        _publication=publication,
         _report=report,
     )
 

@@ -81,12 +81,11 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
             evaluated.refit(runner.run)
     report = model_report(evaluated)
     moved = _disagreement(run_id, run.metrics, evaluated.metrics)
-    report.warnings[:0] = [*_changes(recipe, dataset.table.digest, given.device, test_data), *moved]
-    if not moved:
-        report.verdict += f" This reproduces the metrics of run {run_id}."
+    changes = _changes(recipe, dataset.table.digest, given.device, test_data)
+    conclusion = "" if moved else f"This reproduces the metrics of run {run_id}."
+    report = replace(report, warnings=[*changes, *moved, *report.warnings], conclusion=conclusion)
     evaluated.label = str(evaluated.params.get("estimator", ""))
-    publish_alone(call, report, rerun_of=run_id)
-    return TrainResult.of(report)
+    return TrainResult.of(report, publish_alone(call, report, rerun_of=run_id))
 
 
 def _refittable(estimator: Any) -> Any:

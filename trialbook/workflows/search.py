@@ -9,7 +9,7 @@ from trialbook.families.parameters import Params
 from trialbook.families.registry import family_name, get_family
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.reporting.results import SearchResult
-from trialbook.reporting.run_report import label_of, study_report
+from trialbook.reporting.run_report import label_of, model_report
 from trialbook.selection.winners import evaluate_winner
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import studies_folder
@@ -46,9 +46,10 @@ def search(
             evaluated.refit(session.run)
         evaluated.scenarios = scenarios_of(evaluated, session.deadlines.for_fits)
         summary = only.summary()
-        report = runs.submit(study_report(summary, evaluated))
-        runs.publisher.finish(runs.key(), report, session.deadlines.for_pictures, register=True)
-    return SearchResult.of(report, trials=summary.counts, study=session.name)
+        report = runs.submit(model_report(evaluated, summary))
+        seconds = session.deadlines.for_pictures
+        publication = runs.publisher.finish(runs.key(), report, seconds, register=True)
+    return SearchResult.of(report, publication, trials=summary.counts, study=session.name)
 
 
 def _check_arguments(model: Any, has_vary: bool, has_space: bool) -> None:

@@ -65,5 +65,5 @@ def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResu
 
     own = {key: value for key, value in given.items() if value != defaults.get(key)}
     evaluated.label = label_of(name, own) if name != CUSTOM else estimator_label(given["estimator"])
-    publish_alone(call, report := model_report(evaluated))
-    return TrainResult.of(report)
+    report = model_report(evaluated)
+    return TrainResult.of(report, publish_alone(call, report))

@@ -7,53 +7,60 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from trialbook.reporting.plots.chart import Chart, fitted, room_beside
-from trialbook.reporting.plots.style import FONT_SIZE, INK, MAIN, MUTED
+from trialbook.reporting.plots.lettering import fitted
+from trialbook.reporting.plots.style import INK, MAIN, MUTED, SMALL
+from trialbook.reporting.plots.ticks import name_rows, room_beside
+from trialbook.reporting.plots.tiles import Panel
 
 MOST_BARS = 20
-ROW_HEIGHT = 0.24
+MOST_CLASSES = 40  # which each get a bar
+ROW_HEIGHT = 0.22
+
+_HALF_BAR = 0.35  # of a row
+_FIGURE_WIDTH = 1.2
 
 
-def ranking(
-    title: str,
-    caption: str,
+def bars(
     names: Sequence[str],
     values: Sequence[float] | np.ndarray,
     figures: Sequence[str],
     *,
     colours: Any = MAIN,
     spreads: np.ndarray | None = None,
+    limits: tuple[float, float] | None = None,
+    heading: str = "",
     most: int = MOST_BARS,
-) -> Chart:
-    """The first `most` values from the top down, each with its figure in place of an axis."""
-    if len(names) > most:
-        caption += f" These are the first {most} of {len(names):,}."
-    names = fitted(names[:most])
+) -> Panel:
+    """Draw the first `most` values from the top down, each with its figure in place of an axis."""
+    labels = fitted(names[:most])
+    written = fitted(figures[:most], _FIGURE_WIDTH)
     lengths = np.asarray(values, float)[:most]
-    reach = np.zeros(len(names)) if spreads is None else spreads[:most]
-    panel = (3.8, max(len(names) * ROW_HEIGHT, 0.4))
-    right = room_beside(figures[:most])
-    chart = Chart(title, caption, panel, left=room_beside(names), bottom=0, right=right)
-    (axes,) = chart.axes
-    draw_bars(axes, lengths, colours)
-    if spreads is not None:
-        axes.hlines(range(len(names)), lengths - reach, lengths + reach, color=INK, linewidth=1)
+    reach = np.zeros(len(labels)) if spreads is None else spreads[:most]
     ends = (lengths + reach).clip(0)
-    axes.set_xlim(min((lengths - reach).min(), 0), ends.max() or 1)
-    for place, (end, figure) in enumerate(zip(ends, figures, strict=False)):
-        axes.text(end, place, f"  {figure}", size=FONT_SIZE - 1, color=MUTED, va="center")
-    chart.name_rows(axes, names)
-    axes.set_axis_off()
-    return chart
+
+    def draw(axes: Axes) -> None:
+        corners = []
+        for place, length in enumerate(lengths):
+            top = place - _HALF_BAR
+            bottom = place + _HALF_BAR
+            corners.append([(0, top), (length, top), (length, bottom), (0, bottom)])
+        axes.add_collection(PolyCollection(corners, facecolors=colours, linewidths=0))
+        axes.axvline(0, color=MUTED, linewidth=0.8, clip_on=False)
+        if spreads is not None:
+            axes.hlines(range(len(labels)), lengths - reach, lengths + reach, color=INK, lw=1)
+        for place, (end, figure) in enumerate(zip(ends, written, strict=True)):
+            axes.text(end, place, f" {figure}", size=SMALL, color=MUTED, va="center")
+        axes.set_xlim(limits or (min((lengths - reach).min(), 0), ends.max() or 1))
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+        name_rows(axes, labels)
+        axes.set_axis_off()
+
+    height = len(labels) * ROW_HEIGHT
+    return Panel(
+        draw, height, heading, left=room_beside(labels), bottom=0, right=room_beside(written)
+    )
 
 
-def draw_bars(axes: Axes, lengths: np.ndarray, colours: Any) -> None:
-    """One artist for all the bars, and a line at zero."""
-    corners = [
-        [(0, y - 0.35), (length, y - 0.35), (length, y + 0.35), (0, y + 0.35)]
-        for y, length in enumerate(lengths)
-    ]
-    axes.add_collection(PolyCollection(corners, facecolors=colours, linewidths=0))
-    axes.axvline(0, color=MUTED, linewidth=0.8, clip_on=False)
-    axes.set_ylim(len(lengths) - 0.5, -0.5)
-    axes.spines["left"].set_visible(False)
+def only_first(count: int, noun: str, most: int = MOST_BARS) -> str:
+    """Give the sentence that ends a caption, if its picture leaves some of `count` out."""
+    return f" These are the first {most} of {count:,} {noun}." if count > most else ""

@@ -1,6 +1,7 @@
 """The decision boundary over two features: of one model, or of several side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
+from weakref import WeakKeyDictionary
 
 from matplotlib.axes import Axes
 
@@ -9,67 +10,45 @@ from trialbook.inspection.plane import Plane, surface
 from trialbook.reporting.plots import plane_panel
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.style import DISTINCT_COLOURS, class_colour
+from trialbook.reporting.plots.tiles import Panel
+from trialbook.reporting.wording.phrases import percent
 
-_POINTS = 600
-_POINTS_IN_SMALL = 200
-_REGIONS = "Regions show the predicted class, deeper where the model is surer."
+_POINTS = 300
+# A comparison and its families' own runs show the same panels, which are drawn once.
+_PANELS: WeakKeyDictionary[EvaluatedModel, dict[tuple[str, ...], Panel]] = WeakKeyDictionary()
 
 
-def decision_boundary(evaluated: EvaluatedModel, plane: Plane) -> Chart:
-    many = len(evaluated.table.classes) > DISTINCT_COLOURS
-    panel = (6.0, 5.0) if many else (4.7, 3.6)
-    left, bottom = plane_panel.margins(plane, panel[0])
-    chart = Chart(
-        f"Decision boundary: {evaluated.title}",
-        _caption(evaluated, plane, _POINTS),
-        panel,
-        left=left,
-        bottom=bottom,
-        keys=plane_panel.class_keys(evaluated.table, "misclassified"),
+def boundaries(title: str, models: Iterable[EvaluatedModel], plane: Plane | None) -> Chart | None:
+    """Draw a panel for each model. A table of nothing but text has no plane."""
+    if plane is None:
+        return None
+    panels = []
+    for evaluated in models:
+        known = _PANELS.setdefault(evaluated, {})
+        if plane.features not in known:
+            known[plane.features] = _panel(evaluated, plane)
+        panels.append(known[plane.features])
+    caption = (
+        "Regions show the predicted class, deeper where the model is surer. "
+        f"{plane_panel.describe_others(plane, evaluated.table)} "
+        f"{plane_panel.describe_rows(plane, evaluated.split.test, _POINTS)}"
     )
-    _draw(chart.axes[0], evaluated, plane, _POINTS, named=many)
-    plane_panel.frame(chart, chart.axes[0], plane)
-    return chart
+    return Chart(title, caption, panels, plane_panel.class_legend(evaluated.table, "misclassified"))
 
 
-def boundaries(rivals: Mapping[str, EvaluatedModel], plane: Plane) -> Chart:
-    first = next(iter(rivals.values()))
-    columns = 2 if len(rivals) == 4 else 3
-    panel = (2.6, 2.2)
-    chart = plane_panel.grid_chart(
-        "The families' boundaries",
-        _caption(first, plane, _POINTS_IN_SMALL),
-        plane,
-        panel,
-        panels=len(rivals),
-        columns=columns,
-        keys=plane_panel.class_keys(first.table, "misclassified"),
-    )
-    for axes, (name, evaluated) in zip(chart.axes, rivals.items(), strict=True):
-        _draw(axes, evaluated, plane, _POINTS_IN_SMALL)
-        chart.head(axes, f"{name}: {evaluated.metrics['test_accuracy']:.1%} of test rows right")
-    plane_panel.frame_grid(chart, plane, columns)
-    return chart
-
-
-def _caption(evaluated: EvaluatedModel, plane: Plane, most: int) -> str:
-    test = evaluated.split.test
-    shown = len(plane_panel.shown_positions(plane, test, most))
-    others = plane_panel.describe_others(plane, evaluated.table)
-    return f"{_REGIONS} {others} {plane_panel.describe_rows(plane, test, shown, 'test row')}"
-
-
-def _draw(
-    axes: Axes, evaluated: EvaluatedModel, plane: Plane, most: int, named: bool = False
-) -> None:
+def _panel(evaluated: EvaluatedModel, plane: Plane) -> Panel:
     classes = evaluated.table.classes
-    answers = evaluated.test
-    test = evaluated.split.test
-    colours = [class_colour(k) for k in range(len(classes))]
+    colours = [class_colour(position) for position in range(len(classes))]
+    names = classes if len(classes) > DISTINCT_COLOURS else ()
+    probabilities = surface(evaluated, plane)
     decide = evaluated.model.decision.labels
-    plane_panel.draw_regions(
-        axes, plane, surface(evaluated, plane), decide, colours, classes * named
-    )
-    shown = plane_panel.shown_positions(plane, test, most)
-    labels = answers.labels[shown]
-    plane_panel.draw_rows(axes, plane, test[shown], labels, answers.predicted[shown] != labels)
+    drawn = plane_panel.shown_positions(plane, evaluated.split.test, _POINTS)
+    rows = evaluated.split.test[drawn]
+    test = evaluated.test.take(drawn)
+
+    def draw(axes: Axes) -> None:
+        plane_panel.draw_regions(axes, plane, probabilities, decide, colours, names)
+        plane_panel.draw_rows(axes, plane, rows, test.labels, test.predicted != test.labels)
+
+    heading = f"{evaluated.family}: {percent(evaluated.metrics['test_accuracy'])} right"
+    return plane_panel.plane_panel(plane, draw, heading)

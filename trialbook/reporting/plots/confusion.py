@@ -1,55 +1,74 @@
 """The confusion matrix, with counts and rates."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from trialbook.data.table import Table
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.reporting.plots.chart import Chart, fitted, room_below, room_beside, thinned
-from trialbook.reporting.plots.style import FONT_SIZE, INK, MAIN
+from trialbook.reporting.plots.chart import Chart
+from trialbook.reporting.plots.lettering import fitted, thinned, width
+from trialbook.reporting.plots.style import INK, MAIN, SMALL, WIDTH
+from trialbook.reporting.plots.ticks import name_columns, name_rows, room_below, room_beside
+from trialbook.reporting.plots.tiles import Panel
+from trialbook.reporting.wording.phrases import percent
 
-_MOST_NAMED = 40
 _SHADES = LinearSegmentedColormap.from_list("shares", ["#f5f7f9", "#8fb0c6", MAIN])
+_DARK = 0.68  # the share from which a cell's text is white
+_ROOMY_CELL = 0.42  # inches, which hold a count above a share
+_TALLEST_CELL = 0.8
+_MOST_WRITTEN = 40  # classes, for which the file has every figure
+_NAME_WIDTH = 0.85
+_MARGINS = 0.3  # the label on the left, and the edge on the right
 
 
 def confusion_matrix(evaluated: EvaluatedModel) -> Chart:
+    table = evaluated.table
     counts = evaluated.test.counts
+    caption = (
+        f"{counts.trace():,} of {counts.sum():,} test rows are right. A cell's shade is its share "
+        "of the true class."
+    )
+    roomy = len(counts) * _ROOMY_CELL + room_beside(fitted(table.classes, _NAME_WIDTH)) + _MARGINS
+    large = None
+    if roomy > WIDTH and len(counts) <= _MOST_WRITTEN:
+        large = _panel(counts, table, roomy + 0.01)
+    title = f"Confusion matrix: {evaluated.title}"
+    return Chart(title, caption, [_panel(counts, table, WIDTH)], large=large)
+
+
+def _panel(counts: np.ndarray, table: Table, inches: float) -> Panel:
     rates = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    k = len(counts)
-    side = float(np.clip(0.36 * k + 1.6, 3.4, 9.5))
-    size = FONT_SIZE if k <= 12 else FONT_SIZE - 1
-    roomy = k <= _MOST_NAMED
-    names = fitted(thinned(evaluated.table.classes, _MOST_NAMED), 1.8, size)
-    caption = f"{counts.trace():,} of {counts.sum():,} test rows are right. " + (
-        "Each cell gives its rows, and their share of the true class."
-        if roomy
-        else "The shade is a cell's share of the true class. Only some classes are named."
-    )
-    chart = Chart(
-        f"Confusion matrix: {evaluated.title}",
-        caption,
-        (side, side),
-        left=room_beside(names, size) + 0.25,
-        bottom=room_below(names, side, size) + 0.22,
-    )
-    (axes,) = chart.axes
-    edges = np.arange(k + 1) - 0.5
-    axes.pcolormesh(edges, edges, rates, cmap=_SHADES, vmin=0, vmax=1, ec="white", lw=roomy * 1)
-    axes.set_ylim(k - 0.5, -0.5)
-    written = np.argwhere(roomy & ((counts > 0) | (k <= 6)))
-    for true, predicted in written:
-        rate = rates[true, predicted]
-        share = "<1%" if 0 < rate < 0.005 else ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
-        axes.text(
-            predicted,
-            true,
-            f"{counts[true, predicted]:,}\n{share}",
-            size=min(side / k * 17, 11),
-            color="white" if rate > 0.68 else INK,
-            ha="center",
-            va="center",
+    left = room_beside(fitted(table.classes, _NAME_WIDTH))
+    across = inches - left - _MARGINS
+    cell = across / len(counts)
+    names = fitted(thinned(table.classes, across), _NAME_WIDTH)
+    roomy = cell >= _ROOMY_CELL
+    written = width(f"{counts.max():,} ", SMALL) <= cell
+
+    def draw(axes: Axes) -> None:
+        edges = np.arange(len(counts) + 1) - 0.5
+        axes.pcolormesh(
+            edges, edges, rates, cmap=_SHADES, vmin=0, vmax=1, ec="white", lw=int(roomy)
         )
-    chart.name_rows(axes, names, size)
-    chart.name_columns(axes, names, size)
-    chart.label(axes, f"predicted {evaluated.table.target}", f"true {evaluated.table.target}")
-    axes.spines[:].set_visible(False)
-    return chart
+        axes.set_ylim(len(counts) - 0.5, -0.5)
+        for (true, said), count in np.ndenumerate(counts):
+            if written and (count or inches == WIDTH):
+                rate = rates[true, said]
+                text = f"{count:,}\n{percent(rate)}" if roomy else f"{count:,}"
+                colour = "white" if rate > _DARK else INK
+                axes.text(said, true, text, size=SMALL, color=colour, ha="center", va="center")
+        name_rows(axes, names)
+        name_columns(axes, names, across)
+        axes.set_axis_off()
+
+    return Panel(
+        draw,
+        min(cell, _TALLEST_CELL) * len(counts),
+        x_label=f"predicted {table.target}",
+        y_label=f"true {table.target}",
+        left=left,
+        bottom=room_below(names, across),
+        right=0.12,
+        width=inches,
+    )

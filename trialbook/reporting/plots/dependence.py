@@ -1,59 +1,95 @@
-"""How a regressor's answer moves with its leading columns."""
+"""How a model's prediction moves with each of its leading columns."""
 
 from collections.abc import Sequence
 
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from trialbook.data.rows import as_floats
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.inspection.partial_dependence import partial_dependence
-from trialbook.reporting.plots.chart import Chart, fitted, room_below
-from trialbook.reporting.plots.regression import in_units
-from trialbook.reporting.plots.style import MAIN, dots
+from trialbook.inspection.partial_dependence import Dependence
+from trialbook.reporting.plots.bars import ROW_HEIGHT
+from trialbook.reporting.plots.chart import Chart
+from trialbook.reporting.plots.lettering import class_name, fitted
+from trialbook.reporting.plots.style import FAINT, MAIN, Look, class_colour, class_marker
+from trialbook.reporting.plots.ticks import date_ticks, name_rows, room_beside
+from trialbook.reporting.plots.tiles import Legend, Panel
 
-_PANELS = 4
+_MOST_CLASSES = 5
 
 
-def dependence_picture(evaluated: EvaluatedModel, leading: Sequence[str]) -> Chart | None:
-    table = evaluated.table
-    usable = {c.name for c in table.features if c.kind != "text" and c.missing < len(table) / 2}
-    found = [
-        partial_dependence(evaluated, name)
-        for name in [each for each in leading if each in usable][:_PANELS]
-    ]
+def dependence_picture(evaluated: EvaluatedModel, found: Sequence[Dependence]) -> Chart | None:
+    """Draw a panel for each column, all on one scale."""
     if not found:
         return None
-    panel = (2.8, 2.0)
-    levels = [
-        fitted(each.values, 1.1, 8) if isinstance(each.values, list) else [] for each in found
-    ]
-    bottom = max(room_below(names, panel[0], 8) if names else 0.25 for names in levels) + 0.2
+    table = evaluated.table
+    outputs = _drawn_outputs(evaluated, found)
+    looks: dict[int, Look] = {0: {"color": MAIN, "marker": "o"}}
+    unit = f"predicted {table.target}"
+    legend = None
+    if table.classes:
+        looks = {k: {"color": class_colour(k), "marker": class_marker(k)} for k in outputs}
+        unit = f"chance of {class_name(table, outputs[0])}"
+    if len(outputs) > 1:
+        unit = "chance of each class"
+        legend = Legend({class_name(table, k): look for k, look in looks.items()})
     caption = (
-        f"The mean predicted {table.target} when one column is set to each value and the others "
-        "stay as they are. It shows what the model does, not what causes what."
+        f"The mean {unit} when one column is set to each value and the others stay as they are. "
+        "It shows what the model does, not what causes what."
     )
-    chart = Chart(
-        f"How the answer moves: {evaluated.title}",
-        caption,
-        panel,
-        panels=len(found),
-        columns=2,
-        left=0.8,
-        bottom=bottom,
-        gap=(1.0, bottom + 0.3),
-    )
-    low, high = (extreme(extreme(each.means) for each in found) for extreme in (min, max))
-    margin = 0.08 * (high - low) or 0.05 * abs(low) or 1
-    for axes, each, names in zip(chart.axes, found, levels, strict=True):
-        if names:
-            axes.plot(each.means, **dots(MAIN, size=6))
-            axes.set_xlim(-0.5, len(names) - 0.5)
-            chart.name_columns(axes, names, 8)
-        else:
-            axes.plot(each.values, each.means, color=MAIN, marker="o", markersize=3)
-            if each.values.dtype.kind == "M":
-                axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
-                axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        axes.set_ylim(low - margin, high + margin)
-        in_units(axes, "y")
-        chart.label(axes, each.column, table.target)
-    return chart
+    if len(table.classes) > _MOST_CLASSES:
+        caption += f" These are the {_MOST_CLASSES} classes whose chances move most."
+    means = np.vstack([dependence.means[:, outputs] for dependence in found])
+    margin = 0.08 * np.ptp(means) or 0.01
+    limits = (means.min() - margin, means.max() + margin)
+    panels = []
+    for dependence in found:
+        make = _levels_panel if dependence.is_category else _curve_panel
+        panels.append(make(dependence, looks, limits, unit, bool(table.classes)))
+    return Chart("How the prediction moves with each column", caption, panels, legend)
+
+
+def _drawn_outputs(evaluated: EvaluatedModel, found: Sequence[Dependence]) -> list[int]:
+    if len(evaluated.table.classes) == 2:
+        return [evaluated.test.positive]
+    movement = np.sum([np.ptp(dependence.means, axis=0) for dependence in found], axis=0)
+    return sorted(np.argsort(-movement, kind="stable")[:_MOST_CLASSES].tolist())
+
+
+def _curve_panel(
+    found: Dependence, looks: dict[int, Look], limits: tuple[float, float], unit: str, shares: bool
+) -> Panel:
+    places = as_floats(found.values)
+
+    def draw(axes: Axes) -> None:
+        for output, look in looks.items():
+            axes.plot(places, found.means[:, output], markersize=3.5, **look)
+        axes.set_ylim(limits)
+        if found.values.dtype.kind == "M":
+            date_ticks(axes.xaxis, *axes.get_xlim())
+        elif not (places % 1).any():
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
+        if shares:
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+    return Panel(draw, 1.7, found.column, y_label=unit)
+
+
+def _levels_panel(
+    found: Dependence, looks: dict[int, Look], limits: tuple[float, float], unit: str, shares: bool
+) -> Panel:
+    names = fitted(found.values, 1.2)
+    places = range(len(names))
+
+    def draw(axes: Axes) -> None:
+        axes.hlines(places, *limits, color=FAINT, linewidth=0.6, zorder=1)
+        for output, look in looks.items():
+            axes.plot(found.means[:, output], places, linestyle="none", markersize=6, **look)
+        axes.set(xlim=limits, ylim=(len(names) - 0.5, -0.5))
+        name_rows(axes, names)
+        if shares:
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+
+    height = max(len(names) * ROW_HEIGHT, 0.9)
+    return Panel(draw, height, found.column, x_label=unit, left=room_beside(names))

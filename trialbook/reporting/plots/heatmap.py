@@ -1,14 +1,23 @@
 """A named grid of coloured cells, for what has too many rows and columns for bars."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 
-from trialbook.reporting.plots.chart import Chart, fitted, room_below, room_beside
-from trialbook.reporting.plots.style import DIVERGING, FONT_SIZE, INK, SEQUENTIAL
+from trialbook.reporting.plots.bars import ROW_HEIGHT
+from trialbook.reporting.plots.chart import Chart
+from trialbook.reporting.plots.lettering import fitted
+from trialbook.reporting.plots.style import DIVERGING, SEQUENTIAL, WIDTH
+from trialbook.reporting.plots.ticks import name_columns, name_rows, room_below, room_beside
+from trialbook.reporting.plots.tiles import ColourScale, Panel
 
 MOST_COLUMNS = 30
-_MOST_WRITTEN_COLUMNS = 10
+_COLUMNS_A_PANEL = 12
+_RIGHT = 0.1
 
 
 def heatmap(
@@ -19,26 +28,29 @@ def heatmap(
     columns: Sequence[str],
     unit: str,
 ) -> Chart:
-    rows = fitted(rows)
-    columns = fitted(columns, 1.5)
-    written = len(columns) <= _MOST_WRITTEN_COLUMNS
-    panel = (max((0.5 if written else 0.27) * len(columns), 3.6), max(0.24 * len(rows), 1.2))
-    bottom = room_below(columns, panel[0])
-    left = max(room_beside(rows), bottom - 0.2)
-    chart = Chart(title, caption, panel, left=left, bottom=bottom, right=0.95)
-    (axes,) = chart.axes
+    """Draw (rows, columns) values. Many columns are shared among panels, each with its names."""
     most = np.abs(values).max() or 1
-    signed = values.min() < 0
-    colours, least = (DIVERGING, -most) if signed else (SEQUENTIAL, 0)
-    decimals = int(np.clip(2 - np.floor(np.log10(most)), 0, 3))
-    image = axes.imshow(values, colours, vmin=least, vmax=most, aspect="auto")
-    for (row, column), value in np.ndenumerate(values) if written else ():
-        ink = INK if np.mean(image.to_rgba(value)[:3]) > 0.5 else "white"
-        look = {"size": FONT_SIZE - 1, "color": ink, "ha": "center", "va": "center"}
-        axes.text(
-            column, row, f"{value:z,.{decimals}f}" if 1e-3 < most < 1e6 else f"{value:.0e}", look
-        )
-    chart.name_rows(axes, rows)
-    chart.name_columns(axes, columns)
-    chart.scale(image, unit)
-    return chart
+    colours = ScalarMappable(Normalize(0, most), SEQUENTIAL)
+    if values.min() < 0:
+        colours = ScalarMappable(Normalize(-most, most), DIVERGING)
+    names = fitted(columns, 1.1)
+    parts = np.array_split(np.arange(len(names)), math.ceil(len(names) / _COLUMNS_A_PANEL))
+    panels = [
+        _panel(colours.to_rgba(values[:, part]), fitted(rows), [names[at] for at in part])
+        for part in parts
+    ]
+    return Chart(title, caption, panels, ColourScale(colours, unit))
+
+
+def _panel(pixels: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> Panel:
+    left = room_beside(rows)
+    across = WIDTH - left - _RIGHT
+
+    def draw(axes: Axes) -> None:
+        axes.imshow(pixels, aspect="auto", interpolation="nearest")
+        name_rows(axes, rows)
+        name_columns(axes, columns, across)
+        axes.set_axis_off()
+
+    bottom = room_below(columns, across)
+    return Panel(draw, len(rows) * ROW_HEIGHT, left=left, bottom=bottom, right=_RIGHT)

@@ -1,50 +1,55 @@
 """The leaderboard, with its intervals."""
 
-from trialbook.reporting.plots.chart import Chart, room_beside
-from trialbook.reporting.plots.style import FAINT, INK, MAIN, SECOND, dots
-from trialbook.rounding import shown
-from trialbook.selection.leaderboard import Leaderboard, LeaderboardRow
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
-_LOOKS = {"best": dots(INK, "D", 8), "tied": dots(MAIN, size=7), "worse": dots(SECOND, "s", 6)}
+from trialbook.selection.leaderboard import Leaderboard, LeaderboardRow
+from trialbook.reporting.plots.chart import Chart
+from trialbook.reporting.plots.lettering import fitted
+from trialbook.reporting.plots.style import FAINT, INK, MAIN, SECOND, SMALL, dots
+from trialbook.reporting.plots.ticks import name_rows, room_beside
+from trialbook.reporting.plots.tiles import Panel
+
+_LOOKS = {"best": dots(INK, "D", 7), "tied": dots(MAIN, size=6), "worse": dots(SECOND, "s", 5)}
 
 
 def leaderboard_picture(board: Leaderboard) -> Chart:
-    names = [standing.family for standing in board.standings]
-    chart = Chart(
-        "Leaderboard",
-        "Bars are 95% intervals. The verdicts compare families fold by fold, "
-        "so one can be worse although its bar overlaps the best one's."
-        + " An arrow is off the scale."
-        * (_distant(board) is not None),
-        (3.6, 0.32 * len(names)),
-        left=room_beside(names),
-        right=1.1,
-    )
-    (axes,) = chart.axes
-    axes.axvline(board.standings[0].score, color=FAINT, linewidth=1)
-    beside = axes.get_yaxis_transform()
+    names = fitted([standing.family for standing in board.standings])
     distant = _distant(board)
-    for place, standing in enumerate(board.standings):
-        look = _LOOKS[standing.verdict]
-        if standing is distant:
-            edge, arrow = (0.98, ">") if board.metric.sign > 0 else (0.02, "<")
-            axes.plot(edge, place, transform=beside, scalex=False, **dots(SECOND, arrow, 8))
-        else:
-            axes.plot([standing.low, standing.high], [place, place], color=look["color"])
-            axes.plot(standing.score, place, **look)
-        words = f"{shown(standing.score, 3)}  {standing.verdict}"
-        axes.text(1.03, place, words, va="center", transform=beside)
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.spines["left"].set_visible(False)
-    chart.name_rows(axes, names)
-    better = "lower" if board.metric.sign > 0 else "higher"
-    chart.label(axes, f"cross-validated {board.metric.title} ({better} is better)")
-    return chart
+    lower_is_better = board.metric.sign > 0
+    caption = (
+        f"{'Lower' if lower_is_better else 'Higher'} is better, and a bar is a 95% interval. The "
+        "verdicts compare families fold by fold, so one can be worse although its bar overlaps "
+        "the best one's."
+    )
+    if distant:
+        caption += " An arrow is off the scale."
+
+    def draw(axes: Axes) -> None:
+        axes.axvline(board.standings[0].score, color=FAINT, linewidth=1)
+        beside = axes.get_yaxis_transform()
+        for place, standing in enumerate(board.standings):
+            look = _LOOKS[standing.verdict]
+            if standing is distant:
+                edge, arrow = (0.97, ">") if lower_is_better else (0.03, "<")
+                axes.plot(edge, place, transform=beside, scalex=False, **dots(SECOND, arrow, 7))
+            else:
+                axes.plot([standing.low, standing.high], [place, place], color=look["color"])
+                axes.plot(standing.score, place, **look)
+            axes.text(1.04, place, standing.verdict, size=SMALL, va="center", transform=beside)
+        axes.set_ylim(len(names) - 0.5, -0.5)
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+        axes.spines["left"].set_visible(False)
+        name_rows(axes, names)
+
+    label = f"cross-validated {board.metric.title}"
+    panel = Panel(draw, 0.26 * len(names), x_label=label, left=room_beside(names), right=0.55)
+    return Chart("Leaderboard", caption, [panel])
 
 
 def _distant(board: Leaderboard) -> LeaderboardRow | None:
-    """The last, if it trails so far that the others would be squashed to make room for it."""
+    """Find the last, if it trails so far that the others would be squashed to make room for it."""
     *others, last = board.standings
-    low = min(each.low for each in others)
-    high = max(each.high for each in others)
+    low = min(standing.low for standing in others)
+    high = max(standing.high for standing in others)
     return last if max(last.low - high, low - last.high) > high - low > 0 else None

@@ -1,10 +1,16 @@
 """Fitting text to a width in inches. Widths are estimated, since measuring them is slow."""
 
+import math
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
+from os.path import commonprefix
 
 from trialbook.data.table import Table
-from trialbook.reporting.plots.style import FONT_SIZE
+from trialbook.reporting.plots.style import FONT_SIZE, SMALL
+
+_NAME_WIDTH = 1.35  # the most inches that a name beside a panel may take
+_SHARED_KEPT = 3  # characters, of the start that two long names share
 
 _EMS = dict.fromkeys(" .,:;'|!ijlI", 0.32) | dict.fromkeys("ftr()[]-/", 0.4)
 _EMS |= dict.fromkeys("mwMW@%…=<>+×", 0.95)
@@ -15,8 +21,8 @@ def width(text: str, size: float = FONT_SIZE) -> float:
 
 
 def shorten(text: str, inches: float, size: float = FONT_SIZE) -> str:
-    """On one line, and cut in the middle, since long names tend to differ at their ends."""
-    text = " ".join("".join(c if _is_drawn(c) else " " for c in text).split())
+    """Put a text on one line. It is cut in the middle, since long names differ at their ends."""
+    text = " ".join("".join(map(_drawable, text)).split())
     if width(text, size) <= inches:
         return text
     kept = min(len(text), int(inches * 72 / size / min(_EMS.values())))
@@ -35,12 +41,27 @@ def wrap(text: str, inches: float, size: float = FONT_SIZE) -> list[str]:
     return lines
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def fitted(names: Sequence[str], inches: float = _NAME_WIDTH) -> list[str]:
+    """Cut each name to a width. Names that would then read the same lose their shared start."""
+    cut = [shorten(name, inches, SMALL) for name in names]
+    alike = defaultdict(list)
+    for name, short in zip(names, cut, strict=True):
+        alike[short].append(name)
+    for place, (name, short) in enumerate(zip(names, cut, strict=True)):
+        if len(set(alike[short])) > 1:
+            start = max(len(commonprefix(alike[short])) - _SHARED_KEPT, 0)  # noqa: RUF071
+            cut[place] = shorten(f"…{name[start:]}", inches, SMALL)
+    return cut
+
+
+def thinned(names: Sequence[str], inches: float) -> list[str]:
+    """Blank out names, evenly, until the rest have a line each along so many inches."""
+    every = math.ceil(len(names) * SMALL / 72 / inches)
+    return [name if place % every == 0 else "" for place, name in enumerate(names)]
 
 
 def class_name(table: Table, position: int | None) -> str:
-    """A label such as 1 or True says nothing without its column. None stands for a high number."""
+    """Name a class, with its column if it is a mere 1 or True. None stands for a high number."""
     if position is None:
         return f"a higher {shorten(table.target, 1.5)}"
     label = table.classes[position]
@@ -48,8 +69,9 @@ def class_name(table: Table, position: int | None) -> str:
 
 
 def versus(sides: Sequence[str], inches: float) -> str:
-    """A sub-model's name, each side cut by itself so that neither is lost."""
-    if width(whole := " vs ".join(sides)) <= inches or len(sides) == 1:
+    """Name a sub-model. Each side is cut by itself, so that neither is lost."""
+    whole = " vs ".join(sides)
+    if width(whole) <= inches or len(sides) == 1:
         return shorten(whole, inches)
     return " vs ".join(shorten(side, (inches - width(" vs ")) / 2) for side in sides)
 
@@ -58,8 +80,8 @@ def _cut(text: str, kept: int) -> str:
     return f"{text[: kept - kept // 2]}…{text[len(text) - kept // 2 :]}"
 
 
-def _is_drawn(character: str) -> bool:
-    return unicodedata.category(character) not in ("Cc", "Cs")
+def _drawable(character: str) -> str:
+    return " " if unicodedata.category(character) in ("Cc", "Cs") else character
 
 
 def _ems(character: str) -> float:

@@ -6,116 +6,88 @@ from itertools import product
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from scipy import ndimage
 
 from trialbook.data.table import Table
 from trialbook.inspection.plane import Axis, Plane
 from trialbook.inspection.sampling import sample
-from trialbook.reporting.plots.chart import Chart, fitted, room_below, room_beside, thinned
-from trialbook.reporting.plots.lettering import class_name, counted, shorten
-from trialbook.reporting.plots.style import FONT_SIZE, INK, class_colour, class_marker, dots, key
+from trialbook.reporting.plots import ticks
+from trialbook.reporting.plots.lettering import class_name, fitted, shorten, thinned
+from trialbook.reporting.plots.style import (
+    INK,
+    SECOND,
+    SMALL,
+    WIDTH,
+    class_colour,
+    class_marker,
+    dots,
+)
+from trialbook.reporting.plots.tiles import Legend, Panel
+from trialbook.reporting.wording.phrases import counted
 
-_LEVEL_WIDTH = 1.4
-_LEVEL_SIZE = FONT_SIZE - 1
-_MOST_FINE_STEPS = 300
+_HEIGHT = 2.3
+_MARGINS = 0.4  # the label on the left, and the edge on the right
+_LEVEL_WIDTH = 0.9
+_FINE_STEPS = 160  # along each side of the regions
 _RING = dots(INK, size=9, hollow=True)
+_CROWD = 40  # points of one class that are drawn before another class has its turn
+_NAMED_DEPTH = 9  # steps from its border, that a region needs for its name
 
 
-def margins(plane: Plane, across: float) -> tuple[float, float]:
-    """The room that the axes' labels need, on the left and below."""
-    y, x = (fitted(axis.levels, _LEVEL_WIDTH, _LEVEL_SIZE) for axis in (plane.y, plane.x))
-    digits = len(f"{max(abs(plane.y.low), abs(plane.y.high)):.0f}")
-    left = room_beside(y, _LEVEL_SIZE) if y else 0.2 + 0.07 * min(max(digits, 4), 7)
-    return left + 0.2, (room_below(x, across, _LEVEL_SIZE) if x else 0.25) + 0.2
+def plane_panel(plane: Plane, draw: Callable[[Axes], None], heading: str = "") -> Panel:
+    """Frame what `draw` draws with the plane's limits and labels."""
+    left = ticks.DATES_BESIDE if plane.y.is_date else ticks.NUMBERS_BESIDE
+    bottom = ticks.NUMBERS_BELOW
+    row_names = _level_names(plane.y, _HEIGHT)
+    if row_names:
+        left = ticks.room_beside(row_names)
+    across = WIDTH - left - _MARGINS
+    column_names = _level_names(plane.x, across)
+    if column_names:
+        bottom = ticks.room_below(column_names, across)
 
+    def framed(axes: Axes) -> None:
+        draw(axes)
+        axes.set(xlim=(plane.x.low, plane.x.high), ylim=(plane.y.low, plane.y.high))
+        for axis, drawn in ((plane.x, axes.xaxis), (plane.y, axes.yaxis)):
+            if axis.is_date:
+                ticks.date_ticks(drawn, axis.low, axis.high)
+            elif axis.discrete:
+                drawn.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        if row_names:
+            ticks.name_rows(axes, row_names)
+        if column_names:
+            ticks.name_columns(axes, column_names, across)
 
-def frame(chart: Chart, axes: Axes, plane: Plane, x: bool = True, y: bool = True) -> None:
-    """Set the limits, and label the axes that are asked for."""
-    axes.set(xlim=(plane.x.low, plane.x.high), ylim=(plane.y.low, plane.y.high))
-    for shown, axis, drawn, name, inches in (
-        (x, plane.x, axes.xaxis, chart.name_columns, chart.panel[0]),
-        (y, plane.y, axes.yaxis, chart.name_rows, chart.panel[1]),
-    ):
-        if not shown:
-            drawn.set_visible(False)
-        elif axis.levels:
-            names = thinned(axis.levels, int(inches / 0.12))
-            name(axes, fitted(names, _LEVEL_WIDTH, _LEVEL_SIZE), _LEVEL_SIZE)
-        elif axis.is_date:
-            drawn.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
-            drawn.set_major_formatter(ConciseDateFormatter(locator))
-        elif axis.discrete:
-            drawn.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    chart.label(axes, plane.x.name * x, plane.y.name * y, margins(plane, chart.panel[0]))
-
-
-def grid_chart(
-    title: str,
-    caption: str,
-    plane: Plane,
-    panel: tuple[float, float],
-    panels: int,
-    columns: int,
-    keys: Sequence[Line2D],
-    right: float = 0.1,
-) -> Chart:
-    """Headed panels, with room for the labels that `frame_grid` adds once they are drawn."""
-    left, bottom = margins(plane, panel[0])
-    return Chart(
-        title,
-        caption,
-        panel,
-        panels=panels,
-        columns=columns,
-        left=left,
-        bottom=bottom,
-        gap=(0.15, 0.35),
-        headed=True,
-        keys=keys,
-        right=right,
-    )
-
-
-def frame_grid(chart: Chart, plane: Plane, columns: int) -> None:
-    """The same plane in every panel, labelled along the chart's left and lower edges."""
-    for number, axes in enumerate(chart.axes):
-        last_row = number // columns == (len(chart.axes) - 1) // columns
-        frame(chart, axes, plane, x=last_row, y=number % columns == 0)
+    return Panel(framed, _HEIGHT, heading, plane.x.name, plane.y.name, left, bottom)
 
 
 def draw_rows(
-    axes: Axes,
-    plane: Plane,
-    rows: np.ndarray,
-    labels: np.ndarray,
-    wrong: np.ndarray | None = None,
-    rest: str | None = None,
+    axes: Axes, plane: Plane, rows: np.ndarray, labels: np.ndarray, wrong: np.ndarray | None = None
 ) -> None:
-    """`labels` and `wrong` go with `rows`. A label of -1 is drawn in the colour `rest`."""
+    """Draw rows by their labels, and ring those that are wrong. A label of -1 is grey."""
     x = _spread(plane.x, rows, 0)
     y = _spread(plane.y, rows, 1)
-    room = axes.bbox.width / 450
-    size = float(np.clip(80 * room / np.sqrt(max(len(rows), 1)), 3.2, 5.5))
+    size = float(np.clip(50 / np.sqrt(max(len(rows), 1)), 2.8, 5))
     present, counts = np.unique(labels, return_counts=True)
     # In a crowd the classes take turns, so that the last one drawn does not hide the others.
-    turns = int(np.clip(len(rows) // (40 * max(len(present), 1)), 1, 6))
+    turns = int(np.clip(len(rows) // (_CROWD * max(len(present), 1)), 1, 4))
     for turn, label in product(range(turns), present[np.argsort(-counts)]):
         own = np.flatnonzero(labels == label)[turn::turns]
-        look = (rest, "o") if rest and label < 0 else (class_colour(label), class_marker(label))
-        axes.plot(x[own], y[own], **dots(*look, size), alpha=0.85)
+        look = dots(SECOND, "o", size)
+        if label >= 0:
+            look = dots(class_colour(label), class_marker(label), size)
+        axes.plot(x[own], y[own], **look, alpha=0.85)
     if wrong is not None and wrong.any():
-        (rings,) = axes.plot(x[wrong], y[wrong], **_RING)
-        rings.set(markersize=1.8 * size, markeredgewidth=1.1 if len(rows) <= 100 else 0.6)
+        ring = _RING | {"markersize": 1.8 * size, "markeredgewidth": size / 5}
+        axes.plot(x[wrong], y[wrong], **ring)
 
 
 def draw_amounts(axes: Axes, plane: Plane, rows: np.ndarray, colours: np.ndarray) -> None:
     x = _spread(plane.x, rows, 0)
     y = _spread(plane.y, rows, 1)
-    few = len(rows) < 500
-    axes.scatter(x, y, 16 if few else 9, colours, edgecolors="white", linewidths=0.4 * few)
+    axes.scatter(x, y, 12, colours, edgecolors="white", linewidths=0.3)
 
 
 def draw_regions(
@@ -127,53 +99,55 @@ def draw_regions(
     names: Sequence[str] = (),
 ) -> None:
     """Tint each point as the class predicted there, more deeply the surer the model is."""
-    steps = min(int(axes.bbox.width * 0.7), _MOST_FINE_STEPS)
-    fine = _refined(
-        _refined(probabilities.swapaxes(0, 1), plane.x, steps).swapaxes(0, 1), plane.y, steps
-    )
+    fine = _refined(probabilities.swapaxes(0, 1), plane.x).swapaxes(0, 1)
+    fine = _refined(fine, plane.y)
     down, across, _ = fine.shape
     predicted = decide(fine.reshape(down * across, -1)).reshape(down, across)
     sure = np.take_along_axis(fine, predicted[..., None], axis=2)
-    pixels = 1 - (0.1 + 0.25 * sure**2) * (1 - to_rgba_array(list(colours))[predicted, :3])
-    extent = (plane.x.low, plane.x.high, plane.y.low, plane.y.high)
-    pixels = (255 * pixels).astype(np.uint8)
-    axes.imshow(pixels, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
-    x = np.linspace(*extent[:2], across + 1)
-    y = np.linspace(*extent[2:], down + 1)
+    depth = 0.1 + 0.25 * sure**2  # pale enough for the points to stand out
+    pixels = 1 - depth * (1 - to_rgba_array(list(colours))[predicted, :3])
+    x = np.linspace(plane.x.low, plane.x.high, across + 1)
+    y = np.linspace(plane.y.low, plane.y.high, down + 1)
+    fill(axes, plane, (255 * pixels).astype(np.uint8))
     _draw_borders(axes, predicted, x, y)
-    for label in np.unique(predicted) if names else []:
-        depth = ndimage.distance_transform_cdt(np.pad(predicted == label, 1))[1:-1, 1:-1]
-        if depth.max() >= 4:
-            row, column = divmod(int(depth.argmax()), depth.shape[1])
-            box = {"facecolor": "white", "edgecolor": colours[label], "pad": 1.5, "alpha": 0.9}
-            name = shorten(names[label], 0.8)
-            axes.text(x[column], y[row], name, ha="center", va="center", bbox=box, clip_on=True)
+    for label, name in enumerate(names):
+        inside = ndimage.distance_transform_cdt(np.pad(predicted == label, 1))[1:-1, 1:-1]
+        if inside.max() >= _NAMED_DEPTH:
+            row, column = divmod(int(inside.argmax()), across)
+            box = {"facecolor": "white", "edgecolor": colours[label], "pad": 1, "alpha": 0.9}
+            text = shorten(name, 0.3, SMALL)
+            axes.text(x[column], y[row], text, size=SMALL, ha="center", va="center", bbox=box)
 
 
-def class_keys(table: Table, ringed: str = "") -> list[Line2D]:
-    keys: list[Line2D] = [key(ringed, **_RING)] if ringed else []
-    return keys + [
-        key(class_name(table, k), **dots(class_colour(k), class_marker(k), 6))
-        for k in range(len(table.classes))
-    ]
+def fill(axes: Axes, plane: Plane, pixels: np.ndarray, interpolation: str = "nearest") -> None:
+    """Stretch an image over the plane."""
+    extent = (plane.x.low, plane.x.high, plane.y.low, plane.y.high)
+    axes.imshow(pixels, origin="lower", extent=extent, aspect="auto", interpolation=interpolation)
+
+
+def class_legend(table: Table, ringed: str = "") -> Legend:
+    keys = {ringed: _RING} if ringed else {}
+    for position in range(len(table.classes)):
+        keys[class_name(table, position)] = dots(class_colour(position), class_marker(position), 6)
+    return Legend(keys)
 
 
 def shown_positions(plane: Plane, rows: np.ndarray, most: int) -> np.ndarray:
-    """Positions in `rows`: a sample of those that have a place on the plane."""
+    """Sample the positions in `rows` of those that have a place on the plane."""
     return sample(np.flatnonzero(plane.placed(rows)), most)
 
 
-def describe_rows(plane: Plane, rows: np.ndarray, shown: int, noun: str) -> str:
-    """Say which rows are drawn, and how any were moved or left out."""
+def describe_rows(plane: Plane, rows: np.ndarray, most: int) -> str:
+    """Say which test rows are drawn, and how any were moved or left out."""
     placed = int(plane.placed(rows).sum())
-    words = f"Points are {'a sample of' if shown < placed else 'the'} {counted(shown, noun)}"
+    words = f"Points are {counted(placed, 'test row')}"
+    if placed > most:
+        words = f"Points are a sample of {most:,} test rows"
     if plane.x.discrete or plane.y.discrete:
         words += ", scattered within their cells"
     if placed < len(rows):
         words += f"; {len(rows) - placed:,} with a missing or rare value cannot be placed"
-    if any(
-        ((a.places[rows] < a.low) | (a.places[rows] > a.high)).any() for a in (plane.x, plane.y)
-    ):
+    if plane.x.exceeds(rows) or plane.y.exceeds(rows):
         words += "; outliers are drawn at the edge"
     return f"{words}."
 
@@ -181,12 +155,14 @@ def describe_rows(plane: Plane, rows: np.ndarray, shown: int, noun: str) -> str:
 def describe_others(plane: Plane, table: Table) -> str:
     if len(table.features) == len(plane.features):
         return "The model has no other feature."
-    how = (
-        "Each cell is the mean over training rows like it"
-        if plane.is_cells
-        else "The other features take the values that are typical at each point"
-    )
+    how = "The other features take typical values"
+    if plane.is_cells:
+        how = "Each cell is the mean over training rows like it"
     return f"{how}, so a row's own prediction can differ from the region under it."
+
+
+def _level_names(axis: Axis, inches: float) -> list[str]:
+    return fitted(thinned(axis.levels, inches), _LEVEL_WIDTH) if axis.levels else []
 
 
 def _spread(axis: Axis, rows: np.ndarray, seed: int) -> np.ndarray:
@@ -197,21 +173,23 @@ def _spread(axis: Axis, rows: np.ndarray, seed: int) -> np.ndarray:
     return places.clip(axis.low + inset, axis.high - inset)
 
 
-def _refined(values: np.ndarray, axis: Axis, steps: int) -> np.ndarray:
-    """About `steps` along the first dimension: interpolated, or for cells repeated."""
+def _refined(values: np.ndarray, axis: Axis) -> np.ndarray:
+    """Make finer steps along the first dimension: interpolated, or for cells repeated."""
     if axis.discrete:
-        return values.repeat(max(steps // len(values), 1), axis=0)
-    at = np.interp(axis.steps(steps), axis.steps(len(values)), np.arange(len(values)))
+        return values.repeat(max(_FINE_STEPS // len(values), 1), axis=0)
+    at = np.interp(axis.steps(_FINE_STEPS), axis.steps(len(values)), np.arange(len(values)))
     before = at.astype(int).clip(max=len(values) - 2)
     beyond = (at - before)[:, None, None]
     return values[before] * (1 - beyond) + values[before + 1] * beyond
 
 
 def _draw_borders(axes: Axes, predicted: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
-    """A line wherever two neighbouring cells differ, so that no region relies on colour alone."""
-    i, j = np.nonzero(predicted[:, 1:] != predicted[:, :-1])
-    m, n = np.nonzero(predicted[1:] != predicted[:-1])
-    starts = np.r_[np.c_[x[j + 1], y[i]], np.c_[x[n], y[m + 1]]]
-    ends = np.r_[np.c_[x[j + 1], y[i + 1]], np.c_[x[n + 1], y[m + 1]]]
-    path = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1).reshape(-1, 2)
+    """Draw a line wherever two neighbouring cells differ, so that none relies on colour alone."""
+    row, column = np.nonzero(predicted[:, 1:] != predicted[:, :-1])
+    upright = np.c_[x[column + 1], y[row], x[column + 1], y[row + 1]]
+    row, column = np.nonzero(predicted[1:] != predicted[:-1])
+    level = np.c_[x[column], y[row + 1], x[column + 1], y[row + 1]]
+    strokes = np.vstack([upright, level])
+    pen_lifts = np.full((len(strokes), 2), np.nan)
+    path = np.hstack([strokes, pen_lifts]).reshape(-1, 2)
     axes.plot(*path.T, color=INK, linewidth=0.6, snap=False)

@@ -1,21 +1,20 @@
-"""A regressor's test rows: predicted against true, the errors, and the target itself."""
+"""A regressor's test rows: predicted against true, and the errors."""
 
 import math
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
 
-from trialbook.data.split import Split
-from trialbook.data.table import Table
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.sampling import sample
 from trialbook.reporting.plots.chart import Chart
-from trialbook.reporting.plots.lettering import counted
 from trialbook.reporting.plots.style import MAIN, SECOND, dots
-from trialbook.rounding import shown
+from trialbook.reporting.plots.tiles import Panel
+from trialbook.reporting.wording.phrases import counted
 
 _POINTS = 2000
+_CROWD = 300  # from so many points on, they are small and faint
+_MOST_BARS = 40
 
 
 def predicted_vs_true(evaluated: EvaluatedModel) -> Chart:
@@ -25,77 +24,51 @@ def predicted_vs_true(evaluated: EvaluatedModel) -> Chart:
         f"Each point is one of {counted(len(test), 'test row')}. On the line the prediction is "
         "exact; above it, too high."
     )
-    chart = Chart(f"Predicted against true: {evaluated.title}", caption, (3.7, 3.7), left=0.8)
-    (axes,) = chart.axes
-    ends = [
-        min(test.labels.min(), test.predicted.min()),
-        max(test.labels.max(), test.predicted.max()),
-    ]
-    axes.plot(ends, ends, color=SECOND, linewidth=1)
-    _scatter(axes, test.labels, test.predicted)
-    in_units(axes, "xy")
-    chart.label(axes, f"true {target}", f"predicted {target}")
-    return chart
+
+    def draw(axes: Axes) -> None:
+        both = np.concatenate([test.labels, test.predicted])
+        ends = [both.min(), both.max()]
+        axes.plot(ends, ends, color=SECOND, linewidth=1)
+        _scatter(axes, test.labels, test.predicted)
+
+    panel = Panel(draw, 2.5, x_label=f"true {target}", y_label=f"predicted {target}")
+    return Chart(f"Predicted against true: {evaluated.title}", caption, [panel])
 
 
 def residuals(evaluated: EvaluatedModel) -> Chart:
-    errors = evaluated.test.predicted - evaluated.test.labels
-    target = evaluated.table.target
+    test = evaluated.test
+    errors = test.predicted - test.labels
     drawn = sample(np.arange(len(errors)), _POINTS)
     caption = (
         "An error is the prediction less the truth, on the test rows. A band of even width around "
         "0 is good; a funnel means that large values are predicted less precisely."
     )
-    chart = Chart(
-        f"Errors: {evaluated.title}",
-        caption,
-        (2.8, 2.5),
-        panels=2,
-        columns=2,
-        left=0.8,
-        gap=(1.0, 0),
-    )
-    against, histogram = chart.axes
-    against.axhline(0, color=SECOND, linewidth=1)
-    _scatter(against, evaluated.test.predicted[drawn], errors[drawn])
-    histogram.stairs(*_histogram(errors), fill=True, color=MAIN)
-    in_units(against, "xy")
-    in_units(histogram, "x")
-    chart.label(against, f"predicted {target}", "error")
-    chart.label(histogram, "error", "test rows")
-    return chart
+
+    def draw(axes: Axes) -> None:
+        axes.axhline(0, color=SECOND, linewidth=1)
+        _scatter(axes, test.predicted[drawn], errors[drawn])
+
+    against = Panel(draw, x_label=f"predicted {evaluated.table.target}", y_label="error")
+    return Chart("The errors", caption, [against, histogram(errors, "error")])
 
 
-def target_distribution(table: Table, split: Split) -> Chart:
-    caption = f"{split.description}. The median is {shown(float(np.median(table.labels)), 3)}."
-    chart = Chart(f"The values of {table.target}", caption, (4.4, 2.2))
-    (axes,) = chart.axes
-    axes.stairs(*_histogram(table.labels), fill=True, color=MAIN)
-    in_units(axes, "x")
-    chart.label(axes, table.target, "rows")
-    return chart
+def histogram(values: np.ndarray, label: str) -> Panel:
+    """Count rows by value. A few evenly spaced values each get a bar of their own."""
+    edges = np.histogram_bin_edges(values, int(np.clip(math.sqrt(len(values)), 5, _MOST_BARS)))
+    distinct = np.unique(values)
+    if len(distinct) > 1:
+        step = np.diff(distinct).min()
+        if np.ptp(distinct) <= _MOST_BARS * step:
+            edges = np.arange(distinct[0] - step / 2, distinct[-1] + step, step)
 
+    def draw(axes: Axes) -> None:
+        axes.stairs(*np.histogram(values, edges), fill=True, color=MAIN)
 
-def in_units(axes: Axes, sides: str) -> None:
-    """Ticks as 250,000, where matplotlib would write 2.5 and a power of ten."""
-    for side in sides:
-        (axes.xaxis if side == "x" else axes.yaxis).set_major_formatter(AMOUNTS)
-
-
-AMOUNTS = FuncFormatter(
-    lambda value, _: f"{value:,.0f}" if 1e4 <= abs(value) < 1e7 else f"{value:.4g}"
-)
+    return Panel(draw, x_label=label, y_label="rows")
 
 
 def _scatter(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
-    axes.plot(
-        x, y, **dots(MAIN, size=4.5 if len(x) < 300 else 3), alpha=0.8 if len(x) < 300 else 0.35
-    )
-
-
-def _histogram(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A few distinct values each get a bar of their own."""
-    distinct = np.unique(values)
-    if 1 < len(distinct) <= 40 and np.ptp(distinct) <= 60 * (step := np.diff(distinct).min()):
-        return np.histogram(values, np.arange(distinct[0] - step / 2, distinct[-1] + step, step))
-    return np.histogram(values, int(np.clip(math.sqrt(len(values)), 5, 40)))
+    if len(x) < _CROWD:
+        axes.plot(x, y, **dots(MAIN, size=4), alpha=0.8)
+    else:
+        axes.plot(x, y, **dots(MAIN, size=3), alpha=0.35)

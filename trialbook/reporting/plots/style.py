@@ -2,16 +2,21 @@
 
 from typing import Any
 
-from matplotlib.lines import Line2D
-
 Look = dict[str, Any]  # keywords for `Axes.plot`
 
-INK, MUTED, FAINT = "#1c2530", "#566270", "#c9d0d8"
-# For whatever is not a class, so that no bar or curve is taken for one.
-MAIN, SECOND = "#2f4858", "#9aa7b3"
+INK = "#1c2530"
+MUTED = "#566270"
+FAINT = "#c9d0d8"
+# These two are for whatever is not a class, so that no bar or curve is taken for one.
+MAIN = "#2f4858"
+SECOND = "#9aa7b3"
 SEQUENTIAL = "cividis"
 DIVERGING = "PuOr"
+
+# A phone of 390 px shows a panel at 100 px an inch, where the smaller size is 11 px.
+WIDTH = 3.5  # inches
 FONT_SIZE = 9
+SMALL = 8
 
 # Six of Okabe and Ito's colours and three of Paul Tol's. Nine and seven have no common factor,
 # so 63 classes have a pair of colour and marker to themselves.
@@ -29,16 +34,13 @@ RC: dict[str, Any] = {
     "text.color": INK,
     "font.size": FONT_SIZE,
     "axes.edgecolor": MUTED,
-    "axes.labelcolor": INK,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": FONT_SIZE,
     "axes.titley": 1.0,  # a title left to find its own height lays the ticks out again
-    "axes.formatter.useoffset": False,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
-    "xtick.labelsize": FONT_SIZE - 1,
-    "ytick.labelsize": FONT_SIZE - 1,
+    "xtick.labelsize": SMALL,
+    "ytick.labelsize": SMALL,
     "lines.linewidth": 1.6,
 }
 
@@ -52,13 +54,13 @@ def class_marker(position: int) -> str:
 
 
 def class_line(position: int, opponent: int | None = None) -> Look:
-    """Dashes tell apart the lines of one colour: later classes', or a class's duels."""
+    """Style a class's line. Dashes tell apart later classes of one colour, or a class's duels."""
     turn = position // len(_COLOURS) if opponent is None else opponent
     return {"color": class_colour(position), "linestyle": _DASHES[turn % len(_DASHES)]}
 
 
 def dots(colour: Any, marker: str = "o", size: float = 5, hollow: bool = False) -> Look:
-    """The keywords that make `Axes.plot` draw points and no line."""
+    """Give the keywords that make `Axes.plot` draw points and no line."""
     return {
         "linestyle": "none",
         "marker": marker,
@@ -67,8 +69,3 @@ def dots(colour: Any, marker: str = "o", size: float = 5, hollow: bool = False) 
         "markerfacecolor": "none" if hollow else colour,
         "markeredgewidth": 1.1 if hollow else 0,
     }
-
-
-def key(label: str, **look: Any) -> Line2D:
-    """An entry of a legend."""
-    return Line2D([], [], label=label, **look)

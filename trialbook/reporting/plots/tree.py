@@ -1,91 +1,93 @@
-"""A booster's first tree, from its root on the left to its leaves on the right."""
+"""A booster's first tree as an outline: each answer is indented under its question."""
 
-from itertools import count
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
 
 from trialbook.data.table import Table
 from trialbook.inspection.boosted import Node
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.lettering import class_name, shorten, wrap
-from trialbook.reporting.plots.style import FAINT, INK, MUTED, SECOND, class_colour
+from trialbook.reporting.plots.style import FAINT, INK, MUTED, SMALL, WIDTH, class_colour
+from trialbook.reporting.plots.tiles import Panel
+from trialbook.reporting.wording.phrases import joined
 
 _LEVELS = 4  # of splits; deeper ones are summed up
-_BOX, _STEP, _ROW = 1.45, 2.15, 0.42  # inches: a box's text, a level, a leaf
-_SIZE = 8
+_INDENT = 0.2
+_LINE = 0.19
+_EDGE = 0.08
+_NAME_WIDTH = 1.3
+_MOST_LEVELS_NAMED = 4  # of a category
 
 
-def first_tree(root: Node, table: Table, scored: int | None) -> Chart:
-    """`scored` is the class whose score the tree adds to."""
-    depth, ends = _extent(root, 0)
+@dataclass(frozen=True)
+class _Line:
+    depth: int
+    text: str
+    colour: str
+
+
+def first_tree(root: Node | None, table: Table, scored: int | None) -> Chart | None:
+    """Draw the tree, if there is one. `scored` is the class whose score it adds to."""
+    if root is None:
+        return None
     caption = (
-        f"A leaf's value is added to the score for {class_name(table, scored)}. At each split the "
-        "upper branch is yes, and the heavy branch is the one that missing values take."
+        "Follow the answers down to a number, which is added to the score for "
+        f"{class_name(table, scored)}. A missing value takes the answer that is marked so."
     )
-    if ends < root.leaves:
+    if root.depth > _LEVELS:
         caption += f" These are the first {_LEVELS} levels of a tree with {root.leaves:,} leaves."
-    panel = (depth * _STEP + 1.1, ends * _ROW + 0.15)
-    chart = Chart("The first tree", caption, panel, left=0.05, bottom=0)
-    (axes,) = chart.axes
-    axes.set(xlim=(0, panel[0]), ylim=(ends - 0.4, -0.6))
-    axes.set_axis_off()
-    rows = count()
+    lines = list(_outline(root, 0, "", class_colour(scored or 0)))
 
-    def place(node: Node, level: int) -> float:
-        """Draw a node and all that hangs from it, and give its height."""
-        x = level * _STEP
-        edge = FAINT
-        if node.value is not None:
-            y = float(next(rows))
-            text = f"{node.value:+z.3f}"
-            edge = class_colour(scored or 0) if node.value > 0 else SECOND
-        elif level == _LEVELS:
-            y = float(next(rows))
-            text = f"… {node.leaves:,} leaves"
-        else:
-            heights = [place(branch, level + 1) for branch in node.branches]
-            y = sum(heights) / 2
-            text = question(node)
-            edge = INK
-            fork = x + _BOX + 0.15
-            axes.plot([x, fork], [y, y], color=SECOND, lw=1)
-            for height, is_yes in zip(heights, (True, False), strict=True):
-                takes_missing = is_yes == node.missing_is_yes
-                colour, weight = (INK, 1.8) if takes_missing else (SECOND, 1.0)
-                axes.plot([fork, fork, x + _STEP], [y, height, height], color=colour, lw=weight)
-                word = ("yes" if is_yes else "no") + ", missing" * takes_missing
-                offset, align = (-0.06, "bottom") if is_yes else (0.1, "top")
-                right = x + _STEP - 0.1
-                axes.text(right, height + offset, word, size=7, color=MUTED, ha="right", va=align)
-        box = {"boxstyle": "round,pad=0.35", "facecolor": "white", "edgecolor": edge}
-        axes.text(x, y, text, size=_SIZE, va="center", bbox=box)
-        return y
+    def draw(axes: Axes) -> None:
+        axes.set(xlim=(0, WIDTH - 2 * _EDGE), ylim=(len(lines) - 0.5, -0.5))
+        axes.set_axis_off()
+        for place, line in enumerate(lines):
+            axes.text(
+                line.depth * _INDENT, place, line.text, size=SMALL, color=line.colour, va="center"
+            )
+        for depth in range(max(line.depth for line in lines)):
+            places = [place for place, line in enumerate(lines) if line.depth > depth]
+            tops = [place - 0.5 for place in places]
+            bottoms = [place + 0.5 for place in places]
+            axes.vlines([(depth + 0.3) * _INDENT] * len(places), tops, bottoms, color=FAINT, lw=1)
 
-    place(root, 0)
-    return chart
+    panel = Panel(draw, len(lines) * _LINE, left=_EDGE, bottom=0, right=_EDGE)
+    return Chart("The first tree", caption, [panel])
 
 
 def question(node: Node) -> str:
-    """A category is described by its shorter side, as far as three lines allow."""
-    feature = shorten(node.feature, _BOX, _SIZE)
+    """Write a split as a question. A category is described by its shorter side."""
+    feature = shorten(node.feature, _NAME_WIDTH, SMALL)
     if node.before is not None:
-        return f"{feature}\nbefore {str(node.before).removesuffix(' 00:00:00')}"
+        return f"{feature} before {str(node.before).removesuffix(' 00:00:00')}?"
     if node.below is not None:
-        return f"{feature}\n< {node.below:.6g}"
+        return f"{feature} < {node.below:.6g}?"
     if not node.others:
-        return f"{feature}\nhas a value"
-    turned = len(node.others) < len(node.among) or not node.among
-    verb, levels = ("is not", node.others) if turned else ("is", node.among)
-    for named in range(min(len(levels), 6), 0, -1):
-        words = [shorten(level, _BOX - 0.1, _SIZE) for level in levels[:named]]
-        *first, last = words + [f"{len(levels) - named:,} more"] * (named < len(levels))
-        lines = wrap(f"{verb} {', '.join(first)}{' or ' * bool(first)}{last}", _BOX, _SIZE)
-        if len(lines) <= 3:
-            break
-    return "\n".join([feature, *lines])
+        return f"{feature} has a value?"
+    if len(node.others) < len(node.among) or not node.among:
+        return f"{feature} is not {_some(node.others)}?"
+    return f"{feature} is {_some(node.among)}?"
 
 
-def _extent(node: Node, level: int) -> tuple[int, int]:
-    """The deepest level that is drawn, and the number of ends."""
-    if not node.branches or level == _LEVELS:
-        return level, 1
-    depths, ends = zip(*(_extent(branch, level + 1) for branch in node.branches), strict=True)
-    return max(depths), sum(ends)
+def _some(levels: tuple[str, ...]) -> str:
+    names = [shorten(level, _NAME_WIDTH, SMALL) for level in levels[:_MOST_LEVELS_NAMED]]
+    if len(levels) > len(names):
+        names.append(f"{len(levels) - len(names):,} more")
+    return joined(names, "or")
+
+
+def _outline(node: Node, depth: int, answer: str, raising: str) -> Iterator[_Line]:
+    """`answer` led to the node, and `raising` is the colour of a leaf that raises the score."""
+    if node.value is not None:
+        yield _Line(depth, f"{answer}{node.value:+z.3f}", raising if node.value > 0 else MUTED)
+        return
+    if depth == _LEVELS:
+        yield _Line(depth, f"{answer}… {node.leaves:,} leaves", MUTED)
+        return
+    for text in wrap(answer + question(node), WIDTH - 2 * _EDGE - depth * _INDENT, SMALL):
+        yield _Line(depth, text, INK)
+    answers = ("yes or missing: ", "no: ") if node.missing_is_yes else ("yes: ", "no or missing: ")
+    for branch, said in zip(node.branches, answers, strict=True):
+        yield from _outline(branch, depth + 1, said, raising)

@@ -3,62 +3,47 @@
 import numpy as np
 
 from trialbook.inspection.sub_models import LinearParts
-from trialbook.reporting.plots.bars import MOST_BARS, ROW_HEIGHT, draw_bars
-from trialbook.reporting.plots.chart import Chart, fitted, room_beside
+from trialbook.reporting.plots.bars import MOST_BARS, bars, only_first
+from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.heatmap import MOST_COLUMNS, heatmap
 from trialbook.reporting.plots.lettering import versus
-from trialbook.reporting.plots.style import SECOND, class_colour
+from trialbook.reporting.plots.style import SECOND, WIDTH, class_colour
 
 _MOST_PANELS = 4
+_FOR_CLASSES = "A positive weight speaks for the class named first, a negative one against it."
+_FOR_NUMBERS = (
+    "A positive weight raises the prediction, by that many of the target's standard deviations."
+)
 
 
 def weights_picture(parts: LinearParts, name: str) -> Chart | None:
-    """None for a model of nothing but n-grams."""
+    """Draw the largest weights, unless the model has nothing but n-grams."""
     if not len(parts.named):
         return None
     weights = parts.predictor.weights[:, parts.named]
-    features = parts.member.preparation.features
-    names = [features[at].name for at in parts.named]
     order = np.argsort(-np.abs(weights).max(axis=0), kind="stable")[:MOST_BARS]
+    weights = weights[:, order]
+    features = parts.member.preparation.features
+    names = [features[at].name for at in parts.named[order]]
     title = f"Weights: {name}"
-    caption = "A positive weight speaks for the class named first, a negative one against it."
-    if parts.predictor.n_classes == 1:
-        caption = (
-            "A positive weight raises the prediction, by that many of the target's standard "
-            "deviations."
-        )
+    caption = _FOR_NUMBERS if parts.predictor.n_classes == 1 else _FOR_CLASSES
     caption += (
         " A number's weight is for one standard deviation; a category's is for having that value."
     )
-    if len(order) < len(names):
-        caption += f" These are the largest {len(order)} of {len(names):,} features."
-    weights = weights[:, order]
-    names = fitted([names[i] for i in order])
+    caption += only_first(len(parts.named), "features")
     if len(weights) > _MOST_PANELS:
-        if len(weights) > MOST_COLUMNS:
-            caption += f" The first {MOST_COLUMNS} of {len(weights):,} sub-models are drawn."
+        caption += only_first(len(weights), "sub-models", MOST_COLUMNS)
         columns = [
-            versus(each.sides[: 1 if each.opponent is None else 2], 1.5)
-            for each in parts.sub_models
+            sub_model.sides[0] if sub_model.opponent is None else versus(sub_model.sides, 1.1)
+            for sub_model in parts.sub_models[:MOST_COLUMNS]
         ]
-        shown = slice(MOST_COLUMNS)
-        return heatmap(title, caption, weights[shown].T, names, columns[shown], "weight")
-    panel = (3.8 if len(weights) == 1 else 1.9, max(len(names) * ROW_HEIGHT, 0.6))
-    chart = Chart(
-        title,
-        caption,
-        panel,
-        panels=len(weights),
-        columns=_MOST_PANELS,
-        left=room_beside(names),
-        bottom=0.2,
-        headed=True,
-    )
-    reach = 1.05 * np.abs(weights).max() or 1
-    for axes, each, own in zip(chart.axes, parts.sub_models, weights, strict=True):
-        against = SECOND if each.opponent is None else class_colour(each.opponent)
-        draw_bars(axes, own, [class_colour(each.favours) if w > 0 else against for w in own])
-        axes.set(xlim=(-reach, reach), yticks=[])
-        chart.head(axes, versus(each.sides, panel[0]))
-    chart.name_rows(chart.axes[0], names)
-    return chart
+        return heatmap(title, caption, weights[:MOST_COLUMNS].T, names, columns, "weight")
+    limits = (min(weights.min(), 0), max(weights.max(), 0) or 1)
+    panels = []
+    for sub_model, own in zip(parts.sub_models, weights, strict=True):
+        against = SECOND if sub_model.opponent is None else class_colour(sub_model.opponent)
+        colours = np.where(own > 0, class_colour(sub_model.favours), against).tolist()
+        figures = [f"{weight:+z.2f}" for weight in own]
+        heading = versus(sub_model.sides, WIDTH - 0.2)
+        panels.append(bars(names, own, figures, colours=colours, limits=limits, heading=heading))
+    return Chart(title, caption, panels)

@@ -93,6 +93,14 @@ class ClassWording(Wording):
             f"{percent(test.mean(test.sizes == 1))} of the shortlists had a single value.",
         ]
 
+    def remedy(self) -> list[str]:
+        if self._decision.costs or self._decision.threshold is not None:
+            return super().remedy()
+        return [
+            "Use its chances to rank rows, not its answers. Or train it again with what each kind "
+            "of mistake costs, so that it answers accordingly."
+        ]
+
     def method(self) -> list[str]:
         decision = self._decision
         sentences = []

@@ -1,6 +1,7 @@
 """Small pieces of English that many sentences share."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
@@ -15,6 +16,10 @@ _PREDICATES = {
     "cost": "costs {} a row in mistakes",
     "mae": "is off by {} on average",
 }
+
+_MEASURES = {"accuracy": "Rows that are right", "cost": "Cost per row", "mae": "Average error"}
+
+_JUDGES = {"log_loss": "by the chances that it gives", "rmse": "with large errors counting most"}
 
 
 def counted(count: int, noun: str) -> str:
@@ -62,3 +67,28 @@ def predicate(metric: Metric, value: float) -> str:
     if metric.name in _PREDICATES:
         return _PREDICATES[metric.name].format(text)
     return f"scores {text} on {metric.title}"
+
+
+def name_of(metric: Metric) -> str:
+    """Name what a score measures, in everyday words where there are any."""
+    return _MEASURES.get(metric.name, capitalised(metric.title))
+
+
+def measure(metric: Metric) -> str:
+    """Name what a score measures, and which way is better."""
+    return f"{name_of(metric)} ({'less' if metric.sign > 0 else 'more'} is better)"
+
+
+def chance_in_words(judged_by: Metric, told_in: Metric, is_real: bool) -> str:
+    """Say whether a difference is more than luck, and by what, if not by the score just told."""
+    verdict = "the difference is more than luck" if is_real else "luck could explain the difference"
+    if judged_by.name == told_in.name:
+        return f"{capitalised(verdict)}."
+    return f"Judged {_JUDGES.get(judged_by.name, f'by {judged_by.title}')}, {verdict}."
+
+
+def interval_text(metrics: Mapping[str, float], key: str) -> str:
+    """Write a score's 95% interval. An end that was not logged is infinite."""
+    low = metrics.get(f"{key}_low", -math.inf)
+    high = metrics.get(f"{key}_high", math.inf)
+    return f"{shown(low, 3)} to {shown(high, 3)}"

@@ -56,6 +56,10 @@ class Wording(ABC):
     def promise(self) -> list[str]:
         """Say how the ranges or lists of --coverage did, if there are any."""
 
+    def remedy(self) -> list[str]:
+        """Advise on a model that knows something, and still does not clearly beat guessing."""
+        return ["Bring more rows, or more telling columns, before relying on it."]
+
     def method(self) -> list[str]:
         """Tell an analyst how the model's outputs become its answers."""
         return []
@@ -79,6 +83,14 @@ class Wording(ABC):
         if not self.shows_skill():
             sentences.append("These rows do not show that it does better than guessing.")
         return sentences + self.promise()
+
+    def beats_guessing(self) -> bool:
+        """Tell whether all of the score's likely range is better than always guessing."""
+        metric = self.evaluated.task.plain_metric
+        worst_end = f"test_{metric.name}_{'high' if metric.sign > 0 else 'low'}"
+        worst = self.evaluated.metrics.get(worst_end, metric.worst)
+        _, guessed = self.guess(metric)
+        return metric.sign * worst < metric.sign * metric(guessed)
 
     def overfitting(self) -> list[Notice]:
         """Warn if the model does much better on its training rows, by the measure it aims at."""

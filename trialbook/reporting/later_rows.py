@@ -1,0 +1,27 @@
+"""What an evaluation knows of later rows, beside the model's scores on them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from trialbook.data.table import Table
+from trialbook.errors import Notice
+from trialbook.evaluation.degradation import ScoreChange
+from trialbook.inspection.column_tally import ColumnMove
+from trialbook.models.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class LaterRows:
+    model: Model
+    model_uri: str  # as it was given, free of passwords
+    table: Table
+    rows: int  # with a label or without
+    drift: list[Notice]
+    moves: Sequence[ColumnMove]  # the columns that the model relies on come first
+    then: Mapping[str, float]  # the model's scores at its test
+    change: ScoreChange | None = None  # None where then and now cannot be compared
+    remarks: Sequence[str] = ()  # further sentences on which rows were scored
+
+    @property
+    def verdict(self) -> str | None:
+        return self.change.verdict if self.change else None

@@ -1,0 +1,107 @@
+"""What a page says, apart from how it looks: an opening for anyone, then sections for an analyst.
+
+The HTML report, the terminal and MLflow's description are all written from these types.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from trialbook.errors import Notice
+
+Tone = Literal["good", "caution", "bad"]
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its file, without the ending
+    title: str
+    caption: str
+    panels: list[bytes]  # PNG images, each as wide as a phone
+    key: bytes | None = None  # a legend or a colour scale
+
+
+@dataclass
+class Drawn:
+    """What was written into a run's folder, for its page to show."""
+
+    pictures: dict[str, Picture] = field(default_factory=dict)  # by their files' stems
+    tables: list[str] = field(default_factory=list)  # the files' names
+    warnings: list[Notice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    text: str  # the value as it is written
+    stressed: bool = False
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A few scores side by side, drawn by the page itself."""
+
+    title: str
+    bars: Sequence[Bar]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table. On a narrow screen, each row of a wide one becomes a card."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Commands:
+    lines: Sequence[str]
+
+
+# A text is a paragraph. None stands for something that a run lacks, and is left out.
+Block = str | Picture | Bars | Grid | Bullets | Commands | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One of the opening's questions. Its sentences use no term of statistics or of ours."""
+
+    key: str  # the element's id
+    question: str
+    sentences: Sequence[str]
+    blocks: Sequence[Block] = ()  # shown under the sentences, in the report alone
+
+
+@dataclass(frozen=True)
+class Opening:
+    headline: str
+    tone: Tone
+    answers: Sequence[Answer]  # one that has no sentences is left out
+
+    @property
+    def answered(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.sentences]
+
+
+@dataclass(frozen=True)
+class Section:
+    """One of the analyst's questions, folded until it is opened. An empty one is left out."""
+
+    key: str  # the element's id
+    question: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    opening: Opening
+    warnings: Sequence[Notice] = ()
+    sections: Sequence[Section] = ()
+    note: str | None = None  # the user's own

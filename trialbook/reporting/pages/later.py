@@ -1,0 +1,118 @@
+"""The opening of a page on later rows, whose question is whether the model is still good."""
+
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.inspection.column_tally import ColumnMove
+from trialbook.reporting.later_rows import LaterRows
+from trialbook.reporting.page import Answer, Bar, Bars, Opening, Picture, Tone
+from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.phrases import (
+    chance_in_words,
+    counted,
+    joined,
+    measure,
+    name_of,
+    score_text,
+)
+
+_MOST_TOLD = 4  # columns
+_HEADLINES: dict[str | None, tuple[str, Tone]] = {
+    "worse": ("The model predicts {} really worse than it did.", "bad"),
+    "holds": ("The model predicts {} about as well as it did.", "good"),
+    "better": ("The model predicts {} better than it did.", "good"),
+    None: (
+        "The model was scored on {}, but there is no earlier score to set beside it.",
+        "caution",
+    ),
+}
+_MOVES = {
+    "new_gaps": "is empty more often",
+    "unseen_categories": "has values that the model never saw",
+    "out_of_range": "has values beyond any that the model saw",
+}
+
+
+def later_opening(
+    later: LaterRows, evaluated: EvaluatedModel | None, shifts: Picture | None = None
+) -> Opening:
+    """`evaluated` is the model on the rows that have a label, if any has."""
+    if evaluated:
+        headline, tone = _HEADLINES[later.verdict]
+        headline = headline.format(later.model.target)
+        scores = _then_and_now(later, evaluated)
+    else:
+        headline, tone = _without_labels(later)
+        unscored = (
+            f"None of the {counted(later.rows, 'row')} has its true {later.model.target} yet."
+        )
+        scores = Answer("quality", "Is it still good?", [unscored, *later.remarks])
+    mistakes = wording_of(evaluated).mistakes() if evaluated else []
+    answers = [
+        scores,
+        Answer("failures", "Where does it fail now?", mistakes),
+        Answer("next", "What next?", _advice(later, scored=evaluated is not None)),
+        Answer("moves", "What has changed in the rows?", _changes(later), [shifts]),
+    ]
+    return Opening(headline, tone, answers)
+
+
+def _without_labels(later: LaterRows) -> tuple[str, Tone]:
+    if later.drift:
+        return "The rows have changed, so the model may have got worse.", "caution"
+    if not later.model.profile:
+        return "Nothing here can show whether the model is still good.", "caution"
+    return "The rows look like those that the model learned from.", "good"
+
+
+def _then_and_now(later: LaterRows, evaluated: EvaluatedModel) -> Answer:
+    wording = wording_of(evaluated)
+    metric = evaluated.task.plain_metric
+    key = f"test_{metric.name}"
+    now = wording.quality("that came later")
+    if key not in later.then or key not in evaluated.metrics:
+        return Answer("quality", "Is it still good?", [*now, *later.remarks])
+    before = later.then[key]
+    after = evaluated.metrics[key]
+    sentences = [
+        f"{name_of(metric)}: {score_text(metric, before)} then, {score_text(metric, after)} now."
+    ]
+    if later.change:
+        sentences.append(chance_in_words(later.change.metric, metric, later.verdict != "holds"))
+    bars = [
+        Bar("Then", before, score_text(metric, before)),
+        Bar("Now", after, score_text(metric, after), stressed=True),
+    ]
+    sentences += [*now, *later.remarks]
+    return Answer("quality", "Is it still good?", sentences, [Bars(measure(metric), bars)])
+
+
+def _changes(later: LaterRows) -> list[str]:
+    sentences = [_move(move) for move in later.moves[:_MOST_TOLD]]
+    if len(later.moves) > _MOST_TOLD:
+        sentences.append(f"So have others, {len(later.moves):,} columns in all.")
+    if sentences:
+        return sentences
+    if later.drift:
+        return ["No single column has clearly changed, but the model's answers have shifted."]
+    if not later.model.profile:
+        return ["The model is too old to remember its rows, so changes cannot be seen."]
+    return ["No column has clearly changed."]
+
+
+def _move(move: ColumnMove) -> str:
+    if move.rose is not None:
+        verb = "rose" if move.rose else "fell"
+        return f"The typical {move.column} {verb} from {move.then_middle} to {move.now_middle}."
+    return f"{move.column} {_MOVES.get(move.code, 'has another mix of values')}."
+
+
+def _advice(later: LaterRows, scored: bool) -> list[str]:
+    moved = joined([move.column for move in later.moves[:_MOST_TOLD]])
+    check = f"Find out why {moved} changed: a new unit or source can be mended in the table."
+    checks = [check] if moved else []
+    if not scored:
+        return [*checks, f"Score it as soon as the true {later.model.target} is known."]
+    if later.verdict == "worse" and moved:
+        return [check, "If the change is real, train the model again on recent rows."]
+    if later.verdict == "worse":
+        return ["Train it again on recent rows, and replace it if the new one does better."]
+    return ["Keep it, and score it again on the next rows.", *checks]

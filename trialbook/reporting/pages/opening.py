@@ -1,0 +1,108 @@
+"""The first screen of a new model's report: six answers for a reader who knows no statistics."""
+
+import math
+from collections.abc import Sequence
+
+from trialbook.errors import Notice
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.reporting.page import Answer, Bar, Bars, Opening, Tone
+from trialbook.reporting.run_report import RunReport
+from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.drivers import drivers
+from trialbook.reporting.wording.phrases import counted, joined, measure, score_text
+
+_LEAKS = ("target_leak",)
+
+
+def opening_of(report: RunReport) -> Opening:
+    evaluated = report.evaluated
+    wording = wording_of(evaluated)
+    headline, tone, advice = _judgement(report)
+    weakest = [segment.words for segment in report.weak_segments[:1]]
+    quality = [*wording.quality(), *evaluated.findings]
+    answers = [
+        Answer("predicts", "What does it predict?", wording.prediction()),
+        Answer("quality", "How good is it?", quality, [_beside_guessing(evaluated)]),
+        Answer("scope", "For which rows does that hold?", _scope(evaluated)),
+        Answer("drivers", "What drives it?", drivers(report.insights)),
+        Answer("failures", "Where does it fail?", [*wording.mistakes(), *weakest]),
+        Answer("next", "What next?", advice),
+    ]
+    return Opening(headline, tone, answers)
+
+
+def at_random(evaluated: EvaluatedModel) -> list[str]:
+    """Tell an analyst what a random split would have reported, where another was made."""
+    return [found.words for found in evaluated.scenarios if found.kind == "random_rows"]
+
+
+def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
+    """Give the headline, its tone and the advice, by the gravest thing that is known."""
+    evaluated = report.evaluated
+    wording = wording_of(evaluated)
+    target = evaluated.table.target
+    codes = {notice.code for notice in report.warnings}
+    guess, _ = wording.guess(evaluated.task.plain_metric)
+    if "no_skill" in codes or not (wording.shows_skill() or wording.beats_guessing()):
+        advice = f"Do not rely on it yet. Bring more rows, or columns that say more about {target}."
+        return f"The model is not shown to predict {target} better than guessing.", "bad", [advice]
+    leaking = _leaking_columns(report.warnings)
+    if leaking:
+        advice = (
+            f"Find out whether {joined(leaking)} will be known before {target} is. If not, leave "
+            "that out and train again."
+        )
+        return f"The model predicts {target} suspiciously well.", "caution", [advice]
+    if not wording.beats_guessing():
+        headline = (
+            f"The model has learned something about {target}, but its answers are not clearly "
+            f"better than always guessing {guess}."
+        )
+        return headline, "caution", wording.remedy()
+    advice_in_full = [
+        f"Try it beside today's way of deciding, and score it again when the true {target} of new "
+        "rows is known.",
+        *_cautions(report),
+    ]
+    headline = f"The model predicts {target} clearly better than guessing"
+    if any(scenario.kind in ("new_groups", "later_rows") for scenario in evaluated.scenarios):
+        return f"{headline}, but how well depends on the rows.", "caution", advice_in_full
+    return f"{headline}.", "good", advice_in_full
+
+
+def _cautions(report: RunReport) -> list[str]:
+    if report.standing == "worse":
+        return ["Better still, use the model that won the comparison."]
+    if report.warnings:
+        return [f"First have an analyst read the {counted(len(report.warnings), 'warning')} below."]
+    return []
+
+
+def _leaking_columns(warnings: Sequence[Notice]) -> list[str]:
+    return [notice.column for notice in warnings if notice.code in _LEAKS and notice.column]
+
+
+def _scope(evaluated: EvaluatedModel) -> list[str]:
+    split = evaluated.split
+    since = f", since {split.plan.why}" if split.plan.why and not split.given else ""
+    sentences = [f"The score is for {split.question}{since}."]
+    sentences += [found.words for found in evaluated.scenarios if found.kind != "random_rows"]
+    if len(sentences) == 1:
+        sentences.append(f"It says nothing of rows unlike those of {evaluated.table.name}.")
+    if evaluated.refitted:
+        sentences.append("The saved model was then refitted on all rows, those scored too.")
+    return sentences
+
+
+def _beside_guessing(evaluated: EvaluatedModel) -> Bars | None:
+    metric = evaluated.task.plain_metric
+    guess, guessed = wording_of(evaluated).guess(metric)
+    own = metric(evaluated.test)
+    by_guessing = metric(guessed)
+    if not math.isfinite(own + by_guessing):
+        return None
+    bars = [
+        Bar("The model", own, score_text(metric, own), stressed=True),
+        Bar(f"Always {guess}", by_guessing, score_text(metric, by_guessing)),
+    ]
+    return Bars(measure(metric), bars)

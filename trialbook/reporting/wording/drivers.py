@@ -1,0 +1,96 @@
+"""Which columns drive a model's answers, and in which direction."""
+
+import numpy as np
+import pandas as pd
+
+from trialbook.inspection.partial_dependence import Dependence
+from trialbook.reporting.insights import Insights
+from trialbook.reporting.wording import Wording, wording_of
+from trialbook.reporting.wording.phrases import joined, quoted
+
+_MOST_COLUMNS = 3
+_MOST_WORDS = 3  # in each direction
+_TURN = 0.25  # of a curve's whole movement, by which a peak or a dip must stand out to be told
+
+
+def drivers(insights: Insights) -> list[str]:
+    """Give a sentence for each leading column, as far as they have been measured."""
+    if not insights.knows("importance"):
+        return []
+    names = insights.importance.clear_columns[:_MOST_COLUMNS]
+    if not names:
+        return ["No single column clearly matters: it does about as well with any one scrambled."]
+    wording = wording_of(insights.evaluated)
+    curves = insights.dependence if insights.knows("dependence") else []
+    by_column = {curve.column: curve for curve in curves}
+    words = insights.words if insights.knows("words") else None
+    sentences = [f"It relies most on {', then '.join(names)}."]
+    last_output = None
+    for name in names:
+        if name in by_column:
+            output = _leading_output(insights, by_column[name])
+            subject = "it" if output == last_output else wording.outcome(output)
+            sentences += _direction(by_column[name], output, subject, wording)
+            last_output = output
+        elif words is not None and name in set(words["column"]):
+            sentences.append(_telling_words(name, words[words["column"] == name], insights))
+            last_output = None
+    return sentences
+
+
+def _leading_output(insights: Insights, curve: Dependence) -> int:
+    """Pick the positive class, or else the output that moves most."""
+    if curve.means.shape[1] == 2:
+        return insights.evaluated.test.positive
+    return int(np.ptp(curve.means, axis=0).argmax())
+
+
+def _direction(curve: Dependence, output: int, subject: str, wording: Wording) -> list[str]:
+    means = curve.means[:, output]
+    texts = [wording.output_text(mean) for mean in means]
+    highest = int(means.argmax())
+    lowest = int(means.argmin())
+    if texts[highest] == texts[lowest]:
+        return []
+    if curve.is_category:
+        return [
+            f"Where {curve.column} is {quoted(curve.values[highest])}, {subject} is "
+            f"{texts[highest]}, against {texts[lowest]} for {quoted(curve.values[lowest])}."
+        ]
+    places = [_value_text(value) for value in curve.values]
+    opening = f"As {curve.column} goes from {places[0]} to {places[-1]}, {subject}"
+    peak = means[highest] - max(means[0], means[-1])
+    dip = min(means[0], means[-1]) - means[lowest]
+    if max(peak, dip) <= _TURN * np.ptp(means):
+        verb = "rises" if means[-1] > means[0] else "falls"
+        return [f"{opening} {verb} from {texts[0]} to {texts[-1]}."]
+    if peak > dip:
+        turn = f"rises from {texts[0]} to {texts[highest]} at {places[highest]}, then falls"
+    else:
+        turn = f"falls from {texts[0]} to {texts[lowest]} at {places[lowest]}, then rises"
+    return [f"{opening} {turn} to {texts[-1]}."]
+
+
+def _telling_words(name: str, words: pd.DataFrame, insights: Insights) -> str:
+    classes = insights.evaluated.table.classes
+    ordered = words.sort_values("effect", ascending=False)
+    towards = ordered["towards"].iloc[0]
+    ordered = ordered[ordered["towards"] == towards]
+    outcome = wording_of(insights.evaluated).outcome(classes.index(towards) if classes else 0)
+    raising = ordered["word"][ordered["effect"] > 0].head(_MOST_WORDS)
+    lowering = ordered["word"][ordered["effect"] < 0].tail(_MOST_WORDS)[::-1]
+    clauses = [
+        f"{verb} with {joined([quoted(word) for word in found], 'or')}"
+        for verb, found in (("rises", raising), ("falls", lowering))
+        if len(found)
+    ]
+    return f"By the words of {name}, {outcome} {', and '.join(clauses)}."
+
+
+def _value_text(value: np.generic) -> str:
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, "D"))
+    number = float(value.item())
+    if 1e4 <= abs(number) < 1e15:
+        return f"{number:,.0f}"
+    return f"{number:.4g}"  # a year keeps its four digits, and gets no comma
