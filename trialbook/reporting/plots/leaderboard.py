@@ -3,12 +3,12 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from trialbook.selection.leaderboard import Leaderboard, LeaderboardRow
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.lettering import fitted
 from trialbook.reporting.plots.style import FAINT, INK, MAIN, SECOND, SMALL, dots
 from trialbook.reporting.plots.ticks import name_rows, room_beside
 from trialbook.reporting.plots.tiles import Panel
+from trialbook.selection.leaderboard import Leaderboard, LeaderboardRow
 
 _LOOKS = {"best": dots(INK, "D", 7), "tied": dots(MAIN, size=6), "worse": dots(SECOND, "s", 5)}
 
