@@ -64,7 +64,7 @@ def class_answers(task: Task, decision: ClassDecision, probabilities: Tensor) ->
 
 
 def calibrated_number(decision: NumberDecision, outputs: Tensor) -> Tensor:
-    return _floored(decision, outputs)
+    return _floored(decision, outputs + decision.shift)
 
 
 def number_answers(decision: NumberDecision, values: Tensor, error_sizes: Tensor | None) -> Outputs:

@@ -4,6 +4,7 @@ from functools import singledispatch
 
 import numpy as np
 
+from trialbook.features.arithmetic import LARGEST, ArithmeticEncoder
 from trialbook.features.categories import CategoryEncoder
 from trialbook.features.encoder import Encoder
 from trialbook.features.numbers import NumberEncoder
@@ -58,6 +59,16 @@ def _numbers(encoder: NumberEncoder, inputs: Inputs) -> Tensor:
         flags = side_by_side(extreme).columns([side * count + at for side, at in encoder.flags])
         blocks.append(flags.astype(float))
     return side_by_side(blocks)
+
+
+@encoded.register
+def _arithmetic(encoder: ArithmeticEncoder, inputs: Inputs) -> Tensor:
+    values = inputs.numbers(encoder.numbers)
+    firsts, seconds = np.transpose(encoder.pairs)
+    a = values.columns(firsts)
+    b = values.columns(seconds)
+    ratios = (a / b).replaced(b.equals(0), np.nan)
+    return side_by_side([a + b, a - b, a * b, ratios]).clip(-LARGEST, LARGEST).astype(np.float32)
 
 
 @encoded.register

@@ -42,15 +42,16 @@ class Inputs:
 
     def numbers(self, numbers: Sequence[Number]) -> Tensor:
         """Give (rows, numbers), as `Number.values` does."""
-        derived = [number for number in numbers if number.part or number.earlier]
-        source = side_by_side([self._numbers, *map(self._of_dates, derived)])
+        derived = [number for number in numbers if number.part or number.earlier or number.levels]
+        plain = self._numeric
+        blocks = [self._numbers] if plain else []
+        blocks += map(self._derived, derived)
+
         positions = [
-            len(self._numeric) + derived.index(number)
-            if number in derived
-            else self._numeric.index(number.column)
+            len(plain) + derived.index(number) if number in derived else plain.index(number.column)
             for number in numbers
         ]
-        return source.columns(positions)
+        return side_by_side(blocks).columns(positions)
 
     def tabulated(self, names: Sequence[str], encode: Callable[[TypedRows], np.ndarray]) -> Tensor:
         """Give (rows, names) of a function that encodes each of these categories by itself.
@@ -90,7 +91,9 @@ class Inputs:
     def _microseconds(self, name: str) -> Tensor:
         return (self._numbers.columns([self._numeric.index(name)]) * 1e6).apply("Round")
 
-    def _of_dates(self, number: Number) -> Tensor:
+    def _derived(self, number: Number) -> Tensor:
+        if number.levels:
+            return self.tabulated([number.column], lambda rows: number.values(rows)[:, None])
         microseconds = self._microseconds(number.column)
         days = microseconds / _MICROSECONDS_A_DAY
         if number.earlier:

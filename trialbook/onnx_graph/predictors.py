@@ -116,24 +116,27 @@ def _forest(predictor: ForestPredictor, prepared: Prepared) -> Tensor:
 
 @outputs_of.register
 def _boosted(predictor: BoostedPredictor, prepared: Prepared) -> Tensor:
-    """Its library is told by name, since a model needs only its own to be installed."""
-    linear = predictor.as_linear(prepared.width)
-    if linear:
-        return _linear(linear, prepared)
-    booster = predictor.native
-    library = type(booster).__module__.partition(".")[0]
-    if library == "xgboost":
-        margins = prepared.through(xgboost_trees(booster), np.float32)
-    elif library == "lightgbm":
-        margins = prepared.through(lightgbm_trees(booster), float)
-    else:
-        from trialbook.onnx_graph.catboost_trees import catboost_margins
-
-        margins = catboost_margins(booster, prepared.x, prepared.most_levels)
+    margins = _margins(predictor, prepared)
     if predictor.n_outputs == 1:
-        return margins.astype(float)
+        return margins.astype(float).exp() if predictor.log_link else margins.astype(float)
     if predictor.n_outputs > 2:
         return margins.astype(float).softmax()
     # In the library's own precision, since calibration magnifies the rounding of 1 - p.
     second = (1 / ((-margins).exp() + 1)).astype(float)
     return second * [-1, 1] + [1, 0]
+
+
+def _margins(predictor: BoostedPredictor, prepared: Prepared) -> Tensor:
+    """The library is told by its name, since a model needs only its own to be installed."""
+    linear = predictor.as_linear(prepared.width)
+    if linear:
+        return prepared.x @ linear.weights.T + linear.intercepts
+    booster = predictor.native
+    library = type(booster).__module__.partition(".")[0]
+    if library == "xgboost":
+        return prepared.through(xgboost_trees(booster), np.float32)
+    if library == "lightgbm":
+        return prepared.through(lightgbm_trees(booster), float)
+    from trialbook.onnx_graph.catboost_trees import catboost_margins
+
+    return catboost_margins(booster, prepared.x, prepared.most_levels)

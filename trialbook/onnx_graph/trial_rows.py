@@ -81,7 +81,7 @@ def _edges(converted: Converted) -> dict[str, list[float]]:
             continue
         splits = [trees.edges() for trees in matrix.trees]
         for at, number in enumerate(encoder.numbers):
-            if number.earlier or number.part not in (None, DAYS):
+            if number.earlier or number.levels or number.part not in (None, DAYS):
                 continue
             own = [thresholds[features == at] for features, thresholds in splits]
             single = np.unique(np.concatenate([[], *own]).clip(-1e38, 1e38).astype(np.float32))

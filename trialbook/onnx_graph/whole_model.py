@@ -98,6 +98,9 @@ def _levels(model: Model, preparations: list[Preparation]) -> dict[str, list[str
         for encoder in preparation.encoders:
             for name, levels in getattr(encoder, "levels", {}).items():
                 found[name] |= dict.fromkeys(levels)
+            for number in getattr(encoder, "numbers", ()):
+                if number.levels:
+                    found[number.column] |= dict.fromkeys(number.levels)
     return {name: list(levels) for name, levels in found.items()}
 
 
