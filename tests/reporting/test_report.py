@@ -80,7 +80,7 @@ def test_the_opening_fits_one_screen_and_has_none_of_our_terms(shown, kind):
     assert box["y"] + box["height"] <= 800
     assert terms_in(page.inner_text("h1") + page.inner_text("#answers")) == {}
     assert page.locator("details[open]").count() == 0
-    assert shown(kind, PHONE).locator("#quality p").bounding_box()["y"] < 400
+    assert shown(kind, PHONE).locator("#quality p").first.bounding_box()["y"] < 400
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -28,9 +28,11 @@ def affordable_rows(evaluated: EvaluatedModel, wanted: int, seconds: float) -> i
         return wanted  # nothing that is fitted on so few rows is slow
     if model not in _SECONDS_A_ROW:
         probe = evaluated.table.rows.take(evaluated.split.train[:_PROBE_ROWS])
-        started = time.perf_counter()
+        clock = time.perf_counter()
+        processor = time.process_time()  # which a busy machine does not stretch
         model.outputs(probe)
-        _SECONDS_A_ROW[model] = (time.perf_counter() - started) / _PROBE_ROWS
+        taken = min(time.perf_counter() - clock, time.process_time() - processor)
+        _SECONDS_A_ROW[model] = taken / _PROBE_ROWS
     while wanted > _PROBE_ROWS and wanted * _SECONDS_A_ROW[model] > seconds:
         wanted //= 2
     return wanted

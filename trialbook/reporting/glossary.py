@@ -17,7 +17,7 @@ _TERMS = {
     "blend": ("blend", "a weighted mean of several models"),
     "baseline": ("baseline", "a model that reads no column, and gives every row one answer"),
     "tied": ("tied", "so close to the best that chance could explain the gap"),
-    "loss": ("loss(es)?", "the error that a model is fitted to lower"),
+    "loss": ("(?<!log )loss(es)?", "the error that a model is fitted to lower"),
     "log loss": (
         "log loss",
         "a score of probabilities that punishes confident mistakes; 0 is best",

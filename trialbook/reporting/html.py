@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,20 @@ import pandas as pd
 from trialbook import __version__
 from trialbook.errors import Notice
 from trialbook.reporting.glossary import terms_in
-from trialbook.reporting.page import Bars, Block, Bullets, Grid, Opening, Page, Picture, Section
+from trialbook.reporting.page import (
+    Bars,
+    Block,
+    Bullets,
+    Grid,
+    Opening,
+    Page,
+    Picture,
+    Section,
+    Terms,
+)
 
 _LONGEST_CELL = 200  # characters
-
-
-@dataclass(frozen=True)
-class _Terms:
-    """The block that explains the terms of the block above it."""
-
-    meanings: dict[str, str]
-    repeated: set[str]  # an earlier section has these, so paper, where all are open, omits them
+_PHONE_LINE = 46  # characters of a table
 
 
 def write_page(page: Page, folder: Path) -> None:
@@ -47,14 +50,14 @@ def _explained(sections: Sequence[Section]) -> Iterator[Section]:
     on_page: set[str] = set()
     for section in sections:
         in_section: set[str] = set()
-        blocks: list[Any] = []
+        blocks: list[Block] = []
         for block in filter(None, section.blocks):
             terms = terms_in(_words_of(block))
             new = {name: meaning for name, meaning in terms.items() if name not in in_section}
             blocks.append(block)
             if new:
-                blocks.append(_Terms(new, on_page & new.keys()))
-            in_section.update(new)
+                blocks.append(Terms(new, on_page & new.keys()))
+            in_section.update(block.meanings if isinstance(block, Terms) else new)
         on_page |= in_section
         if blocks:
             yield replace(section, blocks=blocks)
@@ -85,6 +88,15 @@ def _data_url(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
+def _is_wide(table: Grid) -> bool:
+    """Tell whether a table's rows would not fit a phone's line, even with its headings wrapped."""
+    width = 0
+    for place, heading in enumerate(table.headings):
+        texts = [*heading.split(), *(_cell(row[place]) for row in table.rows)]
+        width += max(map(len, texts), default=0) + 2
+    return width > _PHONE_LINE
+
+
 def _lengths(bars: Bars) -> list[float]:
     """Give each bar's length in percent of the longest. A negative score has none."""
     values = [max(bar.value, 0) for bar in bars.bars]
@@ -105,6 +117,7 @@ def _templates() -> jinja2.Environment:
         "cell": _cell,
         "data_url": _data_url,
         "lengths": _lengths,
+        "is_wide": _is_wide,
         "kind": lambda block: type(block).__name__,
     }
     return environment

@@ -3,7 +3,7 @@
 The HTML report, the terminal and MLflow's description are all written from these types.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -60,12 +60,20 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Terms:
+    """Meanings by term. The page adds those of the glossary by itself."""
+
+    meanings: Mapping[str, str]
+    repeated: Collection[str] = ()  # an earlier section has these, so a printed page omits them
+
+
+@dataclass(frozen=True)
 class Commands:
     lines: Sequence[str]
 
 
 # A text is a paragraph. None stands for something that a run lacks, and is left out.
-Block = str | Picture | Bars | Grid | Bullets | Commands | None
+Block = str | Picture | Bars | Grid | Bullets | Terms | Commands | None
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,7 @@ class Answer:
 
     key: str  # the element's id
     question: str
-    sentences: Sequence[str]
+    sentences: Sequence[str]  # each starts a line
     blocks: Sequence[Block] = ()  # shown under the sentences, in the report alone
 
 

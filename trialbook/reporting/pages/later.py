@@ -76,7 +76,7 @@ def _then_and_now(later: LaterRows, evaluated: EvaluatedModel) -> Answer:
         f"{name_of(metric)}: {score_text(metric, before)} then, {score_text(metric, after)} now."
     ]
     if later.change:
-        sentences.append(chance_in_words(later.change.metric, metric, later.verdict != "holds"))
+        sentences[0] += f" {chance_in_words(later.change.metric, metric, later.verdict != 'holds')}"
     bars = [
         Bar("Then", before, score_text(metric, before)),
         Bar("Now", after, score_text(metric, after), stressed=True),

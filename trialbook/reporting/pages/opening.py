@@ -9,9 +9,10 @@ from trialbook.reporting.page import Answer, Bar, Bars, Opening, Tone
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.drivers import drivers
-from trialbook.reporting.wording.phrases import counted, joined, measure, score_text
+from trialbook.reporting.wording.phrases import joined, measure, score_text
 
 _LEAKS = ("target_leak",)
+_ROUTINE = ("column_left_out", "pictures_skipped")  # warnings that cast no doubt on the model
 
 
 def opening_of(report: RunReport) -> Opening:
@@ -73,8 +74,8 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
 def _cautions(report: RunReport) -> list[str]:
     if report.standing == "worse":
         return ["Better still, use the model that won the comparison."]
-    if report.warnings:
-        return [f"First have an analyst read the {counted(len(report.warnings), 'warning')} below."]
+    if any(notice.code not in _ROUTINE for notice in report.warnings):
+        return ["First have an analyst read the warnings below."]
     return []
 
 

@@ -11,7 +11,12 @@ from trialbook.inspection.mistakes import class_scores
 from trialbook.inspection.trials import scored_trials
 from trialbook.reporting.page import Block, Bullets, Commands, Drawn, Grid, Section
 from trialbook.reporting.pages.opening import at_random
-from trialbook.reporting.pages.tables import leaderboard_grid, scores_grid, segments_grid
+from trialbook.reporting.pages.tables import (
+    leaderboard_grid,
+    meanings_of_scores,
+    scores_grid,
+    segments_grid,
+)
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording import wording_of
@@ -81,7 +86,8 @@ class Sections:
             sentences.append(f"On the training rows, {headline.title} is {shown(training, 3)}.")
         blocks = [
             " ".join([*sentences, *wording_of(evaluated).method()]),
-            scores_grid(evaluated, explained=True),
+            scores_grid(evaluated),
+            meanings_of_scores(evaluated),
             *self._pictures("confusion_matrix", "predicted_vs_true", "probability_curves"),
         ]
         return Section("scores", "How good is it by every measure?", blocks)
@@ -91,7 +97,8 @@ class Sections:
         blocks: list[Block] = []
         if report.leaderboard:
             blocks = [
-                f"The model is {self._evaluated.family}. {report.conclusion}",
+                f"The chosen model is {self._evaluated.family}.",
+                report.conclusion,
                 "Every family was scored on the same folds, and the choice was made there. The "
                 "test scores played no part in it. Each family has its own run under this one.",
                 leaderboard_grid(report),
@@ -123,7 +130,11 @@ class Sections:
         insights = self.report.insights
         blocks: list[Block] = []
         if insights.knows("suspects"):
-            blocks = [self._about_suspects(), self._first_suspects()]
+            first = insights.suspects.head(_SUSPECTS_LISTED)
+            first = first[first["true"] != first["prediction"]]
+            blocks = [self._about_suspects(), self._with_cells(first)]
+            if first.empty:
+                blocks = ["The model agrees with every label that it was asked about."]
         return Section("suspects", "Which labels look wrong?", blocks)
 
     def decisions(self) -> Section:
@@ -161,17 +172,16 @@ class Sections:
 
     def insides(self) -> Section:
         evaluated = self._evaluated
-        settings = [f"{name}={short(value)}" for name, value in evaluated.params.items()]
         sentences = [f"Its family is {evaluated.family}."]
         if not (self.report.leaderboard or self.report.study):
             sentences.append(self.report.conclusion)
-        if settings:
-            sentences.append(f"Its parameters are {joined(settings)}.")
+        settings = [[name, short(value)] for name, value in evaluated.params.items()]
         members = len(evaluated.model.members)
         if len(evaluated.fits) == 1 and members > 1:
             sentences.append(f"It is the mean of {members} models, and pictures show the first.")
         blocks = [
             " ".join(sentences),
+            Grid(["parameter", "value"], settings) if settings else None,
             *self._pictures("weights", "gain_importance", "shap", "first_tree", "loss_curve"),
             *self._pictures("sub_model_boundaries", "sub_model_losses"),
         ]
@@ -250,9 +260,9 @@ class Sections:
             words += " Only test rows are ranked here; result.suspect_rows in Python has all."
         return words
 
-    def _first_suspects(self) -> Grid:
+    def _with_cells(self, suspects: pd.DataFrame) -> Grid:
         insights = self.report.insights
-        first = insights.suspects.head(_SUSPECTS_LISTED).copy()
+        first = suspects.copy()
         for name in ("doubt",) if self._evaluated.task.classes else ("doubt", "prediction"):
             first[name] = [shown(value, 3) for value in first[name]]
         cells = self._evaluated.table.frame.loc[

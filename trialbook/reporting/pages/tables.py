@@ -3,25 +3,30 @@
 import math
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.reporting.page import Grid
+from trialbook.reporting.page import Grid, Terms
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording.phrases import interval_text
 from trialbook.rounding import shown
+from trialbook.tasks.metric import Metric
 
 
-def scores_grid(evaluated: EvaluatedModel, explained: bool = False) -> Grid:
-    """List every test score with its interval, and if asked, with its meaning."""
+def scores_grid(evaluated: EvaluatedModel) -> Grid:
+    """List every test score with its interval."""
     scores = evaluated.metrics
-    rows = []
-    for name, metric in evaluated.task.metrics.items():
-        key = f"test_{name}"
-        if key not in scores:
-            continue
-        rows.append([metric.title, shown(scores[key], 3), interval_text(scores, key)])
-        if explained:
-            better = "lower" if metric.sign > 0 else "higher"
-            rows[-1][0] += f" ({better} is better): {metric.meaning}"
+    rows = [
+        [metric.title, shown(scores[key], 3), interval_text(scores, key)]
+        for key, metric in _measured(evaluated).items()
+    ]
     return Grid(["measure", "score", "95% interval"], rows)
+
+
+def meanings_of_scores(evaluated: EvaluatedModel) -> Terms:
+    meanings = {}
+    for metric in _measured(evaluated).values():
+        meanings[metric.title] = (
+            f"{metric.meaning} ({'lower' if metric.sign > 0 else 'higher'} is better)"
+        )
+    return Terms(meanings)
 
 
 def leaderboard_grid(report: RunReport) -> Grid | None:
@@ -67,3 +72,8 @@ def segments_grid(report: RunReport) -> Grid | None:
 
 def _with_interval(metrics: dict[str, float], key: str) -> str:
     return f"{shown(metrics[key], 3)} ({interval_text(metrics, key)})" if key in metrics else ""
+
+
+def _measured(evaluated: EvaluatedModel) -> dict[str, Metric]:
+    keyed = {f"test_{name}": metric for name, metric in evaluated.task.metrics.items()}
+    return {key: metric for key, metric in keyed.items() if key in evaluated.metrics}

@@ -11,7 +11,6 @@ from trialbook.reporting.plots import plane_panel
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.style import DISTINCT_COLOURS, class_colour
 from trialbook.reporting.plots.tiles import Panel
-from trialbook.reporting.wording.phrases import percent
 
 _POINTS = 300
 # A comparison and its families' own runs show the same panels, which are drawn once.
@@ -50,5 +49,5 @@ def _panel(evaluated: EvaluatedModel, plane: Plane) -> Panel:
         plane_panel.draw_regions(axes, plane, probabilities, decide, colours, names)
         plane_panel.draw_rows(axes, plane, rows, test.labels, test.predicted != test.labels)
 
-    heading = f"{evaluated.family}: {percent(evaluated.metrics['test_accuracy'])} right"
+    heading = plane_panel.family_and_score(evaluated)
     return plane_panel.plane_panel(plane, draw, heading)

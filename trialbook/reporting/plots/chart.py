@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -10,10 +9,11 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from trialbook.reporting.page import Picture
-from trialbook.reporting.plots.tiles import DPI, Panel, Place, Tile, Title
+from trialbook.reporting.plots.style import INK, MUTED, SMALL
+from trialbook.reporting.plots.tiles import COMPRESSION, DPI, Panel, Place, Tile, paragraph
 
 _COLUMNS = 3  # of panels in a file
-_COMPRESSION = 1  # zlib's quickest level; its default takes as long as the drawing
+_TITLE_SIZE = 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Chart:
         sheet = Image.new("RGB", (round(across * DPI), round(down * DPI)), "white")
         for tile, left, top in placed:
             sheet.paste(tile.image, (round(left * DPI), round(top * DPI)))
-        sheet.save(path, compress_level=_COMPRESSION)
+        sheet.save(path, compress_level=COMPRESSION)
 
     def figure(self) -> Figure:
         """Draw it as one matplotlib figure, laid out as its file is."""
@@ -43,15 +43,18 @@ class Chart:
 
     def picture(self, name: str) -> Picture:
         """Give it as a page shows it: the words as text, and an image for each tile."""
-        panels = [_png(panel) for panel in self.panels]
-        return Picture(name, self.title, self.caption, panels, _png(self.key) if self.key else None)
+        panels = [panel.png for panel in self.panels]
+        return Picture(name, self.title, self.caption, panels, self.key.png if self.key else None)
 
     def _layout(self) -> tuple[list[tuple[Tile, float, float]], tuple[float, float]]:
         """Place each tile by its top left corner, and give the size of the whole."""
         panels = [self.large] if self.large else list(self.panels)
         columns = 2 if len(panels) == 4 else min(len(panels), _COLUMNS)
         step = panels[0].width
-        rows: list[Sequence[Tile]] = [[Title(self.title, self.caption, columns * step)]]
+        rows: list[Sequence[Tile]] = [
+            [paragraph(self.title, columns * step, _TITLE_SIZE, INK)],
+            [paragraph(self.caption, columns * step, SMALL, MUTED)],
+        ]
         rows += [panels[start : start + columns] for start in range(0, len(panels), columns)]
         if self.key:
             rows.append([self.key])
@@ -61,9 +64,3 @@ class Chart:
             placed += [(tile, column * step, top) for column, tile in enumerate(row)]
             top += max(tile.size[1] for tile in row)
         return placed, (columns * step, top)
-
-
-def _png(tile: Tile) -> bytes:
-    file = BytesIO()
-    tile.image.save(file, "PNG", compress_level=_COMPRESSION)
-    return file.getvalue()

@@ -11,7 +11,6 @@ from trialbook.reporting.plots.lettering import fitted, thinned, width
 from trialbook.reporting.plots.style import INK, MAIN, SMALL, WIDTH
 from trialbook.reporting.plots.ticks import name_columns, name_rows, room_below, room_beside
 from trialbook.reporting.plots.tiles import Panel
-from trialbook.reporting.wording.phrases import percent
 
 _SHADES = LinearSegmentedColormap.from_list("shares", ["#f5f7f9", "#8fb0c6", MAIN])
 _DARK = 0.68  # the share from which a cell's text is white
@@ -37,6 +36,12 @@ def confusion_matrix(evaluated: EvaluatedModel) -> Chart:
     return Chart(title, caption, [_panel(counts, table, WIDTH)], large=large)
 
 
+def _share(rate: float) -> str:
+    if 0 < rate < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
+
+
 def _panel(counts: np.ndarray, table: Table, inches: float) -> Panel:
     rates = counts / counts.sum(axis=1, keepdims=True).clip(1)
     left = room_beside(fitted(table.classes, _NAME_WIDTH))
@@ -55,7 +60,7 @@ def _panel(counts: np.ndarray, table: Table, inches: float) -> Panel:
         for (true, said), count in np.ndenumerate(counts):
             if written and (count or inches == WIDTH):
                 rate = rates[true, said]
-                text = f"{count:,}\n{percent(rate)}" if roomy else f"{count:,}"
+                text = f"{count:,}\n{_share(rate)}" if roomy else f"{count:,}"
                 colour = "white" if rate > _DARK else INK
                 axes.text(said, true, text, size=SMALL, color=colour, ha="center", va="center")
         name_rows(axes, names)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from trialbook.data.rows import as_floats
 from trialbook.evaluation.evaluated_model import EvaluatedModel
@@ -13,7 +13,7 @@ from trialbook.reporting.plots.bars import ROW_HEIGHT
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.lettering import class_name, fitted
 from trialbook.reporting.plots.style import FAINT, MAIN, Look, class_colour, class_marker
-from trialbook.reporting.plots.ticks import date_ticks, name_rows, room_beside
+from trialbook.reporting.plots.ticks import date_ticks, name_rows, percentage, room_beside
 from trialbook.reporting.plots.tiles import Legend, Panel
 
 _MOST_CLASSES = 5
@@ -53,7 +53,7 @@ def dependence_picture(evaluated: EvaluatedModel, found: Sequence[Dependence]) -
 def _drawn_outputs(evaluated: EvaluatedModel, found: Sequence[Dependence]) -> list[int]:
     if len(evaluated.table.classes) == 2:
         return [evaluated.test.positive]
-    movement = np.sum([np.ptp(dependence.means, axis=0) for dependence in found], axis=0)
+    movement = np.max([np.ptp(dependence.means, axis=0) for dependence in found], axis=0)
     return sorted(np.argsort(-movement, kind="stable")[:_MOST_CLASSES].tolist())
 
 
@@ -71,7 +71,7 @@ def _curve_panel(
         elif not (places % 1).any():
             axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
         if shares:
-            axes.yaxis.set_major_formatter(PercentFormatter(1))
+            axes.yaxis.set_major_formatter(percentage)
 
     return Panel(draw, 1.7, found.column, y_label=unit)
 
@@ -89,7 +89,7 @@ def _levels_panel(
         axes.set(xlim=limits, ylim=(len(names) - 0.5, -0.5))
         name_rows(axes, names)
         if shares:
-            axes.xaxis.set_major_formatter(PercentFormatter(1))
+            axes.xaxis.set_major_formatter(percentage)
 
     height = max(len(names) * ROW_HEIGHT, 0.9)
     return Panel(draw, height, found.column, x_label=unit, left=room_beside(names))

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy import ndimage
 
 from trialbook.data.table import Table
+from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.plane import Axis, Plane
 from trialbook.inspection.sampling import sample
 from trialbook.reporting.plots import ticks
@@ -24,7 +25,7 @@ from trialbook.reporting.plots.style import (
     dots,
 )
 from trialbook.reporting.plots.tiles import Legend, Panel
-from trialbook.reporting.wording.phrases import counted
+from trialbook.reporting.wording.phrases import counted, predicate
 
 _HEIGHT = 2.3
 _MARGINS = 0.4  # the label on the left, and the edge on the right
@@ -130,6 +131,11 @@ def class_legend(table: Table, ringed: str = "") -> Legend:
     for position in range(len(table.classes)):
         keys[class_name(table, position)] = dots(class_colour(position), class_marker(position), 6)
     return Legend(keys)
+
+
+def family_and_score(evaluated: EvaluatedModel) -> str:
+    metric = evaluated.task.plain_metric
+    return f"{evaluated.family} {predicate(metric, metric(evaluated.test))}"
 
 
 def shown_positions(plane: Plane, rows: np.ndarray, most: int) -> np.ndarray:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from trialbook.inspection.column_tally import ColumnMove
 from trialbook.reporting.plots.bars import only_first
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.lettering import fitted
 from trialbook.reporting.plots.style import MAIN, SECOND, dots
-from trialbook.reporting.plots.ticks import name_rows, room_beside
+from trialbook.reporting.plots.ticks import name_rows, percentage, room_beside
 from trialbook.reporting.plots.tiles import Legend, Panel
 
 _MOST_PANELS = 12
@@ -37,7 +36,7 @@ def _panel(move: ColumnMove) -> Panel:
         axes.barh(places - _BAR / 2, move.then_shares, _BAR, color=SECOND)
         axes.barh(places + _BAR / 2, move.now_shares, _BAR, color=MAIN)
         axes.set_ylim(len(names) - 0.5, -0.5)
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.xaxis.set_major_formatter(percentage)
         name_rows(axes, names)
 
     return Panel(draw, len(names) * _ROW_HEIGHT, move.column, left=room_beside(names))

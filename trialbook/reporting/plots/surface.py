@@ -13,7 +13,6 @@ from trialbook.reporting.plots import plane_panel
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.style import SEQUENTIAL
 from trialbook.reporting.plots.tiles import ColourScale, Panel
-from trialbook.rounding import shown
 
 _POINTS = 200
 
@@ -51,5 +50,5 @@ def _panel(evaluated: EvaluatedModel, plane: Plane, colours: ScalarMappable) -> 
         plane_panel.fill(axes, plane, pixels, "nearest" if has_cells else "bilinear")
         plane_panel.draw_amounts(axes, plane, rows, colours.to_rgba(evaluated.table.labels[rows]))
 
-    heading = f"{evaluated.family}: off by {shown(evaluated.metrics['test_mae'], 3)} on average"
+    heading = plane_panel.family_and_score(evaluated)
     return plane_panel.plane_panel(plane, draw, heading)

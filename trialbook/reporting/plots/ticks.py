@@ -29,6 +29,10 @@ def amount(value: float, _position: object = None) -> str:
     return f"{value:z.5g}"
 
 
+def percentage(share: float, _position: object = None) -> str:
+    return f"{100 * share:z.4g}%"
+
+
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     """Write a name beside y = 0, 1, 2, … Plain texts cost a tenth of what ticks do."""
     axes.yaxis.set_visible(False)
@@ -67,8 +71,10 @@ def date_ticks(axis: Axis, low: float, high: float) -> None:
 def log_ticks(axis: Axis, low: float, high: float) -> None:
     """Mark a few values as 0.01, where matplotlib would typeset powers of ten, slowly."""
     locator = LogLocator(subs=(1, 2, 5), numticks=10)
-    if high > 20 * low:  # the ticks at 2 and 5 would be more than five
+    if high > 200 * low:  # each choice leaves at most five ticks
         locator = LogLocator(subs=(1,), numticks=4)
+    elif high > 20 * low:
+        locator = LogLocator(subs=(1, 3), numticks=10)
     ticks = [tick for tick in locator.tick_values(low, high) if low <= tick <= high]
     axis.set_major_formatter(FuncFormatter(amount))
     axis.set_minor_locator(NullLocator())
@@ -80,4 +86,5 @@ def _shift(axes: Axes, x: float, y: float) -> ScaledTranslation:
 
 
 def _fit_level(names: Sequence[str], across: float) -> bool:
-    return room_beside(names) - _GAP <= across / len(names)
+    widest = max(width(name, SMALL) for name in names)
+    return 1.05 * widest <= across / len(names)

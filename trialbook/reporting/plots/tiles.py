@@ -8,7 +8,8 @@ matplotlib's layout engines would measure each figure several times.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from io import BytesIO
 from itertools import islice
 from typing import Any
 
@@ -27,10 +28,11 @@ from trialbook.reporting.plots.ticks import NUMBERS_BELOW, NUMBERS_BESIDE, amoun
 
 DPI = 144  # sharp on a phone's screen, whose pixels are finer than a page's
 
+COMPRESSION = 1  # zlib's quickest level; its default takes as long as the drawing
+
 _EDGE = 0.08
 _LINE = 0.18  # of text
-_TITLE_SIZE = 11
-_TITLE_LINE = 0.22
+_LEADING = 1.5  # a paragraph's line, in sizes of its type
 _KEY_MARK = 0.32  # the room for a key's point or line
 _MOST_KEYS = 40
 _ROUND_STEPS = [1, 2, 5, 10]
@@ -74,6 +76,12 @@ class Tile(ABC):
         self.paint(Place(canvas.figure))
         canvas.draw()
         return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+    @cached_property
+    def png(self) -> bytes:
+        file = BytesIO()
+        self.image.save(file, "PNG", compress_level=COMPRESSION)
+        return file.getvalue()
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,29 +178,28 @@ class ColourScale(Tile):
 
 
 @dataclass(frozen=True, eq=False)
-class Title(Tile):
-    """The words above a picture's file. A page sets them as text instead."""
+class Paragraph(Tile):
+    """The title or the caption above a picture's file. A page sets them as text instead."""
 
-    title: str
-    caption: str
+    lines: list[str]
     width: float
+    points: float
+    colour: str
 
     @property
     def size(self) -> tuple[float, float]:
-        titles, captions = self._lines
-        return self.width, len(titles) * _TITLE_LINE + len(captions) * _LINE + 2 * _EDGE
+        return self.width, len(self.lines) * self._line + _EDGE
 
     def paint(self, place: Place) -> None:
-        titles, captions = self._lines
-        y = _EDGE
-        for line in titles:
-            y += _TITLE_LINE
-            place.text(_EDGE, y, line, size=_TITLE_SIZE)
-        for line in captions:
-            y += _LINE
-            place.text(_EDGE, y, line, size=SMALL, color=MUTED)
+        for number, line in enumerate(self.lines, 1):
+            place.text(_EDGE, number * self._line, line, size=self.points, color=self.colour)
 
-    @cached_property
-    def _lines(self) -> tuple[list[str], list[str]]:
-        room = self.width - 2 * _EDGE
-        return wrap(self.title, room, _TITLE_SIZE), wrap(self.caption, room, SMALL)
+    @property
+    def _line(self) -> float:
+        return _LEADING * self.points / 72
+
+
+@lru_cache(maxsize=8)
+def paragraph(text: str, inches: float, points: float, colour: str) -> Paragraph:
+    """Wrap a text. A comparison's families share their captions, which are then drawn once."""
+    return Paragraph(wrap(text, inches - 2 * _EDGE, points), inches, points, colour)

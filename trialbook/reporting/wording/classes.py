@@ -88,7 +88,7 @@ class ClassWording(Wording):
             return []
         return [
             "Each answer comes with a shortlist of the values that it cannot rule out, meant to "
-            f"hold the true one {self._decision.coverage:.0%} of the time.",
+            f"hold the true one {self._decision.coverage:.0%} of the time. "
             f"It did for {percent(test.mean(test.covered))} of these rows, and "
             f"{percent(test.mean(test.sizes == 1))} of the shortlists had a single value.",
         ]

@@ -40,7 +40,7 @@ class NumberWording(Wording):
         worst = int(sizes.argmax())
         return [
             *self._lean(errors),
-            f"One row in ten is off by more than {shown(np.quantile(sizes, 0.9), 3)}.",
+            f"One row in ten is off by more than {shown(np.quantile(sizes, 0.9), 3)}. "
             f"At worst it says {shown(test.predicted[worst], 3)} where the truth is "
             f"{shown(test.labels[worst], 3)}.",
         ]
@@ -74,7 +74,7 @@ class NumberWording(Wording):
             return []
         return [
             f"Each prediction comes with a range, of about ±{shown(test.mean(test.sizes) / 2, 2)}, "
-            f"meant to hold the true value {asked:.0%} of the time.",
+            f"meant to hold the true value {asked:.0%} of the time. "
             f"It did for {percent(test.mean(test.covered))} of these rows.",
         ]
 

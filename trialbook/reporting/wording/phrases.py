@@ -49,6 +49,8 @@ def capitalised(text: str) -> str:
 def percent(share: float) -> str:
     """Write a share in whole percent, with decimals where that would read as none or all."""
     distance = min(share, 1 - share)
+    if 0 < distance < 0.0001:
+        return "under 0.01%" if share < 0.5 else "over 99.99%"
     if 0 < distance < 0.001:
         return f"{share:.2%}"
     if 0 < distance < 0.02:

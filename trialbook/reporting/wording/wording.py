@@ -77,7 +77,7 @@ class Wording(ABC):
         sentences = []
         for metric in dict.fromkeys([asked, everyday]):
             if f"test_{metric.name}" in evaluated.metrics:
-                sentences += self._beside_guessing(metric, "" if sentences else tested)
+                sentences.append(self._beside_guessing(metric, "" if sentences else tested))
         if evaluated.test.weights is not None:
             sentences.append("Each row counts by its weight.")
         if not self.shows_skill():
@@ -117,18 +117,17 @@ class Wording(ABC):
     def _fitted_for(self) -> Metric:
         return self.evaluated.task.headline
 
-    def _beside_guessing(self, metric: Metric, opening: str) -> list[str]:
+    def _beside_guessing(self, metric: Metric, opening: str) -> str:
         """The first score has an opening, and comes with its likely range."""
         scores = self.evaluated.metrics
         key = f"test_{metric.name}"
         said = predicate(metric, scores[key])
-        answer, guessed = self.guess(metric)
-        by_guessing = metric(guessed)
-        sentences = [f"{opening}, it {said}." if opening else f"It {said}."]
         if opening and {f"{key}_low", f"{key}_high"} <= scores.keys():
             low = score_text(metric, scores[f"{key}_low"])
             high = score_text(metric, scores[f"{key}_high"])
-            sentences = [f"{opening}, it {said} (likely {low} to {high})."]
-        if math.isfinite(by_guessing):
-            sentences.append(f"Always guessing {answer} {predicate(metric, by_guessing)}.")
-        return sentences
+            said += f" (likely {low} to {high})"
+        words = f"{opening}, it {said}." if opening else f"It {said}."
+        answer, guessed = self.guess(metric)
+        if not math.isfinite(metric(guessed)):
+            return words
+        return f"{words} Always guessing {answer} {predicate(metric, metric(guessed))}."
