@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from trialbook.data.conform import conform
 from trialbook.data.levels import find_levels
 from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
@@ -45,6 +46,9 @@ class Preparation:
     encoders: list[Encoder]
     columns: list[str]  # that it reads, in the table's order
     texts: list[str] = field(default_factory=list)  # of those, under the "columns" encoding
+
+    def __post_init__(self) -> None:
+        self._as_trained: list[Column] = []
 
     @classmethod
     def fit(
@@ -83,12 +87,20 @@ class Preparation:
         return preparation, preparation._joined([block for _, block in fitted], len(rows))
 
     def transform(self, rows: TypedRows | pd.DataFrame) -> Matrix:
+        """A DataFrame is read as `predict` reads it, once the preparation is part of a model."""
+        if isinstance(rows, pd.DataFrame) and self._as_trained:
+            rows, _ = conform(rows, self._as_trained)
         rows = TypedRows.of(rows)
         if self.encoding.kind != "columns":
             return self._joined([encoder.transform(rows) for encoder in self.encoders], len(rows))
         frame = TypedRows({name: rows[name] for name in self.columns}, len(rows)).to_frame()
         frame = frame.astype(dict.fromkeys(frame.select_dtypes("category"), object))
         return frame.fillna(dict.fromkeys(self.texts, ""))
+
+    def read_as(self, columns: Sequence[Column]) -> None:
+        """Take the kinds and spellings of its columns from the model's, which are saved."""
+        own = set(self.columns)
+        self._as_trained = [column for column in columns if column.name in own]
 
     def encoder(self, kind: type[Chosen]) -> Chosen | None:
         return next((encoder for encoder in self.encoders if isinstance(encoder, kind)), None)

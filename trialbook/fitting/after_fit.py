@@ -51,7 +51,7 @@ def _error_model(
     model = ErrorModel(preparation, Constant(np.ones(1)), answers, typical)
     x = model.matrix(context.table.rows.take(rows), outputs)
     y = np.minimum(errors, np.quantile(errors, 1 - _CAPPED_SHARE)) / typical
-    fold = np.arange(len(held.labels)).repeat([len(labels) for labels in held.labels])
+    fold = held.fold_of_rows
     in_first_pass = fold < held.per_pass
     leaf = int(np.clip(np.sqrt(held.distinct_rows) / 2, *_LEAF_ROWS))
 
@@ -64,5 +64,8 @@ def _error_model(
     sizes = np.full(len(rows), typical)
     for number in range(held.per_pass):  # a row's later passes go with its fold in the first
         own = np.isin(rows, rows[fold == number])
-        sizes[own] = model.as_sizes(forest(in_first_pass & ~own).outputs(x[own]))
+        others = in_first_pass & ~own
+        if held.forward and number:  # as in use, only earlier errors are known
+            others &= fold < number
+        sizes[own] = model.as_sizes(forest(others).outputs(x[own]))
     return replace(model, predictor=forest(in_first_pass)), sizes

@@ -43,7 +43,7 @@ def extend_to(
         typical = table.weights[context.split.train].mean()
         weights = [table.weights[held] / typical for held in held_rows]
     labels = [table.labels[held] for held in held_rows]
-    return OutOfFold(labels, outputs, context.folds.per_pass, weights)
+    return OutOfFold(labels, outputs, context.folds.per_pass, weights, context.folds.forward)
 
 
 def training_loss(

@@ -44,7 +44,8 @@ class Dataset:
     def job_context(self, with_folds: bool = True) -> JobContext:
         settings = self.settings
         folds = self.folds if with_folds else Folds([], 0)
-        scenarios = len(self.split.plan.questions) + bool(self.suspected_leaks)
+        reasons = [settings.refit, settings.monotone, settings.max_columns, self.suspected_leaks]
+        further_fits = sum(map(bool, reasons)) + len(self.split.plan.questions)
         return JobContext(
             self.table,
             self.split,
@@ -54,10 +55,7 @@ class Dataset:
             settings.device,
             settings.derived_features,
             settings.time,
-            further_fits=settings.refit
-            + scenarios
-            + bool(settings.monotone)
-            + bool(settings.max_columns),
+            further_fits=further_fits,
             monotone=settings.monotone,
             max_columns=settings.max_columns,
         )
@@ -80,7 +78,11 @@ class Dataset:
         return Profile.of(self.table, self.split.train)
 
 
-def prepare_dataset(source: Any, settings: Settings) -> Dataset:
+def prepare_dataset(source: Any, settings: Settings, tested: bool = True) -> Dataset:
+    """Where the model is not to be `tested`, every row is a training row.
+
+    A fit predicts its test rows, so two training rows then stand in. Their scores mean nothing.
+    """
     table = read(source, settings)
     task = task_of(table, settings)
     settings = _with_exact_names(settings, table)
@@ -103,12 +105,14 @@ def prepare_dataset(source: Any, settings: Settings) -> Dataset:
         settings.test_size,
         settings.seed,
         settings.stratify and task.stratifies,
-        given_from=None if settings.test_data is None else len(own_rows),
+        given_from=None if tested and settings.test_data is None else len(own_rows),
         strata=task.strata(table.labels),
         ids=ids,
     )
     plan = plan_split(table, own_rows, settings, split_by)
     split = split_by(plan)
+    if not tested:
+        split = replace(split, test=split.train[:2], description=f"{len(table):,} training rows")
     if plan.group is not None:
         reserved.setdefault(plan.group, "it holds the groups that the split keeps together")
     table = _with_features(table, split.train, reserved, task, settings)
@@ -127,7 +131,8 @@ def prepare_dataset(source: Any, settings: Settings) -> Dataset:
         test_data=test_data,
         split_plan=plan.to_dict(),
     )
-    return Dataset(table, split, task, settings, [*table.warnings, *task.check(table, split)], ids)
+    doubts = task.check(table, split) if tested else []
+    return Dataset(table, split, task, settings, [*table.warnings, *doubts], ids)
 
 
 def _with_exact_names(settings: Settings, table: Table) -> Settings:

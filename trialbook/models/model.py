@@ -99,6 +99,10 @@ class Model:
     profile: Profile | None = None  # format 1 had none
     fitted_rows: FittedRows | None = None  # of a logged model, from format 3
 
+    def __post_init__(self) -> None:
+        for preparation in {member.preparation for member in self.members}:
+            preparation.read_as(self.columns)
+
     def predict(self, X: Any) -> np.ndarray:
         """The labels or numbers that it predicts for raw rows."""
         return self.task.own_labels(self.decision.labels(self._outputs_of_raw(X)))

@@ -72,3 +72,15 @@ def evaluate_rows(session: StudySession, comparison: Comparison) -> Iterator[Eva
     yield evaluate_baseline(session, comparison.baseline)
     if comparison.blend:
         yield evaluate_blend(session, comparison.blend, winners)
+
+
+def evaluate_chosen(session: StudySession, comparison: Comparison) -> EvaluatedModel:
+    """Fit only the chosen row of the leaderboard, and the families that a blend needs."""
+    if comparison.chosen == BASELINE:
+        return evaluate_baseline(session, comparison.baseline)
+    if comparison.chosen != BLEND:
+        return evaluate_winner(session, comparison.searches[comparison.chosen])
+    assert comparison.blend
+    searches = dict.fromkeys(member.search for member in comparison.blend.members)
+    winners = {search.name: evaluate_winner(session, search) for search in searches}
+    return evaluate_blend(session, comparison.blend, winners)

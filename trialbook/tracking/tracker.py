@@ -61,8 +61,7 @@ class Tracker:
             self._stack.enter_context(_without_autologging())
         if mlflow and not launchers_python():
             self._stack.enter_context(impatient_mlflow())
-            active = mlflow.active_run()
-            nesting = active and active.info.run_id
+            nesting = users_run()
         else:
             self._subprocess = store_process()
             self._executor.submit(self._subprocess.call, _PREPARE)
@@ -193,6 +192,13 @@ class Tracker:
         ):
             remedy = "Check that its folder can be written and has space"
         return StoreUnusable(f"The MLflow store at {self._uri} cannot be used: {reason}. {remedy}.")
+
+
+def users_run() -> str | None:
+    """Give the id of the run that the user has open. MLflow is not imported for the question."""
+    mlflow = sys.modules.get("mlflow")
+    active = mlflow and mlflow.active_run()
+    return active.info.run_id if active else None
 
 
 def _without_autologging() -> AbstractContextManager:

@@ -179,7 +179,9 @@ class Regression(Task):
             return decision
         pooled = folds.mapped(decision.calibrate).pooled()
         scores = _error_sizes(pooled) / error_sizes
-        cut = conformal_cut(scores, pooled.weights, folds.distinct_rows, self.coverage)
+        cut = conformal_cut(
+            scores, pooled.weights, folds.distinct_rows, self.coverage, folds.periods
+        )
         return replace(decision, coverage=self.coverage, cut=cut)
 
     def predictions(

@@ -1,0 +1,1 @@
+"""trialbook's models as scikit-learn estimators."""

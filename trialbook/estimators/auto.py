@@ -1,0 +1,111 @@
+"""`AutoClassifier` and `AutoRegressor`: a whole comparison as one scikit-learn estimator."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_consistent_length
+
+from trialbook.errors import InputError
+from trialbook.estimators.base import Classifier, ModelEstimator, Regressor, unused_name
+from trialbook.settings import Settings
+from trialbook.tracking.tracker import users_run
+
+_OPTION_OF_ROW_VALUES = {"sample_weight": "weight", "groups": "group"}
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Auto(ModelEstimator):
+    """Each parameter is the option of `compare` of that name, and None stands for its default."""
+
+    seconds: float | None = None
+    trials: int | None = None
+    families: Any = None
+    metric: Any = None
+    prefer: str | None = None
+    monotone: Any = None
+    max_columns: int | None = None
+    features: Any = None
+    drop: Any = None
+    kind: Any = None
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+    split: str | None = None
+    folds: int | None = None
+    seed: int | None = None
+    workers: int | None = None
+    device: str | None = None
+    experiment: str | None = None
+
+    def fit(self, X: Any, y: Any, **row_values: Any) -> Self:
+        """Compare the families by cross-validation, and fit the best model on all the rows.
+
+        `row_values` may be `sample_weight` and `groups`, each with a value for every row.
+        """
+        from trialbook.workflows.fit import compare_on_all_rows, log_comparison
+
+        table, labels = self._training_table(X, y)
+        options = self.get_params(deep=False) | {"task": self._task, "target": table.columns[-1]}
+        if not hasattr(self, "feature_names_in_") and not (self.features or self.drop):
+            options["features"] = self._columns  # with no names, none is taken for an identifier
+        options |= _add_row_values(table, row_values)
+        weights = row_values.get("sample_weight")
+        if weights is not None and len(np.unique(labels[np.asarray(weights) != 0])) < 2:
+            raise InputError(
+                "sample_weight leaves only one class or value of y. Give more rows a weight."
+            )
+        settings = Settings.of(options, "compare")
+        chosen, leaderboard = compare_on_all_rows(table, settings)
+        self._keep(chosen.model)
+        self._learn_labels(chosen.table, labels)
+        self.family_ = chosen.family
+        self.leaderboard_ = pd.DataFrame(map(asdict, leaderboard.standings))
+        self.conclusion_ = leaderboard.conclusion
+        self.warnings_ = [*leaderboard.warnings, *chosen.dataset.warnings]
+        self.run_id_ = None
+        self.model_uri_ = None
+        if self.experiment is not None or users_run():
+            self.run_id_, self.model_uri_ = log_comparison(chosen, leaderboard, settings)
+        return self
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AutoClassifier(_Auto, Classifier):
+    """Compare every family of classifiers in `fit`, and predict with the best or their blend.
+
+    Each parameter is the option of `compare` of that name. No rows are kept for a test, and nothing
+    is logged, unless `experiment` is given or an MLflow run is open. After a fit it has `family_`,
+    `leaderboard_`, `conclusion_`, `warnings_`, `run_id_` and `model_uri_`.
+    """
+
+    positive: Any = None
+    cost: Any = None
+    threshold: float | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AutoRegressor(_Auto, Regressor):
+    """Compare every family of regressors in `fit`, and predict with the best or their blend.
+
+    Each parameter is the option of `compare` of that name. No rows are kept for a test, and nothing
+    is logged, unless `experiment` is given or an MLflow run is open. After a fit it has `family_`,
+    `leaderboard_`, `conclusion_`, `warnings_`, `run_id_` and `model_uri_`.
+    """
+
+    quantile: float | None = None
+
+
+def _add_row_values(table: pd.DataFrame, row_values: dict[str, Any]) -> dict[str, str]:
+    """Add each as a column of the table, and give the options that name those columns."""
+    options = {}
+    for keyword, values in row_values.items():
+        if keyword not in _OPTION_OF_ROW_VALUES:
+            raise InputError(f"fit takes sample_weight and groups, and no {keyword!r}.")
+        if values is not None:
+            check_consistent_length(table, values)
+            name = unused_name(keyword, table)
+            table[name] = np.asarray(values)
+            options[_OPTION_OF_ROW_VALUES[keyword]] = name
+    return options

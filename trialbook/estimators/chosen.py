@@ -1,0 +1,104 @@
+"""`result.model`: the model that a run chose, as a fitted scikit-learn estimator."""
+
+import threading
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from trialbook.errors import InputError
+from trialbook.estimators.base import Classifier, ModelEstimator, Regressor, unused_name
+from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
+from trialbook.fitting.dataset import prepare_dataset
+from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.io.grid import positional_names
+from trialbook.settings import Settings
+from trialbook.tasks.task import Decision
+
+# The options that a fit on other rows keeps. The others name the run's own rows and columns.
+_KEPT = ("task", "positive", "seed", "folds", "quantile", "monotone", "max_columns", "device")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choices:
+    """All that a run chose, from which its model can be fitted on other rows."""
+
+    family: str
+    jobs: tuple[tuple[FinalFitJob, float], ...]  # each with its weight
+    decision: Decision
+    classes: tuple[str, ...]
+    kinds: dict[str, str]  # of the columns that the model reads
+    options: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"<those of {self.family}>"
+
+
+class _Chosen(ModelEstimator):
+    def __init__(self, choices: Choices) -> None:
+        self.choices = choices
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the same members, with the same parameters, on these rows. Nothing is searched."""
+        choices = self.choices
+        table, labels = self._training_table(X, y)
+        if self._columns == positional_names(len(choices.kinds)):
+            self._columns = list(choices.kinds)
+            table.columns = [*self._columns, unused_name("target", choices.kinds)]
+        features = self._columns
+        known = [name for name in choices.kinds if name in features]
+        declared = {name: choices.kinds[name] for name in known if choices.kinds[name] != "number"}
+        options = choices.options | {"features": known or features, "kind": declared}
+        settings = Settings.of(options | {"target": table.columns[-1], "split": "random"})
+        dataset = prepare_dataset(table, settings, tested=False)
+        if len(dataset.table.classes) != len(choices.classes):
+            raise InputError(
+                f"This model was chosen for {len(choices.classes)} classes, and y has "
+                f"{len(dataset.table.classes)}. AutoClassifier chooses one afresh."
+            )
+        context = dataset.job_context(with_folds=any(job.on_folds for job, _ in choices.jobs))
+        fits = [(job(context, threading.Event()), weight) for job, weight in choices.jobs]
+        self._keep(evaluate_fits(dataset, choices.family, fits, choices.decision).model)
+        self._learn_labels(dataset.table, labels)
+        return self
+
+    def _names_by_position(self, count: int) -> list[str]:
+        """An array may also hold every column of the training table but its target."""
+        model = self.model_
+        every_column = [name for name in model.header if name != model.target]
+        return every_column if count == len(every_column) else super()._names_by_position(count)
+
+
+class ChosenClassifier(_Chosen, Classifier):
+    """A run's classifier. It is fitted already, and takes raw rows."""
+
+
+class ChosenRegressor(_Chosen, Regressor):
+    """A run's model of a number. It is fitted already, and takes raw rows."""
+
+
+def as_estimator(evaluated: EvaluatedModel) -> ChosenClassifier | ChosenRegressor:
+    model = evaluated.logged_model
+    settings = evaluated.dataset.settings
+    options = {name: settings[name] for name in _KEPT}
+    if isinstance(settings.metric, str) and settings.metric != "cost":
+        options["metric"] = settings.metric
+    choices = Choices(
+        evaluated.family,
+        tuple((replace(fit.job, seconds=np.inf), weight) for fit, weight in evaluated.fits),
+        model.decision,
+        model.task.classes,
+        {column.name: column.kind for column in model.columns},
+        options,
+    )
+    estimator: ChosenClassifier | ChosenRegressor
+    if model.task.classes:
+        estimator = ChosenClassifier(choices)
+        estimator._set_labels(model.classes_)
+    else:
+        estimator = ChosenRegressor(choices)
+    estimator._keep(model)
+    estimator._columns = [column.name for column in model.columns]
+    estimator.feature_names_in_ = np.array(estimator._columns, object)
+    estimator.n_features_in_ = len(model.columns)
+    return estimator
