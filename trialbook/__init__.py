@@ -22,7 +22,7 @@ _PUBLIC = {
         "search",
         "train",
     ],
-    "trialbook.estimators.auto": ["AutoClassifier", "AutoRegressor"],
+    "trialbook.auto": ["AutoClassifier", "AutoRegressor"],
     "trialbook.families.estimators": ["GradientDescentClassifier", "OneVsOne", "OneVsRest"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

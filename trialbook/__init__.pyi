@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from trialbook.auto import AutoClassifier as AutoClassifier
+from trialbook.auto import AutoRegressor as AutoRegressor
 from trialbook.data.table import Table
 from trialbook.families.estimators import GradientDescentClassifier as GradientDescentClassifier
 from trialbook.families.estimators import OneVsOne as OneVsOne

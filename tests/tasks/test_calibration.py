@@ -1,8 +1,14 @@
+import threading
+
 import numpy as np
 import pytest
 from scipy.special import softmax
+from sklearn.datasets import load_digits
 
+from tests.support.fitting import complete, context_of, refit, trial
 from tests.support.prediction_fixtures import decided
+from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.fitting.fold_means import for_mean_of_folds
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.probabilities import row_losses
 
@@ -37,3 +43,15 @@ def test_the_threshold_is_chosen_for_the_calibrated_probabilities(guessed, folde
     shifted = softmax(np.log(p) + np.array([0, 2]), axis=1)
     decision = decided(folded(labels, shifted), METRICS["accuracy"], 1)
     assert decision.threshold == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_mean_of_folds_is_made_as_sure_as_its_models():
+    frame = load_digits(as_frame=True).frame
+    context = context_of(frame[:900], test_data=frame[900:].sample(300, random_state=0))
+    params = complete("xgboost", {"rounds": 15, "eta": 1.0, "colsample_bytree": 0.3})
+    fit = FinalFitJob("xgboost", params, on_folds=True)(context, threading.Event())
+    of_singles = context.task.choose_decision(trial(context, "xgboost", params)[1])
+    of_mean = for_mean_of_folds(of_singles, [(fit, 1.0)], context)
+    assert of_mean.calibration.sharpness > 1.05 * of_singles.metrics.get("calibration_sharpness", 1)
+    single = refit(context, "xgboost", rounds=15)
+    assert for_mean_of_folds(of_singles, [(single, 1.0)], context) == of_singles

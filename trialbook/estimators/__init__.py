@@ -1,1 +1,1 @@
-"""trialbook's models as scikit-learn estimators."""
+"""What makes a fitted model a scikit-learn estimator."""

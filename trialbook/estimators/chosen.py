@@ -1,5 +1,6 @@
 """`result.model`: the model that a run chose, as a fitted scikit-learn estimator."""
 
+import math
 import threading
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,6 +13,7 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.io.grid import positional_names
+from trialbook.models.model import Model
 from trialbook.settings import Settings
 from trialbook.tasks.task import Decision
 
@@ -62,6 +64,16 @@ class _Chosen(ModelEstimator):
         self._learn_labels(dataset.table, labels)
         return self
 
+    def fitted_as(self, model: Model) -> Self:
+        """Take the model that the run itself fitted."""
+        self._keep(model)
+        self._columns = [column.name for column in model.columns]
+        self.feature_names_in_ = np.array(self._columns, object)
+        self.n_features_in_ = len(self._columns)
+        if isinstance(self, Classifier):
+            self._set_labels(model.classes_)
+        return self
+
     def _names_by_position(self, count: int) -> list[str]:
         """An array may also hold every column of the training table but its target."""
         model = self.model_
@@ -85,20 +97,12 @@ def as_estimator(evaluated: EvaluatedModel) -> ChosenClassifier | ChosenRegresso
         options["metric"] = settings.metric
     choices = Choices(
         evaluated.family,
-        tuple((replace(fit.job, seconds=np.inf), weight) for fit, weight in evaluated.fits),
+        tuple((replace(fit.job, seconds=math.inf), weight) for fit, weight in evaluated.fits),
         model.decision,
         model.task.classes,
         {column.name: column.kind for column in model.columns},
         options,
     )
-    estimator: ChosenClassifier | ChosenRegressor
     if model.task.classes:
-        estimator = ChosenClassifier(choices)
-        estimator._set_labels(model.classes_)
-    else:
-        estimator = ChosenRegressor(choices)
-    estimator._keep(model)
-    estimator._columns = [column.name for column in model.columns]
-    estimator.feature_names_in_ = np.array(estimator._columns, object)
-    estimator.n_features_in_ = len(model.columns)
-    return estimator
+        return ChosenClassifier(choices).fitted_as(model)
+    return ChosenRegressor(choices).fitted_as(model)

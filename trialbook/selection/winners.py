@@ -10,6 +10,7 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.final_fit import FinalFit, FinalFitJob
+from trialbook.fitting.fold_means import for_mean_of_folds
 from trialbook.selection.blend import blend
 from trialbook.tasks.out_of_fold import OutOfFold, mean_score
 from trialbook.tuning.edges import range_edges
@@ -89,6 +90,7 @@ def evaluate_winner(
     else:
         assert best
         fit = _mean_of_folds(session, search, best.number)
+    decision = for_mean_of_folds(decision, [(fit, 1.0)], session.context)
     evaluated = evaluate_fits(dataset, search.name, [(fit, 1.0)], decision, errors, held)
     if best:
         evaluated.metrics |= _finite(best.cv_metrics)
@@ -113,6 +115,7 @@ def evaluate_blend(
         parts = _member_fits(session, member, winners[member.search.name])
         fits += [(fit, member.weight / len(parts)) for fit in parts]
     decision, errors = choose_decision(chosen.held, session.context)
+    decision = for_mean_of_folds(decision, fits, session.context)
     return _with_fold_scores(
         evaluate_fits(session.dataset, BLEND, fits, decision, errors, chosen.held)
     )

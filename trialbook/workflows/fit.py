@@ -3,6 +3,7 @@
 import math
 import time
 import warnings
+from dataclasses import replace
 
 import pandas as pd
 
@@ -12,8 +13,8 @@ from trialbook.reporting.wording import wording_for
 from trialbook.selection.comparison import compare_on_folds, evaluate_chosen
 from trialbook.selection.leaderboard import Leaderboard
 from trialbook.settings import Settings
+from trialbook.tracking.fit_run import publish_fit
 from trialbook.tracking.invocation import invoke
-from trialbook.tracking.publishing import publishing
 from trialbook.tuning.contenders import spaces_to_compare
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.runners import quieten_solvers
@@ -39,13 +40,17 @@ def compare_on_all_rows(
         chosen = evaluate_chosen(session, comparison)
     scores = chosen.metrics.items()
     chosen.metrics = {name: value for name, value in scores if not name.startswith("test_")}
+    metric = dataset.task.metric.name
+    for row in comparison.leaderboard.standings:
+        if math.isfinite(row.score):
+            chosen.metrics[f"{row.family}.cv_{metric}"] = row.score
     chosen.curves = {}
     return chosen, comparison.leaderboard
 
 
-def log_comparison(
-    chosen: EvaluatedModel, leaderboard: Leaderboard, settings: Settings
-) -> tuple[str, str]:
-    """Log one run with the model and the leaderboard. Give the run's id and the model's URI."""
-    with invoke(settings) as call, publishing(call, chosen.dataset) as publisher:
-        return publisher.publish_untested(chosen, leaderboard)
+def log_comparison(chosen: EvaluatedModel, leaderboard: Leaderboard) -> str:
+    """Log the chosen model, and give its run's id."""
+    settings = replace(chosen.dataset.settings, plots=False)
+    chosen = replace(chosen, dataset=replace(chosen.dataset, settings=settings))
+    with invoke(settings) as call:
+        return publish_fit(call, chosen, leaderboard)

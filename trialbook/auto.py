@@ -67,7 +67,8 @@ class _Auto(ModelEstimator):
         self.run_id_ = None
         self.model_uri_ = None
         if self.experiment is not None or users_run():
-            self.run_id_, self.model_uri_ = log_comparison(chosen, leaderboard, settings)
+            self.run_id_ = log_comparison(chosen, leaderboard)
+            self.model_uri_ = f"runs:/{self.run_id_}/model"
         return self
 
 
