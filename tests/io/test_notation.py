@@ -65,6 +65,12 @@ def test_another_unit_is_refused():
         later(table_of([f"{miles} km" for miles in MILES]), "5 miles")
 
 
+def test_a_stray_cell_of_another_unit_is_missing_and_reported():
+    table = table_of([*(f"{miles} km" for miles in MILES), "5 miles"])
+    assert table.columns[0].missing == 2
+    assert "unreadable_cells" in [warning.code for warning in table.warnings]
+
+
 def test_a_sheets_fractions_and_its_csvs_percentages_are_one_table():
     rates = [0.123, 0.07, 1.05, 0.291]
     written = [f"{rate:.1%}" for rate in rates]

@@ -114,7 +114,7 @@ def _clock_of(texts: list[str]) -> str | None:
 
 
 def _suffix_of(texts: list[str], declared: bool) -> str | None:
-    """Find the one unit of the numbers. Several units would need converting, so are none."""
+    """Find the unit that nearly all the numbers have. A cell with another is then unreadable."""
     worded = [text for text in texts if not is_number(text)]
     matches = [match for match in map(_WITH_UNIT.fullmatch, worded) if match]
     matches = [match for match in matches if is_number(match[1])]
@@ -128,7 +128,7 @@ def _suffix_of(texts: list[str], declared: bool) -> str | None:
     if declared:
         return unit
     is_code = not space and len(unit) == 1 and unit.isupper()  # a seat or a flat, such as 12A
-    is_measure = len(units) == 1 and count > _FEW_LEVELS and count >= _UNIT_SHARE * len(texts)
+    is_measure = count > _FEW_LEVELS and count >= _UNIT_SHARE * len(texts)
     return unit if is_measure and not is_code else None
 
 
