@@ -19,6 +19,7 @@ from benchmarks.simulations.in_use import (
     false_segments,
 )
 from benchmarks.simulations.numbers import NOISE, regression_coverage, regression_verdicts
+from benchmarks.simulations.promotion import leavers, promoted, won_by_seed, yields
 from trialbook.tasks.classification.metrics import METRICS
 
 VOWELS = Path(__file__).resolve().parents[2] / "shared" / "tables" / "Vowel.csv"
@@ -115,8 +116,24 @@ def in_use(flags: argparse.Namespace) -> Iterator[Figure]:
         yield Figure(what, called_stale(flags.draws, test_rows, later), most=0.06)
 
 
+def promotion(flags: argparse.Namespace) -> Iterator[Figure]:
+    models = round(flags.draws**0.5)  # whose ordered pairs are about as many as the draws
+    for make, linear in ((leavers, "logistic"), (yields, "linear")):
+        for family in (linear, "lightgbm", "mlp"):
+            for later in (300, 3000):
+                share = promoted(make, family, (1500, 1500), later, models)
+                what = f"an equal {family} is promoted, {make.__name__}, {later:,} later rows"
+                yield Figure(what, share, most=0.06)
+            share = promoted(make, family, (300, 3000), 3000, models // 2)
+            yield Figure(f"{family} on ten times the rows is promoted, {make.__name__}", share)
+        for family in ("mlp", "forest"):
+            share = won_by_seed(make, family, models // 2)
+            yield Figure(f"a seed of {family} is called better, {make.__name__}", share, most=0.06)
+
+
 CASES = {
-    case.__name__: case for case in (intervals, pairs, shuffled, diff, numbers, coverage, in_use)
+    case.__name__: case
+    for case in (intervals, pairs, shuffled, diff, numbers, coverage, in_use, promotion)
 }
 
 

@@ -18,6 +18,7 @@ from trialbook.reporting.results import (
     CompareResult,
     DiffResult,
     EvaluateResult,
+    PromoteResult,
     RunsResult,
     SearchResult,
     TrainResult,
@@ -224,7 +225,8 @@ def diff(
 ) -> DiffResult:
     """Say what changed from one run to another, and whether it helped.
 
-    Each is a result, a run's id, the first characters of one, or a run's name.
+    Each is a result, a model's URI, a run's id, the first characters of one, or a run's name. With
+    `on`, their models are paired on that table's rows, without those that either was fitted on.
 
     Options:
         id: the column that names the rows
@@ -386,6 +388,63 @@ def predict(
         query: the rows to read, where the table is a database's URL
     """
 
+def promote(
+    model_uri: str,
+    alias: str,
+    table: Any = None,
+    *,
+    id: str | int | None = None,
+    weight: str | int | None = None,
+    group: str | int | None = None,
+    metric: Any = None,
+    labels: Any = None,
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    force: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+) -> PromoteResult:
+    """Register a model, and move `alias`, given as NAME@ALIAS, to it if it has earned that.
+
+    On the table's new rows it must beat the baseline, and be really better than the alias's holder.
+
+    Options:
+        id: the column that names the rows
+        weight: the column that weighs the rows
+        group: keep rows that share this column's value together
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer
+        labels: a table with the rows' labels, matched by --id
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        force: move the alias even to a model that has not earned it
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+    """
+
 def rerun(
     run_id: str,
     table: Any = None,
@@ -414,6 +473,81 @@ def rerun(
         plot_features: the boundary picture's two axes
         register: put the model in MLflow's registry
         force: move the alias even to a model that has not earned it
+    """
+
+def retrain(
+    model_uri: str,
+    table: Any,
+    *,
+    test_data: Any = None,
+    metric: Any = None,
+    seconds: float | None = None,
+    trials: int | None = None,
+    families: Any = None,
+    prefer: Literal["best", "simplest"] | None = None,
+    study: str | None = None,
+    pruning: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    storage: str | PathLike[str] | None = None,
+    device: str = "cpu",
+    future: Any = None,
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    register: str | None = None,
+    force: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+) -> TrainResult:
+    """Repeat a model's job on new rows, with its options and from its study's best settings.
+
+    The result is that of the command that made the model: `compare`, `search` or `train`.
+
+    Options:
+        test_data: your own test table
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer
+        seconds: a budget for the whole command
+        trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
+            comparison, or what --seconds allows)
+        families: search only these families
+        prefer: return and register the best model, or the simplest that is as good
+        study: the study's name, by which it resumes
+        pruning: stop the trials that trail after a few folds
+        workers: run trials in this many processes
+        scheduler: run trials on this Dask cluster
+        storage: postgresql://… or a journal file (one beside the store)
+        device: cpu, or cuda for XGBoost on a GPU
+        future: a table with the future of the known columns
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        register: put the model in MLflow's registry
+        force: move the alias even to a model that has not earned it
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
     """
 
 def runs(

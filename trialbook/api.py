@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trialbook.errors import Notice
+from trialbook.errors import InputError, Notice
 from trialbook.keywords import with_options
 from trialbook.reporting.export_result import ExportResult
 from trialbook.reporting.results import (
@@ -18,6 +18,7 @@ from trialbook.reporting.results import (
     CompareResult,
     DiffResult,
     EvaluateResult,
+    PromoteResult,
     RunsResult,
     SearchResult,
     TrainResult,
@@ -131,7 +132,7 @@ def evaluate(model_uri: str, table: Any, **options: Any) -> EvaluateResult:
     with invoke(settings) as call:
         from trialbook.workflows import evaluate
 
-        return evaluate.evaluate(call, str(model_uri), table, settings.labels)
+        return evaluate.evaluate(call, str(model_uri), table)
 
 
 @with_options
@@ -165,12 +166,42 @@ def runs(experiment: str | None = None, **options: Any) -> RunsResult:
 def diff(run_a: Any, run_b: Any, **options: Any) -> DiffResult:
     """Say what changed from one run to another, and whether it helped.
 
-    Each is a result, a run's id, the first characters of one, or a run's name.
+    Each is a result, a model's URI, a run's id, the first characters of one, or a run's name. With
+    `on`, their models are paired on that table's rows, without those that either was fitted on.
     """
-    Settings.of(options, "diff")
+    settings = Settings.of(options, "diff")
     from trialbook.workflows import diff
 
-    return diff.diff(_run_name(run_a), _run_name(run_b))
+    if settings.on is not None:
+        return diff.diff_models(_run_name(run_a), _run_name(run_b), settings)
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"{name} is an option of diff only with --on TABLE. Leave it out.")
+    return diff.diff_runs(_run_name(run_a), _run_name(run_b))
+
+
+@with_options
+def retrain(model_uri: str, table: Any, **options: Any) -> TrainResult:
+    """Repeat a model's job on new rows, with its options and from its study's best settings.
+
+    The result is that of the command that made the model: `compare`, `search` or `train`.
+    """
+    with invoke(Settings.of(options, "retrain")) as call:
+        from trialbook.workflows import retrain
+
+        return retrain.retrain(call, str(model_uri), table)
+
+
+@with_options
+def promote(model_uri: str, alias: str, table: Any = None, **options: Any) -> PromoteResult:
+    """Register a model, and move `alias`, given as NAME@ALIAS, to it if it has earned that.
+
+    On the table's new rows it must beat the baseline, and be really better than the alias's holder.
+    """
+    with invoke(Settings.of(options, "promote")) as call:
+        from trialbook.workflows import promote
+
+        return promote.promote(call, str(model_uri), str(alias), table)
 
 
 def _run_name(run: Any) -> str:

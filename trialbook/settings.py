@@ -167,7 +167,11 @@ class Settings:
     # The model's answers
 
     metric: Any = option(
-        None, Rule(), f"what to judge by: {_METRICS}", (*FITTING, *SCORING), example="accuracy"
+        None,
+        Rule(),
+        f"what to judge by: {_METRICS}",
+        (*FITTING, *SCORING, "retrain"),
+        example="accuracy",
     )
     cost: Any = _of_answers(
         None,
@@ -345,6 +349,8 @@ class Settings:
 
     # No option: the split that a stored study or run had, which it keeps.
     split_plan: dict[str, Any] | None = None
+    # No option: the parameters that a search was given, or None if a function made its space.
+    search_params: dict[str, Any] | None = field(default_factory=dict)
 
     @classmethod
     def of(cls, options: Mapping[str, Any], command: str | None = None) -> "Settings":

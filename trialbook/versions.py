@@ -1,5 +1,6 @@
 """The version of what trialbook stores, and of the libraries that results depend on."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -27,19 +28,27 @@ def check_format(found: int, what: str) -> None:
 
 def library_versions() -> dict[str, str]:
     installed = {name: _installed(name) for name in _LIBRARIES}
-    return {"trialbook": trialbook.__version__} | {
-        name: each[1] for name, each in installed.items() if each
-    }
+    found = {name: version for name, version in installed.items() if version}
+    return {"trialbook": trialbook.__version__} | found
 
 
-def requirement(library: str) -> str:
-    """For a model's requirements.txt: the distribution that is installed, at its version."""
-    return "==".join(_installed(library) or [library])
+def requirements(libraries: Iterable[str]) -> list[str]:
+    """Give the lines of a model's requirements.txt, at the versions that are installed."""
+    lines = []
+    for library in libraries:
+        if library in _LIBRARIES["xgboost"]:
+            # The usual Linux build brings 400 MB of NVIDIA's libraries, which only fits use.
+            version = library_versions()["xgboost"]
+            lines.append(f'xgboost-cpu=={version}; sys_platform == "linux"')
+            lines.append(f'xgboost=={version}; sys_platform != "linux"')
+        else:
+            lines.append(f"{library}=={metadata.version(library)}")
+    return list(dict.fromkeys(lines))
 
 
 @cache
-def _installed(library: str) -> tuple[str, str] | None:
+def _installed(library: str) -> str | None:
     for distribution in _LIBRARIES[library]:
         with suppress(metadata.PackageNotFoundError):
-            return distribution, metadata.version(distribution)
+            return metadata.version(distribution)
     return None

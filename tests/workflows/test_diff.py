@@ -2,13 +2,15 @@
 
 import sqlite3
 from contextlib import closing
+from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
 import trialbook
-from tests.support.churn import customers
+from tests.support.churn import customers, houses
 from tests.support.orders import codes
 from trialbook.tracking.location import sqlite_file
 from trialbook.tracking.messages import KIND_TAG, TEST_ROWS_TAG
@@ -123,3 +125,43 @@ def test_many_runs_on_the_same_test_rows_are_warned_of(with_price, module_store)
         module_store.set_terminated(made.info.run_id)
     assert "test_rows_reused" in codes(trialbook.train("logistic", ROWS, **QUICK))
     assert "test_rows_reused" not in codes(trialbook.train("logistic", ROWS, seed=1, **QUICK))
+
+
+@pytest.mark.parametrize("metric", [None, "accuracy"])
+def test_a_threshold_is_judged_by_the_decisions_that_it_changes(metric):
+    a, b = [
+        trialbook.train("logistic", ROWS, threshold=t, metric=metric, **QUICK) for t in (0.5, 0.05)
+    ]
+    found = trialbook.diff(a, b)
+    assert (found.verdict, found.difference["metric"]) == ("a_better", "accuracy")
+    gap = b.metrics["test_accuracy"] - a.metrics["test_accuracy"]
+    assert found.difference["value"] == pytest.approx(gap)
+
+
+def test_the_luck_of_a_fit_names_no_winner_and_a_better_family_still_wins():
+    random = np.random.default_rng(3)
+    rows = pd.DataFrame(random.normal(size=(3000, 4)), columns=list("abcd"))
+    rows["y"] = 3 * np.cos(rows["a"]) + rows["b"] * rows["c"] + random.normal(0, 0.3, 3000)
+    options = {"test_data": rows[1000:], "plots": False}
+    nets = [trialbook.train("mlp", rows[:1000], seed=seed, **options) for seed in range(4)]
+    verdicts = [trialbook.diff(a, b).verdict for a, b in combinations(nets, 2)]
+    assert verdicts.count("tied") >= 5
+    line = trialbook.train("linear", rows[:1000], **options)
+    assert trialbook.diff(line, nets[0]).verdict == "b_better"
+
+
+def test_runs_are_sorted_by_the_direction_of_the_users_own_metric():
+    def shortfall(y_true, y_pred):
+        return float(np.mean(np.abs(y_true - y_pred)))
+
+    def error_free_share(y_true, y_pred):
+        return float(np.mean(np.abs(y_true - y_pred) < 20_000))
+
+    for metric, is_loss in ((shortfall, True), (error_free_share, False)):
+        name = metric.__name__
+        for alpha in (300, 1, 3000):
+            trialbook.train(
+                "linear", houses(), alpha=alpha, metric=metric, experiment=name, plots=False
+            )
+        scores = [run["metrics"][f"test_{name}"] for run in trialbook.runs(name, sort=name).runs]
+        assert scores == sorted(set(scores), reverse=not is_loss)

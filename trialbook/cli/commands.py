@@ -45,7 +45,11 @@ COMMANDS = {
     "retrain": Command("repeat a model's job on new rows", (_MODEL, _ROWS)),
     "promote": Command(
         "move an alias to a model, if it beats the holder on new rows",
-        (_MODEL, Argument("alias", "the registered name and its alias, as NAME@ALIAS"), _ROWS),
+        (
+            _MODEL,
+            Argument("alias", "the registered name and its alias, as NAME@ALIAS"),
+            Argument("table", "new rows with labels, which --force can do without", optional=True),
+        ),
     ),
     "export": Command(
         "write a whole model as one ONNX file", (_MODEL, Argument("file", "such as model.onnx"))

@@ -14,14 +14,11 @@ OUT_OF_FOLD_FILE = "oof_predictions.parquet"
 
 
 def table_of_test_rows(evaluated: EvaluatedModel) -> pd.DataFrame:
-    rows = evaluated.split.test
-    answers = evaluated.model.output_columns(
-        evaluated.table.rows.take(
-            rows, [c.name for c in evaluated.model.columns] * bool(evaluated.model.error_model)
-        ),
-        evaluated.test.outputs,
-    )
-    return _with_keys(evaluated.dataset, rows, answers)
+    model = evaluated.model
+    test = evaluated.split.test
+    needed = [column.name for column in model.columns] if model.error_model else []
+    answers = model.output_columns(evaluated.table.rows.take(test, needed), evaluated.test.outputs)
+    return _with_keys(evaluated.dataset, test, answers)
 
 
 def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:

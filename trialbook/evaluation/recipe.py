@@ -12,12 +12,12 @@ from trialbook.tasks.stored import saved_task
 from trialbook.versions import FORMAT, library_versions
 
 RECIPE_FILE = "run.json"
+_OF_THE_STUDY = ("trials", "seconds", "prefer", "pruning", "vary", "search_params")  # for `retrain`
 
 
 def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
     table = evaluated.table
     settings = evaluated.dataset.settings
-    task = evaluated.task
     members = [
         {
             "family": fit.job.family,
@@ -29,14 +29,11 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         for fit, weight in evaluated.fits
     ]
     test_data = settings.test_data
-    held = evaluated.out_of_fold
-    dropped = [column.name for column in table.columns if column.reason is LeftOut.DROPPED]
-    named = isinstance(settings.metric, str | None)
-    own = {
+    as_understood = {
         "features": list(table.requested),
-        "drop": dropped,
-        "metric": task.metric.name if named else None,
-        "cost": task.costs,
+        "drop": [column.name for column in table.columns if column.reason is LeftOut.DROPPED],
+        "metric": stored_metric(evaluated),
+        "cost": getattr(evaluated.task, "costs", None),
     }
     return {
         "format": FORMAT,
@@ -49,7 +46,7 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
             "digest": table.digest,
             "rows": len(table),
         },
-        "task": saved_task(task),
+        "task": saved_task(evaluated.task),
         "features": [column.name for column in table.features],
         "columns": {
             column.name: {"kind": column.kind, "digest": digest}
@@ -57,24 +54,34 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         },
         "labels": hashlib.sha256(table.labels.tobytes()).hexdigest()[:16],
         "test_data": test_data if isinstance(test_data, str | None) else "DataFrame",
-        "settings": settings.for_rerun() | own,
-        "folds": held
-        and {
-            "held_share": evaluated.dataset.folds.held_share,
-            "scores": without_nan(task.fold_scores(held)),
-        },
+        "settings": settings.for_rerun() | as_understood,
+        "study": {name: settings[name] for name in _OF_THE_STUDY},
+        "folds": _folds_of(evaluated),
         "device": settings.device,
         "versions": library_versions(),
     }
 
 
+def stored_metric(evaluated: EvaluatedModel) -> str | None:
+    """Give the metric's name, unless it was a function, which no name brings back."""
+    is_named = isinstance(evaluated.dataset.settings.metric, str | None)
+    return evaluated.task.metric.name if is_named else None
+
+
 def without_nan(value: Any) -> Any:
     """JSON has no NaN, and PostgreSQL's tools refuse one."""
     if isinstance(value, dict):
-        return {name: without_nan(each) for name, each in value.items()}
+        return {name: without_nan(part) for name, part in value.items()}
     if isinstance(value, list):
-        return [without_nan(each) for each in value]
+        return [without_nan(part) for part in value]
     return None if value != value else value
+
+
+def _folds_of(evaluated: EvaluatedModel) -> dict[str, Any] | None:
+    if not evaluated.out_of_fold:
+        return None
+    scores = evaluated.task.fold_scores(evaluated.out_of_fold)
+    return {"held_share": evaluated.dataset.folds.held_share, "scores": without_nan(scores)}
 
 
 def settings_of(recipe: dict[str, Any]) -> Settings:

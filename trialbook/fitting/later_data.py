@@ -1,167 +1,202 @@
-"""Later rows for a saved model, with their labels if there are any, as a `Dataset`."""
+"""Later rows for saved models, with their labels if there are any, as a `Dataset`."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trialbook.data.conform import locate
+from trialbook.data.conform import ColumnReader, locate
 from trialbook.data.keys import identifiers
 from trialbook.data.kinds import type_columns
 from trialbook.data.loading import frame_of, identify, read_new_rows, resolve
 from trialbook.data.rows import TypedRows
 from trialbook.data.split import Split
-from trialbook.data.table import LeftOut, Table, Target
-from trialbook.data.units import group_numbers
-from trialbook.errors import InputError
+from trialbook.data.split_plan import SplitPlan
+from trialbook.data.table import Column, LeftOut, Table, Target
+from trialbook.data.weights import drop_weightless_cells
+from trialbook.errors import InputError, Notice
 from trialbook.fitting.dataset import Dataset, row_weights
-from trialbook.io.cells import as_text, distinct, is_gap, listed
-from trialbook.io.formats import read_grid
-from trialbook.io.grid import Expectation, Grid
-from trialbook.io.options import ReadOptions
+from trialbook.fitting.later_labels import join_labels
+from trialbook.io.cells import distinct, is_gap
+from trialbook.io.grid import Grid
 from trialbook.models.model import Model
 from trialbook.settings import Settings
-from trialbook.tasks.scorers import metric_of
+from trialbook.tasks.task import Task
 
 
 @dataclass(frozen=True, eq=False)
 class LaterData:
-    dataset: Dataset  # of the labelled rows, which are all test rows; of all, if none has a label
-    rows: TypedRows  # all of them
-    labelled: np.ndarray  # (rows,)
+    """A table's cells, read once for all the models that are to be scored on it."""
+
+    source: Any
+    grid: Grid
+    target: Target | None  # None if no row has a label
+    settings: Settings  # with columns under their names in the grid
+    plan: SplitPlan  # which rows belong together, likewise
+    absent_weight: str | None  # the column that weighed the model's test, if these rows lack it
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """The positions of the rows that have a label."""
+        return np.flatnonzero(self.target.known if self.target else [])
+
+    def read_by(self, model: Model) -> tuple[TypedRows, list[Notice]]:
+        return model.read(frame_of(self.grid, self.settings.reading))
+
+    def typed_as(self, columns: Sequence[Column]) -> TypedRows | None:
+        """Read columns that no model uses, such as identifiers, if the table has them all."""
+        places = locate(self.grid.names, [column.name for column in columns])
+        if not columns or len(places) < len(columns):
+            return None
+        reader = ColumnReader(self.grid.row_numbers, {}, {})
+        typed = {
+            column.name: reader.read(self.grid.cells[places[column.name]], column, strict=False)
+            for column in columns
+        }
+        return TypedRows(typed, len(self.grid.row_numbers))
+
+    def dataset(self, model: Model, task: Task, rows: TypedRows, kept: np.ndarray) -> Dataset:
+        """Make the `kept` ones of the model's `rows` a dataset in which all are test rows."""
+        features = locate(self.grid.names, [column.name for column in model.columns])
+        as_feature = {self.grid.names[place]: name for name, place in features.items()}
+        settings = _renamed(self.settings, as_feature)
+        plan = _renamed_plan(self.plan, as_feature)
+        named = [settings.id, settings.weight, *plan.columns, *settings.by]
+        further = [name for name in dict.fromkeys(named) if name and name not in features]
+        table = self._table(model, task, rows, further, kept)
+        if settings.weight:
+            table = replace(table, weights=row_weights(table, settings.weight))
+        every = np.arange(len(table))
+        what = "later rows with labels" if self.target else "later rows"
+        split = Split(
+            every, every, f"{len(table):,} {what}", plan.groups(table), plan.times(table), plan=plan
+        )
+        ids = identifiers(table, settings.id) if settings.id else None
+        settings = replace(settings, target=model.target)
+        return Dataset(table, split, task, settings, list(self.grid.warnings), ids)
+
+    def _table(
+        self, model: Model, task: Task, rows: TypedRows, further: list[str], kept: np.ndarray
+    ) -> Table:
+        grid = self.grid
+        cells = [grid.cells[grid.names.index(name)] for name in further]
+        extra = replace(grid, names=further, cells=cells, notes=[], warnings=[])
+        frame, columns = type_columns(extra, replace(self.settings.reading, kind={}), further)
+        frame = pd.concat([rows.to_frame(), frame], axis=1).take(kept).reset_index(drop=True)
+        unused = [
+            column.without(LeftOut.RESERVED, "the model does not use it") for column in columns
+        ]
+        gaps = frame.isna().sum()
+        counted = [
+            replace(column, missing=int(gaps[column.name])) for column in (*model.columns, *unused)
+        ]
+        return Table(
+            frame,
+            tuple(counted),
+            model.target,
+            self.target.labels[kept] if self.target else np.zeros(len(kept), int),
+            task.classes,
+            getattr(task, "label_type", "float"),
+            grid.row_numbers[kept],
+            *identify(self.source),
+            notes=tuple(grid.notes),
+            header=model.header,
+            task=task.name,
+        )
 
 
 def read_later_data(
-    model: Model, source: Any, labels: Any, settings: Settings, as_tested: Mapping[str, Any]
+    model: Model, source: Any, settings: Settings, as_tested: Mapping[str, Any]
 ) -> LaterData:
-    """`as_tested` has the `metric`, `group` and `weight` of the model's test. They hold here."""
+    """`as_tested` has the `weight`, `group` and `split_plan` of the model's test. They hold here
+    too, unless the settings name others."""
     options = settings.reading
-    (name, path) = identify(source)
     (grid,) = read_new_rows(source, options, model.header, model.target)
-    rows, doubts = model.read(frame_of(grid, options))
-    usable = {
-        flag: value
-        for flag, value in as_tested.items()
-        if getattr(settings, flag) is None and (flag == "metric" or value in grid.names)
-    }
-    settings = replace(settings, **usable)
-    named: dict[str, Any] = {
-        flag: resolve(given, grid.names, f"--{flag}")
+    grid.names = list(grid.names)
+    plan = _plan_of(settings, as_tested)
+    weight = settings.weight or as_tested.get("weight")
+    if settings.labels is not None:
+        if settings.id is None:
+            raise InputError(
+                "--labels needs --id, the column that says which row each label belongs to."
+            )
+        key = resolve(settings.id, grid.names, "--id")
+        further = [str(name) for name in (weight, *plan.columns, *settings.by) if name is not None]
+        join_labels(grid, settings.labels, key, model.target, further, options)
+
+    stated = {
+        name: resolve(name, grid.names, f"--{flag}")
         for flag in ("id", "group", "weight")
-        if (given := getattr(settings, flag)) is not None
+        for name in [settings[flag]]
+        if name is not None
     }
-    by = tuple(resolve(given, grid.names, "--by") for given in settings.by)
-    found = _labels(model, grid, labels, named.get("id"), name, options)
-    labelled = found.known if found else np.zeros(len(rows), bool)
-    kept = np.flatnonzero(labelled) if found else np.arange(len(rows))
-
-    own = {
-        grid.names[at]: column
-        for column, at in locate(grid.names, [c.name for c in model.columns]).items()
-    }
-    further = [each for each in dict.fromkeys([*named.values(), *by]) if each not in own]
-    extra = replace(
-        grid,
-        names=further,
-        cells=[grid.cells[grid.names.index(each)] for each in further],
-        warnings=[],
-    )
-    frame, columns = type_columns(extra, replace(options, kind={}), further)
-    frame = pd.concat([rows.to_frame(), frame], axis=1).take(kept).reset_index(drop=True)
-    gaps = frame.isna().sum()
-    columns = tuple(
-        replace(each, missing=int(gaps[each.name]))
-        for each in (
-            *model.columns,
-            *(c.without(LeftOut.RESERVED, "the model does not use it") for c in columns),
-        )
-    )
-    task = model.task
-    table = Table(
-        frame,
-        columns,
-        model.target,
-        found.labels[kept] if found else np.zeros(len(kept), int),
-        task.classes,
-        task.label_type,
-        grid.row_numbers[kept],
-        name,
-        path,
-        notes=tuple(grid.notes),
-        header=model.header,
-        task=task.name,
-    )
-    named = {flag: own.get(each, each) for flag, each in named.items()}
-    if "weight" in named:
-        table = replace(table, weights=row_weights(table, named["weight"]))
-    groups = group_numbers(frame[named["group"]]) if "group" in named else None
-    every = np.arange(len(table))
-    split = Split(every, every, f"{len(table):,} later rows{' with labels' * bool(found)}", groups)
-    if settings.metric is not None:
-        task = replace(task, chosen=metric_of(settings.metric, task))
-    settings = replace(
-        settings, **named, target=model.target, by=tuple(own.get(each, each) for each in by)
-    )
-    ids = identifiers(table, named["id"]) if "id" in named else None
-    return LaterData(
-        Dataset(table, split, task, settings, [*grid.warnings, *doubts], ids), rows, labelled
-    )
+    stated |= {name: resolve(name, grid.names, "--by") for name in settings.by}
+    inherited = [
+        name for name in (weight, *plan.columns) if name is not None and name not in stated
+    ]
+    in_grid = stated | {name: grid.names[at] for name, at in locate(grid.names, inherited).items()}
+    target_name = _target_name(grid, model.target)
+    absent_weight = None
+    if weight not in in_grid or not target_name:
+        absent_weight = weight if target_name else None
+        weight = None
+    settings = _renamed(replace(settings, weight=weight), in_grid)
+    if settings.weight:
+        drop_weightless_cells(grid, settings.weight, options)
+    target = None
+    if target_name:
+        name = identify(source if settings.labels is None else settings.labels)[0]
+        target = model.task.match_target(grid, target_name, name)
+        plan = _within(plan, in_grid, grid)
+    else:
+        plan = SplitPlan()
+    return LaterData(source, grid, target, settings, _renamed_plan(plan, in_grid), absent_weight)
 
 
-def _labels(
-    model: Model, grid: Grid, source: Any, key: str | None, name: str, options: ReadOptions
-) -> Target | None:
-    if source is None:
-        at = locate(grid.names, [model.target]).get(model.target)
-        empty = at is None or all(map(is_gap, distinct(grid.cells[at])[1]))
-        return None if at is None or empty else model.task.match_target(grid, grid.names[at], name)
-    if key is None:
-        raise InputError(
-            "--labels needs --id, the column that says which row each label belongs to."
-        )
-    name = identify(source)[0]
-    other = read_grid(
-        source,
-        replace(options.for_other_file(), sheet=None),
-        Expectation(model.target, (key, model.target), verbatim=True),
+def _plan_of(settings: Settings, as_tested: Mapping[str, Any]) -> SplitPlan:
+    stored = as_tested.get("split_plan") or {"group": as_tested.get("group")}
+    time = stored.get("time")
+    plan = SplitPlan(
+        stored.get("group"),
+        stored.get("part"),
+        None if time is None else tuple(time),
+        stored.get("copies"),
     )
-    places = locate(other.names, [key, model.target])
-    if key not in places or (model.target not in places and len(other.names) != 2):
-        raise InputError(
-            f"{name} needs the columns {key!r} and {model.target!r}; it has "
-            f"{listed(other.names, 10)}."
-        )
-    theirs, ours = (
-        pd.Index(_keys(each.cells[at]))
-        for each, at in ((other, places[key]), (grid, grid.names.index(key)))
-    )
-    cells = other.cells[places.get(model.target, 1 - places[key])].astype(object)
-    pairs = (
-        pd.DataFrame({"key": theirs, "label": cells.map(as_text).to_numpy()})
-        .drop_duplicates()
-        .query("key != ''")
-    )
-    if (twice := pairs["key"].duplicated()).any():
-        raise InputError(
-            f"{name} gives {listed(pairs['key'][twice])} of {key!r} two labels. Keep one."
-        )
-    matches = pd.Index(pairs["key"]).get_indexer(ours)
-    if (matches < 0).all():
-        raise InputError(
-            f"No {key!r} in {name}, such as {listed(theirs[:2])}, is among the table's, such as "
-            f"{listed(ours[:2])}. Spell them alike."
-        )
-    joined = pd.Series(
-        np.where(matches < 0, None, cells.to_numpy()[pairs.index[matches]]), dtype=object
-    )
-    return model.task.match_target(
-        replace(grid, names=[model.target], cells=[joined]), model.target, name
-    )
+    return plan if settings.group is None else replace(plan, group=settings.group, part=None)
 
 
-def _keys(cells: pd.Series) -> list[str]:
-    """A whole number is the same identifier as 7 and as 7.0."""
-    return [re.sub(r"^(\d+)\.0+$", r"\1", as_text(cell)) for cell in cells.tolist()]
+def _within(plan: SplitPlan, in_grid: Mapping[str, str], grid: Grid) -> SplitPlan:
+    """Leave out of the plan what the grid has no columns for."""
+    if plan.group is not None and plan.group not in in_grid:
+        message = (
+            f"The rows have no column {plan.group!r}, whose groups the model's test allowed for. "
+            "They count as independent, so the intervals may be too narrow. Add it."
+        )
+        grid.warn("column_absent", plan.group, message)
+        plan = replace(plan, group=None, part=None)
+    if not in_grid.keys() >= set(plan.time or ()):
+        plan = replace(plan, time=None)
+    return plan
+
+
+def _target_name(grid: Grid, target: str) -> str | None:
+    """Give the target's name in the grid, unless it is absent or empty."""
+    place = locate(grid.names, [target]).get(target)
+    if place is None or all(map(is_gap, distinct(grid.cells[place])[1])):
+        return None
+    return grid.names[place]
+
+
+def _renamed(settings: Settings, names: Mapping[str, str]) -> Settings:
+    flags = {flag: names.get(settings[flag], settings[flag]) for flag in ("id", "group", "weight")}
+    return replace(settings, **flags, by=tuple(names.get(name, name) for name in settings.by))
+
+
+def _renamed_plan(plan: SplitPlan, names: Mapping[str, str]) -> SplitPlan:
+    if plan.group is not None:
+        plan = replace(plan, group=names.get(plan.group, plan.group))
+    if plan.time:
+        plan = replace(plan, time=tuple(names.get(name, name) for name in plan.time))
+    return plan

@@ -59,7 +59,7 @@ class DriftMonitor:
         self._tallies = {
             column.name: ColumnTally(column, profile.columns[column.name], profile.rows)
             for column in columns
-            if column.name in profile.columns
+            if column.name in profile.columns and not column.is_time  # later rows are later
         }
         self._rows = 0
         # Of the outputs, less their means in training.

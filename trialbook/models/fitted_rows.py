@@ -3,7 +3,7 @@
 Each row's features are hashed under the model's own key into a Bloom filter of bounded size. No
 value can be read back from it, and the labels are not in it at all.
 
-In a coarse table new rows have the same features as fitted ones by chance. There the filter also
+In a coarse table new rows have the same features as fitted ones by chance. So the filter also
 holds each row together with its identifier, and together with the rows before it. Rows that match
 by their features alone then count as fitted only if too many do for chance.
 """
@@ -23,6 +23,7 @@ from trialbook.models.profile import Profile
 
 _BITS_A_DIGEST = 32  # at which about one new row in a million is taken for a fitted one
 _MOST_BITS = 2**24  # 2 MiB, which is full at half a million digests; mistakes then grow
+_MOST_WITH_CONTEXT = _MOST_BITS // 16  # digests, beyond which the features alone are held
 _MOST_PROBES = 12
 _NEGLIGIBLE = 1e-4  # a chance of coinciding
 _LEVEL = 0.01
@@ -40,6 +41,7 @@ class FittedRows:
     probes: int  # the bits that a digest sets
     rows: int  # of the whole table, test rows included
     twins: int  # of those, the rows whose features another row has too
+    has_context: bool
     identifiers: tuple[Column, ...]
 
     @classmethod
@@ -55,20 +57,22 @@ class FittedRows:
         key = hashlib.sha256(f"fitted rows of {table.digest}".encode()).hexdigest()[:16]
         own = _digests(key, table.rows, columns, profile)
         twins = int(_is_repeated(own).sum())
-        digests = [own[fitted]]
-        if twins:
+        held = pd.unique(own[fitted])
+        has_room = len(held) + 2 * len(fitted) <= _MOST_WITH_CONTEXT
+        has_context = has_room and bool(twins or identifiers)
+        if has_context:
             contexts = [_with_earlier_rows(own)]
             if identifiers:
                 contexts.append(_joined(own, _digests(key, table.rows, identifiers, profile)))
-            digests += [context[fitted][~_is_repeated(context)[fitted]] for context in contexts]
-        held = np.concatenate(digests)
+            distinct = [context[fitted][~_is_repeated(context)[fitted]] for context in contexts]
+            held = np.concatenate([held, *distinct])
         size = min(_BITS_A_DIGEST * max(len(held), 1000), _MOST_BITS)
         probes = int(np.clip(round(size / len(held) * math.log(2)), 1, _MOST_PROBES))
         bits = np.zeros(size, bool)
         for probe in range(probes):
             bits[_places(held, probe, size)] = True
-        kept = tuple(identifiers) if twins else ()
-        return cls(key, np.packbits(bits), probes, len(table), twins, kept)
+        kept = tuple(identifiers) if has_context else ()
+        return cls(key, np.packbits(bits), probes, len(table), twins, has_context, kept)
 
     def among(
         self,
@@ -82,9 +86,11 @@ class FittedRows:
         bits = np.unpackbits(self.bits).view(bool)
         matches = self._holds(bits, own)
         mistaken = bits.mean() ** self.probes
-        if not self.twins and mistaken < _NEGLIGIBLE:
+        if not self.twins and identifiers is None and mistaken < _NEGLIGIBLE:
             return matches
-        certain = matches & self._holds(bits, _with_earlier_rows(own))
+        certain = np.zeros(len(rows), bool)
+        if self.has_context:
+            certain = matches & self._holds(bits, _with_earlier_rows(own))
         if identifiers is not None and self.identifiers:
             named = _joined(own, _digests(self.key, identifiers, self.identifiers, profile))
             certain |= matches & self._holds(bits, named)

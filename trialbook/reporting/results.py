@@ -180,6 +180,11 @@ class EvaluateResult(Result):
     _later: "LaterRows" = field(repr=False)
     _publication: Publication = field(repr=False)
     _report: "RunReport | None" = field(default=None, repr=False)  # of labelled rows
+    _strict: bool = field(default=False, repr=False)
+
+    @property
+    def exit_status(self) -> int:
+        return 3 if self._strict and self._later.verdict == "worse" else 0
 
     def _lines(self) -> list[str]:
         from trialbook.reporting.pages.later import later_opening
@@ -254,6 +259,23 @@ class DiffResult(Result):
             "<p class='tex2jax_ignore "
             f"mathjax_ignore'>{escape(self.conclusion)}</p>{_html_table(self._rows())}"
         )
+
+
+@dataclass(kw_only=True)
+class PromoteResult(DiffResult):
+    promoted: bool
+    version: int  # the challenger's
+    run_id: str | None  # of the evidence, which a forced move may lack
+    _publication: Publication | None = field(repr=False)
+
+    @property
+    def exit_status(self) -> int:
+        return 0 if self.promoted else 3
+
+    def _lines(self) -> list[str]:
+        if not self._publication:
+            return [self.conclusion]
+        return [*super()._lines(), "", *publication_lines(self._publication)]
 
 
 def _html_table(rows: list[list[str]]) -> str:

@@ -18,6 +18,7 @@ from trialbook.tracking.location import folder_of_store, local_path, sqlite_file
 from trialbook.tracking.messages import (
     KIND_TAG,
     MODEL_TAG,
+    FindChildRuns,
     FindHolder,
     FindModel,
     FindModelRecord,
@@ -55,6 +56,10 @@ class FetchedModel:
         """Format 1 did not record it."""
         members = self.model.members
         return self.metadata.get("family") or ("blend" if len(members) > 1 else members[0].family)
+
+    @property
+    def scored_by(self) -> dict[str, Any]:
+        return self.metadata.get("scored_by", {})
 
     @cached_property
     def record(self) -> ModelRecord:
@@ -157,6 +162,12 @@ def fetch_run(given: str) -> "LoggedRun":
         run.tags,
         run.artifact_uri,
     )
+
+
+def fetch_child_runs(run: "LoggedRun") -> list["LoggedRun"]:
+    """Fetch the finished runs of a comparison's families."""
+    ids = ask(FindChildRuns(run.run_id), f"The run {run.run_id}", _RUN_REMEDY)
+    return [fetch_run(run_id) for run_id in ids]
 
 
 def present_path(path: str | None, run: "LoggedRun") -> str | None:

@@ -14,6 +14,7 @@ KIND_TAG = "trialbook.kind"
 MODEL_TAG = "trialbook.model_uri"
 NOTE_TAG = "trialbook.note"
 TEST_ROWS_TAG = "trialbook.test_rows"
+PARENT_TAG = "mlflow.parentRunId"
 BETTER_TAG = "trialbook.better"  # followed by a metric's name: whether `lower` or `higher` is
 DESCRIPTION_TAG = "mlflow.note.content"
 
@@ -150,7 +151,7 @@ class Register(Message[Version]):
     name: str
     source: str  # a logged model's URI, or where a model's files are
     run_id: str | None  # that made the model
-    description: str
+    description: str | None  # None takes the logged model's own
 
 
 @dataclass
@@ -228,6 +229,13 @@ class FindRun(Query[FoundRun]):
     given: str  # an id, its first characters, or a name
     files: list[str]  # to download, where the artifacts are not on this machine
     scratch: str
+
+
+@dataclass
+class FindChildRuns(Query[list[str]]):
+    """The reply has the ids of those that have finished with a model."""
+
+    run_id: str
 
 
 @dataclass

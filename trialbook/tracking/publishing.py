@@ -2,9 +2,7 @@
 
 import errno
 import hashlib
-import json
 import math
-import platform
 import shutil
 import tempfile
 import time
@@ -23,21 +21,21 @@ from trialbook.evaluation.prediction_tables import (
     table_of_folds,
     table_of_test_rows,
 )
+from trialbook.evaluation.promotion import Promotion
 from trialbook.evaluation.recipe import RECIPE_FILE, recipe_of
-from trialbook.families.registry import get_family
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.mistakes import class_report
 from trialbook.io.writing import write_table
-from trialbook.models.saved import save_model
-from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE, example_request, schema_of
+from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE
 from trialbook.reporting.html import write_page
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.page import Drawn, Page
 from trialbook.reporting.pages.later import later_opening
+from trialbook.reporting.pages.promotion import promotion_opening
 from trialbook.reporting.pages.run import page_of
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
-from trialbook.tracking.fetching import fetch_holder
+from trialbook.tracking.aliases import offer_alias
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import run_link, ui_command
 from trialbook.tracking.messages import (
@@ -47,32 +45,29 @@ from trialbook.tracking.messages import (
     Logged,
     LogResult,
     LogTrials,
-    MoveAlias,
     Opened,
     OpenRun,
     Register,
     RunData,
     SavedModel,
 )
-from trialbook.tracking.own_estimator import EstimatorSaver
+from trialbook.tracking.model_files import saved_model, write_json
 from trialbook.tracking.run_data import (
     as_markdown,
     kind_tags,
     model_description,
-    model_name,
-    model_params,
     run_data,
     run_description,
     trial_run,
     warning_tags,
 )
 from trialbook.tuning.records import TrialRecord
-from trialbook.versions import FORMAT, requirement
 
 if TYPE_CHECKING:
     from trialbook.reporting.artifact_plan import Item
 
-_SERVING_NEEDS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+
+_SCORING_KINDS = ("evaluate", "promote")  # of run, which split nothing
 
 
 @dataclass(eq=False)
@@ -112,19 +107,17 @@ class Publisher:
     ) -> Future[Opened]:
         table = self._dataset.table
         settings = self._dataset.settings
-        tags = (
-            {f"trialbook.{name}": value for name, value in own.items()}
-            | kind_tags(kind)
-            | {"trialbook.target": table.target}
-        )
+        tags = {f"trialbook.{tag}": value for tag, value in own.items()}
+        tags |= kind_tags(kind) | {"trialbook.target": table.target}
         if not parent:
             name = settings.name or name
-            labels = {
-                NOTE_TAG: settings.note,
-                "trialbook.named": bool(settings.name),
-                TEST_ROWS_TAG: kind != "evaluate" and _test_rows(self._dataset),
-            }
-            tags |= settings.tag | {tag: value for tag, value in labels.items() if value}
+            tags |= settings.tag
+            if settings.note:
+                tags[NOTE_TAG] = settings.note
+            if settings.name:
+                tags["trialbook.named"] = True
+            if kind not in _SCORING_KINDS:
+                tags[TEST_ROWS_TAG] = _test_rows(self._dataset)
         profile = {"num_rows": len(table), "target": table.target, "classes": len(table.classes)}
         source = {
             "name": table.name,
@@ -132,7 +125,7 @@ class Publisher:
             "path": table.path,
             "profile": profile,
         }
-        params = {"target": table.target} if kind == "evaluate" else self._common
+        params = {"target": table.target} if kind in _SCORING_KINDS else self._common
         opened = self._tracker.send(
             OpenRun(key, name, RunData(params, tags=tags), source, parent, resumed, evaluates)
         )
@@ -182,8 +175,8 @@ class Publisher:
         if logged.model_uri:
             about_model = model_description(report, page.opening, model_uri)
         if register and settings.register and about_model:
-            registered = self._register(settings.register, publication, about_model)
-            publication = replace(publication, registered=registered)
+            publication = self._register(settings.register, report, publication, about_model)
+            page = replace(page, warnings=publication.warnings)
         self.close(key, page, report.conclusion, about_model)
         return publication
 
@@ -202,6 +195,17 @@ class Publisher:
         opening = later_opening(later, None, drawn.pictures.get("column_shifts"))
         page = Page(publication.title, opening, publication.warnings, note=settings.note)
         self.close(key, page, conclusion)
+        return publication
+
+    def finish_promotion(
+        self, key: str, promotion: Promotion, scores: RunData, warnings: list[Notice]
+    ) -> Publication:
+        """End the run that holds a promotion's evidence."""
+        self._tracker.send(LogResult(key, scores, None))
+        publication = self.publication(key, warnings)
+        opening = promotion_opening(promotion)
+        note = self._dataset.settings.note
+        self.close(key, Page(publication.title, opening, publication.warnings, note=note), "")
         return publication
 
     def draw(self, key: str, plan: Iterable["Item"], seconds: float = math.inf) -> Drawn:
@@ -237,80 +241,40 @@ class Publisher:
     def give_up(self, key: str, reason: str) -> None:
         self._tracker.send(CloseRun(key, None, as_markdown(reason), "FAILED"))
 
-    def _register(self, given: str, publication: Publication, about_model: str) -> str:
+    def _register(
+        self, given: str, report: RunReport, publication: Publication, about_model: str
+    ) -> Publication:
         name, _, alias = given.partition("@")
-        tracker = self._tracker
-        version = tracker.call(
-            Register(name, publication.model_uri, publication.run_id, about_model)
+        registering = Register(name, publication.model_uri, publication.run_id, about_model)
+        version = self._tracker.call(registering)
+        warnings = offer_alias(self._tracker, alias, version, report) if alias else []
+        return replace(
+            publication, registered=version.uri, warnings=[*warnings, *publication.warnings]
         )
-        while alias and not tracker.call(MoveAlias(alias, version, fetch_holder(name, alias))):
-            pass
-        return version.uri
 
     def _saved(self, report: RunReport, run: _PendingRun) -> SavedModel:
-        evaluated = report.evaluated
-        saver = EstimatorSaver()
-        model = report.evaluated.logged_model
-        folder = Path(tempfile.mkdtemp(dir=self._scratch), "model")
-        save_model(model, folder, saver)
-        for name, describe in ((SCHEMA_FILE, schema_of), (EXAMPLE_FILE, example_request)):
-            write_json(run.folder / name, describe(model))
-            shutil.copy(run.folder / name, folder.parent)
-        run.warnings += saver.warnings
-        libraries = [
-            *_SERVING_NEEDS,
-            *(
-                each
-                for member in model.members
-                for each in get_family(member.family, model.task.name).requires
-            ),
-        ]
-        needs = list(dict.fromkeys([*map(requirement, libraries), *saver.requirements]))
-        settings = evaluated.dataset.settings
-        metadata = {
-            "trialbook_format": FORMAT,
-            "columns": {column.name: column.kind for column in model.columns},
-            "classes": list(model.task.classes),
-            "family": evaluated.family,
-            "test_metrics": {
-                name: float(value)
-                for name, value in evaluated.metrics.items()
-                if name.startswith("test_")
-            },
-            "scored_by": {
-                "metric": recipe_of(evaluated)["settings"]["metric"],
-                "group": settings.group,
-                "weight": settings.weight,
-            },
-        }
-        identity = [recipe_of(evaluated), report.study and report.study.counts]
-        fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
-        params = model_params(report) | self._common
-        return SavedModel(
-            str(folder),
-            needs,
-            json.loads(json.dumps(metadata)),
-            fingerprint,
-            {name: str(value) for name, value in params.items()},
-            {output["name"]: output["type"] for output in schema_of(model)["outputs"]},
-            platform.python_version(),
-            model_name(report),
-        )
+        folder = Path(tempfile.mkdtemp(dir=self._scratch))
+        model, warnings = saved_model(report, folder, self._common)
+        run.warnings += warnings
+        for name in (SCHEMA_FILE, EXAMPLE_FILE):
+            shutil.copy(folder / name, run.folder)
+        return model
 
 
 @contextmanager
 def publishing(call: Invocation, dataset: Dataset) -> Iterator[Publisher]:
     try:
         with tempfile.TemporaryDirectory(prefix="trialbook-") as scratch:
-            yield Publisher(call, dataset, Path(scratch))
-            call.tracker.flush()
+            try:
+                yield Publisher(call, dataset, Path(scratch))
+                call.tracker.flush()
+            except KeyboardInterrupt:
+                call.tracker.wind_up("KILLED")  # while the files that it is logging still exist
+                raise
     except OSError as error:
-        no_room = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = (
-            "Free some space, or set TMPDIR to a folder that has some"
-            if no_room
-            else "Mend that, and run it again"
-        )
+        remedy = "Mend that, and run it again"
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            remedy = "Free some space, or set TMPDIR to a folder that has some"
         raise InputError(
             f"The run cannot be saved: {one_line(error)}. {remedy}; a study's finished trials "
             "are kept."
@@ -335,13 +299,6 @@ def publish_alone(
         evaluated.label = evaluated.dataset.settings.name or evaluated.label
         publisher.submit(key, report)
         return publisher.finish(key, report, register=True)
-
-
-def write_json(path: Path, value: Any) -> None:
-    text = json.dumps(value, ensure_ascii=False)
-    if len(text) < 100_000:  # indenting is slow, and nobody reads a longer file
-        text = json.dumps(value, indent=2, ensure_ascii=False)
-    path.write_text(text, "utf-8", errors="replace")
 
 
 def _write_results(report: RunReport, folder: Path) -> None:
@@ -369,14 +326,11 @@ def _stale(logged: Logged) -> list[Notice]:
 
 
 def _test_rows(dataset: Dataset) -> str:
-    """The same for the same test rows, whatever columns the table gains or loses."""
+    """This digest is the same for the same test rows, whatever columns the table gains or loses."""
     rows = dataset.split.test
     table = dataset.table
-    keys = (
-        table.row_numbers[rows].tobytes()
-        if dataset.ids is None
-        else "\0".join(dataset.ids[rows]).encode(errors="replace")
-    )
-    return hashlib.sha256(
-        keys + table.labels[rows].tobytes() + table.target.encode(errors="replace")
-    ).hexdigest()[:16]
+    keys = table.row_numbers[rows].tobytes()
+    if dataset.ids is not None:
+        keys = "\0".join(dataset.ids[rows]).encode(errors="replace")
+    content = keys + table.labels[rows].tobytes() + table.target.encode(errors="replace")
+    return hashlib.sha256(content).hexdigest()[:16]

@@ -18,6 +18,8 @@ from trialbook.tracking.location import ARTIFACTS, local_folder, local_path
 from trialbook.tracking.messages import (
     KIND_TAG,
     MODEL_TAG,
+    PARENT_TAG,
+    FindChildRuns,
     FindHolder,
     FindModel,
     FindModelRecord,
@@ -138,6 +140,18 @@ def _run_named(client: mlflow.MlflowClient, given: str) -> Run:
         ids = ", ".join(repr(run.info.run_id[:8]) for run in found[:_MOST_NAMED])
         raise InputError(f"{given!r} could be any of the runs {ids}, the latest first. Give an id.")
     return found[0]
+
+
+@_answer.register
+def _find_child_runs(query: FindChildRuns) -> list[str]:
+    client = open_client()
+    experiment = client.get_run(query.run_id).info.experiment_id
+    children = client.search_runs(
+        [experiment],
+        f"tags.`{PARENT_TAG}` = '{query.run_id}' and attributes.status = 'FINISHED'",
+        order_by=["attributes.start_time ASC"],
+    )
+    return [run.info.run_id for run in children if MODEL_TAG in run.data.tags]
 
 
 @_answer.register

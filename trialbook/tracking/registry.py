@@ -11,7 +11,7 @@ from mlflow.exceptions import MlflowException
 
 from trialbook.runtime.background import finishing_if_orphaned
 from trialbook.tracking.batch import LONGEST_TEXT
-from trialbook.tracking.messages import MoveAlias, Register, TagVersions, Version
+from trialbook.tracking.messages import DESCRIPTION_TAG, MoveAlias, Register, TagVersions, Version
 
 PREVIOUS = "previous"  # the alias of whichever version last lost one
 
@@ -61,6 +61,9 @@ def register(client: MlflowClient, message: Register) -> Version:
     name = message.name
     logged = re.fullmatch(r"models:/(m-\w+)", message.source)
     model_id = logged[1] if logged else None
+    description = message.description or ""
+    if model_id and not description:
+        description = client.get_logged_model(model_id).tags.get(DESCRIPTION_TAG, "")
     with _locked(client, name):
         _create(client, name, _ABOUT)
         versions = versions_of(client, message.source, message.run_id)
@@ -69,7 +72,7 @@ def register(client: MlflowClient, message: Register) -> Version:
                 name,
                 message.source,
                 message.run_id,
-                description=message.description[:LONGEST_TEXT],
+                description=description[:LONGEST_TEXT],
                 model_id=model_id,
             )
             versions.append(Version(name, str(made.version)))
@@ -107,9 +110,7 @@ def _locked(client: MlflowClient, name: str) -> Iterator[None]:
     registered model, which exists for as long as it is held.
     """
     lock = f"{name[:200]}-trialbook-lock"
-    first_seen: dict[
-        int, float
-    ] = {}  # by the time of its making, which tells one lock from the next
+    first_seen: dict[int, float] = {}  # by its time of making, which tells one lock from another
     with finishing_if_orphaned():
         while not _create(client, lock, f"Held for a moment, while trialbook changes {name}."):
             with suppress(MlflowException):  # it has just been released

@@ -1,74 +1,123 @@
-"""`diff`: what changed from one run to another, and whether it helped."""
+"""`diff`: what changed from one run or model to another, and whether it helped."""
 
-from trialbook.evaluation.difference import Difference, changes, paired_difference
+import os
+from typing import Any
+
+from trialbook.errors import InputError
+from trialbook.evaluation.difference import Difference
 from trialbook.evaluation.logged_run import LoggedRun
+from trialbook.evaluation.model_pair import pair_models
+from trialbook.evaluation.promotion import in_words
+from trialbook.evaluation.run_pair import changes, paired_difference
 from trialbook.reporting.results import DiffResult
 from trialbook.rounding import shown
-from trialbook.tracking.fetching import fetch_run
+from trialbook.settings import Settings
+from trialbook.tracking.fetching import FetchedModel, fetch_model, fetch_run
+from trialbook.tracking.messages import MODEL_TAG
+
+_VERDICTS = {
+    "a_better": "A is better",
+    "b_better": "B is better",
+    "tied": "These rows cannot tell A from B",
+}
 
 
-def diff(first: str, second: str) -> DiffResult:
-    a = fetch_run(first)
-    b = fetch_run(second)
+def diff_runs(first: str, second: str) -> DiffResult:
+    a = _run(first)
+    b = _run(second)
     found, same_test_rows = paired_difference(a, b)
-    difference = found and {
-        "metric": found.metric.name,
-        "on": found.on,
-        "value": found.value,
-        "low": found.low,
-        "high": found.high,
-    }
+    if not found:
+        conclusion = _why_not(a, b)
+    elif found.on == "folds":
+        conclusion = _conclusion(found, f"on the same {found.size} folds")
+    else:
+        conclusion = _conclusion(found, f"on the {found.size:,} test rows that they share")
+    if found and not same_test_rows:
+        conclusion += (
+            " Their test rows differ, so their own test scores cannot be compared; --id keeps a "
+            "row on its side of the split."
+        )
     return DiffResult(
+        **difference_fields(found),
         changes=changes(a, b),
         same_test_rows=same_test_rows,
-        difference=difference,
-        verdict=found.verdict if found else "not_comparable",
-        conclusion=_conclusion(found, same_test_rows) if found else _why_not(a, b),
+        conclusion=conclusion,
         warnings=[],
         _names=(f"{a.name} ({a.run_id[:8]})", f"{b.name} ({b.run_id[:8]})"),
     )
 
 
-def _conclusion(found: Difference, same_test_rows: bool) -> str:
-    verdict = {
-        "a_better": "A is better",
-        "b_better": "B is better",
-        "tied": "These rows cannot tell A from B",
-    }[found.verdict]
-    where = (
-        f"on the same {found.size} folds"
-        if found.on == "folds"
-        else f"on the {found.size:,} test rows that they share"
+def diff_models(first: str, second: str, settings: Settings) -> DiffResult:
+    a = _model(first)
+    b = _model(second)
+    pair = pair_models([a, b], settings.on, settings)
+    found = pair.difference()
+    metric = pair.dataset.task.metric
+    if found:
+        conclusion = _conclusion(found, f"on {found.size:,} rows that neither was fitted on")
+        conclusion += f" A has {shown(metric(pair.a))}, and B has {shown(metric(pair.b))}."
+    else:
+        conclusion = f"These rows are too few or too alike to measure {metric.title}. Give more."
+    if pair.left_out:
+        conclusion += f" {pair.left_out:,} rows that one of them was fitted on are left out."
+    return DiffResult(
+        **difference_fields(found),
+        changes=changes_of_models(a, b),
+        same_test_rows=True,
+        conclusion=conclusion,
+        warnings=pair.warnings,
+        _names=(a.uri, b.uri),
     )
-    value, low, high = (
-        f"{'+' * (each > 0)}{shown(each)}" for each in (found.value, found.low, found.high)
+
+
+def difference_fields(found: Difference | None) -> dict[str, Any]:
+    if not found:
+        return {"difference": None, "verdict": "not_comparable"}
+    return {"difference": found.to_dict(), "verdict": found.verdict}
+
+
+def changes_of_models(a: FetchedModel, b: FetchedModel) -> list[dict[str, Any]]:
+    """Without their runs, only their families are known."""
+    if a.run and b.run:
+        return changes(a.run, b.run)
+    return [] if a.family == b.family else [{"what": "family", "a": a.family, "b": b.family}]
+
+
+def _is_model(given: str) -> bool:
+    return ":/" in given or os.path.isfile(os.path.join(given, "MLmodel"))
+
+
+def _model(given: str) -> FetchedModel:
+    return fetch_model(given if _is_model(given) else fetch_run(given).tags[MODEL_TAG])
+
+
+def _run(given: str) -> LoggedRun:
+    run = fetch_model(given).run if _is_model(given) else fetch_run(given)
+    if not run:
+        raise InputError("A model's run is not in this store. Give rows to pair it on, with --on.")
+    return run
+
+
+def _conclusion(found: Difference, where: str) -> str:
+    return (
+        f"{_VERDICTS[found.verdict]}: {where}, B's {found.metric.title} differs from A's by "
+        f"{in_words(found)}."
     )
-    words = (
-        f"{verdict}: {where}, B's {found.metric.title} differs from A's by {value} (95% interval "
-        f"{low} to {high}; {'lower' if found.metric.sign > 0 else 'higher'} is better)."
-    )
-    if not same_test_rows:
-        words += (
-            " Their test rows differ, so their own test scores cannot be compared; --id keeps a "
-            "row on its side of the split."
-        )
-    return words
 
 
 def _why_not(a: LoggedRun, b: LoggedRun) -> str:
-    if old := [run.run_id[:8] for run in (a, b) if run.test is None]:
-        return (
-            f"Nothing can be paired: the run {old[0]} is from a release that stored no "
-            f"predictions. `trialbook rerun {old[0]}` makes one that has them."
-        )
-    if any(
-        a.recipe["task"].get(name) != b.recipe["task"].get(name) for name in ("name", "classes")
-    ):
+    for run in (a, b):
+        if run.test is None:
+            return (
+                f"Nothing can be paired: the run {run.run_id[:8]} is from a release that stored no "
+                f"predictions. `trialbook rerun {run.run_id[:8]}` makes one that has them."
+            )
+    if any(a.recipe["task"].get(key) != b.recipe["task"].get(key) for key in ("name", "classes")):
         return (
             "Nothing can be paired: the runs predict different things. Give both the same "
             "--target and --task."
         )
     return (
         "Nothing can be paired: the runs have neither the same folds nor enough test rows in "
-        "common. Run both again with the same --id column and --seed, or with the same --test-data."
+        "common. Run both again with the same --id column and --seed, or give new rows with --on."
     )

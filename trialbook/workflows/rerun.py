@@ -4,19 +4,23 @@ import math
 import os
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
+from trialbook.data.loading import identify
 from trialbook.errors import InputError, Notice
-from trialbook.evaluation.evaluated_model import evaluate_fits
+from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
+from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.evaluation.recipe import settings_of
 from trialbook.families.registry import CUSTOM
-from trialbook.fitting.dataset import prepare_dataset
+from trialbook.fitting.dataset import Dataset, prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.io.urls import is_database_url
+from trialbook.models.model import Model
 from trialbook.reporting.results import TrainResult
 from trialbook.reporting.run_report import model_report
+from trialbook.selection.chosen import finish_chosen
 from trialbook.settings import options_for
+from trialbook.tasks.stored import load_decision
 from trialbook.tracking.fetching import fetch_model, fetch_run, present_path
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.messages import MODEL_TAG
@@ -24,117 +28,130 @@ from trialbook.tracking.publishing import publish_alone
 from trialbook.tuning.runners import ThreadRunner
 from trialbook.versions import library_versions
 
+_TOLERANCE = 1e-6  # relative, within which a score counts as reproduced
+
 
 def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     run = fetch_run(run_id)
-    run_id = run.run_id
     recipe = run.recipe
     given = call.settings
-    table = recipe["table"] | {"path": present_path(recipe["table"]["path"], run)}
-    test_data = given.test_data or present_path(recipe["test_data"], run)
-    if (source is None and table["name"] == "DataFrame") or test_data == "DataFrame":
-        raise InputError(
-            f"The run {run_id} read a DataFrame, which is not logged. Save it as a file and give "
-            "that after the run id, and test rows with --test-data."
-        )
-    for path, how in ((source or table["path"], "after the run id"), (test_data, "as --test-data")):
-        is_stored = path and path in (table["path"], recipe["test_data"])
-        if is_stored and not (is_database_url(path) or os.path.exists(path)):
-            raise InputError(f"The run read {path}, which is gone. Give its new path {how}.")
+    table = recipe["table"]
+    if source is None:
+        stored = "DataFrame" if table["name"] == "DataFrame" else table["path"]
+        source = _stored_source(stored, run, "after the run id")
+    test_data = given.test_data
+    if test_data is None:
+        test_data = _stored_source(recipe["test_data"], run, "as --test-data")
     own = {name: given[name] for name in options_for("rerun")} | {"test_data": test_data}
-    dataset = prepare_dataset(source or table["path"], replace(settings_of(recipe), **own))
+    dataset = prepare_dataset(source, replace(settings_of(recipe), **own))
     if recipe["decision"].get("positive") is not None and len(dataset.table.classes) != 2:
         raise InputError(
-            f"The table has changed since run {run_id}: it has more classes. Train afresh."
+            f"The table has changed since run {run.run_id}: it has more classes. Train afresh."
         )
-    saved = cache(lambda: fetch_model(run.tags[MODEL_TAG]).model)
-    estimators = (
-        (_refittable(member.native) for member in saved().members if member.family == CUSTOM)
-        if any("estimator" in each["params"] for each in recipe["members"])
-        else iter(())
-    )
-    jobs = [
-        FinalFitJob(
-            each["family"],
-            {"estimator": next(estimators)} if "estimator" in each["params"] else each["params"],
-            each["rows"],
-            on_folds=each.get("on_folds", False),
-        )
-        for each in recipe["members"]
-    ]
-    decision = dataset.task.load_decision(recipe["decision"])
-    with closing(
-        ThreadRunner(dataset.job_context(with_folds=any(job.on_folds for job in jobs)))
-    ) as runner:
-        fits = [
-            (runner.run(job), each["weight"])
-            for job, each in zip(jobs, recipe["members"], strict=True)
-        ]
-        evaluated = evaluate_fits(
-            dataset,
-            recipe["family"],
-            fits,
-            decision,
-            saved().error_model if decision.coverage else None,
-        )
-        if dataset.settings.refit:
-            evaluated.refit(runner.run)
+
+    evaluated = _fitted_again(run, dataset)
+    moved = _disagreement(run, evaluated.metrics)
+    changes = [*_changed_table(recipe, dataset), *_changed_versions(recipe, given.device)]
     report = model_report(evaluated)
-    moved = _disagreement(run_id, run.metrics, evaluated.metrics)
-    changes = _changes(recipe, dataset.table.digest, given.device, test_data)
-    conclusion = "" if moved else f"This reproduces the metrics of run {run_id}."
+    conclusion = "" if moved else f"This reproduces the metrics of run {run.run_id}."
     report = replace(report, warnings=[*changes, *moved, *report.warnings], conclusion=conclusion)
     evaluated.label = str(evaluated.params.get("estimator", ""))
-    return TrainResult.of(report, publish_alone(call, report, rerun_of=run_id))
+    return TrainResult.of(report, publish_alone(call, report, rerun_of=run.run_id))
 
 
-def _refittable(estimator: Any) -> Any:
+def own_estimators(model: Model) -> list[Any]:
+    """Give the user's own estimators among a saved model's members, to be fitted again."""
+    estimators = [member.native for member in model.members if member.family == CUSTOM]
     try:
-        estimator.get_params()
+        for estimator in estimators:
+            estimator.get_params()
     except AttributeError as error:
         raise InputError(
             f"The run's estimator was saved by another version of its library ({error}). Install "
             "the model's requirements.txt, or train it afresh."
         ) from None
-    return estimator
+    return estimators
 
 
-def _changes(recipe: dict[str, Any], digest: str, device: str, test_data: Any) -> list[Notice]:
-    found = []
-    if digest != recipe["table"]["digest"]:
-        what = f"The table {recipe['table']['name']} has"
-        if test_data:  # the digest covers both tables
-            what = (
-                f"The test rows in {os.path.basename(test_data)}, or the training rows, have"
-                if recipe["test_data"]
-                else "With other test rows, the split has"
-            )
-        message = (
-            f"{what} changed since the run: the digest was "
-            f"{recipe['table']['digest']} and is now {digest}. This rerun uses the rows as they "
-            "are now."
+def _stored_source(stored: str | None, run: LoggedRun, how_to_give: str) -> str | None:
+    """Say where a table that the run read is now."""
+    if stored == "DataFrame":
+        raise InputError(
+            f"The run {run.run_id} read a DataFrame, which is not logged. Save it as a file, and "
+            f"give that {how_to_give}."
         )
-        found.append(Notice("table_changed", None, message))
+    path = present_path(stored, run)
+    if path and not (is_database_url(path) or os.path.exists(path)):
+        raise InputError(f"The run read {path}, which is gone. Give its new path {how_to_give}.")
+    return path
+
+
+def _fitted_again(run: LoggedRun, dataset: Dataset) -> EvaluatedModel:
+    """Estimators and the model of the errors come from the saved model, and all else from the
+    recipe."""
+    members = run.recipe["members"]
+    decision = load_decision(dataset.task, run.recipe["decision"])
+    estimators = []
+    error_model = None
+    if decision.coverage or any("estimator" in member["params"] for member in members):
+        saved = fetch_model(run.tags[MODEL_TAG]).model
+        estimators = own_estimators(saved)
+        error_model = saved.error_model
+    jobs = []
+    for member in members:
+        params = member["params"]
+        if "estimator" in params:
+            params = {"estimator": estimators.pop(0)}
+        on_folds = member.get("on_folds", False)
+        jobs.append(FinalFitJob(member["family"], params, member["rows"], on_folds=on_folds))
+    context = dataset.job_context(with_folds=any(job.on_folds for job in jobs))
+    with closing(ThreadRunner(context)) as runner:
+        fits = [
+            (runner.run(job), member["weight"]) for job, member in zip(jobs, members, strict=True)
+        ]
+        evaluated = evaluate_fits(dataset, run.recipe["family"], fits, decision, error_model)
+        finish_chosen(evaluated, runner.run)
+    return evaluated
+
+
+def _changed_table(recipe: dict[str, Any], dataset: Dataset) -> list[Notice]:
+    """The digest covers the test table too."""
+    old = recipe["table"]["digest"]
+    new = dataset.table.digest
+    if new == old:
+        return []
+    test_data = dataset.settings.test_data
+    if test_data is None:
+        what = f"The table {recipe['table']['name']} has"
+    elif recipe["test_data"]:
+        what = f"The test rows in {identify(test_data)[0]}, or the training rows, have"
+    else:
+        what = "With other test rows, the split has"
+    message = (
+        f"{what} changed since the run: the digest was {old} and is now {new}. This rerun uses the "
+        "rows as they are now."
+    )
+    return [Notice("table_changed", None, message)]
+
+
+def _changed_versions(recipe: dict[str, Any], device: str) -> list[Notice]:
     then = recipe["versions"] | {"the device": recipe["device"]}
     now = library_versions() | {"the device": device}
-    if changed := [
-        f"{k} was {v} and is now {now.get(k)}" for k, v in then.items() if now.get(k) != v
-    ]:
-        message = (
-            f"A version has changed since the run, which can move results: {'; '.join(changed)}."
-        )
-        found.append(Notice("version_changed", None, message))
-    return found
-
-
-def _disagreement(run_id: str, logged: dict[str, float], found: dict[str, float]) -> list[Notice]:
-    moved = [
-        f"{name} was {logged[name]:.6g} and is now {value:.6g}"
-        for name, value in found.items()
-        if name in logged
-        and name.startswith(("test_", "threshold"))
-        and not name.endswith(("_low", "_high"))
-        if not math.isclose(value, logged[name], rel_tol=1e-6, abs_tol=1e-12)
+    changed = [
+        f"{name} was {version} and is now {now.get(name)}"
+        for name, version in then.items()
+        if now.get(name) != version
     ]
-    message = f"The metrics of run {run_id} are not reproduced: {'; '.join(moved)}."
+    message = f"A version has changed since the run, which can move results: {'; '.join(changed)}."
+    return [Notice("version_changed", None, message)] if changed else []
+
+
+def _disagreement(run: LoggedRun, found: dict[str, float]) -> list[Notice]:
+    moved = []
+    for name, value in found.items():
+        logged = run.metrics.get(name, value)
+        is_score = name.startswith(("test_", "threshold")) and not name.endswith(("_low", "_high"))
+        if is_score and not math.isclose(value, logged, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE**2):
+            moved.append(f"{name} was {logged:.6g} and is now {value:.6g}")
+    message = f"The metrics of run {run.run_id} are not reproduced: {'; '.join(moved)}."
     return [Notice("not_reproduced", None, message)] if moved else []

@@ -1,10 +1,12 @@
 """`search`: one family's study, and its winner refitted and scored once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from trialbook.errors import InputError
 from trialbook.evaluation.scenarios import scenarios_of
+from trialbook.families.custom import describe
 from trialbook.families.parameters import Params
 from trialbook.families.registry import family_name, get_family
 from trialbook.fitting.dataset import prepare_dataset
@@ -19,9 +21,15 @@ from trialbook.workflows.study import tracked_study
 
 
 def search(
-    call: Invocation, model: Any, source: Any, given: Params, function: Callable | None
+    call: Invocation,
+    model: Any,
+    source: Any,
+    given: Params,
+    function: Callable | None,
+    head_start: Sequence[Params] = (),
 ) -> SearchResult:
-    settings = call.settings
+    """`head_start` has the settings that did well on an earlier table."""
+    settings = replace(call.settings, search_params=None if function else describe(given))
     _check_arguments(model, bool(settings.vary), bool(function))
     stored = stored_study(settings, studies_folder())
     dataset = prepare_dataset(source, stored.settings(settings))
@@ -29,6 +37,7 @@ def search(
     if isinstance(model, str):
         family = get_family(family_name(model), dataset.task.name)
         space = stored.space(Space.of_family(family, context.shape, given, settings.vary, function))
+        space = replace(space, head_start=tuple(head_start))
         lowest = {name: space.ranges[name].low for name in space.typed}
         context.check(family, family.complete(space.fixed | lowest))
     else:

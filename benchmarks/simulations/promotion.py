@@ -1,0 +1,76 @@
+"""How often a challenger is promoted, and how often luck alone names a winner of two runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import combinations, permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from benchmarks.simulations.fitting import trained
+from trialbook.evaluation.difference import on_rows, with_luck_of_fits
+from trialbook.evaluation.model_pair import pair_models
+from trialbook.evaluation.promotion import Evidence
+from trialbook.models.model import Model
+from trialbook.settings import Settings
+
+Maker = Callable[[int, int], pd.DataFrame]  # from a number of rows and a seed
+
+
+def leavers(rows: int, seed: int) -> pd.DataFrame:
+    """Most of this target is noise."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(rows, 5)), columns=list("abcde"))
+    risk = table["a"] - 0.7 * table["b"] + 0.5 * table["c"] - 1
+    return table.assign(left=random.random(rows) < expit(risk))
+
+
+def yields(rows: int, seed: int) -> pd.DataFrame:
+    """This target has little noise and is hard to fit, so that luck matters most."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.uniform(size=(rows, 6)), columns=list("abcdef"))
+    signal = 10 * np.sin(np.pi * table["a"] * table["b"]) + 20 * (table["c"] - 0.5) ** 2
+    return table.assign(crop=signal + 5 * table["d"] + random.normal(size=rows) / 2)
+
+
+@dataclass(frozen=True)
+class _Known:
+    model: Model
+    uri: str = ""
+    scored_by: dict[str, Any] = field(default_factory=dict)
+    run: None = None
+
+
+def promoted(
+    make: Maker, family: str, rows: tuple[int, int], later_rows: int, models: int
+) -> float:
+    """Give the share of challengers that take an alias. `rows` are the sizes of the holder's table
+    and of the challenger's, which are drawn apart. Each pair meets on later rows of its own."""
+
+    def fitted(size: int, seed: int) -> _Known:
+        return _Known(trained(make(size, seed), family, seed=seed, split="random").model)
+
+    holders = [fitted(rows[0], seed) for seed in range(models)]
+    challengers = holders
+    if rows[0] != rows[1]:
+        challengers = [fitted(rows[1], seed) for seed in range(models, 2 * models)]
+    outcomes = []
+    for draw, (holder, challenger) in enumerate(permutations(range(models), 2)):
+        later = make(later_rows, 10_000 + draw)
+        pair = pair_models([holders[holder], challengers[challenger]], later, Settings())
+        outcomes.append(Evidence.of(pair).is_earned)
+    return float(np.mean(outcomes))
+
+
+def won_by_seed(make: Maker, family: str, models: int) -> float:
+    """Give the share of pairs of runs, alike but for their seed, of which one is called better."""
+    options = {"test_data": make(2000, 1), "split": "random"}
+    runs = [trained(make(2000, 0), family, seed=seed, **options) for seed in range(models)]
+    verdicts = []
+    for a, b in combinations(runs, 2):
+        found = on_rows(a.task.metric, a.test, b.test)
+        assert found
+        verdicts.append(with_luck_of_fits(found, a.task, a.test, b.test, [[family]] * 2).verdict)
+    return 1 - verdicts.count("tied") / len(verdicts)

@@ -1,0 +1,91 @@
+import sqlite3
+from contextlib import closing
+
+import optuna
+import pandas as pd
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+import trialbook
+from tests.support.churn import customers
+from trialbook.tracking.location import studies_folder
+from trialbook.tuning.storage import open_storage
+
+pytestmark = pytest.mark.usefixtures("module_store")
+ROWS = customers(500)
+GROWN = pd.concat([ROWS, customers(100, seed=1)])
+
+
+def retrain(result, table=GROWN, **options):
+    return trialbook.retrain(result.model_uri, table, plots=False, **options)
+
+
+def first_trial(study, family=None):
+    with open_storage(study, None, studies_folder()) as (storage, _):
+        name = f"{study}/{family}" if family else study
+        return optuna.load_study(study_name=name, storage=storage).trials[0].params
+
+
+def test_a_comparison_is_repeated_with_its_options_from_its_best_settings(module_store):
+    options = {
+        "cost": "fn=5,fp=1",
+        "metric": "cost",
+        "positive": "no",
+        "drop": "region",
+        "folds": 2,
+    }
+    families = ["logistic", "svm", GaussianNB()]
+    first = trialbook.compare(ROWS, families=families, trials=6, plots=False, **options)
+
+    again = retrain(first, GROWN.drop(columns="region"))
+
+    assert {row["family"] for row in again.leaderboard} >= {"logistic", "svm", "GaussianNB"}
+    assert len(again.leaderboard) <= len(families) + 2
+    assert len(again.test_predictions) == 180
+    assert (again.model.task.positive, again.model.task.costs) == (0, first.model.task.costs)
+    (row,) = [row for row in first.leaderboard if row["family"] == "logistic"]
+    best = module_store.get_run(row["run_id"]).data.tags["best.C"]
+    assert first_trial(again.study, "logistic")["C"] == pytest.approx(float(best))
+    tags = module_store.get_run(again.run_id).data.tags
+    assert (tags["trialbook.retrained_from"], tags["trialbook.metric"]) == (first.run_id, "cost")
+
+
+def test_a_search_keeps_what_was_fixed_and_varied():
+    given = {"C": "0.001:0.01", "vary": "C", "class_weight": "balanced"}
+    first = trialbook.search("logistic", ROWS, trials=4, folds=2, plots=False, **given)
+    again = retrain(first)
+    assert sum(again.trials.values()) == 2
+    assert first_trial(again.study) == {"C": first.params["C"]}
+    assert again.params["class_weight"] == "balanced"
+
+
+@pytest.mark.parametrize("model", ["logistic", GaussianNB(var_smoothing=0.1)])
+def test_one_setting_is_fitted_again(model):
+    params = {"C": 0.05} if model == "logistic" else {}
+    first = trialbook.train(model, ROWS, params=params, seed=3, plots=False)
+    fresh = trialbook.train(model, GROWN, params=params, seed=3, plots=False)
+    assert retrain(first).metrics["test_log_loss"] == fresh.metrics["test_log_loss"]
+
+
+def test_the_query_is_kept():
+    def save(rows):
+        with closing(sqlite3.connect("shop.db")) as connection:
+            rows.to_sql("customers", connection, if_exists="replace", index=False)
+
+    save(ROWS)
+    query = "SELECT * FROM customers WHERE region != 'west'"
+    first = trialbook.train("logistic", "sqlite:///shop.db", query=query, plots=False)
+    save(GROWN)
+    tested = retrain(first, "sqlite:///shop.db").test_predictions
+    assert len(tested) == pytest.approx(0.3 * (GROWN["region"] != "west").sum(), abs=1)
+    assert len(retrain(first).test_predictions) == 180
+
+
+def test_a_metric_that_was_a_function_is_asked_for():
+    def hits(y_true, y_pred):
+        return (y_true == y_pred).mean()
+
+    first = trialbook.train("logistic", ROWS, metric=hits, plots=False)
+    with pytest.raises(ValueError, match="a function of yours"):
+        retrain(first)
+    assert "test_hits" in retrain(first, metric=hits).metrics

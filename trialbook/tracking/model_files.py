@@ -1,0 +1,126 @@
+"""A run's model → the files, requirements and metadata that are logged with it."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from trialbook.data.table import LeftOut
+from trialbook.errors import Notice
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.evaluation.promotion import shows_skill
+from trialbook.evaluation.recipe import recipe_of, stored_metric
+from trialbook.families.registry import get_family
+from trialbook.fitting.dataset import Dataset
+from trialbook.models.fitted_rows import FittedRows
+from trialbook.models.model import Model
+from trialbook.models.saved import save_model
+from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE, example_request, schema_of
+from trialbook.reporting.run_report import RunReport
+from trialbook.tracking.messages import SavedModel
+from trialbook.tracking.own_estimator import EstimatorSaver
+from trialbook.tracking.run_data import model_name, model_params
+from trialbook.versions import FORMAT, requirements
+
+_SERVING_NEEDS = ("mlflow-skinny", "numpy", "pandas", "scikit-learn", "scipy")
+_LONGEST_INDENTED = 100_000  # characters: indenting is slow, and nobody reads a longer file
+_PARTS_OF_PLAN = ("group", "part", "time", "copies")
+
+# A comparison's models share these, by their columns and by whether they were refitted.
+_FITTED_ROWS: WeakKeyDictionary[Dataset, dict[Any, FittedRows]] = WeakKeyDictionary()
+
+
+def saved_model(
+    report: RunReport, folder: Path, common_params: Mapping[str, Any]
+) -> tuple[SavedModel, list[Notice]]:
+    """Write the model into an empty folder, with its schema and an example request beside it."""
+    evaluated = report.evaluated
+    model = with_fitted_rows(evaluated)
+    saver = EstimatorSaver()
+    save_model(model, folder / "model", saver)
+    schema = schema_of(model)
+    write_json(folder / SCHEMA_FILE, schema)
+    write_json(folder / EXAMPLE_FILE, example_request(model))
+    libraries = [*_SERVING_NEEDS]
+    for member in model.members:
+        libraries += get_family(member.family, model.task.name).requires
+    params = model_params(report) | dict(common_params)
+    saved = SavedModel(
+        folder=str(folder / "model"),
+        requirements=requirements([*libraries, *saver.libraries]),
+        metadata=json.loads(json.dumps(_metadata(evaluated))),
+        fingerprint=_fingerprint(report),
+        params={name: str(value) for name, value in params.items()},
+        outputs={output["name"]: output["type"] for output in schema["outputs"]},
+        python=platform.python_version(),
+        name=model_name(report),
+    )
+    return saved, saver.warnings
+
+
+def with_fitted_rows(evaluated: EvaluatedModel) -> Model:
+    """Give the model that is logged, knowing which rows it was fitted on."""
+    model = evaluated.logged_model
+    known = _FITTED_ROWS.setdefault(evaluated.dataset, {})
+    key = (tuple(column.name for column in model.columns), evaluated.refitted is not None)
+    if key not in known:
+        known[key] = _fitted_rows(evaluated)
+    return replace(model, fitted_rows=known[key])
+
+
+def _fitted_rows(evaluated: EvaluatedModel) -> FittedRows:
+    model = evaluated.logged_model
+    split = evaluated.split
+    fitted = np.concatenate([split.train, split.test]) if evaluated.refitted else split.train
+    read = {column.name for column in model.columns}
+    unread = [column for column in evaluated.table.columns if column.name not in read]
+    named = [column for column in unread if column.name == evaluated.dataset.settings.id]
+    found = [column for column in unread if column.reason is LeftOut.IDENTIFIER]
+    assert model.profile
+    return FittedRows.of(evaluated.table, fitted, model.columns, model.profile, named or found)
+
+
+def scored_by(evaluated: EvaluatedModel) -> dict[str, Any]:
+    """Give what a model records of its test, so that later rows are scored alike."""
+    settings = evaluated.dataset.settings
+    plan = evaluated.split.plan.to_dict()
+    return {
+        "metric": stored_metric(evaluated),
+        "group": settings.group,
+        "weight": settings.weight,
+        "split_plan": {name: plan[name] for name in _PARTS_OF_PLAN},
+    }
+
+
+def write_json(path: Path, value: Any) -> None:
+    text = json.dumps(value, ensure_ascii=False)
+    if len(text) < _LONGEST_INDENTED:
+        text = json.dumps(value, indent=2, ensure_ascii=False)
+    path.write_text(text, "utf-8", errors="replace")
+
+
+def _metadata(evaluated: EvaluatedModel) -> dict[str, Any]:
+    model = evaluated.logged_model
+    scores = evaluated.metrics
+    return {
+        "trialbook_format": FORMAT,
+        "columns": {column.name: column.kind for column in model.columns},
+        "classes": list(model.task.classes),
+        "family": evaluated.family,
+        "test_metrics": {name: float(scores[name]) for name in scores if name.startswith("test_")},
+        "scored_by": scored_by(evaluated),
+        "skill_at_test": shows_skill(evaluated),
+    }
+
+
+def _fingerprint(report: RunReport) -> str:
+    """A resume with another budget may well end with the same model."""
+    recipe = recipe_of(report.evaluated) | {"study": None}
+    identity = [recipe, report.study and report.study.counts]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
