@@ -9,7 +9,7 @@ from trialbook.models.schema import SCHEMA_FILE
 from trialbook.reporting.page import Answer, Opening, Page
 from trialbook.reporting.run_report import RunReport
 from trialbook.tasks.task import Task
-from trialbook.tracking.messages import KIND_TAG, RunData, TrialRun
+from trialbook.tracking.messages import BETTER_TAG, KIND_TAG, RunData, TrialRun
 from trialbook.tuning.records import TrialRecord
 from trialbook.versions import FORMAT
 
@@ -75,7 +75,9 @@ def run_data(report: RunReport, as_params: bool) -> RunData:
         data.tags["trialbook.verdict"] = report.standing
     if evaluated.refitted:
         data.tags["trialbook.refit"] = "true"
-    cross_validated = evaluated.metrics.get(f"cv_{evaluated.task.metric.name}")
+    metric = evaluated.task.metric
+    data.tags[f"{BETTER_TAG}.{metric.name}"] = "lower" if metric.sign > 0 else "higher"
+    cross_validated = evaluated.metrics.get(f"cv_{metric.name}")
     if cross_validated is not None:
         data.metrics["objective"] = cross_validated
     if study:
