@@ -51,7 +51,14 @@ class TextEncoder(Encoder):
         return encoder, encoder._weighed(counts)
 
     def transform(self, rows: TypedRows) -> Matrix:
-        return self._weighed(ngram_counts(rows[self.column], self.characters, self.symbols))
+        """Each distinct text is encoded once, since explanations repeat a text many times."""
+        values = rows[self.column]
+        _, first, which = np.unique(values.codes, return_index=True, return_inverse=True)
+        counts = ngram_counts(values[first], self.characters, self.symbols)
+        return self._encoded(self._weighed(counts))[which]
+
+    def _encoded(self, weighed: sparse.csr_matrix) -> Matrix:
+        return weighed
 
     @property
     def features(self) -> list[Feature]:
@@ -116,9 +123,8 @@ class CompactTextEncoder(TextEncoder):
             )
         return values.cache[key]
 
-    def transform(self, rows: TypedRows) -> Matrix:
-        x = super().transform(rows)
-        return np.hstack([x @ self.weights, x[:, self.common] @ self.directions])
+    def _encoded(self, weighed: sparse.csr_matrix) -> Matrix:
+        return np.hstack([weighed @ self.weights, weighed[:, self.common] @ self.directions])
 
     @property
     def features(self) -> list[Feature]:
