@@ -118,10 +118,12 @@ def test_a_word_among_prices_is_no_class(load_labels):
     [
         (lambda random: random.gamma(1.2, 80, 30_000), "regression"),
         (lambda random: random.normal(40, 9, 30_000), "regression"),
+        (lambda random: random.integers(-700, 80, 30_000).clip(0) * 37, "regression"),
+        (lambda random: random.normal(118_000, 9, 30_000), "classification"),
         (lambda random: random.integers(0, 100, 30_000), "classification"),
         (lambda random: random.choice(60, 30_000, p=random.dirichlet([1] * 60)), "classification"),
     ],
-    ids=["readings", "ages", "even classes", "uneven classes"],
+    ids=["readings", "ages", "claims", "codes", "even classes", "uneven classes"],
 )
 def test_many_whole_numbers_are_amounts_if_neighbours_are_equally_common(draw, task):
     random = np.random.default_rng(0)

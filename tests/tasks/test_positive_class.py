@@ -58,8 +58,13 @@ def test_the_cost_of_a_miss_is_that_of_the_rare_class():
 )
 def test_scikit_learns_scorers_follow_it(metric):
     evaluated = trained(payments(0, 1, 400), "logistic", positive=0, metric=metric)
-    found = evaluated.task.metric(evaluated.test)
-    assert found == pytest.approx(evaluated.metrics["test_average_precision"])
+    test = evaluated.test
+    expected = reference.average_precision_score(test.labels == 0, test.outputs[:, 0])
+    assert evaluated.metrics["test_average_precision_score"] == pytest.approx(expected)
+    highs = [
+        value for name, value in evaluated.metrics.items() if "precision" in name and "high" in name
+    ]
+    assert highs[0] == highs[1]
 
 
 def test_a_scorer_that_names_its_own_label_keeps_it():

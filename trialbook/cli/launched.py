@@ -2,10 +2,12 @@
 flag exactly one word."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
 from trialbook.cli.flags import Parser
+from trialbook.io.urls import is_database_url, split_password
 from trialbook.options.rules import Source
 from trialbook.settings import OPTIONS
 from trialbook.tracking.launcher import launcher
@@ -13,6 +15,12 @@ from trialbook.tracking.location import callers_folder
 
 _LISTS = {name for name, option in OPTIONS.items() if option.rule.takes_several}
 _FILES = {"table", *(name for name, option in OPTIONS.items() if isinstance(option.rule, Source))}
+
+
+_PASSWORD_LOGGED = (
+    "warning: `mlflow run` has itself logged -P {name}, with its password, before trialbook "
+    "started. Change that password, and give the new one in PGPASSWORD or ~/.pgpass."
+)
 
 
 def bare_switches(given: list[str], parser: Parser) -> list[str]:
@@ -39,6 +47,8 @@ def return_to_caller(options: dict[str, Any]) -> None:
         options[name] = [part.strip() for word in options[name] for part in word.split(",")]
     caller = callers_folder()
     for name in options.keys() & _FILES:
+        if is_database_url(options[name]) and split_password(options[name])[1]:
+            print(_PASSWORD_LOGGED.format(name=name), file=sys.stderr)
         options[name] = os.path.expanduser(options[name])
         if os.path.isfile(options[name]) and not (caller / options[name]).exists():
             options[name] = os.path.abspath(options[name])

@@ -20,6 +20,7 @@ _MANY = 30  # different whole numbers
 _MANY_FRACTIONS = 20
 _LONG_TAIL = 200  # different numbers, most of them rare, make a count
 _ROWS_A_CLASS = 20  # with fewer on average, many numbers are no classes
+_CODES_FROM = 10_000  # numbers so long that recur in many rows are codes, unless they are round
 _NEIGHBOURS = 3  # on either side of a number, whose rows are compared with its own
 _BEYOND_CHANCE = 3.5  # standard errors
 
@@ -70,6 +71,10 @@ def _follow_a_scale(numbers: np.ndarray, counts: np.ndarray) -> bool:
     counts = counts[order]
     if numbers[0] < -1:
         return True
+    if np.mean((numbers >= _CODES_FROM) & (numbers % 5 != 0)) > 0.5:
+        return False
+    if numbers[0] == 0 and counts[0] > counts.sum() / 2 and _are_scattered(numbers):
+        return True  # as for claims, where most rows have none
     if (np.diff(counts) <= 0).all():  # classes are often numbered from the commonest down
         return False
     ranks = pd.Series(counts).rank().to_numpy()

@@ -13,12 +13,14 @@ import numpy as np
 
 from trialbook.errors import InputError, choices_for, one_line
 from trialbook.tasks.classification.threshold import with_tuned_threshold
+from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.intervals import bootstrap_interval
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.task import Task
 
 _FOR_PROBABILITIES = re.compile("prob|score")  # in the name of a function's second argument
+_TRIAL_ROWS = 200  # made up, on which a scorer is compared with the built-in metrics
 _NAMES_LABELS = re.compile(r"\b(?:pos_label|labels)=(?!None)")  # in a scorer's or partial's repr
 
 
@@ -35,6 +37,9 @@ def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
     perfect, poor = map(score.strictly, task.example_predictions())
     if weighted:
         _check_takes_weights(score, name)
+    same = _same_metric(score, task) if _is_scikit_learns(given) and task.format >= 3 else None
+    if same:
+        return replace(same, name=name)
     sign = 1 if poor > perfect else -1
     metric = Metric(
         name,
@@ -82,16 +87,19 @@ def _label_codings(given: Any, task: Task) -> tuple[bool, ...]:
     scikit-learn's metrics know nothing of the table's labels unless they are told, and take 1 for
     the positive class. A user's function may well compare with the labels themselves.
     """
-    from sklearn import metrics
-
     if isinstance(given, str):
         return (False,)
-    made = re.match(r"make_scorer\((\w+)", repr(given))
-    function = getattr(metrics, made[1], None) if made else getattr(given, "func", given)
-    is_scikit_learns = getattr(function, "__module__", "").startswith("sklearn.metrics")
-    if is_scikit_learns and task.format >= 3 and not _NAMES_LABELS.search(repr(given)):
+    if _is_scikit_learns(given) and task.format >= 3 and not _NAMES_LABELS.search(repr(given)):
         return (False, True)
     return (True, False)
+
+
+def _is_scikit_learns(given: Any) -> bool:
+    from sklearn import metrics
+
+    made = re.match(r"make_scorer\((\w+)", repr(given))
+    function = getattr(metrics, made[1], None) if made else getattr(given, "func", given)
+    return getattr(function, "__module__", "").startswith("sklearn.metrics")
 
 
 def _working_score(
@@ -110,6 +118,21 @@ def _working_score(
     raise InputError(
         f"The metric {name!r} cannot score this {task.name}: {reason}. Choose another."
     )
+
+
+def _same_metric(score: "_Score", task: Task) -> Metric | None:
+    """Find the built-in metric that the scorer is, since its interval and speed are better."""
+    perfect, poor = task.example_predictions()
+    random = np.random.default_rng(0)
+    rows = (len(perfect) * random.random(_TRIAL_ROWS) ** 2).astype(
+        int
+    )  # so that classes are uneven
+    right = random.beta(1.5, 1, (_TRIAL_ROWS, 1))
+    outputs = right * perfect.outputs[rows] + (1 - right) * poor.outputs[rows]
+    mixed = task.predictions(perfect.labels[rows], outputs, task.plain_decision())
+    value = score(mixed)
+    built_in = (metric for metric in task.metrics.values() if metric is not COVERAGE)
+    return next((metric for metric in built_in if math.isclose(metric(mixed), value)), None)
 
 
 def _check_takes_weights(score: "_Score", name: str) -> None:
