@@ -10,9 +10,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.support import services
-from tests.support.faults import FAULTS, crowd, kills, team
-from tests.support.study_audit import Audit
+from benchmarks.durability import services
+from benchmarks.durability.faults import FAULTS, crowd, kills, team
+from benchmarks.durability.study_audit import Audit
 
 
 def main() -> None:

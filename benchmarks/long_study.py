@@ -23,7 +23,7 @@ import psutil
 from sklearn.tree import DecisionTreeClassifier
 
 import trialbook
-from tests.support.services import postgres
+from benchmarks.durability.services import postgres
 from trialbook.tracking.messages import LogTrials, Message, OpenRun
 from trialbook.tracking.tracker import Tracker
 from trialbook.tuning.study_store import StudyStore

@@ -7,7 +7,6 @@ import argparse
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
@@ -20,10 +19,18 @@ from benchmarks.simulations.in_use import (
 )
 from benchmarks.simulations.numbers import NOISE, regression_coverage, regression_verdicts
 from benchmarks.simulations.promotion import leavers, promoted, won_by_seed, yields
+from benchmarks.simulations.related_tables import RELATED, independent
+from benchmarks.simulations.splits import (
+    changed_without_cause,
+    forward_wins,
+    honest_scores,
+    later_coverage,
+)
 from trialbook.tasks.classification.metrics import METRICS
 
-VOWELS = Path(__file__).resolve().parents[2] / "shared" / "tables" / "Vowel.csv"
 _CHEAPER = 4  # an interval's draw costs so little that there are this many times more
+_DEARER = 5  # a split's draw fits several models, so there are this many times fewer
+_FRESH_SEED = 11  # the probe's thresholds and the intervals' factors were set on seed 0
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ def intervals(flags: argparse.Namespace) -> Iterator[Figure]:
     for rows, grouped in ((45, False), (1000, False), (200, True)):
         for name, share in cases.coverage(_CHEAPER * flags.draws, rows, grouped).items():
             target = (0.93, 0.98) if name == "accuracy" and not grouped else (0, 1)
-            where = f"{rows:,} test rows{' in 10 groups' * grouped}"
+            where = f"{rows:,} rows in 10 groups" if grouped else f"{rows:,} test rows"
             yield Figure(f"{METRICS[name].title} is covered, {where}", share, *target)
 
 
@@ -74,6 +81,35 @@ def shuffled(flags: argparse.Namespace) -> Iterator[Figure]:
     yield Figure("a weak signal beats the baseline by log loss", found["log_loss"])
 
 
+def splits(flags: argparse.Namespace) -> Iterator[Figure]:
+    draws = flags.draws // _DEARER
+    found = changed_without_cause(2 * draws, _FRESH_SEED)
+    yield Figure("independent rows: the split is changed", found["changed"], most=0.03)
+    yield Figure("independent rows: a second score is told", found["asked"])
+    for kind, make in ({"independent": independent} | RELATED).items():
+        found = honest_scores(draws, _FRESH_SEED, make)
+        yield Figure(f"{kind}: a random split's interval holds", found["held at random"])
+        if kind in RELATED:
+            yield Figure(f"{kind}: a random split is inflated", found["inflated"])
+            yield Figure(f"{kind}: of those, split truly or both told", found["noticed"], 0.9)
+        yield Figure(f"{kind}: the default interval holds", found["held"], 0.88)
+
+
+def forward(flags: argparse.Namespace) -> Iterator[Figure]:
+    for rows in (150, 600, 3000):
+        for case, share in forward_wins(flags.draws, _FRESH_SEED, rows).items():
+            target = (0, 0.06) if case.startswith("shuffled") else (0.9, 1)
+            yield Figure(f"beats the baseline, {rows:,} rows, {case}", share, *target)
+    names = ["log_loss", "accuracy", "roc_auc"]
+    found = cases.beats_baseline(flags.draws, 350, names, size=7, seed=_FRESH_SEED, forward=True)
+    for name, share in found.items():
+        yield Figure(f"a search on noise beats the baseline, {METRICS[name].title}", share, 0, 0.06)
+    for kind in ("log", "panel"):
+        found = later_coverage(flags.draws // 10, _FRESH_SEED, RELATED[kind])
+        yield Figure(f"{kind}: --coverage 0.9 holds of later rows", found["auto"], 0.88)
+        yield Figure(f"{kind}: the same with --split random", found["random"])
+
+
 def diff(flags: argparse.Namespace) -> Iterator[Figure]:
     for rows in (105, 500, 2000):
         for what, share in cases.called_different(flags.draws, rows).items():
@@ -86,7 +122,7 @@ def numbers(flags: argparse.Namespace) -> Iterator[Figure]:
     for noise in NOISE:
         for rows in (45, 1000):
             for name, share in regression_coverage(_CHEAPER * flags.draws, rows, noise).items():
-                yield Figure(f"{name} is covered, {noise}, {rows:,} test rows", share)
+                yield Figure(f"{name} is covered, {noise}, {rows:,} test rows", share, 0.9)
         for what, share in regression_verdicts(flags.draws, 350, noise).items():
             yield Figure(f"{what}, {noise}", share, most=0.06)
 
@@ -133,7 +169,18 @@ def promotion(flags: argparse.Namespace) -> Iterator[Figure]:
 
 CASES = {
     case.__name__: case
-    for case in (intervals, pairs, shuffled, diff, numbers, coverage, in_use, promotion)
+    for case in (
+        splits,
+        forward,
+        intervals,
+        pairs,
+        shuffled,
+        diff,
+        numbers,
+        coverage,
+        in_use,
+        promotion,
+    )
 }
 
 
@@ -141,7 +188,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--draws", type=int, default=500)
-    parser.add_argument("--vowels", type=Path, default=VOWELS, help="Deterding's vowels, as CSV")
+
     flags = parser.parse_args()
     print("| what | share of draws | target |\n|---|---|---|")
     met = True

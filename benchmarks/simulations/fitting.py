@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from trialbook.evaluation.difference import Difference
 from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.families.registry import get_family
 from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.dataset import Dataset, prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.settings import Settings
+from trialbook.tasks.predictions import Predictions
 from trialbook.tuning.trial import TrialJob, checked
 
 Shares = dict[str, float]
@@ -39,3 +41,14 @@ def trained(
 
 def shares(found: Mapping[str, Sequence[Any]]) -> Shares:
     return {name: float(np.mean(outcomes)) for name, outcomes in found.items()}
+
+
+def is_told_apart(difference: Difference | None) -> bool:
+    return difference is not None and difference.verdict != "tied"
+
+
+def line(x: np.ndarray, y: np.ndarray, fitted: np.ndarray, held: np.ndarray) -> Predictions:
+    """Fit a line through one column. Through a column of zeros, it is the mean."""
+    design = np.column_stack([x, np.ones(len(x))])
+    predicted = design[held] @ np.linalg.lstsq(design[fitted], y[fitted])[0]
+    return Predictions(y[held], predicted[:, None], predicted)

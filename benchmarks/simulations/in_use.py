@@ -1,68 +1,66 @@
 """How often a model in use keeps its promises: coverage, weak segments, drift and decay."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.simulations.fitting import shares, trained
-from tests.support.churn import customers, houses
+from benchmarks.simulations.churn import customers, houses
+from benchmarks.simulations.fitting import Shares, shares, trained
 from trialbook.evaluation.degradation import compare_with_test
 from trialbook.evaluation.evaluated_model import scores_with_intervals
 from trialbook.families.registry import default_families
 from trialbook.inspection.drift import monitor_of
 from trialbook.inspection.segments import weak_segments
 
+_DRAWS_A_MODEL = 10
 
-def conformal_coverage(draws, rows, coverage, family, params=None):
-    """The mean share of 2,000 new rows that are covered, over models fitted on `rows`."""
+
+def conformal_coverage(
+    draws: int, rows: int, coverage: float, family: str, params: Mapping[str, Any] | None = None
+) -> Shares:
+    """Measure the mean share of 2,000 new rows that are covered, over models fitted on `rows`."""
     found = defaultdict(list)
     for task, make in (("classification", customers), ("regression", houses)):
         if family in default_families(task):
             for seed in range(draws):
-                options = {"coverage": coverage, "test_data": make(2000, 1000 + seed)}
-                evaluated = trained(make(rows, seed), family, params, **options)
+                new_rows = make(2000, 1000 + seed)
+                evaluated = trained(
+                    make(rows, seed), family, params, coverage=coverage, test_data=new_rows
+                )
                 found[task].append(evaluated.metrics["test_coverage"])
     return shares(found)
 
 
-def _drawn_again(evaluated, rng):
-    """The test rows' labels and answers in a new order, so that no column bears on a failure."""
-    return replace(evaluated, test=evaluated.test.take(rng.permutation(len(evaluated.test))))
-
-
-def false_segments(draws, rows):
-    """How often a segment is named where failures have nothing to do with any column."""
-    rng, found = np.random.default_rng(rows), defaultdict(list)
-    more = {f"x{n}": rng.normal(size=rows) for n in range(15)}
+def false_segments(draws: int, rows: int) -> Shares:
+    """Measure how often a segment is named where failures have nothing to do with any column."""
+    random = np.random.default_rng(rows)
+    found = defaultdict(list)
+    noise = pd.DataFrame({f"x{number}": random.normal(size=rows) for number in range(15)})
     for family, table in (("logistic", customers(rows)), ("linear", houses(rows))):
-        evaluated = trained(pd.DataFrame(more).join(table), family)
-        found[evaluated.task.name] = [
-            bool(weak_segments(_drawn_again(evaluated, rng))) for _ in range(draws)
-        ]
+        evaluated = trained(noise.join(table), family)
+        for _ in range(draws):
+            shuffled = evaluated.test.take(random.permutation(len(evaluated.test)))
+            segments = weak_segments(replace(evaluated, test=shuffled))
+            found[evaluated.task.name].append(bool(segments))
     return shares(found)
 
 
-def _later_customers(rows, seed):
-    """With a category of rare values, a skewed number, and gaps."""
-    rng = np.random.default_rng(seed + 10**6)
-    more = {
-        "shop": np.char.add("shop ", rng.zipf(1.7, rows).clip(max=500).astype(str)),
-        "spent": np.where(rng.random(rows) < 0.03, np.nan, rng.lognormal(3, 1.2, rows)),
-    }
-    return pd.DataFrame(more).join(customers(rows, seed).drop(columns="customer"))
+def drift_alarms(draws: int, trained_rows: int, batch: int, rise: float = 1.0) -> Shares:
+    """Measure how often a batch gets any warning, and one that names the price.
 
-
-def drift_alarms(draws, trained_rows, batch, rise=1.0):
-    """How often a batch gets any warning, and one that names the price, which is `rise` times its
-    old self. Every tenth draw has a new model."""
+    The price is `rise` times its old self.
+    """
     found = defaultdict(list)
     for draw in range(draws):
-        if draw % 10 == 0:
+        if draw % _DRAWS_A_MODEL == 0:
             model = trained(_later_customers(trained_rows, draw), "logistic").model
-        rows, monitor = _later_customers(batch, 10_000 + draw), monitor_of(model)
-        typed = model.read(rows.assign(price=rows["price"] * rise))[0]
+        rows = _later_customers(batch, 10_000 + draw)
+        typed, _ = model.read(rows.assign(price=rows["price"] * rise))
+        monitor = monitor_of(model)
         monitor.add(typed, model.raw_outputs(typed))
         columns = [notice.column for notice in monitor.warnings()]
         found["any"].append(bool(columns))
@@ -70,15 +68,27 @@ def drift_alarms(draws, trained_rows, batch, rise=1.0):
     return shares(found)
 
 
-def called_stale(draws, test_rows, later_rows):
-    """How often a model is called worse on later rows that are drawn like its test rows."""
-    rng = np.random.default_rng(test_rows)
+def called_stale(draws: int, test_rows: int, later_rows: int) -> float:
+    """Measure how often a model is called worse on later rows that are like its test rows."""
+    random = np.random.default_rng(test_rows)
     evaluated = trained(customers(1000), "logistic", test_data=customers(50_000, 1))
 
-    def scores(rows):
-        drawn = evaluated.test.take(rng.integers(len(evaluated.test), size=rows))
+    def scores(rows: int) -> dict[str, float]:
+        drawn = evaluated.test.take(random.integers(len(evaluated.test), size=rows))
         return scores_with_intervals(evaluated.task, drawn, None)
 
-    pairs = ((scores(test_rows), scores(later_rows)) for _ in range(draws))
-    changes = [compare_with_test(evaluated.task, *pair) for pair in pairs]
-    return float(np.mean([bool(change and change.verdict == "worse") for change in changes]))
+    worse = 0
+    for _ in range(draws):
+        change = compare_with_test(evaluated.task, scores(test_rows), scores(later_rows))
+        worse += bool(change and change.verdict == "worse")
+    return worse / draws
+
+
+def _later_customers(rows: int, seed: int) -> pd.DataFrame:
+    """They have a category of rare values, a skewed number, and gaps."""
+    random = np.random.default_rng(seed + 10**6)
+    more = {
+        "shop": np.char.add("shop ", random.zipf(1.7, rows).clip(max=500).astype(str)),
+        "spent": np.where(random.random(rows) < 0.03, np.nan, random.lognormal(3, 1.2, rows)),
+    }
+    return pd.DataFrame(more).join(customers(rows, seed).drop(columns="customer"))

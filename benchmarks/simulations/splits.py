@@ -1,13 +1,12 @@
 """Whether the default split is true to a table, and its interval holds on really new rows."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.simulations.fitting import Shares, shares, trained
+from benchmarks.simulations.fitting import Shares, line, shares, trained
 from benchmarks.simulations.related_tables import Generator, Tables, independent
 from trialbook.data.split import Split, make_folds
 from trialbook.evaluation.evaluated_model import EvaluatedModel
@@ -15,6 +14,7 @@ from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.selection.leaderboard import rank
 from trialbook.settings import Settings
+from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 
@@ -54,7 +54,7 @@ def honest_scores(draws: int, seed: int, make: Callable[[Generator], Tables]) ->
             found["noticed"].append(plan.kind != "random" or bool(plan.questions))
 
         low, high = _test_interval(default)
-        if plan.questions and make is not independent:
+        if plan.questions:
             scenario = scenarios_of(default)[0]
             low = scenario.low
             high = scenario.high
@@ -69,7 +69,7 @@ def later_coverage(draws: int, seed: int, make: Callable[[Generator], Tables]) -
         table, new_rows = make(np.random.default_rng([seed, draw]))
         for split in ("auto", "random"):
             model = trained(table, *_MODEL, coverage=0.9, split=split)
-            found[split].append(np.mean(_predictions_on(model, new_rows).covered))
+            found[split].append(COVERAGE(_predictions_on(model, new_rows)))
     return shares(found)
 
 
@@ -89,26 +89,16 @@ def forward_wins(draws: int, seed: int, rows: int) -> Shares:
         x[:, 0] *= growth
         y = np.sqrt(3) * x[:, 0] + growth * random.normal(size=rows)
         for case, labels in (("half the error", y), ("shuffled", random.permutation(y))):
-            lines = [[_line(column, labels, *fold) for fold in folds.rows] for column in x.T]
-            means = [_line(np.zeros(rows), labels, *fold) for fold in folds.rows]
+            lines = [[line(column, labels, *fold) for fold in folds.rows] for column in x.T]
+            means = [line(np.zeros(rows), labels, *fold) for fold in folds.rows]
             for name in ("rmse", "mae"):
                 metric = REGRESSION_METRICS[name]
                 baseline = [metric(fold) for fold in means]
-                best = min(([metric(fold) for fold in line] for line in lines), key=np.mean)
+                best = min((list(map(metric, learner)) for learner in lines), key=sum)
                 scores = {"baseline": baseline, "line": best}
                 board = rank(scores, metric, folds.held_share, baseline)
                 found[f"{case}, {metric.title}"].append(not board.warnings)
     return shares(found)
-
-
-def probe_seconds(table: object, **options: object) -> float:
-    """Measure the processor time that the default split adds to reading and splitting a table."""
-    seconds = {}
-    for split in ("random", "auto"):
-        started = time.process_time()
-        prepare_dataset(table, Settings.of(options | {"split": split}))
-        seconds[split] = time.process_time() - started
-    return seconds["auto"] - seconds["random"]
 
 
 def _test_interval(evaluated: EvaluatedModel) -> tuple[float, float]:
@@ -129,9 +119,3 @@ def _predictions_on(evaluated: EvaluatedModel, rows: pd.DataFrame) -> Prediction
     outputs = model.outputs(typed)
     sizes = model.error_sizes(typed, outputs)
     return model.task.predictions(labels, outputs, model.decision, None, sizes)
-
-
-def _line(x: np.ndarray, y: np.ndarray, fitted: np.ndarray, held: np.ndarray) -> Predictions:
-    design = np.column_stack([x, np.ones(len(x))])
-    predicted = design[held] @ np.linalg.lstsq(design[fitted], y[fitted])[0]
-    return Predictions(y[held], predicted[:, None], predicted)

@@ -13,7 +13,7 @@ import sklearn
 from sklearn.datasets import load_iris
 
 import trialbook
-from tests.support.study_audit import Audit
+from benchmarks.durability.study_audit import Audit
 from tests.tracking.cases import assert_same_answers
 from trialbook.cli.main import run
 from trialbook.families.logistic import Logistic

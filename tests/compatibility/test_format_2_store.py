@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import trialbook
-from tests.support.study_audit import Audit
+from benchmarks.durability.study_audit import Audit
 from tests.tracking.cases import assert_same_answers
 
 HERE = Path(__file__).parent / "format_2"

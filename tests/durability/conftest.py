@@ -3,8 +3,8 @@ import socket
 
 import pytest
 
-from tests.support.services import HOST
-from tests.support.study_audit import Audit
+from benchmarks.durability.services import HOST
+from benchmarks.durability.study_audit import Audit
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.durability import services
 from tests.durability.quick import bayes, search, with_fault
-from tests.support import services
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import trialbook
-from tests.support import services
+from benchmarks.durability import services
+from benchmarks.durability.study_audit import Audit
 from tests.support.orders import codes, orders
-from tests.support.study_audit import Audit
 from tests.tracking.cases import assert_same_answers
 from trialbook.cli.main import run
 

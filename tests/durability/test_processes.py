@@ -9,10 +9,10 @@ import time
 
 import psutil
 
+from benchmarks.durability.services import Process, trialbook
+from benchmarks.durability.study_audit import Audit
 from tests.conftest import ROOT
 from tests.durability.quick import COMMAND, search
-from tests.support.services import Process, trialbook
-from tests.support.study_audit import Audit
 
 
 def test_different_studies_start_together_in_one_new_store(tmp_path):

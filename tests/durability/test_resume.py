@@ -9,8 +9,8 @@ import pytest
 from sklearn.datasets import load_iris
 
 import trialbook
+from benchmarks.durability.study_audit import Audit
 from tests.durability.quick import OPTIONS, bayes, search
-from tests.support.study_audit import Audit
 
 
 def params_of(audit):

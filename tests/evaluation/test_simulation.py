@@ -10,6 +10,8 @@ from benchmarks.simulations.in_use import (
     false_segments,
 )
 from benchmarks.simulations.numbers import regression_coverage, regression_verdicts
+from benchmarks.simulations.related_tables import RELATED
+from benchmarks.simulations.splits import forward_wins, honest_scores
 
 
 @pytest.mark.parametrize(("rows", "grouped"), [(45, False), (1000, False), (200, True)])
@@ -57,3 +59,19 @@ def test_drift_is_seldom_seen_where_there_is_none_and_a_rise_is_caught():
     for batch in (1, 30, 3000):
         assert drift_alarms(20, 1000, batch)["any"] <= 0.1
     assert drift_alarms(10, 1000, 500, rise=1.3)["price"] == 1
+
+
+@pytest.mark.parametrize("kind", RELATED)
+def test_related_rows_are_noticed_and_the_interval_holds_on_new_ones(kind):
+    found = honest_scores(4, 1, RELATED[kind])
+    assert found["noticed"] == 1
+    assert found["held"] >= 0.75 > found["held at random"]
+
+
+def test_on_forward_folds_half_the_error_beats_the_baseline_and_noise_does_not():
+    for case, share in forward_wins(50, 1, 300).items():
+        assert share <= 0.06 if case.startswith("shuffled") else share >= 0.9
+
+
+def test_heavy_tails_widen_the_intervals_enough():
+    assert min(regression_coverage(200, 45, "log-normal").values()) >= 0.88

@@ -11,7 +11,7 @@ import pytest
 import sqlalchemy
 
 import trialbook
-from tests.support import services
+from benchmarks.durability import services
 from tests.support.churn import customers
 from trialbook.errors import InputError
 from trialbook.io import database

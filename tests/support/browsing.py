@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.services import HOST, Server
+from benchmarks.durability.services import HOST, Server
 
 PATIENCE_MS = 180_000
 

@@ -4,6 +4,9 @@ from scipy.stats import binomtest
 
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.predictions import ClassPredictions
+from trialbook.tasks.intervals import interval_of_rows
+from trialbook.tasks.predictions import Predictions
+from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 
 
 def interval_of(name, labels, probabilities, groups=None):
@@ -67,3 +70,20 @@ def test_a_nearly_perfect_ranking_is_about_as_certain_as_a_perfect_one(name):
     labels, scores = np.arange(60) // 30, np.linspace(0.01, 0.99, 60)
     scores[[29, 30]] = scores[[30, 29]]
     assert 0.9 < interval_of(name, labels, np.column_stack([1 - scores, scores]))[0] < 0.97
+
+
+def test_a_later_stretch_is_as_uncertain_as_the_periods_differ():
+    random = np.random.default_rng(0)
+    times = np.arange(3000)
+    errors = random.normal(size=3000)
+    mae = REGRESSION_METRICS["mae"]
+
+    def ends(errors, times):
+        answers = Predictions(errors, np.zeros((3000, 1)), np.zeros(3000))
+        return interval_of_rows(mae, answers, None, times)
+
+    steady = ends(errors, times)
+    assert np.ptp(ends(errors, None)) < np.ptp(steady) < 0.25
+    by_period = np.array([1, 1.6, 0.8, 1.3, 0.7, 1.1])
+    low, high = ends(errors * by_period.repeat(500), times)
+    assert low < 0.8 * by_period.min() < 0.8 * by_period.max() < high

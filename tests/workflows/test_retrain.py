@@ -42,7 +42,10 @@ def test_a_comparison_is_repeated_with_its_options_from_its_best_settings(module
     assert {row["family"] for row in again.leaderboard} >= {"logistic", "svm", "GaussianNB"}
     assert len(again.leaderboard) <= len(families) + 2
     assert len(again.test_predictions) == 180
-    assert (again.model.task.positive, again.model.task.costs) == (0, first.model.task.costs)
+    assert (again.model.model_.task.positive, again.model.model_.task.costs) == (
+        0,
+        first.model.model_.task.costs,
+    )
     (row,) = [row for row in first.leaderboard if row["family"] == "logistic"]
     best = module_store.get_run(row["run_id"]).data.tags["best.C"]
     assert first_trial(again.study, "logistic")["C"] == pytest.approx(float(best))

@@ -1,6 +1,7 @@
 """What the estimators share: rows and labels in scikit-learn's forms, and a `Model` to answer."""
 
-from collections.abc import Container
+import os
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -74,7 +75,10 @@ class ModelEstimator(BaseEstimator):
         """Records, and tables with named columns, are left for the model to read."""
         check_is_fitted(self, "model_")
         X = as_frame(X)
-        if isinstance(X, dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):
+        if isinstance(X, Iterator):
+            X = list(X)
+        is_records = isinstance(X, list | tuple) and (not X or isinstance(X[0], dict))
+        if is_records or isinstance(X, dict | str | os.PathLike):
             return X
         if isinstance(X, pd.DataFrame):
             has_names = not isinstance(X.columns, pd.RangeIndex)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trialbook.data.split import Split
-from trialbook.data.table import Table
+from trialbook.data.table import Column, Table
 from trialbook.errors import InputError, Notice
 from trialbook.evaluation.scenarios import Scenario
 from trialbook.families.custom import describe
@@ -115,51 +115,39 @@ def evaluate_fits(
     """Here, and nowhere earlier, the test rows' labels meet a model's answers."""
     table = dataset.table
     task = dataset.task
-    members = _members(fits)
-    (first, _), shares = fits[0], [weight for _, weight in fits]
-    raw_training = np.tensordot(shares, [fit.training_outputs for fit, _ in fits], 1)
-    raw_test = np.tensordot(shares, [fit.test_outputs for fit, _ in fits], 1)
+    first, _ = fits[0]
+    weights = [weight for _, weight in fits]
+    raw_training = np.tensordot(weights, [fit.training_outputs for fit, _ in fits], 1)
+    raw_test = np.tensordot(weights, [fit.test_outputs for fit, _ in fits], 1)
     if not (np.isfinite(raw_test).all() and np.isfinite(raw_training).all()):
         raise InputError(
             f"The {family} model's answers are not all finite numbers. Try other parameters."
         )
-    read = {name for each in (*members, error_model) if each for name in each.preparation.columns}
-    columns = tuple(column for column in table.columns if column.name in read) or table.features
     rows = first.training_rows
-    target = task.fit_target(table.labels[rows], "raw")
-    spreads = target.decode(target.as_outputs(target.encode(table.labels[rows])).astype(float)).std(
-        axis=0
-    )
+    members = _members(fits)
     profile = replace(
         dataset.profile,
         output_means=raw_training.mean(axis=0).tolist(),
-        output_spreads=spreads.tolist(),
+        output_spreads=_spreads_of_labels(task, table.labels[rows]),
     )
+    columns = _columns_read(table, members, error_model)
     model = Model(
         members, columns, task, table.target, table.header, decision, error_model, profile
     )
-
     training = task.predictions(
         table.labels[rows], decision.calibrate(raw_training), decision, table.weights_of(rows)
     )
+
     evaluated = score_model(model, dataset, family, raw_test)
     evaluated.fits = fits
     evaluated.out_of_fold = out_of_fold
-    evaluated.params = describe(first.job.params)
-    if family == BLEND:
-        totals: dict[str, float] = {}
-        for fit, weight in fits:
-            name = fit.job.params.get("estimator", fit.job.family)
-            name = f"weight_{name if isinstance(name, str) else type(name).__name__}"
-            totals[name] = totals.get(name, 0) + weight
-        evaluated.params = totals
-    own = {
-        f"train_{task.headline.name}": task.headline(training),
-        "fit_seconds": sum(fit.seconds for fit, _ in fits),
-    }
-    evaluated.metrics |= {
-        name: value for name, value in own.items() if math.isfinite(value)
-    } | decision.metrics
+    evaluated.training = training
+    evaluated.params = _weights_by_family(fits) if family == BLEND else describe(first.job.params)
+    on_training_rows = task.headline(training)
+    if math.isfinite(on_training_rows):
+        evaluated.metrics[f"train_{task.headline.name}"] = on_training_rows
+    evaluated.metrics["fit_seconds"] = sum(fit.seconds for fit, _ in fits)
+    evaluated.metrics |= decision.metrics
     # A model that is not fitted in steps has curves of one point.
     evaluated.curves = {
         "train_loss": {0: task.loss(training)},
@@ -168,7 +156,6 @@ def evaluate_fits(
     if family != BLEND and evaluated.fit:
         evaluated.curves |= {name: curve for name, curve in evaluated.fit.curves.items() if curve}
         evaluated.warnings += evaluated.fit.warnings
-    evaluated.training = training
     return evaluated
 
 
@@ -211,3 +198,29 @@ def _members(fits: Sequence[tuple[FinalFit, float]]) -> tuple[Member, ...]:
         for fit, weight in fits
         for member in fit.members
     )
+
+
+def _columns_read(
+    table: Table, members: Sequence[Member], error_model: ErrorModel | None
+) -> tuple[Column, ...]:
+    """The baseline reads no column, and is given the features."""
+    read = {name for member in members for name in member.preparation.columns}
+    if error_model:
+        read.update(error_model.preparation.columns)
+    return tuple(column for column in table.columns if column.name in read) or table.features
+
+
+def _spreads_of_labels(task: Task, labels: np.ndarray) -> list[float]:
+    target = task.fit_target(labels, "raw")
+    perfect_outputs = target.decode(target.as_outputs(target.encode(labels)).astype(float))
+    return perfect_outputs.std(axis=0).tolist()
+
+
+def _weights_by_family(fits: Sequence[tuple[FinalFit, float]]) -> Params:
+    totals: dict[str, float] = {}
+    for fit, weight in fits:
+        family = fit.job.params.get("estimator", fit.job.family)
+        if not isinstance(family, str):
+            family = type(family).__name__
+        totals[f"weight_{family}"] = totals.get(f"weight_{family}", 0) + weight
+    return totals

@@ -19,6 +19,11 @@ from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import mean_score
 
 LEVEL = 0.05
+_FORWARD = 0.0  # the held share of forward folds
+# The first forward fold has little to learn from, so even a good model's lead is uneven. Where it
+# leaves two thirds of the loss or less, it is no luck of a search, and a milder test serves.
+_FAR_AHEAD = 0.2
+_LEVEL_FAR_AHEAD = 0.1
 _ROUNDING = 1e-9  # of a score
 
 
@@ -38,19 +43,22 @@ def fold_interval(fold_scores: Sequence[float], held_share: float) -> tuple[floa
 def p_value(first: Sequence[float], second: Sequence[float], held_share: float) -> float:
     """Test that two lists of losses, of which 0 is perfect, are equal on average."""
     gaps = np.subtract(first, second)
-    scales = np.abs(first) + np.abs(second)
-    defined = ~np.isnan(gaps)
-    gaps = gaps[defined]
-    scales = scales[defined]
-    if len(gaps) < 2 or abs(gaps.mean()) <= _ROUNDING * scales.max():
+    gaps = gaps[~np.isnan(gaps)]
+    if len(gaps) < 2 or abs(gaps.mean()) <= _ROUNDING * np.nanmax(np.abs(first)):
         return 1.0
-    if held_share == 0:
-        relative = gaps / scales.clip(1e-300)
+    if held_share == _FORWARD:
+        relative = _relative_gaps(first, second)
         if relative.mean() * gaps.mean() <= 0:  # the one that leads on average trails mostly
             return 1.0
         gaps = relative
     t = abs(gaps.mean()) / max(standard_error(gaps, held_share), 1e-300)
     return float(2 * special.stdtr(len(gaps) - 1, -t))
+
+
+def _relative_gaps(first: Sequence[float], second: Sequence[float]) -> np.ndarray:
+    """Each lies between -1 and 1. Half the other's loss gives -1/3."""
+    gaps = np.subtract(first, second) / (np.abs(first) + np.abs(second)).clip(1e-300)
+    return gaps[~np.isnan(gaps)]
 
 
 def as_losses(scores: Sequence[float], metric: Metric) -> list[float]:
@@ -63,8 +71,12 @@ def beats_chance(
     """Say whether a searched model's scores are better than those that need no features."""
     losses = as_losses(scores, metric)
     losses_by_chance = as_losses(by_chance, metric)
-    ahead = mean_score(np.subtract(losses_by_chance, losses).tolist()) > 0
-    return ahead and p_value(losses, losses_by_chance, held_share) <= metric.no_skill_level
+    if not mean_score(np.subtract(losses_by_chance, losses).tolist()) > 0:
+        return False
+    level = metric.no_skill_level
+    if held_share == _FORWARD and _relative_gaps(losses_by_chance, losses).mean() >= _FAR_AHEAD:
+        level = _LEVEL_FAR_AHEAD
+    return p_value(losses, losses_by_chance, held_share) <= level
 
 
 def verdicts(

@@ -165,6 +165,7 @@ def _with_time_marked(table: Table, names: tuple[str, ...]) -> Table:
 
 
 def read(source: Any, settings: Settings) -> Table:
+    """Read a table, or take one that `load_table` has read."""
     if not isinstance(source, Table):
         return load_table(
             source,
@@ -175,8 +176,9 @@ def read(source: Any, settings: Settings) -> Table:
             task=settings.task,
             weight=settings.weight,
         )
-    other = settings.target not in (None, source.target) or settings.task not in (None, source.task)
-    if other or settings.features or settings.drop or settings.reading.kind:
+    other_target = settings.target not in (None, source.target)
+    other_task = settings.task not in (None, source.task)
+    if other_target or other_task or settings.features or settings.drop or settings.reading.kind:
         raise InputError(
             "This table is already loaded. Give target, task, features, drop and kind to "
             "load_table."
@@ -184,21 +186,20 @@ def read(source: Any, settings: Settings) -> Table:
     if settings.weight is not None and settings.format >= 3:
         weight = find_column(source, settings.weight, "--weight")
         source = without_weightless_rows(source, weight.name)
-    given = {
-        name: value for name, value in vars(settings.reading).items() if value not in (None, (), {})
-    }
-    return (
-        replace(source, reading=replace(source.reading, **given))
-        if given and settings.test_data is not None
-        else source
-    )
+    if settings.test_data is None:
+        return source
+    # Options of reading can still apply to the test table.
+    options = vars(settings.reading).items()
+    given = {name: value for name, value in options if value not in (None, (), {})}
+    return replace(source, reading=replace(source.reading, **given))
 
 
 def row_weights(table: Table, name: str) -> np.ndarray:
     values = table.rows[name]
     if isinstance(values, Categories) or values.dtype.kind != "f":
         raise InputError(f"--weight {name!r} does not hold numbers. Name a column that does.")
-    if (bad := ~(values >= 0)).any():
+    bad = ~(values >= 0)
+    if bad.any():
         raise InputError(
             f"--weight {name!r} is empty or negative in {rows_named(table.row_numbers[bad])}. Give "
             "every row a weight of 0 or more."

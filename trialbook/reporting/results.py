@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from trialbook.estimators.chosen import ChosenClassifier, ChosenRegressor
     from trialbook.fitting.dataset import Dataset
-    from trialbook.models.model import Model
     from trialbook.reporting.later_rows import LaterRows
     from trialbook.reporting.run_report import RunReport
 
@@ -111,10 +111,12 @@ class TrainResult(Result):
             **more,
         )
 
-    @property
-    def model(self) -> "Model":
-        """The logged model, with `predict`, `predict_proba` and `members`."""
-        return self._report.evaluated.logged_model
+    @cached_property
+    def model(self) -> "ChosenClassifier | ChosenRegressor":
+        """The logged model as a fitted scikit-learn estimator, which takes raw rows."""
+        from trialbook.estimators.chosen import as_estimator
+
+        return as_estimator(self._report.evaluated)
 
     @cached_property
     def test_predictions(self) -> "pd.DataFrame":

@@ -17,6 +17,7 @@ _ENOUGH_FOLDS = 5
 # the baseline.
 _CLOSE = 0.05
 _CLOSE_BY_LEAD = 0.02
+_BLENDS_MARGINS = 3  # a family's score is that of its luckiest trial, and the blend's is not
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def rank(
     by_chance: Sequence[float],
     baseline_words: str = "the class shares",
 ) -> Leaderboard:
-    """`fold_scores` runs from the simplest family to the most complex, `baseline` first.
+    """Rank the families, which run from the simplest to the most complex, `baseline` first.
 
     `by_chance` is what each fold's score must exceed for a model to be said to beat the baseline.
     """
@@ -56,63 +57,77 @@ def rank(
     ]
     means = {name: mean_score(scores) for name, scores in fold_scores.items()}
     lowest = min(means, key=lambda name: metric.sign * means[name])
-    shortfall = metric.shortfall(means[lowest])
     lead = metric.sign * (means[BASELINE] - means[lowest])
+    margin = max(_CLOSE * metric.shortfall(means[lowest]), _CLOSE_BY_LEAD * lead)
 
-    def is_close(name: str, slack: float = 1) -> bool:
+    def is_within(name: str, margin: float) -> bool:
         """A test without power is no evidence of equality, so a tie alone is not enough."""
-        behind = metric.sign * (means[name] - means[lowest])
-        return name in skilled and behind <= slack * max(_CLOSE * shortfall, _CLOSE_BY_LEAD * lead)
+        return name in skilled and metric.sign * (means[name] - means[lowest]) <= margin
 
-    # A family's score is that of its luckiest trial, and the blend's is not.
-    found = verdicts(
-        losses, held_share, BLEND if BLEND in means and is_close(BLEND, slack=3) else None
-    )
+    prefers_blend = BLEND in means and is_within(BLEND, _BLENDS_MARGINS * margin)
+    found = verdicts(losses, held_share, BLEND if prefers_blend else None)
     if found[BASELINE] != "best":
         found[BASELINE] = "worse" if skilled else "tied"
-    standings = []
-    bounds = sorted((metric.perfect, metric.worst))
-    for name, verdict in found.items():
-        low, high = np.clip(
-            fold_interval(fold_scores[name], held_share), bounds[0], bounds[1]
-        ).tolist()
-        standings.append(LeaderboardRow(name, verdict, means[name], low, high))
+    standings = [
+        _row(name, verdict, fold_scores[name], metric, held_share)
+        for name, verdict in found.items()
+    ]
     best = standings[0].family
     if found[BASELINE] != "worse":
-        message = (
-            f"No model beats the baseline, which only predicts {baseline_words}: on {metric.title} "
-            "the folds do not show that any does better than chance. Do not rely on this model; "
-            "bring more rows or more telling features."
-        )
-        if len(fold_scores[best]) < _ENOUGH_FOLDS:
-            message += (
-                f" With only {len(fold_scores[best])} folds little can be shown: raise --folds."
-            )
+        message = _no_skill(metric, baseline_words, len(fold_scores[best]))
         return Leaderboard(metric, standings, message, [Notice("no_skill", None, message)], best)
-    tied = [name for name in fold_scores if found[name] == "tied"]
-    simplest = next(
-        name for name in fold_scores if name == best or (name in tied and is_close(name))
+
+    contenders = [name for name in fold_scores if found[name] != "worse"]
+    simplest = next(name for name in contenders if name == best or is_within(name, margin))
+    luckier = lowest if significant(means[best]) != significant(means[lowest]) else None
+    conclusion = _finding(metric, best, contenders, luckier) + _advice(best, contenders, simplest)
+    return Leaderboard(metric, standings, conclusion, [], simplest)
+
+
+def _row(
+    name: str, verdict: str, scores: Sequence[float], metric: Metric, held_share: float
+) -> LeaderboardRow:
+    bounds = sorted((metric.perfect, metric.worst))
+    low, high = np.clip(fold_interval(scores, held_share), bounds[0], bounds[1]).tolist()
+    return LeaderboardRow(name, verdict, mean_score(scores), low, high)
+
+
+def _no_skill(metric: Metric, baseline_words: str, folds: int) -> str:
+    message = (
+        f"No model beats the baseline, which only predicts {baseline_words}: on {metric.title} "
+        "the folds do not show that any does better than chance. Do not rely on this model; "
+        "bring more rows or more telling features."
     )
-    opening = f"{best} has the best cross-validated {metric.title}"
-    if significant(means[best]) != significant(means[lowest]):
-        conclusion = (
+    if folds < _ENOUGH_FOLDS:
+        message += f" With only {folds} folds little can be shown: raise --folds."
+    return message
+
+
+def _finding(metric: Metric, best: str, contenders: list[str], luckier: str | None) -> str:
+    """`luckier` is a family that scores a little better than the blend that is chosen."""
+    tied = [name for name in contenders if name != best]
+    if luckier:
+        return (
             f"{best} beats the baseline, and on {metric.title} the folds cannot tell it from "
-            f"{_listed(tied)}. It is chosen since the score of {lowest}, though a little "
+            f"{_listed(tied)}. It is chosen since the score of {luckier}, though a little "
             "better, is that of its luckiest trial."
         )
-    elif tied:
-        conclusion = (
+    opening = f"{best} has the best cross-validated {metric.title}"
+    if tied:
+        return (
             f"{opening} and beats the baseline, but the folds cannot tell it from {_listed(tied)}."
         )
-    else:
-        conclusion = f"{opening}, by more than chance explains, and it beats the baseline."
+    return f"{opening}, by more than chance explains, and it beats the baseline."
+
+
+def _advice(best: str, contenders: list[str], simplest: str) -> str:
     if simplest != best:
-        conclusion += f" On this evidence {simplest}, which is simpler, is as good."
-    elif any(name in tied for name in list(fold_scores)[: list(fold_scores).index(best)]):
-        conclusion += " The simpler ones score too far behind to be called as good, so use it."
-    elif tied:
-        conclusion += " It is also the simplest of them, so use it."
-    return Leaderboard(metric, standings, conclusion, [], simplest)
+        return f" On this evidence {simplest}, which is simpler, is as good."
+    if contenders[0] != best:
+        return " The simpler ones score too far behind to be called as good, so use it."
+    if len(contenders) > 1:
+        return " It is also the simplest of them, so use it."
+    return ""
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -86,6 +86,8 @@ def skewed_interval(value: float, sums: np.ndarray) -> tuple[float, float]:
     count = len(sums)
     variance = squares.sum()
     freedom = 2 * variance**2 / max(((squares - variance / count) ** 2).sum(), 1e-300)
+    if count <= PERIODS:  # so few cannot show which of them are unusual
+        freedom = count - 1
     t = student(np.clip(freedom, 2, max(count - 1, 2)) + 1)
     factor = math.exp(min(t * math.sqrt(variance * count / (count - 1)), _WIDEST))
     return value / factor, value * factor

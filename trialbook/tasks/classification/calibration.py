@@ -10,31 +10,37 @@ from trialbook.tasks.out_of_fold import OutOfFold
 
 _EVIDENCE = 1.645  # standard errors: a one-sided test at 5%
 _WORTHWHILE = 0.002  # of the log loss
+# Of the logarithm of the sharpness and of the shift: how hard each is pulled to 0, and its bounds.
+_PULLS = np.array([1, 0.1])
+_BOUNDS = [(-5, 4), (-30, 30)]
 
 
 def choose_calibration(held: OutOfFold) -> Calibration | None:
-    return fit_calibration(*held.pooled(), held.distinct_rows) if calibration_helps(held) else None
+    if not calibration_helps(held):
+        return None
+    return fit_calibration(*held.pooled(), held.distinct_rows)
 
 
 def calibration_helps(held: OutOfFold) -> bool:
-    """Whether each fold, calibrated by the others, has a clearly lower log loss."""
-    before = []
-    after = []
-    for fold in range(len(held.labels)):
-        (labels, own, weights) = held.pooled([fold])
+    """Say whether each fold, calibrated by the others, has a clearly lower log loss."""
+    calibrated = []
+    for fold, outputs in enumerate(held.outputs):
         others = held.pooled(held.others(fold))
-        calibrated = fit_calibration(*others, len(others.labels)).apply(own)
-        before.append(row_losses(labels, own) * (1 if weights is None else weights))
-        after.append(row_losses(labels, calibrated) * (1 if weights is None else weights))
-    gains = np.concatenate(before) - np.concatenate(after)
+        calibrated.append(fit_calibration(*others, len(others.labels)).apply(outputs))
+    labels, outputs, weights = held.pooled()
+    before = row_losses(labels, outputs)
+    gains = before - row_losses(labels, np.vstack(calibrated))
+    if weights is not None:
+        before = before * weights
+        gains = gains * weights
     noise = _EVIDENCE * gains.std() / np.sqrt(held.distinct_rows)
-    return bool(gains.mean() > max(noise, _WORTHWHILE * np.concatenate(before).mean()))
+    return bool(gains.mean() > max(noise, _WORTHWHILE * before.mean()))
 
 
 def fit_calibration(
     labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None, rows: int
 ) -> Calibration:
-    """Platt's scaling of the log odds for two classes; one temperature for more."""
+    """Fit Platt's scaling of the log odds for two classes, or one temperature for more."""
     logs = safe_log(probabilities)
     if logs.shape[1] > 2:
         return Calibration(fit_sharpness(logs, labels, rows, weights=weights))
@@ -45,11 +51,11 @@ def fit_calibration(
         scaled = np.exp(point[0]) * odds
         z = scaled + point[1]
         miss = (expit(z) - labels) * shares
-        prior = point * [1, 0.1] / rows
+        prior = point * _PULLS / rows
         value = (np.logaddexp(0, z) - labels * z) @ shares + prior @ point
         return value, np.array([miss @ scaled, miss.sum()]) + 2 * prior
 
     log_sharpness, shift = minimize(
-        loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-5, 4), (-30, 30)]
+        loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=_BOUNDS
     ).x
     return Calibration(round(float(np.exp(log_sharpness)), 4), round(float(shift), 4))

@@ -7,9 +7,9 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support import services
-from tests.support.services import Process, trialbook
-from tests.support.study_audit import Audit
+from benchmarks.durability import services
+from benchmarks.durability.services import Process, trialbook
+from benchmarks.durability.study_audit import Audit
 
 FAULTS = ("lost", "doubled", "stuck")
 _SEARCH = ("search", "logistic", "--folds", 2, "--no-plots")

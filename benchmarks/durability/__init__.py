@@ -1,0 +1,1 @@
+"""Servers, faults and audits for the durability benchmarks, which the tests use too."""
