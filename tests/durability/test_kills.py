@@ -2,7 +2,7 @@
 
 import random
 
-from tests.support import faults
+from benchmarks.durability import faults
 
 
 def test_kills_at_random_moments_lose_nothing(tmp_path):

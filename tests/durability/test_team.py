@@ -7,10 +7,10 @@ import pytest
 from sklearn.datasets import load_iris
 
 import trialbook
+from benchmarks.durability import faults, services
 from benchmarks.durability.study_audit import Audit
 from tests.durability.quick import bayes, search
 from tests.durability.study_stores import process, run_one, states
-from tests.support import faults, services
 
 pytestmark = pytest.mark.skipif(
     not services.postgres_programs() and not os.environ.get("CI"),
