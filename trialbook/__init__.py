@@ -15,6 +15,7 @@ _PUBLIC = {
         "diff",
         "evaluate",
         "export",
+        "forecast",
         "load_table",
         "predict",
         "promote",

@@ -13,6 +13,7 @@ from trialbook.families.estimators import GradientDescentClassifier as GradientD
 from trialbook.families.estimators import OneVsOne as OneVsOne
 from trialbook.families.estimators import OneVsRest as OneVsRest
 from trialbook.reporting.export_result import ExportResult
+from trialbook.reporting.forecast_result import ForecastResult
 from trialbook.reporting.results import (
     CheckResult,
     CompareResult,
@@ -313,6 +314,96 @@ def export(model_uri: str, file: Any) -> ExportResult:
     Options:
     """
 
+def forecast(
+    table: Any,
+    *,
+    target: str | int | None = None,
+    drop: str | int | Iterable[str | int] = (),
+    time: str | int | None = None,
+    seed: int = 42,
+    folds: int = 5,
+    coverage: float | None = None,
+    seconds: float | None = None,
+    trials: int | None = None,
+    families: Any = None,
+    prefer: Literal["best", "simplest"] | None = None,
+    study: str | None = None,
+    pruning: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    storage: str | PathLike[str] | None = None,
+    device: str = "cpu",
+    horizon: int | None = None,
+    series: str | int | Iterable[str | int] = (),
+    known: str | int | Iterable[str | int] = (),
+    future: Any = None,
+    output: str | PathLike[str] | None = None,
+    name: str | None = None,
+    note: str | None = None,
+    tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
+    experiment: str | None = None,
+    plots: bool = True,
+    plot_features: str | int | Iterable[str | int] = (),
+    register: str | None = None,
+    force: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    date_order: Literal["dmy", "mdy"] | None = None,
+    header_row: int | None = None,
+    skip_rows: int | Iterable[int] = (),
+    query: str | None = None,
+    kind: Mapping[Any, Any] | str | Iterable[str] | None = None,
+) -> ForecastResult:
+    """Forecast the next `horizon` steps of `target`, by the `time` column, for each of `series`.
+
+    The families are compared on backtests, and the best is fitted on the whole history.
+
+    Options:
+        target: the column to predict (the last)
+        drop: leave these columns out
+        time: the column of times: train on the past, and test on the future
+        seed: of the split, the folds and the models
+        folds: for cross-validation
+        coverage: add sets or intervals that hold the truth this often
+        seconds: a budget for the whole command
+        trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
+            comparison, or what --seconds allows)
+        families: search only these families
+        prefer: return and register the best model, or the simplest that is as good
+        study: the study's name, by which it resumes
+        pruning: stop the trials that trail after a few folds
+        workers: run trials in this many processes
+        scheduler: run trials on this Dask cluster
+        storage: postgresql://… or a journal file (one beside the store)
+        device: cpu, or cuda for XGBoost on a GPU
+        horizon: how many steps ahead to forecast
+        series: the columns that tell the series apart
+        known: the columns whose future is known
+        future: a table with the future of the known columns
+        output: write the answers to this .csv, .tsv, .xlsx or .parquet file
+        name: the run's name
+        note: a remark that `trialbook runs` shows
+        tag: the run's tags
+        experiment: the MLflow experiment
+        plots: draw the pictures and write the report
+        plot_features: the boundary picture's two axes
+        register: put the model in MLflow's registry
+        force: move the alias even to a model that has not earned it
+        sheet: the Excel sheet
+        encoding: of a file that is not UTF-8, such as cp1252
+        separator: the character between cells
+        header: take the first row for the columns' names
+        decimal: the decimal mark
+        date_order: day first or month first
+        header_row: the row of the columns' names, counted from 1
+        skip_rows: leave out the rows of these numbers; 0 takes none for units or totals
+        query: the rows to read, where the table is a database's URL
+        kind: a column's kind: number, category, date, text
+    """
+
 def load_table(
     table: Any = None,
     *,
@@ -371,6 +462,8 @@ def predict(
     query: str | None = None,
 ) -> pd.DataFrame:
     """Give the table's rows and columns, followed by `prediction` and the model's other answers.
+
+    A model made by `forecast` takes the table as recent history, and gives the next steps.
 
     Options:
         future: a table with the future of the known columns

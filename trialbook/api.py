@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from trialbook.errors import InputError, Notice
 from trialbook.keywords import with_options
 from trialbook.reporting.export_result import ExportResult
+from trialbook.reporting.forecast_result import ForecastResult
 from trialbook.reporting.results import (
     CheckResult,
     CompareResult,
@@ -103,8 +104,23 @@ def compare(table: Any = None, **options: Any) -> CompareResult:
 
 
 @with_options
+def forecast(table: Any, **options: Any) -> ForecastResult:
+    """Forecast the next `horizon` steps of `target`, by the `time` column, for each of `series`.
+
+    The families are compared on backtests, and the best is fitted on the whole history.
+    """
+    with invoke(Settings.of(options, "forecast")) as call:
+        from trialbook.workflows import forecast
+
+        return forecast.forecast(call, table)
+
+
+@with_options
 def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":
-    """Give the table's rows and columns, followed by `prediction` and the model's other answers."""
+    """Give the table's rows and columns, followed by `prediction` and the model's other answers.
+
+    A model made by `forecast` takes the table as recent history, and gives the next steps.
+    """
     settings = Settings.of(options, "predict")
     from trialbook.io.writing import write_table
     from trialbook.workflows import predict
@@ -112,7 +128,14 @@ def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":
     notices: list[Notice] = []
     path = Path(settings.output) if settings.output else None
     (rows,) = predict.predict(
-        str(model_uri), table, path, settings.reading, notices, settings.explain, settings.top
+        str(model_uri),
+        table,
+        path,
+        settings.reading,
+        notices,
+        settings.explain,
+        settings.top,
+        future=settings.future,
     )
     if path:
         write_table(rows, path)

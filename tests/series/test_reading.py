@@ -122,7 +122,7 @@ def test_a_stopped_series_has_no_forecast_and_a_late_one_has():
     table = sales().query("not (shop == 'north' and day > '2023-04-01')")
     history, _ = history_of(table.query("not (shop == '007' and day < '2023-05-18')"), **SHOPS)
     targets, warnings = next_steps(history, Design.of(history, 7, 60))
-    assert {history.series_name(series) for series in targets.series} == {"007", "Köln"}
+    assert {history.series_names[series] for series in targets.series} == {"007", "Köln"}
     assert [notice.code for notice in warnings] == ["stopped_series", "young_series"]
 
 

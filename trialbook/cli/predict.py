@@ -33,6 +33,7 @@ def predict_in_pieces(model_uri: str, table: str, as_json: bool, **options: Any)
             settings.explain,
             settings.top,
             in_pieces=True,
+            future=settings.future,
         ):
             rows += len(piece)
             yield piece

@@ -15,7 +15,9 @@ from trialbook.evaluation.difference import (
     with_luck_of_fits,
     with_luck_of_training_rows,
 )
+from trialbook.evaluation.evaluated_forecast import score_forecasts
 from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.evaluation.later_windows import later_windows
 from trialbook.evaluation.unseen_rows import KnownModel, unseen_rows
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.later_data import read_later_data
@@ -58,6 +60,18 @@ class ModelPair:
         return EvaluatedModel("", {}, self.models[-1], self.dataset, self.b, {})
 
 
+@dataclass(frozen=True, eq=False)
+class _ForecastPair(ModelPair):
+    evaluated: EvaluatedModel  # B
+
+    def difference(self) -> Difference | None:
+        """The chance of which periods are scored dwarfs that of a fit."""
+        return self.on_rows()
+
+    def challenger(self) -> EvaluatedModel:
+        return self.evaluated
+
+
 def pair_models(
     models: Sequence[KnownModel],
     source: Any,
@@ -66,6 +80,8 @@ def pair_models(
 ) -> ModelPair:
     """Score one or two models by the metric, costs, weights and groups of their training, of
     which the first model's prevail. `among` limits the rows to those at these positions."""
+    if any(known.model.forecasting for known in models):
+        return _pair_forecasts([known.model for known in models], source, settings)
     reader = _reader_of_labels(models)
     as_tested: dict[str, Any] = {}
     for known in reversed(models):
@@ -96,6 +112,18 @@ def pair_models(
     warnings = list(dict.fromkeys([*unseen.warnings, *dataset.warnings, *doubts]))
     fitted = [known.model for known in models]
     return ModelPair(fitted, dataset, predictions[0], predictions[-1], len(unseen.fitted), warnings)
+
+
+def _pair_forecasts(models: Sequence[Model], source: Any, settings: Settings) -> ModelPair:
+    """Both are scaled as the challenger's errors are, though their seasons may differ."""
+    datasets = later_windows(models, source, settings)
+    holder = score_forecasts(models[0], datasets[0], "")
+    challenger = score_forecasts(models[-1], datasets[-1], "")
+    if not np.array_equal(datasets[0].rows.targets, datasets[-1].rows.targets):
+        raise InputError("The models cannot be scored on the same steps. Give a longer history.")
+    a = replace(holder.test, scales=challenger.test.scales)
+    dataset = challenger.dataset
+    return _ForecastPair(models, dataset, a, challenger.test, 0, dataset.warnings, challenger)
 
 
 def _reader_of_labels(models: Sequence[KnownModel]) -> Model:

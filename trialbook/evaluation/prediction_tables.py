@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
 from trialbook.tasks.out_of_fold import OutOfFold
@@ -14,6 +15,8 @@ OUT_OF_FOLD_FILE = "oof_predictions.parquet"
 
 
 def table_of_test_rows(evaluated: EvaluatedModel) -> pd.DataFrame:
+    if isinstance(evaluated, EvaluatedForecast):
+        return evaluated.backtest.table()
     model = evaluated.model
     test = evaluated.split.test
     needed = [column.name for column in model.columns] if model.error_model else []
@@ -26,21 +29,20 @@ def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
     dataset = evaluated.dataset
     task = evaluated.task
     rows = np.concatenate([each for _, each in dataset.folds.rows])
+    fold = np.arange(len(held.labels)).repeat([len(labels) for labels in held.labels])
+    if isinstance(evaluated, EvaluatedForecast) and evaluated.of_folds:
+        return evaluated.of_folds.table(fold=fold)
     answers = task.output_columns(held.pooled().outputs, task.plain_decision())
     answers["prediction"] = task.own_labels(
         np.concatenate([each.predicted for each in task.fold_predictions(held)])
     )
-    fold = np.arange(len(held.labels)).repeat([len(each) for each in held.labels])
+
     return _with_keys(dataset, rows, {"fold": fold} | answers)
 
 
 def _with_keys(dataset: Dataset, rows: np.ndarray, answers: dict[str, Any]) -> pd.DataFrame:
     table = dataset.table
-    groups = dataset.split.groups
-    optional = {"id": dataset.ids, "group": groups, "weight": table.weights}
-    return pd.DataFrame(
-        {"row": table.row_numbers[rows], "row_hash": table.content_keys[rows]}
-        | {name: values[rows] for name, values in optional.items() if values is not None}
-        | {"true": dataset.task.own_labels(table.labels[rows])}
-        | answers
-    )
+    keys = {"row": table.row_numbers[rows], "row_hash": table.content_keys[rows]}
+    optional = {"id": dataset.ids, "group": dataset.split.groups, "weight": table.weights}
+    keys |= {name: values[rows] for name, values in optional.items() if values is not None}
+    return pd.DataFrame(keys | {"true": dataset.task.own_labels(table.labels[rows])} | answers)

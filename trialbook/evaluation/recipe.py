@@ -29,9 +29,10 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         for fit, weight in evaluated.fits
     ]
     test_data = settings.test_data
+    dropped = [column.name for column in table.columns if column.reason is LeftOut.DROPPED]
     as_understood = {
         "features": list(table.requested),
-        "drop": [column.name for column in table.columns if column.reason is LeftOut.DROPPED],
+        "drop": dropped or list(settings.drop),  # a forecast's table has none of the user's columns
         "metric": stored_metric(evaluated),
         "cost": getattr(evaluated.task, "costs", None),
     }

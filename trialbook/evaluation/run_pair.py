@@ -14,6 +14,7 @@ from trialbook.evaluation.difference import (
 )
 from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.tasks.metric import Metric
+from trialbook.tasks.regression.forecast import Forecast
 from trialbook.tasks.stored import load_task
 from trialbook.tasks.task import Task
 
@@ -61,7 +62,8 @@ def paired_difference(a: LoggedRun, b: LoggedRun) -> tuple[Difference | None, bo
     first, second = _shared(a.test, b.test, [key])
     same_test_rows = len(first) == len(a.test) == len(b.test)
     found = _on_folds(a, b, task.metric) if _have_same_folds(a, b, key, tasks) else None
-    if not found and len(first) >= _FEWEST_SHARED_ROWS:
+    are_independent = not isinstance(task, Forecast)  # a window's steps share their errors
+    if not found and are_independent and len(first) >= _FEWEST_SHARED_ROWS:
         found = _on_test_rows(task, first, second, [_families(a), _families(b)])
     return found, same_test_rows
 
@@ -109,6 +111,8 @@ def _column_digests(run: LoggedRun) -> dict[str, str]:
 
 def _key_of_rows(a: LoggedRun, b: LoggedRun) -> str:
     """Name the stored column by which a row of one run is found in the other."""
+    if isinstance(_task_of(a), Forecast):
+        return "row_hash"
     if all(run.test is not None and "id" in run.test for run in (a, b)):
         return "id"
     return "row" if _rows_line_up(a, b) else "row_hash"

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 # it serves. `compare` takes them in this order.
 FAMILIES = ("logistic", "linear", "xgboost", "lightgbm", "forest", "mlp", "svm", "gd", "catboost")
 
+FORECAST_FAMILIES = ("ets", *FAMILIES)  # a forecast also takes those that serve a regression
+
 # A saved model may also hold a constant answer, or a user's own estimator.
 BASELINE = "baseline"
 CUSTOM = "custom"
@@ -22,13 +24,15 @@ _INSTALL = {"lightgbm": "pip install lightgbm", "catboost": "pip install catboos
 
 
 def family_name(given: str) -> str:
-    if given.lower() not in FAMILIES:
+    if given.lower() not in FORECAST_FAMILIES:
         raise InputError(f"There is no model family {given!r}. {choices_for(given, FAMILIES)}")
     return given.lower()
 
 
 def get_family(name: str, task: str = "classification") -> "Family":
     by_task = _by_task(name if name in (BASELINE, CUSTOM) else family_name(name))
+    if task == "forecast" and task not in by_task and "regression" in by_task:
+        return by_task["regression"]
     if task not in by_task:
         raise InputError(
             f"{name} is a family for {' and '.join(by_task)}, and this target is taken for {task}. "
@@ -39,6 +43,8 @@ def get_family(name: str, task: str = "classification") -> "Family":
 
 def default_families(task: str) -> list[str]:
     """Those that serve the task, and whose library is installed."""
+    if task == "forecast":
+        return ["ets", *default_families("regression")]
     installed = [name for name in FAMILIES if name not in _INSTALL or find_spec(name)]
     return [name for name in installed if task in _by_task(name)]
 

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from trialbook.io.records import as_frame
 from trialbook.models.fitted_rows import FittedRows
 from trialbook.models.profile import Profile
 from trialbook.tasks.task import Decision, TargetTransform, Task
+
+if TYPE_CHECKING:
+    from trialbook.series.forecasting import Forecasting
 
 _CELLS_AT_ONCE = 5_000_000
 
@@ -98,6 +101,7 @@ class Model:
     error_model: ErrorModel | None = None
     profile: Profile | None = None  # format 1 had none
     fitted_rows: FittedRows | None = None  # of a logged model, from format 3
+    forecasting: "Forecasting | None" = None  # of a forecast: how a history becomes its rows
 
     def __post_init__(self) -> None:
         for preparation in {member.preparation for member in self.members}:

@@ -19,6 +19,7 @@ from trialbook.models.fitted_rows import FittedRows
 from trialbook.models.format_1 import upgraded
 from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import ColumnProfile, Profile
+from trialbook.series.forecasting import Forecasting
 from trialbook.tasks.stored import load_decision, load_target, load_task, saved_task
 from trialbook.versions import FORMAT, check_format
 
@@ -50,6 +51,7 @@ def save_model(
         "error_model": model.error_model and writer.error_model(model.error_model, shared),
         "profile": model.profile and _saved_profile(model.profile),
         "fitted_rows": model.fitted_rows and writer.fitted_rows(model.fitted_rows),
+        "forecasting": model.forecasting and model.forecasting.to_dict(),
     }
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     document["files"] = {
@@ -90,6 +92,7 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
         reader.error_model(document["error_model"], shared),
         _loaded_profile(document["profile"]),
         reader.fitted_rows(document.get("fitted_rows")),
+        Forecasting.from_dict(document["forecasting"]) if document.get("forecasting") else None,
     )
 
 

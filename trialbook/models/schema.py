@@ -9,6 +9,7 @@ import pandas as pd
 from trialbook.data.conform import is_optional
 from trialbook.data.table import Column
 from trialbook.io.numerals import DURATION
+from trialbook.models.forecast_schema import forecast_request, forecast_schema
 from trialbook.models.model import Model
 from trialbook.rounding import significant
 
@@ -17,6 +18,8 @@ EXAMPLE_FILE = "example_request.json"
 
 
 def schema_of(model: Model) -> dict[str, Any]:
+    if model.forecasting:
+        return forecast_schema(model.forecasting)
     outputs = np.full((1, model.task.n_outputs), 1 / model.task.n_outputs)
     answers = model.task.output_columns(outputs, model.decision, np.ones(1))
     return {
@@ -37,6 +40,8 @@ def schema_of(model: Model) -> dict[str, Any]:
 
 def example_request(model: Model) -> dict[str, Any]:
     """One row of made-up values: a round number near the middle, or the commonest category."""
+    if model.forecasting:
+        return forecast_request(model.forecasting)
     record: dict[str, Any] = {}
     for column in model.columns:
         own = model.profile.columns.get(column.name) if model.profile else None

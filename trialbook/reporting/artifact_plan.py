@@ -5,6 +5,7 @@ from functools import cache
 
 import pandas as pd
 
+from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.boosting import BoostedPredictor
 from trialbook.families.linear_model import LinearPredictor
@@ -23,6 +24,7 @@ from trialbook.reporting.plots.confusion import confusion_matrix
 from trialbook.reporting.plots.cost_curve import cost_curve
 from trialbook.reporting.plots.dependence import dependence_picture
 from trialbook.reporting.plots.feature_pairs import feature_pairs
+from trialbook.reporting.plots.forecast import backtests_picture, error_by_step, forecast_picture
 from trialbook.reporting.plots.leaderboard import leaderboard_picture
 from trialbook.reporting.plots.loss_curve import loss_curve
 from trialbook.reporting.plots.probability_curves import probability_curves
@@ -46,6 +48,9 @@ _CHEAP_TABLES = ("weights.csv", "sub_models.csv", "gain_importance.csv")
 def artifact_plan(report: RunReport) -> Iterator[Item]:
     """List a run's files. A family's run within a comparison has two pictures and its tables."""
     evaluated = report.evaluated
+    if isinstance(evaluated, EvaluatedForecast):
+        yield from _of_forecast(report, evaluated)
+        return
     insights = report.insights
     if report.later:
         yield from shifts_plan(report.later)
@@ -71,6 +76,22 @@ def artifact_plan(report: RunReport) -> Iterator[Item]:
 def shifts_plan(later: LaterRows) -> Iterator[Item]:
     """List the one picture that later rows have with labels or without."""
     yield "column_shifts.png", lambda: column_shifts(later.moves)
+
+
+def _of_forecast(report: RunReport, evaluated: EvaluatedForecast) -> Iterator[Item]:
+    backtest = evaluated.backtest
+    board = report.leaderboard
+    if not report.within_comparison:
+        yield "forecast.png", lambda: forecast_picture(evaluated)
+        yield "backtests.png", lambda: backtests_picture(backtest)
+    yield (
+        "error_by_step.png",
+        lambda: error_by_step(backtest, evaluated.dataset.design.baseline_words),
+    )
+    if board:
+        yield "leaderboard.png", lambda: leaderboard_picture(board)
+    yield "errors_by_step.csv", lambda: backtest.by_step
+    yield "errors_by_series.csv", lambda: backtest.by_series
 
 
 def _of_every_run(insights: Insights) -> Iterator[Item]:

@@ -55,7 +55,9 @@ class RunReport:
 
     @cached_property
     def weak_segments(self) -> list[WeakSegment]:
-        return [] if self.within_comparison else weak_segments(self.evaluated)
+        if self.within_comparison or self.evaluated.model.forecasting:  # whose columns are ours
+            return []
+        return weak_segments(self.evaluated)
 
 
 def label_of(family: str, params: Mapping[str, Any]) -> str:

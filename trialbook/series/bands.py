@@ -6,6 +6,7 @@ The reaches rise with the steps ahead as the backtests' errors did. They are sca
 that the band holds the share of those errors that was asked for.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,11 @@ _LEAST_WIDENING = 0.05  # from the first step to the last, where the errors show
 class BacktestErrors(NamedTuple):
     steps: np.ndarray
     sizes: np.ndarray  # each absolute error, as a multiple of its series' recent error size
+
+    @classmethod
+    def joined(cls, parts: Sequence["BacktestErrors"]) -> "BacktestErrors":
+        steps = np.concatenate([part.steps for part in parts])
+        return cls(steps, np.concatenate([part.sizes for part in parts]))
 
 
 def reaches_of(errors: BacktestErrors, horizon: int, coverage: float) -> tuple[float, ...]:

@@ -38,7 +38,7 @@ class Forecasting:
     """It is saved with the model, and holds no value of any series."""
 
     design: Design
-    last_position: int  # of the table that the model was made from
+    last_position: int  # of the last step that the model was fitted on
     coverage: float | None = None
     reaches: tuple[float, ...] = ()  # of the band, for each step ahead
 
@@ -61,6 +61,10 @@ class Forecasting:
         return cls(design, saved["last_position"], saved["coverage"], tuple(saved["reaches"]))
 
 
+def enough_history(design: Design) -> int:
+    return max(_ENOUGH_SEASONS * design.season, _ENOUGH_STEPS)
+
+
 def next_steps(history: History, design: Design) -> tuple[Targets, list[Notice]]:
     """Give the steps after the history's end, for each series that is still running."""
     steps_in_words = design.layout.frequency.steps_in_words
@@ -75,7 +79,7 @@ def next_steps(history: History, design: Design) -> tuple[Targets, list[Notice]]
             f"{steps_in_words(patience + 1)}. For a series that goes on, add rows up to the end."
         )
         warnings.append(Notice("stopped_series", None, message))
-    enough = max(_ENOUGH_SEASONS * design.season, _ENOUGH_STEPS)
+    enough = enough_history(design)
     is_young = is_running & (np.count_nonzero(~np.isnan(history.values), axis=1) < enough)
     if is_young.any():
         message = (
@@ -95,7 +99,7 @@ def check_future(history: History, targets: Targets) -> None:
     first = targets.take(np.flatnonzero(is_absent)[:1])
     when = time_in_words(history.times(first.times)[0])
     if history.layout.series:
-        when += f" in {history.series_name(first.series[0])!r}"
+        when += f" in {history.series_names[first.series[0]]!r}"
     span = history.layout.frequency.steps_in_words(int(targets.steps.max()))
     raise InputError(
         f"The forecast needs {listed(known)} for the next {span}, and has no row for {when}. Give "
@@ -104,4 +108,4 @@ def check_future(history: History, targets: Targets) -> None:
 
 
 def _named(history: History, chosen: np.ndarray) -> str:
-    return listed([history.series_name(series) for series in np.flatnonzero(chosen)])
+    return listed([history.series_names[series] for series in np.flatnonzero(chosen)])

@@ -1,6 +1,7 @@
 """Series side by side on one line of steps, and the roles that a table's columns have in them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,7 @@ class History:
     varying: dict[str, np.ndarray]  # the known and observed columns; a category holds its codes
     levels: dict[str, list[str]]  # of those categories
     row_numbers: np.ndarray  # in the user's table, or 0
+    header: tuple[str, ...]  # of that table
 
     @property
     def length(self) -> int:
@@ -63,9 +65,10 @@ class History:
             table[f"{name}_new" if name in table else name] = values
         return table
 
-    def series_name(self, series: int) -> str:
-        cells = self.fixed[[column.name for column in self.layout.series]].iloc[series]
-        return " / ".join(map(str, cells)) or self.layout.target.name
+    @cached_property
+    def series_names(self) -> list[str]:
+        cells = self.fixed[[column.name for column in self.layout.series]].to_numpy(object)
+        return [" / ".join(map(str, row)) or self.layout.target.name for row in cells]
 
     @property
     def last_seen(self) -> np.ndarray:

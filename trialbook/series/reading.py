@@ -281,6 +281,7 @@ def _assembled(
             if isinstance(rows.typed[name], Categories)
         },
         row_numbers,
+        tuple(rows.cells),
     )
     return history, warnings
 

@@ -7,6 +7,7 @@ label is MASE, a label of 0 is the baseline, and one model serves series of any 
 enter as their distance from the recent level, in the same scale, which lets trees follow a trend.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,8 +21,10 @@ from trialbook.series.times import wall_clock
 
 # These columns are whole forecasts, in the label's terms. A model may start from one of them.
 SMOOTHING = "smoothing"
-SEASONAL_MEDIAN = "median of recent seasons"
-SEASONAL_GROWTH = "last season with its growth"
+SEASONAL_MEDIAN = "seasonal_median"
+SEASONAL_GROWTH = "seasonal_growth"
+SEASONAL_NAIVE = "seasonal_naive"
+OFFSETS = (SMOOTHING, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
 _SEASONAL_LAGS = 4
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
@@ -44,6 +47,10 @@ class Targets(NamedTuple):
         """Give every step up to the horizon, for each pair of a series and an origin."""
         steps = np.tile(np.arange(1, horizon + 1), len(series))
         return cls(series.repeat(horizon), origins.repeat(horizon), steps)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Targets"]) -> "Targets":
+        return cls(*np.hstack(parts))
 
     @property
     def times(self) -> np.ndarray:
@@ -141,8 +148,9 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
         SMOOTHING: smoothed.forecast,
         SEASONAL_MEDIAN: _median(lags),
         SEASONAL_GROWTH: naive + growth * seasons_ahead,
+        SEASONAL_NAIVE: naive,
     }
-    amounts = {"seasonal naive": naive, "last value": last, "smoothed": smoothed.forecast}
+    amounts = {"a season ago": naive, "last value": last, "smoothed": smoothed.forecast}
     amounts |= {f"value {ago} before the last": past.ago(ago) for ago in (1, 2)}
     amounts |= {f"mean of {times * span} steps": past.mean(times * span) for times in (2, 4, 12)}
     changes = {"growth": growth * span}

@@ -30,6 +30,7 @@ class Metric:
     relative: bool = False
     # A search picks the luckiest of its trials, so beating the baseline takes a strict test.
     no_skill_level: float = 0.003
+    without_skill: str = "Do not rely on this model; bring more rows or more telling features."
     of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # if a threshold is tuned for it
     threshold_step: int = 1  # where `of_confusion` is slow, only every so many thresholds are tried
     quantile: float | None = None  # of the outcomes, where that scores better than their mean

@@ -18,11 +18,12 @@ from trialbook.settings import Settings
 from trialbook.tasks.classification.labels import read_labels
 from trialbook.tasks.classification.task import Classification
 from trialbook.tasks.regression.amounts import read_amounts
+from trialbook.tasks.regression.forecast import Forecast
 from trialbook.tasks.regression.task import Regression
 from trialbook.tasks.scorers import metric_of
 from trialbook.tasks.task import Task
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
+TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, Forecast)}
 _TASK_OF_KIND = {"number": Regression.name, "category": Classification.name}
 _NO_FLAGS = ReadOptions()
 

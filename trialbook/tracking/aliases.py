@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from trialbook.errors import InputError, Notice
+from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.model_pair import pair_models
 from trialbook.evaluation.promotion import beats_baseline, in_words
@@ -83,14 +84,13 @@ def _objection(holder: Version, version: Version, report: RunReport) -> str | No
         has_skill = beats_baseline(evaluated)
     if not has_skill:
         return "does not beat the baseline"
-    settings = evaluated.dataset.settings
     challenger = _Challenger(
         with_fitted_rows(replace(evaluated, refitted=None)), version.uri, scored_by(evaluated)
     )
     pair = pair_models(
         [fetch_model(holder.uri), challenger],
         _as_frame(evaluated),
-        Settings(weight=settings.weight, group=settings.group),
+        _how_to_read(evaluated),
         among=evaluated.split.test,
     )
     found = pair.on_rows()
@@ -105,6 +105,15 @@ def _objection(holder: Version, version: Version, report: RunReport) -> str | No
 
 
 def _as_frame(evaluated: EvaluatedModel) -> Any:
+    if isinstance(evaluated, EvaluatedForecast):
+        return evaluated.dataset.source
     table = evaluated.table
     labels = evaluated.task.own_labels(table.labels)
     return table.frame.assign(**{table.target: labels})
+
+
+def _how_to_read(evaluated: EvaluatedModel) -> Settings:
+    settings = evaluated.dataset.settings
+    if isinstance(evaluated, EvaluatedForecast):
+        return Settings(reading=settings.reading)
+    return Settings(weight=settings.weight, group=settings.group)

@@ -67,6 +67,8 @@ def saved_model(
 def with_fitted_rows(evaluated: EvaluatedModel) -> Model:
     """Give the model that is logged, knowing which rows it was fitted on."""
     model = evaluated.logged_model
+    if model.forecasting:  # it knows the last step that it was fitted on
+        return model
     known = _FITTED_ROWS.setdefault(evaluated.dataset, {})
     key = (tuple(column.name for column in model.columns), evaluated.refitted is not None)
     if key not in known:
@@ -108,9 +110,10 @@ def write_json(path: Path, value: Any) -> None:
 def _metadata(evaluated: EvaluatedModel) -> dict[str, Any]:
     model = evaluated.logged_model
     scores = evaluated.metrics
+    columns = model.forecasting.design.layout.columns if model.forecasting else model.columns
     return {
         "trialbook_format": FORMAT,
-        "columns": {column.name: column.kind for column in model.columns},
+        "columns": {column.name: column.kind for column in columns},
         "classes": list(model.task.classes),
         "family": evaluated.family,
         "test_metrics": {name: float(scores[name]) for name in scores if name.startswith("test_")},

@@ -23,7 +23,13 @@ from trialbook.tracking.batch import as_strings
 from trialbook.tracking.location import local_path
 from trialbook.tracking.messages import SavedModel
 
-_MLFLOW_TYPES = {"number": "double", "integer": "long", "boolean": "boolean", "string": "string"}
+_MLFLOW_TYPES = {
+    "number": "double",
+    "integer": "long",
+    "boolean": "boolean",
+    "string": "string",
+    "datetime": "datetime",
+}
 
 
 def log_model(client: mlflow.MlflowClient, run: RunInfo, model: SavedModel) -> str:

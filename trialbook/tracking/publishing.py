@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trialbook.errors import InputError, Notice, one_line
+from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.prediction_tables import (
     OUT_OF_FOLD_FILE,
     TEST_FILE,
@@ -305,6 +306,8 @@ def _write_results(report: RunReport, folder: Path) -> None:
     """The files that a run has with or without pictures."""
     evaluated = report.evaluated
     write_table(table_of_test_rows(evaluated), folder / TEST_FILE)
+    if isinstance(evaluated, EvaluatedForecast) and evaluated.refitted and evaluated.coming:
+        write_table(evaluated.forecast_table(), folder / "forecast.csv")
     if evaluated.task.classes:
         write_json(folder / "classification_report.json", class_report(evaluated))
     if report.later:

@@ -12,9 +12,10 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 from mlflow.types import ParamSpec
 
-from trialbook.errors import InputError, inert
+from trialbook.errors import InputError, Notice, inert
 from trialbook.inspection.answering import Answering
 from trialbook.io.cells import as_text
+from trialbook.models.forecaster import Forecaster, as_table, refuse_reasons_and_ranks
 from trialbook.models.lost_spelling import LostSpelling
 from trialbook.tracking.opening import open_model
 
@@ -41,17 +42,27 @@ class ServedModel:
             raise _BadRequest.invalid_parameter_value(str(error)) from None
 
     def _answers(self, model_input: Any, explain: Any, top: Any) -> pd.DataFrame:
+        given = _plain_records(model_input)
+        if self._model.forecasting:
+            refuse_reasons_and_ranks(explain, top)
+            forecast, notices = Forecaster(self._model).answer(as_table(given))
+            _warn(notices)
+            return forecast
         answering = Answering(self._model, explain, top)
-        frame = self._model.as_frame(_plain_records(model_input))
+        frame = self._model.as_frame(given)
         self._lost_spelling.check(frame, may_be_csv=_SERVER in sys.modules)
         scored = answering.read(frame)
-        for notice in answering.warnings():
-            _LOG.warning("warning [%s]: %s", notice.code, inert(notice.message))
+        _warn(answering.warnings())
         if top is None:
             return pd.DataFrame(answering.answers(scored), index=frame.index, copy=False)
         kept = answering.likeliest(answering.ranking_scores(scored.outputs))
         answers = {"position": kept} | answering.answers(scored.take(kept))
         return pd.DataFrame(answers, index=frame.index[kept], copy=False)
+
+
+def _warn(notices: list[Notice]) -> None:
+    for notice in notices:
+        _LOG.warning("warning [%s]: %s", notice.code, inert(notice.message))
 
 
 def _plain_records(model_input: Any) -> Any:

@@ -12,7 +12,7 @@ from trialbook.families.registry import (
     BASELINE,
     BLEND,
     CUSTOM,
-    FAMILIES,
+    FORECAST_FAMILIES,
     default_families,
     family_name,
     get_family,
@@ -31,7 +31,9 @@ def spaces_to_compare(given: Any, task: Task, shape: Shape, settings: Settings) 
     if not named:
         ours = set(default_families(task.name))
     spaces = [
-        Space.of_family(get_family(name, task.name), shape, {}) for name in FAMILIES if name in ours
+        Space.of_family(get_family(name, task.name), shape, {})
+        for name in FORECAST_FAMILIES
+        if name in ours
     ]
     for name, model in named:
         if not isinstance(model, str):
@@ -60,7 +62,9 @@ def _label(name: Any, model: Any, taken: list[str]) -> str:
     name = str(name or getattr(model, "__name__", type(model).__name__))
     stem = re.sub(r"[^\w-]+", "", name, flags=re.ASCII) or CUSTOM
     labels = chain([stem], (f"{stem}_{number}" for number in count(2)))
-    return next(label for label in labels if label not in {*FAMILIES, BASELINE, BLEND, *taken})
+    return next(
+        label for label in labels if label not in {*FORECAST_FAMILIES, BASELINE, BLEND, *taken}
+    )
 
 
 def _check_device(spaces: list[Space], settings: Settings) -> None:

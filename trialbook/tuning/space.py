@@ -98,7 +98,9 @@ class Space:
 
     @property
     def is_one_setting(self) -> bool:
-        return self.label is not None and not (self.ranges or self.function)
+        return not (self.ranges or self.function) and (
+            bool(self.label) or not self.family.parameters
+        )
 
     def params(self, trial: BaseTrial) -> Params:
         varied = self.family.renamed(self.function(PlainTrial(trial))) if self.function else {}

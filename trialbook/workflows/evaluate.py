@@ -8,7 +8,9 @@ import numpy as np
 
 from trialbook.errors import InputError, Notice
 from trialbook.evaluation.degradation import compare_with_test
-from trialbook.evaluation.evaluated_model import score_model, scores_with_intervals
+from trialbook.evaluation.evaluated_forecast import score_forecasts
+from trialbook.evaluation.evaluated_model import EvaluatedModel, score_model, scores_with_intervals
+from trialbook.evaluation.later_windows import later_windows
 from trialbook.evaluation.unseen_rows import unseen_rows
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.later_data import LaterData, read_later_data
@@ -33,6 +35,8 @@ def evaluate(call: Invocation, model_uri: str, source: Any) -> EvaluateResult:
         raise InputError("evaluate needs rows. Give a table's path, or a DataFrame.")
     fetched = fetch_model(model_uri)
     model = fetched.model
+    if model.forecasting:
+        return _of_forecast(call, fetched, source)
     later = read_later_data(model, source, call.settings, fetched.scored_by)
     rows, doubts = later.read_by(model)
     unseen = unseen_rows(later, [fetched], [rows])
@@ -57,20 +61,27 @@ def evaluate(call: Invocation, model_uri: str, source: Any) -> EvaluateResult:
 
     if later.target:
         labelled = raw[new.searchsorted(unseen.kept)]
-        return _with_scores(call, fetched, dataset, found, labelled, warnings)
+        evaluated = score_model(model, dataset, fetched.family, labelled)
+        return _with_scores(call, fetched, evaluated, found, warnings)
     return _without_scores(call, fetched, dataset, found, warnings)
+
+
+def _of_forecast(call: Invocation, fetched: FetchedModel, source: Any) -> EvaluateResult:
+    (dataset,) = later_windows([fetched.model], source, call.settings)
+    evaluated = score_forecasts(fetched.model, dataset, fetched.family)
+    table = dataset.table
+    found = LaterRows(fetched.model, fetched.uri, table, len(table), [], [], fetched.test_metrics)
+    return _with_scores(call, fetched, evaluated, found, dataset.warnings)
 
 
 def _with_scores(
     call: Invocation,
     fetched: FetchedModel,
-    dataset: Dataset,
+    evaluated: EvaluatedModel,
     found: LaterRows,
-    raw_outputs: np.ndarray,
     warnings: list[Notice],
 ) -> EvaluateResult:
-    evaluated = score_model(fetched.model, dataset, fetched.family, raw_outputs)
-    found = replace(found, change=compare_with_test(dataset.task, found.then, evaluated.metrics))
+    found = replace(found, change=compare_with_test(evaluated.task, found.then, evaluated.metrics))
     comparison = "No test scores of the same kind are at hand, so these cannot be compared."
     if found.change:
         comparison = found.change.words
@@ -163,6 +174,8 @@ def _scores_at_test(
 
 
 def _drift_in_words(found: LaterRows) -> str:
+    if found.model.forecasting:
+        return "A forecast is judged by its errors alone, since its series are expected to move."
     if found.moves:
         columns = [move.column for move in found.moves]
         return f"The rows differ from its training rows in {listed(columns, _MOST_NAMED)}."

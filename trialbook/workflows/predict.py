@@ -16,7 +16,9 @@ from trialbook.inspection.answering import Answering, ScoredRows
 from trialbook.io.options import ReadOptions
 from trialbook.io.records import as_frame
 from trialbook.io.writing import check_destination, check_in_place
+from trialbook.models.forecaster import Forecaster, refuse_reasons_and_ranks
 from trialbook.runtime.progress import say
+from trialbook.series.files import read_future, refuse_to_overwrite
 from trialbook.tracking.fetching import fetch_model
 
 
@@ -34,6 +36,7 @@ def predict(
     explain: int = 0,
     top: Any = None,
     in_pieces: bool = False,
+    future: Any = None,
 ) -> Iterator[pd.DataFrame]:
     """Give the result, some rows at a time. `warnings` is complete once the last is taken."""
     if source is None:
@@ -41,6 +44,13 @@ def predict(
     source = as_frame(source)
     check_destination(output)
     model = fetch_model(model_uri).model
+    if model.forecasting:
+        refuse_reasons_and_ranks(explain, top)
+        refuse_to_overwrite(output, source, future)
+        yield _forecast(Forecaster(model), source, future, reading, warnings)
+        return
+    if future is not None:
+        raise InputError("--future is for a model made by `forecast`. Leave it out.")
     answering = Answering(model, explain, top)
 
     def read_pieces() -> Iterator[_Piece]:
@@ -69,6 +79,18 @@ def predict(
         message = f"The table already has predictions, so the new columns' names end in {suffix}."
         warnings.append(Notice("columns_renamed", None, message))
     warnings += answering.warnings()
+
+
+def _forecast(
+    forecaster: Forecaster, source: Any, future: Any, reading: ReadOptions, warnings: list[Notice]
+) -> pd.DataFrame:
+    model = forecaster.model
+    (grid,) = read_new_rows(source, reading, model.header, model.target)
+    if future is not None:
+        future = read_future(future, forecaster.forecasting.design.layout, reading)
+    forecast, notices = forecaster.answer(frame_of(grid, reading), future)
+    warnings += [*grid.warnings, *notices]
+    return forecast
 
 
 def _likeliest(pieces: Iterator[_Piece], answering: Answering) -> _Piece:

@@ -34,6 +34,11 @@ _TOLERANCE = 1e-6  # relative, within which a score counts as reproduced
 def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     run = fetch_run(run_id)
     recipe = run.recipe
+    if recipe["settings"].get("horizon"):
+        raise InputError(
+            "rerun does not apply to a forecast. Run `forecast` again with the same options, or "
+            "`retrain` its model."
+        )
     given = call.settings
     table = recipe["table"]
     if source is None:

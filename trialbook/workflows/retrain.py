@@ -23,6 +23,7 @@ from trialbook.tracking.location import studies_folder
 from trialbook.tracking.messages import KIND_TAG, MODEL_TAG, PARENT_TAG
 from trialbook.tuning.study_store import stored_study
 from trialbook.workflows.compare import compare_dataset
+from trialbook.workflows.forecast import forecast
 from trialbook.workflows.rerun import own_estimators
 from trialbook.workflows.search import search
 from trialbook.workflows.train import train
@@ -49,6 +50,8 @@ def retrain(call: Invocation, model_uri: str, source: Any) -> TrainResult:
         say("The run had a test table of its own. Without --test-data, the new table is split.")
 
     kind = run.tags[KIND_TAG]
+    if call.settings.future is not None and not fetched.model.forecasting:
+        raise InputError("--future is for a model made by `forecast`. Leave it out.")
     if kind == "compare":
         return _compare_again(call, run, source)
     (member,) = run.recipe["members"]
@@ -66,10 +69,11 @@ def retrain(call: Invocation, model_uri: str, source: Any) -> TrainResult:
 
 
 def _whole_job(run: LoggedRun) -> LoggedRun:
-    """A rerun's job is that of its original, and the blend's that of its comparison."""
+    """A rerun's job is that of its original, and a blend's or a forecast's that of its parent."""
     while "trialbook.rerun_of" in run.tags:
         run = fetch_run(run.tags["trialbook.rerun_of"])
-    if run.recipe["family"] in (BLEND, BASELINE) and run.tags[KIND_TAG] != "compare":
+    is_part = run.recipe["family"] in (BLEND, BASELINE) or run.recipe["settings"].get("horizon")
+    if is_part and run.tags[KIND_TAG] != "compare":
         return fetch_run(run.tags[PARENT_TAG])
     return run
 
@@ -79,7 +83,7 @@ def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) ->
     recipe = run.recipe
     options = recipe["settings"] | recipe.get("study", {})
     options = {name: value for name, value in options.items() if name not in _NO_OPTIONS}
-    options["task"] = model.task.name
+    options["task"] = None if model.forecasting else model.task.name
     if model.task.positive is not None:  # which class is the rarer may have changed
         options["positive"] = model.task.classes[model.task.positive]
     if options.get("trials"):
@@ -135,6 +139,8 @@ def _compare_again(call: Invocation, run: LoggedRun, source: Any) -> TrainResult
         if members[0]["family"] == CUSTOM:
             families[name] = own_estimators(fetch_model(child.tags[MODEL_TAG]).model)[0]
     settings = replace(call.settings, families=call.settings.families or families or None)
+    if settings.horizon:
+        return forecast(replace(call, settings=settings), source, head_start)
     stored = stored_study(settings, studies_folder())
     dataset = prepare_dataset(source, stored.settings(settings))
     return compare_dataset(replace(call, settings=settings), dataset, stored, "retrain", head_start)

@@ -2,11 +2,16 @@
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.reporting.wording.classes import ClassWording
+from trialbook.reporting.wording.forecasts import ForecastWording
 from trialbook.reporting.wording.numbers import NumberWording
 from trialbook.reporting.wording.wording import Wording
 from trialbook.tasks.task import Task
 
-_BY_TASK: dict[str, type[Wording]] = {"classification": ClassWording, "regression": NumberWording}
+_BY_TASK: dict[str, type[Wording]] = {
+    "classification": ClassWording,
+    "regression": NumberWording,
+    "forecast": ForecastWording,
+}
 
 
 def wording_for(task: Task) -> type[Wording]:

@@ -1,0 +1,142 @@
+"""A forecast's page: the history, the forecast and its band, and how far off the backtests were."""
+
+import shlex
+from dataclasses import replace
+
+import pandas as pd
+
+from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
+from trialbook.families.registry import BASELINE
+from trialbook.reporting.page import (
+    Answer,
+    Block,
+    Bullets,
+    Commands,
+    Drawn,
+    Grid,
+    Opening,
+    Section,
+    Tone,
+)
+from trialbook.reporting.pages.later import later_opening
+from trialbook.reporting.pages.sections import Sections
+from trialbook.reporting.pages.tables import meanings_of_scores, scores_grid
+from trialbook.reporting.run_report import RunReport
+from trialbook.reporting.wording.forecasts import ForecastWording
+from trialbook.reporting.wording.phrases import joined
+from trialbook.rounding import shown
+
+_MOST_LISTED = 15  # rows of a table; the run's files have them all
+_HEADINGS = {"mae": "MAE", "mase": "MASE", "baseline_mae": "seasonal naive's MAE"}
+
+
+def forecast_opening(report: RunReport, evaluated: EvaluatedForecast, drawn: Drawn) -> Opening:
+    wording = ForecastWording(evaluated)
+    if report.later:
+        opening = later_opening(report.later, evaluated)
+        return replace(opening, answers=[a for a in opening.answers if a.key != "moves"])
+    headline, tone = _headline(report, evaluated)
+    answers = [
+        Answer("what", "What is forecast?", wording.prediction(), [drawn.pictures.get("forecast")]),
+        Answer("quality", "How far off was it?", wording.quality()),
+        Answer("failures", "Where does it fail?", wording.mistakes()),
+        Answer("next", "What next?", _advice(evaluated)),
+    ]
+    return Opening(headline, tone, answers)
+
+
+def forecast_sections(sections: Sections, evaluated: EvaluatedForecast) -> list[Section]:
+    pictures = sections.drawn.pictures
+    backtest = evaluated.backtest
+    by_series = None
+    if len(backtest.by_series) > 1:
+        by_series = _scores_by("series", backtest.by_series.head(_MOST_LISTED))
+    spaced = backtest.by_step[:: -(-len(backtest.by_step) // _MOST_LISTED)]
+    scores: list[Block] = [
+        f"There are {evaluated.split.description}. {evaluated.split.reason}",
+        pictures.get("backtests"),
+        scores_grid(evaluated),
+        meanings_of_scores(evaluated),
+        f"Seasonal naive, which is {evaluated.dataset.design.baseline_words}, has a MASE of "
+        f"{shown(evaluated.metrics['baseline_mase'], 3)} on the same steps.",
+    ]
+    errors: list[Block] = [
+        pictures.get("error_by_step"),
+        _scores_by("steps_ahead", spaced),
+        by_series and "These series have the largest errors.",
+        by_series,
+    ]
+    found = [
+        Section("scores", "How did the backtests go?", scores),
+        Section("mistakes", "How large are the errors, by steps ahead and by series?", errors),
+    ]
+    if sections.report.later:
+        return found
+    return [*found, sections.choice(), _columns(evaluated), _use(sections, evaluated)]
+
+
+def _headline(report: RunReport, evaluated: EvaluatedForecast) -> tuple[str, Tone]:
+    scores = evaluated.metrics
+    baseline = evaluated.dataset.design.baseline_words
+    target = evaluated.table.target
+    if evaluated.family == BASELINE:
+        if report.within_comparison:
+            return f"This forecasts {target} by {baseline}.", "caution"
+        return f"Nothing forecast {target} better than {baseline}, so that is the model.", "caution"
+    leads = all(scores[f"test_{name}"] < scores[f"baseline_{name}"] for name in ("mase", "mae"))
+    if not leads:
+        return f"In its latest tests, this forecast of {target} did not beat {baseline}.", "caution"
+    if report.leaderboard and not report.leaderboard.warnings:
+        return f"This forecast of {target} is better than {baseline}.", "good"
+    return f"This forecast of {target} did better than {baseline}, but that may be luck.", "caution"
+
+
+def _advice(evaluated: EvaluatedForecast) -> list[str]:
+    advice = ["Forecast again as new values arrive, and score the model on them from time to time."]
+    if evaluated.test.sizes is None:
+        advice.append("To plan for the worst case, ask for a range with --coverage 0.9.")
+    return advice
+
+
+def _scores_by(name: str, scores: pd.DataFrame) -> Grid:
+    rows = [
+        [str(row[name]), *(shown(row[key], 3) for key in _HEADINGS)]
+        for row in scores.to_dict("records")
+    ]
+    return Grid([name.replace("_", " "), *_HEADINGS.values()], rows)
+
+
+def _columns(evaluated: EvaluatedForecast) -> Section:
+    layout = evaluated.dataset.design.layout
+    roles = {
+        "Fixed for each series": (*layout.series, *layout.attributes),
+        "Known ahead": layout.known,
+        "Used only as they stood when a forecast was made": layout.observed,
+    }
+    facts = [*evaluated.table.notes]
+    for role, columns in roles.items():
+        if columns:
+            facts.append(f"{role}: {joined([column.name for column in columns])}.")
+    if evaluated.refitted:
+        facts.append(
+            "The logged model was fitted again on the whole history. The scores are of the model "
+            "that had not seen the last periods."
+        )
+    return Section("data", "What did it learn from?", [Bullets(facts)])
+
+
+def _use(sections: Sections, evaluated: EvaluatedForecast) -> Section:
+    uri = shlex.quote(sections.publication.model_uri)
+    future = " --future future.csv" if evaluated.dataset.design.layout.known else ""
+    commands = [
+        f"trialbook predict {uri} history.csv{future} --output next.xlsx",
+        f"trialbook evaluate {uri} history.csv",
+        f"trialbook retrain {uri} history.csv",
+    ]
+    blocks: list[Block] = [
+        "Give each command the history up to that day. They forecast the next steps with no new "
+        "search, score the model on the steps since its training, and train it again.",
+        Commands(commands),
+        *sections.origin(),
+    ]
+    return Section("use", "How is it used again?", blocks)
