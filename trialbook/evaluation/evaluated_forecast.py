@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ class EvaluatedForecast(EvaluatedModel):
 
     @cached_property
     def forecasts(self) -> Forecasts | None:
-        return self.coming and Forecaster(self.logged_model).forecasts(self.coming)
+        return Forecaster(self.logged_model).forecasts(self.coming) if self.coming else None
 
     def forecast_table(self) -> pd.DataFrame | None:
         if not (self.coming and self.forecasts):
@@ -84,7 +85,7 @@ def as_forecast(evaluated: EvaluatedModel, coming: SeriesRows | None) -> Evaluat
     of_folds = Backtest(history, held, forecasting.forecasts(held, outputs))
     forecasting = _with_band(forecasting, [of_folds])
     backtest = Backtest(history, tested, forecasting.forecasts(tested, evaluated.test.outputs))
-    changed = {
+    changed: dict[str, Any] = {
         "model": replace(evaluated.model, forecasting=forecasting),
         "test": backtest.predictions,
         "metrics": evaluated.metrics | _scores(backtest, dataset),
