@@ -34,14 +34,15 @@ from trialbook.families.resources import Resources
 from trialbook.families.stepwise import Learner
 from trialbook.features.encoder import Matrix
 
-_FIRST_PROGRESS, _FURTHER = 12, 3  # eta × rounds of the first fit; the factor for the next
+_FIRST_PROGRESS = 12  # eta × rounds of the first fit
+_FURTHER = 3  # times as many rounds, in each fit after that
 
 
 def _pool(x: Matrix, categories: list[int], y: Any = None, weights: Any = None) -> catboost.Pool:
     codes = {at: np.nan_to_num(x[:, at], nan=-1).astype(np.int32) for at in categories}
-    frame = (
-        pd.DataFrame({at: codes.get(at, x[:, at]) for at in range(x.shape[1])}) if categories else x
-    )
+    frame = x
+    if categories:
+        frame = pd.DataFrame({at: codes.get(at, x[:, at]) for at in range(x.shape[1])})
     return catboost.Pool(frame, y, cat_features=categories or None, weight=weights, thread_count=1)
 
 
@@ -95,7 +96,7 @@ class CatBoostLearner(Learner):
     def __init__(self, data: FoldData, params: Params, resources: Resources) -> None:
         self._n_outputs = data.n_outputs
         self._resources = resources
-        categories = [at for at, each in enumerate(data.preparation.features) if each.is_category]
+        categories = data.category_positions
         x, y, weights = data.watched()
         self._pools = (
             _pool(data.x, categories, data.y, data.row_weights(params)),
@@ -125,11 +126,9 @@ class CatBoostLearner(Learner):
             self._settings["monotone_constraints"] = data.directions.tolist()
         self._log_link = data.loss(params) in COUNT_LOSSES
 
-        self._ahead = (
-            math.ceil(_FIRST_PROGRESS / params["eta"])
-            if params["rounds"] == AUTO
-            else params["rounds"]
-        )
+        self._ahead = params["rounds"]
+        if self._ahead == AUTO:
+            self._ahead = math.ceil(_FIRST_PROGRESS / params["eta"])
         self._losses: dict[str, list[float]] = {"learn": []}
 
     def step(self) -> None:
@@ -143,8 +142,8 @@ class CatBoostLearner(Learner):
                 log_cerr=sys.stderr,
             )
             self._losses = {
-                rows: next(iter(each.values()))
-                for rows, each in self._model.get_evals_result().items()
+                rows: next(iter(curves.values()))
+                for rows, curves in self._model.get_evals_result().items()
             }
             self._ahead *= _FURTHER
         self.steps = min(self.steps + 1, len(self._losses["learn"]))

@@ -37,8 +37,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> np.ndarray:
         """Raw scores, one column a class (votes, under one-vs-one); one vector for two classes."""
         scores = self._scores(self._check_rows(X))
+        if scores.shape[1] == 1:
+            return scores[:, 0]
         if len(self.classes_) == 2:
-            return scores[:, 0] if scores.shape[1] == 1 else scores[:, 1] - scores[:, 0]
+            return scores[:, 1] - scores[:, 0]
         return votes(scores, len(self.classes_)) if self.strategy == "ovo" else scores
 
     def predict(self, X: Any) -> np.ndarray:
@@ -103,7 +105,8 @@ class GradientDescentClassifier(_Classifier):
         check_expansion(x.shape[0], x.shape[1], params["degree"])
         self.polynomial_ = PolynomialFeatures(params["degree"], include_bias=False).fit(x)
         # As many threads as the caller allows BLAS, so a parallel grid search is not crowded.
-        resources = Resources(threads=min((p["num_threads"] for p in threadpool_info()), default=1))
+        threads = min((pool["num_threads"] for pool in threadpool_info()), default=1)
+        resources = Resources(threads=threads)
         fit = gd.descend(self._expand(x), labels, len(self.classes_), params, resources)
         assert isinstance(fit.predictor, LinearPredictor)
         self.coef_ = fit.predictor.weights
@@ -142,7 +145,7 @@ class _Wrapper(MetaEstimatorMixin, _Classifier):
         self.estimator = estimator
 
     def _scores(self, x: Matrix) -> np.ndarray:
-        return np.column_stack([_binary_score(each, x) for each in self.estimators_])
+        return np.column_stack([_binary_score(estimator, x) for estimator in self.estimators_])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

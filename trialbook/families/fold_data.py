@@ -40,6 +40,11 @@ class FoldData:
     def n_outputs(self) -> int:
         return self.target.n_outputs
 
+    @property
+    def category_positions(self) -> list[int]:
+        """The columns of `x` that hold codes."""
+        return [at for at, feature in enumerate(self.preparation.features) if feature.is_category]
+
     def row_weights(self, params: Params) -> np.ndarray | None:
         """Those of --weight, times those of `class_weight`."""
         if params.get("class_weight") != "balanced":
@@ -52,15 +57,12 @@ class FoldData:
         return params.get("loss", "quantile" if suits_quantile else "squared")
 
     def watched(self) -> tuple[Matrix, np.ndarray, np.ndarray | None]:
-        """The held rows on which a loss can be computed, with their labels and weights."""
+        """Give the held rows on which a loss can be computed, with their labels and weights."""
         known = self.target.can_score(self.held_y)
         if known.all() or not known.any():
             return self.held_x, self.held_y * known, self.held_weights
-        return (
-            self.held_x[known],
-            self.held_y[known],
-            None if self.held_weights is None else self.held_weights[known],
-        )
+        weights = None if self.held_weights is None else self.held_weights[known]
+        return self.held_x[known], self.held_y[known], weights
 
     def fitted_target(self, outputs: Callable[[Matrix], np.ndarray]) -> TargetTransform:
         if self.quantile:  # a quantile of the logarithm is the logarithm of the quantile
@@ -69,10 +71,7 @@ class FoldData:
 
 
 def balanced_weights(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """Row weights with a mean of 1 that give every class the same total."""
+    """Give row weights with a mean of 1, under which every class has the same total."""
     totals = np.bincount(labels, weights)
-    return (
-        len(labels)
-        / (np.count_nonzero(totals) * totals.clip(1e-300)[labels])
-        * (1 if weights is None else weights)
-    )
+    factors = len(labels) / (np.count_nonzero(totals) * totals.clip(1e-300)[labels])
+    return factors if weights is None else factors * weights

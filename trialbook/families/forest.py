@@ -36,6 +36,7 @@ from trialbook.features.encoder import Encoding
 _KINDS = ("extra_trees", "random_forest")
 _THREADED_CELLS = 10_000  # a smaller tree is mostly Python's work, which threads cannot share
 _BATCH_CELLS = 2_000_000  # a thread grows about this much between looks at the clock
+_TREES_IN_A_COMPARISON = 50
 _ROWS_PER_TREE = 30_000  # in a search, so that a tree costs no more on a long table
 
 
@@ -76,9 +77,14 @@ class Forest(Family):
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        sampled = {"max_samples": _ROWS_PER_TREE} if shape.rows > _ROWS_PER_TREE else {}
-        sampled |= {"n_estimators": 50} if shape.in_comparison else {}
-        return sampled | ({"sharpness": AUTO} if "sharpness" in self.parameters else {})
+        defaults: Params = {}
+        if shape.rows > _ROWS_PER_TREE:
+            defaults["max_samples"] = _ROWS_PER_TREE
+        if shape.in_comparison:
+            defaults["n_estimators"] = _TREES_IN_A_COMPARISON
+        if "sharpness" in self.parameters:
+            defaults["sharpness"] = AUTO
+        return defaults
 
     def first_trials(self, shape: Shape) -> list[Params]:
         leaf = self._smallest_leaf(shape)
@@ -99,28 +105,33 @@ class Forest(Family):
         return params["n_estimators"] * tree
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
+        trees = self._grow(data, params, resources)
+        sharpness = params.get("sharpness", AUTO)
+        if sharpness == AUTO:
+            sharpness = 1.0
+        settled: Params = {"n_estimators": len(trees)}
+        if "sharpness" in params:
+            settled["sharpness"] = sharpness
+        return Fit(ForestPredictor.of(trees, data.n_outputs, sharpness), settled=settled)
+
+    def _grow(self, data: FoldData, params: Params, resources: Resources) -> list[Any]:
+        """Grow the trees a batch at a time, until all are there or time is up."""
         names = ("criterion", "max_features", "min_samples_leaf", "max_depth")
         settings = {name: params[name] for name in names if params.get(name, "none") != "none"}
-        most = params.get("max_samples")
-        bootstrap = params["kind"] == "random_forest"
         template = self.trees[params["kind"]](**settings, monotonic_cst=data.directions)
-        grow = tree_grower(
-            template, data.x, self._targets(data), data.row_weights(params), bootstrap, most
-        )
+        most_rows = params.get("max_samples")
+        bootstrap = params["kind"] == "random_forest"
+        weights = data.row_weights(params)
+        grow = tree_grower(template, data.x, self._targets(data), weights, bootstrap, most_rows)
         seeds = tree_seeds(resources.seed, params["n_estimators"])
-        cells = min(most or math.inf, len(data.y)) * data.x.shape[1]
+        cells = min(most_rows or math.inf, len(data.y)) * data.x.shape[1]
         batch = max(int(_BATCH_CELLS // cells), 1) * resources.threads
         trees: list[Any] = []
-        threaded = resources.threads > 1 and cells >= _THREADED_CELLS
         with ThreadPoolExecutor(resources.threads) as pool:
+            mapper = pool.map if resources.threads > 1 and cells >= _THREADED_CELLS else map
             for step in resources.steps(math.ceil(len(seeds) / batch)):
-                some = seeds[step * batch : (step + 1) * batch]
-                trees += pool.map(grow, some) if threaded else map(grow, some)
-        sharpness = 1.0 if params.get("sharpness", AUTO) == AUTO else params["sharpness"]
-        settled = {"n_estimators": len(trees)} | (
-            {"sharpness": sharpness} if "sharpness" in params else {}
-        )
-        return Fit(ForestPredictor.of(trees, data.n_outputs, sharpness), settled=settled)
+                trees += mapper(grow, seeds[step * batch : (step + 1) * batch])
+        return trees
 
     def _targets(self, data: FoldData) -> np.ndarray:
         return data.y
@@ -144,11 +155,8 @@ class ForestRegressor(Forest):
     trees = {"extra_trees": ExtraTreeRegressor, "random_forest": DecisionTreeRegressor}
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
-        return {
-            name: each
-            for name, each in super().space(shape, fixed).items()
-            if name in self.parameters
-        }
+        ranges = super().space(shape, fixed)
+        return {name: ranges[name] for name in ranges if name in self.parameters}
 
     def first_trials(self, shape: Shape) -> list[Params]:
         leaf = self._smallest_leaf(shape)
@@ -159,7 +167,7 @@ class ForestRegressor(Forest):
         ]
 
     def _targets(self, data: FoldData) -> np.ndarray:
-        """Rounded so that their sums are exact: else the target's unit would decide between
+        """Round them so that their sums are exact: else the target's unit would decide between
         splits that are equally good."""
         return np.round(data.y * 2**14) / 2**14
 

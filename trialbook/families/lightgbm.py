@@ -150,7 +150,7 @@ def _objective(data: FoldData, params: Params) -> dict[str, Any]:
 def _datasets(
     data: FoldData, params: Params, resources: Resources
 ) -> tuple[lgb.Dataset, lgb.Dataset]:
-    """The fitted and the held rows in bins, built once and shared by trials."""
+    """Give the fitted and the held rows in bins, built once and shared by trials."""
     key = ("lightgbm", params.get("max_bin", 255), params.get("class_weight"))
     if key not in data.shared:
         binning = {
@@ -159,12 +159,10 @@ def _datasets(
             "verbosity": -1,
             "data_random_seed": 0,
         }
-        categories = [
-            at for at, feature in enumerate(data.preparation.features) if feature.is_category
-        ]
+
         common: dict[str, Any] = {
             "params": binning | {"num_threads": resources.threads},
-            "categorical_feature": categories,
+            "categorical_feature": data.category_positions,
         }
         training = lgb.Dataset(
             data.x, data.y, weight=data.row_weights(params), **common

@@ -48,11 +48,11 @@ class LinearPredictor(AdditivePredictor):
         return margins if self.strategy == "identity" else softmax(two_columns(margins))
 
     def contributions(self, x: Matrix, groups: Matrix) -> tuple[np.ndarray, np.ndarray]:
-        by_group = [x @ groups.multiply(each[:, None]).tocsr() for each in self.weights]
-        values = np.stack(
-            [each.toarray() if sparse.issparse(each) else each for each in by_group], axis=1
-        )
-        return values, np.tile(self.intercepts, (x.shape[0], 1))
+        values = []
+        for weights in self.weights:
+            by_group = x @ groups.multiply(weights[:, None]).tocsr()
+            values.append(by_group.toarray() if sparse.issparse(by_group) else by_group)
+        return np.stack(values, axis=1), np.tile(self.intercepts, (x.shape[0], 1))
 
     @property
     def leaves(self) -> float:

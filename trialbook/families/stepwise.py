@@ -21,13 +21,17 @@ from trialbook.families.resources import Resources
 MAX_STEPS = 3000
 
 # Progress is steps × a family's `pace`, which for boosting is eta. Each of these is such a product.
-_BETWEEN_LOOKS = 0.4
-_PATIENCE = 1.6
-_BEFORE_JUDGING = 3.0
+_BETWEEN_EVALUATIONS = 0.4
+_PATIENCE = 1.6  # after the best loss so far
+_BEFORE_JUDGING = 3.0  # whether the loss has levelled off
 _LONG = 30.0  # where classes can be separated the loss falls for ever, so from here more is asked
 
-GROWING = 0.7  # of a trial's time; the rest is for predicting and keeping its models
+_MOST_STRIDE = 50  # steps between two evaluations
+_GROWING_SHARE = 0.7  # of a trial's time; the rest is for predicting and keeping its models
 _LEVEL = 0.002  # of the loss: a smaller fall over a third of the steps is not worth going on for
+_CURVE_POINTS = 200
+
+# Progress is steps × a family's `pace`, which for boosting is eta. Each of these is such a product.
 
 
 class Learner(ABC):
@@ -46,7 +50,7 @@ class Learner(ABC):
 
     @abstractmethod
     def predictor(self, steps: int) -> Predictor:
-        """The model as it was after so many steps, at which its held loss was asked for."""
+        """Give the model as it was after so many steps, at which its held loss was asked for."""
 
     def held_outputs(self, data: FoldData, steps: int) -> np.ndarray:
         return self.predictor(steps).outputs(data.held_x)
@@ -85,15 +89,14 @@ class StepwiseFamily(Family):
         if steps == AUTO:  # no trial finished, so none chose it
             steps = self.parameters[self.steps_name].default
         learner = self.learner(data, params | {self.steps_name: steps}, resources, watch)
-        watched = (
-            {"train_loss": learner.training_loss, "eval_loss": learner.held_loss} if watch else {}
-        )
-        curves: dict[str, dict[int, float]] = {name: {} for name in watched}
-        every = steps // 200 + 1
+        watched = {"train_loss": learner.training_loss, "eval_loss": learner.held_loss}
+        curves: dict[str, dict[int, float]] = {name: {} for name in watched if watch}
+        every = steps // _CURVE_POINTS + 1
         for step in resources.steps(steps):
             learner.step()
-            for name, loss in watched.items() if (steps - 1 - step) % every == 0 else ():
-                curves[name][step] = loss()
+            if (steps - 1 - step) % every == 0:
+                for name, curve in curves.items():
+                    curve[step] = watched[name]()
         return Fit(
             learner.predictor(learner.steps), curves, settled={self.steps_name: learner.steps}
         )
@@ -107,7 +110,7 @@ class StepwiseFamily(Family):
 class _Run:
     data: FoldData
     learner: Learner
-    losses: list[float] = field(default_factory=list)  # on the held rows, at each look
+    losses: list[float] = field(default_factory=list)  # on the held rows, at each evaluation
 
 
 class StepwiseCrossValidation(CrossValidation):
@@ -116,35 +119,38 @@ class StepwiseCrossValidation(CrossValidation):
     def __init__(self, family: Family, params: Params, resources: Resources) -> None:
         super().__init__(family, params, resources)
         self._runs: list[_Run] = []
-        self._seconds_a_look = 0.0
+        self._seconds_an_evaluation = 0.0
 
     def extend(
         self, folds: Sequence[FoldData], to_beat: float | None, share: float = 1
     ) -> list[np.ndarray]:
         self.folds += folds
-        self._pace = max(self.family.pace(self.params, self.folds[0].training_rows), 1e-4)
-        self._stride = min(max(round(_BETWEEN_LOOKS / self._pace), 1), 50)
+        first = self.folds[0]
+        self._pace = max(self.family.pace(self.params, first.training_rows), 1e-4)
+        self._stride = min(max(round(_BETWEEN_EVALUATIONS / self._pace), 1), _MOST_STRIDE)
         self._runs += self.resources.map(self._begin, folds)
-        unit = self.folds[0].target.loss_unit
-        patience = round(_PATIENCE / _BETWEEN_LOOKS)
-        stop = time.monotonic() + GROWING * share * (self.resources.deadline - time.monotonic())
-        looks = max(len(self._runs[0].losses), patience + 1)
-        while True:
-            curve = self._grow_to(looks, stop)
-            best = int(np.nan_to_num(curve, nan=np.inf).argmin()) + 1
-            enough = min(best + max(patience, best // 5), MAX_STEPS // self._stride)
-            if len(curve) < looks or looks >= enough:
-                break
-            if self._is_spent(curve, to_beat / unit if to_beat and unit else None):
-                break
-            looks = min(looks + patience, enough)
-
-        self._steps = best * self._stride
+        seconds = _GROWING_SHARE * share * (self.resources.deadline - time.monotonic())
+        unit = first.target.loss_unit
+        own_loss_to_beat = to_beat / unit if to_beat and unit else None
+        self._steps = self._best_steps(time.monotonic() + seconds, own_loss_to_beat)
         self.settled = {self.family.steps_name: self._steps}
         started = time.monotonic()
         held = self.resources.map(self._held_outputs, self._runs)
         self.predict_seconds = [(time.monotonic() - started) / len(held)] * len(held)
         return held
+
+    def _best_steps(self, deadline: float, to_beat: float | None) -> int:
+        """Grow the folds until their mean loss stops falling, and say where it was lowest."""
+        patience = round(_PATIENCE / _BETWEEN_EVALUATIONS)
+        evaluations = max(len(self._runs[0].losses), patience + 1)
+        while True:
+            curve = self._grow_to(evaluations, deadline)
+            best = int(np.nan_to_num(curve, nan=np.inf).argmin()) + 1
+            enough = min(best + max(patience, best // 5), MAX_STEPS // self._stride)
+            is_out_of_time = len(curve) < evaluations
+            if is_out_of_time or evaluations >= enough or self._is_spent(curve, to_beat):
+                return best * self._stride
+            evaluations = min(evaluations + patience, enough)
 
     def models(self, count: int) -> list[FoldModel]:
         def model(run: _Run) -> FoldModel:
@@ -163,8 +169,8 @@ class StepwiseCrossValidation(CrossValidation):
         self.resources.check_time()
         return _Run(fold, self.family.learner(fold, self.params, self.resources, watch=False))
 
-    def _grow_to(self, looks: int, stop: float) -> np.ndarray:
-        """The folds' mean held loss at each look; fewer looks if the next would pass `stop`."""
+    def _grow_to(self, evaluations: int, deadline: float) -> np.ndarray:
+        """Give the folds' mean held loss at each evaluation, as far as the deadline allows."""
 
         def grow(run: _Run, target: int) -> None:
             while len(run.losses) < target:
@@ -173,14 +179,16 @@ class StepwiseCrossValidation(CrossValidation):
                     run.learner.step()
                 run.losses.append(run.learner.held_loss())
 
-        while (done := min(len(run.losses) for run in self._runs)) < looks:
+        done = min(len(run.losses) for run in self._runs)
+        while done < evaluations:
             started = time.monotonic()
-            affordable = (stop - started) / self._seconds_a_look if done else 1
+            affordable = (deadline - started) / self._seconds_an_evaluation if done else 1
             if affordable < 1:
                 break
-            target = int(min(looks, done + max(affordable / 2, 1)))
+            target = int(min(evaluations, done + max(affordable / 2, 1)))
             self.resources.map(partial(grow, target=target), self._runs)
-            self._seconds_a_look = (time.monotonic() - started) / (target - done) + 1e-9
+            self._seconds_an_evaluation = (time.monotonic() - started) / (target - done) + 1e-9
+            done = target
         return np.mean([run.losses[:done] for run in self._runs], axis=0)
 
     def _is_spent(self, curve: np.ndarray, to_beat: float | None) -> bool:

@@ -19,7 +19,7 @@ from trialbook.families.family import ScorePredictor
 from trialbook.features.encoder import Matrix
 
 _PATHS_AT_ONCE = 50_000  # rows × trees
-_STEPS_BETWEEN_LOOKS = 3  # for the paths that have ended
+_STEPS_AT_ONCE = 3  # before the paths that have ended are set aside
 
 
 def tree_seeds(seed: int, count: int) -> list[int]:
@@ -34,7 +34,7 @@ def tree_grower(
     bootstrap: bool,
     most: int | None,
 ) -> Callable[[int], Any]:
-    """A function from a seed to a fitted tree, which several threads may call at once.
+    """Make a function from a seed to a fitted tree, which several threads may call at once.
 
     A tree sees at most `most` rows.
     """
@@ -84,14 +84,14 @@ class ForestPredictor(ScorePredictor):
 
     @classmethod
     def of(cls, estimators: list[Any], n_outputs: int, sharpness: float) -> Self:
-        trees = [each.tree_ for each in estimators]
+        trees = [estimator.tree_ for estimator in estimators]
         roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
         children = [
             np.column_stack([tree.children_left, tree.children_right]) + root
             for tree, root in zip(trees, roots, strict=True)
         ]
         feature = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
-        shares = np.vstack([_leaf_outputs(each, n_outputs) for each in estimators])
+        shares = np.vstack([_leaf_outputs(estimator, n_outputs) for estimator in estimators])
         leaves, classes = np.nonzero(shares)
         places = (np.flatnonzero(feature < 0)[leaves], classes)
         return cls(
@@ -130,7 +130,7 @@ class ForestPredictor(ScorePredictor):
         return self.votes(x) if self.sharpness == 1 else super().outputs(x)
 
     def _leaves(self, x: np.ndarray) -> np.ndarray:
-        """(rows, trees)."""
+        """Give each row's leaf in each tree: (rows, trees)."""
         if self._trees:
             return np.column_stack([tree.tree_.apply(x) for tree in self._trees]) + self.roots
         step = max(_PATHS_AT_ONCE // len(x), 1)  # a few trees at a time stay in the cache
@@ -145,14 +145,14 @@ class ForestPredictor(ScorePredictor):
         return np.where(self.feature[:, None] < 0, own, self.children).ravel()
 
     def _descend(self, x: np.ndarray, roots: np.ndarray) -> np.ndarray:
-        """(roots, rows)."""
+        """Walk every row down every tree at once, and give the leaves: (roots, rows)."""
         cells = x.ravel()
         has_gaps = np.isnan(x).any()
         leaves = at = roots.repeat(len(x))
         paths = np.arange(len(at))
         offsets = np.tile(np.arange(len(x)) * x.shape[1], len(roots))
         while len(paths):
-            for _ in range(_STEPS_BETWEEN_LOOKS):
+            for _ in range(_STEPS_AT_ONCE):
                 values = cells.take(offsets + self.feature.take(at), mode="clip")
                 right = values > self.threshold.take(at)
                 if has_gaps:

@@ -81,16 +81,15 @@ class XGBoost(BoostedTrees):
                 raise InputError(f"{name} cannot be set as a parameter: {_NOT_FOR_USERS[name]}.")
             if name in (*self.parameters, *OUR_PARAMETERS):
                 parsed |= super().parse({name: value})
+            elif name in PER_COLUMN:
+                parsed[name] = parse_per_column(name, value)
             else:
-                parsed[name] = (
-                    parse_per_column(name, value) if name in PER_COLUMN else from_text(value)
-                )
-        if parsed.get("booster") == "gblinear" and (
-            unused := parsed.keys() & {"max_depth", *PER_COLUMN}
-        ):
+                parsed[name] = from_text(value)
+        of_trees = parsed.keys() & {"max_depth", "generated_columns", *PER_COLUMN}
+        if parsed.get("booster") == "gblinear" and of_trees:
             raise InputError(
-                f"xgboost has no parameter {min(unused)!r} for the gblinear booster, which has no "
-                "trees. Leave it out."
+                f"xgboost has no parameter {min(of_trees)!r} for the gblinear booster, which has "
+                "no trees. Leave it out."
             )
         return parsed
 
@@ -119,7 +118,8 @@ class XGBoost(BoostedTrees):
                 reason = " ".join(reason.split())
                 raise InputError(f"XGBoost refuses a parameter's value: {reason}") from None
         for warning in caught:
-            if unused := re.search(r'Parameters: \{ "([^"]+)"', str(warning.message)):
+            unused = re.search(r'Parameters: \{ "([^"]+)"', str(warning.message))
+            if unused:
                 known = [*self.parameters, *_keys(json.loads(booster.save_config()))]
                 raise InputError(
                     f"xgboost has no parameter {unused[1]!r} for the "
@@ -213,9 +213,9 @@ def _only_adds_trees(params: Params) -> bool:
 
 
 def _keys(config: Any) -> list[str]:
-    """The names of the settings in a booster's configuration."""
+    """List the names of the settings in a booster's configuration."""
     if isinstance(config, list):
-        return [key for each in config for key in _keys(each)]
+        return [key for part in config for key in _keys(part)]
     if not isinstance(config, dict):
         return []
     return [key for name, value in config.items() for key in _keys(value) or [name]]

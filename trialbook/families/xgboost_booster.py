@@ -31,11 +31,9 @@ class BoosterPredictor(BoostedPredictor):
         """Format 1 did not store `n_outputs`, and had only classes."""
         if isinstance(booster, bytes) and not booster:  # XGBoost would abort the process
             raise ValueError("the booster's file is empty")
-        self.booster = (
-            booster
-            if isinstance(booster, xgb.Booster)
-            else xgb.Booster(model_file=bytearray(booster))
-        )
+        if not isinstance(booster, xgb.Booster):
+            booster = xgb.Booster(model_file=bytearray(booster))
+        self.booster = booster
         learner = json.loads(self.booster.save_config())["learner"]
         self.n_outputs = n_outputs or max(int(learner["learner_model_param"]["num_class"]), 2)
         self.has_trees = learner["gradient_booster"]["name"] != "gblinear"
@@ -80,11 +78,11 @@ class BoosterPredictor(BoostedPredictor):
         return json.loads(self.booster[:1].get_dump(dump_format="json")[0])
 
     def gains(self, features: int) -> tuple[np.ndarray, np.ndarray | None]:
-        scores = (self.booster.get_score(importance_type=kind) for kind in ("total_gain", "weight"))
-        gain, splits = (
-            np.array([each.get(f"f{at}", 0.0) for at in range(features)]) for each in scores
-        )
-        return gain, splits
+        def by_feature(kind: str) -> np.ndarray:
+            scores = self.booster.get_score(importance_type=kind)
+            return np.array([scores.get(f"f{at}", 0.0) for at in range(features)])
+
+        return by_feature("total_gain"), by_feature("weight")
 
     def state(self) -> State:
         return {"booster": bytes(self.booster.save_raw("ubj")), "n_outputs": self.n_outputs}
@@ -153,30 +151,32 @@ def _objective(data: FoldData, params: Params) -> dict[str, Any]:
 
 
 def _matrices(data: FoldData, params: Params, threads: int) -> tuple[xgb.DMatrix, xgb.DMatrix]:
-    """The fitted and the held rows as XGBoost wants them, built once and shared by trials."""
+    """Give the fitted and the held rows as XGBoost wants them, built once and shared by trials."""
     method = params.get("tree_method", "hist")
-    linear = params.get("booster") == "gblinear"
-    bins = params.get("max_bin", 256) if method in ("hist", "auto") and not linear else None
+    has_trees = params.get("booster") != "gblinear"
+    bins = params.get("max_bin", 256) if has_trees and method in ("hist", "auto") else None
     key = (bins, method == "exact", params.get("class_weight"), params.get("feature_weights"))
-    if data.shared.get("matrix key") != key:
-        common: dict[str, Any] = {"nthread": threads}
-        if not linear and method != "exact":  # `exact` reads a category's code as a number
-            kinds = ["c" if feature.is_category else "q" for feature in data.preparation.features]
-            common |= {"feature_types": kinds, "enable_categorical": True}
-        own: dict[str, Any] = {"weight": data.row_weights(params)}
-        if "feature_weights" in params:
-            own["feature_weights"] = for_matrix("feature_weights", params["feature_weights"], data)
-        training = (
-            xgb.QuantileDMatrix(data.x, data.y, max_bin=bins, **own, **common)
-            if bins
-            else xgb.DMatrix(data.x, data.y, **own, **common)
-        )
-        known = data.target.can_score(data.held_y)
-        counted = (
-            data.held_weights
-            if known.all()
-            else known * (1.0 if data.held_weights is None else data.held_weights)
-        )
-        held = xgb.DMatrix(data.held_x, data.held_y * known, weight=counted, **common)
-        data.shared |= {"matrix key": key, "matrices": (training, held)}
-    return data.shared["matrices"]
+    if data.shared.get("matrix key") == key:
+        return data.shared["matrices"]
+
+    common: dict[str, Any] = {"nthread": threads}
+    if has_trees and method != "exact":  # `exact` reads a category's code as a number
+        kinds = ["c" if feature.is_category else "q" for feature in data.preparation.features]
+        common |= {"feature_types": kinds, "enable_categorical": True}
+    own: dict[str, Any] = {"weight": data.row_weights(params)}
+    if "feature_weights" in params:
+        own["feature_weights"] = for_matrix("feature_weights", params["feature_weights"], data)
+    training: xgb.DMatrix
+    if bins:
+        training = xgb.QuantileDMatrix(data.x, data.y, max_bin=bins, **own, **common)
+    else:
+        training = xgb.DMatrix(data.x, data.y, **own, **common)
+
+    # A held row of a class that the fit never saw is predicted, but weighs nothing in the loss.
+    known = data.target.can_score(data.held_y)
+    weights = data.held_weights
+    if not known.all():
+        weights = known * (1.0 if weights is None else weights)
+    held = xgb.DMatrix(data.held_x, data.held_y * known, weight=weights, **common)
+    data.shared |= {"matrix key": key, "matrices": (training, held)}
+    return training, held

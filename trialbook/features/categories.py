@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from trialbook.data.levels import NO_VALUE, Levels
+from trialbook.data.levels import MISSING_LEVEL, NO_VALUE, Levels
 from trialbook.data.rows import TypedRows, is_missing
 from trialbook.features.encoder import Encoder, Feature, Matrix
 
@@ -23,33 +23,24 @@ class CategoryEncoder(Encoder):
     def fit(cls, rows: TypedRows, levels: dict[str, list[str]], one_hot: bool) -> "CategoryEncoder":
         return cls(levels, [name for name in levels if is_missing(rows[name]).any()], one_hot)
 
-    @cached_property
-    def _matchers(self) -> dict[str, Levels]:
-        return {
-            name: Levels(each, name in self.missing_level) for name, each in self.levels.items()
-        }
-
     def codes(self, rows: TypedRows) -> np.ndarray:
-        """(categories, rows). A gap comes after the levels where training had any; else it is
-        negative, as an unseen value is."""
-        codes = np.array([levels.match(rows[name]) for name, levels in self._matchers.items()])
-        after = [
-            len(each) if name in self.missing_level else NO_VALUE
-            for name, each in self.levels.items()
-        ]
-        return np.where(codes == NO_VALUE, np.array(after)[:, None], codes)
+        """Give (categories, rows). A gap comes after the levels where training had any; otherwise
+        it is negative, as an unseen value is."""
+        codes = self._matches(rows)
+        had_gaps = np.array([name in self.missing_level for name in self.levels])
+        gap_codes = np.where(had_gaps, self.widths - 1, NO_VALUE)
+        return np.where(codes == NO_VALUE, gap_codes[:, None], codes)
 
     @property
     def widths(self) -> np.ndarray:
+        """How many one-hot columns each category has."""
         return np.array(
-            [len(each) + (name in self.missing_level) for name, each in self.levels.items()]
+            [len(levels) + (name in self.missing_level) for name, levels in self.levels.items()]
         )
 
     def transform(self, rows: TypedRows) -> Matrix:
         if not self.one_hot:
-            codes = np.array(
-                [levels.match(rows[name]) for name, levels in self._matchers.items()], np.float32
-            )
+            codes = self._matches(rows).astype(np.float32)
             return np.where(codes < 0, np.nan, codes).T
         codes = self.codes(rows).T
         widths = self.widths
@@ -65,8 +56,18 @@ class CategoryEncoder(Encoder):
     def features(self) -> list[Feature]:
         if not self.one_hot:
             return [Feature(name, (name,), is_category=True) for name in self.levels]
-        return [
-            Feature(f"{name} = {level}", (name,))
-            for name, levels in self.levels.items()
-            for level in [*levels, *["(missing)"] * (name in self.missing_level)]
-        ]
+        found = []
+        for name, levels in self.levels.items():
+            found += [Feature(f"{name} = {level}", (name,)) for level in levels]
+            if name in self.missing_level:
+                found.append(Feature(f"{name} = {MISSING_LEVEL}", (name,)))
+        return found
+
+    @cached_property
+    def _matchers(self) -> dict[str, Levels]:
+        return {
+            name: Levels(levels, name in self.missing_level) for name, levels in self.levels.items()
+        }
+
+    def _matches(self, rows: TypedRows) -> np.ndarray:
+        return np.array([matcher.match(rows[name]) for name, matcher in self._matchers.items()])

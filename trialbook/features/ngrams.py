@@ -32,7 +32,7 @@ def hashed(documents: Iterable[Iterable[str]]) -> sparse.csr_matrix:
 
 
 def ngram_counts(values: Categories, characters: bool, symbols: bool) -> sparse.csr_matrix:
-    """(rows, 2 × BUCKETS), with each count n as 1 + log n."""
+    """Give (rows, 2 × BUCKETS), with each count n as 1 + log n."""
     key = ("ngrams", characters, symbols)
     if key not in values.cache:
         texts = [*values.names, ""]
@@ -49,9 +49,8 @@ def _counts(texts: list[str], characters: bool, symbols: bool) -> sparse.csr_mat
     runs = sparse.csr_matrix((len(texts), BUCKETS), dtype=np.float32)
     words = [words_of(text[:_MOST_CHARACTERS], symbols) for text in texts] if characters else []
     if any(words):  # each distinct word is cut into runs once
-        codes, vocabulary = pd.factorize(
-            np.array([word for each in words for word in each], object)
-        )
+        every_word = np.array([word for of_text in words for word in of_text], object)
+        codes, vocabulary = pd.factorize(every_word)
         starts = np.cumsum([0, *map(len, words)])
         by_word = sparse.csr_matrix(
             (np.ones(len(codes), np.float32), codes, starts), (len(texts), len(vocabulary))

@@ -11,11 +11,12 @@ from itertools import combinations_with_replacement, groupby
 
 import numpy as np
 
-from trialbook.data.extremes import REACH, ordinary_ranges, quantiles
+from trialbook.data.extremes import REACH
 from trialbook.data.rows import TypedRows
 from trialbook.errors import InputError
 from trialbook.features.dates import DAYS, Number
 from trialbook.features.encoder import Encoder, Encoding, Feature, Matrix
+from trialbook.features.number_summary import summarise
 
 MAX_POLYNOMIAL_COLUMNS = 10_000
 MAX_POLYNOMIAL_CELLS = 100_000_000
@@ -26,9 +27,12 @@ _PLACEHOLDER_DAYS = 30 * 365
 # date of no meaning gets by chance has by then added about as much error as the model had.
 _TREND_SPANS = 10
 
-_LARGEST = 1e150  # its square is finite
 _BLOCK_CELLS = 250_000  # so many stay in the processor's cache
-_BINS, _MOST_BINS = 16, 1000  # for a column, and in all
+_BINS = 16  # for a column
+_MOST_BINS = 1000  # in all
+_FEWEST_BINS = 3  # with fewer, a column's pieces say no more than the column
+_BESIDE = 0.05  # of its range: how far outside it a tree sees an extreme value
+_SOFT_LIMIT = 3  # that softly clipped z-scores approach
 
 
 @dataclass(eq=False)
@@ -49,42 +53,31 @@ class NumberEncoder(Encoder):
     limits: np.ndarray | None = None  # (2, numbers): values that are not extreme are held within
 
     def __post_init__(self) -> None:
-        self.numbers = [Number(*each) for each in self.numbers]
+        self.numbers = [Number(*saved) for saved in self.numbers]
 
     @classmethod
     def fit(cls, rows: TypedRows, numbers: list[Number], encoding: Encoding) -> "NumberEncoder":
         scaled = encoding.kind == "scaled"
-        step = 8 * _BLOCK_CELLS // len(rows) + 1
         if scaled:
             check_expansion(len(rows), len(numbers), encoding.degree)
-        blocks = (numbers[start : start + step] for start in range(0, len(numbers), step))
-        bins = min(_BINS, _MOST_BINS // len(numbers)) * (encoding.numbers == "piecewise")
-        found = np.hstack(
-            [_statistics([n.values(rows) for n in block], encoding, bins) for block in blocks]
+        bins = min(_BINS, _MOST_BINS // len(numbers)) if encoding.numbers == "piecewise" else 0
+        found = summarise(rows, numbers, encoding, bins)
+        ends = np.array([found.low, found.high])
+        outwards = np.outer([-1, 1], found.high - found.low)
+        fences = ends + REACH * outwards
+        stand_ins = ends if scaled else ends + _BESIDE * outwards
+        encoder = cls(
+            numbers, scaled, fences, stand_ins, found.medians, found.centres, found.scales
         )
-        low, high, below, above, medians, means, scales, *edges = found
-        reach = REACH * (high - low)
-        beside = 0 if scaled else 0.05 * (high - low)
-        fences = np.array([low - reach, high + reach])
-        stand_ins = np.array([low - beside, high + beside])
-        encoder = cls(numbers, scaled, fences, stand_ins, medians, means, scales)
         if not scaled:
             return encoder
-        encoder._follow_trends(rows, low, high)
+        encoder._follow_trends(rows, found.low, found.high)
         encoder.soft_clip = encoding.numbers != "standard"
         if encoding.degree > 1:
-            x = encoder.transform(rows)
-            encoder.degree = encoding.degree
-            products = encoder._products(x.T)
-            spreads = np.where(np.ptp(products, axis=1) > 0, products.std(axis=1), 1)
-            encoder.means = np.append(means, products.mean(axis=1))
-            encoder.scales = np.append(scales, spreads)
-        if bins > 2:
-            starts = np.transpose(edges[:-1])
-            widths = np.diff(edges, axis=0).T
-            kept = (widths > 0) & (np.count_nonzero(widths, axis=1) > 2)[:, None]
-            encoder.bins = np.array([np.nonzero(kept)[0], starts[kept], widths[kept]])
-        encoder.flags = np.argwhere(np.array([below, above]) > 1).tolist()
+            encoder._add_products(rows, encoding.degree)
+        if bins >= _FEWEST_BINS:
+            encoder._add_pieces(found.edges)
+        encoder.flags = np.argwhere(found.extremes > 1).tolist()
         return encoder
 
     def transform(self, rows: TypedRows) -> Matrix:
@@ -93,28 +86,41 @@ class NumberEncoder(Encoder):
         matrix = np.empty((len(rows), width), np.float64 if self.scaled else np.float32)
         step = max(_BLOCK_CELLS // width, 256)
         for start in range(0, len(rows), step):
-            matrix[start : start + step] = self._block(
-                np.array([c[start : start + step] for c in columns])
-            ).T
+            block = np.array([column[start : start + step] for column in columns])
+            matrix[start : start + step] = self._block(block).T
         return matrix
 
     @property
     def features(self) -> list[Feature]:
         plain = [number.feature for number in self.numbers]
+
+        def remarked(position: int, remark: str) -> Feature:
+            return plain[position]._replace(name=f"{plain[position].name} {remark}")
+
         products = [_product([plain[at] for at in term]) for term in self.terms]
-        pieces = [
-            plain[int(at)]._replace(name=f"{plain[int(at)].name} above {start:.4g}")
-            for at, start, _ in self.bins.T
-        ]
-        flags = [
-            plain[at]._replace(name=f"{plain[at].name} (extremely {('low', 'high')[side]})")
-            for side, at in self.flags
-        ]
+        pieces = [remarked(int(at), f"above {start:.4g}") for at, start, _ in self.bins.T]
+        sides = ("(extremely low)", "(extremely high)")
+        flags = [remarked(at, sides[side]) for side, at in self.flags]
         return [*plain, *products, *pieces, *flags]
 
     def own_units(self, position: int, value: float) -> float:
-        """A value of one of the matrix's first columns, as the table would have it."""
+        """Give a value of one of the matrix's first columns as the table would have it."""
         return float(value * self.scales[position] + self.means[position])
+
+    def _add_products(self, rows: TypedRows, degree: int) -> None:
+        plain = self.transform(rows)
+        self.degree = degree
+        products = self._products(plain.T)
+        spreads = np.where(np.ptp(products, axis=1) > 0, products.std(axis=1), 1)
+        self.means = np.append(self.means, products.mean(axis=1))
+        self.scales = np.append(self.scales, spreads)
+
+    def _add_pieces(self, edges: np.ndarray) -> None:
+        starts = edges[:-1].T
+        widths = np.diff(edges, axis=0).T
+        has_enough = np.count_nonzero(widths, axis=1) >= _FEWEST_BINS
+        kept = (widths > 0) & has_enough[:, None]
+        self.bins = np.array([np.nonzero(kept)[0], starts[kept], widths[kept]])
 
     def _follow_trends(self, rows: TypedRows, low: np.ndarray, high: np.ndarray) -> None:
         """Move the fences of day counts out to where placeholders begin, and set their limits."""
@@ -134,31 +140,34 @@ class NumberEncoder(Encoder):
             self.fences[1, at] = min(high[at] + reach, np.nextafter(first_too_late, -np.inf))
 
     def _block(self, values: np.ndarray) -> np.ndarray:
-        """(numbers, rows) → (features, rows)."""
-        extreme = values < self.fences[0, :, None], values > self.fences[1, :, None]
+        """Turn (numbers, rows) into (features, rows). `values` is overwritten."""
+        is_extreme = (values < self.fences[0, :, None], values > self.fences[1, :, None])
         for side in (0, 1):
-            np.copyto(values, self.stand_ins[side, :, None], where=extreme[side])
+            np.copyto(values, self.stand_ins[side, :, None], where=is_extreme[side])
         if self.limits is not None:
             values.clip(self.limits[0, :, None], self.limits[1, :, None], out=values)
         if self.scaled:
             np.copyto(values, self.medians[:, None], where=np.isnan(values))
+        pieces = [self._pieces(values)] if self.bins.size else []
+        flags = [is_extreme[side][at, None] for side, at in self.flags]
+
         count = len(self.numbers)
-        more = []
-        if self.bins.size:
-            which, starts, widths = self.bins
-            more.append(
-                ((values[which.astype(int)] - starts[:, None]) / widths[:, None]).clip(0, 1) - 0.5
-            )
-        more += [extreme[side][at, None] for side, at in self.flags]
         values -= self.means[:count, None]
         values /= self.scales[:count, None]
         if self.soft_clip:
-            values /= np.sqrt(1 + (values.clip(-1e9, 1e9) / 3) ** 2)
+            values /= np.sqrt(1 + (values.clip(-1e9, 1e9) / _SOFT_LIMIT) ** 2)
+        products = []
         if self.degree > 1:
-            more.insert(
-                0, (self._products(values) - self.means[count:, None]) / self.scales[count:, None]
-            )
-        return np.vstack([values, *more]) if more else values
+            centred = self._products(values) - self.means[count:, None]
+            products.append(centred / self.scales[count:, None])
+        further = [*products, *pieces, *flags]
+        return np.vstack([values, *further]) if further else values
+
+    def _pieces(self, values: np.ndarray) -> np.ndarray:
+        """Say how far each value has come through each bin, from -0.5 to 0.5."""
+        which, starts, widths = self.bins
+        shares = (values[which.astype(int)] - starts[:, None]) / widths[:, None]
+        return shares.clip(0, 1) - 0.5
 
     @property
     def terms(self) -> list[tuple[int, ...]]:
@@ -172,43 +181,6 @@ class NumberEncoder(Encoder):
         return np.array([values[list(term)].prod(axis=0) for term in self.terms])
 
 
-def _statistics(columns: list[np.ndarray], encoding: Encoding, bins: int) -> np.ndarray:
-    """For each column: its ordinary range, the counts below and above that, its median, the centre
-    and scale to take out, and the edges of its bins."""
-    ordered = np.array(columns).clip(-_LARGEST, _LARGEST)
-    ordered.sort()
-    low, high = ordinary_ranges(ordered)
-    span = np.where(high > low, high - low, 1)
-    if encoding.kind != "scaled":
-        size = np.maximum(np.abs(low), np.abs(high))
-        lossy = (span < 1e-2) | (size > 1e3 * span) | (size > 1e30)
-        unused = np.zeros(len(low))
-        scales = np.where(lossy, 2 ** np.round(np.log2(span)), 1)
-        return np.array([low, high, unused, unused, unused, np.where(lossy, low, 0), scales])
-    below = (ordered < low[:, None]).sum(axis=1)
-    above = (ordered > high[:, None]).sum(axis=1)
-    ordered.clip(low[:, None], high[:, None], out=ordered)
-    gaps = np.isnan(ordered)
-    count = (ordered.shape[1] - gaps.sum(axis=1)).clip(1)
-    middle = np.take_along_axis(ordered, np.column_stack([(count - 1) // 2, count // 2]), axis=1)
-    medians = np.nan_to_num(middle.mean(axis=1))
-    edges = quantiles(ordered, np.linspace(0, 1, bins + 1)).T
-    between = (
-        np.ptp(quantiles(ordered, [0.25, 0.75]), axis=1) / 1.35
-        if encoding.numbers != "standard"
-        else None
-    )
-    np.copyto(ordered, medians[:, None], where=gaps)
-    ordered -= medians[:, None]
-    ordered /= span[:, None]
-    means = medians + span * ordered.mean(axis=1)
-    scales = span * np.where(high > low, ordered.std(axis=1), 1)
-    if between is not None:
-        means = medians
-        scales = np.where(between > 0, between, scales)
-    return np.array([low, high, below, above, medians, means, scales, *edges])
-
-
 def check_expansion(rows: int, numbers: int, degree: int) -> None:
     width = math.comb(numbers + degree, degree) - 1
     if degree > 1 and (width > MAX_POLYNOMIAL_COLUMNS or width * rows > MAX_POLYNOMIAL_CELLS):
@@ -220,6 +192,8 @@ def check_expansion(rows: int, numbers: int, degree: int) -> None:
 
 
 def _product(factors: list[Feature]) -> Feature:
-    powers = ((each.name, len(list(same))) for each, same in groupby(factors))
-    name = " × ".join(name if power == 1 else f"{name}^{power}" for name, power in powers)
-    return Feature(name, tuple(column for each in factors for column in each.columns))
+    names = []
+    for factor, repeats in groupby(factors):
+        power = len(list(repeats))
+        names.append(factor.name if power == 1 else f"{factor.name}^{power}")
+    return Feature(" × ".join(names), tuple(name for factor in factors for name in factor.columns))

@@ -34,57 +34,57 @@ class TargetMeanEncoder(Encoder):
     def fit(
         cls, rows: TypedRows, levels: dict[str, list[str]], pairs: bool, supervision: Supervision
     ) -> tuple["TargetMeanEncoder", Matrix]:
-        """The encoder, and the cross-fitted encoding of these rows."""
+        """Give the encoder, and the cross-fitted encoding of these rows."""
         targets = supervision.targets
-        names = list(levels)
-        terms = [[at] for at in range(len(names))]
+        terms = [[at] for at in range(len(levels))]
         if pairs:
-            richest = sorted(range(len(names)), key=lambda at: -len(levels[names[at]]))[
-                :MOST_PAIRED
-            ]
-            terms += [list(pair) for pair in combinations(richest, 2)][
-                : _MOST_MEANS // targets.shape[1]
-            ]
+            terms += _richest_pairs(levels)[: _MOST_MEANS // targets.shape[1]]
         gaps = CategoryEncoder.fit(rows, levels, False).missing_level
         encoder = cls(levels, gaps, terms, np.empty(0), np.empty(0))
-        encoder.keys, which = np.unique(encoder._keys(rows), return_inverse=True)
-        weights = np.ones(len(rows)) if supervision.weights is None else supervision.weights
-        centred = (targets - np.average(targets, axis=0, weights=weights)) / targets.std(
-            axis=0
-        ).clip(1e-9)
-        in_fold = pd.factorize(
-            (which * _INNER_FOLDS + supervision.inner_folds(_INNER_FOLDS)).ravel()
-        )[0]
+        encoder.keys, which = np.unique(encoder._keys(rows), return_inverse=True)  # (terms, rows)
+        inner_folds = supervision.inner_folds(_INNER_FOLDS)
+        in_fold, _ = pd.factorize((which * _INNER_FOLDS + inner_folds).ravel())
 
-        def sums(of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """For each key; and for each term and row, without that row's inner fold."""
-            tiled = np.tile(of, len(terms))
+        def sums(of_rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """Sum for each key; and for each term and row, without that row's inner fold."""
+            tiled = np.tile(of_rows, len(terms))
             whole = np.bincount(which.ravel(), tiled)
-            return whole, whole[which] - np.bincount(in_fold, tiled)[in_fold].reshape(which.shape)
+            own_fold = np.bincount(in_fold, tiled)[in_fold].reshape(which.shape)
+            return whole, whole[which] - own_fold
 
-        total, others = sums(weights)
-        means = [sums(weights * column) for column in centred.T]
+        weights = np.ones(len(rows)) if supervision.weights is None else supervision.weights
+        centred = targets - np.average(targets, axis=0, weights=weights)
+        weight_of_key, weight_of_others = sums(weights)
+        by_key = []
+        by_row = []
+        for target in (centred / targets.std(axis=0).clip(1e-9)).T:
+            of_key, of_others = sums(weights * target)
+            by_key.append(of_key / (weight_of_key + _PRIOR_ROWS))
+            by_row.append(of_others / (weight_of_others + _PRIOR_ROWS))
         counts = np.bincount(which.ravel())
-        saved = [*(whole / (total + _PRIOR_ROWS) for whole, _ in means), _log_count(counts)]
-        encoder.values = np.pad(np.transpose(saved), [(0, 1), (0, 0)]).astype(np.float32)
-        own = [*(rest / (others + _PRIOR_ROWS) for _, rest in means), _log_count(counts - 1)[which]]
-        return encoder, np.array(own, np.float32).T.reshape(len(rows), -1)
+        by_key.append(_log_count(counts))
+        by_row.append(_log_count(counts - 1)[which])
+        encoder.values = np.pad(np.transpose(by_key), [(0, 1), (0, 0)]).astype(np.float32)
+        return encoder, np.array(by_row, np.float32).T.reshape(len(rows), -1)
 
     def transform(self, rows: TypedRows) -> Matrix:
         keys = self._keys(rows)
         places = self.keys.searchsorted(keys).clip(max=len(self.keys) - 1)
-        return self.values[np.where(self.keys[places] == keys, places, -1).T].reshape(len(rows), -1)
+        places[self.keys[places] != keys] = -1
+        return self.values[places.T].reshape(len(rows), -1)
 
     @property
     def features(self) -> list[Feature]:
         names = list(self.levels)
         means = self.values.shape[1] - 1
-        parts = [
-            *(f"target mean {k + 1}" if means > 1 else "target mean" for k in range(means)),
-            "count",
-        ]
-        made_of = [tuple(names[at] for at in term) for term in self.terms]
-        return [Feature(f"{' × '.join(each)} ({part})", each) for each in made_of for part in parts]
+        parts = ["target mean"] if means == 1 else [f"target mean {k + 1}" for k in range(means)]
+        found = []
+        for term in self.terms:
+            columns = tuple(names[at] for at in term)
+            found += [
+                Feature(f"{' × '.join(columns)} ({part})", columns) for part in [*parts, "count"]
+            ]
+        return found
 
     @cached_property
     def _categories(self) -> CategoryEncoder:
@@ -94,10 +94,19 @@ class TargetMeanEncoder(Encoder):
         """(terms, rows): a number that stands for the term and its values, or -1 if unseen."""
         codes = self._categories.codes(rows).astype(np.int64)
         base = int(self._categories.widths.max())
-        first, last = (codes[[term[end] for term in self.terms]] for end in (0, -1))
+        first = codes[[term[0] for term in self.terms]]
+        last = codes[[term[-1] for term in self.terms]]
         keys = (np.arange(len(self.terms))[:, None] * base + first) * base + last
         return np.where((first < 0) | (last < 0), -1, keys)
 
 
+def _richest_pairs(levels: dict[str, list[str]]) -> list[list[int]]:
+    """Pair the categories that have most levels, by their positions."""
+    sizes = [len(names) for names in levels.values()]
+    richest = sorted(range(len(sizes)), key=lambda at: -sizes[at])[:MOST_PAIRED]
+    return [list(pair) for pair in combinations(richest, 2)]
+
+
 def _log_count(counts: np.ndarray) -> np.ndarray:
+    """A third of the logarithm is about as large as the z-scored means beside it."""
     return np.log1p(counts) / 3

@@ -10,7 +10,9 @@ from trialbook.errors import Notice
 from trialbook.families.parameters import Range
 from trialbook.tuning.records import StudySummary
 
-_EDGE, _INSIDE = 0.05, 0.15  # of a range's length, from the winner's end of it
+# As shares of a range's length, from the winner's end of it.
+_EDGE = 0.05
+_INSIDE = 0.15
 _GAIN = 0.01  # of the score. Where it is level towards the edge, nothing is to be had beyond it.
 
 
@@ -20,15 +22,15 @@ def range_edges(study: StudySummary, ranges: Mapping[str, Range]) -> list[Notice
         return []
     found = []
     for name, value in study.best.sampled.items():
-        each = study.distributions[name]
-        if isinstance(each, CategoricalDistribution) or each.low == each.high:
+        searched = study.distributions[name]
+        if isinstance(searched, CategoricalDistribution) or searched.low == searched.high:
             continue
         own = ranges.get(name, Range(open_ended=True))
-        if own.open_ended and _points_beyond(study, name, each):
+        if own.open_ended and _points_beyond(study, name, searched):
             message = (
                 f"The best {name} of {study.family}, {value:.4g}, is at the edge of the range "
-                f"searched, {each.low:.4g} to {each.high:.4g}. A better value may lie beyond it: "
-                f"try one with -P {name}=…, or widen the range in a search script."
+                f"searched, {searched.low:.4g} to {searched.high:.4g}. A better value may lie "
+                f"beyond it: try one with -P {name}=…, or widen the range in a search script."
             )
             found.append(Notice("range_edge", None, message))
     return found

@@ -26,14 +26,13 @@ class PlainTrial:
 
     def suggest_categorical(self, name: str, choices: Iterable[Any]) -> Any:
         given = [_python(choice) for choice in choices]
-        stored = [plain_value(choice) for choice in given]
-        # Two objects may print alike.
-        stored = [
-            f"{each} #{at}" if each is not given[at] and each in stored[:at] else each
-            for at, each in enumerate(stored)
-        ]
-        chosen = self._trial.suggest_categorical(name, stored)
-        return next(own for own, each in zip(given, stored, strict=True) if each == chosen)
+        stored: list[Any] = []
+        for position, choice in enumerate(given):
+            plain = plain_value(choice)
+            if plain is not choice and plain in stored:  # two objects may print alike
+                plain = f"{plain} #{position}"
+            stored.append(plain)
+        return given[stored.index(self._trial.suggest_categorical(name, stored))]
 
     def suggest_int(self, name: str, *ends: Any, **rest: Any) -> int:
         return self._trial.suggest_int(

@@ -26,23 +26,24 @@ SCREENING_FOLDS = 2
 
 
 def stages(folds: Folds) -> list[int]:
-    """How many folds have run at each look."""
+    """Say after how many folds a trial is judged."""
     return sorted({min(2, len(folds)), folds.per_pass, len(folds)})
 
 
 def screening_rows(folds: Folds, most_rows: int | None) -> int | None:
-    """The size of the sample, or None where a fit on `most_rows` is cheap enough as it is."""
+    """Give the size of the sample, or None where a fit on `most_rows` is cheap enough as it is."""
     rows = folds.most_fitted
     sample = min(rows // 4, _MOST_SCREENING_ROWS)
     return sample if min(rows, most_rows or rows) >= max(_SCREENED_FROM_ROWS, 3 * sample) else None
 
 
 def screening_bar(leader: TrialRecord, records: Sequence[TrialRecord]) -> float | None:
-    """The loss on the sample that a trial must beat."""
+    """Give the loss on the sample that a trial must beat."""
     if leader.screening_loss is None:
         return None
-    lowest = sorted(each.screening_loss for each in records if each.screening_loss is not None)
-    return min(leader.screening_loss, lowest[:2][-1])
+    losses = [record.screening_loss for record in records if record.screening_loss is not None]
+    second_best = sorted(losses)[:2][-1]
+    return min(leader.screening_loss, second_best)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Pruner:
         return mean_score(self.leader.fold_scores[self.metric.name][:done]) + self._margin(done)
 
     def estimate_if_lost(self, scores: list[float]) -> float | None:
-        """The trial's likely score over all folds, if it is too far behind to go on."""
+        """Give the trial's likely score over all folds, if it is too far behind to go on."""
         leading = self.leader.fold_scores[self.metric.name][: len(scores)]
         gap = mean_score(np.subtract(scores, leading).tolist())
         return self.estimate(gap) if self.metric.sign * gap > self._margin(len(scores)) else None

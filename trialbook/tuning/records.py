@@ -39,6 +39,11 @@ class TrialRecord:
             return {}
         return {f"cv_{name}": mean_score(scores) for name, scores in self.fold_scores.items()}
 
+    def prune(self, reason: str, estimate: float | None) -> None:
+        self.state = "pruned"
+        self.reason = reason
+        self.score = estimate
+
 
 @dataclass(eq=False)
 class StudySummary:

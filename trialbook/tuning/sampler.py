@@ -33,7 +33,7 @@ class TrialSampler(TPESampler):
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        narrowed = {name: self._narrowed(name, each) for name, each in search_space.items()}
+        narrowed = {name: self._narrowed(name, whole) for name, whole in search_space.items()}
         return super().sample_relative(study, trial, narrowed)
 
     def sample_independent(

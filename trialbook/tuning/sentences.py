@@ -40,8 +40,9 @@ def too_little_time(study: str, search: Search, shortfall: str) -> Notice:
 
 
 def why_unscored(study: str, search: Search) -> Notice:
-    """Of a family in a comparison that has no complete trial."""
-    if not (failed := [record for record in search.records if not record.out_of_time]):
+    """Say why a family in a comparison has no complete trial."""
+    failed = [record for record in search.records if not record.out_of_time]
+    if not failed:
         return too_little_time(study, search, "no trial finished, so it is not on the leaderboard")
     message = (
         f"No {search.name} trial succeeded, so it is not on the leaderboard. "

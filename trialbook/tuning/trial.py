@@ -41,37 +41,15 @@ class TrialJob:
     keeps_models: bool = False
 
     def __call__(self, context: JobContext, stop: threading.Event) -> TrialResult:
-        """Whatever goes wrong is in the record."""
+        """Run the trial. Whatever goes wrong is in its record."""
         record = TrialRecord("failed", params=describe(self.params), rows=self.rows)
         record.started = time.time()
         started = time.monotonic()
-        task = context.task
-        folds = context.folds
         result = TrialResult(record)
-        family = get_family(self.family, task.name)
-        pruner = Pruner(self.leader, task, folds) if self.leader else None
-
-        @contextmanager
-        def validation(most_rows: int | None) -> Iterator[CrossValidation]:
-            rows = min(folds.most_fitted, most_rows or folds.most_fitted)
-            left = self.seconds - (time.monotonic() - started)
-            with context.resources(family, rows, True, left, stop) as given:
-                yield family.cross_validation(self.params, given)
-
         try:
-            if self.screened and (sample := screening_rows(folds, self.rows)):
-                with validation(sample) as on_sample:
-                    self._screen(context, on_sample, sample, pruner, record)
-            if record.state != "pruned":
-                with validation(self.rows) as on_all:
-                    held = self._validate(context, on_all, pruner, record)
-                    keeps = held and self.keeps_models and len(on_all.folds) == len(folds)
-                    result = TrialResult(
-                        record, held, on_all.models(folds.per_pass) if keeps else ()
-                    )
+            result = self._run(context, stop, record, started + self.seconds)
         except OutOfTime:
-            record.state = "pruned"
-            record.reason = OUT_OF_TIME
+            record.prune(OUT_OF_TIME, None)
             record.out_of_time = True
         except Exception as error:
             record.state = "failed"
@@ -79,6 +57,31 @@ class TrialJob:
             record.reason = failure(error)
         record.seconds = time.monotonic() - started
         return result
+
+    def _run(
+        self, context: JobContext, stop: threading.Event, record: TrialRecord, deadline: float
+    ) -> TrialResult:
+        folds = context.folds
+        family = get_family(self.family, context.task.name)
+        pruner = Pruner(self.leader, context.task, folds) if self.leader else None
+
+        @contextmanager
+        def validation(most_rows: int | None) -> Iterator[CrossValidation]:
+            rows = min(folds.most_fitted, most_rows or folds.most_fitted)
+            with context.resources(family, rows, True, deadline - time.monotonic(), stop) as given:
+                yield family.cross_validation(self.params, given)
+
+        sample = screening_rows(folds, self.rows)
+        if self.screened and sample:
+            with validation(sample) as on_sample:
+                self._screen(context, on_sample, sample, pruner, record)
+            if record.state == "pruned":
+                return TrialResult(record)
+        with validation(self.rows) as on_all:
+            held = self._validate(context, on_all, pruner, record)
+            if held and self.keeps_models and len(on_all.folds) == len(folds):
+                return TrialResult(record, held, on_all.models(folds.per_pass))
+            return TrialResult(record, held)
 
     def _screen(
         self,
@@ -89,20 +92,18 @@ class TrialJob:
         record: TrialRecord,
     ) -> None:
         task = context.task
-        metric = context.task.metric
+        metric = task.metric
         bar = self.screening_bar
-        held = extend_to(
-            SCREENING_FOLDS, validation, context, rows, bar if metric is task.loss else None
-        )
+        to_beat = bar if metric is task.loss else None
+        held = extend_to(SCREENING_FOLDS, validation, context, rows, to_beat)
         loss = metric.sign * mean_score(task.fold_scores(held)[metric.name])
         if math.isnan(loss):
             return
         record.screening_loss = loss
         if pruner and bar is not None and loss >= bar:
-            record.state = "pruned"
-            record.score = pruner.estimate(metric.sign * (loss - bar))
             record.params = record.params | validation.settled
-            record.reason = f"It trailed earlier trials on a sample of {rows:,} rows a fold."
+            reason = f"It trailed earlier trials on a sample of {rows:,} rows a fold."
+            record.prune(reason, pruner.estimate(metric.sign * (loss - bar)))
 
     def _validate(
         self,
@@ -111,34 +112,30 @@ class TrialJob:
         pruner: Pruner | None,
         record: TrialRecord,
     ) -> OutOfFold | None:
-        task = context.task
+        """Give the held rows' predictions, or None if the trial is pruned."""
         metric = context.task.metric
-        folds = context.folds
-        for done in stages(folds) if pruner else [len(folds)]:
-            judge = pruner if done < len(folds) else None
-            held = extend_to(
-                done, validation, context, self.rows, judge.loss_to_beat(done) if judge else None
-            )
-            record.fold_scores = task.fold_scores(held)
+
+        def run_to(done: int, to_beat: float | None) -> OutOfFold:
+            held = extend_to(done, validation, context, self.rows, to_beat)
+            record.fold_scores = context.task.fold_scores(held)
             record.params = record.params | validation.settled
             record.training_loss = training_loss(validation, context, self.rows)
-            if (
-                judge
-                and (estimate := judge.estimate_if_lost(record.fold_scores[metric.name]))
-                is not None
-            ):
-                record.state = "pruned"
-                record.score = estimate
-                record.reason = f"It trailed trial {judge.leader.number} after {done} folds."
-                return None
+            return held
+
+        if pruner:
+            for done in stages(context.folds)[:-1]:
+                run_to(done, pruner.loss_to_beat(done))
+                estimate = pruner.estimate_if_lost(record.fold_scores[metric.name])
+                if estimate is not None:
+                    reason = f"It trailed trial {pruner.leader.number} after {done} folds."
+                    record.prune(reason, estimate)
+                    return None
+        held = run_to(len(context.folds), None)
         score = mean_score(record.fold_scores[metric.name])
         if not math.isfinite(score):
-            why = (
-                "No fold holds two classes"
-                if task.classes
-                else "The folds hold too few different values"
+            raise InputError(
+                f"The folds hold too few different labels, so {metric.title} is undefined."
             )
-            raise InputError(f"{why}, so {metric.title} is undefined.")
         record.state = "complete"
         record.score = score
         record.predict_seconds = sum(validation.predict_seconds) / sum(map(len, held.labels))

@@ -4,9 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trialbook.errors import Notice
+from trialbook.errors import InputError, Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.families.parameters import Params
 from trialbook.families.registry import FAMILIES
 from trialbook.fitting.dataset import Dataset, prepare_dataset
@@ -14,6 +13,7 @@ from trialbook.reporting.publication import Publication
 from trialbook.reporting.results import CompareResult
 from trialbook.reporting.run_report import RunReport, comparison_report, model_report
 from trialbook.reporting.wording import wording_for
+from trialbook.selection.chosen import finish_chosen
 from trialbook.selection.comparison import Comparison, compare_on_folds, evaluate_rows
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import studies_folder
@@ -47,6 +47,12 @@ def compare_dataset(
         replace(stored.space(space), head_start=tuple((head_start or {}).get(space.name, ())))
         for space in spaces_to_compare(families, dataset.task, context.shape, settings)
     ]
+    unbindable = [
+        space.name for space in spaces if context.bounds and not space.family.can_be_bound
+    ]
+    spaces = [space for space in spaces if space.name not in unbindable]
+    if not spaces:
+        raise InputError("None of these families can obey --monotone. Add lightgbm or xgboost.")
     with tracked_study(call, dataset, context, spaces, True, label) as (session, runs):
         session.run_trials(runs)
         comparison = compare_on_folds(session, wording_for(dataset.task).baseline_words)
@@ -60,9 +66,11 @@ def compare_dataset(
                 runs.submit(reports[evaluated.family])
         models = {name: report.evaluated for name, report in reports.items()}
         chosen = models[comparison.chosen] = replace(models[comparison.chosen])
-        if settings.refit:
-            chosen.refit(session.run)
-        chosen.scenarios = scenarios_of(chosen, session.deadlines.for_fits)
+        finish_chosen(chosen, session.run, session.deadlines.for_fits)
+        if unbindable:
+            chosen.findings.append(
+                f"Left out, as they cannot obey --monotone: {', '.join(unbindable)}."
+            )
         board = comparison.leaderboard
         parent = runs.submit(comparison_report(board, models, comparison.chosen, left_out))
 
