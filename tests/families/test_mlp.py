@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
 from tests.support.fitting import trained
 from trialbook.families.network import backpropagate, first_weights, layers_of
@@ -9,7 +9,8 @@ from trialbook.families.network import backpropagate, first_weights, layers_of
 
 @pytest.mark.parametrize("dropout", [False, True])
 @pytest.mark.parametrize("outputs", [1, 2, 4])
-def test_gradients_match_finite_differences(outputs, dropout):
+@pytest.mark.parametrize("activation", ["relu", "silu"])
+def test_gradients_match_finite_differences(outputs, dropout, activation):
     random, sizes = np.random.default_rng(0), [3, 5, 4, outputs]
     x, shares = random.normal(size=(11, 3)), random.dirichlet(np.ones(11))[:, None]
     targets = np.eye(outputs)[random.integers(outputs, size=11)] + (outputs == 1) * x[:, :1]
@@ -20,13 +21,27 @@ def test_gradients_match_finite_differences(outputs, dropout):
         *hidden, (last, bias) = layers_of(weights, sizes)
         values = x
         for level, (matrix, biases) in enumerate(hidden):
-            values = np.maximum(values @ matrix + biases, 0) * (masks[level] if masks else 1)
+            values = values @ matrix + biases
+            values = (
+                values
+                * (values > 0 if activation == "relu" else expit(values))
+                * (masks[level] if masks else 1)
+            )
         scores = values @ last + bias
         each = (scores - targets) ** 2 / 2 if outputs == 1 else -targets * log_softmax(scores, 1)
         return (shares * each).sum()
 
     gradient = np.zeros_like(flat)
-    backpropagate(layers_of(flat, sizes), layers_of(gradient, sizes), x, targets, shares, masks)
+    backpropagate(
+        layers_of(flat, sizes),
+        layers_of(gradient, sizes),
+        x,
+        targets,
+        shares,
+        masks,
+        None,
+        activation,
+    )
     slopes = [(loss(flat + step) - loss(flat - step)) / 2e-6 for step in 1e-6 * np.eye(len(flat))]
     np.testing.assert_allclose(gradient, slopes, atol=1e-6)
 

@@ -18,7 +18,8 @@ def trend(days=365, strays=()):
 
 
 def answers(rows, *dates):
-    return trained(rows, "linear", target="amount").model.predict({"sold": dates})
+    model = trained(rows, "linear", target="amount", split="random").model
+    return model.predict({"sold": dates})
 
 
 @pytest.mark.parametrize("strays", [(), ("9999-12-31",) * 3])

@@ -160,7 +160,7 @@ def test_the_model_asks_only_for_the_columns_that_it_kept():
     table["y"] = 3 * table["x0"] + table["x1"] - table["x2"]
     options = {"families": ["linear", "lightgbm"], "trials": 1, "folds": 3, "plots": False}
     result = trialbook.compare(table, max_columns=3, coverage=0.9, **options)
-    kept = [name for name in table if f"'{name}'" in result.summary().partition("It asks for")[2]]
+    kept = [column.name for column in result.model.model_.columns]
     assert len(kept) == 3
     assert {"x1", "x2"} < set(kept)
     answers = trialbook.predict(result.model_uri, table[kept])

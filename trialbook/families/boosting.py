@@ -71,8 +71,8 @@ class BoostedTrees(StepwiseFamily):
             rounds = 0.35 * rows**0.35 / params["eta"]
         trees = shape.classes if shape.classes > 2 else 1
         leaves = min(params.get("num_leaves") or 2 ** (params.get("max_depth") or 6), rows / 30)
-        width = self.prepared_width(shape, params)
-        tree = 6e-5 + 2.5e-9 * rows * (width + 12) + 8e-7 * leaves * width
+        width = self.prepared_width(shape, params) * params.get("colsample_bytree", 1)
+        tree = 6e-5 + 3.3e-9 * rows * (width + 18) + 1e-6 * leaves * width
         return 0.002 + rounds * trees * tree
 
     def windows(self, best: Params | None) -> Windows:

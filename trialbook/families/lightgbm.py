@@ -24,6 +24,7 @@ from trialbook.families.parameters import (
     choice,
     count,
     positive,
+    settings_from,
 )
 from trialbook.families.per_column import PER_COLUMN, for_matrix, parse_per_column
 from trialbook.families.resources import Resources
@@ -32,7 +33,9 @@ from trialbook.features.encoder import Matrix
 
 _OURS = (*OUR_PARAMETERS, "max_bin")
 _MOST_LEAF_STEP = 2.0  # see `_objective`
-_FEW_ROWS = 5000
+_FEW_ROWS = 5000  # below this, or from `_WIDE` columns, fewer bins cost nothing but save time
+_WIDE = 50
+_MOST_GENERATED_ROWS = 100_000  # generated columns take half a kilobyte a row, in every fold
 _KEPT_CELLS = 3_000_000
 
 
@@ -235,30 +238,56 @@ class LightGBM(BoostedTrees):
             "subsample": Range(0.6, 1.0),
             "reg_lambda": Range(0.01, 20.0, log=True),
             "extra_trees": Range(choices=("false", "true")),
+            "generated_columns": Range(
+                choices=GENERATED_COLUMNS.words,
+                usual=_suits_arithmetic(shape) and not fixed.keys() & set(PER_COLUMN),
+            ),
             "rounds": Range(20, 1000, log=True, usual=False, open_ended=True),
             "class_weight": CLASS_WEIGHT_RANGE,
         }
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
-        small = {"max_bin": 63} if shape.rows < _FEW_ROWS or shape.columns >= 50 else {}
-        return {"rounds": AUTO} | small | ({"min_data_per_group": 20} if shape.categories else {})
+        defaults: Params = {"rounds": AUTO}
+        is_wide = shape.columns >= _WIDE or fixed.get("generated_columns") == "arithmetic"
+        if shape.rows < _FEW_ROWS or is_wide:
+            defaults["max_bin"] = 63
+        if shape.categories:
+            defaults["min_data_per_group"] = 20
+        return defaults
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        """From benchmarks/first_trials.py: middling, large and random, tiny, and smooth trees.
-        LightGBM sets memory aside for every leaf, so they are no more than the rows can fill."""
-        columns: dict[str, Any] = {
-            "eta": (0.1, 0.088, 0.15, 0.11),
-            "num_leaves": [min(each, max(shape.rows // 8, 4)) for each in (40, 111, 4, 53)],
-            "min_child_samples": (15, 8, 3, 62),
-            "colsample_bytree": (0.6, 0.85, 0.77, 0.92),
-            "subsample": (0.9, 0.93, 0.62, 0.6),
-            "reg_lambda": (1.0, 0.017, 0.054, 2.7),
-            "extra_trees": ("false", "true", "false", "false"),
-        }
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        """Middling trees; tiny ones on generated columns; large and random; middling on generated
+        columns; smooth. LightGBM sets memory aside for every leaf, so the rows limit those."""
+        settings = settings_from(
+            (
+                "eta",
+                "num_leaves",
+                "min_child_samples",
+                "colsample_bytree",
+                "subsample",
+                "reg_lambda",
+                "extra_trees",
+                "generated_columns",
+            ),
+            (0.1, 40, 15, 0.6, 0.9, 1.0, "false", "none"),
+            (0.1, 6, 5, 0.2, 0.7, 1.0, "false", "arithmetic"),
+            (0.088, 111, 8, 0.85, 0.93, 0.017, "true", "none"),
+            (0.1, 40, 15, 0.25, 0.9, 1.0, "false", "arithmetic"),
+            (0.11, 53, 62, 0.92, 0.6, 2.7, "false", "none"),
+        )
+        if not _suits_arithmetic(shape):
+            settings[1] |= {"colsample_bytree": 0.77, "generated_columns": "none"}
+            del settings[3]
+        for setting in settings:
+            setting["num_leaves"] = min(setting["num_leaves"], max(shape.rows // 8, 4))
+        return settings
 
     def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
         return LightGBMLearner(data, params, resources)
+
+
+def _suits_arithmetic(shape: Shape) -> bool:
+    return shape.columns - shape.categories >= 2 and shape.rows <= _MOST_GENERATED_ROWS
 
 
 BY_TASK = {"classification": LightGBM(), "regression": LightGBM().for_regression()}

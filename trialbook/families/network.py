@@ -2,7 +2,8 @@
 
 With h_0 = x of shape (rows, features), and W_l, b_l of shapes (in, out) and (out,):
 
-    h_l = mask_l · max(h_(l-1) W_l + b_l, 0)        z = h_L W_out + b_out
+    h_l = mask_l · f(h_(l-1) W_l + b_l)        z = h_L W_out + b_out
+    relu       f(a) = max(a, 0)                 silu       f(a) = a · sigmoid(a)
     classes    loss = Σ_i v_i (log Σ_k exp z_ik - z_i,y_i)        p = softmax(z)
     a number   loss = Σ_i v_i (z_i - y_i)² / 2                    p = z
     ∂loss/∂z = v (p - y),    with row weights v that sum to 1
@@ -25,10 +26,12 @@ from trialbook.tasks.classification.probabilities import softmax
 Layers = list[tuple[np.ndarray, np.ndarray]]
 
 _BLOCK_ROWS = 2048
+# exp(-this) keeps clear of denormal numbers, which slow every later product many times over.
+SMALLEST_EXPONENT = 30
 
 
 def layers_of(flat: np.ndarray, sizes: Sequence[int]) -> Layers:
-    """Views of the flat vector."""
+    """Give each layer's weights and biases, as views of the flat vector."""
     layers = []
     start = 0
     for inputs, outputs in pairwise(sizes):
@@ -56,6 +59,7 @@ def backpropagate(
     shares: np.ndarray,
     masks: Sequence[np.ndarray] = (),
     quantile: float | None = None,
+    activation: str = "relu",
 ) -> None:
     """Fill in `gradients`. `targets` is (rows, outputs), and `shares` is v as a column."""
     inputs = [x]
@@ -63,8 +67,11 @@ def backpropagate(
     for level, (weights, biases) in enumerate(layers[:-1]):
         hidden = inputs[-1] @ weights
         hidden += biases
-        gates.append((hidden > 0) * masks[level] if masks else (hidden > 0).astype(hidden.dtype))
-        hidden *= gates[-1]
+        gate = _activate(hidden, activation)
+        if masks:
+            hidden *= masks[level]
+            gate *= masks[level]
+        gates.append(gate)
         inputs.append(hidden)
     slope = _link(inputs[-1] @ layers[-1][0] + layers[-1][1])
     slope -= targets
@@ -79,19 +86,28 @@ def backpropagate(
             slope *= gates[level - 1]
 
 
+def _activate(values: np.ndarray, activation: str) -> np.ndarray:
+    """Apply the activation in place, and give its derivative."""
+    if activation == "relu":
+        is_on = (values > 0).astype(values.dtype)
+        values *= is_on
+        return is_on
+    sigmoid = 1 / (1 + np.exp(-values.clip(-SMALLEST_EXPONENT, SMALLEST_EXPONENT)))
+    values *= sigmoid
+    return sigmoid + values * (1 - sigmoid)
+
+
 def _link(scores: np.ndarray) -> np.ndarray:
-    # The floor keeps clear of denormal numbers, which slow every later product many times over.
-    return (
-        scores
-        if scores.shape[1] == 1
-        else softmax(np.maximum(scores, scores.max(axis=1, keepdims=True) - 30))
-    )
+    if scores.shape[1] == 1:
+        return scores
+    return softmax(np.maximum(scores, scores.max(axis=1, keepdims=True) - SMALLEST_EXPONENT))
 
 
 @dataclass
 class NetworkPredictor(Predictor):
     sizes: list[int]  # of the inputs, each hidden layer and the outputs
     weights: np.ndarray  # flat
+    activation: str = "relu"
 
     @property
     def native(self) -> Layers:
@@ -110,6 +126,9 @@ class NetworkPredictor(Predictor):
             for weights, biases in hidden:
                 values = values @ weights
                 values += biases
-                np.maximum(values, 0, out=values)
+                if self.activation == "relu":
+                    np.maximum(values, 0, out=values)
+                else:
+                    _activate(values, self.activation)
             parts.append(values @ last[0] + last[1])
         return _link(np.vstack(parts).astype(float))

@@ -68,6 +68,11 @@ def choice(*words: str) -> Parameter:
     return Parameter(words[0], words=words)
 
 
+def settings_from(names: tuple[str, ...], *rows: tuple[Any, ...]) -> list[Params]:
+    """Turn a table with a column for each parameter into a list of settings."""
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
 CLASS_WEIGHT = choice("none", "balanced")
 TARGET_TRANSFORM = choice("none", "log")
 CATEGORY_ENCODING = choice("plain", "target", "pairs")

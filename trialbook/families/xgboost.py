@@ -26,6 +26,7 @@ from trialbook.families.parameters import (
     count,
     from_text,
     positive,
+    settings_from,
 )
 from trialbook.families.per_column import PER_COLUMN, for_matrix, parse_per_column
 from trialbook.families.resources import Resources
@@ -189,18 +190,23 @@ class XGBoost(BoostedTrees):
     def first_trials(self, shape: Shape) -> list[Params]:
         """Middling, deep and shallow trees; then plain ones that see every column; then those with
         hardly a penalty, which suits classes that can be separated."""
-        one = _ONE_LEVEL_A_SPLIT
-        columns = {
-            "eta": (0.25, 0.2, 0.4, 0.2, 0.25),
-            "max_depth": (5, 9, 2, 4, 4),
-            "min_child_weight": (0.1, 0.5, 1.0, 1.0, 0.05),
-            "subsample": (1.0, 0.8, 0.9, 0.8, 0.9),
-            "colsample_bytree": (0.55, 1.0, 1.0, 1.0, 1.0),
-            "colsample_bylevel": (1.0, 0.35, 0.7, 1.0, 0.8),
-            "lambda": (1.0, 1.0, 1.0, 1.0, 0.1),
-            "max_cat_to_onehot": (one, one, 4, one, one),
-        }
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return settings_from(
+            (
+                "eta",
+                "max_depth",
+                "min_child_weight",
+                "subsample",
+                "colsample_bytree",
+                "colsample_bylevel",
+                "lambda",
+                "max_cat_to_onehot",
+            ),
+            (0.25, 5, 0.1, 1.0, 0.55, 1.0, 1.0, _ONE_LEVEL_A_SPLIT),
+            (0.2, 9, 0.5, 0.8, 1.0, 0.35, 1.0, _ONE_LEVEL_A_SPLIT),
+            (0.4, 2, 1.0, 0.9, 1.0, 0.7, 1.0, 4),
+            (0.2, 4, 1.0, 0.8, 1.0, 1.0, 1.0, _ONE_LEVEL_A_SPLIT),
+            (0.25, 4, 0.05, 0.9, 1.0, 0.8, 0.1, _ONE_LEVEL_A_SPLIT),
+        )
 
     def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
         return XGBoostLearner(data, params, resources)

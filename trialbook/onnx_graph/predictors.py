@@ -11,7 +11,7 @@ from trialbook.families.baseline import Constant
 from trialbook.families.boosting import BoostedPredictor
 from trialbook.families.family import Predictor
 from trialbook.families.linear_model import LinearPredictor
-from trialbook.families.network import NetworkPredictor
+from trialbook.families.network import SMALLEST_EXPONENT, NetworkPredictor
 from trialbook.families.svm import KernelPredictor, KernelRegressor
 from trialbook.families.trees import ForestPredictor
 from trialbook.onnx_graph.boosters import lightgbm_trees, xgboost_trees
@@ -67,11 +67,16 @@ def _network(predictor: NetworkPredictor, prepared: Prepared) -> Tensor:
     *hidden, (last_weights, last_biases) = predictor.native
     values = prepared.x
     for weights, biases in hidden:
-        values = (values @ weights + biases).apply("Max", 0)
+        values = values @ weights + biases
+        if predictor.activation == "relu":
+            values = values.apply("Max", 0)
+        else:
+            held = values.apply("Max", -SMALLEST_EXPONENT).apply("Min", SMALLEST_EXPONENT)
+            values = values / ((held * -1).apply("Exp") + 1)
     scores = values @ last_weights + last_biases
     if len(last_biases) == 1:
         return scores
-    return scores.maximum(scores.reduced("Max") - 30).softmax()
+    return scores.maximum(scores.reduced("Max") - SMALLEST_EXPONENT).softmax()
 
 
 @outputs_of.register

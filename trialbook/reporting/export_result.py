@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from trialbook.reporting.results import Result
-from trialbook.reporting.terminal import grid
+from trialbook.reporting.text import grid
 
 _TENSORS = {
     "number": "doubles, with NaN for a gap",

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from trialbook.errors import InputError
-from trialbook.evaluation.scenarios import scenarios_of
 from trialbook.families.custom import describe
 from trialbook.families.parameters import Params
 from trialbook.families.registry import family_name, get_family
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.reporting.results import SearchResult
 from trialbook.reporting.run_report import label_of, model_report
+from trialbook.selection.chosen import finish_chosen
 from trialbook.selection.winners import evaluate_winner
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import studies_folder
@@ -42,6 +42,7 @@ def search(
         context.check(family, family.complete(space.fixed | lowest))
     else:
         space = Space.of_estimator(model, dataset.task, context.shape, given)
+        context.check_bounds(space.family)
     if not (settings.scheduler and space.family.runs_on_gpu):  # then the workers check
         space.family.check_device(settings.device)
 
@@ -51,9 +52,7 @@ def search(
         (only,) = session.searches
         evaluated = evaluate_winner(session, only)
         evaluated.label = settings.name or label
-        if settings.refit:
-            evaluated.refit(session.run)
-        evaluated.scenarios = scenarios_of(evaluated, session.deadlines.for_fits)
+        finish_chosen(evaluated, session.run, session.deadlines.for_fits)
         summary = only.summary()
         report = runs.submit(model_report(evaluated, summary))
         seconds = session.deadlines.for_pictures
