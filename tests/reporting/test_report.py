@@ -13,7 +13,7 @@ from tests.support.fitting import numeric_table
 from trialbook.reporting.glossary import terms_in
 from trialbook.reporting.plots.style import SMALL, WIDTH
 
-KINDS = ["comparison", "search", "number", "later", "unlabelled"]
+KINDS = ["comparison", "search", "number", "later", "unlabelled", "promotion"]
 PHONE = 390
 A4 = 688  # pixels between its margins
 # The size of every text that is shown, and the words that a line's end cuts in two.
@@ -37,11 +37,16 @@ TEXTS = """() => {
 @pytest.fixture(scope="module")
 def results(module_store):
     hostile = hard_tables.hostile_text()
-    prices = trialbook.train("linear", numeric_table(), coverage=0.9)
+
     later = numeric_table(seed=1)
     later["weight"] *= 1.25
     later["label"] += 30
+    prices = trialbook.train("linear", numeric_table(), coverage=0.9, register="prices@live")
+    renewed = trialbook.train("linear", later, plots=False)
+    latest = numeric_table(seed=2)
+    latest = latest.assign(weight=1.25 * latest["weight"], label=latest["label"] + 30)
     return {
+        "promotion": trialbook.promote(renewed.model_uri, "prices@live", latest),
         "comparison": trialbook.compare(
             hostile, families=["logistic", "svm"], trials=1, note=MARKUP
         ),
@@ -138,6 +143,15 @@ def test_later_rows_open_with_then_and_now_and_what_moved(shown, results):
     assert page.locator("#moves #column_shifts").is_visible()
     assert "predicts too low" in page.inner_text("#failures")
     assert "trialbook evaluate`" not in page.content()
+
+
+def test_a_promotion_sets_both_models_side_by_side_and_shows_what_moved(shown):
+    page = shown("promotion")
+    assert page.inner_text("h1") == "The new model is really better, and is now in use."
+    new, in_use, _ = map(float, page.locator(".bars b").all_inner_texts())
+    assert new < in_use
+    assert f"the model in use is off by {in_use}" in page.inner_text("#quality")
+    assert "weight rose from" in page.inner_text("#moves")
 
 
 def test_users_text_stays_text(shown, results):

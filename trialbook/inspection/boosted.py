@@ -1,6 +1,6 @@
 """What a library itself says of its booster, put back under the user's names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from trialbook.tasks.classification.seen_classes import SeenClasses
 _SHAP_WORK = 3_000_000  # rows × splits in all the trees
 _FEWEST_SHAP_ROWS = 10
 _MOST_SHAP_ROWS = 500
+_MINUTES_A_DAY = 1440
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Contributions:
     levels: dict[str, pd.Series]  # the rows' values, for each feature that is a category
 
     def extremes(self, name: str, output: int) -> tuple[str, str]:
-        """The levels of a category that lower and raise the score most, on average."""
+        """Name the levels of a category that lower and raise the score most, on average."""
         moved = pd.Series(self.values[:, output, self.names.index(name)])
         levels = self.levels[name].astype(object).fillna(MISSING_LEVEL).to_numpy()
         means = moved.groupby(levels).mean()
@@ -72,13 +73,14 @@ class Boosted:
 
     @property
     def classes(self) -> list[int]:
-        seen = (
-            list(self.member.target.classes) if isinstance(self.member.target, SeenClasses) else []
-        )
+        """The class that each margin scores: of two, the second; and none for a number."""
+        if not isinstance(self.member.target, SeenClasses):
+            return []
+        seen = list(self.member.target.classes)
         return seen if len(seen) > 2 else seen[1:]
 
     def gains(self) -> pd.DataFrame:
-        """For each feature, the splits on it and the loss that they removed; the most first."""
+        """Tabulate each feature's splits and the loss that they removed, the most first."""
         names = self.member.preparation.names
         gain, splits = self.predictor.gains(len(names))
         gains = pd.DataFrame({"feature": names, "total_gain": gain})
@@ -88,55 +90,55 @@ class Boosted:
         return gains.sort_values("total_gain", ascending=False, kind="stable", ignore_index=True)
 
     def contributions(self, evaluated: EvaluatedModel) -> Contributions:
-        """Exact SHAP values for test rows: the more splits the trees have, the fewer rows."""
+        """Give exact SHAP values for test rows: the more splits the trees have, the fewer rows."""
         affordable = int(_SHAP_WORK // max(self.predictor.leaves, 1))
         rows = sample(evaluated.split.test, np.clip(affordable, _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS))
         preparation = self.member.preparation
         frame = evaluated.table.frame.take(rows)
         x = preparation.transform(frame)
         moved, base = self.predictor.contributions(x, sparse.eye(x.shape[1], format="csr"))
-        numbers = np.where([feature.is_category for feature in preparation.features], np.nan, x)
-        levels = {each.name: frame[each.name] for each in preparation.features if each.is_category}
+        features = preparation.features
+        numbers = np.where([feature.is_category for feature in features], np.nan, x)
+        levels = {feature.name: frame[feature.name] for feature in features if feature.is_category}
         return Contributions(rows, preparation.names, self.classes, moved, base, numbers, levels)
 
     def first_tree(self) -> Node | None:
-        """It scores the first of `classes`."""
+        """Give the tree that scores the first of `classes`, if the library can show it."""
         dump = self.predictor.first_tree()
-        return self._node(dump, self.member.preparation.names) if dump else None
+        return self._node(dump) if dump else None
 
-    def _node(self, given: dict[str, Any], names: list[str]) -> Node:
-        if "leaf" in given:
-            return Node(given["nodeid"], given["leaf"])
-        position = int(given["split"].removeprefix("f"))
-        condition = given["split_condition"]
-        children = {child["nodeid"]: self._node(child, names) for child in given["children"]}
+    def _node(self, dumped: dict[str, Any]) -> Node:
+        if "leaf" in dumped:
+            return Node(dumped["nodeid"], dumped["leaf"])
+        children = {child["nodeid"]: self._node(child) for child in dumped["children"]}
+        position = int(dumped["split"].removeprefix("f"))
+        split = Node(
+            dumped["nodeid"],
+            feature=self.member.preparation.features[position].name,
+            below=dumped["split_condition"],
+            branches=(children[dumped["yes"]], children[dumped["no"]]),
+            missing_is_yes=dumped["missing"] == dumped["yes"],
+        )
+        return self._in_own_terms(split, position, dumped["split_condition"])
+
+    def _in_own_terms(self, split: Node, position: int, condition: Any) -> Node:
+        """Put a split's condition in the column's own unit, as a date, or as its levels."""
         preparation = self.member.preparation
         numbers = preparation.encoder(NumberEncoder)
         categories = preparation.encoder(CategoryEncoder)
-        feature = names[position]
-        below = condition
-        before = None
-        among = []
-        levels = []
         if numbers and position < len(numbers.numbers):
+            number = numbers.numbers[position]
             below = numbers.own_units(position, condition)
-            if numbers.numbers[position].part == DAYS:
-                feature = numbers.numbers[position].column
-                before = pd.Timestamp(60 * round(below * 1440), unit="s")
-        elif categories and preparation.features[position].is_category:
-            levels = categories.levels[names[position]]
-            # The `exact` method splits a category's codes as if they were numbers.
-            listed = isinstance(condition, list)
-            codes = condition if listed else [c for c in range(len(levels)) if c < condition]
-            below = None
-            among = [levels[code] for code in codes]
-        return Node(
-            given["nodeid"],
-            feature=feature,
-            below=below,
-            before=before,
-            among=tuple(level for level in levels if level in among),
-            others=tuple(level for level in levels if level not in among),
-            branches=(children[given["yes"]], children[given["no"]]),
-            missing_is_yes=given["missing"] == given["yes"],
-        )
+            if number.part != DAYS:
+                return replace(split, below=below)
+            moment = pd.Timestamp(round(below * _MINUTES_A_DAY), unit="m")
+            return replace(split, feature=number.column, below=below, before=moment)
+        if not (categories and preparation.features[position].is_category):
+            return split
+        levels = categories.levels[split.feature]
+        codes = condition
+        if not isinstance(condition, list):  # the `exact` method splits codes as numbers
+            codes = [code for code in range(len(levels)) if code < condition]
+        among = tuple(level for code, level in enumerate(levels) if code in codes)
+        others = tuple(level for code, level in enumerate(levels) if code not in codes)
+        return replace(split, below=None, among=among, others=others)

@@ -9,6 +9,7 @@ Each row is left out of its own cell, so a column of unique values earns nothing
 """
 
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -22,6 +23,8 @@ from trialbook.tasks.registry import strata_of
 
 _ROWS = 5000
 _PRIOR_ROWS = 3  # a, above
+_ROWS_A_CELL = 3  # on average, where two numbers' bins are crossed
+_MOST_BINS = 12
 _PAIRED = 12  # only so many of the best single features are tried in pairs
 
 
@@ -38,6 +41,7 @@ _KNOWN: WeakKeyDictionary[Split, FeatureRanking] = WeakKeyDictionary()
 
 
 def rank_features(table: Table, split: Split) -> FeatureRanking:
+    """Rank a table's features. Every model of one split shares the result."""
     if split not in _KNOWN:
         _KNOWN[split] = _rank(table, sample(split.train, _ROWS))
     return _KNOWN[split]
@@ -45,23 +49,21 @@ def rank_features(table: Table, split: Split) -> FeatureRanking:
 
 def _rank(table: Table, rows: np.ndarray) -> FeatureRanking:
     labels = strata_of(table, rows)
-    texts = [c.name for c in table.features if c.kind == "text"]
-    bins = int(np.clip(np.sqrt(len(rows) / 3), 2, 12))
-    cells = {
-        c.name: _cells(table.rows[c.name][rows], bins) for c in table.features if c.kind != "text"
-    }
-    alone = {name: information(each, labels) for name, each in cells.items()}
-    features = sorted(alone, key=lambda name: -alone[name])
+    texts = [column.name for column in table.features if column.kind == "text"]
+    bins = int(np.clip(np.sqrt(len(rows) / _ROWS_A_CELL), 2, _MOST_BINS))
+    names = [column.name for column in table.features if column.kind != "text"]
+    cells = {name: _cells(table.rows[name][rows], bins) for name in names}
+    alone = {name: information(cells[name], labels) for name in names}
+    features = sorted(names, key=lambda name: -alone[name])
 
     def worth(pair: tuple[str, str]) -> float:
-        """What the two tell together, so that a near copy of the first adds little, and alone."""
-        first, second = (cells[name] for name in pair)
-        together = information(first * (second.max() + 1) + second, labels)
-        return together + alone[pair[0]] + alone[pair[1]]
+        """Sum what the two tell alone and together, so that a near copy adds little."""
+        first, second = pair
+        crossed = cells[first] * (cells[second].max() + 1) + cells[second]
+        return information(crossed, labels) + alone[first] + alone[second]
 
-    best = features[:_PAIRED]
-    pairs = [(first, second) for i, first in enumerate(best) for second in best[i + 1 :]]
-    return FeatureRanking(texts + features, features, sorted(pairs, key=worth, reverse=True))
+    pairs = sorted(combinations(features[:_PAIRED], 2), key=worth, reverse=True)
+    return FeatureRanking(texts + features, features, pairs)
 
 
 def information(cells: np.ndarray, labels: np.ndarray) -> float:
@@ -72,13 +74,13 @@ def information(cells: np.ndarray, labels: np.ndarray) -> float:
 
 
 def _others(keys: np.ndarray) -> np.ndarray:
-    """For each row, how many other rows have its key."""
+    """Count for each row the other rows that have its key."""
     _, which, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[which] - 1
 
 
 def _cells(values: Any, bins: int) -> np.ndarray:
-    """Whole numbers, with 0 for a missing value."""
+    """Number each row's cell from 1, and give 0 to a missing value."""
     if isinstance(values, Categories):
         return values.codes.astype(np.int64) + 1
     known = ~np.isnan(values)

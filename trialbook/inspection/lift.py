@@ -7,10 +7,11 @@ from trialbook.tasks.classification.influence import weight_from
 from trialbook.tasks.classification.predictions import ClassPredictions
 
 _TENTHS = 10
+_STEPS = 100  # between the thresholds 0 and 1
 
 
 def lift_table(test: ClassPredictions) -> pd.DataFrame | None:
-    """A row for each further tenth of the test rows, taken from the likeliest down."""
+    """Give a line for each further tenth of the test rows, taken from the likeliest down."""
     if test.positive is None or not test.mean(test.labels == test.positive):
         return None
     scores = test.outputs[:, test.positive]
@@ -36,14 +37,15 @@ def cost_by_threshold(
 ) -> pd.DataFrame | None:
     if test.positive is None or not costs:
         return None
-    k = test.positive
-    thresholds = np.arange(101) / 100
-    scores = test.outputs[:, k]
+    positive = test.positive
+    thresholds = np.arange(_STEPS + 1) / _STEPS
+    scores = test.outputs[:, positive]
     cost = np.zeros(len(thresholds))
     for true in (0, 1):
         own = test.labels == true
         above = weight_from(thresholds, scores[own], test.shares[own])
-        cost += above * costs[true][k] + (test.shares[own].sum() - above) * costs[true][1 - k]
+        below = test.shares[own].sum() - above
+        cost += above * costs[true][positive] + below * costs[true][1 - positive]
     return pd.DataFrame(
         {
             "threshold": thresholds,

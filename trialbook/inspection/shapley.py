@@ -24,125 +24,143 @@ from trialbook.models.model import Member, Model, mixed_outputs
 from trialbook.models.profile import made_up_rows
 
 _EVALUATIONS = 192  # of the model, for a row
+_MOST_DRAWS = 64
 _EXACT_LEAVES = 30_000  # in a blend's boosters together; beyond that, estimating is quicker
-_NODES = 12
+_TYPICAL_ROWS = 100
+_MOST_PERMUTED = 4  # columns, for which every order is tried
+_NODES = 12  # of the quadrature along the way from the typical row
+_NUDGE = 1e-6  # for a slope by finite differences
 _CELLS_AT_ONCE = 3_000_000
 
+# Values of (rows, outputs, columns), and bases of (rows, outputs).
+Explained = tuple[np.ndarray, np.ndarray]
 
-def contributions(
-    model: Model, rows: TypedRows, draws: int | None = None
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For some rows at a time: values (rows, outputs, columns) and bases (rows, outputs).
+
+def contributions(model: Model, rows: TypedRows, draws: int | None = None) -> Iterator[Explained]:
+    """Explain the rows, some at a time.
 
     `draws` is the number of made-up rows. It does not depend on the rows, so neither do the values.
     """
     width = len(model.columns)
     outputs = model.task.n_outputs
-    draws = draws or int(np.clip(_EVALUATIONS // width // 2, 1, 32)) * 2
+    pairs = int(np.clip(_EVALUATIONS // width, 2, _MOST_DRAWS)) // 2
+    draws = draws or 2 * pairs
     background = made_up_rows(model.columns, model.profile, draws)
-    exact: list[Member] = []
-    leaves = 0.0
-    alone = len({member.family for member in model.members}) == 1
-    for member in sorted(model.members, key=lambda each: -each.weight):
-        if isinstance(member.predictor, AdditivePredictor):
-            cost = member.predictor.leaves
-            if leaves + cost <= _EXACT_LEAVES or (alone and cost < math.inf):
-                exact.append(member)
-                leaves += cost
+    exact = _explained_exactly(model)
     others = [member for member in model.members if member not in exact]
     step = max(_CELLS_AT_ONCE // (max(width, outputs) * max(outputs, draws)), 1)
     for start in range(0, len(rows), step):
         some = rows.take(np.arange(start, min(start + step, len(rows))))
         parts = [_exact(member, some, model) for member in exact]
-        parts += [sampled(partial(mixed_outputs, others), some, background)] if others else []
-        values, base = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+        if others:
+            parts.append(sampled(partial(mixed_outputs, others), some, background))
+        values = np.sum([values for values, _ in parts], axis=0)
+        base = np.sum([base for _, base in parts], axis=0)
         yield _through(model.decision.calibrate, values, base)
 
 
 def sampled(
     outputs: Callable[[TypedRows], np.ndarray], rows: TypedRows, background: TypedRows
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Explained:
+    """Walk from each made-up row to each row, a column at a time, and credit the changes.
+
+    All walks go in step. Each is one entry of `own` and `drawn`, its two ends' positions in `both`.
+    """
     names = list(rows.columns)
-    count = len(rows)
     draws = len(background)
     both = rows.followed_by(background)
+    draw = np.arange(draws).repeat(len(rows))
+    own = np.tile(np.arange(len(rows)), draws)
+    drawn = len(rows) + draw
     orders = _orders(len(names), draws)
-    own = np.tile(np.arange(count), draws)
-    drawn = np.arange(draws).repeat(count)
+    turns = orders.argsort(axis=1)  # (draws, columns): the step at which a column is put in
+    identities = [_identity(both[name]) for name in names]
+    differs = np.array([identity[own] != identity[drawn] for identity in identities])
     start = outputs(background)
-    current = start[drawn]
-    values = np.zeros((count, start.shape[1], len(names)))
-    differs = np.array(
-        [_identity(both[name])[own] != _identity(both[name])[count + drawn] for name in names]
-    )
-    places = orders.argsort(axis=1)
+    current = start[draw]
+    values = np.zeros((len(rows), len(names), start.shape[1]))
     for step in range(len(names)):
-        column = orders[drawn, step]
-        if not len(moved := np.flatnonzero(differs[column, np.arange(len(own))])):
+        column = orders[draw, step]
+        moved = np.flatnonzero(differs[column, np.arange(len(own))])
+        if not len(moved):
             continue
-        mixed = {
-            name: both[name][
-                np.where(places[drawn[moved], at] <= step, own[moved], count + drawn[moved])
-            ]
-            for at, name in enumerate(names)
-        }
+        mixed = {}
+        for position, name in enumerate(names):
+            is_put_in = turns[draw[moved], position] <= step
+            mixed[name] = both[name][np.where(is_put_in, own[moved], drawn[moved])]
         now = outputs(TypedRows(mixed, len(moved)))
-        np.add.at(
-            values.swapaxes(1, 2), (own[moved], column[moved]), (now - current[moved]) / draws
-        )
+        np.add.at(values, (own[moved], column[moved]), (now - current[moved]) / draws)
         current[moved] = now
-    return values, np.tile(start.mean(axis=0), (count, 1))
+    return values.swapaxes(1, 2), np.tile(start.mean(axis=0), (len(rows), 1))
+
+
+def column_shares(preparation: Preparation, names: Sequence[str]) -> sparse.csr_matrix:
+    """Give (features, columns) shares. A feature made of several columns is shared among them."""
+    places = {name: position for position, name in enumerate(names)}
+    cells = [
+        (position, places[name], 1 / len(feature.columns))
+        for position, feature in enumerate(preparation.features)
+        for name in feature.columns
+    ]
+    features, columns, shares = zip(*cells, strict=True)
+    return sparse.csr_matrix((shares, (features, columns)), (len(preparation.features), len(names)))
+
+
+def _explained_exactly(model: Model) -> list[Member]:
+    """Pick the members that can be, heaviest first; in a blend, only while that is quick."""
+    is_blend = len({member.family for member in model.members}) > 1
+    leaves_left = _EXACT_LEAVES if is_blend else math.inf
+    chosen = []
+    for member in sorted(model.members, key=lambda member: -member.weight):
+        predictor = member.predictor
+        if isinstance(predictor, AdditivePredictor) and predictor.leaves < leaves_left:
+            chosen.append(member)
+            leaves_left -= predictor.leaves
+    return chosen
 
 
 def _orders(columns: int, draws: int) -> np.ndarray:
     """Each random order is followed by its reverse, which cancels much of its luck."""
     random = np.random.default_rng(0)
-    if columns <= 4 and draws >= math.factorial(columns):
+    if columns <= _MOST_PERMUTED and draws >= math.factorial(columns):
         return np.resize(random.permutation(list(permutations(range(columns)))), (draws, columns))
-    forward = [random.permutation(columns) for _ in range(-(-draws // 2))]
-    return np.array([order for each in forward for order in (each, each[::-1])][:draws])
+    orders: list[np.ndarray] = []
+    while len(orders) < draws:
+        forward = random.permutation(columns)
+        orders += [forward, forward[::-1]]
+    return np.array(orders[:draws])
 
 
 def _identity(values: Any) -> np.ndarray:
-    """Numbers that are equal where the values are."""
+    """Give numbers that are equal where the values are."""
     if isinstance(values, Categories):
         return np.append(pd.factorize(np.array(values.names, object))[0], -1)[values.codes]
     return values.view(np.int64)
 
 
-def _exact(member: Member, rows: TypedRows, model: Model) -> tuple[np.ndarray, np.ndarray]:
+def _exact(member: Member, rows: TypedRows, model: Model) -> Explained:
     predictor = member.predictor
     preparation = member.preparation
     assert isinstance(predictor, AdditivePredictor)
     groups = column_shares(preparation, [column.name for column in model.columns])
     values, base = predictor.contributions(preparation.transform(rows), groups)
     if not predictor.is_centred:
-        typical = preparation.transform(made_up_rows(model.columns, model.profile, 100))
+        typical = preparation.transform(made_up_rows(model.columns, model.profile, _TYPICAL_ROWS))
         centre = predictor.contributions(typical, groups)[0].mean(axis=0)
         values = values - centre
         base = base + centre.sum(axis=1)
-    values, base = _through(
-        lambda margins: member.target.decode(predictor.link(margins)), values, base
-    )
+
+    def outputs(margins: np.ndarray) -> np.ndarray:
+        return member.target.decode(predictor.link(margins))
+
+    values, base = _through(outputs, values, base)
     return member.weight * values, member.weight * base
-
-
-def column_shares(preparation: Preparation, names: Sequence[str]) -> sparse.csr_matrix:
-    """(features, columns). A feature that is made of several columns is shared among them."""
-    places = {name: at for at, name in enumerate(names)}
-    cells = [
-        (at, places[name], 1 / len(each.columns))
-        for at, each in enumerate(preparation.features)
-        for name in each.columns
-    ]
-    features, columns, shares = zip(*cells, strict=True)
-    return sparse.csr_matrix((shares, (features, columns)), (len(preparation.features), len(names)))
 
 
 def _through(
     function: Callable[[np.ndarray], np.ndarray], values: np.ndarray, base: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Contributions to a function's input → contributions to its output."""
+) -> Explained:
+    """Turn contributions to a function's input into contributions to its output."""
     change = values.sum(axis=2)
     start = function(base)
     if start is base:
@@ -151,9 +169,10 @@ def _through(
     for node, weight in zip(*np.polynomial.legendre.leggauss(_NODES), strict=True):
         point = base + (node + 1) / 2 * change
         here = function(point)
-        for at, nudge in enumerate(1e-6 * np.eye(base.shape[1])):
-            slopes[..., at] += weight / 2 * (function(point + nudge) - here) / 1e-6
+        for position, nudge in enumerate(_NUDGE * np.eye(base.shape[1])):
+            slopes[..., position] += weight / 2 * (function(point + nudge) - here) / _NUDGE
     carried = slopes @ values
+    # What the quadrature missed is shared by size. The small terms keep the sizes' sum above 0.
+    missed = function(base + change) - start - carried.sum(axis=2)
     sizes = np.abs(carried) + 1e-12 * np.abs(values).sum(axis=1, keepdims=True) + 1e-300
-    left = function(base + change) - start - carried.sum(axis=2)  # what the quadrature missed
-    return carried + left[..., None] * sizes / sizes.sum(axis=2, keepdims=True), start
+    return carried + missed[..., None] * sizes / sizes.sum(axis=2, keepdims=True), start

@@ -1,5 +1,6 @@
 """A linear model taken apart: each sub-model's weights, and its errors on its own task."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,49 +66,50 @@ class LinearParts:
         """Whether it is made of several binary models, each fitted alone."""
         return self.predictor.strategy != "softmax" and len(self.sub_models) > 1
 
-    def scores(self, frame: TypedRows) -> np.ndarray:
-        """(rows, sub-models)."""
-        return self.predictor.scores(self.member.preparation.transform(frame))
+    @property
+    def names(self) -> list[str]:
+        return [sub_model.name for sub_model in self.sub_models]
+
+    def scores(self, rows: TypedRows) -> np.ndarray:
+        """Give (rows, sub-models) scores."""
+        return self.predictor.scores(self.member.preparation.transform(rows))
 
     @property
     def named(self) -> np.ndarray:
         """The positions of the features but for n-grams, which `top_words` speaks for."""
         encoders = self.member.preparation.encoders
-        return np.flatnonzero(
-            np.repeat(
-                [type(e) is not TextEncoder for e in encoders], [len(e.features) for e in encoders]
-            )
-        )
+        is_named = [type(encoder) is not TextEncoder for encoder in encoders]
+        return np.flatnonzero(np.repeat(is_named, [len(encoder.features) for encoder in encoders]))
 
     def weights(self) -> pd.DataFrame:
-        """A row for each prepared feature and for the intercept; a column for each sub-model."""
+        """Tabulate each sub-model's weights by prepared feature, and its intercept."""
         values = np.vstack([self.predictor.weights.T[self.named], self.predictor.intercepts])
-        frame = pd.DataFrame(values, columns=[each.name for each in self.sub_models])
+        frame = pd.DataFrame(values, columns=self.names)
         features = self.member.preparation.features
         names = [*(features[at].name for at in self.named), "(intercept)"]
         frame.insert(0, "feature", names, allow_duplicates=True)
         return frame
 
     def losses(self, by_epoch: np.ndarray) -> pd.DataFrame:
-        """The losses under the sub-models' names, thinned if it is very long."""
-        every = -(-by_epoch.size // _WRITTEN_LOSSES)
+        """Tabulate the losses under the sub-models' names, thinned if they are very many."""
+        every = math.ceil(by_epoch.size / _WRITTEN_LOSSES)
         epochs = np.arange(len(by_epoch), 0, -every)[::-1]
-        frame = pd.DataFrame(by_epoch[epochs - 1], columns=[each.name for each in self.sub_models])
+        frame = pd.DataFrame(by_epoch[epochs - 1], columns=self.names)
         frame.insert(0, "epoch", epochs)
         return frame
 
     def errors(self, evaluated: EvaluatedModel) -> pd.DataFrame:
-        """A row for each sub-model: its rows, errors and log loss, in training and in the test."""
-        found: dict[str, list] = {"sub_model": [each.name for each in self.sub_models]}
-        for side, rows in (("training", evaluated.split.train), ("test", evaluated.split.test)):
-            rows = sample(rows, _SCORED_CELLS // len(self.sub_models))
+        """Tabulate each sub-model's rows, errors and log loss, in training and in the test."""
+        found: dict[str, list] = {"sub_model": self.names}
+        for side, all_rows in (("training", evaluated.split.train), ("test", evaluated.split.test)):
+            rows = sample(all_rows, _SCORED_CELLS // len(self.sub_models))
             labels = evaluated.table.labels[rows]
             scores = self.scores(evaluated.table.rows.take(rows))
-            for each, score in zip(self.sub_models, scores.T, strict=True):
-                own = each.concerns(labels)
-                margins = np.where(labels == each.favours, score, -score)[own]
+            for sub_model, score in zip(self.sub_models, scores.T, strict=True):
+                own = sub_model.concerns(labels)
+                margins = np.where(labels == sub_model.favours, score, -score)[own]
                 loss = -log_sigmoid(margins).mean() if own.any() else np.nan
                 found.setdefault(f"{side}_rows", []).append(own.sum())
-                found.setdefault(f"{side}_errors", []).append(each.errs(labels, score).sum())
+                found.setdefault(f"{side}_errors", []).append(sub_model.errs(labels, score).sum())
                 found.setdefault(f"{side}_log_loss", []).append(loss)
         return pd.DataFrame(found)

@@ -12,62 +12,70 @@ from trialbook.data.words import UNSPACED, words_of
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.models.profile import made_up_rows
 
-_TEXTS = 3000
+_TEXTS = 3000  # in which words are counted
+_LONGEST_TEXT = 5000  # characters
 _MOST_WORDS = 600
-_FEWEST_TEXTS = 3
+_FEWEST_TEXTS = 3  # that have a word
+_OTHER_ROWS = 3  # made up, for the other columns
 _SHOWN = 10  # in each direction
 
 
 def top_words(evaluated: EvaluatedModel) -> pd.DataFrame | None:
-    """The other columns are held at a few made-up rows. A word's `effect` is its change from a
-    text of common words; with more than two classes, for the class that it raises most."""
+    """List the most telling words of each column of text, if the model reads any.
+
+    A word's `effect` is its change from the median word's answer. With more than two classes, it
+    is for the class that the word raises most.
+    """
+    parts = []
+    for column in evaluated.model.columns:
+        counts = _common_terms(evaluated, column.name) if column.ngrams else {}
+        if not counts:
+            continue
+        found = _effects(evaluated, column.name, counts)
+        # A rare word's effect is mostly luck, and it moves few rows.
+        found = found.iloc[np.argsort(-found["effect"] * np.log(found["texts"]), kind="stable")]
+        parts.append(found[found["effect"] > 0].head(_SHOWN))
+        if len(evaluated.table.classes) <= 2:
+            parts.append(found[found["effect"] < 0].tail(_SHOWN))
+    return pd.concat(parts, ignore_index=True) if any(map(len, parts)) else None
+
+
+def _common_terms(evaluated: EvaluatedModel, name: str) -> dict[str, int]:
+    """Count the training texts that have each of the commonest words."""
+    values = evaluated.table.rows[name][subsample(evaluated.split.train, _TEXTS)]
+    counts: Counter[str] = Counter()
+    for code in values.codes[values.codes >= 0]:
+        counts.update(dict.fromkeys(_terms(values.names[code]), 1))
+    return {
+        term: count for term, count in counts.most_common(_MOST_WORDS) if count >= _FEWEST_TEXTS
+    }
+
+
+def _effects(evaluated: EvaluatedModel, name: str, counts: dict[str, int]) -> pd.DataFrame:
     model = evaluated.model
     table = evaluated.table
-    parts = []
-    for column in (each for each in model.columns if each.ngrams):
-        values = table.rows[column.name][subsample(evaluated.split.train, _TEXTS)]
-        counts = Counter(
-            term
-            for code in values.codes
-            if code >= 0
-            for term in dict.fromkeys(_terms(values.names[code]))
-        )
-        if not (
-            common := [
-                (term, n) for term, n in counts.most_common(_MOST_WORDS) if n >= _FEWEST_TEXTS
-            ]
-        ):
-            continue
-        terms, texts = (list(each) for each in zip(*common, strict=True))
-        others = made_up_rows(model.columns, model.profile, 3)
-        rows = others.take(np.tile(np.arange(len(others)), len(terms)))
-        rows.columns[column.name] = Categories(np.arange(len(terms)).repeat(len(others)), terms)
-        outputs = model.outputs(rows).reshape(len(terms), len(others), -1).mean(axis=1)
-        changes = outputs - np.median(outputs, axis=0)
-        towards = (
-            changes.argmax(axis=1)
-            if changes.shape[1] > 2
-            else model.task.explained_output(outputs, model.decision)
-        )
-        effect = changes[np.arange(len(terms)), towards]
-        found = pd.DataFrame(
-            {"column": column.name, "word": terms, "texts": texts, "effect": effect}
-        )
-        found["towards"] = np.array(table.classes or [table.target])[towards]
-        # A rare word's effect is mostly luck, and it moves few rows.
-        found = found.iloc[np.argsort(-effect * np.log(texts), kind="stable")]
-        parts.append(
-            pd.concat(
-                [
-                    found[found["effect"] > 0].head(_SHOWN),
-                    found[found["effect"] < 0].tail(_SHOWN * (changes.shape[1] <= 2)),
-                ]
-            )
-        )
-    return pd.concat(parts, ignore_index=True) if parts and sum(map(len, parts)) else None
+    terms = list(counts)
+    others = made_up_rows(model.columns, model.profile, _OTHER_ROWS)
+    rows = others.take(np.tile(np.arange(_OTHER_ROWS), len(terms)))
+    rows.columns[name] = Categories(np.arange(len(terms)).repeat(_OTHER_ROWS), terms)
+    outputs = model.outputs(rows).reshape(len(terms), _OTHER_ROWS, -1).mean(axis=1)
+    changes = outputs - np.median(outputs, axis=0)
+    towards = model.task.explained_output(outputs, model.decision)
+    if len(table.classes) > 2:
+        towards = changes.argmax(axis=1)
+    return pd.DataFrame(
+        {
+            "column": name,
+            "word": terms,
+            "texts": counts.values(),
+            "effect": changes[np.arange(len(terms)), towards],
+            "towards": np.array(table.classes or [table.target])[towards],
+        }
+    )
 
 
 def _terms(text: str) -> list[str]:
-    """Words; in a script without spaces, pairs of characters too."""
-    words = words_of(text[:5000])
-    return words + [a + b for a, b in pairwise(words) if UNSPACED.match(a) and UNSPACED.match(b)]
+    """List a text's words; in a script without spaces, its pairs of characters too."""
+    words = words_of(text[:_LONGEST_TEXT])
+    pairs = [pair for pair in pairwise(words) if all(map(UNSPACED.match, pair))]
+    return words + list(map("".join, pairs))

@@ -7,6 +7,7 @@ from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import scores_with_intervals
 from trialbook.evaluation.model_pair import ModelPair, pair_models
 from trialbook.evaluation.promotion import Evidence, Promotion
+from trialbook.reporting.pages.promotion import PromotionReport
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.results import PromoteResult
 from trialbook.settings import REGISTERED_NAME, Settings
@@ -46,7 +47,8 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
         reason=evidence.reason if evidence else reason,
         evidence=evidence,
     )
-    publication = _log_evidence(call, promotion, pair, challenger) if pair else None
+    report = PromotionReport(promotion, pair) if pair else None
+    publication = _log_evidence(call, report, challenger) if report else None
     run_id = publication.run_id if publication else None
     show_on_versions(call.tracker, [version], "promotion", promotion.verdict, run_id)
     return PromoteResult(
@@ -60,6 +62,7 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
         run_id=run_id,
         _names=(holder.uri if holder else "(no holder)", version.uri),
         _publication=publication,
+        _opening=report.opening() if report else None,
     )
 
 
@@ -97,8 +100,10 @@ def _registered(call: Invocation, model: FetchedModel, name: str) -> Version:
 
 
 def _log_evidence(
-    call: Invocation, promotion: Promotion, pair: ModelPair, challenger: FetchedModel
+    call: Invocation, report: PromotionReport, challenger: FetchedModel
 ) -> Publication:
+    promotion = report.promotion
+    pair = report.pair
     evidence = promotion.evidence
     assert evidence
     dataset = pair.dataset
@@ -128,4 +133,4 @@ def _log_evidence(
     with publishing(call, dataset) as publisher:
         title = f"promote version {promotion.version} to {alias}"
         publisher.open(key, "promote", title, evaluates=challenger.record.model_id, **tags)
-        return publisher.finish_promotion(key, promotion, RunData(metrics=scores), pair.warnings)
+        return publisher.finish_promotion(key, report, RunData(metrics=scores))

@@ -1,5 +1,7 @@
 """The opening of a page on later rows, whose question is whether the model is still good."""
 
+from collections.abc import Sequence
+
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.column_tally import ColumnMove
 from trialbook.reporting.later_rows import LaterRows
@@ -27,6 +29,7 @@ _HEADLINES: dict[str | None, tuple[str, Tone]] = {
 _MOVES = {
     "new_gaps": "is empty more often",
     "unseen_categories": "has values that the model never saw",
+    "unfamiliar_text": "has many words that the model never saw",
     "out_of_range": "has values beyond any that the model saw",
 }
 
@@ -85,12 +88,16 @@ def _then_and_now(later: LaterRows, evaluated: EvaluatedModel) -> Answer:
     return Answer("quality", "Is it still good?", sentences, [Bars(measure(metric), bars)])
 
 
+def moves_in_words(moves: Sequence[ColumnMove]) -> list[str]:
+    sentences = [_move(move) for move in moves[:_MOST_TOLD]]
+    if len(moves) > _MOST_TOLD:
+        sentences.append(f"In all, {len(moves):,} columns have changed.")
+    return sentences
+
+
 def _changes(later: LaterRows) -> list[str]:
-    sentences = [_move(move) for move in later.moves[:_MOST_TOLD]]
-    if len(later.moves) > _MOST_TOLD:
-        sentences.append(f"So have others, {len(later.moves):,} columns in all.")
-    if sentences:
-        return sentences
+    if later.moves:
+        return moves_in_words(later.moves)
     if later.drift:
         return ["No single column has clearly changed, but the model's answers have shifted."]
     if not later.model.profile:
@@ -99,7 +106,7 @@ def _changes(later: LaterRows) -> list[str]:
 
 
 def _move(move: ColumnMove) -> str:
-    if move.rose is not None:
+    if move.rose is not None and move.code != "new_gaps":
         verb = "rose" if move.rose else "fell"
         return f"The typical {move.column} {verb} from {move.then_middle} to {move.now_middle}."
     return f"{move.column} {_MOVES.get(move.code, 'has another mix of values')}."

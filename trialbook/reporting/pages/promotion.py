@@ -1,21 +1,159 @@
-"""The opening of a promotion's page, whose question is whether the challenger went live."""
+"""A promotion's page, whose question is whether the new model should replace the one in use."""
 
-from trialbook.evaluation.promotion import Promotion
-from trialbook.reporting.page import Answer, Bar, Bars, Opening, Tone
-from trialbook.reporting.wording.phrases import measure, score_text
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
 
-_TONES: dict[str, Tone] = {"promoted": "good", "forced": "caution", "refused": "caution"}
+from trialbook.evaluation.evaluated_model import EvaluatedModel, scores_with_intervals
+from trialbook.evaluation.model_pair import ModelPair
+from trialbook.evaluation.promotion import Evidence, Promotion
+from trialbook.inspection.column_tally import ColumnMove
+from trialbook.inspection.drift import monitor_of, reliance_of
+from trialbook.reporting.page import (
+    Answer,
+    Bar,
+    Bars,
+    Drawn,
+    Grid,
+    Opening,
+    Page,
+    Picture,
+    Section,
+    Tone,
+)
+from trialbook.reporting.pages.later import moves_in_words
+from trialbook.reporting.pages.tables import meanings_of_scores
+from trialbook.reporting.publication import Publication
+from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.phrases import (
+    chance_in_words,
+    counted,
+    interval_text,
+    measure,
+    predicate,
+    score_text,
+)
+from trialbook.rounding import shown
+from trialbook.tasks.predictions import Predictions
 
 
-def promotion_opening(promotion: Promotion) -> Opening:
-    evidence = promotion.evidence
-    assert evidence
-    metric = evidence.metric
-    scores = {"No model": evidence.baseline, "Holder": evidence.holder, "New": evidence.challenger}
-    bars = [
-        Bar(label, score, score_text(metric, score), stressed=label == "New")
-        for label, score in scores.items()
-        if score is not None
-    ]
-    why = Answer("quality", "Why?", [promotion.reason], [Bars(measure(metric), bars)])
-    return Opening(promotion.outcome, _TONES[promotion.verdict], [why])
+@dataclass(frozen=True, eq=False)
+class PromotionReport:
+    promotion: Promotion
+    pair: ModelPair
+
+    def page(self, publication: Publication, drawn: Drawn) -> Page:
+        opening = self.opening(drawn.pictures.get("column_shifts"))
+        blocks = [self.promotion.conclusion, self._scores(), meanings_of_scores(self._new)]
+        sections = [Section("scores", "How do they compare by every measure?", blocks)]
+        note = self.pair.dataset.settings.note
+        return Page(publication.title, opening, publication.warnings, sections, note)
+
+    def opening(self, shifts: Picture | None = None) -> Opening:
+        headline, tone, advice = self._judgement()
+        question = "Is it better than the one in use?" if self._has_holder else "How good is it?"
+        changes = moves_in_words(self.moves) or ["No column has clearly changed."]
+        answers = [
+            Answer("quality", question, self._comparison(), [self._bars()]),
+            Answer("failures", "Where does it fail?", wording_of(self._new).mistakes()),
+            Answer("next", "What next?", [self.promotion.outcome, advice]),
+            Answer("moves", "What has changed in the rows?", changes, [shifts]),
+        ]
+        return Opening(headline, tone, answers)
+
+    @cached_property
+    def moves(self) -> list[ColumnMove]:
+        """The columns that have moved since the model in use was trained. If it reads others than
+        the new model does, they are those that have moved since the new one was."""
+        holder = self.pair.models[0]
+        model = self.pair.models[-1]
+        kinds = {(column.name, column.kind) for column in model.columns}
+        if kinds.issuperset((column.name, column.kind) for column in holder.columns):
+            model = holder
+        monitor = monitor_of(model)
+        monitor.add(self.pair.dataset.table.rows)
+        return monitor.moves(monitor.warnings(partial(reliance_of, model)))
+
+    @property
+    def _evidence(self) -> Evidence:
+        assert self.promotion.evidence
+        return self.promotion.evidence
+
+    @property
+    def _has_holder(self) -> bool:
+        return self._evidence.holder is not None
+
+    @cached_property
+    def _new(self) -> EvaluatedModel:
+        pair = self.pair
+        return EvaluatedModel(
+            "", {}, pair.models[-1], pair.dataset, pair.b, self._scores_of(pair.b)
+        )
+
+    def _scores_of(self, predictions: Predictions) -> dict[str, float]:
+        dataset = self.pair.dataset
+        related = dataset.split.related(dataset.split.test)
+        return scores_with_intervals(dataset.task, predictions, *related)
+
+    def _judgement(self) -> tuple[str, Tone, str]:
+        """Give the headline, its tone and the advice."""
+        evidence = self._evidence
+        watch = "Score it again on the next rows."
+        if self.promotion.forced:
+            return "The new model was put in use without having earned it.", "caution", watch
+        if self.promotion.promoted and self._has_holder:
+            return "The new model is really better, and is now in use.", "good", watch
+        if self.promotion.promoted:
+            return "The new model beats guessing, and is now in use.", "good", watch
+        if not (evidence.beats_baseline and evidence.skill_at_test):
+            headline = "The new model is not shown to beat guessing, so it is not put in use."
+            return headline, "bad", "Check the labels that it learned from."
+        if evidence.difference and evidence.difference.verdict == "a_better":
+            headline = "The new model is really worse, so the one in use stays."
+            return headline, "bad", "Find out what changed in the rows that it learned from."
+        headline = "The new model is not clearly better, so the one in use stays."
+        return headline, "caution", "Compare them again when there are more new rows."
+
+    def _comparison(self) -> list[str]:
+        evidence = self._evidence
+        metric = self._new.task.plain_metric
+        sentences = wording_of(self._new).quality("that it never saw")
+        if self._has_holder:
+            words = f"On the same rows, the model in use {predicate(metric, metric(self.pair.a))}."
+            if evidence.difference:
+                is_real = evidence.difference.verdict != "tied"
+                words += f" {chance_in_words(evidence.metric, metric, is_real)}"
+            sentences.insert(1, words)
+        if evidence.left_out:
+            sentences.append(
+                f"Left out: {counted(evidence.left_out, 'row')} that a model learned from."
+            )
+        return sentences
+
+    def _bars(self) -> Bars:
+        metric = self._new.task.plain_metric
+        guess, guessed = wording_of(self._new).guess(metric)
+        scores = {"New": metric(self.pair.b)}
+        if self._has_holder:
+            scores["In use"] = metric(self.pair.a)
+        scores[f"Always {guess}"] = metric(guessed)
+        bars = [
+            Bar(label, score, score_text(metric, score), stressed=label == "New")
+            for label, score in scores.items()
+            if math.isfinite(score)
+        ]
+        return Bars(measure(metric), bars)
+
+    def _scores(self) -> Grid:
+        sides = {"challenger (95% interval)": self._new.metrics}
+        if self._has_holder:
+            sides["holder (95% interval)"] = self._scores_of(self.pair.a)
+        rows = []
+        for name, metric in self._new.task.metrics.items():
+            key = f"test_{name}"
+            if all(key in scores for scores in sides.values()):
+                cells = [
+                    f"{shown(own[key], 3)} ({interval_text(own, key)})" for own in sides.values()
+                ]
+                rows.append([metric.title, *cells])
+        return Grid(["measure", *sides], rows)

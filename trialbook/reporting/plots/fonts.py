@@ -16,14 +16,31 @@ _PREFERRED = ("Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei")
 
 
 def fonts_for(table: Table) -> tuple[list[str], str]:
-    """Font families, each to fill the gaps of those before it, and the characters still lacking."""
+    """List font families, each to fill the gaps of those before it, and the characters left."""
     words = [table.target, *table.classes, *table.frame.columns]
     for column in table.features:
-        if isinstance((values := table.frame[column.name]).dtype, pd.CategoricalDtype):
+        values = table.frame[column.name]
+        if isinstance(values.dtype, pd.CategoricalDtype):
             words += values.cat.categories[:_LEVELS_READ].tolist()
-    unusual = (c for word in words if not word.isascii() for c in word if c.isprintable())
-    families, lacking = _cover("".join(dict.fromkeys(unusual)))
+    characters = dict.fromkeys("".join(word for word in words if not word.isascii()))
+    families, lacking = _cover("".join(filter(str.isprintable, characters)))
     return list(families), lacking
+
+
+@cache
+def _cover(characters: str) -> tuple[tuple[str, ...], str]:
+    families = [_OWN]
+    lacking = _lacking(_OWN, characters)
+    if not lacking:
+        return tuple(families), ""
+    for family in _installed():
+        left = _lacking(family, lacking)
+        if left != lacking:
+            families.append(family)
+        lacking = left
+        if not lacking:
+            break
+    return tuple(families), lacking
 
 
 def missing_font(lacking: str) -> Notice:
@@ -37,20 +54,8 @@ def missing_font(lacking: str) -> Notice:
     return Notice("missing_font", None, message)
 
 
-@cache
-def _cover(characters: str) -> tuple[tuple[str, ...], str]:
-    families = [_OWN]
-    lacking = _lacking(_OWN, characters)
-    for family in _installed() if lacking else []:
-        if (left := _lacking(family, lacking)) != lacking:
-            families.append(family)
-            if not (lacking := left):
-                break
-    return tuple(families), lacking
-
-
 def _installed() -> list[str]:
-    """Upright families, sans-serif first. matplotlib's list misses fonts newer than its cache."""
+    """List upright families, sans-serif first, with those that matplotlib's cache misses."""
     manager = font_manager.fontManager
     for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
         with contextlib.suppress(OSError, RuntimeError, ValueError):  # not a font that it can read
@@ -68,4 +73,4 @@ def _lacking(family: str, characters: str) -> str:
         font = ft2font.FT2Font(face.fname, face_index=face.index)
     except (OSError, RuntimeError):  # removed since matplotlib listed it
         return characters
-    return "".join(c for c in characters if not font.get_char_index(ord(c)))
+    return "".join(one for one in characters if not font.get_char_index(ord(one)))
