@@ -1,6 +1,6 @@
 """Which pictures and tables a run gets, from the most important to the least."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 import pandas as pd
@@ -10,12 +10,12 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.boosting import BoostedPredictor
 from trialbook.families.linear_model import LinearPredictor
 from trialbook.inspection.boosted import Boosted
+from trialbook.inspection.column_tally import ColumnMove
 from trialbook.inspection.lift import cost_by_threshold, lift_table
 from trialbook.inspection.mistakes import class_scores, misclassified
 from trialbook.inspection.permutation import by_family
 from trialbook.inspection.sub_models import LinearParts
 from trialbook.reporting.insights import Insights
-from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.plots import importance, study, table_facts
 from trialbook.reporting.plots.boundary import boundaries
 from trialbook.reporting.plots.chart import Chart
@@ -53,7 +53,7 @@ def artifact_plan(report: RunReport) -> Iterator[Item]:
         return
     insights = report.insights
     if report.later:
-        yield from shifts_plan(report.later)
+        yield from shifts_plan(report.later.moves)
     yield from _of_every_run(insights)
     if report.within_comparison:
         yield from (item for item in _of_model(insights) if item[0] in _CHEAP_TABLES)
@@ -73,9 +73,9 @@ def artifact_plan(report: RunReport) -> Iterator[Item]:
         yield from _of_rivals(report)
 
 
-def shifts_plan(later: LaterRows) -> Iterator[Item]:
+def shifts_plan(moves: Sequence[ColumnMove]) -> Iterator[Item]:
     """List the one picture that later rows have with labels or without."""
-    yield "column_shifts.png", lambda: column_shifts(later.moves)
+    yield "column_shifts.png", lambda: column_shifts(moves)
 
 
 def _of_forecast(report: RunReport, evaluated: EvaluatedForecast) -> Iterator[Item]:

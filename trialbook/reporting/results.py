@@ -7,6 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 from trialbook.errors import Notice, inert
+from trialbook.reporting.page import Opening
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.text import grid, opening_lines, publication_lines
 from trialbook.rounding import short, shown
@@ -21,6 +22,18 @@ if TYPE_CHECKING:
     from trialbook.reporting.run_report import RunReport
 
 
+_LISTED_METRICS = (
+    "cv_log_loss",
+    "test_log_loss",
+    "test_accuracy",
+    "cv_rmse",
+    "test_rmse",
+    "test_r2",
+)
+_SHORT_ID = 8  # characters of a run's id, which are enough to name it to `diff` and `rerun`
+_NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or Jupyter would read a user's $ signs as mathematics
+
+
 @dataclass(kw_only=True)
 class Result:
     warnings: list[Notice]
@@ -31,16 +44,13 @@ class Result:
         return 0
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `--json` prints."""
-        public = {
-            each.name: getattr(self, each.name)
-            for each in fields(self)
-            if not each.name.startswith("_")
-        }
+        """Give the object that `--json` prints."""
+        names = [declared.name for declared in fields(self)]
+        public = {name: getattr(self, name) for name in names if not name.startswith("_")}
         return public | {"warnings": [asdict(notice) for notice in self.warnings]}
 
     def summary(self) -> str:
-        """What the command prints."""
+        """Give the text that the command prints."""
         return "\n".join(map(inert, self._lines()))
 
     def _lines(self) -> list[str]:
@@ -211,23 +221,14 @@ class RunsResult(Result):
     _sort: str | None = field(default=None, repr=False)
 
     def _rows(self) -> list[list[str]]:
-        usual = ("cv_log_loss", "test_log_loss", "test_accuracy", "cv_rmse", "test_rmse", "test_r2")
-        keys = [
-            key
-            for key in dict.fromkeys([self._sort or "", *usual])
-            if any(key in run["metrics"] for run in self.runs)
-        ]
+        logged = {key for run in self.runs for key in run["metrics"]}
+        keys = [key for key in dict.fromkeys([self._sort or "", *_LISTED_METRICS]) if key in logged]
         rows = [["run", "started", "name", "table", "model", *keys, "note"]]
         for run in self.runs:
+            minute = run["started"][: len("2000-01-01T00:00")].replace("T", " ")
+            names = [run["run_id"][:_SHORT_ID], minute, run["name"], run["table"], run["family"]]
             scores = [shown(run["metrics"][key]) if key in run["metrics"] else "" for key in keys]
-            names = [
-                run["run_id"][:8],
-                run["started"][:16].replace("T", " "),
-                run["name"],
-                run["table"],
-                run["family"],
-            ]
-            rows.append([each or "" for each in (*names, *scores, run["note"])])
+            rows.append([cell or "" for cell in (*names, *scores, run["note"])])
         return rows
 
     def _lines(self) -> list[str]:
@@ -247,20 +248,17 @@ class DiffResult(Result):
     _names: tuple[str, str] = field(repr=False)
 
     def _rows(self) -> list[list[str]]:
-        cells = [
-            [each["what"], *("-" if each[side] is None else short(each[side]) for side in "ab")]
-            for each in self.changes
-        ]
-        return [["", "A", "B"], ["run", *self._names], *cells]
+        rows = [["", "A", "B"], ["run", *self._names]]
+        for change in self.changes:
+            values = ["-" if change[side] is None else short(change[side]) for side in ("a", "b")]
+            rows.append([change["what"], *values])
+        return rows
 
     def _lines(self) -> list[str]:
         return [*grid(self._rows()), "", self.conclusion]
 
     def _repr_html_(self) -> str:
-        return (
-            "<p class='tex2jax_ignore "
-            f"mathjax_ignore'>{escape(self.conclusion)}</p>{_html_table(self._rows())}"
-        )
+        return f"<p class='{_NO_MATHS}'>{escape(self.conclusion)}</p>{_html_table(self._rows())}"
 
 
 @dataclass(kw_only=True)
@@ -269,24 +267,23 @@ class PromoteResult(DiffResult):
     version: int  # the challenger's
     run_id: str | None  # of the evidence, which a forced move may lack
     _publication: Publication | None = field(repr=False)
+    _opening: Opening | None = field(repr=False)
 
     @property
     def exit_status(self) -> int:
         return 0 if self.promoted else 3
 
     def _lines(self) -> list[str]:
-        if not self._publication:
+        if not (self._publication and self._opening):
             return [self.conclusion]
-        return [*super()._lines(), "", *publication_lines(self._publication)]
+        opening = opening_lines(self._opening)
+        return [*opening, "", *super()._lines(), "", *publication_lines(self._publication)]
 
 
 def _html_table(rows: list[list[str]]) -> str:
-    """The two classes keep Jupyter from reading a user's $ signs as mathematics."""
-    lines = (
-        "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-        for at, row in enumerate(rows)
-        for tag in ["td" if at else "th"]
-    )
-    return (
-        f"<table class='tex2jax_ignore mathjax_ignore'><tr>{'</tr><tr>'.join(lines)}</tr></table>"
-    )
+    lines = []
+    for number, row in enumerate(rows):
+        tag = "td" if number else "th"
+        cells = "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+        lines.append(f"<tr>{cells}</tr>")
+    return f"<table class='{_NO_MATHS}'>{''.join(lines)}</table>"

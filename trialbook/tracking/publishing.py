@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -22,9 +22,9 @@ from trialbook.evaluation.prediction_tables import (
     table_of_folds,
     table_of_test_rows,
 )
-from trialbook.evaluation.promotion import Promotion
 from trialbook.evaluation.recipe import RECIPE_FILE, recipe_of
 from trialbook.fitting.dataset import Dataset
+from trialbook.inspection.column_tally import ColumnMove
 from trialbook.inspection.mistakes import class_report
 from trialbook.io.writing import write_table
 from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE
@@ -32,7 +32,7 @@ from trialbook.reporting.html import write_page
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.page import Drawn, Page
 from trialbook.reporting.pages.later import later_opening
-from trialbook.reporting.pages.promotion import promotion_opening
+from trialbook.reporting.pages.promotion import PromotionReport
 from trialbook.reporting.pages.run import page_of
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
@@ -186,11 +186,7 @@ class Publisher:
     ) -> Publication:
         """End the run of later rows that have no labels."""
         settings = self._dataset.settings
-        drawn = Drawn()
-        if settings.plots:
-            from trialbook.reporting.artifact_plan import shifts_plan
-
-            drawn = self.draw(key, shifts_plan(later))
+        drawn = self._draw_shifts(key, later.moves)
         write_json(self._runs[key].folder / "drift.json", list(map(asdict, later.drift)))
         publication = self.publication(key, [*warnings, *drawn.warnings], later.model_uri)
         opening = later_opening(later, None, drawn.pictures.get("column_shifts"))
@@ -198,15 +194,12 @@ class Publisher:
         self.close(key, page, conclusion)
         return publication
 
-    def finish_promotion(
-        self, key: str, promotion: Promotion, scores: RunData, warnings: list[Notice]
-    ) -> Publication:
+    def finish_promotion(self, key: str, report: PromotionReport, scores: RunData) -> Publication:
         """End the run that holds a promotion's evidence."""
         self._tracker.send(LogResult(key, scores, None))
-        publication = self.publication(key, warnings)
-        opening = promotion_opening(promotion)
-        note = self._dataset.settings.note
-        self.close(key, Page(publication.title, opening, publication.warnings, note=note), "")
+        drawn = self._draw_shifts(key, report.moves)
+        publication = self.publication(key, [*report.pair.warnings, *drawn.warnings])
+        self.close(key, report.page(publication, drawn), report.promotion.reason)
         return publication
 
     def draw(self, key: str, plan: Iterable["Item"], seconds: float = math.inf) -> Drawn:
@@ -241,6 +234,13 @@ class Publisher:
 
     def give_up(self, key: str, reason: str) -> None:
         self._tracker.send(CloseRun(key, None, as_markdown(reason), "FAILED"))
+
+    def _draw_shifts(self, key: str, moves: Sequence[ColumnMove]) -> Drawn:
+        if not (moves and self._dataset.settings.plots):
+            return Drawn()
+        from trialbook.reporting.artifact_plan import shifts_plan
+
+        return self.draw(key, shifts_plan(moves))
 
     def _register(
         self, given: str, report: RunReport, publication: Publication, about_model: str
