@@ -179,6 +179,28 @@ def test_a_log_is_tested_on_its_latest_rows(form):
         assert frame.index[fitted].max() < frame.index[held].min()
 
 
+@pytest.mark.parametrize("spelling", ["%Y%m%d", "%s", "%Y-W%W"])
+def test_a_time_may_be_written_as_a_number_or_a_period(spelling):
+    days = pd.date_range("2021-01-04", periods=900)
+    frame = hourly().assign(when=days.strftime(spelling)).sample(frac=1, random_state=0)
+    split = split_of(frame)
+    assert (split.kind, split.column) == ("time", "when")
+    assert frame.index[split.train].max() < frame.index[split.test].min()
+
+
+def test_a_file_that_is_sorted_within_parts_or_is_a_grid_is_no_log():
+    frame = noise(1200)
+    frame.insert(0, "region", np.arange(1200) % 12)
+    assert split_of(frame.sort_values(["region", "label"])).kind == "random"
+    grid = pd.MultiIndex.from_product([range(10)] * 3, names=[*"abc"]).to_frame(index=False)
+    assert split_of(grid.assign(y=np.sin(grid["a"]) * grid["b"] + grid["c"])).kind == "random"
+
+
+def test_a_state_that_seldom_changes_is_a_log_where_the_sensors_wander():
+    frame = hourly(3000).drop(columns="when").assign(label=np.arange(3000) // 170 % 2)
+    assert split_of(frame).kind == "time"
+
+
 def test_a_log_with_a_few_rows_of_unknown_time_trains_on_them():
     frame = hourly()
     frame.loc[[700, 800], "when"] = pd.NaT

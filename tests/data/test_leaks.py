@@ -130,3 +130,12 @@ def test_an_identifier_that_was_asked_for_is_still_reported():
     (warning,) = [w for w in result.warnings if w.column == "Id"]
     assert warning.code == "identifier_leak"
     assert "Take it out of --features" in warning.message
+
+
+def test_an_identifier_that_follows_a_number_is_not_said_to_follow_classes():
+    random = np.random.default_rng(0)
+    price = np.sort(random.normal(size=300))
+    frame = pd.DataFrame({"id": range(300), "x": random.normal(size=300), "price": price})
+    (notice,) = [w for w in trialbook.check(frame).warnings if w.code == "identifier_leak"]
+    assert "the size of 'price'" in notice.message
+    assert "class" not in notice.message

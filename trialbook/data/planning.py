@@ -10,6 +10,7 @@ from trialbook.data.loading import find_column
 from trialbook.data.split import Split, make_folds
 from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
+from trialbook.data.units import as_time
 from trialbook.errors import InputError
 from trialbook.io.cells import rows_named
 from trialbook.settings import Settings
@@ -68,7 +69,8 @@ def _check_times(table: Table, name: str, rows: np.ndarray) -> None:
             f"--time {name!r} is empty in {rows_named(table.row_numbers[empty])}. Fill in the "
             "times, or remove those rows."
         )
-    if isinstance(values.dtype, pd.CategoricalDtype):
+    # A month's name is read too, but tells no time without its year.
+    if isinstance(values.dtype, pd.CategoricalDtype) and not (as_time(values)[rows] > 12).all():
         raise InputError(
             f"--time needs dates or numbers, but {name!r} holds text such as "
             f"{values.cat.categories[0]!r}. Write its dates as 2024-01-31."

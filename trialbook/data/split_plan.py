@@ -1,7 +1,7 @@
 """Which rows must stay together, and why. A study and a run store this, and keep their split."""
 
 import shlex
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,7 @@ class SplitPlan:
     def restored(cls, saved: dict[str, Any], table: Table) -> "SplitPlan":
         time = None if saved["time"] is None else tuple(saved["time"])
         questions = tuple(cls.restored(question, table) for question in saved["questions"])
-        plan = cls(**saved | {"time": time, "questions": questions})
+        plan = replace(cls(**saved), time=time, questions=questions)
         absent = [name for name in plan.columns if name not in table.frame]
         if absent:
             raise InputError(

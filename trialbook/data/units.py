@@ -1,5 +1,6 @@
 """Numbers that say which rows belong together: by group, by time, or as copies."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +17,13 @@ IDENTIFIER_PARTS = (
     r"^(\D*\d+\D+\d+)",  # up to the second number
     r"^([^\W_]+)",  # the first part
     r"([^\W_]+)$",  # the last part
+    r"^[^\W_]+[\W_]+([^\W_]+)",  # the second part
+    r"([A-Za-z]+-?\d+)",  # the first number that follows letters: `pt07` of `2021_3_pt07_a`
 )
+_YEAR_FIRST = re.compile(r"(?P<year>\d{4})[ /_-]?[HQMW](?P<period>\d\d?)", re.IGNORECASE)
+_YEAR_LAST = re.compile(r"[HQMW](?P<period>\d\d?)[ /_-](?P<year>\d{4})", re.IGNORECASE)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MOST_PERIODS = 5000
 
 _COMMON_PATTERN = 5  # rows are expected to have it by chance, so new rows will have it too
 _NEIGHBOURS = 10
@@ -31,7 +38,8 @@ def group_names(values: pd.Series, part: str | None = None) -> pd.Series:
     if part is None or not isinstance(values.dtype, pd.CategoricalDtype):
         return values
     parts = values.cat.categories.str.extract(part, expand=False).to_numpy(object)
-    return pd.Series(np.append(parts, None)[values.cat.codes.to_numpy()], dtype=object)
+    codes = values.cat.codes.to_numpy()
+    return pd.Series(parts[codes], dtype=object).mask(codes < 0)
 
 
 def group_numbers(values: pd.Series) -> np.ndarray:
@@ -48,8 +56,28 @@ def time_numbers(table: Table, names: Sequence[str]) -> np.ndarray:
     """
     if not names:
         return np.arange(len(table))
-    places = table.frame.groupby(list(names), sort=True, observed=True).ngroup()
-    return places.fillna(-1).to_numpy(np.int64)
+    parts = pd.DataFrame({name: as_time(table.frame[name]) for name in names})
+    return parts.groupby(list(names), sort=True).ngroup().fillna(-1).to_numpy(np.int64)
+
+
+def as_time(values: pd.Series) -> pd.Series:
+    """Turn months' names into 1 to 12, and periods such as 2024Q3 or 2024-W07 into 202403 and
+    202407. Other text becomes gaps. Numbers and dates stay as they are."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        return values
+    levels = values.cat.categories
+    numbers = np.full(len(levels) + 1, np.nan)  # the last is for a gap
+    if len(levels) <= _MOST_PERIODS:
+        numbers[:-1] = [_as_period(level) for level in levels]
+    return pd.Series(numbers[values.cat.codes.to_numpy()], values.index)
+
+
+def _as_period(text: str) -> float:
+    found = _YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text)
+    if found:
+        return 100 * int(found["year"]) + int(found["period"])
+    month = text[:3].lower()
+    return _MONTHS.index(month) + 1 if text.isalpha() and month in _MONTHS else np.nan
 
 
 def periods_of(times: np.ndarray, count: int) -> np.ndarray:

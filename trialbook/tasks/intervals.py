@@ -22,10 +22,11 @@ _DRAWS = 400
 _MOST_DRAWN = 3000
 _FEWEST_DRAWN = 30
 _WIDEST = 50  # the logarithm of a factor that stands for no bound
-# The errors that a test set has missed may add this many times its largest one, times the square
-# of the tail's heaviness. Both were set on simulated Student's t and log-normal errors.
-_UNSEEN_ERRORS = 33
-_HEAVIEST_TAIL = 0.72
+# The errors that a test set has missed may add this many times its largest one, where the tail
+# is heaviest; with a lighter one, less by the fourth power. These were set on simulated Student's t
+# and log-normal errors.
+_UNSEEN_ERRORS = 18.5
+_HEAVIEST_TAIL = 0.86
 
 
 def unit_sums(terms: np.ndarray, units: np.ndarray | None) -> np.ndarray:
@@ -110,14 +111,17 @@ def loss_interval(
 
 
 def _unseen_errors(terms: np.ndarray) -> float:
-    """The tail's heaviness is Hill's estimate: about 0.3 for squared normal errors, and 0.7 where
-    the squares have no variance."""
+    """The tail's heaviness is Hill's estimate and one standard error.
+
+    The estimate is about 0.3 for squared normal errors, and 0.7 where the squares have no variance.
+    """
     count = min(max(math.isqrt(len(terms)), 3), len(terms) - 1)
     largest = np.sort(terms)[-count - 1 :] - terms.min()
     if largest[0] <= 0:
         return float(terms.max())
-    heaviness = min(np.log(largest[1:] / largest[0]).mean(), _HEAVIEST_TAIL)
-    return float(_UNSEEN_ERRORS * heaviness**2 * terms.max())
+    estimate = np.log(largest[1:] / largest[0]).mean()
+    heaviness = min(estimate * (1 + 1 / math.sqrt(count)), _HEAVIEST_TAIL)
+    return float(_UNSEEN_ERRORS * (heaviness / _HEAVIEST_TAIL) ** 4 * terms.max())
 
 
 def bootstrap_interval(

@@ -10,9 +10,9 @@ from trialbook.data.table import Table
 
 _LEAST_SHARE = 0.02  # of the rows repeat another
 _FEWEST_ROWS = 5
+_BEYOND_CHANCE = 1.5  # times the repeats among rows whose columns are shuffled apart
 _SHARE_BEYOND_DOUBT = 0.2  # so many copies narrow the interval, whatever they do to the score
 _SAME_LABEL = 0.9  # of the pairs
-_FIRST_COLUMNS = 12  # these show most tables to have no copies
 _ROWS_ASKED_FIRST = 300
 _MOST_ROWS_FOR_NEAR_COPIES = 50_000  # every row is compared with every other
 
@@ -40,14 +40,17 @@ def find_copies(probe: Probe) -> Copies | None:
 def _exact(table: Table, rows: np.ndarray) -> Copies | None:
     names = units.described_by(table)
     least = max(_FEWEST_ROWS, _LEAST_SHARE * len(rows))
-    first_columns = [units.value_codes(table, name)[rows] for name in names[:_FIRST_COLUMNS]]
-    if _repeats(units.row_patterns(first_columns)) < least:
-        return None
-    columns = [units.value_codes(table, name)[rows] for name in names]
+    columns = []
+    patterns = np.zeros(len(rows), int)
+    for name in names:  # in most tables, the first few columns tell every row from the others
+        columns.append(units.value_codes(table, name)[rows])
+        patterns = units.row_patterns([patterns, columns[-1]])
+        if _repeats(patterns) < least:
+            return None
     random = np.random.default_rng(0)
     shuffled = units.row_patterns([random.permutation(codes) for codes in columns])
     by_chance = _repeats(shuffled)
-    if _repeats(units.row_patterns(columns)) < least + 1.5 * by_chance:
+    if _repeats(patterns) < least + _BEYOND_CHANCE * by_chance:
         return None
     numbers = units.exact_copies(table)
     repeats = _repeats(numbers[rows])
@@ -70,7 +73,7 @@ def _near(table: Table, rows: np.ndarray, exact_repeats: int) -> Copies | None:
 
 
 def _repeats(numbers: np.ndarray) -> int:
-    return len(numbers) - np.count_nonzero(np.bincount(numbers))
+    return len(numbers) - int(np.count_nonzero(np.bincount(numbers)))
 
 
 def _share_labels(table: Table, first: np.ndarray, second: np.ndarray) -> bool:

@@ -20,6 +20,10 @@ _MOST_CANDIDATES = 30
 _MOST_PROBED = 3
 _MOST_ASKED = 2
 _VALUES_SEEN_FIRST = 2000
+_MOST_VALUES = 0.9  # of an identifier's values have the part
+_RUNS_A_GROUP = 1.2
+_FEWEST_DIFFERING_PAIRS = 10  # by chance, for their agreement to mean something
+_GROUPS_A_CLASS = 3  # with fewer, the column may only be another name for the classes
 _PAIRS = 1000
 _ONE_LABEL = 0.95  # how far beyond chance two rows of a group agree, from 0 to 1
 _LEAST_UNNAMED_INFLATION = 0.08  # any useful category costs a little when its value is new
@@ -54,7 +58,8 @@ class Grouping:
     @property
     def in_runs(self) -> bool:
         """The file keeps each group's rows together."""
-        return np.count_nonzero(np.diff(self.units[self.rows])) < 1.2 * len(self.sizes)
+        runs = int(np.count_nonzero(np.diff(self.units[self.rows])))
+        return runs < _RUNS_A_GROUP * len(self.sizes)
 
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -88,15 +93,14 @@ def group_with_one_label(probe: Probe, candidates: list[Grouping]) -> Grouping |
     pure = [
         group
         for group in candidates
-        if _could_be_a_group(probe, group) and _has_one_label(probe.table, group)
+        if _has_one_label(probe.table, group) and _could_be_a_group(probe, group)
     ]
     pure.sort(key=lambda group: (not group.is_named, len(group.sizes)))
     for group in pure[:_MOST_PROBED]:
-        if group.is_named and (group.part or not group.column.used):
+        if group.is_named:
             return group
-        if not group.is_named and group.effective_count < _FEWEST_UNNAMED_PATIENTS:
-            continue
-        if probe.inflation(group.units, group.column.used).matters:
+        is_fine = group.effective_count >= _FEWEST_UNNAMED_PATIENTS
+        if is_fine and probe.inflation(group.units, group.column.used).matters:
             return group
     return None
 
@@ -154,12 +158,15 @@ def _parts_that_repeat(values: pd.Series) -> list[str]:
     first = values.cat.categories[:_VALUES_SEEN_FIRST]
     if not len(first) or first.str.count(" ").to_numpy().mean() > 1:
         return []
-    if first.str.contains(r"\d").mean() < 0.9:
+    if first.str.contains(r"[\d_-]").mean() < _MOST_VALUES:
         return []
     by_count: dict[int, str] = {}
     for part in IDENTIFIER_PARTS:
         names = first.str.extract(part, expand=False)
-        if names.notna().mean() > 0.9 and names.nunique() <= len(first) / _LEAST_MEAN_SIZE:
+        if (
+            names.notna().mean() >= _MOST_VALUES
+            and names.nunique() <= len(first) / _LEAST_MEAN_SIZE
+        ):
             by_count.setdefault(names.nunique(), part)
     return list(by_count.values())
 
@@ -194,10 +201,10 @@ def _is_a_scale(probe: Probe, group: Grouping) -> bool:
 def _has_one_label(table: Table, group: Grouping) -> bool:
     labels = table.labels
     first, second = group.pairs
-    if len(group.sizes) < 3 * len(table.classes):  # the column may only be another name of a class
+    if len(group.sizes) < _GROUPS_A_CLASS * len(table.classes):
         return False
     by_chance = np.mean(labels[first] != np.random.default_rng(0).permutation(labels[second]))
-    if by_chance * len(first) < 10:  # too few pairs could have differed
+    if by_chance * len(first) < _FEWEST_DIFFERING_PAIRS:
         return False
     return bool(np.mean(labels[first] != labels[second]) <= (1 - _ONE_LABEL) * by_chance)
 

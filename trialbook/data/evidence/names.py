@@ -8,9 +8,9 @@ def _words(text: str) -> frozenset[str]:
 
 
 _ENTITIES = _words(
-    "subject patient participant person speaker user customer client session household account "
-    "shop store site school hospital clinic machine device sensor unit engine station batch lot "
-    "player driver animal company firm group"
+    "subject subj pid uid patient participant person speaker user customer client session "
+    "household account shop store site school hospital clinic machine device sensor unit engine "
+    "station batch lot player driver animal company firm group"
 )
 _NUMBERING = _words("id no nr num number code name index idx key")
 
@@ -24,7 +24,10 @@ DATE_PARTS = {
     "hour": _words("hour hr hh"),
     "minute": _words("minute"),
 }
-_CLOCKS = _words("time timestamp ts t date datetime period step epoch unix tick cycle")
+_CLOCKS = _words(
+    "time timestamp ts t date datetime period step epoch unix tick cycle frame elapsed created "
+    "recorded at"
+)
 _CALENDAR = _words("weekday dow season").union(*DATE_PARTS.values())
 
 # A date of this kind describes the row. It does not say when the row was recorded.

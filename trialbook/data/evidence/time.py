@@ -11,12 +11,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from trialbook.data.evidence import names
 from trialbook.data.evidence.groups import Grouping
+from trialbook.data.evidence.order import RowOrder
 from trialbook.data.evidence.probe import LEAF_ROWS_IN_TIME, Probe, pairs_within, sample_of
-from trialbook.data.table import LeftOut, Table
-from trialbook.data.units import periods_of, row_patterns, time_numbers
+from trialbook.data.rows import as_floats
+from trialbook.data.table import Column, LeftOut, Table
+from trialbook.data.units import as_time, periods_of, row_patterns, time_numbers
 
 _FEWEST_TIMES = 6
 _MOST_WITHOUT_TIME = 0.05  # of the rows
@@ -24,15 +27,19 @@ _MOST_CLOCKS = 3
 _MOST_SERIES_COLUMNS = 3
 _STRETCHES = 15
 _PAIRS = 2000
+_FEWEST_PAIRS = 20
+_TREND_TERMS = 4  # a cubic
+_UNEVEN_STEP = 0.15  # months differ by a tenth
+_EVEN_STEPS = 0.75  # of all steps: working days leave out one in five
 _BEYOND_DOUBT = 4.5  # standard errors by which later rows are harder
 _EVIDENCE = 3.5  # standard errors, since several clocks and series are tried
 _SHARED_IN_A_LOG = 0.2
 _SHARED_BEYOND_BATCHES = 0.65  # batches of experiments gave 0.43, and hourly logs 0.64 to 0.92
-_MANY_VALUES = 30
-_REPEATED = 0.25  # of the steps from one row to the next leave a measurement as it is
 _SHARED_IN_ORDER_ALONE = 0.35  # files are sorted for many reasons, so their order must show more
 _SHARED_AT_ALL = 0.03
-_SORTED = 0.95  # of the steps from one row to the next go one way
+_ROWS_SEEN_FIRST = 200
+# Ranges of numbers that stand for dates: seconds and milliseconds since 1970, YYYYMMDD and YYYYMM.
+_DATES_AS_NUMBERS = ((6e8, 2.5e9), (6e11, 2.5e12), (1900_0101, 2100_0101), (1900_01, 2100_01))
 _LONGEST_CYCLE = {"quarter": 4, "month": 12, "week": 53, "day": 31, "hour": 24, "minute": 60}
 
 
@@ -76,7 +83,8 @@ def evidence_of_order(probe: Probe, candidates: list[Grouping]) -> TimeEvidence 
     table = probe.table
     for clock in _counters(table, probe.rows):
         in_order = probe.rows[np.argsort(clock.times[probe.rows], kind="stable")]
-        if _is_sorted_by_label(table, in_order) or _is_sorted_by_a_feature(table, in_order):
+        order = RowOrder(table, in_order)
+        if not order.may_be_a_log():
             continue
         runs = [group for group in candidates if group.in_runs]
         if runs:  # neighbours must share more than their group
@@ -84,7 +92,7 @@ def evidence_of_order(probe: Probe, candidates: list[Grouping]) -> TimeEvidence 
         else:
             series = _series(probe, [group for group in candidates if group.is_named])
         shared = shared_errors(probe, clock, series)
-        if shared < _SHARED_BEYOND_BATCHES and _repeats_measurements(table, in_order):
+        if shared < _SHARED_BEYOND_BATCHES and order.repeats_measurements():
             continue
         if shared >= _SHARED_IN_ORDER_ALONE:
             return TimeEvidence(clock, is_log=True)
@@ -123,7 +131,7 @@ def _triples(series: np.ndarray, in_time: np.ndarray, shuffled: np.ndarray) -> n
 
 
 def _shared(errors: np.ndarray, following: np.ndarray, any_other: np.ndarray) -> float:
-    if len(errors) < 20:
+    if len(errors) < _FEWEST_PAIRS:
         return 0.0
     far = ((errors - any_other) ** 2).sum(axis=1)
     gains = far - ((errors - following) ** 2).sum(axis=1)
@@ -133,7 +141,7 @@ def _shared(errors: np.ndarray, following: np.ndarray, any_other: np.ndarray) ->
 
 def _without_trend(errors: np.ndarray, times: np.ndarray) -> np.ndarray:
     """A smooth trend is what an attribute has too, such as salary by hiring date."""
-    powers = np.vander(times / max(times.max(), 1), 4)
+    powers = np.vander(times / max(times.max(), 1), _TREND_TERMS)
     return errors - powers @ np.linalg.lstsq(powers, errors)[0]
 
 
@@ -154,12 +162,11 @@ def _series(probe: Probe, candidates: list[Grouping]) -> list[np.ndarray]:
 def _clocks(table: Table, rows: np.ndarray, reserved: Collection[str]) -> list[Clock]:
     """List what may be the rows' time, the likeliest first."""
     columns = [column for column in table.columns if column.name not in reserved]
+    wanted: list[tuple[str, ...]] = [(c.name,) for c in columns if _holds_dates(table, c)]
+    if not wanted:
+        wanted += _dates_in_parts(table, columns)
     numbers = [column.name for column in columns if column.kind == "number"]
-    dates = [(column.name,) for column in columns if column.kind == "date"]
-    counted = [(name,) for name in numbers if names.names_a_clock(name)]
-    wanted = [*dates, *counted]
-    if not dates:
-        wanted += _dates_in_parts(table, numbers)
+    wanted += [(name,) for name in numbers if names.names_a_clock(name) and (name,) not in wanted]
     wanted.sort(key=lambda parts: any(map(names.names_an_attribute, parts)))
     found = []
     for parts in wanted[: 2 * _MOST_CLOCKS]:
@@ -173,22 +180,47 @@ def _clocks(table: Table, rows: np.ndarray, reserved: Collection[str]) -> list[C
     return found
 
 
-def _dates_in_parts(table: Table, numbers: list[str]) -> Iterator[tuple[str, ...]]:
+def _holds_dates(table: Table, column: Column) -> bool:
+    """Dates may also be written as numbers, or as periods such as 2024Q3."""
+    if column.kind == "date":
+        return True
+    if column.kind == "number":
+        first = table.rows[column.name][:_ROWS_SEEN_FIRST]
+    else:
+        first = as_time(table.frame[column.name]).to_numpy()[:_ROWS_SEEN_FIRST]
+    first = first[~np.isnan(first)]
+    if not len(first) or names.names_a_group(column.name):
+        return False
+    return any(low <= first.min() and first.max() <= high for low, high in _DATES_AS_NUMBERS)
+
+
+def _dates_in_parts(table: Table, columns: list[Column]) -> Iterator[tuple[str, ...]]:
     """Give sets of columns such as year, month and day. A month alone recurs, and is no time."""
     dates: dict[str, dict[str, str]] = defaultdict(dict)
-    for name in numbers:
-        found = names.date_part_in(name)
-        if found:
+    for column in columns:
+        found = names.date_part_in(column.name)
+        if found and as_time(table.frame[column.name]).notna().any():
             part, subject = found
-            dates[subject].setdefault(part, name)
-    for subject, columns in dates.items():
-        parts = [part for part in names.DATE_PARTS if part in columns]
-        coarsest = table.frame[columns[parts[0]]]
-        if subject and len(parts) == 1:  # `hours per week`, or `year built`
+            dates[subject].setdefault(part, column.name)
+    for subject, named in dates.items():
+        if subject and len(named) == 1:  # `hours per week`, or `year built`
             continue
+        values = {part: as_time(table.frame[name]) for part, name in named.items()}
+        parts = _unbroken([part for part in names.DATE_PARTS if part in named], values)
+        coarsest = values[parts[0]]
         counts_on = coarsest.nunique() > _LONGEST_CYCLE.get(parts[0], 0)
-        if counts_on or coarsest.is_monotonic_increasing or {"month", "day"} <= columns.keys():
-            yield tuple(columns[part] for part in parts)
+        if counts_on or coarsest.is_monotonic_increasing or {"month", "day"} <= set(parts):
+            yield tuple(named[part] for part in parts)
+
+
+def _unbroken(parts: list[str], values: dict[str, pd.Series]) -> list[str]:
+    """An hour puts no rows in order without its day, nor a day of the month without its month."""
+    for place, part in enumerate(parts[1:], 1):
+        lacks_day = part == "hour" and "day" not in parts
+        lacks_month = part == "day" and not {"month", "week"} & set(parts)
+        if lacks_day or (lacks_month and values[part].nunique() <= _LONGEST_CYCLE[part]):
+            return parts[:place]
+    return parts
 
 
 def _counters(table: Table, rows: np.ndarray) -> Iterator[Clock]:
@@ -208,45 +240,7 @@ def _is_regular(probe: Probe, clock: Clock) -> bool:
         return False
     if len(clock.columns) > 1:
         return True
-    steps = np.diff(np.sort(probe.table.as_numbers(clock.columns[0], probe.rows)))
+    values = as_time(probe.table.frame[clock.columns[0]]).to_numpy()[probe.rows]
+    steps = np.diff(np.sort(as_floats(values)))
     usual = np.nanmedian(steps)
-    return bool(np.mean(np.abs(steps - usual) <= 0.15 * usual) >= 0.75)
-
-
-def _is_sorted_by_label(table: Table, in_order: np.ndarray) -> bool:
-    """A file may also be sorted by its label within each of a few parts."""
-    steps = np.diff(table.labels[in_order])
-    if table.classes:
-        return np.count_nonzero(steps) < max(8 * len(table.classes), len(steps) / 200)
-    return _goes_one_way(steps)
-
-
-def _is_sorted_by_a_feature(table: Table, in_order: np.ndarray) -> bool:
-    """Rows that are listed by size or by place resemble their neighbours, and are no log."""
-    rows = sample_of(np.arange(len(in_order) - 1), _PAIRS)
-    for column in table.features:
-        if column.kind not in ("number", "date") or names.names_a_group(column.name):
-            continue
-        values = table.as_numbers(column.name, in_order[rows])
-        steps = table.as_numbers(column.name, in_order[rows + 1]) - values
-        if names.names_a_coordinate(column.name) and np.nanmedian(np.abs(steps)) < np.nanstd(
-            values
-        ):
-            return True
-        if np.count_nonzero(steps) >= 20 and _goes_one_way(steps):
-            return not names.names_a_calendar_part(column.name)
-    return False
-
-
-def _repeats_measurements(table: Table, in_order: np.ndarray) -> bool:
-    """Neighbours are often one thing, such as a mixture, under several conditions."""
-    names = [column.name for column in table.features if column.kind == "number"]
-    numbers = table.frame[names[:_MANY_VALUES]].take(in_order[:_PAIRS])
-    measurements = numbers.loc[:, numbers.nunique() >= _MANY_VALUES]
-    return bool((measurements.diff() == 0).mean().median() >= _REPEATED)
-
-
-def _goes_one_way(steps: np.ndarray) -> bool:
-    rising = np.count_nonzero(steps > 0)
-    falling = np.count_nonzero(steps < 0)
-    return max(rising, falling) >= _SORTED * (rising + falling)
+    return bool(np.mean(np.abs(steps - usual) <= _UNEVEN_STEP * usual) >= _EVEN_STEPS)
