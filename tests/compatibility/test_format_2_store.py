@@ -43,6 +43,20 @@ def test_the_loader_inside_each_model_works(results):
         assert len(mlflow.pyfunc.load_model(folder).predict(rows)) == len(rows)
 
 
+@pytest.mark.parametrize("name", ["compare", "costs"])
+def test_a_model_is_not_scored_on_the_rows_that_it_was_fitted_on(results, name):
+    found = trialbook.evaluate(results[name]["model_uri"], "claims.csv", plots=False)
+    assert "fitted_rows" in [notice.code for notice in found.warnings]
+    assert found.metrics["test_log_loss"] == pytest.approx(
+        results[name]["metrics"]["test_log_loss"]
+    )
+
+
+def test_a_comparison_is_retrained(results):
+    again = trialbook.retrain(results["amounts"]["model_uri"], "claims.csv", trials=1, plots=False)
+    assert "test_coverage" in again.metrics
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_reruns_on_the_rows_and_split_that_it_had(results, name):
     again = trialbook.rerun(results[name]["run_id"], plots=False)

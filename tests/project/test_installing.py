@@ -14,14 +14,15 @@ from uv import find_uv_bin
 
 import trialbook
 from tests.support.orders import orders
+from tests.support.serving import served_model
 from tests.tracking.cases import ROWS, assert_same_answers
 
 PREDICT = """
-import importlib.util, sys, mlflow, pandas
+import importlib.util, json, sys, mlflow
 assert not importlib.util.find_spec("trialbook")
-rows = pandas.read_parquet("rows.parquet")
+rows = json.load(open("rows.json"))
 for folder in sys.argv[1:]:
-    mlflow.pyfunc.load_model(folder).predict(rows).to_parquet(f"{folder}.parquet")
+    mlflow.pyfunc.load_model(folder).predict(rows).to_csv(f"{folder}.csv")
 """
 
 
@@ -45,8 +46,8 @@ def install(python, *words):
     call(find_uv_bin(), "pip", "install", "--python", python, *words)
 
 
-def test_models_need_only_their_own_requirements(store, python):
-    ROWS.to_parquet("rows.parquet")
+def test_models_need_only_their_own_requirements(store, python, tmp_path):
+    ROWS.to_json("rows.json", orient="records")
     board = trialbook.compare(orders(), trials=1, folds=2, plots=False).leaderboard
     uris = {row["family"]: row["model_uri"] for row in board}
     uris["own"] = trialbook.train(
@@ -62,7 +63,18 @@ def test_models_need_only_their_own_requirements(store, python):
         call(python, "-c", PREDICT, *names)
 
     for name, uri in uris.items():
-        assert_same_answers(pd.read_parquet(f"{name}.parquet"), trialbook.predict(uri, ROWS))
+        assert_same_answers(
+            pd.read_csv(f"{name}.csv", na_filter=False), trialbook.predict(uri, ROWS)
+        )
+
+    files = [file for file in python.parents[1].rglob("*") if not file.is_symlink()]
+    assert sum(file.stat().st_size for file in files) < 450e6
+    with served_model(python.parent, "blend", tmp_path) as post:
+        reply = post(ROWS.to_csv(index=False), "text/csv")
+    assert reply.ok, reply.text
+    assert_same_answers(
+        pd.DataFrame(reply.json()["predictions"]), pd.read_csv("blend.csv", na_filter=False)
+    )
 
 
 def test_the_installed_command_compares(store, python, repository):

@@ -1,22 +1,18 @@
 """The same answers however the rows reach the model."""
 
 import json
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import mlflow
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
-import requests
 
 import trialbook
 from tests.support.fitting import CLASSIFIERS
 from tests.support.orders import CLASSES
+from tests.support.serving import served_model
 from tests.tracking.cases import CASES, ELSEWHERE, ROWS, assert_same_answers
 from trialbook.models.schema import EXAMPLE_FILE
 
@@ -109,29 +105,9 @@ def test_labels_come_back_in_their_own_type(store, labels):
 
 
 @pytest.fixture
-def server(uris, tmp_path, monkeypatch):
-    """`mlflow models serve` on the blend. Gives a function that posts to it."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    words = ["models", "serve", "-m", uris["blend"], "-p", str(port), "--env-manager", "local"]
-    with (tmp_path / "log").open("w") as log:
-        process = psutil.Popen(["mlflow", *words], stdout=log, stderr=subprocess.STDOUT)
-
-    def post(body, kind):
-        url, headers = f"http://127.0.0.1:{port}/invocations", {"Content-Type": kind}
-        for _ in range(900):
-            try:
-                return requests.post(url, body.encode(), headers=headers, timeout=120)
-            except requests.ConnectionError:
-                assert process.poll() is None, (tmp_path / "log").read_text()
-                time.sleep(0.2)
-        pytest.fail("the server did not start")
-
-    yield post
-    for each in [*process.children(recursive=True), process]:
-        each.kill()
-    process.wait()
+def server(uris, tmp_path):
+    with served_model(Path(sys.executable).parent, uris["blend"], tmp_path) as post:
+        yield post
 
 
 def test_a_real_server_answers_json_and_csv(uris, server):

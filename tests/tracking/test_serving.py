@@ -85,3 +85,14 @@ def test_a_missing_system_library_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("trialbook.tracking.opening.load_model", load_model)
     with pytest.raises(ValueError, match=r"needs the system's library libgomp\.so\.1.*libgomp1"):
         open_model(tmp_path)
+
+
+def test_a_model_whose_files_cannot_be_logged_is_not_left_behind(module_store, monkeypatch):
+    def refuse(*_):
+        raise OSError("No space left on device")
+
+    before = len(module_store.search_logged_models(["0"]))
+    monkeypatch.setattr(mlflow.MlflowClient, "log_model_artifacts", refuse)
+    with pytest.raises(ValueError, match="No space left"):
+        trialbook.train("logistic", plots=False)
+    assert len(module_store.search_logged_models(["0"])) == before

@@ -57,8 +57,13 @@ class Difference(NamedTuple):
         return self._replace(low=self.value - both, high=self.value + both)
 
     def to_dict(self) -> dict[str, object]:
-        ends = {"value": self.value, "low": self.low, "high": self.high}
-        return {"metric": self.metric.name, "on": self.on} | ends
+        return {
+            "metric": self.metric.name,
+            "on": self.on,
+            "value": self.value,
+            "low": self.low,
+            "high": self.high,
+        }
 
 
 def shared_task(tasks: Sequence[Task], metrics: Sequence[str | None]) -> Task:

@@ -25,6 +25,8 @@ from trialbook.models.model import Model
 from trialbook.settings import Settings
 from trialbook.tasks.task import Task
 
+_FLAGS = ("id", "group", "weight")  # that name a column
+
 
 @dataclass(frozen=True, eq=False)
 class LaterData:
@@ -114,45 +116,44 @@ def read_later_data(
     too, unless the settings name others."""
     options = settings.reading
     (grid,) = read_new_rows(source, options, model.header, model.target)
-    grid.names = list(grid.names)
     plan = _plan_of(settings, as_tested)
     weight = settings.weight or as_tested.get("weight")
+    wanted = [name for name in (weight, *plan.columns) if name is not None]
+    labels_from = source
     if settings.labels is not None:
         if settings.id is None:
             raise InputError(
                 "--labels needs --id, the column that says which row each label belongs to."
             )
+        labels_from = settings.labels
         key = resolve(settings.id, grid.names, "--id")
-        further = [str(name) for name in (weight, *plan.columns, *settings.by) if name is not None]
-        join_labels(grid, settings.labels, key, model.target, further, options)
+        further = [str(name) for name in (*wanted, *settings.by)]
+        join_labels(grid, labels_from, key, model.target, further, options)
 
-    stated = {
-        name: resolve(name, grid.names, f"--{flag}")
-        for flag in ("id", "group", "weight")
-        for name in [settings[flag]]
-        if name is not None
-    }
-    stated |= {name: resolve(name, grid.names, "--by") for name in settings.by}
-    inherited = [
-        name for name in (weight, *plan.columns) if name is not None and name not in stated
-    ]
-    in_grid = stated | {name: grid.names[at] for name, at in locate(grid.names, inherited).items()}
+    in_grid = _names_in(grid, settings, wanted)
+    settings = _renamed(settings, in_grid)
     target_name = _target_name(grid, model.target)
+    if not target_name:
+        return LaterData(source, grid, None, replace(settings, weight=None), SplitPlan(), None)
     absent_weight = None
-    if weight not in in_grid or not target_name:
-        absent_weight = weight if target_name else None
-        weight = None
-    settings = _renamed(replace(settings, weight=weight), in_grid)
-    if settings.weight:
-        drop_weightless_cells(grid, settings.weight, options)
-    target = None
-    if target_name:
-        name = identify(source if settings.labels is None else settings.labels)[0]
-        target = model.task.match_target(grid, target_name, name)
-        plan = _within(plan, in_grid, grid)
+    if weight in in_grid:
+        settings = replace(settings, weight=in_grid[weight])
+        drop_weightless_cells(grid, in_grid[weight], options)
     else:
-        plan = SplitPlan()
-    return LaterData(source, grid, target, settings, _renamed_plan(plan, in_grid), absent_weight)
+        absent_weight = weight
+    target = model.task.match_target(grid, target_name, identify(labels_from)[0])
+    plan = _renamed_plan(_within(plan, in_grid, grid), in_grid)
+    return LaterData(source, grid, target, settings, plan, absent_weight)
+
+
+def _names_in(grid: Grid, settings: Settings, wanted: Sequence[str]) -> dict[Any, str]:
+    """Find columns in the grid. Those that the settings name must be there."""
+    found = {name: resolve(name, grid.names, "--by") for name in settings.by}
+    for flag in _FLAGS:
+        if settings[flag] is not None:
+            found[settings[flag]] = resolve(settings[flag], grid.names, f"--{flag}")
+    places = locate(grid.names, [name for name in wanted if name not in found])
+    return found | {name: grid.names[place] for name, place in places.items()}
 
 
 def _plan_of(settings: Settings, as_tested: Mapping[str, Any]) -> SplitPlan:
@@ -190,8 +191,8 @@ def _target_name(grid: Grid, target: str) -> str | None:
 
 
 def _renamed(settings: Settings, names: Mapping[str, str]) -> Settings:
-    flags = {flag: names.get(settings[flag], settings[flag]) for flag in ("id", "group", "weight")}
-    return replace(settings, **flags, by=tuple(names.get(name, name) for name in settings.by))
+    renamed: dict[str, Any] = {flag: names.get(settings[flag], settings[flag]) for flag in _FLAGS}
+    return replace(settings, **renamed, by=tuple(names.get(name, name) for name in settings.by))
 
 
 def _renamed_plan(plan: SplitPlan, names: Mapping[str, str]) -> SplitPlan:

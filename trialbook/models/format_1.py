@@ -14,11 +14,11 @@ _LARGEST = 1e37  # numbers were held within this, and not otherwise limited
 def upgraded(old: dict[str, Any]) -> dict[str, Any]:
     members = old["members"]
     names = [column["name"] for column in old["columns"]]
-    levels = {
-        name: each for member in members for name, each in member["preparation"]["levels"].items()
-    }
+    levels: dict[str, list[str]] = {}
+    for member in members:
+        levels |= member["preparation"]["levels"]
     columns = [
-        as_of_format_1(Column(**each), levels.get(each["name"], ())) for each in old["columns"]
+        as_of_format_1(Column(**saved), levels.get(saved["name"], ())) for saved in old["columns"]
     ]
     task = {
         "classes": old["classes"],
