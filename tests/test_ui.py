@@ -77,6 +77,15 @@ def test_a_study_opens_to_show_its_trials(runs):
     expect(row(runs, "svm trial 0")).to_have_count(0)
 
 
+def test_the_printed_link_leads_to_a_page_that_lists_each_familys_model_once(page, result):
+    page.goto(re.search(r"/#/experiments/\S+", str(result))[0])
+    page.get_by_role("link", name="Models", exact=True).click()
+    for family in [row["family"] for row in result.leaderboard]:
+        name = f"{family} (winner)" if family == result.family else family
+        expect(page.get_by_role("link", name=name, exact=True)).to_have_count(1)
+    expect(page.get_by_role("link", name=result.family, exact=True)).to_have_count(0)
+
+
 def test_two_families_line_up_when_they_are_compared(runs, result):
     families = ("logistic", "svm")
     for family in families:
@@ -125,6 +134,8 @@ def test_the_parent_has_its_verdict_its_confusion_matrix_and_its_report(runs, re
 
     runs.get_by_text("report.html").click()
     report = runs.frame_locator("iframe")
-    expect(report.locator("#verdict")).to_contain_text(result.conclusion)
-    expect(report.locator("img#leaderboard")).not_to_have_js_property("naturalWidth", 0)
+    expect(report.locator("h1")).to_contain_text("clearly better than guessing")
+    report.get_by_text("Why this model?").click()
+    expect(report.get_by_text(result.conclusion)).to_be_visible()
+    expect(report.locator("#leaderboard img")).not_to_have_js_property("naturalWidth", 0)
     expect(report.locator("#use")).to_contain_text(result.model_uri)

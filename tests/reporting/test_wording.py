@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import confusion_matrix, mean_absolute_error
+from sklearn.metrics import confusion_matrix, mean_absolute_error, mean_pinball_loss
 
 from tests.support.fitting import mixed_table, numeric_table, trained
 from trialbook.reporting.wording import wording_of
@@ -60,6 +60,18 @@ def test_a_number_is_set_beside_the_median_and_its_range_is_explained():
     assert f"off by {mean_absolute_error(test.labels, test.predicted):.1f} on average" in quality
     assert f"guessing {median:.0f} is off by {np.abs(test.labels - median).mean():.1f}" in quality
     assert f"a range, of about ±{test.sizes.mean() / 2:.0f}," in quality
+
+
+def test_a_quantile_is_judged_by_the_share_below_and_never_called_too_high():
+    evaluated = trained(numeric_table(), "linear", quantile=0.9)
+    wording = wording_of(evaluated)
+    test = evaluated.test
+    quality = " ".join(wording.quality())
+    pinball = mean_pinball_loss(test.labels, test.predicted, alpha=0.9)
+    assert f"weighted error of {pinball:.2f}" in quality
+    assert f"for {np.mean(test.labels <= test.predicted):.0%} of them, where 90%" in quality
+    (exceeded,) = wording.mistakes()
+    assert exceeded.startswith(f"On {np.sum(test.labels > test.predicted)} rows the truth is above")
 
 
 def test_figures_keep_the_same_digits_and_never_round_to_all_or_none():

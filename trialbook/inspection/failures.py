@@ -26,6 +26,8 @@ def failures(evaluated: EvaluatedModel) -> list[Failure]:
     test = evaluated.test
     table = evaluated.table
     every = np.ones(len(test), bool)
+    if evaluated.task.quantile:
+        return [Failure("is below the truth on", "rows", every, test.predicted < test.labels)]
     if not table.classes:
         errors = np.abs(test.predicted - test.labels)
         large = np.quantile(errors, _LARGE_ERROR)

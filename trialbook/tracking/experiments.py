@@ -76,7 +76,10 @@ def usable_experiment(client: MlflowClient, name: str) -> tuple[str, list[Notice
 
 
 def open_for_training(client: MlflowClient, experiment_id: str) -> None:
-    """Have MLflow's UI open an experiment with its runs and models, unless its kind is set."""
+    """Mark an experiment as one for model training, unless its kind is set.
+
+    A UI that has a switch of modes ignores this, and follows `run_link` or the switch.
+    """
     if _KIND_OF_EXPERIMENT not in client.get_experiment(experiment_id).tags:
         with suppress(MlflowException):  # a server may let a user add runs, and nothing more
             client.set_experiment_tag(

@@ -51,7 +51,8 @@ def run_link(experiment_id: str, run_id: str) -> str:
     server = _DEFAULT_SERVER
     if uri.startswith("http"):
         server = re.sub(r"://[^/]*@", "://", uri).rstrip("/")
-    return f"{server}/#/experiments/{experiment_id}/runs/{run_id}"
+    # Without this, the UI opens in its mode for GenAI, which has no page of models.
+    return f"{server}/#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
 
 
 def artifact_location(folder: Path) -> str:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from trialbook.data.table import Table
-from trialbook.reporting.wording.phrases import Rows, percent
+from trialbook.reporting.wording.phrases import Rows, counted, percent
 from trialbook.reporting.wording.wording import Wording
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
@@ -27,21 +27,44 @@ class NumberWording(Wording):
 
     def prediction(self) -> list[str]:
         table = self.evaluated.table
+        quantile = self.evaluated.task.quantile
+        if quantile:
+            return [
+                f"A value that {table.target} stays at or below {percent(quantile)} of the time.",
+                f"In its weighted error, too low an answer counts {quantile:g} times, and too high "
+                f"a one {1 - quantile:g} times.",
+            ]
         low, high = np.quantile(table.labels, [0.05, 0.95])
         return [
             f"The value of {table.target}, which lies between {shown(low, 3)} and "
             f"{shown(high, 3)} in nine rows of ten."
         ]
 
+    def quality(self, rows: str = "that it never saw") -> list[str]:
+        """A quantile is meant to be off, so the share of outcomes below it replaces its error."""
+        task = self.evaluated.task
+        if not task.quantile:
+            return super().quality(rows)
+        test = self.evaluated.test
+        below = percent(test.mean(test.labels <= test.predicted))
+        return [
+            self._beside_guessing(task.plain_metric, f"On {counted(len(test), 'row')} {rows}"),
+            f"The truth was at or below its answer for {below} of them, where "
+            f"{percent(task.quantile)} was asked.",
+            *self.promise(),
+        ]
+
     def mistakes(self) -> list[str]:
         test = self.evaluated.test
         errors = test.predicted - test.labels
+        if self.evaluated.task.quantile:
+            return self._exceeded(-errors)
         sizes = np.abs(errors)
         worst = int(sizes.argmax())
         return [
             *self._lean(errors),
-            f"One row in ten is off by more than {shown(np.quantile(sizes, 0.9), 3)}. "
-            f"At worst it says {shown(test.predicted[worst], 3)} where the truth is "
+            f"One row in ten is off by more than {shown(np.quantile(sizes, 0.9), 3)}. At worst it "
+            f"says {shown(test.predicted[worst], 3)} where the truth is "
             f"{shown(test.labels[worst], 3)}.",
         ]
 
@@ -52,6 +75,8 @@ class NumberWording(Wording):
         return shown(value, 3)
 
     def shows_skill(self) -> bool:
+        if self.evaluated.task.quantile:
+            return self.beats_guessing()
         return self.evaluated.metrics.get("test_r2_low", 1) > 0
 
     def guess(self, metric: Metric) -> tuple[str, Predictions]:
@@ -87,3 +112,16 @@ class NumberWording(Wording):
             return []
         side = "high" if lean > 0 else "low"
         return [f"It predicts too {side}, by {shown(abs(lean), 3)} on average."]
+
+    def _exceeded(self, excess: np.ndarray) -> list[str]:
+        above = excess[excess > 0]
+        if not len(above):
+            return ["The truth is never above its answer on those rows."]
+        return [
+            f"On {counted(len(above), 'row')} the truth is above its answer: by "
+            f"{shown(above.mean(), 3)} on average, and by {shown(above.max(), 3)} at worst."
+        ]
+
+    def _fitted_for(self) -> Metric:
+        task = self.evaluated.task
+        return task.plain_metric if task.quantile else task.headline

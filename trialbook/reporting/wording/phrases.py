@@ -8,16 +8,27 @@ from trialbook.tasks.metric import Metric
 
 Rows = list[list[str]]  # a small table, with its heading first
 
-_SHARES = ("accuracy", "balanced_accuracy", "coverage")  # metrics that read best as percentages
+_SHARES = (
+    "accuracy",
+    "balanced_accuracy",
+    "coverage",
+    "share_below",
+)  # metrics that read best as percentages
 _LONGEST_LABEL = 60  # characters
 # How a score reads after "it". Any other metric is named by its title.
 _PREDICATES = {
     "accuracy": "gets {} right",
     "cost": "costs {} a row in mistakes",
     "mae": "is off by {} on average",
+    "pinball": "has a weighted error of {}",
 }
 
-_MEASURES = {"accuracy": "Rows that are right", "cost": "Cost per row", "mae": "Average error"}
+_MEASURES = {
+    "accuracy": "Rows that are right",
+    "cost": "Cost per row",
+    "mae": "Average error",
+    "pinball": "Weighted error",
+}
 
 _JUDGES = {"log_loss": "by the chances that it gives", "rmse": "with large errors counting most"}
 
