@@ -66,9 +66,17 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
         *_cautions(report),
     ]
     headline = f"The model predicts {target} clearly better than guessing"
-    if any(scenario.kind in ("new_groups", "later_rows") for scenario in evaluated.scenarios):
+    if _does_worse_elsewhere(evaluated):
         return f"{headline}, but how well depends on the rows.", "caution", advice_in_full
     return f"{headline}.", "good", advice_in_full
+
+
+def _does_worse_elsewhere(evaluated: EvaluatedModel) -> bool:
+    """Tell whether new groups or later rows score worse than all of the test's likely range."""
+    worst = wording_of(evaluated).worst_likely()
+    sign = evaluated.task.plain_metric.sign
+    others = [found for found in evaluated.scenarios if found.kind in ("new_groups", "later_rows")]
+    return any(sign * found.value > sign * worst for found in others)
 
 
 def _cautions(report: RunReport) -> list[str]:

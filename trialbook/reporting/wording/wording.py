@@ -84,13 +84,17 @@ class Wording(ABC):
             sentences.append("These rows do not show that it does better than guessing.")
         return sentences + self.promise()
 
+    def worst_likely(self) -> float:
+        """Give the worse end of the 95% interval of the user's own measure."""
+        metric = self.evaluated.task.plain_metric
+        end = "high" if metric.sign > 0 else "low"
+        return self.evaluated.metrics.get(f"test_{metric.name}_{end}", metric.worst)
+
     def beats_guessing(self) -> bool:
         """Tell whether all of the score's likely range is better than always guessing."""
         metric = self.evaluated.task.plain_metric
-        worst_end = f"test_{metric.name}_{'high' if metric.sign > 0 else 'low'}"
-        worst = self.evaluated.metrics.get(worst_end, metric.worst)
         _, guessed = self.guess(metric)
-        return metric.sign * worst < metric.sign * metric(guessed)
+        return metric.sign * self.worst_likely() < metric.sign * metric(guessed)
 
     def overfitting(self) -> list[Notice]:
         """Warn if the model does much better on its training rows, by the measure it aims at."""
