@@ -28,14 +28,13 @@ def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
     """Before calibration, as the folds were scored. With repeated folds a row comes once a pass."""
     dataset = evaluated.dataset
     task = evaluated.task
-    rows = np.concatenate([each for _, each in dataset.folds.rows])
+    rows = np.concatenate([held_rows for _, held_rows in dataset.folds.rows])
     fold = np.arange(len(held.labels)).repeat([len(labels) for labels in held.labels])
     if isinstance(evaluated, EvaluatedForecast) and evaluated.of_folds:
         return evaluated.of_folds.table(fold=fold)
     answers = task.output_columns(held.pooled().outputs, task.plain_decision())
-    answers["prediction"] = task.own_labels(
-        np.concatenate([each.predicted for each in task.fold_predictions(held)])
-    )
+    predicted = [predictions.predicted for predictions in task.fold_predictions(held)]
+    answers["prediction"] = task.own_labels(np.concatenate(predicted))
 
     return _with_keys(dataset, rows, {"fold": fold} | answers)
 

@@ -24,7 +24,12 @@ from trialbook.tasks.task import Decision, TargetTransform, Task
 if TYPE_CHECKING:
     from trialbook.series.forecasting import Forecasting
 
+# Rows are answered in parts of about this many cells, which bounds the memory that encoding takes.
 _CELLS_AT_ONCE = 5_000_000
+_FEWEST_ROWS_AT_ONCE = 1000
+_MOST_ROWS_AT_ONCE = 100_000
+_LARGEST = 1e30  # that single precision holds with room to spare
+_LEAST_ERROR = 0.05  # of the typical one, since a size of 0 would stand for certainty
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,22 +59,24 @@ class Member:
 
 
 def mixed_outputs(members: Sequence[Member], rows: TypedRows) -> np.ndarray:
-    """The weighted mean of the members' outputs. Those that share a preparation share its work."""
-    step = min(max(_CELLS_AT_ONCE // max(len(rows.columns), 1), 1000), 100_000)
+    """Give the weighted mean of the members' outputs. A shared preparation is applied once."""
+    step = _CELLS_AT_ONCE // max(len(rows.columns), 1)
+    step = min(max(step, _FEWEST_ROWS_AT_ONCE), _MOST_ROWS_AT_ONCE)
     if len(rows) > step:
         parts = np.array_split(np.arange(len(rows)), math.ceil(len(rows) / step))
         return np.vstack([mixed_outputs(members, rows.take(part)) for part in parts])
     total: Any = 0
     for preparation in dict.fromkeys(member.preparation for member in members):
         x = preparation.transform(rows)
-        for member in (each for each in members if each.preparation is preparation):
-            total = total + member.weight * member.outputs_of(x, rows)
+        for member in members:
+            if member.preparation is preparation:
+                total = total + member.weight * member.outputs_of(x, rows)
     return total
 
 
 @dataclass(frozen=True, eq=False)
 class ErrorModel:
-    """Predicts the size of a model's error, from the row and from the model's answer."""
+    """It predicts the size of a model's error, from the row and from the model's answer."""
 
     preparation: Preparation
     predictor: Predictor
@@ -77,15 +84,15 @@ class ErrorModel:
     typical: float  # error, which the predictor's outputs are multiples of
 
     def matrix(self, rows: TypedRows, outputs: np.ndarray) -> np.ndarray:
-        answers = ((outputs - self.answers[0]) / self.answers[1]).clip(-1e30, 1e30)
+        mean, scale = self.answers
+        answers = ((outputs - mean) / scale).clip(-_LARGEST, _LARGEST)
         return np.hstack([self.preparation.transform(rows), answers.astype(np.float32)])
 
     def sizes(self, rows: TypedRows, outputs: np.ndarray) -> np.ndarray:
         return self.as_sizes(self.predictor.outputs(self.matrix(rows, outputs)))
 
     def as_sizes(self, predicted: np.ndarray) -> np.ndarray:
-        """A little is added, since a size of 0 would stand for certainty."""
-        return (predicted[:, 0] + 0.05) * self.typical
+        return (predicted[:, 0] + _LEAST_ERROR) * self.typical
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,18 +131,18 @@ class Model:
         return self.task.own_labels(np.arange(len(self.task.classes)))
 
     def read(self, rows: Any) -> tuple[TypedRows, list[Notice]]:
-        """Raw rows, typed as in training, and the doubts about how they were read."""
-        return conform(
-            self.as_frame(rows), self.columns, self.profile.ranges if self.profile else None
-        )
+        """Type raw rows as in training, and give the doubts about how they were read."""
+        ranges = self.profile.ranges if self.profile else None
+        return conform(self.as_frame(rows), self.columns, ranges)
 
     def as_frame(self, rows: Any) -> pd.DataFrame:
         """Rows come as a table, as columns by name, as one record, or as a list of rows."""
-        if isinstance(rows := as_frame(rows), pd.DataFrame):
+        rows = as_frame(rows)
+        if isinstance(rows, pd.DataFrame):
             return rows
         if isinstance(rows, dict):
             return pd.DataFrame(
-                {name: np.atleast_1d(np.array(v, object)) for name, v in rows.items()}
+                {name: np.atleast_1d(np.array(cells, object)) for name, cells in rows.items()}
             )
         if isinstance(rows, str | os.PathLike) or not isinstance(rows, Iterable):
             raise InputError(
@@ -152,7 +159,7 @@ class Model:
         return frame
 
     def raw_outputs(self, rows: TypedRows | pd.DataFrame) -> np.ndarray:
-        """Before calibration, for rows typed as in `Table.frame`."""
+        """Give the outputs before calibration, for rows that are typed as in `Table.frame`."""
         if not len(rows):
             return np.empty((0, len(self.task.classes) or 1))
         return mixed_outputs(self.members, TypedRows.of(rows))

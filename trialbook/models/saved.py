@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -162,7 +162,7 @@ class _Reader:
             ENCODERS[encoder["kind"]](**self.state(encoder["state"]))
             for encoder in saved["encoders"]
         ]
-        loaded = {"encoding": Encoding(**saved["encoding"]), "encoders": encoders}
+        loaded: dict[str, Any] = {"encoding": Encoding(**saved["encoding"]), "encoders": encoders}
         return Preparation(**saved | loaded)
 
     def error_model(
@@ -206,7 +206,8 @@ def _saved_column(column: Column) -> dict[str, Any]:
 def _loaded_column(saved: dict[str, Any]) -> Column:
     """Columns record their format from format 3 on."""
     reason = saved["reason"] and LeftOut[saved["reason"]]
-    return Column(**{"format": 2} | saved | {"reason": reason})
+    values: dict[str, Any] = {"format": 2, **saved, "reason": reason}
+    return Column(**values)
 
 
 def _saved_profile(profile: Profile) -> dict[str, Any]:
@@ -218,7 +219,7 @@ def _loaded_profile(saved: dict[str, Any] | None) -> Profile | None:
     if not saved:
         return None
     columns = {name: ColumnProfile(**column) for name, column in saved["columns"].items()}
-    return Profile(**saved | {"columns": columns})
+    return replace(Profile(**saved), columns=columns)
 
 
 def _verify(document: dict[str, Any], folder: Path) -> None:

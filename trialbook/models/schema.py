@@ -11,10 +11,13 @@ from trialbook.data.table import Column
 from trialbook.io.numerals import DURATION
 from trialbook.models.forecast_schema import forecast_request, forecast_schema
 from trialbook.models.model import Model
+from trialbook.models.profile import ColumnProfile
 from trialbook.rounding import significant
 
 SCHEMA_FILE = "schema.json"
 EXAMPLE_FILE = "example_request.json"
+_EXAMPLE_DAY = "2024-01-01"  # where no profile suggests one
+_JSON_TYPES = {"f": "number", "i": "integer", "b": "boolean", "O": "string"}
 
 
 def schema_of(model: Model) -> dict[str, Any]:
@@ -39,28 +42,27 @@ def schema_of(model: Model) -> dict[str, Any]:
 
 
 def example_request(model: Model) -> dict[str, Any]:
-    """One row of made-up values: a round number near the middle, or the commonest category."""
+    """Make up one row: a round number near each column's middle, or its commonest category."""
     if model.forecasting:
         return forecast_request(model.forecasting)
-    record: dict[str, Any] = {}
-    for column in model.columns:
-        own = model.profile.columns.get(column.name) if model.profile else None
-        middle = own.quantiles[len(own.quantiles) // 2] if own and own.quantiles else 0
-        if column.kind == "date":
-            zone = "T00:00:00Z" * bool(column.spelling.get("zone"))
-            record[column.name] = _day(middle or 19_723) + zone
-        elif column.spelling.get("unit") == DURATION:
-            record[column.name] = str(pd.Timedelta(seconds=round(middle)))
-        elif column.kind == "number":
-            rounded = significant(middle, 2)
-            within = not own or own.quantiles[0] <= rounded <= own.quantiles[-1]
-            record[column.name] = rounded if within else middle
-        else:
-            record[column.name] = own.levels[0] if own and own.levels else "some example text"
+    profiles = model.profile.columns if model.profile else {}
+    record = {column.name: _example(column, profiles.get(column.name)) for column in model.columns}
     return {"dataframe_records": [record]}
 
 
-_JSON_TYPES = {"f": "number", "i": "integer", "b": "boolean", "O": "string"}
+def _example(column: Column, own: ColumnProfile | None) -> Any:
+    if column.kind in ("category", "text"):
+        return own.levels[0] if own and own.levels else "some example text"
+    middle = own.median if own else 0
+    if column.kind == "date":
+        day = _day(middle) if middle else _EXAMPLE_DAY
+        return f"{day}T00:00:00Z" if column.spelling.get("zone") else day
+    if column.spelling.get("unit") == DURATION:
+        return str(pd.Timedelta(seconds=round(middle)))
+    rounded = significant(middle, 2)
+    if own and not own.quantiles[0] <= rounded <= own.quantiles[-1]:
+        return middle
+    return rounded
 
 
 def _described(column: Column, model: Model) -> dict[str, Any]:
@@ -70,14 +72,16 @@ def _described(column: Column, model: Model) -> dict[str, Any]:
         "required": not is_optional(column),
     }
     found |= {key: column.spelling[key] for key in ("unit", "zone") if key in column.spelling}
-    if not (model.profile and (own := model.profile.columns.get(column.name))):
+    if not model.profile or column.name not in model.profile.columns:
         return found
+    own = model.profile.columns[column.name]
     found["missing_share"] = own.missing / model.profile.rows
     if own.levels is not None:
         found["categories"] = own.levels
-    elif column.kind != "text":
-        ends = own.quantiles[0], own.quantiles[-1]
-        found["range"] = [*map(_day, ends)] if column.kind == "date" else [*ends]
+    elif column.kind == "date":
+        found["range"] = [_day(own.quantiles[0]), _day(own.quantiles[-1])]
+    elif column.kind == "number":
+        found["range"] = [own.quantiles[0], own.quantiles[-1]]
     return found
 
 

@@ -32,29 +32,36 @@ class _Challenger:
 
 def offer_alias(tracker: Tracker, alias: str, version: Version, report: RunReport) -> list[Notice]:
     """Move the alias to a new version unless its holder should keep it. Warnings tell of both."""
+    is_forced = report.evaluated.dataset.settings.force
     while True:  # until no other process has moved it meanwhile
         holder = fetch_holder(version.name, alias)
-        warnings = []
-        if holder not in (None, version) and not report.evaluated.dataset.settings.force:
-            assert holder
-            name = f"{version.name}@{alias}"
-            try:
-                objection = _objection(holder, version, report)
-            except InputError as error:
-                objection = None
-                message = (
-                    f"{name} has moved without a comparison with version {holder.number}, which is "
-                    f"now @previous. {error}"
-                )
-                warnings.append(Notice("holder_not_compared", None, message))
-            if objection:
-                message = (
-                    f"{name} stays with version {holder.number}, since version {version.number} "
-                    f"{objection}. --force moves it all the same."
-                )
-                return [Notice("alias_not_moved", None, message)]
-        if tracker.call(MoveAlias(alias, version, holder)):
+        may_move = True
+        warnings: list[Notice] = []
+        if holder and holder != version and not is_forced:
+            may_move, warnings = _judged(f"{version.name}@{alias}", holder, version, report)
+        if not may_move or tracker.call(MoveAlias(alias, version, holder)):
             return warnings
+
+
+def _judged(
+    alias: str, holder: Version, version: Version, report: RunReport
+) -> tuple[bool, list[Notice]]:
+    """Say whether the alias may move, and what the user must know of that."""
+    try:
+        objection = _objection(holder, version, report)
+    except InputError as error:
+        message = (
+            f"{alias} has moved without a comparison with version {holder.number}, which is now "
+            f"@previous. {error}"
+        )
+        return True, [Notice("holder_not_compared", None, message)]
+    if not objection:
+        return True, []
+    message = (
+        f"{alias} stays with version {holder.number}, since version {version.number} {objection}. "
+        "--force moves it all the same."
+    )
+    return False, [Notice("alias_not_moved", None, message)]
 
 
 def show_on_versions(

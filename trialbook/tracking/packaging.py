@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import mlflow
 from mlflow.entities import LoggedModelOutput, RunInfo
@@ -114,7 +115,9 @@ def _packaged(model: SavedModel, scratch: Path, run_id: str, model_id: str) -> P
 def _signature(model: SavedModel) -> ModelSignature:
     """It has no inputs: MLflow would refuse whole numbers for a column of floats, an empty column
     and more. The model checks its input itself, and `schema.json` lists the columns."""
-    outputs = [ColSpec(_MLFLOW_TYPES[kind], name) for name, kind in model.outputs.items()]
+    outputs: list[Any] = [
+        ColSpec(_MLFLOW_TYPES[kind], name) for name, kind in model.outputs.items()
+    ]
     params = [ParamSpec("explain", "long", 0), ParamSpec("top", "string", "")]
     return ModelSignature(outputs=Schema(outputs), params=ParamSchema(params))
 
