@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from tests.support.new_rows import conformed_frame, rows_for
+from trialbook.data.conform import conform
 from trialbook.data.table import Column
 from trialbook.errors import InputError
 from trialbook.tasks.registry import load_table
@@ -111,3 +112,16 @@ def test_iris_can_be_named_as_the_rows_to_predict():
     table = load_table()
     rows = rows_for(table, "iris")
     pd.testing.assert_frame_equal(conformed_frame(rows, table.columns), table.frame)
+
+
+def test_rows_are_read_alike_without_arrow(monkeypatch):
+    cells = {
+        "price": [f"{at * 1000.5:,}" for at in range(300)],
+        "sold": [f"2024-01-{at % 28 + 1:02}T08:00:00Z" for at in range(300)],
+        "town": [["Köln", " Oslo", "NA"][at % 3] for at in range(300)],
+    }
+    columns = [Column("price", "number"), Column("sold", "date"), Column("town", "category")]
+    expected = conform(pd.DataFrame(cells), columns)[0].to_frame()
+    for module in ("cells", "dates", "numerals"):
+        monkeypatch.setattr(f"trialbook.io.{module}.has_arrow", lambda: False)
+    pd.testing.assert_frame_equal(conform(pd.DataFrame(cells), columns)[0].to_frame(), expected)

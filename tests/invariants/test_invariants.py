@@ -34,9 +34,9 @@ def answers_of(frame):
     return frame.filter(regex="^(prediction|probability_)").reset_index(drop=True)
 
 
-def assert_same_answers(found, expected, within=1e-5):
+def assert_same_answers(found, expected, within=1e-7):
     pd.testing.assert_frame_equal(
-        answers_of(found), answers_of(expected), check_dtype=False, rtol=within, atol=1e-7
+        answers_of(found), answers_of(expected), check_dtype=False, rtol=1e-5, atol=within
     )
 
 
@@ -69,7 +69,7 @@ def test_other_names_and_another_unit_change_only_those(run):
     if run.result.classes:
         assert_same_answers(found, run.stored)
     else:  # a logarithm rounds differently, and a solver then stops elsewhere within its tolerance
-        assert_same_answers(found / UNIT, run.stored, within=2e-3)
+        assert_same_answers(found / UNIT, run.stored, within=1e-3 * run.rows[TARGET].std())
 
 
 def test_a_row_gets_one_answer(run):
@@ -157,7 +157,7 @@ def figures_of_numbers(stored, weights, run):
         "test_rmse": reference.root_mean_squared_error(true, said, **given),
         "test_r2": reference.r2_score(true, said, **given),
     }
-    training = run.rows.drop(run.test_rows.index)
+    training = run.rows.iloc[run.result._report.evaluated.split.train]
     shares = {"weights": training.get("weight"), "method": "inverted_cdf"}
     median = np.quantile(training[TARGET], 0.5, **shares)
     quality = [median, np.average(abs(true - median), weights=weights)]

@@ -226,7 +226,7 @@ def _parse(
 def count_numbers(values: Sequence[Any], format: int, declared: bool = False) -> int:
     """Count the values that can be read as numbers, in a notation that they share."""
     texts = [as_text(value) for value in values]
-    if format <= 2:
+    if format <= 2 or not re.search(r"[\d-]", "".join(texts)):
         return sum(map(is_number, texts))
     notation = find_notation(texts, declared)
     return int(read_in_notation(texts, notation).readable.sum())

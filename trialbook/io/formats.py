@@ -79,6 +79,16 @@ def read_grids(source: Source, options: ReadOptions, expected: Expectation) -> I
         raise InputError(f"{name} has no rows of data. {remedy}")
 
 
+def is_database(source: object) -> bool:
+    """Tell whether a source takes --query: a database's URL, or the path of a SQLite file."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = files.absolute(source)
+    return is_database_url(source) or (
+        path.is_file() and files.first_bytes(path).startswith(_SQLITE)
+    )
+
+
 def _without_skipped(grids: Iterable[Grid], name: str, options: ReadOptions) -> Iterator[Grid]:
     """Apply --skip-rows to a source that names its own columns."""
     if options.header_row:

@@ -161,7 +161,7 @@ class Model:
     def raw_outputs(self, rows: TypedRows | pd.DataFrame) -> np.ndarray:
         """Give the outputs before calibration, for rows that are typed as in `Table.frame`."""
         if not len(rows):
-            return np.empty((0, len(self.task.classes) or 1))
+            return np.empty((0, self.task.n_outputs))
         return mixed_outputs(self.members, TypedRows.of(rows))
 
     def outputs(self, rows: TypedRows | pd.DataFrame) -> np.ndarray:

@@ -151,7 +151,7 @@ def _of_study(summary: StudySummary) -> Iterator[Item]:
 
 
 def _of_classes(evaluated: EvaluatedModel) -> Iterator[Item]:
-    costs = cache(lambda: cost_by_threshold(evaluated.test, evaluated.task.to_dict()["costs"]))
+    costs = cache(lambda: cost_by_threshold(evaluated.test, evaluated.task.costs))
     yield "class_scores.png", lambda: class_scores_picture(class_scores(evaluated))
     yield "probability_curves.png", lambda: probability_curves(evaluated)
     yield "lift.csv", lambda: lift_table(evaluated.test)

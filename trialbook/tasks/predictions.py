@@ -28,7 +28,9 @@ class Predictions:
         return self.weights / self.weights.sum()
 
     def mean(self, values: np.ndarray) -> float:
-        return float(values.mean() if self.weights is None else self.shares @ values)
+        if self.weights is None:
+            return float(values.mean())
+        return float(np.average(values, weights=self.shares))  # exactly 1 where all values are
 
     def deviations(self, values: np.ndarray) -> np.ndarray:
         """Give each row's influence on the mean of the values."""

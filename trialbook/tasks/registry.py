@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -76,13 +75,3 @@ def _read_target(task: str | None, grid: Grid, target: str, options: ReadOptions
     else:
         grid.notes.append(words)
     return found
-
-
-def saved_task(task: Task) -> dict[str, Any]:
-    return task.to_dict()
-
-
-def load_task(saved: dict[str, Any]) -> Task:
-    from trialbook.tasks import stored
-
-    return stored.load_task(saved)

@@ -251,18 +251,3 @@ class Task(ABC):
     @abstractmethod
     def explained_output(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
         """Give for each row the position of the output that reasons and --top are about."""
-
-    def to_dict(self) -> dict[str, Any]:
-        from trialbook.tasks import stored
-
-        return stored.saved_task(self)
-
-    def load_decision(self, saved: dict[str, Any]) -> Decision:
-        from trialbook.tasks import stored
-
-        return stored.load_decision(self, saved)
-
-    def load_target(self, saved: dict[str, Any]) -> TargetTransform:
-        from trialbook.tasks import stored
-
-        return stored.load_target(self, saved)

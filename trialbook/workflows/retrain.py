@@ -12,7 +12,7 @@ from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.families.parameters import Params
 from trialbook.families.registry import BASELINE, BLEND, CUSTOM
 from trialbook.fitting.dataset import prepare_dataset
-from trialbook.io.urls import is_database_url
+from trialbook.io.formats import is_database
 from trialbook.models.model import Model
 from trialbook.reporting.results import TrainResult
 from trialbook.runtime.progress import say
@@ -88,7 +88,7 @@ def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) ->
         options["positive"] = model.task.classes[model.task.positive]
     if options.get("trials"):
         options["trials"] = math.ceil(options["trials"] * _SHARE_OF_TRIALS)
-    if not is_database_url(str(identify(source)[1])):
+    if not is_database(source):
         options.pop("query", None)
     if PurePath(identify(source)[0]).suffix != PurePath(recipe["table"]["name"]).suffix:
         options |= dict.fromkeys(_OF_THE_FILE)

@@ -165,7 +165,7 @@ class ClassWording(Wording):
 
     def _reason_for_threshold(self) -> str:
         task = self.evaluated.task
-        if task.to_dict()["threshold"]:
+        if self.evaluated.dataset.settings.threshold:
             return "as --threshold asks"
         if self._decision.costs:
             return "where that is expected to cost least"
