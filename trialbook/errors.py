@@ -24,10 +24,11 @@ class Notice:
 
 
 def choices_for(given: str, known: Iterable[str]) -> str:
-    """The remedy for a name that does not exist: the nearest one, or else what does exist."""
+    """Give the remedy for a name that does not exist: the nearest one, or else what does exist."""
     names = list(known)
     folded = {name.casefold(): name for name in names}
-    if near := difflib.get_close_matches(given.casefold(), folded, n=1):
+    near = difflib.get_close_matches(given.casefold(), folded, n=1)
+    if near:
         return f"Did you mean {folded[near[0]]!r}?"
     more = f" and {len(names) - 20} more" if len(names) > 20 else ""
     return f"Choose from: {', '.join(names[:20])}{more}."

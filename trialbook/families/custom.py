@@ -16,7 +16,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from trialbook.errors import InputError, choices_for, one_line
-from trialbook.families.family import Family, Fit, Predictor, Shape
+from trialbook.families.family import Family, Fit, Predictor
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import Params, from_text
 from trialbook.families.resources import Resources
@@ -97,9 +97,6 @@ class Custom(Family):
             if isinstance(value, str):  # perhaps typed on a script's command line
                 settings[name] = _CONSTANTS.get(value, from_text(value))
         return {"estimator": clone(estimator).set_params(**settings)}
-
-    def time_share(self, shape: Shape) -> float:
-        return 2
 
     def encoding(self, params: Params) -> Encoding:
         """A pipeline that picks columns by name does its own preparation."""

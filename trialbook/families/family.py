@@ -54,7 +54,7 @@ class Predictor(ABC):
 
     @abstractmethod
     def outputs(self, x: Matrix) -> np.ndarray:
-        """(rows, outputs): probabilities that sum to 1, or one number."""
+        """Give (rows, outputs): probabilities that sum to 1, or one number."""
 
     @property
     def native(self) -> Any:
@@ -62,26 +62,26 @@ class Predictor(ABC):
         return self
 
     def state(self) -> State:
-        """The keyword arguments that make this predictor again."""
+        """Give the keyword arguments that make this predictor again."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
 class ScorePredictor(Predictor):
-    """One whose probabilities are softmax(sharpness · scores)."""
+    """A predictor whose probabilities are softmax(sharpness · scores)."""
 
     sharpness: float
     typical_sharpness: ClassVar[float] = 1
 
     @abstractmethod
     def scores(self, x: Matrix) -> np.ndarray:
-        """(rows, classes)."""
+        """Give a score for each row and class."""
 
     def outputs(self, x: Matrix) -> np.ndarray:
         return softmax(self.sharpness * self.scores(x))
 
 
 class AdditivePredictor(Predictor):
-    """One whose outputs follow from margins that it can split exactly among its features."""
+    """A predictor whose outputs follow from margins that it splits exactly among its features."""
 
     is_centred: ClassVar[bool] = True  # its contributions are measured from a typical row
 
@@ -94,7 +94,7 @@ class AdditivePredictor(Predictor):
 
     @abstractmethod
     def link(self, margins: np.ndarray) -> np.ndarray:
-        """(rows, margins) → outputs."""
+        """Turn (rows, margins) into outputs."""
 
     @property
     def leaves(self) -> float:
@@ -137,7 +137,7 @@ class Family(ABC):
     scores_training_rows = False  # its trials also measure their training loss
 
     def renamed(self, given: Mapping[str, Any]) -> Params:
-        """The given parameters, under the family's own names."""
+        """Put the given parameters under the family's own names."""
         return dict(given)
 
     def parse(self, given: Mapping[str, Any]) -> Params:
@@ -208,7 +208,7 @@ class Family(ABC):
         return {}
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        """Known good settings, which a search tries first."""
+        """List known good settings, which a search tries first."""
         return []
 
     def work(self, shape: Shape, params: Params, rows: int) -> float:
@@ -285,20 +285,22 @@ class CrossValidation:
         """
         for held, training in self.resources.map(self._fit_fold, folds):
             self._held.append(held)
-            self.training_outputs += [] if training is None else [training]
+            if training is not None:
+                self.training_outputs.append(training)
         self.folds += folds
         if self.params.get("sharpness") != AUTO:
             return list(self._held)
-        self.settled = {"sharpness": (sharpness := self._sharpness())}
+        sharpness = self._sharpness()
+        self.settled = {"sharpness": sharpness}
         pairs = zip(self.folds, self._held, strict=True)
         return [fold.target.decode(softmax(sharpness * scores)) for fold, scores in pairs]
 
     def models(self, count: int) -> list[FoldModel]:
-        """Those of the first folds, where they have been kept."""
+        """Give the models of the first folds, where they have been kept."""
         return []
 
     def _fit_fold(self, fold: FoldData) -> tuple[np.ndarray, np.ndarray | None]:
-        """The held rows' outputs, or their scores while the sharpness is still open."""
+        """Give the held rows' outputs, or their scores while the sharpness is still open."""
         self.resources.check_time()
         open_sharpness = self.params.get("sharpness") == AUTO
         params = self.params | ({"sharpness": 1.0} if open_sharpness else {})
@@ -320,14 +322,16 @@ class CrossValidation:
     def _sharpness(self) -> float:
         # A fold that lacks a rare class has fewer columns; the filler is a score that never wins.
         width = max(scores.shape[1] for scores in self._held)
-        scores = np.vstack(
-            [np.pad(s, [(0, 0), (0, width - s.shape[1])], constant_values=-1e6) for s in self._held]
-        )
+        padded = []
+        for held in self._held:
+            lacking = width - held.shape[1]
+            padded.append(np.pad(held, [(0, 0), (0, lacking)], constant_values=-1e6))
+        scores = np.vstack(padded)
         labels = np.concatenate([fold.held_y for fold in self.folds])
         weights = np.concatenate(
             [
-                np.ones(len(f.held_y)) if f.held_weights is None else f.held_weights
-                for f in self.folds
+                np.ones(len(fold.held_y)) if fold.held_weights is None else fold.held_weights
+                for fold in self.folds
             ]
         )
         known = labels >= 0

@@ -61,8 +61,12 @@ def descend(
     held_loss = None
     every = 1
     if watched and len(watched[1]):
-        held_loss = make_loss(strategy, *watched[:2], n_classes, params["class_weight"], watched[2])
-        every = min(len(watched[1]) * loss.shape[0] * epochs // _WATCHED_CELLS, epochs // 20) or 1
+        held_x, held_y, held_weights = watched
+        held_loss = make_loss(
+            strategy, held_x, held_y, n_classes, params["class_weight"], held_weights
+        )
+        cells = len(held_y) * loss.shape[0] * epochs
+        every = max(min(cells // _WATCHED_CELLS, epochs // 20), 1)
     weights = np.zeros(loss.shape)
     slopes = weights[:, :-1]
     history = []

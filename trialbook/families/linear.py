@@ -96,7 +96,7 @@ def _by_own_solver(data: FoldData, params: Params) -> tuple[np.ndarray, np.ndarr
 def _elastic_net(data: FoldData, params: Params) -> ElasticNet:
     """Start from the solution at the nearest alpha that has been fitted on these rows."""
     alpha = params["alpha"]
-    (rows, width) = data.x.shape
+    rows, width = data.x.shape
     gram = not sparse.issparse(data.x) and rows > width
     model = ElasticNet(
         alpha / rows,
@@ -107,7 +107,8 @@ def _elastic_net(data: FoldData, params: Params) -> ElasticNet:
     )
     path = data.shared.setdefault(("path", params["l1_ratio"]), {})
     if path:
-        model.coef_ = path[min(list(path), key=lambda known: abs(math.log(known / alpha)))].copy()
+        nearest = min(list(path), key=lambda known: abs(math.log(known / alpha)))
+        model.coef_ = path[nearest].copy()
     model.fit(data.x, data.y, data.weights)
     if len(path) < _WARM_STARTS_KEPT:
         path[alpha] = model.coef_

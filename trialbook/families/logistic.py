@@ -34,7 +34,7 @@ _TAKES_ALPHA = "alpha" in LogisticRegression().get_params()
 
 
 def penalty(c: float) -> dict[str, float]:
-    """The argument for this C. From scikit-learn 1.10 it is given as its inverse, alpha."""
+    """Give the argument for this C. From scikit-learn 1.10 it is given as its inverse, alpha."""
     return {"alpha": 1 / c} if _TAKES_ALPHA else {"C": c}
 
 
@@ -105,10 +105,10 @@ class Logistic(Family):
                 clone(model).fit(data.x[rows], data.y[rows] == favoured, weights[rows])
                 for favoured, rows in _sub_problems(data, params["strategy"])
             ]
-        weights = np.vstack([each.coef_ for each in models])
-        intercepts = np.concatenate([each.intercept_ for each in models])
+        weights = np.vstack([model.coef_ for model in models])
+        intercepts = np.concatenate([model.intercept_ for model in models])
         fit = Fit(LinearPredictor(params["strategy"], data.n_outputs, weights, intercepts))
-        if any(each.n_iter_.max() >= params["max_iter"] for each in models):
+        if any(model.n_iter_.max() >= params["max_iter"] for model in models):
             message = (
                 f"The {solver} solver had not converged after max_iter={params['max_iter']} "
                 "steps. Raise max_iter, or lower C."
@@ -118,7 +118,7 @@ class Logistic(Family):
 
 
 def _sub_problems(data: FoldData, strategy: str) -> list[tuple[int, Any]]:
-    """For each binary model, the class that it is to find, and its rows."""
+    """Give, for each binary model, the class that it is to find, and its rows."""
     if strategy == "ovr":
         return [(k, slice(None)) for k in range(data.n_outputs)]
     return [(j, np.flatnonzero(np.isin(data.y, (i, j)))) for i, j in pairs(data.n_outputs)]
@@ -129,8 +129,9 @@ def _solver(data: FoldData, params: Params) -> str:
         return params["solver"]
     if params["l1_ratio"]:
         return "saga"
-    together = data.n_outputs if params["strategy"] == "softmax" and data.n_outputs > 2 else 1
-    weights = data.x.shape[1] * together
+    weights = data.x.shape[1]
+    if params["strategy"] == "softmax" and data.n_outputs > 2:
+        weights *= data.n_outputs
     # On dense columns L-BFGS needs few steps; rare one-hot columns are what make it crawl.
     limit = _MAX_NEWTON_WEIGHTS * (2 if sparse.issparse(data.x) else 1)
     return "newton-cholesky" if weights <= limit else "lbfgs"
@@ -143,7 +144,9 @@ def _fit_from_nearest(model: LogisticRegression, c: float, data: FoldData) -> Lo
     if solutions and model.solver == "newton-cholesky":
         nearest = min(list(solutions), key=lambda other: abs(math.log(other / c)))
         model.warm_start = True
-        model.coef_, model.intercept_ = (each.copy() for each in solutions[nearest])
+        weights, intercepts = solutions[nearest]
+        model.coef_ = weights.copy()
+        model.intercept_ = intercepts.copy()
     model.fit(data.x, data.y, data.weights)
     if len(solutions) < _WARM_STARTS_KEPT:
         solutions[c] = (model.coef_, model.intercept_)

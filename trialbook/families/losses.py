@@ -154,12 +154,14 @@ class SquaredLoss:
         return np.array([weighed @ errors / 2]), (self.x.T @ weighed)[None]
 
     def curvature(self) -> float:
-        """The Hessian's largest eigenvalue, by power iteration. Rates under 2 / it are stable."""
+        """Find the Hessian's largest eigenvalue, by power iteration.
+
+        A learning rate is stable if it is under 2 divided by this.
+        """
         direction = np.random.default_rng(0).normal(size=self.shape[1])
         for _ in range(30):
-            direction = self.x.T @ (
-                self.shares * (self.x @ (direction / np.linalg.norm(direction)))
-            )
+            direction /= np.linalg.norm(direction)
+            direction = self.x.T @ (self.shares * (self.x @ direction))
         return float(np.linalg.norm(direction))
 
 
@@ -190,17 +192,17 @@ class PairwiseLoss:
         weight: ClassWeight,
         given: np.ndarray | None,
     ) -> None:
-        self.duels = []
+        self.pair_losses = []
         for i, j in pairs(n_classes):
             rows = np.flatnonzero((labels == i) | (labels == j))
             y = (labels[None, rows] == j) * 1.0
-            self.duels.append(
-                BinaryLoss(x[rows], y, labels[rows], weight, None if given is None else given[rows])
-            )
-        self.shape = (len(self.duels), x.shape[1])
+            row_weights = None if given is None else given[rows]
+            self.pair_losses.append(BinaryLoss(x[rows], y, labels[rows], weight, row_weights))
+        self.shape = (len(self.pair_losses), x.shape[1])
 
     def __call__(self, weights: np.ndarray, mapper: Map = map) -> Sums:
-        sums = [duel(row[None], mapper) for duel, row in zip(self.duels, weights, strict=True)]
+        by_pair = zip(self.pair_losses, weights, strict=True)
+        sums = [pair_loss(row[None], mapper) for pair_loss, row in by_pair]
         return np.concatenate([loss for loss, _ in sums]), np.vstack([slope for _, slope in sums])
 
 
@@ -212,7 +214,7 @@ def make_loss(
     weight: ClassWeight,
     given: np.ndarray | None = None,
 ) -> Loss:
-    """The loss of a strategy. `x` is without the column of ones. `given` weighs the rows."""
+    """Build the loss of a strategy. `x` is without the column of ones. `given` weighs the rows."""
     x = with_ones(x)
     if strategy == "identity":
         return SquaredLoss(x, labels, given)
@@ -234,7 +236,7 @@ def with_ones(x: Matrix) -> Matrix:
 def _row_weights(
     weight: ClassWeight, labels: np.ndarray, targets: np.ndarray, given: np.ndarray | None
 ) -> np.ndarray | None:
-    """v, with a mean of 1. Each model balances its own `targets`, which are (models, rows)."""
+    """Give v, with a mean of 1. Each model balances its own `targets`, which are (models, rows)."""
     if isinstance(weight, np.ndarray):
         given = weight[labels] / weight[labels].mean()
     elif weight == "balanced":

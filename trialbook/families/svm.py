@@ -59,7 +59,8 @@ class KernelPredictor(ScorePredictor):
             return margins
         worst = np.full((self.n_classes, x.shape[0]), np.inf)
         for margin, (i, j) in zip(margins.T, pairs(self.n_classes), strict=True):
-            worst[i], worst[j] = np.minimum(worst[i], margin), np.minimum(worst[j], -margin)
+            worst[i] = np.minimum(worst[i], margin)
+            worst[j] = np.minimum(worst[j], -margin)
         return worst.T
 
 
@@ -121,7 +122,7 @@ def _approximate(
 
 
 def _scale(x: Matrix) -> float:
-    """scikit-learn's gamma="scale"."""
+    """Work out scikit-learn's gamma="scale"."""
     variance = x.multiply(x).mean() - x.mean() ** 2 if sparse.issparse(x) else x.var()
     return float(1 / (x.shape[1] * variance)) if variance else 1.0
 
@@ -216,11 +217,8 @@ class SupportVectorRegressor(SupportVectors):
         gamma = _scale(x) if params["gamma"] == "scale" else params["gamma"]
         weights = np.ones(len(y)) if data.weights is None else data.weights.clip(1e-9)
         if data.training_rows > EXACT_ROWS:
-            return Fit(
-                KernelRegressor(
-                    **_approximate(x, y[:, None], weights, c, gamma, resources.seed).state()
-                )
-            )
+            approximate = _approximate(x, y[:, None], weights, c, gamma, resources.seed)
+            return Fit(KernelRegressor(**approximate.state()))
         svr = SVR(
             C=c,
             gamma=gamma,
@@ -231,9 +229,8 @@ class SupportVectorRegressor(SupportVectors):
         duals = duals.toarray() if sparse.issparse(duals) else duals
         # With a wide epsilon there may be no support vector, so one centre has no weight.
         centres = x[np.append(svr.support_, 0)]
-        return Fit(
-            KernelRegressor(centres, gamma, np.append(duals, 0)[:, None], svr.intercept_, 1, False)
-        )
+        duals = np.append(duals, 0)[:, None]
+        return Fit(KernelRegressor(centres, gamma, duals, svr.intercept_, 1, pairwise=False))
 
 
 BY_TASK = {"classification": SupportVectors(), "regression": SupportVectorRegressor()}

@@ -54,15 +54,17 @@ def why_unscored(study: str, search: Search) -> Notice:
 def how_to_resume(command: str, name: str, is_named: bool) -> str:
     if not command:
         return f"To resume it, make the same call with study={name!r}."
+    if is_named:
+        return f"To resume it: {command}"
     flag = "-P study=" if command.startswith("mlflow run") else "--study "
-    return f"To resume it: {command}" + ("" if is_named else f" {flag}{name}")
+    return f"To resume it: {command} {flag}{name}"
 
 
 def best_so_far(searches: Sequence[Search]) -> str:
-    scored = [(search.loss(search.best), n) for n, search in enumerate(searches) if search.best]
+    scored = {search: search.loss(search.best) for search in searches if search.best}
     if not scored:
         return "No trial has finished, so there is no best so far."
-    search = searches[min(scored)[1]]
+    search = min(scored, key=lambda search: scored[search])
     assert search.best
     settings = ", ".join(
         f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"

@@ -12,10 +12,7 @@ from trialbook.errors import InputError, choices_for
 from trialbook.families.custom import describe
 from trialbook.families.family import Family, Shape
 from trialbook.families.parameters import AUTO, Params, Range, Windows
-from trialbook.families.registry import (
-    CUSTOM,
-    get_family,
-)
+from trialbook.families.registry import CUSTOM, get_family
 from trialbook.tasks.task import Task
 from trialbook.tuning.plain_trial import PlainTrial
 
@@ -174,12 +171,8 @@ class Space:
         """Take the ranges that `stored_ranges` gave, perhaps in a release that had others."""
         ranges = {}
         for name, values in stored.items():
-            is_numeric = len(values) == 3 and [type(value) is bool for value in values] == [
-                False,
-                False,
-                True,
-            ]
-            if is_numeric:
+            are_booleans = [isinstance(value, bool) for value in values]
+            if are_booleans == [False, False, True]:  # a range of numbers, and not three choices
                 low, high, log = values
                 open_ended = self.ranges.get(name, Range()).open_ended
                 ranges[name] = Range(low, high, log, open_ended=open_ended)

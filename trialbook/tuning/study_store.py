@@ -120,15 +120,16 @@ class StudyStore:
         return self.studies[family].get_trials(deepcopy=False, states=states or None)
 
     def records(self, family: str) -> list[TrialRecord]:
-        """The finished trials of all processes, by number."""
+        """Give the finished trials of all processes, by number."""
         known = self._records[family]
         trials = self.trials(family)
         for trial in trials[len(known) :]:
             known.append(None)
             self._unfinished[family].add(trial.number)
-        for number in [n for n in self._unfinished[family] if trials[n].state.is_finished()]:
-            known[number] = _record(trials[number])
-            self._unfinished[family].remove(number)
+        for number in list(self._unfinished[family]):
+            if trials[number].state.is_finished():
+                known[number] = _record(trials[number])
+                self._unfinished[family].remove(number)
         return [record for record in known if record]
 
     def has_room(self, family: str, total: int | None) -> bool:
@@ -137,7 +138,7 @@ class StudyStore:
         return bool(self.trials(family, TrialState.WAITING))
 
     def claim(self, family: str, total: int | None) -> optuna.Trial | None:
-        """A queued trial, or else a new one while there are fewer than `total`."""
+        """Take a queued trial, or else a new one while there are fewer than `total`."""
         with self.locks.holding("trials"):
             study = self.studies[family]
             waiting = self.trials(family, TrialState.WAITING)
@@ -210,7 +211,8 @@ def _record(trial: FrozenTrial) -> TrialRecord:
         record = TrialRecord("failed", trial.number, trial.params, trial.params, reason=reason)
         record.started = trial.datetime_complete.timestamp() if trial.datetime_complete else 0
         return record
-    record = TrialRecord(**{"out_of_time": stored["reason"] == OUT_OF_TIME} | stored)  # format 1
+    unrecorded_in_format_1 = {"out_of_time": stored["reason"] == OUT_OF_TIME}
+    record = TrialRecord(**unrecorded_in_format_1 | stored)
     record.fold_scores = {
         name: [float("nan") if score is None else score for score in scores]
         for name, scores in record.fold_scores.items()

@@ -27,14 +27,16 @@ def check_classes(table: Table, split: Split) -> list[Notice]:
 def _class_sizes(table: Table, split: Split) -> list[Notice]:
     counts = np.bincount(table.labels[split.train], minlength=len(table.classes))
     found = []
-    if rare := [f"{table.classes[k]!r} ({counts[k]})" for k in np.flatnonzero(counts < _RARE_ROWS)]:
+    rare = [f"{table.classes[k]!r} ({counts[k]})" for k in np.flatnonzero(counts < _RARE_ROWS)]
+    if rare:
         more = f" and {len(rare) - 8} more" if len(rare) > 8 else ""
         message = (
             f"Some classes have fewer than {_RARE_ROWS} training rows: {', '.join(rare[:8])}{more}."
             " They can hardly be learned or scored. Collect more rows, or merge them."
         )
         found.append(Notice("rare_classes", table.target, message))
-    if (share := counts.max() / counts.sum()) >= _MISLEADING_SHARE:
+    share = counts.max() / counts.sum()
+    if share >= _MISLEADING_SHARE:
         message = (
             f"Always answering {table.classes[counts.argmax()]!r} is right {share:.1%} of the "
             "time, so accuracy is misleading. Read balanced accuracy or macro F1, and search "

@@ -39,12 +39,8 @@ def _single_columns(table: Table, rows: np.ndarray) -> list[Notice]:
     ranks = pd.Series(y).rank().to_numpy()
     for column in table.features:
         values = table.as_numbers(column.name, rows)
-        if (
-            (known := ~np.isnan(values)).mean() < 0.7
-            or not np.ptp(y[known])
-            or column.kind == "text"
-            or column.is_time
-        ):
+        known = ~np.isnan(values)
+        if known.mean() < 0.7 or not np.ptp(y[known]) or column.kind == "text" or column.is_time:
             continue
         _, codes, counts = np.unique(values[known], return_inverse=True, return_counts=True)
         if column.kind == "category":  # each row is predicted by the others of its category
@@ -95,7 +91,8 @@ def _forward_selection(x: np.ndarray, y: np.ndarray) -> tuple[list[int], float]:
     target = left.copy()
     while len(chosen) < _MOST_SUMMED and left @ left > _EXACT:
         lengths = np.linalg.norm(x, axis=0)
-        chosen.append(best := int((np.abs(left @ x) / lengths.clip(1e-6)).argmax()))
+        best = int((np.abs(left @ x) / lengths.clip(1e-6)).argmax())
+        chosen.append(best)
         direction = x[:, best] / max(lengths[best], 1e-6)
         left -= direction * (direction @ left)
         x -= np.outer(direction, direction @ x)
@@ -120,7 +117,8 @@ def _leak(names: list[str], left: float) -> Notice:
 def _extreme_targets(table: Table, rows: np.ndarray) -> list[Notice]:
     (low,), (high,) = ordinary_ranges(np.sort(table.labels[rows])[None])
     reach = REACH * (high - low)
-    if not len(far := np.flatnonzero((table.labels < low - reach) | (table.labels > high + reach))):
+    far = np.flatnonzero((table.labels < low - reach) | (table.labels > high + reach))
+    if not len(far):
         return []
     message = (
         f"The target is {listed(dict.fromkeys(map(as_text, table.labels[far[:50]])))} in "
