@@ -57,7 +57,9 @@ def test_a_search_keeps_what_was_fixed_and_varied():
     given = {"C": "0.001:0.01", "vary": "C", "class_weight": "balanced"}
     first = trialbook.search("logistic", ROWS, trials=4, folds=2, plots=False, **given)
     again = retrain(first)
-    assert sum(again.trials.values()) == 2
+    assert sum(again.trials.values()) == sum(retrain(again).trials.values()) == 2
+    with pytest.raises(ValueError, match="came from search, which has no families"):
+        retrain(first, families="svm")
     assert first_trial(again.study) == {"C": first.params["C"]}
     assert again.params["class_weight"] == "balanced"
 

@@ -115,11 +115,11 @@ def beats_baseline(evaluated: EvaluatedModel, share_of_margin: float = 1.0) -> b
     """Say whether a model's test score is clearly better than one that needs no features."""
     metric = evaluated.task.metric
     split = evaluated.split
-    found = on_rows(metric, evaluated.baseline(), evaluated.test, *split.related(split.test))
-    if not found:  # as for ROC AUC on rows of one class
-        return False
     lead = metric.sign * (_score_by_chance(evaluated) - metric(evaluated.test))
-    return lead > share_of_margin * found.margin
+    if not lead > 0:  # nor where it is undefined, as ROC AUC is on rows of one class
+        return False
+    found = on_rows(metric, evaluated.baseline(), evaluated.test, *split.related(split.test))
+    return found is not None and lead > share_of_margin * found.margin
 
 
 def shows_skill(evaluated: EvaluatedModel) -> bool:

@@ -20,6 +20,7 @@ from trialbook.data.words import words_of
 _STEPS = 20  # between the quantiles that are kept
 _SHARES = np.linspace(0, 1, _STEPS + 1)
 _SAMPLE_ROWS = 50_000
+_WIDE = 7  # interquartile ranges: a narrower column has no extreme values, and is spared the search
 _SAMPLE_TEXTS = 2000
 _COMMON_WORDS = 1000
 _CHARACTERS_READ = 1000  # of a text, which is plenty to show its language
@@ -132,6 +133,9 @@ def _of_numbers(numbers: np.ndarray, sample: np.ndarray) -> dict[str, Any]:
     least, greatest = np.nan_to_num([np.fmin.reduce(numbers), np.fmax.reduce(numbers)]).tolist()
     counts = np.diff([0, *known.searchsorted(np.unique(inner), "right"), len(known)])
     summary = {"counts": counts.tolist(), "quantiles": [least, *inner.tolist(), greatest]}
+    lower_quartile, upper_quartile = inner[[_STEPS // 4 - 1, 3 * _STEPS // 4 - 1]]
+    if greatest / _WIDE - least / _WIDE <= upper_quartile - lower_quartile:
+        return summary
     (low,), (high,) = ordinary_ranges(np.concatenate([[least], known, [greatest]])[None])
     if low > least or high < greatest:
         summary["ordinary"] = [float(low), float(high)]

@@ -97,9 +97,14 @@ def move_alias(client: MlflowClient, message: MoveAlias) -> bool:
 
 
 def tag_versions(client: MlflowClient, message: TagVersions) -> None:
-    for version in message.versions:
-        for key, value in message.tags.items():
-            client.set_model_version_tag(version.name, version.number, key, value[:LONGEST_TEXT])
+    """Whoever may only read the registry can still evaluate its models."""
+    try:
+        for version in message.versions:
+            for key, value in message.tags.items():
+                client.set_model_version_tag(*version, key, value[:LONGEST_TEXT])
+    except MlflowException as error:
+        if error.error_code != "PERMISSION_DENIED":
+            raise
 
 
 @contextmanager

@@ -29,6 +29,8 @@ from trialbook.workflows.search import search
 from trialbook.workflows.train import train
 
 _SHARE_OF_TRIALS = 1 / 3  # of a number that the user gave, since they start from the best
+_RETRAINED_TAG = "trialbook.retrained_from"
+_COMMANDS = {"study": "search", "train": "train"}  # by the kind of run that they make
 _NO_OPTIONS = ("format", "derived_features", "split_plan", "search_params")
 _OF_THE_FILE = ("sheet", "encoding", "separator", "header", "header_row")
 
@@ -43,8 +45,9 @@ def retrain(call: Invocation, model_uri: str, source: Any) -> TrainResult:
             "Work in that run's folder, or set MLFLOW_TRACKING_URI."
         )
     run = _whole_job(fetched.run)
+    _refuse_unused_options(call.settings, _COMMANDS.get(run.tags[KIND_TAG]))
     settings = _settings_for(run, fetched.model, source, call.settings)
-    tags = settings.tag | {"trialbook.retrained_from": run.run_id}
+    tags = settings.tag | {_RETRAINED_TAG: run.run_id}
     call = replace(call, settings=replace(settings, tag=tags))
     if run.recipe["test_data"] and settings.test_data is None:
         say("The run had a test table of its own. Without --test-data, the new table is split.")
@@ -86,7 +89,7 @@ def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) ->
     options["task"] = None if model.forecasting else model.task.name
     if model.task.positive is not None:  # which class is the rarer may have changed
         options["positive"] = model.task.classes[model.task.positive]
-    if options.get("trials"):
+    if options.get("trials") and _RETRAINED_TAG not in run.tags:  # else it is cut already
         options["trials"] = math.ceil(options["trials"] * _SHARE_OF_TRIALS)
     if not is_database(source):
         options.pop("query", None)
@@ -95,9 +98,7 @@ def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) ->
     options["skip_rows"] = [row for row in options.get("skip_rows", ()) if row == 0]
     if given.seconds or given.trials:
         options |= {"seconds": None, "trials": None}
-    for name in options_for("retrain"):
-        if given[name] is not None and _differs(given[name], Settings()[name]):
-            options[name] = given[name]
+    options |= _stated(given)
     if not options.get("metric") and recipe["format"] > 1:
         raise InputError(
             "The model was judged by a function of yours, which is not stored. Give it again as "
@@ -110,8 +111,21 @@ def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) ->
     return _without_absent_columns(settings, model, source)
 
 
-def _differs(value: Any, default: Any) -> bool:
-    return default is None or value != default
+def _stated(given: Settings) -> dict[str, Any]:
+    """Pick the options that the user gave to `retrain` itself."""
+    stated = {}
+    for name in options_for("retrain"):
+        default = Settings()[name]
+        if given[name] is not None and (default is None or given[name] != default):
+            stated[name] = given[name]
+    return stated
+
+
+def _refuse_unused_options(given: Settings, command: str | None) -> None:
+    if not command:
+        return
+    for name in _stated(given).keys() - options_for(command).keys():
+        raise InputError(f"The model came from {command}, which has no {name}. Leave it out.")
 
 
 def _without_absent_columns(settings: Settings, model: Model, source: Any) -> Settings:
