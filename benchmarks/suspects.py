@@ -12,6 +12,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,9 +40,8 @@ def spoiled_run(copy: Copy, seed: int) -> tuple[TrainResult, set[int]]:
         classes = np.unique(labels)
         labels[rows] = [random.choice(classes[classes != label]) for label in labels[rows]]
     frame.assign(**{copy.target: labels}).to_csv("spoiled.csv", index=False)
-    result = trialbook.train(
-        "lightgbm", "spoiled.csv", target=copy.target, task=copy.task, split="random", plots=False
-    )
+    options: dict[str, Any] = {"target": copy.target, "task": copy.task, "split": "random"}
+    result = trialbook.train("lightgbm", "spoiled.csv", plots=False, **options)
     return result, set(rows + 2)  # the header is row 1
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import confusion_matrix, mean_absolute_error, mean_pinball_loss
+from sklearn.metrics import confusion_matrix, f1_score, mean_absolute_error, mean_pinball_loss
 
 from tests.support.fitting import mixed_table, numeric_table, trained
+from trialbook.reporting.pages.opening import opening_of
+from trialbook.reporting.run_report import model_report
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.phrases import counted, percent
 from trialbook.rounding import shown
@@ -50,6 +52,31 @@ def test_the_mistakes_among_many_classes_are_all_counted():
     evaluated = trained(mixed_table(), "logistic")
     wrong = np.sum(evaluated.test.labels != evaluated.test.predicted)
     assert wording_of(evaluated).mistakes()[0] == f"It is wrong on {wrong} rows."
+
+
+def test_f1_is_set_beside_always_guessing_the_positive_class():
+    evaluated = trained(mixed_table(classes=2), "logistic", metric="f1")
+    is_positive = evaluated.test.labels == evaluated.test.positive
+    always = f1_score(is_positive, np.ones_like(is_positive))
+    assert f"scores {always:.3f} on f1" in wording_of(evaluated).quality()[0]
+
+
+@pytest.mark.parametrize(
+    ("table", "tone", "advice"),
+    [
+        (mixed_table(), "good", "Try it"),
+        (noise(), "bad", "Do not rely on it"),
+        (
+            noise().assign(code=lambda rows: 3.0 * rows["label"]),
+            "caution",
+            "whether code will be known",
+        ),
+    ],
+)
+def test_the_headline_and_the_advice_follow_the_gravest_finding(table, tone, advice):
+    opening = opening_of(model_report(trained(table, "logistic", target="label")))
+    assert opening.tone == tone
+    assert advice in opening.answers[-1].sentences[0]
 
 
 def test_a_number_is_set_beside_the_median_and_its_range_is_explained():

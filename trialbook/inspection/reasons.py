@@ -33,8 +33,8 @@ def reasons(model: Model, rows: TypedRows, outputs: np.ndarray, count: int) -> d
     words = np.empty(leading.shape, object)
     for position in np.unique(leading):
         name = model.columns[position].name
-        which, place = np.nonzero(leading == position)
-        words[which, place] = [f"{name} = {_text(cell)}" for cell in _cells(rows[name][which])]
+        which, places = np.nonzero(leading == position)
+        words[which, places] = [f"{name} = {_text(cell)}" for cell in _cells(rows[name][which])]
     columns: dict[str, Any] = {}
     for place in range(count):
         columns[f"reason_{place + 1}"] = words[:, place]

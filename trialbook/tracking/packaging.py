@@ -119,7 +119,7 @@ def _signature(model: SavedModel) -> ModelSignature:
         ColSpec(_MLFLOW_TYPES[kind], name) for name, kind in model.outputs.items()
     ]
     params = [ParamSpec("explain", "long", 0), ParamSpec("top", "string", "")]
-    return ModelSignature(outputs=Schema(outputs), params=ParamSchema(params))
+    return ModelSignature(outputs=Schema([*outputs]), params=ParamSchema(params))
 
 
 def _name_python(folder: Path, version: str) -> None:

@@ -25,7 +25,7 @@ def opening_of(report: RunReport) -> Opening:
         Answer("predicts", "What does it predict?", wording.prediction()),
         Answer("quality", "How good is it?", quality, [_beside_guessing(evaluated)]),
         Answer("scope", "For which rows does that hold?", _scope(evaluated)),
-        Answer("drivers", "What drives it?", drivers(report.insights)),
+        Answer("drivers", "What drives it?", [] if tone == "bad" else drivers(report.insights)),
         Answer("failures", "Where does it fail?", [*wording.mistakes(), *weakest]),
         Answer("next", "What next?", advice),
     ]
@@ -44,7 +44,7 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     target = evaluated.table.target
     codes = {notice.code for notice in report.warnings}
     guess, _ = wording.guess(evaluated.task.plain_metric)
-    if "no_skill" in codes or not (wording.shows_skill() or wording.beats_guessing()):
+    if "no_skill" in codes or not wording.shows_skill():
         advice = f"Do not rely on it yet. Bring more rows, or columns that say more about {target}."
         return f"The model is not shown to predict {target} better than guessing.", "bad", [advice]
     leaking = _leaking_columns(report.warnings)

@@ -13,6 +13,7 @@ from trialbook.reporting.page import (
     Answer,
     Bar,
     Bars,
+    Block,
     Drawn,
     Grid,
     Opening,
@@ -44,7 +45,11 @@ class PromotionReport:
 
     def page(self, publication: Publication, drawn: Drawn) -> Page:
         opening = self.opening(drawn.pictures.get("column_shifts"))
-        blocks = [self.promotion.conclusion, self._scores(), meanings_of_scores(self._new)]
+        blocks: list[Block] = [
+            self.promotion.conclusion,
+            self._scores(),
+            meanings_of_scores(self._new),
+        ]
         sections = [Section("scores", "How do they compare by every measure?", blocks)]
         note = self.pair.dataset.settings.note
         return Page(publication.title, opening, publication.warnings, sections, note)

@@ -20,6 +20,7 @@ from trialbook.reporting.plots.style import (
     SECOND,
     SMALL,
     WIDTH,
+    Look,
     class_colour,
     class_marker,
     dots,
@@ -81,7 +82,7 @@ def draw_rows(
             look = dots(class_colour(label), class_marker(label), size)
         axes.plot(x[own], y[own], **look, alpha=0.85)
     if wrong is not None and wrong.any():
-        ring = _RING | {"markersize": 1.8 * size, "markeredgewidth": size / 5}
+        ring: Look = _RING | {"markersize": 1.8 * size, "markeredgewidth": size / 5}
         axes.plot(x[wrong], y[wrong], **ring)
 
 

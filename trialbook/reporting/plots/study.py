@@ -131,7 +131,7 @@ def parameter_landscape(study: StudySummary) -> Chart | None:
             across = x.places(members)
             up = y.places(members)
             if label == "best":
-                axes.plot(across, up, **_LOOKS[label] | {"markersize": 14})
+                axes.plot(across, up, **dots(INK, size=14, hollow=True))
             else:
                 marker = "o" if label == "complete" else "X"
                 axes.scatter(across, up, 50, tints, marker=marker, edgecolors=INK, linewidths=0.4)

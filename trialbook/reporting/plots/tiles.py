@@ -17,6 +17,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -25,6 +26,7 @@ from PIL import Image
 from trialbook.reporting.plots.lettering import fitted, shorten, width, wrap
 from trialbook.reporting.plots.style import MUTED, SMALL, WIDTH, Look
 from trialbook.reporting.plots.ticks import NUMBERS_BELOW, NUMBERS_BESIDE, amount
+from trialbook.rounding import significant
 
 DPI = 144  # sharp on a phone's screen, whose pixels are finer than a page's
 
@@ -171,8 +173,10 @@ class ColourScale(Tile):
         axes.imshow([np.linspace(0, 1, 100)], self.colours.cmap, aspect="auto")
         axes.set_axis_off()
         place.text(WIDTH / 2, _LINE, shorten(self.label, across, SMALL), size=SMALL, ha="center")
+        norm = self.colours.norm
+        assert isinstance(norm, Normalize)
         for share in (0, 0.5, 1):
-            value = float(f"{float(self.colours.norm.inverse(share)):.3g}")
+            value = significant(float(norm.inverse(share)), 3)
             x = margin + share * across
             place.text(x, 3 * _LINE, amount(value), size=SMALL, color=MUTED, ha="center")
 

@@ -1,5 +1,7 @@
 """A classifier's results in words."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trialbook.data.table import Table
@@ -67,20 +69,22 @@ class ClassWording(Wording):
         return percent(value)
 
     def shows_skill(self) -> bool:
-        return self.evaluated.metrics.get("test_roc_auc_low", 1) > 0.5
+        return self.beats_guessing() or self.evaluated.metrics.get("test_roc_auc_low", 0) > 0.5
 
     def guess(self, metric: Metric) -> tuple[str, ClassPredictions]:
-        """Under costs it is the cheapest class, and otherwise the commonest."""
+        """It is the commonest class, or the cheapest, or for a score such as F1 the positive."""
         guessed = self.evaluated.baseline()
         assert isinstance(guessed, ClassPredictions)
         shares = guessed.outputs[0]
         label = int(shares.argmax())
         if metric.name == "cost":
             label = int((shares @ np.array(self._decision.costs)).argmin())
-        answers = np.full(len(guessed), label)
-        return self._name(label), ClassPredictions(
-            guessed.labels, guessed.outputs, answers, guessed.positive, weights=guessed.weights
-        )
+        candidates = [label]
+        if guessed.positive is not None and metric.name not in ("cost", "accuracy"):
+            candidates.append(guessed.positive)
+        always = {k: replace(guessed, predicted=np.full(len(guessed), k)) for k in candidates}
+        label = min(always, key=lambda k: metric.sign * metric(always[k]))
+        return self._name(label), always[label]
 
     def promise(self) -> list[str]:
         test = self.evaluated.test

@@ -27,14 +27,16 @@ def drivers(insights: Insights) -> list[str]:
     sentences = [f"It relies most on {', then '.join(names)}."]
     last_output = None
     for name in names:
-        if name in by_column:
-            output = _leading_output(insights, by_column[name])
-            subject = "it" if output == last_output else wording.outcome(output)
-            sentences += _direction(by_column[name], output, subject, wording)
-            last_output = output
-        elif words is not None and name in set(words["column"]):
+        if words is not None and name in set(words["column"]):
             sentences.append(_telling_words(name, words[words["column"] == name], insights))
             last_output = None
+        elif name in by_column:
+            output = _leading_output(insights, by_column[name])
+            subject = "it" if output == last_output else wording.outcome(output)
+            direction = _direction(by_column[name], output, subject, wording)
+            sentences += direction
+            if direction:
+                last_output = output
     return sentences
 
 

@@ -31,8 +31,8 @@ class NumberWording(Wording):
         if quantile:
             return [
                 f"A value that {table.target} stays at or below {percent(quantile)} of the time.",
-                f"In its weighted error, too low an answer counts {quantile:g} times, and too high "
-                f"a one {1 - quantile:g} times.",
+                f"In its weighted error (the pinball loss), too low an answer counts {quantile:g} "
+                f"times, and too high a one {1 - quantile:g} times.",
             ]
         low, high = np.quantile(table.labels, [0.05, 0.95])
         return [
@@ -75,9 +75,7 @@ class NumberWording(Wording):
         return shown(value, 3)
 
     def shows_skill(self) -> bool:
-        if self.evaluated.task.quantile:
-            return self.beats_guessing()
-        return self.evaluated.metrics.get("test_r2_low", 1) > 0
+        return self.beats_guessing() or self.evaluated.metrics.get("test_r2_low", 0) > 0
 
     def guess(self, metric: Metric) -> tuple[str, Predictions]:
         """By absolute errors the best guess is the median, and by the pinball loss its quantile."""

@@ -82,6 +82,11 @@ def predicate(metric: Metric, value: float) -> str:
     return f"scores {text} on {metric.title}"
 
 
+def is_everyday(metric: Metric) -> bool:
+    """Tell whether a score's predicate needs no explaining."""
+    return metric.name in _PREDICATES
+
+
 def name_of(metric: Metric) -> str:
     """Name what a score measures, in everyday words where there are any."""
     return _MEASURES.get(metric.name, capitalised(metric.title))

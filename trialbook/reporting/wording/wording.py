@@ -8,7 +8,14 @@ from typing import ClassVar
 from trialbook.data.table import Table
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.reporting.wording.phrases import Rows, counted, predicate, score_text
+from trialbook.reporting.wording.phrases import (
+    Rows,
+    counted,
+    is_everyday,
+    name_of,
+    predicate,
+    score_text,
+)
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 
@@ -74,10 +81,12 @@ class Wording(ABC):
         asked = evaluated.task.plain_metric
         everyday = evaluated.task.everyday_metric
         tested = f"On {counted(len(evaluated.test), 'row')} {rows}"
-        sentences = []
+        sentences: list[str] = []
         for metric in dict.fromkeys([asked, everyday]):
             if f"test_{metric.name}" in evaluated.metrics:
                 sentences.append(self._beside_guessing(metric, "" if sentences else tested))
+        if not is_everyday(asked):
+            sentences.append(f"{name_of(asked)} is {asked.meaning}.")
         if evaluated.test.weights is not None:
             sentences.append("Each row counts by its weight.")
         if not self.shows_skill():
