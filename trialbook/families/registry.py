@@ -20,6 +20,8 @@ BASELINE = "baseline"
 CUSTOM = "custom"
 BLEND = "blend"  # the leaderboard's row for the weighted mean of the best trials
 
+# On twelve tables of series these trailed the others by a tenth or more. --families can add them.
+_POOR_AT_FORECASTS = ("svm", "gd")
 _INSTALL = {"lightgbm": "pip install lightgbm", "catboost": "pip install catboost"}
 
 
@@ -44,7 +46,10 @@ def get_family(name: str, task: str = "classification") -> "Family":
 def default_families(task: str) -> list[str]:
     """Those that serve the task, and whose library is installed."""
     if task == "forecast":
-        return ["ets", *default_families("regression")]
+        return [
+            "ets",
+            *(name for name in default_families("regression") if name not in _POOR_AT_FORECASTS),
+        ]
     installed = [name for name in FAMILIES if name not in _INSTALL or find_spec(name)]
     return [name for name in installed if task in _by_task(name)]
 

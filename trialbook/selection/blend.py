@@ -43,7 +43,8 @@ def blend(
             else np.ones(len(rows))
         )
         chosen = np.array(eligible(folds) if eligible else range(len(members)))
-        solve = partial(_weights, task, given / given.sum(), min(len(pooled), first.distinct_rows))
+        evidence = task.rows_worth or min(len(pooled), first.distinct_rows)
+        solve = partial(_weights, task, given / given.sum(), evidence)
         shares = solve(pooled[np.ix_(rows, chosen)])
         while np.count_nonzero(shares) > MOST_MEMBERS:
             chosen = chosen[

@@ -50,6 +50,7 @@ def compare_on_folds(session: StudySession, baseline_words: str) -> Comparison:
         session.context.folds.held_share,
         task.scores_by_chance(held[BASELINE]),
         baseline_words,
+        trusts_blend=task.rows_worth is not None,
     )
     chosen = leaderboard.standings[0].family
     if session.dataset.settings.prefer == "simplest":

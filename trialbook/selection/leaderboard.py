@@ -44,10 +44,12 @@ def rank(
     held_share: float,
     by_chance: Sequence[float],
     baseline_words: str = "the class shares",
+    trusts_blend: bool = False,
 ) -> Leaderboard:
     """Rank the families, which run from the simplest to the most complex, `baseline` first.
 
     `by_chance` is what each fold's score must exceed for a model to be said to beat the baseline.
+    With `trusts_blend`, a tie is enough for the blend to be chosen, however far behind it scores.
     """
     losses = {name: as_losses(scores, metric) for name, scores in fold_scores.items()}
     skilled = [
@@ -65,6 +67,8 @@ def rank(
         return name in skilled and metric.sign * (means[name] - means[lowest]) <= margin
 
     prefers_blend = BLEND in means and is_within(BLEND, _BLENDS_MARGINS * margin)
+    if trusts_blend and BLEND in means and (BLEND in skilled or not skilled):
+        prefers_blend = metric.sign * means[BLEND] < metric.sign * means[BASELINE]
     found = verdicts(losses, held_share, BLEND if prefers_blend else None)
     if found[BASELINE] != "best":
         found[BASELINE] = "worse" if skilled else "tied"
@@ -95,8 +99,7 @@ def _row(
 def _no_skill(metric: Metric, baseline_words: str, folds: int) -> str:
     message = (
         f"No model beats the baseline, which only predicts {baseline_words}: on {metric.title} "
-        "the folds do not show that any does better than chance. Do not rely on this model; "
-        "bring more rows or more telling features."
+        "the folds do not show that any does better than chance. " + metric.without_skill
     )
     if folds < _ENOUGH_FOLDS:
         message += f" With only {folds} folds little can be shown: raise --folds."
@@ -109,7 +112,7 @@ def _finding(metric: Metric, best: str, contenders: list[str], luckier: str | No
     if luckier:
         return (
             f"{best} beats the baseline, and on {metric.title} the folds cannot tell it from "
-            f"{_listed(tied)}. It is chosen since the score of {luckier}, though a little "
+            f"{_listed(tied)}. It is chosen since the score of {luckier}, though "
             "better, is that of its luckiest trial."
         )
     opening = f"{best} has the best cross-validated {metric.title}"

@@ -79,6 +79,9 @@ class Task(ABC):
     everyday_metric: ClassVar[Metric]  # the score that needs no statistics to be understood
     stratifies: ClassVar[bool]  # whether a split keeps the shares of `strata`
     estimator_type: ClassVar[str]  # in scikit-learn's tags
+    # Where the held rows share their errors, as a forecast's do, they are worth at most so many
+    # independent ones. The folds then cannot rank good models, and an even blend of them is safer.
+    rows_worth: ClassVar[int | None] = None
     decision_type: ClassVar[type[Decision]]
     target_type: ClassVar[type[TargetTransform]]
 

@@ -91,7 +91,8 @@ class Search:
     @property
     def blended_trials(self) -> int:
         """How many of its trials a blend may take."""
-        return _BLENDED_TRIALS if self.space.family.averages_folds else 1
+        takes_several = self.space.family.averages_folds and not self.task.rows_worth
+        return _BLENDED_TRIALS if takes_several else 1
 
     def only_fits_noise(self, trials: int) -> bool:
         """Whether the latest trials have together gained less than the folds can measure."""

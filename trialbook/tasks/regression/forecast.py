@@ -50,6 +50,7 @@ class Forecast(Regression):
     name = "forecast"
     loss = MASE
     headline = MASE
+    rows_worth = 10  # about the number of windows that the folds hold
     everyday_metric = replace(_MAE, score=_mae_in_units)
 
     @cached_property
