@@ -25,16 +25,17 @@ def save(screenshot: bytes, name: str) -> None:
 
 
 def report(page: Page, run_id: str) -> bytes:
-    """From the top to the end of the leaderboard's table."""
+    """Show the opening, and the first of the analyst's questions."""
     page.set_content(mlflow.artifacts.load_text(f"runs:/{run_id}/report.html"))
-    end = page.locator("table").first.evaluate("table => table.getBoundingClientRect().bottom")
+    end = page.locator("#comparison").evaluate("section => section.getBoundingClientRect().bottom")
     return page.screenshot(full_page=True, clip={"x": 0, "y": 0, "width": 1010, "height": end})
 
 
 def comparison(page: Page, run_ids: list[str]) -> bytes:
-    """MLflow's own comparison of the runs, with only their names and metrics open."""
+    """Show MLflow's own comparison of the runs, with only their names and metrics open."""
     query = {"runs": run_ids, "experiments": ["0"]}
-    page.goto(f"/#/compare-runs?{urlencode({key: json.dumps(v) for key, v in query.items()})}")
+    encoded = urlencode({key: json.dumps(value) for key, value in query.items()})
+    page.goto(f"/#/compare-runs?{encoded}&workflowType=machine_learning")
     for section in ("Visualizations", "Parameters"):
         page.get_by_role("button", name=section).click()
     page.get_by_text("test_accuracy_low").first.wait_for()

@@ -37,6 +37,7 @@ _LINE = 0.18  # of text
 _LEADING = 1.5  # a paragraph's line, in sizes of its type
 _KEY_MARK = 0.32  # the room for a key's point or line
 _MOST_KEYS = 40
+_TICK_ROOM = 0.5  # for a number under a panel
 _ROUND_STEPS = [1, 2, 5, 10]
 
 
@@ -109,8 +110,8 @@ class Panel(Tile):
         left = self.left + (_LINE if self.y_label else 0)
         across = self.width - left - self.right
         axes = place.axes(left, self._top, across, self.height)
-        for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(4, steps=_ROUND_STEPS))
+        for axis, steps in ((axes.xaxis, int(across / _TICK_ROOM)), (axes.yaxis, 5)):
+            axis.set_major_locator(MaxNLocator(max(steps, 2), steps=_ROUND_STEPS))
             axis.set_major_formatter(FuncFormatter(amount))
         self.draw(axes)
         place.text(_EDGE, _LINE, shorten(self.heading, self.width - 2 * _EDGE))
@@ -118,7 +119,7 @@ class Panel(Tile):
         centre = min(left + across / 2, self.width - _EDGE - width(label) / 2)
         place.text(centre, self.size[1] - _EDGE, label, ha="center")
         label = shorten(self.y_label, self.height + _LINE)
-        place.text(0.02, self._top + self.height / 2, label, rotation=90, va="center")
+        place.text(_EDGE / 2, self._top + self.height / 2, label, rotation=90, va="center")
 
     @property
     def _top(self) -> float:
