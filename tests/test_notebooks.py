@@ -21,6 +21,7 @@ SHOWN = {
     "3_boosting": "it gets 95% right",
     "4_reading_a_study": ">tied</td>",
     "5_a_model_in_use": "really worse",
+    "6_forecasting": "better than repeating the last week",
 }
 
 

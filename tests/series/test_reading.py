@@ -59,6 +59,7 @@ def test_the_next_times_are_those_of_pandas_despite_missing_steps(frequency, sea
         ([20210227, 20210228, 20210301], "2021-03-02"),
         (["2020-W52", "2020-W53", "2021-W01"], "2021-01-11"),
         (list(pd.period_range("2021-01-04", periods=4, freq="W")), "2021-02-01"),
+        (["Nov-20", "Dec-20", "Jan-21"], "2021-02-01"),
         ([2001, 2002, 2003, 2005], 2006),
         ([0.5, 1.0, 1.5], 2.0),
     ],
@@ -111,6 +112,11 @@ def test_repeated_times_name_the_columns_that_tell_the_series_apart():
 def test_a_table_that_is_no_series_is_refused(change, message):
     with pytest.raises(InputError, match=message):
         history_of(change(sales()), **SHOPS)
+
+
+def test_the_first_and_the_fifteenth_are_not_taken_for_days():
+    with pytest.raises(InputError, match="not evenly spaced"):
+        history_of(one_series(pd.date_range("2020-01-01", periods=80, freq="SMS")))
 
 
 def test_absent_days_of_no_sale_are_warned_of():

@@ -102,3 +102,8 @@ def test_bands_widen_as_a_random_walks_errors_do():
     reaches = np.array(reaches_of(errors, 20, 0.9))
     assert (np.diff(reaches) > 0).all()
     np.testing.assert_allclose((np.abs(walks[2000:]) <= reaches).mean(axis=0), 0.9, atol=0.04)
+
+
+def test_a_handful_of_errors_gives_a_band_wider_than_any_of_them():
+    errors = BacktestErrors(np.ones(4, int), np.array([0.5, 1.0, 1.0, 1.5]))
+    assert reaches_of(errors, 1, 0.9) == pytest.approx([2.26], abs=0.01)  # 1.061 × t(4) of 2.132

@@ -29,6 +29,8 @@ _LISTED_METRICS = (
     "cv_rmse",
     "test_rmse",
     "test_r2",
+    "cv_mase",
+    "test_mase",
 )
 _SHORT_ID = 8  # characters of a run's id, which are enough to name it to `diff` and `rerun`
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or Jupyter would read a user's $ signs as mathematics

@@ -15,6 +15,7 @@ from trialbook.series.history import History
 from trialbook.series.rows import Targets
 
 _FEWEST_TRAINING_STEPS = 10
+_FEWEST_FITTED_STEPS = 7  # before the first fold
 _USUAL_TEST_WINDOWS = 3
 _MOST_TEST_WINDOWS = 12
 _USUAL_TEST_SHARE = 0.05  # of the steps, where that allows more than the usual windows
@@ -50,7 +51,7 @@ class Backtests:
         windows = min(int(_USUAL_TEST_SHARE * length / horizon), _MOST_TEST_WINDOWS, affordable)
         windows = min(max(windows, _USUAL_TEST_WINDOWS), int(_MOST_TEST_SHARE * length / horizon))
         test_start = length - max(windows, 1) * horizon
-        room = int(_FOLDS_SHARE * test_start)
+        room = min(int(_FOLDS_SHARE * test_start), test_start - _FEWEST_FITTED_STEPS)
         count = min(folds, max(room // horizon, 2))
         period = min(room // count, max(_MOST_WINDOWS_A_FOLD * horizon, _ENOUGH_STEPS_A_FOLD))
         return cls(

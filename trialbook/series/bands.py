@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import stdtrit
 
 from trialbook.tasks.conformal import conformal_cut
 
@@ -31,7 +32,11 @@ class BacktestErrors(NamedTuple):
 def reaches_of(errors: BacktestErrors, horizon: int, coverage: float) -> tuple[float, ...]:
     widening = _widening(errors, horizon)
     scores = errors.sizes / widening[errors.steps - 1]
-    cut = conformal_cut(scores, None, len(scores), coverage)
+    count = len(scores)
+    if (count + 1) * coverage <= count:
+        cut = conformal_cut(scores, None, count, coverage)
+    else:  # too few errors to show so high a quantile, so they are taken to be normal
+        cut = max(np.sqrt(np.mean(scores**2)) * stdtrit(count, (1 + coverage) / 2), scores.max())
     return tuple((cut * widening).tolist())
 
 

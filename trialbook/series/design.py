@@ -56,7 +56,7 @@ class Design:
         seasons = [
             f"a {name} of {frequency.steps_in_words(steps)}" for name, steps in self.seasons.items()
         ]
-        found = f"Seasons: {', '.join(seasons)}." if seasons else "No season repeats within it."
+        found = f"Seasons: {', '.join(seasons)}." if seasons else "No season was found."
         return f"{layout.time.name!r} goes by the {frequency.step_name}. {found}"
 
     def to_dict(self) -> dict[str, Any]:

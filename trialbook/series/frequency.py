@@ -32,6 +32,7 @@ _REGULAR_SHARE = 0.9  # of the times must keep to a rule for it to be the table'
 _WEEKS_TO_SEE_CLOSURES = 3
 _RARE_SLOT = 0.1  # of the commonest slot's count: a shop that opened on one Sunday is shut on them
 _MOST_STEPS_BETWEEN_ROWS = 30  # in the median; sparser times are events, and no series
+_MOST_STEPS_IN_USUAL_GAP = 5  # Mondays and Thursdays are days; the 1st and the 15th are not
 
 DayRule = Literal["day", "last", "first working", "last working"]
 
@@ -179,12 +180,16 @@ def _evenly_spaced(
     """Try the commonest gap as the step, and then the longest that divides all gaps."""
     ticks = _ticks(distinct, unit)
     steps = [_commonest(gaps)]
-    if not (gaps % 1).any():
-        steps.append(int(np.gcd.reduce(gaps.astype(np.int64))))
+    divisor = int(np.gcd.reduce(gaps.astype(np.int64)))
+    if not (gaps % 1).any() and steps[0] <= _MOST_STEPS_IN_USUAL_GAP * divisor:
+        steps.append(divisor)
     for step in steps:
         # For dates, the anchor is the first step of a week, which `slots` are counted from.
         start = _FIRST_MONDAY if unit == "microsecond" else 0
-        anchor = start + _commonest(np.round((ticks - start) % step, 9))
+        offsets = np.round((ticks - start) % step, 9)
+        if np.mean(offsets == _commonest(offsets)) < 0.5:  # a logger is never quite on time
+            offsets = np.round(offsets / step * 4) % 4 * step / 4
+        anchor = start + _commonest(offsets)
         frequency = Frequency(unit, step, anchor)
         _, on_step = frequency.positions(distinct)
         if on_step.mean() >= _REGULAR_SHARE and np.median(gaps) <= _MOST_STEPS_BETWEEN_ROWS * step:

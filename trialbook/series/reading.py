@@ -88,7 +88,7 @@ def conform_history(
     """Read later rows as a model's own table was read."""
     rows, doubts = _conformed(frame, layout.columns)
     history, warnings = _assembled(rows, layout, horizon)
-    return history, [*doubts, *warnings]
+    return history, [*doubts, *warnings, *_missing_steps(history)]
 
 
 def with_future(history: History, frame: pd.DataFrame) -> tuple[History, list[Notice]]:

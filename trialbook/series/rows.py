@@ -135,7 +135,10 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     lags = [past.seasons_ago(season, further) for further in range(_SEASONAL_LAGS)]
     naive = _first_known(*lags, last)
     errors = _Past(_changes(values, season), targets)
-    measured = _first_known(errors.mean(), _Past(_changes(values, 1), targets).mean())
+    # Until a season has differed from the one before, the changes from step to step stand in.
+    measured = np.where(
+        errors.mean() > 0, errors.mean(), _Past(_changes(values, 1), targets).mean()
+    )
     is_scored = (measured > 0) & (past.count() > _SHORTEST_LEVEL)
     scale = np.where(measured > 0, measured, _YOUNG_SCALE * np.abs(level))
     divisor = np.where(scale > 0, scale, 1)  # a series of zeros has no scale, and stays at 0

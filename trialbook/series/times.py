@@ -6,13 +6,14 @@ neither a gap nor a repeat. Longer steps are counted by the wall clock, where mi
 
 import datetime as dt
 import re
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trialbook.io.cells import as_text, distinct, is_gap, spread
-from trialbook.io.dates import DATE_TYPE, OFFSET
+from trialbook.io.dates import DATE_TYPE, NO_DATE, OFFSET, is_date, read_dates
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _PERIODS = [
@@ -26,6 +27,7 @@ _PERIODS = [
         rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)/\d{{4}}-\d\d-\d\d",  # a week, as pandas writes it
     )
 ]
+_NAMED_MONTH = re.compile(r"([^\W\d_]{3,9})[- ]\d\d")
 _STATED_OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?$")
 
 # Clocks go back in autumn, in the small hours of a weekend, in either hemisphere.
@@ -39,13 +41,16 @@ def with_periods_as_dates(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind == "M":
         return cells
     codes, values = distinct(cells)
+    if _are_named_months(values):
+        values = [f"1-{value}" for value in values]
+        return pd.Series(spread(read_dates(values).dmy, codes, NO_DATE))
     days = []
     for value in values:
         day = _first_day(as_text(value))
         if day is None and not is_gap(value):
             return cells
         days.append(day)
-    return pd.Series(spread(np.array(days, DATE_TYPE), codes, np.datetime64("NaT", "us")))
+    return pd.Series(spread(np.array(days, DATE_TYPE), codes, NO_DATE))
 
 
 def wall_clock(moments: np.ndarray, zone: str | None, cells: pd.Series | None = None) -> np.ndarray:
@@ -88,6 +93,15 @@ def time_in_words(time: Any) -> str:
     if isinstance(time, np.datetime64):
         return str(time.astype("datetime64[s]")).removesuffix("T00:00:00").replace("T", " ")
     return as_text(time)
+
+
+def _are_named_months(values: list[Any]) -> bool:
+    """A spreadsheet writes January 2015 as Jan-15. If Jan-16 follows it, those are days."""
+    matches = [_NAMED_MONTH.fullmatch(as_text(value)) for value in values]
+    months = [match[1] for match in matches if match]
+    if len(months) < len(values) or any(first == second for first, second in pairwise(months)):
+        return False
+    return len(months) > 1 and is_date(f"1-{values[0]}")
 
 
 def _first_day(text: str) -> dt.date | None:

@@ -40,7 +40,7 @@ MASE = replace(
     influence=lambda answers: answers.deviations(_scaled_errors(answers)),
     meaning="the average error, as a multiple of how far its series usually moved over a season",
     # This baseline is a real rival, and the few folds of a history could not meet a stricter test.
-    no_skill_level=0.05,
+    no_skill_level=0.1,  # which is 5% on the side that counts
     without_skill="The model may still be the better guess; a longer history would show it.",
 )
 
