@@ -185,7 +185,7 @@ def _split(history: History, targets: Targets, train: np.ndarray, test: np.ndarr
     return WindowSplit(
         train,
         test,
-        f"{n_series:,} series, tested on {backtests} of {span} from {first} on",
+        f"{n_series:,} series, in {backtests} of {span} from {first} on",
         groups=targets.series if n_series >= _MANY_SERIES else None,
         times=targets.origins if windows >= _MANY_WINDOWS else targets.times,
         time=history.layout.time.name,

@@ -12,6 +12,7 @@ from trialbook.series.smoothing import Smoother, estimate_smoothers
 
 _LONGEST_UNDATED_SEASON = 400
 _CLEAR_SEASON = 4  # standard errors of an autocorrelation; hundreds of lags are tried
+_NEARLY_AS_WELL = 0.8  # of the best autocorrelation
 _SAMPLED_SERIES = 50
 # A part of the calendar is used once the history spans so many days, which is two of its cycles.
 _CALENDAR_DAYS = {"hour": 2, "weekday": 14, "day of month": 180, "day of year": 720}
@@ -114,6 +115,6 @@ def _undated_season(values: np.ndarray) -> dict[str, int]:
     if correlations.max() * np.sqrt(changes.size) < _CLEAR_SEASON:
         return {}
     # A season's multiples repeat nearly as well, so take the shortest lag that divides the best.
-    is_near_best = correlations >= 0.8 * correlations.max()
+    is_near_best = correlations >= _NEARLY_AS_WELL * correlations.max()
     divides = lags[correlations.argmax()] % lags == 0
     return {"season": int(lags[is_near_best & divides][0])}

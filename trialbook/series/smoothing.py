@@ -25,7 +25,7 @@ import numpy as np
 _SAMPLED_SERIES = 6
 _MOST_FITTED_STEPS = 1000
 _FEWEST_FITTED_STEPS = 10  # statsmodels needs these to find its initial states
-_DAMPING = 0.9  # the middle of statsmodels' bounds, for where too few steps allow no estimate
+_DAMPING = 0.9  # the middle of statsmodels' bounds
 # A smoother's errors count for this many steps or seasons, whichever is longer.
 _REMEMBERED_STEPS = 50
 _REMEMBERED_SEASONS = 8
@@ -125,7 +125,9 @@ class _States:
         # The first values count for as much as in a running mean, which takes the place of
         # initial states: those would have to be estimated from later values.
         count = self.repeats + 1
-        alpha = np.maximum(self.alpha, np.minimum((1 + 2 * self.has_trend) / count, 0.5))
+        # A fitted line's end moves about three times as much with a new value as a mean does.
+        early_gain = np.where(self.has_trend, 3, 1) / count
+        alpha = np.maximum(self.alpha, np.minimum(early_gain, 0.5))
         beta = self.has_trend * np.maximum(self.beta, alpha / (count + self.period))
         gamma = np.maximum(self.gamma, (1 - alpha / 2) / np.maximum(self.visits[slot], 1))
         is_first_visit = is_new_slot & self.is_seasonal

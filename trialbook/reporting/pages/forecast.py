@@ -1,5 +1,6 @@
 """A forecast's page: the history, the forecast and its band, and how far off the backtests were."""
 
+import math
 import shlex
 from dataclasses import replace
 
@@ -34,7 +35,8 @@ def forecast_opening(report: RunReport, evaluated: EvaluatedForecast, drawn: Dra
     wording = ForecastWording(evaluated)
     if report.later:
         opening = later_opening(report.later, evaluated)
-        return replace(opening, answers=[a for a in opening.answers if a.key != "moves"])
+        answers = [answer for answer in opening.answers if answer.key != "moves"]
+        return replace(opening, answers=answers)
     headline, tone = _headline(report, evaluated)
     answers = [
         Answer("what", "What is forecast?", wording.prediction(), [drawn.pictures.get("forecast")]),
@@ -51,9 +53,9 @@ def forecast_sections(sections: Sections, evaluated: EvaluatedForecast) -> list[
     by_series = None
     if len(backtest.by_series) > 1:
         by_series = _scores_by("series", backtest.by_series.head(_MOST_LISTED))
-    spaced = backtest.by_step[:: -(-len(backtest.by_step) // _MOST_LISTED)]
+    spaced = backtest.by_step[:: math.ceil(len(backtest.by_step) / _MOST_LISTED)]
     scores: list[Block] = [
-        f"There are {evaluated.split.description}. {evaluated.split.reason}",
+        f"The scores are of {evaluated.split.description}.  {evaluated.split.reason}",
         pictures.get("backtests"),
         scores_grid(evaluated),
         meanings_of_scores(evaluated),

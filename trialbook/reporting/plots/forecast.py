@@ -17,7 +17,7 @@ from trialbook.series.forecasting import Forecasts
 from trialbook.series.history import History
 from trialbook.series.rows import Targets
 
-_PANELS_OF_FORECAST = 3
+_PANELS_OF_FORECAST = 2  # more would push the scores off a phone's first screen
 _PANELS_OF_BACKTESTS = 6
 _HORIZONS_SHOWN = 4  # of history before a forecast
 _FEWEST_STEPS_SHOWN = 24
