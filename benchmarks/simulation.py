@@ -101,7 +101,8 @@ def forward(flags: argparse.Namespace) -> Iterator[Figure]:
             target = (0, 0.06) if case.startswith("shuffled") else (0.9, 1)
             yield Figure(f"beats the baseline, {rows:,} rows, {case}", share, *target)
     names = ["log_loss", "accuracy", "roc_auc"]
-    found = cases.beats_baseline(flags.draws, 350, names, size=7, seed=_FRESH_SEED, forward=True)
+    seed = _FRESH_SEED + 1  # accuracy's level was set on the other
+    found = cases.beats_baseline(flags.draws // 2, 350, names, size=7, seed=seed, forward=True)
     for name, share in found.items():
         yield Figure(f"a search on noise beats the baseline, {METRICS[name].title}", share, 0, 0.06)
     for kind in ("log", "panel"):

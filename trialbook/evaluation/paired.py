@@ -24,6 +24,9 @@ _FORWARD = 0.0  # the held share of forward folds
 # leaves two thirds of the loss or less, it is no luck of a search, and a milder test serves.
 _FAR_AHEAD = 0.2
 _LEVEL_FAR_AHEAD = 0.1
+# Counts of right answers move in steps, so a few forward folds often agree by chance. At the usual
+# level, a search on noise beat the baseline by accuracy in 6% of draws.
+_LEVEL_OF_COUNTS = 0.5
 _ROUNDING = 1e-9  # of a score
 
 
@@ -74,8 +77,11 @@ def beats_chance(
     if not mean_score(np.subtract(losses_by_chance, losses).tolist()) > 0:
         return False
     level = metric.no_skill_level
-    if held_share == _FORWARD and _relative_gaps(losses_by_chance, losses).mean() >= _FAR_AHEAD:
-        level = _LEVEL_FAR_AHEAD
+    if held_share == _FORWARD:
+        if _relative_gaps(losses_by_chance, losses).mean() >= _FAR_AHEAD:
+            level = _LEVEL_FAR_AHEAD
+        elif metric.of_confusion:
+            level *= _LEVEL_OF_COUNTS
     return p_value(losses, losses_by_chance, held_share) <= level
 
 

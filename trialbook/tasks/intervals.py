@@ -25,7 +25,7 @@ _WIDEST = 50  # the logarithm of a factor that stands for no bound
 # The errors that a test set has missed may add this many times its largest one, where the tail
 # is heaviest; with a lighter one, less by the fourth power. These were set on simulated Student's t
 # and log-normal errors.
-_UNSEEN_ERRORS = 18.5
+_UNSEEN_ERRORS = 23
 _HEAVIEST_TAIL = 0.86
 
 
