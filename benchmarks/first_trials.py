@@ -60,7 +60,7 @@ class Scored:
 
 def scored(name: str, copy: Copy, count: int) -> tuple[list[Params], Scored] | None:
     """The family's own first settings, then random ones, which are the same for every table."""
-    settings = Settings(target=copy.target, task=copy.task, seed=7)
+    settings = Settings(target=copy.target, task=copy.task, seed=7, split="random")
     context = prepare_dataset(copy.path, settings).job_context()
     context.folds = Folds(context.folds.rows[:_FOLDS], _FOLDS)
     if name not in default_families(copy.task):

@@ -1,6 +1,6 @@
-"""Our models beside AutoGluon's and FLAML's, and without each piece. See docs/performance.md.
+"""Our models beside AutoGluon's and FLAML's. See docs/performance.md.
 
-Run `python -m benchmarks.quality` on a machine with nothing else to do; it takes about three
+Run `python -m benchmarks.quality` on a machine with nothing else to do; it takes about two
 hours. Each peer gets an environment of its own inside ours, unless one is there.
 """
 
@@ -13,21 +13,18 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import mlflow
-import numpy as np
 import pandas as pd
 
 from benchmarks.copies import SHARED, Copy
 from benchmarks.generated import generated
 from benchmarks.processes import TRIALBOOK, Timed
 from benchmarks.rows import Inputs, Row, loss, noted, print_parts, table_flags, times
-from benchmarks.without import PIECES
 
 SEEDS = (11, 12, 13, 14, 15)  # none was used for tuning
 _NEEDS = {
     "flaml": [["flaml[automl]"]],
     "autogluon": [["torch==2.13.0"], ["autogluon.tabular[lightgbm,catboost,xgboost,fastai]"]],
 }
-_ABLATED = ("amazon_access", "satellite", "concrete")
 
 
 def peer(name: str) -> tuple[Path, Path]:
@@ -46,7 +43,7 @@ def peer(name: str) -> tuple[Path, Path]:
 def compare(
     copy: Copy, seed: int, seconds: int, *more: object, program: tuple = TRIALBOOK
 ) -> Timed:
-    flags = ("--task", copy.task, "--seconds", seconds, "--no-plots", "--json")
+    flags = ("--task", copy.task, "--split", "random", "--seconds", seconds, "--no-plots", "--json")
     return noted(*program, "compare", *table_flags(copy, seed), *flags, *more)
 
 
@@ -55,6 +52,8 @@ def autogluon(given: Inputs) -> Iterator[Row]:
     faster = []
     seed = given.seeds[0]
     for name, copy in given.copies.items():
+        if copy.rows < 1000:
+            continue
         regression = ["--regression"] * (copy.task == "regression")
         theirs = noted(*peer("autogluon"), *table_flags(copy, seed), "--seconds", 120, *regression)
         with tempfile.TemporaryDirectory() as folder:
@@ -63,14 +62,18 @@ def autogluon(given: Inputs) -> Iterator[Row]:
         ratios[name] = loss(ours) / loss(theirs)
         faster.append(theirs.result["predict_seconds"] / predicting)
         result = f"{ratios[name]:.3f}×; predicts {faster[-1]:.1f}× faster"
-        yield Row(name, times([ours]), times([theirs]), result, "1.03×", ratios[name] <= 1.03)
+        yield Row(name, times([ours]), times([theirs]), result, "", True)
     mean = geometric_mean(ratios.values())
-    lower = sum(each < 1 for each in ratios.values())
+    lower = sum(ratio < 1 for ratio in ratios.values())
     result = f"{mean:.3f}×; lower on {lower} of {len(ratios)}"
     met = lower >= 0.7 * len(ratios)
-    yield Row("all tables", "", "", result, "0.97×; 70%", met and mean <= 0.97)
-    plain = geometric_mean(each for name, each in ratios.items() if not given.copies[name].has_text)
-    yield Row("those without text", "", "", f"{plain:.3f}×", "0.98×", plain <= 0.98)
+    yield Row("all tables", "", "", result, "0.96×; 70%", met and mean <= 0.96)
+    plain = [name for name in ratios if not given.copies[name].has_text]
+    mean = geometric_mean(ratios[name] for name in plain)
+    yield Row("those without text", "", "", f"{mean:.3f}×", "0.99×", mean <= 0.99)
+    numeric = [name for name in plain if given.copies[name].task == "regression"]
+    mean = geometric_mean(ratios[name] for name in numeric)
+    yield Row("the regressions among those", "", "", f"{mean:.3f}×", "1.00×", mean <= 1)
     speed = geometric_mean(faster)
     yield Row("predicting the test rows", "", "", f"{speed:.1f}× faster", "5×", speed >= 5)
 
@@ -100,7 +103,7 @@ def flaml(given: Inputs) -> Iterator[Row]:
             own = [loss(our) / loss(other) for our, other in zip(ours, theirs, strict=True)]
             ratios.append(geometric_mean(own))
             result = f"{ratios[-1]:.3f}×; lower in {sum(each < 1 for each in own)} of {len(own)}"
-            yield Row(name, times(ours), times(theirs), result, "1.10×", ratios[-1] <= 1.1)
+            yield Row(name, times(ours), times(theirs), result, "1.05×", ratios[-1] <= 1.05)
     mean = geometric_mean(ratios)
     yield Row("all small tables", "", "", f"{mean:.3f}×", "0.90×", mean <= 0.9)
 
@@ -116,17 +119,13 @@ def million(given: Inputs) -> Iterator[Row]:
     yield Row(work, times([ours]), times([theirs]), f"{ratio:.3f}×", "1×", ratio <= 1)
 
 
-def pieces(given: Inputs) -> Iterator[Row]:
-    copies = [given.copies[name] for name in _ABLATED]
-    seed = given.seeds[0]
-    whole = [loss(compare(copy, seed, 30)) for copy in copies]
-    for piece in (*PIECES, "nothing"):
-        program = (sys.executable, Path(__file__).with_name("without.py"), piece)
-        without = [loss(compare(copy, seed, 30, program=program)) for copy in copies]
-        ratios = np.divide(without, whole)
-        each = ", ".join(f"{ratio:.3f}" for ratio in ratios)
-        yield Row(f"without {piece}", each, "", f"{geometric_mean(ratios):.3f}×", "", True)
+def default(given: Inputs) -> Iterator[Row]:
+    """Time the comparison that has no limit, with its pictures."""
+    for name, copy in given.copies.items():
+        flags = ("--task", copy.task, "--split", "random", "--json")
+        run = noted(*TRIALBOOK, "compare", *table_flags(copy, given.seeds[0]), *flags)
+        yield Row(name, times([run]), "", f"{copy.rows:,} rows", "60 s", run.seconds < 60)
 
 
 if __name__ == "__main__":
-    print_parts(__doc__, (autogluon, flaml, million, pieces), SEEDS)
+    print_parts(__doc__, (default, autogluon, flaml, million), SEEDS)

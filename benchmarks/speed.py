@@ -41,7 +41,8 @@ def searches(given: Inputs) -> Iterator[Row]:
                 with suppress(subprocess.TimeoutExpired):
                     theirs[0] = noted(*recipe, *common, timeout=theirs[0].seconds)
                     jobs = ()
-            ours.append(noted(*TRIALBOOK, "search", family, *common, "--no-plots", "--json"))
+            flags = ("--split", "random", "--no-plots", "--json")
+            ours.append(noted(*TRIALBOOK, "search", family, *common, *flags))
         pairs = list(zip(ours, theirs, strict=True))
         faster = [peer.seconds / our.seconds for our, peer in pairs]
         ratio = geometric_mean(loss(our) / loss(peer) for our, peer in pairs)

@@ -4,6 +4,8 @@ import pytest
 from trialbook.selection.blend import MOST_MEMBERS, blend
 from trialbook.tasks.classification.probabilities import row_losses
 from trialbook.tasks.classification.task import Classification
+from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.tasks.regression.task import Regression
 
 
 def loss(held):
@@ -51,3 +53,26 @@ def test_no_fold_chooses_the_members_that_score_it(guessed, folded):
     for fold in range(5):
         assert fold not in asked[fold]
         np.testing.assert_allclose(held.outputs[fold], members[fold].outputs[fold])
+
+
+def of_numbers(labels, predicted):
+    return OutOfFold(np.split(labels, 5), np.split(predicted[:, None], 5), 5)
+
+
+def test_two_odd_rows_do_not_decide_the_weights_for_a_number():
+    random = np.random.default_rng(0)
+    labels = random.normal(size=2000)
+    good = labels + random.normal(0, 0.1, 2000)
+    good[[5, 900]] += 30
+    poor = labels + random.normal(0, 0.3, 2000)
+    weights, _ = blend([of_numbers(labels, good), of_numbers(labels, poor)], Regression())
+    assert weights[0] == pytest.approx(0.9, abs=0.03)  # by the other rows' variances
+
+
+def test_rare_large_labels_still_count_so_that_the_blend_is_not_too_low():
+    random = np.random.default_rng(0)
+    risk = random.uniform(0.005, 0.02, 50_000)
+    claims = 1000.0 * (random.random(50_000) < risk)
+    members = [of_numbers(claims, 1000 * risk), of_numbers(claims, 100 * risk)]
+    weights, _ = blend(members, Regression())
+    assert weights[0] > 0.8

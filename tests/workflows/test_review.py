@@ -1,5 +1,7 @@
 """What a team under review asks for: bound columns, a quantile, and few columns."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -181,3 +183,19 @@ def test_no_test_row_sways_the_choice_of_columns():
     table.loc[context.split.test, "y"] = 50 * table["x7"]
     spoiled = context_of(table, max_columns=3, split="random")
     assert spoiled.features() == context.features()
+
+
+def test_the_score_without_a_rule_has_a_quantiles_shift_of_its_own():
+    table = policies(1500)
+    options = {"quantile": 0.9, "rounds": 30, "plots": False}
+    free = trialbook.train("xgboost", table, **options)
+    bound = trialbook.train("xgboost", table, monotone={"risk": -1}, **options)
+    said = re.search(r"same settings give (\d+\.\d+)", " ".join(bound.summary().split()))
+    assert float(said[1]) == pytest.approx(free.metrics["test_pinball"], rel=0.1)
+
+
+def test_a_quantiles_baseline_is_that_quantile():
+    evaluated = trained(policies(), "linear", quantile=0.9)
+    prices = evaluated.table.labels[evaluated.split.train]
+    guessed = evaluated.baseline(evaluated.task.metric).predicted
+    assert np.mean(prices <= guessed[0]) == pytest.approx(0.9, abs=0.005)

@@ -21,6 +21,7 @@ from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import Profile
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.intervals import interval_of_rows
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.task import Decision, Task
@@ -70,8 +71,8 @@ class EvaluatedModel:
         """Of a model that is one fit."""
         return self.fits[0][0].fit if len(self.fits) == 1 else None
 
-    def baseline(self) -> Predictions:
-        """On the test rows, the best constant answer by the training rows."""
+    def baseline(self, metric: Metric) -> Predictions:
+        """Give every test row the one answer that suits the training rows best, by this metric."""
         table = self.table
         task = self.task
         train = self.split.train
@@ -82,6 +83,11 @@ class EvaluatedModel:
             weights=table.weights_of(train),
         )
         outputs = target.decode(mean[None].astype(float)).repeat(len(self.test), axis=0)
+        if metric.quantile:
+            weights = table.weights_of(train)
+            outputs[:] = np.quantile(
+                table.labels[train], metric.quantile, weights=weights, method="inverted_cdf"
+            )
         return task.predictions(self.test.labels, outputs, task.plain_decision(), self.test.weights)
 
     def refit(self, run: Callable[[FinalFitJob], FinalFit]) -> None:

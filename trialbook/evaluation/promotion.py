@@ -118,7 +118,7 @@ def beats_baseline(evaluated: EvaluatedModel, share_of_margin: float = 1.0) -> b
     lead = metric.sign * (_score_by_chance(evaluated) - metric(evaluated.test))
     if not lead > 0:  # nor where it is undefined, as ROC AUC is on rows of one class
         return False
-    found = on_rows(metric, evaluated.baseline(), evaluated.test, *split.related(split.test))
+    found = on_rows(metric, evaluated.baseline(metric), evaluated.test, *split.related(split.test))
     return found is not None and lead > share_of_margin * found.margin
 
 
@@ -147,4 +147,4 @@ def in_words(found: Difference) -> str:
 
 def _score_by_chance(evaluated: EvaluatedModel) -> float:
     metric = evaluated.task.metric
-    return float((metric.of_guessing or metric)(evaluated.baseline()))
+    return float((metric.of_guessing or metric)(evaluated.baseline(metric)))

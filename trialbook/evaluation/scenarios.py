@@ -24,6 +24,8 @@ from trialbook.io.cells import listed
 from trialbook.rounding import shown
 from trialbook.tasks.intervals import interval_of_rows
 from trialbook.tasks.metric import Metric
+from trialbook.tasks.out_of_fold import Pooled
+from trialbook.tasks.regression.quantile import quantile_shift
 
 if TYPE_CHECKING:
     from trialbook.evaluation.evaluated_model import EvaluatedModel
@@ -112,14 +114,16 @@ def refitted_score(
     if needed > seconds:
         affordable = int(training_rows * max(seconds, 0) / max(needed, 1e-9))
         most_rows = min(max(affordable, _FEWEST_ROWS), _MOST_ROWS)
+    decision = evaluated.model.decision
     try:
         raw = np.vstack([_outputs(members, dataset, most_rows) for dataset in datasets])
+        if evaluated.dataset.settings.quantile:
+            decision = _with_own_shift(decision, members, datasets[0], most_rows)
     except (InputError, OutOfTime):
         return None
 
     task = evaluated.task
     table = evaluated.table
-    decision = evaluated.model.decision
     rows = np.concatenate([dataset.split.test for dataset in datasets])
     predictions = task.predictions(
         table.labels[rows], decision.calibrate(raw), decision, table.weights_of(rows)
@@ -206,6 +210,19 @@ def _outputs(members: list[tuple[FinalFit, float]], dataset: Dataset, most_rows:
         job = replace(fit.job, rows=rows, seconds=math.inf, on_folds=False, curves=False)
         outputs.append(job(context, threading.Event()).test_outputs)
     return np.average(outputs, axis=0, weights=[weight for _, weight in members])
+
+
+def _with_own_shift(
+    decision: Any, members: list[tuple[FinalFit, float]], dataset: Dataset, most_rows: int
+) -> Any:
+    """A quantile's shift suits only the errors that it was measured on, so measure it anew."""
+    fitted, held = dataset.folds.rows[0]
+    on_a_fold = replace(dataset, split=replace(dataset.split, train=fitted, test=held))
+    table = dataset.table
+    outputs = _outputs(members, on_a_fold, most_rows)
+    predicted = Pooled(table.labels[held], outputs, table.weights_of(held))
+    assert dataset.settings.quantile
+    return replace(decision, shift=quantile_shift(predicted, dataset.settings.quantile))
 
 
 def _in_words(evaluated: "EvaluatedModel", question: _Question, score: Score) -> str:

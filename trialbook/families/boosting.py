@@ -1,5 +1,6 @@
 """What the three libraries of boosted trees share."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -69,8 +70,11 @@ class BoostedTrees(StepwiseFamily):
         rounds = params["rounds"]
         if rounds == AUTO:
             rounds = 0.35 * rows**0.35 / params["eta"]
+            if shape.classes == 1:  # a number goes on gaining for longer than classes do
+                rounds *= 3
         trees = shape.classes if shape.classes > 2 else 1
-        leaves = min(params.get("num_leaves") or 2 ** (params.get("max_depth") or 6), rows / 30)
+        allowed_leaves = params.get("num_leaves") or 2 ** (params.get("max_depth") or 6)
+        leaves = min(allowed_leaves, rows / 30 / math.sqrt(trees))
         width = self.prepared_width(shape, params) * params.get("colsample_bytree", 1)
         tree = 6e-5 + 3.3e-9 * rows * (width + 18) + 1e-6 * leaves * width
         return 0.002 + rounds * trees * tree

@@ -1,5 +1,6 @@
 """What a model family is. A new one subclasses `Family` and is named in `registry`."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -215,9 +216,13 @@ class Family(ABC):
         """Estimate one fit on so many rows, with its predictions, in seconds of one core.
 
         It sizes first trials and shares out a comparison's work, so a factor of two is near
-        enough. `benchmarks/work.py` sets it beside the clock.
+        enough. Each family's constants were fitted to the clock on the shared tables.
         """
-        return 0.005 + 1e-6 * rows * shape.width * shape.classes
+        return 0.005 + 3e-7 * rows * shape.width * shape.classes
+
+    def affordable_steps(self, shape: Shape, params: Params, rows: int, work: float) -> float:
+        """Count the rounds or epochs that so much work pays for, where the family has any."""
+        return math.inf
 
     def prepared_width(self, shape: Shape, params: Params) -> int:
         """Estimate how many columns these parameters' encoding makes, with categories as codes."""

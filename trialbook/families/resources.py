@@ -28,6 +28,7 @@ class Resources:
     executors: Sequence[SerialExecutor] = ()  # for folds at once
     device: str = "cpu"
     deadline: float = math.inf  # on this process's time.monotonic()
+    most_steps: float = math.inf  # of a fit whose number of steps the folds choose
     stop: threading.Event = field(default_factory=threading.Event)
     progress: Callable[[int, int], None] | None = None  # called with steps done and steps in all
 

@@ -31,8 +31,6 @@ _GROWING_SHARE = 0.7  # of a trial's time; the rest is for predicting and keepin
 _LEVEL = 0.002  # of the loss: a smaller fall over a third of the steps is not worth going on for
 _CURVE_POINTS = 200
 
-# Progress is steps × a family's `pace`, which for boosting is eta. Each of these is such a product.
-
 
 class Learner(ABC):
     """A model in the making, on one set of prepared rows."""
@@ -83,6 +81,10 @@ class StepwiseFamily(Family):
 
     def search_defaults(self, shape: Shape, fixed: Params) -> Params:
         return {self.steps_name: AUTO}
+
+    def affordable_steps(self, shape: Shape, params: Params, rows: int, work: float) -> float:
+        longest = self.work(shape, params | {self.steps_name: MAX_STEPS}, rows)
+        return MAX_STEPS * work / longest
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         steps = params[self.steps_name]
@@ -143,10 +145,11 @@ class StepwiseCrossValidation(CrossValidation):
         """Grow the folds until their mean loss stops falling, and say where it was lowest."""
         patience = round(_PATIENCE / _BETWEEN_EVALUATIONS)
         evaluations = max(len(self._runs[0].losses), patience + 1)
+        most_evaluations = int(min(MAX_STEPS, self.resources.most_steps)) // self._stride
         while True:
             curve = self._grow_to(evaluations, deadline)
             best = int(np.nan_to_num(curve, nan=np.inf).argmin()) + 1
-            enough = min(best + max(patience, best // 5), MAX_STEPS // self._stride)
+            enough = min(best + max(patience, best // 5), most_evaluations)
             is_out_of_time = len(curve) < evaluations
             if is_out_of_time or evaluations >= enough or self._is_spent(curve, to_beat):
                 return best * self._stride

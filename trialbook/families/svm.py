@@ -156,7 +156,7 @@ class SupportVectors(Family):
     def work(self, shape: Shape, params: Params, rows: int) -> float:
         width = self.prepared_width(shape, params) + 5 * shape.categories
         if shape.rows <= EXACT_ROWS:
-            return 0.002 + 1e-9 * rows**2 * (width + 20)
+            return 0.002 + 5e-10 * rows**2 * (width + 20)
         centres = _centres(shape.classes, rows)
         return 5e-11 * rows * centres * (centres + 2 * width + 400)
 

@@ -173,6 +173,10 @@ class Task(ABC):
     def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """Give the mean negative log likelihood of the rows, and its gradient in those numbers."""
 
+    def mixing_trust(self, terms: np.ndarray) -> np.ndarray:
+        """Say how much each row of (rows, members) may sway a blend's weights, from 0 to 1."""
+        return np.ones(len(terms))
+
     def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
         found = []
         for fold in range(len(folds.labels)):

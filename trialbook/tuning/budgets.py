@@ -17,9 +17,9 @@ _WORKING_CORES = 1.6  # what two cores get done in a second, in seconds of one c
 
 # The work of a comparison with no limit is a multiple of that of one LightGBM trial, within these
 # seconds on two cores. On a larger table it is still enough to give the leader all rows.
-_TRIALS_OF_WORK = 12
+_TRIALS_OF_WORK = 14
 _LEAST_WORK = 3.0
-_MOST_WORK = 22.0
+_MOST_WORK = 18.0
 _FEWEST_TRIALS_OF_WORK = 4
 
 # What follows the trials, as measured on the shared tables.
@@ -67,6 +67,10 @@ class Budget(ABC):
         """Give the seconds after which a trial is stopped."""
         return math.inf
 
+    def work_limit(self, search: Search, allowed: float) -> float:
+        """Give the work on each fold beyond which a trial takes no more rounds or epochs."""
+        return math.inf
+
     def own_records(self, search: Search) -> list[TrialRecord]:
         """Give the trials of this call, without those from before a resume."""
         return search.records[self._resumed_at[search] :]
@@ -106,6 +110,9 @@ class WorkBudget(Budget):
         space = search.space
         work = space.family.work(space.shape, record.params, search.rows_of(record))
         return work * folds / _WORKING_CORES
+
+    def work_limit(self, search: Search, allowed: float) -> float:
+        return allowed * _WORKING_CORES / len(search.folds)
 
     def final_fit(self, search: Search, is_leader: bool) -> FitLimits:
         return FitLimits(None if is_leader or not search.best else search.best.rows)

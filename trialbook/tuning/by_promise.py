@@ -7,6 +7,7 @@ still on a sample first repeats its best setting on more rows.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from trialbook.tuning.budgets import GROWTH, Budget
@@ -19,6 +20,7 @@ _OPENING_SHARE = 0.45  # the most of the budget, for a search of one family
 _ALWAYS_WHOLE_ROWS = 1000  # a fold of no more rows is never sampled
 _FEWEST_ROWS = 200
 _SLACK = 3  # times its planned cost, after which it is stopped: an unfinished trial is wasted
+_WORK_SLACK = 1.5  # times its share of the work, after which it takes no more steps
 _LEAST_SECONDS = 1.5  # before it is stopped, since a library's first fit loads it
 _SHRINKING = 6  # times fewer rows, after one that was stopped
 _MOST_STOPPED = 3
@@ -105,7 +107,8 @@ class ByPromise(InOrder):
             rows = max(before // _SHRINKING, _FEWEST_ROWS)
             if rows >= before:
                 return None
-        return TrialRequest(search, rows, budget.time_limit(allowed))
+        work = budget.work_limit(search, _WORK_SLACK * share * budget.total)
+        return TrialRequest(search, rows, budget.time_limit(allowed), work)
 
     def _affordable_rows(self, search: Search, cost: float) -> int | None:
         """Give the rows a fold on which a first trial costs about this much; None for all."""
@@ -119,7 +122,11 @@ class ByPromise(InOrder):
         if not best:
             return None
         left = self._budget.left
-        seconds = self._budget.time_limit(left)
+        request = TrialRequest(
+            search,
+            seconds=self._budget.time_limit(left),
+            work=self._budget.work_limit(search, left),
+        )
         promise = self._promise(search)
         scored = [record for record in search.records if record.score is not None]
         largest = max(scored, key=search.rows_of)
@@ -132,7 +139,7 @@ class ByPromise(InOrder):
             rows = int(step * largest.rows)
             takes_all = rows >= _NEARLY_ALL * search.folds.most_fitted
             if takes_all or step >= _LEAST_STEP:
-                request = TrialRequest(search, None if takes_all else rows, seconds, best.sampled)
+                request = replace(request, rows=None if takes_all else rows, sampled=best.sampled)
                 return _Offer(_STEP_PRIORITY * promise / (spent + cost or 1), request)
 
         if cost > left or left <= 0 or self._is_done(search):
@@ -140,7 +147,7 @@ class ByPromise(InOrder):
         idle = len(search.records) - 1 - best.number
         patience = _IDLE_TRIALS_A_PARAMETER * max(len(best.sampled), 1)
         claim = promise / (1 + idle / patience) / (spent + cost or 1)
-        return _Offer(claim, TrialRequest(search, largest.rows, seconds))
+        return _Offer(claim, replace(request, rows=largest.rows))
 
     def _is_done(self, search: Search) -> bool:
         return self._stops_early and bool(search.rivals) and search.only_fits_noise(_IDLE_TRIALS)

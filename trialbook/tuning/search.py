@@ -44,6 +44,7 @@ class TrialRequest:
     search: "Search"
     rows: int | None = None
     seconds: float = math.inf
+    work: float = math.inf
     sampled: Params | None = None  # values to repeat, on more rows
 
 
@@ -148,6 +149,7 @@ class Search:
             leader,
             request.rows,
             request.seconds,
+            work=request.work,
             screening_bar=bar,
             screened=pruning >= Pruning.SETS_THE_BAR,
             keeps_models=bool(self.rivals) and self.averages_folds,

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from trialbook.errors import InputError, failure
@@ -36,6 +36,7 @@ class TrialJob:
     leader: TrialRecord | None = None  # with none, the trial cannot be pruned
     rows: int | None = None  # the most to fit in a fold
     seconds: float = math.inf
+    work: float = math.inf  # on each fold, as `Family.work` counts it; it limits only the steps
     screening_bar: float | None = None
     screened: bool = False  # on a large table, it is first scored on a sample of the rows
     keeps_models: bool = False
@@ -69,7 +70,8 @@ class TrialJob:
         def validation(most_rows: int | None) -> Iterator[CrossValidation]:
             rows = min(folds.most_fitted, most_rows or folds.most_fitted)
             with context.resources(family, rows, True, deadline - time.monotonic(), stop) as given:
-                yield family.cross_validation(self.params, given)
+                steps = family.affordable_steps(context.shape, self.params, rows, self.work)
+                yield family.cross_validation(self.params, replace(given, most_steps=steps))
 
         sample = screening_rows(folds, self.rows)
         if self.screened and sample:

@@ -73,7 +73,7 @@ class ClassWording(Wording):
 
     def guess(self, metric: Metric) -> tuple[str, ClassPredictions]:
         """It is the commonest class, or the cheapest, or for a score such as F1 the positive."""
-        guessed = self.evaluated.baseline()
+        guessed = self.evaluated.baseline(metric)
         assert isinstance(guessed, ClassPredictions)
         shares = guessed.outputs[0]
         label = int(shares.argmax())

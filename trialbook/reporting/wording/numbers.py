@@ -79,15 +79,7 @@ class NumberWording(Wording):
 
     def guess(self, metric: Metric) -> tuple[str, Predictions]:
         """By absolute errors the best guess is the median, and by the pinball loss its quantile."""
-        evaluated = self.evaluated
-        guessed = evaluated.baseline()
-        if metric.quantile:
-            train = evaluated.split.train
-            weights = evaluated.table.weights_of(train)
-            labels = evaluated.table.labels[train]
-            best = np.quantile(labels, metric.quantile, weights=weights, method="inverted_cdf")
-            outputs = np.full_like(guessed.outputs, best)
-            guessed = Predictions(guessed.labels, outputs, outputs[:, 0], weights=guessed.weights)
+        guessed = self.evaluated.baseline(metric)
         return shown(guessed.predicted[0], 3), guessed
 
     def promise(self) -> list[str]:

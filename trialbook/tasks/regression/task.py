@@ -27,6 +27,7 @@ from trialbook.tasks.task import Decision, TargetTransform, Task
 
 _SKEWED = 1.0  # the third moment from which a target's logarithm is worth trying
 _LESS_SKEWED = 0.9  # as a share of that moment, which the logarithm's must be below
+_EXTREME_SHARE = 0.02  # of the rows
 _MANY_ZEROS = 0.1  # of the labels, from which the losses of counts are worth trying
 _NEARLY_ABSOLUTE = 1.2  # a power of the errors that is near 1, and has a smooth gradient
 
@@ -128,6 +129,18 @@ class Regression(Task):
         sizes = np.abs(terms)
         mean = weights @ sizes**power + 1e-300
         return math.log(mean) / power, weights * np.sign(terms) * sizes ** (power - 1) / mean
+
+    def mixing_trust(self, terms: np.ndarray) -> np.ndarray:
+        """The few rows on which the members differ most count no more than the next ones do.
+
+        Else one odd house would decide the weights. Since the label has no say in how much the
+        members differ, this favours neither high nor low predictions.
+        """
+        spread = terms.std(axis=1)
+        ordinary = np.quantile(spread, 1 - _EXTREME_SHARE)
+        if not ordinary:
+            return np.ones(len(terms))
+        return (ordinary / spread.clip(ordinary)) ** 2
 
     @property
     def baseline_params(self) -> dict[str, Any]:
