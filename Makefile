@@ -10,7 +10,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 INSTALL = .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python \
 	--constraint .venv/pins.txt --editable
 
-.PHONY: run ui test test-newest lint benchmark pins stub
+.PHONY: run ui test test-quick test-newest lint benchmark pins stub
 
 run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" for your own table.
 	.venv/bin/mlflow run . --env-manager local $(ARGS)
@@ -26,6 +26,9 @@ CATBOOST_TESTS = tests/families tests/features tests/onnx_graph tests/project/te
 test: .venv/installed-dev .venv/catboost
 	.venv/bin/$(PYTEST) $(ARGS)
 	$(if $(ARGS),,PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS))
+
+test-quick: .venv/installed-dev  ## The packages that need no service, browser or MLflow store.
+	.venv/bin/$(PYTEST) $(addprefix tests/,options io data tasks features selection tuning series)
 
 test-newest: .venv/pins.txt  ## The tests on the newest Python at hand, with no version pinned.
 	.venv/bin/uv venv --quiet --clear --python "$(NEWEST)" .venv-newest
