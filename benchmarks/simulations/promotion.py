@@ -16,6 +16,7 @@ from trialbook.evaluation.promotion import Evidence
 from trialbook.models.model import Model
 from trialbook.settings import Settings
 
+_FIRST_SEED = 5000  # the allowances for luck were set on lower ones
 Maker = Callable[[int, int], pd.DataFrame]  # from a number of rows and a seed
 
 
@@ -50,7 +51,9 @@ def promoted(
     and of the challenger's, which are drawn apart. Each pair meets on later rows of its own."""
 
     def fitted(size: int, seed: int) -> _Known:
-        return _Known(trained(make(size, seed), family, seed=seed, split="random").model)
+        return _Known(
+            trained(make(size, _FIRST_SEED + seed), family, seed=seed, split="random").model
+        )
 
     holders = [fitted(rows[0], seed) for seed in range(models)]
     challengers = holders
@@ -58,7 +61,7 @@ def promoted(
         challengers = [fitted(rows[1], seed) for seed in range(models, 2 * models)]
     outcomes = []
     for draw, (holder, challenger) in enumerate(permutations(range(models), 2)):
-        later = make(later_rows, 10_000 + draw)
+        later = make(later_rows, 10 * _FIRST_SEED + draw)
         pair = pair_models([holders[holder], challengers[challenger]], later, Settings())
         outcomes.append(Evidence.of(pair).is_earned)
     return float(np.mean(outcomes))
@@ -66,8 +69,10 @@ def promoted(
 
 def won_by_seed(make: Maker, family: str, models: int) -> float:
     """Give the share of pairs of runs, alike but for their seed, of which one is called better."""
-    options = {"test_data": make(2000, 1), "split": "random"}
-    runs = [trained(make(2000, 0), family, seed=seed, **options) for seed in range(models)]
+    options = {"test_data": make(2000, _FIRST_SEED + 1), "split": "random"}
+    runs = [
+        trained(make(2000, _FIRST_SEED), family, seed=seed, **options) for seed in range(models)
+    ]
     verdicts = []
     for a, b in combinations(runs, 2):
         found = on_rows(a.task.metric, a.test, b.test)

@@ -89,6 +89,9 @@ def _facts(recipe: dict[str, Any]) -> dict[str, Any]:
     for name, value in settings.items():
         if name not in _SETTINGS_LEFT_OUT:
             facts[f"--{name.replace('_', '-')}"] = value
+    task = recipe.get("task", {})
+    if task.get("positive") is not None:  # the same, whether it was named or found
+        facts["--positive"] = task["classes"][task["positive"]]
     facts["--test-data"] = recipe["test_data"]
     return facts | {f"version of {name}": version for name, version in recipe["versions"].items()}
 
