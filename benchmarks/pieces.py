@@ -112,7 +112,7 @@ def main() -> None:
     for piece in by_table[given.tables[0]]:
         ratios = {name: losses[piece] for name, losses in by_table.items()}
         worse = sum(ratio > 1.0005 for ratio in ratios.values())
-        most = max(ratios, key=ratios.get)
+        most = max(ratios, key=lambda name: ratios[name])
         mean = geometric_mean(ratios.values())
         print(f"| {piece} | {mean:.3f}× | {worse} of {len(ratios)} | {most}, {ratios[most]:.3f}× |")
 

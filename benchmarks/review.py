@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from statistics import geometric_mean
+from typing import Any
 
 import lightgbm as lgb
 import optuna
@@ -44,7 +45,9 @@ def tuned_pinball(copy: Copy, seed: int, seconds: float) -> float:
             "bagging_fraction": trial.suggest_float("bagging_fraction", 0.6, 1),
         }
         stop = lgb.early_stopping(30, verbose=False)
-        curves = lgb.cv(params, lgb.Dataset(x, y), 2000, stratified=False, callbacks=[stop])
+        curves: dict[str, Any] = lgb.cv(
+            params, lgb.Dataset(x, y), 2000, stratified=False, callbacks=[stop]
+        )
         trial.set_user_attr("rounds", len(curves["valid quantile-mean"]))
         return curves["valid quantile-mean"][-1]
 

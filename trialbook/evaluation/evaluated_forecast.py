@@ -20,6 +20,7 @@ from trialbook.models.model import Model
 from trialbook.series.bands import BacktestErrors, reaches_of
 from trialbook.series.forecasting import Forecasting, Forecasts
 from trialbook.series.rows import SeriesRows
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 
 
@@ -40,7 +41,7 @@ class EvaluatedForecast(EvaluatedModel):
         targets = self.coming.targets
         return self.dataset.history.table(targets.series, targets.times, self.forecasts.columns())
 
-    def baseline(self) -> Predictions:
+    def baseline(self, metric: Metric) -> Predictions:
         return self.backtest.baseline
 
     def refit(self, run: Callable[[FinalFitJob], FinalFit]) -> None:

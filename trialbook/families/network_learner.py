@@ -117,7 +117,7 @@ class NetworkLearner(Learner):
         if not self._params["dropout"]:
             return []
         starts = self._random.integers(_MASK_ROWS, size=self._params["depth"])
-        return [self._masks[start : start + rows] for start in starts]
+        return [self._masks[start : start + rows] for start in np.ravel(starts)]
 
     def _loss(self, x: Matrix, targets: np.ndarray, weights: np.ndarray | None) -> float:
         net = NetworkPredictor(self._sizes, self._optimiser.average, self._activation)
