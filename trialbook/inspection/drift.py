@@ -5,7 +5,7 @@ share one level among them (Bonferroni), so a batch like the training rows seldo
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -156,18 +156,25 @@ def _profile_of_format_1(model: Model) -> Profile:
     return Profile(0, columns)
 
 
-def _changes(tally: ColumnTally, level: float) -> Iterator[Notice]:
-    is_category = tally.then.levels is not None
-    tests = {
-        "new_gaps": _new_gaps,
-        "unfamiliar_text": _unfamiliar_text,
-        "unseen_categories" if is_category else "out_of_range": _strange_values,
-        "shifted_distribution": _shifted_distribution,
-    }
-    for code, test in tests.items():
-        finding = test(tally, level)
-        if finding:
-            yield Notice(code, tally.column.name, f"{tally.column.name!r} {finding}")
+def _changes(tally: ColumnTally, level: float) -> list[Notice]:
+    """Each test gives its finding in words, if it has one."""
+    name = tally.column.name
+    notices = []
+    finding = _new_gaps(tally, level)
+    if finding:
+        notices.append(Notice("new_gaps", name, f"{name!r} {finding}"))
+    finding = _unfamiliar_text(tally, level)
+    if finding:
+        notices.append(Notice("unfamiliar_text", name, f"{name!r} {finding}"))
+    finding = _strange_values(tally, level)
+    if finding and tally.then.levels is None:
+        notices.append(Notice("out_of_range", name, f"{name!r} {finding}"))
+    elif finding:
+        notices.append(Notice("unseen_categories", name, f"{name!r} {finding}"))
+    finding = _shifted_distribution(tally, level)
+    if finding:
+        notices.append(Notice("shifted_distribution", name, f"{name!r} {finding}"))
+    return notices
 
 
 def _new_gaps(tally: ColumnTally, level: float) -> str | None:
