@@ -5,6 +5,7 @@ from scipy import stats
 from trialbook.evaluation.paired import p_value, verdicts
 from trialbook.selection.leaderboard import rank
 from trialbook.tasks.classification.metrics import METRICS
+from trialbook.tasks.regression.forecast import MASE
 
 WOBBLE = np.array([1, -1, 0.5, -0.5, 0, 1, -1, 0.5, -0.5, 0]) / 100
 
@@ -97,3 +98,15 @@ def test_a_tie_without_power_recommends_nothing():
 def test_among_close_ties_the_blend_is_best():
     found = board("log_loss", baseline=0.7, svm=0.3, blend=0.303)
     assert (standings(found)[0], found.recommended) == (("blend", "best"), "svm")
+
+
+def test_a_trusted_blend_is_chosen_over_a_luckier_family_and_judged_by_itself():
+    scores = {
+        "baseline": [1.0, 1.0, 1.0, 1.0, 1.0],
+        "mlp": [0.50, 0.52, 0.48, 0.51, 0.49],
+        "blend": [0.3, 1.3, 0.4, 1.2, 0.5],
+    }
+    assert rank(scores, MASE, 0, scores["baseline"]).standings[0].family == "mlp"
+    board = rank(scores, MASE, 0, scores["baseline"], trusts_blend=True)
+    assert board.standings[0].family == "blend"
+    assert [notice.code for notice in board.warnings] == ["no_skill"]

@@ -67,9 +67,11 @@ def rank(
         return name in skilled and metric.sign * (means[name] - means[lowest]) <= margin
 
     prefers_blend = BLEND in means and is_within(BLEND, _BLENDS_MARGINS * margin)
-    if trusts_blend and BLEND in means and (BLEND in skilled or not skilled):
+    if trusts_blend and BLEND in means:
         prefers_blend = metric.sign * means[BLEND] < metric.sign * means[BASELINE]
     found = verdicts(losses, held_share, BLEND if prefers_blend else None)
+    if trusts_blend and found.get(BLEND) == "best" and BLEND not in skilled:
+        skilled = []  # the verdict is about the model that is chosen
     if found[BASELINE] != "best":
         found[BASELINE] = "worse" if skilled else "tied"
     standings = [
