@@ -256,7 +256,7 @@ class LightGBM(BoostedTrees):
         return defaults
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        """Middling trees; tiny ones on generated columns; large and random; middling on generated
+        """Middling trees; the same on generated columns; large and random; tiny, on generated
         columns; smooth. LightGBM sets memory aside for every leaf, so the rows limit those."""
         settings = settings_from(
             (
@@ -270,14 +270,14 @@ class LightGBM(BoostedTrees):
                 "generated_columns",
             ),
             (0.1, 40, 15, 0.6, 0.9, 1.0, "false", "none"),
-            (0.1, 6, 5, 0.2, 0.7, 1.0, "false", "arithmetic"),
-            (0.088, 111, 8, 0.85, 0.93, 0.017, "true", "none"),
             (0.1, 40, 15, 0.25, 0.9, 1.0, "false", "arithmetic"),
+            (0.088, 111, 8, 0.85, 0.93, 0.017, "true", "none"),
+            (0.1, 6, 5, 0.2, 0.7, 1.0, "false", "arithmetic"),
             (0.11, 53, 62, 0.92, 0.6, 2.7, "false", "none"),
         )
         if not _suits_arithmetic(shape):
-            settings[1] |= {"colsample_bytree": 0.77, "generated_columns": "none"}
-            del settings[3]
+            settings[3] |= {"colsample_bytree": 0.77, "generated_columns": "none"}
+            del settings[1]
         for setting in settings:
             setting["num_leaves"] = min(setting["num_leaves"], max(shape.rows // 8, 4))
         return settings

@@ -35,7 +35,7 @@ _STEP_PRIORITY = 3  # beside a new setting
 _LEARNING_CURVE = 0.15  # a loss falls about as this power of the rows
 
 # Promise.
-_PROMISE_SCALE = 0.15  # a family that trails the leader by this share has 1/e of its promise
+_PROMISE_SCALE = 0.08  # a family that trails the leader by this share has 1/e of its promise
 _LEAST_PROMISE = 0.02
 _NEGLIGIBLE_SHORTFALL = 0.01  # among scores this near to perfect, a ratio says nothing
 _IDLE_TRIALS = 15  # that gain no more than noise, after which a family in a comparison stops
