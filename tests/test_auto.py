@@ -6,7 +6,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import trialbook
-from tests.support.churn import customers, houses
+from benchmarks.simulations.churn import customers, houses
 from trialbook.settings import options_for
 
 QUICK = {"trials": 1, "folds": 2}

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
+from benchmarks.simulations.churn import houses
 from tests.conftest import ROOT
-from tests.support.churn import houses
 from tests.support.orders import CLASSES, children, orders
 from trialbook.cli.launched import bare_switches
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import train_test_split
 
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from trialbook.data.split import make_folds, split_table
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import prepare_dataset

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from tests.support.churn import customers, houses
+from benchmarks.simulations.churn import customers, houses
 from tests.support.fitting import CLASSIFIERS, REGRESSORS, trained
 from trialbook.estimators.chosen import as_estimator
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import trialbook
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from tests.support.fitting import trained
 from trialbook.inspection.drift import monitor_of, reliance_of
 

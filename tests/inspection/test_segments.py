@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, recall_score
 
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from tests.support.fitting import trained
 from trialbook.inspection.lift import cost_by_threshold, lift_table
 from trialbook.inspection.segments import segment_scores, weak_segments

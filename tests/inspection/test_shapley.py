@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from tests.support.churn import houses
+from benchmarks.simulations.churn import houses
 from tests.support.fitting import mixed_table, numeric_table, trained
 from trialbook.data.rows import TypedRows
 from trialbook.inspection.shapley import contributions

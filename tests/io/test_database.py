@@ -12,7 +12,7 @@ import sqlalchemy
 
 import trialbook
 from benchmarks.durability import services
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from trialbook.errors import InputError
 from trialbook.io import database
 from trialbook.io.formats import read_grids

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from trialbook.data.conform import conform
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.models.fitted_rows import FittedRows

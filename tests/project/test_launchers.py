@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from benchmarks.simulations.churn import customers
 from tests.conftest import ROOT
-from tests.support.churn import customers
 
 LOOK = """
 import json, mlflow

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 import trialbook
+from benchmarks.simulations.churn import customers
 from tests.conftest import ROOT
-from tests.support.churn import customers
 
 
 def test_a_stale_model_is_replaced_by_the_script(store, monkeypatch):

@@ -7,10 +7,10 @@ import pytest
 from matplotlib.colors import TABLEAU_COLORS, to_rgb
 
 import trialbook
+from benchmarks.simulations.churn import houses
 from tests.reporting import hard_tables
 from tests.reporting.fitting import fitted, made_up_study, report_of
 from tests.reporting.reading import read_pictures
-from tests.support.churn import houses
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.lettering import fitted as fitted_names
 from trialbook.reporting.plots.lettering import width

@@ -7,7 +7,7 @@ from mapie.regression import SplitConformalRegressor
 from sklearn.datasets import make_classification, make_regression
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from tests.support.churn import houses
+from benchmarks.simulations.churn import houses
 from tests.support.fitting import trained
 from trialbook.errors import InputError
 from trialbook.families.logistic import penalty

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from tests.support.fitting import trained
 from trialbook.errors import InputError
 from trialbook.tasks.classification.costs import read_costs

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics as reference
 
 import trialbook
-from tests.support.churn import houses
+from benchmarks.simulations.churn import houses
 from tests.support.fitting import trained
 from tests.support.orders import codes
 from trialbook.errors import InputError

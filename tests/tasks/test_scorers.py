@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as reference
 
-from tests.support.churn import customers, houses
+from benchmarks.simulations.churn import customers, houses
 from tests.support.fitting import trained
 from trialbook.errors import InputError
 from trialbook.tasks.classification.metrics import METRICS

@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 import trialbook
-from tests.support.churn import customers, houses
+from benchmarks.simulations.churn import customers, houses
 from tests.support.orders import codes
 from trialbook.tracking.location import sqlite_file
 from trialbook.tracking.messages import KIND_TAG, TEST_ROWS_TAG

@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 import trialbook
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from tests.support.orders import artifacts, codes
 from trialbook.io.options import ReadOptions
 from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 import trialbook
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from tests.support.orders import codes
 from trialbook.cli.main import run
 

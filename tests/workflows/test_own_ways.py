@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import trialbook
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from tests.support.fitting import complete, context_of, trial
 from tests.support.orders import all_runs, children
 from trialbook.families.logistic import penalty

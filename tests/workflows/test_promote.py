@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 import trialbook
-from tests.support.churn import customers, houses
+from benchmarks.simulations.churn import customers, houses
 from tests.support.orders import codes
 from trialbook.cli.main import run
 from trialbook.tracking import registry

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import r2_score, root_mean_squared_error
 
 import trialbook
-from tests.support.churn import houses
+from benchmarks.simulations.churn import houses
 from tests.support.fitting import REGRESSORS, numeric_table
 from trialbook.cli.main import run
 from trialbook.fitting.dataset import prepare_dataset

@@ -7,7 +7,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 import trialbook
-from tests.support.churn import customers
+from benchmarks.simulations.churn import customers
 from trialbook.tracking.location import studies_folder
 from trialbook.tuning.storage import open_storage
 
