@@ -75,7 +75,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=lambda path: Path(path).resolve())
     parser.add_argument("--target")
-    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--seconds", type=float)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

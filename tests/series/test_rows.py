@@ -97,13 +97,21 @@ def test_a_horizon_that_cannot_be_tested_is_refused():
 
 
 def test_bands_widen_as_a_random_walks_errors_do():
-    walks = np.random.default_rng(0).normal(size=(4000, 20)).cumsum(axis=1)
-    errors = BacktestErrors(np.tile(np.arange(1, 21), 2000), np.abs(walks[:2000]).ravel())
+    walks = np.abs(np.random.default_rng(0).normal(size=(4000, 20)).cumsum(axis=1))
+    targets = Targets.windows(np.zeros(2000, int), np.arange(2000), 20)
+    errors = BacktestErrors(targets.origins, targets.steps, walks[:2000].ravel())
     reaches = np.array(reaches_of(errors, 20, 0.9))
     assert (np.diff(reaches) > 0).all()
-    np.testing.assert_allclose((np.abs(walks[2000:]) <= reaches).mean(axis=0), 0.9, atol=0.04)
+    np.testing.assert_allclose((walks[2000:] <= reaches).mean(axis=0), 0.91, atol=0.04)
 
 
 def test_a_handful_of_errors_gives_a_band_wider_than_any_of_them():
-    errors = BacktestErrors(np.ones(4, int), np.array([0.5, 1.0, 1.0, 1.5]))
-    assert reaches_of(errors, 1, 0.9) == pytest.approx([2.26], abs=0.01)  # 1.061 × t(4) of 2.132
+    errors = BacktestErrors(np.arange(4), np.ones(4, int), np.array([0.5, 1.0, 1.0, 1.5]))
+    assert reaches_of(errors, 1, 0.9)[0] > 1.5
+
+
+def test_errors_that_differ_between_periods_give_a_wider_band():
+    sizes = np.abs(np.random.default_rng(0).normal(size=600)) * np.repeat([1, 3], 300)
+    by_period = BacktestErrors(np.arange(600), np.ones(600, int), sizes)
+    throughout = by_period._replace(sizes=np.random.default_rng(0).permutation(sizes))
+    assert reaches_of(by_period, 1, 0.9)[0] > 1.1 * reaches_of(throughout, 1, 0.9)[0]

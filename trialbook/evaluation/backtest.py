@@ -42,7 +42,7 @@ class Backtest:
     @property
     def errors(self) -> BacktestErrors:
         sizes = np.abs(self.forecasts.prediction - self.true) / self.rows.error_size
-        return BacktestErrors(self.rows.targets.steps, sizes)
+        return BacktestErrors(self.rows.targets.origins, self.rows.targets.steps, sizes)
 
     @cached_property
     def by_step(self) -> pd.DataFrame:

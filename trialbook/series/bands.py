@@ -3,7 +3,8 @@
     reach = the series' recent error size × `reaches`[steps ahead - 1]
 
 The reaches rise with the steps ahead as the backtests' errors did. They are scaled together, so
-that the band holds the share of those errors that was asked for.
+that the band holds the share of those errors that was asked for, and then widened a little, since
+the next period may be unlike the few that were tried.
 """
 
 from collections.abc import Sequence
@@ -17,16 +18,21 @@ from trialbook.tasks.conformal import conformal_cut
 
 _TRIMMED_SHARE = 0.98  # larger errors count as this quantile, lest one decide the curve's shape
 _LEAST_WIDENING = 0.05  # from the first step to the last, where the errors show none
+# Without an allowance, bands of 90% held 80% of real series' next values.
+_OPTIMISM = 1.05  # the folds' errors are those that the model was chosen on
+_PERIODS = 6
+_SPREADS_ALLOWED = 0.5  # standard deviations of the periods' errors, on a logarithmic scale
+_MOST_ALLOWANCE = 1.5
 
 
 class BacktestErrors(NamedTuple):
+    origins: np.ndarray
     steps: np.ndarray
     sizes: np.ndarray  # each absolute error, as a multiple of its series' recent error size
 
     @classmethod
     def joined(cls, parts: Sequence["BacktestErrors"]) -> "BacktestErrors":
-        steps = np.concatenate([part.steps for part in parts])
-        return cls(steps, np.concatenate([part.sizes for part in parts]))
+        return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
 def reaches_of(errors: BacktestErrors, horizon: int, coverage: float) -> tuple[float, ...]:
@@ -37,7 +43,16 @@ def reaches_of(errors: BacktestErrors, horizon: int, coverage: float) -> tuple[f
         cut = conformal_cut(scores, None, count, coverage)
     else:  # too few errors to show so high a quantile, so they are taken to be normal
         cut = max(np.sqrt(np.mean(scores**2)) * stdtrit(count, (1 + coverage) / 2), scores.max())
-    return tuple((cut * widening).tolist())
+    return tuple((cut * _allowance(errors.origins, scores) * widening).tolist())
+
+
+def _allowance(origins: np.ndarray, scores: np.ndarray) -> float:
+    """Give a factor that is the larger, the more the errors' size differed between periods."""
+    periods = np.array_split(np.unique(origins), _PERIODS)
+    means = [scores[np.isin(origins, period)].mean() for period in periods if len(period)]
+    if min(means) <= 0:
+        return _MOST_ALLOWANCE
+    return min(_OPTIMISM * np.exp(_SPREADS_ALLOWED * np.log(means).std()), _MOST_ALLOWANCE)
 
 
 def _widening(errors: BacktestErrors, horizon: int) -> np.ndarray:
