@@ -28,7 +28,7 @@ _MOST_HELD_ROWS = 5000
 # Rows of one value from several origins are much alike, so beyond these more add only time.
 _ROWS_A_VALUE = 6
 _ENOUGH_ROWS = 25_000
-_MOST_ROWS = 100_000
+_MOST_ROWS = 50_000
 
 
 @dataclass(frozen=True)

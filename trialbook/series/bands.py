@@ -18,7 +18,7 @@ from trialbook.tasks.conformal import conformal_cut
 
 _TRIMMED_SHARE = 0.98  # larger errors count as this quantile, lest one decide the curve's shape
 _LEAST_WIDENING = 0.05  # from the first step to the last, where the errors show none
-# Without an allowance, bands of 90% held 80% of real series' next values.
+# Without an allowance, bands of 90% held about 80% of the next values of five real tables.
 _OPTIMISM = 1.05  # the folds' errors are those that the model was chosen on
 _PERIODS = 6
 _SPREADS_ALLOWED = 0.5  # standard deviations of the periods' errors, on a logarithmic scale
