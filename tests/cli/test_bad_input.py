@@ -29,7 +29,6 @@ CASES = {
     "diff nothing else": "trialbook runs",
     "runs --sort 'a;b'": "no metric",
     "evaluate models:/m-0 orders.csv": "Give the model URI",
-    "predict models:/m-0 orders.csv --top many": "10%",
     "train gd one-class.csv": "one",
     "train gd orders.csv --features prize": "Did you mean 'price'?",
     "train gd orders.csv --drop outcome": "is the target",
@@ -73,8 +72,8 @@ CASES = {
     "predict nowhere orders.csv": "Give the model URI",
     "predict orders.csv orders.csv": "Give the model URI",
     "predict models:/m-0 orders.csv --output out.doc": ".csv",
-    "rerun 0123": "Give a run id",
-    "rerun 'a b'": "Give a run id",
+    "rerun 0123": "There is no run",
+    "rerun 'a b'": "There is no run",
 }
 
 

@@ -10,7 +10,7 @@ from tests.support.orders import CLASSES, orders
 
 RUN_FIELDS = {
     *("warnings", "run_id", "model_uri", "family"),
-    *("params", "classes", "metrics", "confusion_matrix", "task", "segments"),
+    *("params", "classes", "metrics", "confusion_matrix", "task", "segments", "split", "scenarios"),
 }
 
 
@@ -22,7 +22,7 @@ def file(store):
 
 def test_check_describes_the_table_and_logs_nothing(command, file, store):
     found = command("check", file, "--drop", "gift", "--json").json
-    assert found.keys() == {"warnings", "rows", "target", "task", "classes", "columns"}
+    assert found.keys() == {"warnings", "rows", "target", "task", "classes", "columns", "split"}
     assert (found["rows"], found["target"]) == (120, "outcome")
     assert found["classes"] == dict.fromkeys(CLASSES, 40)
     assert [(c["name"], c["kind"], c["missing"], c["used"]) for c in found["columns"]] == [

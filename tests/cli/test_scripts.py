@@ -7,6 +7,7 @@ from benchmarks.simulations.churn import houses
 from tests.conftest import ROOT
 from tests.support.orders import CLASSES, children, orders
 from trialbook.cli.launched import bare_switches
+from trialbook.cli.main import parsers
 
 
 def test_a_declared_parameter_is_a_flag_in_either_spelling(python_m):
@@ -85,4 +86,4 @@ def test_auto_trials_is_the_default_number(python_m, monkeypatch):
 )
 def test_a_switch_may_be_given_a_value(command, given, meant):
     command("--help")  # switches are known once they are declared
-    assert bare_switches(given.split()) == meant.split()
+    assert bare_switches(given.split(), parsers()[1]["compare"]) == meant.split()

@@ -75,7 +75,7 @@ def started(working_in, tmp_path_factory):
     ("change", "difference"),
     [
         ({"table": flowers().replace(5.1, 5.2)}, "the table's digest was"),
-        ({"target": "wide"}, "the target was target and is now wide"),
+        ({"target": "wide"}, "--target was target and is now wide"),
         ({"drop": ["wide"]}, "the list of features was"),
         ({"test_size": 0.2}, "--test-size was 0.3 and is now 0.2"),
         ({"seed": 1}, "--seed was 42 and is now 1"),

@@ -92,7 +92,7 @@ def test_with_shuffled_labels_the_winner_is_called_out(client):
     assert [row["verdict"] for row in result.leaderboard] == ["best", "tied"]
     assert "no_skill" in [warning.code for warning in result.warnings]
     assert "no_skill" in client.get_run(result.run_id).data.tags["trialbook.warnings"].split()
-    assert "do not show that it tells the classes apart" in str(result)
+    assert "is not shown to predict label better than guessing" in str(result)
 
 
 def test_warnings_reach_the_terminal_the_json_and_the_run(client):

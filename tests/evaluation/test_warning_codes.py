@@ -12,7 +12,7 @@ def codes_in(path):
     constants = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
     for node in nodes:
         called = ast.unparse(node.func) if isinstance(node, ast.Call) and node.args else ""
-        if called in ("Notice", "grid.warn", "self.warn"):
+        if called.endswith(("Notice", "grid.warn", "self.warn")):
             code = constants.get(ast.unparse(node.args[0]), node.args[0])
             if isinstance(code, ast.Constant):
                 yield code.value

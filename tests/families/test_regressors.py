@@ -16,7 +16,7 @@ from trialbook.features.encoder import Encoding
 
 
 @pytest.fixture(scope="module")
-def job_context():
+def context():
     return context_of(numeric_table(400))
 
 

@@ -13,7 +13,7 @@ XGBOOST = get_family("xgboost")
 
 
 @pytest.fixture(scope="module")
-def job_context():
+def context():
     return context_of(mixed_table())
 
 

@@ -175,6 +175,9 @@ def figures_of_numbers(stored, weights, run):
     sizes = abs(said - true)
     worst = stored.loc[sizes.idxmax()]
     lean = abs(np.average(said - true, weights=weights))
+    if "quantile" in run.case.options:
+        excess = (true - said)[true > said]
+        return scores, quality, [len(excess), excess.mean(), excess.max()]
     return scores, quality, [lean, sizes.quantile(0.9), worst["prediction"], worst["true"]]
 
 

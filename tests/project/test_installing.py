@@ -63,9 +63,8 @@ def test_models_need_only_their_own_requirements(store, python, tmp_path):
         call(python, "-c", PREDICT, *names)
 
     for name, uri in uris.items():
-        assert_same_answers(
-            pd.read_csv(f"{name}.csv", na_filter=False), trialbook.predict(uri, ROWS)
-        )
+        answers = pd.read_csv(f"{name}.csv", na_filter=False, dtype={"prediction": str})
+        assert_same_answers(answers, trialbook.predict(uri, ROWS))
 
     files = [file for file in python.parents[1].rglob("*") if not file.is_symlink()]
     assert sum(file.stat().st_size for file in files) < 450e6

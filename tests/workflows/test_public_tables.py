@@ -17,7 +17,9 @@ import trialbook
     ],
 )
 def test_the_model_repeats_its_test_answers_from_the_raw_file(store, tables, file, target):
-    result = trialbook.train("xgboost", tables / file, target=target, rounds=3, plots=False)
+    result = trialbook.train(
+        "xgboost", tables / file, target=target, split="random", rounds=3, plots=False
+    )
     rows = trialbook.predict(result.model_uri, tables / file)
 
     truth, predicted = (rows[name].astype(str).str.strip() for name in (target, "prediction"))

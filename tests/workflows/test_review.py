@@ -199,3 +199,31 @@ def test_a_quantiles_baseline_is_that_quantile():
     prices = evaluated.table.labels[evaluated.split.train]
     guessed = evaluated.baseline(evaluated.task.metric).predicted
     assert np.mean(prices <= guessed[0]) == pytest.approx(0.9, abs=0.005)
+
+
+def houses(rows):
+    """The garden adds little, beside noise that is large and skewed."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"area": random.uniform(30, 250, rows), "n1": random.normal(size=rows)})
+    table["n2"] = random.normal(size=rows)
+    table["garden"] = random.choice(["yes", "no"], rows)
+    table["w"] = random.choice([1, 1, 8], rows)
+    usual = 2000 * table["area"] + 60_000 + 25_000 * (table["garden"] == "yes")
+    spread = np.where(table["w"] == 8, 0.35, 0.1)
+    return table.assign(price=usual * np.exp(random.normal(0, spread)))
+
+
+def test_a_telling_yes_or_no_is_kept_before_noise_of_many_values():
+    table = houses(3000).query("w == 1").drop(columns="w")
+    kept = context_of(table, max_columns=2).features()
+    assert [column.name for column in kept] == ["area", "garden"]
+
+
+def test_a_bound_column_is_always_kept():
+    kept = context_of(houses(500), max_columns=2, monotone={"n2": 1}).features()
+    assert [column.name for column in kept] == ["area", "n2"]
+
+
+def test_a_heavy_tail_does_not_hide_a_clear_lead_over_guessing():
+    result = trialbook.train("linear", houses(3000), weight="w", quantile=0.9, plots=False)
+    assert "clearly better than guessing" in result.summary()

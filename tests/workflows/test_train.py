@@ -32,7 +32,7 @@ def test_every_family_logs_the_same_keys(store, family):
     assert result.params.keys() == get_family(family).parameters.keys()
     assert run.data.metrics.keys() >= METRICS
     assert {name: run.data.metrics[name] for name in result.metrics} == result.metrics
-    assert (run.data.tags["trialbook.kind"], run.data.tags["trialbook.format"]) == ("train", "2")
+    assert (run.data.tags["trialbook.kind"], run.data.tags["trialbook.format"]) == ("train", "3")
     assert "36 test rows" in run.data.tags["mlflow.note.content"]
     (logged,) = run.inputs.dataset_inputs
     assert logged.dataset.digest == trialbook.load_table("orders.csv").digest
@@ -94,7 +94,7 @@ def test_a_users_text_stays_text_in_the_description(store):
 @pytest.mark.parametrize(
     ("call", "remedy"),
     [
-        (lambda: trialbook.train("gd", trials=3), "Leave it out of train"),
+        (lambda: trialbook.train("gd", trials=3), "no option of train"),
         (lambda: trialbook.check(tagret="x"), "Did you mean 'target'"),
         (lambda: trialbook.check(test_size="half"), "between 0 and 1"),
         (lambda: trialbook.check(trialbook.load_table(), drop="x"), "already loaded"),

@@ -247,6 +247,6 @@ def _in_words(evaluated: "EvaluatedModel", question: _Question, score: Score) ->
             f"{tested}; without, {other}."
         )
     return (
-        f"For {evaluated.split.question}, its {measure} is {tested}; a split at random would "
-        f"report {other}."
+        f"For {evaluated.split.question}, its {measure} is {tested}. On a split at random, the "
+        f"same settings give {other}, and a search on that split may claim more still."
     )

@@ -1,12 +1,18 @@
 """For --max-columns: which columns to keep, judged only on the rows that a model is fitted on.
 
-Boosted trees are fitted again and again, each time without the columns that gained least. Of two
-columns that say the same, both gain little until one is gone, which a single ranking would miss.
+Boosted trees are fitted again and again, each time without the columns that gained least. But gain
+favours noise of many values over a telling yes or no, and is shared by columns that say the same.
+So the last few columns to go are those without which the trees predict held rows best.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
+
+from trialbook.data.split import Fold
 from trialbook.data.table import Column
 from trialbook.families.boosting import BoostedPredictor
 from trialbook.families.fold_data import FoldData
@@ -18,44 +24,76 @@ RANKING_ROWS = 10_000
 RANKING_ENCODING = Encoding("native", categories="target")
 
 _RANKING_MODEL = {
-    "eta": 0.15,
-    "rounds": 50,
+    "eta": 0.2,
+    "rounds": 35,
     "num_leaves": 15,
     "min_child_samples": 10,
     "max_bin": 31,  # with many bins, noise in a measurement gains more than a telling category
-    "colsample_bytree": 0.8,
 }
 _MOST_KEPT_MULTIPLE = 4  # of the wanted number, after the first fit
 _EXCESS_KEPT = 0.6  # of the columns beyond the wanted number, after each fit
+_LAST_FEW = 3  # columns, which go one at a time
+_RETRIED = 3  # once one has gone, so many of the next least missed are tried again
+_PARTS = 3  # of the rows, which are held in turn
+_ENOUGH_HELD_ROWS = 1000  # for one part to do
 
 
-def choose_columns(
-    columns: Sequence[Column],
-    count: int,
-    prepare: Callable[[Sequence[Column]], FoldData],
-    task: str,
-    seed: int,
-) -> tuple[Column, ...]:
-    """Keep `count` of the columns, in their order. `prepare` encodes the rows with some of them."""
-    family = get_family("lightgbm", task)
-    params = family.complete(_RANKING_MODEL)
-    while len(columns) > count:
-        data = prepare(columns)
+@dataclass(frozen=True)
+class ColumnChoice:
+    rows: np.ndarray
+    needed: Collection[str]  # the columns that stay in any case
+    prepare: Callable[[Fold, Sequence[Column]], FoldData]
+    task: str
+    seed: int
+
+    def choose(self, columns: Sequence[Column], count: int) -> tuple[Column, ...]:
+        """Keep `count` of the columns, in their order."""
+        while len(columns) > count + _LAST_FEW:
+            excess = int(_EXCESS_KEPT * (len(columns) - count))
+            kept = max(min(count + excess, _MOST_KEPT_MULTIPLE * count), count + _LAST_FEW)
+            best = self._by_gain(columns)[:kept]
+            columns = [column for column in columns if column in best]
+        doubtful = [column for column in columns if column.name not in self.needed]
+        tried = len(doubtful)
+        while len(columns) > count:
+            candidates = doubtful[:tried]
+            candidates.sort(key=partial(self._error_without, columns))
+            doubtful[:tried] = candidates
+            least_missed = doubtful.pop(0)
+            columns = [column for column in columns if column is not least_missed]
+            tried = _RETRIED
+        return tuple(columns)
+
+    def _by_gain(self, columns: Sequence[Column]) -> list[Column]:
+        """Rank the columns by the gain of the features that are made of them, the needed first."""
+        data = self.prepare((self.rows, self.rows[:1]), columns)
         gains: Counter[str] = Counter()
         if not data.target.is_constant:
-            gains = _gains(data, family.fit(data, params, Resources(seed), watch=False).predictor)
-        kept = min(count + int(_EXCESS_KEPT * (len(columns) - count)), _MOST_KEPT_MULTIPLE * count)
-        best = sorted(columns, key=lambda column: -gains[column.name])[:kept]
-        columns = [column for column in columns if column in best]
-    return tuple(columns)
+            features = data.preparation.features
+            by_feature, _ = self._fit(data).gains(len(features))
+            for feature, gain in zip(features, by_feature, strict=True):
+                for name in feature.columns:
+                    gains[name] += gain / len(feature.columns)
+        ranked = sorted(columns, key=lambda column: -gains[column.name])
+        return sorted(ranked, key=lambda column: column.name not in self.needed)
 
+    def _error_without(self, columns: Sequence[Column], left_out: Column) -> float:
+        """Sum the squared errors of held rows, for trees that are fitted on the other columns."""
+        others = [column for column in columns if column is not left_out]
+        parts = np.array_split(np.random.default_rng(self.seed).permutation(self.rows), _PARTS)
+        if len(parts[0]) >= _ENOUGH_HELD_ROWS:
+            parts = parts[:1]
+        total = 0.0
+        for held in parts:
+            data = self.prepare((np.setdiff1d(self.rows, held), held), others)
+            if not data.target.is_constant:
+                x, y, weights = data.watched()
+                squares = (self._fit(data).outputs(x) - data.target.as_outputs(y)) ** 2
+                total += squares.sum() if weights is None else squares.sum(axis=1) @ weights
+        return total
 
-def _gains(data: FoldData, predictor: object) -> Counter[str]:
-    """Sum the features' gains by the user's columns that they are made of."""
-    assert isinstance(predictor, BoostedPredictor)
-    features = data.preparation.features
-    gains: Counter[str] = Counter()
-    for feature, gain in zip(features, predictor.gains(len(features))[0], strict=True):
-        for name in feature.columns:
-            gains[name] += gain / len(feature.columns)
-    return gains
+    def _fit(self, data: FoldData) -> BoostedPredictor:
+        family = get_family("lightgbm", self.task)
+        fit = family.fit(data, family.complete(_RANKING_MODEL), Resources(self.seed), watch=False)
+        assert isinstance(fit.predictor, BoostedPredictor)
+        return fit.predictor

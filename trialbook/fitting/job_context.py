@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from joblib import cpu_count
@@ -21,7 +21,7 @@ from trialbook.features.dates import numbers_of
 from trialbook.features.encoder import Encoding, Supervision
 from trialbook.features.numbers import check_expansion
 from trialbook.features.preparation import Preparation
-from trialbook.fitting.column_choice import RANKING_ENCODING, RANKING_ROWS, choose_columns
+from trialbook.fitting.column_choice import RANKING_ENCODING, RANKING_ROWS, ColumnChoice
 from trialbook.fitting.fold_cache import FoldCache
 from trialbook.fitting.monotone import bounds_of
 from trialbook.fitting.threads import Threads
@@ -96,16 +96,22 @@ class JobContext:
         """Give the columns that a fold's models use, or with no fold, the final ones."""
         if not self.max_columns:
             return self.table.features
+        if len(self.bounds) > self.max_columns:
+            raise InputError(
+                f"--monotone names {len(self.bounds)} columns, and --max-columns keeps only "
+                f"{self.max_columns}. Raise it, or bind fewer."
+            )
         if fold not in self._chosen:
             fitted = self.split.train if fold is None else self.folds.rows[fold][0]
-            rows = (subsample(fitted, RANKING_ROWS), fitted[:1])
-            self._chosen[fold] = choose_columns(
-                self.table.features,
-                self.max_columns,
-                partial(self.prepare, rows, RANKING_ENCODING),
+
+            choice = ColumnChoice(
+                subsample(fitted, RANKING_ROWS),
+                self.bounds,
+                lambda rows, columns: self.prepare(rows, RANKING_ENCODING, columns),
                 self.task.name,
                 self.seed,
             )
+            self._chosen[fold] = choice.choose(self.table.features, self.max_columns)
         return self._chosen[fold]
 
     def prepare(

@@ -1,6 +1,6 @@
 """How to read a file. Imports nothing heavy, since the command line needs it to start."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from trialbook.options.declaration import COLUMNS, FILE, LOADING, READING, RERUN, option
@@ -50,7 +50,8 @@ class ReadOptions:
     )
     format: int = FORMAT  # of the stored study or run that is repeated, and read as it was then
 
-    query_is_shared: bool = False  # another of the command's tables may be the database
+    # Another of the command's tables may be the database.
+    query_is_shared: bool = field(default=False, compare=False)
 
     @property
     def guesses_rows(self) -> bool:

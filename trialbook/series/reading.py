@@ -53,7 +53,9 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
     (time,) = roles["--time"]
     (target,) = roles["--target"]
     if settings.target is None:
-        grid.notes.append(f"The target is the last column, {target!r}; --target names another.")
+        grid.notes.append(
+            f"The target is the last free column, {target!r}; --target names another."
+        )
     at = grid.names.index(time)
     grid.cells[at] = with_periods_as_dates(grid.cells[at])
     kinds = {resolve(name, grid.names, "--kind"): kind for name, kind in options.kind.items()}
@@ -141,7 +143,7 @@ def _roles(header: Sequence[str], settings: Settings) -> dict[str, list[str]]:
     """Give the columns that each flag names, and refuse one that is named for two roles."""
     given: dict[str, Sequence[Any]] = {
         "--time": [settings.time],
-        "--target": [header[-1] if settings.target is None else settings.target],
+        "--target": [] if settings.target is None else [settings.target],
         "--series": settings.series,
         "--known": settings.known,
         "--drop": settings.drop,
@@ -151,6 +153,11 @@ def _roles(header: Sequence[str], settings: Settings) -> dict[str, list[str]]:
         for name in (resolve(name, header, flag) for name in names):
             if taken.setdefault(name, flag) != flag:
                 raise InputError(f"{name!r} is both {taken[name]} and {flag}. Give it one role.")
+    if settings.target is None:
+        free = [name for name in header if name not in taken]
+        if not free:
+            raise InputError("Every column has another role, so none is left to forecast.")
+        taken[free[-1]] = "--target"
     return {flag: [name for name in taken if taken[name] == flag] for flag in given}
 
 

@@ -12,6 +12,7 @@ from trialbook.reporting.wording.drivers import drivers
 from trialbook.reporting.wording.phrases import joined, measure, score_text
 
 _LEAKS = ("target_leak",)
+_LEAST_LEAD = 0.1  # of the test rows' lead over guessing, that other rows must keep to count
 _ROUTINE = ("column_left_out", "pictures_skipped")  # warnings that cast no doubt on the model
 
 
@@ -44,6 +45,12 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     target = evaluated.table.target
     codes = {notice.code for notice in report.warnings}
     guess, _ = wording.guess(evaluated.task.plain_metric)
+    if report.leaderboard and "no_skill" not in codes and not wording.shows_skill():
+        headline = (
+            f"The model beat guessing {target} in cross-validation, but the test rows do not "
+            "confirm it."
+        )
+        return headline, "caution", ["Score it on more rows before relying on it."]
     if "no_skill" in codes or not wording.shows_skill():
         advice = f"Do not rely on it yet. Bring more rows, or columns that say more about {target}."
         return f"The model is not shown to predict {target} better than guessing.", "bad", [advice]
@@ -66,6 +73,10 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
         *_cautions(report),
     ]
     headline = f"The model predicts {target} clearly better than guessing"
+    useless_for = _where_guessing_does_as_well(evaluated)
+    if useless_for:
+        advice = f"Do not rely on it for {useless_for}."
+        return f"{headline}, but not for {useless_for}.", "caution", [advice, *advice_in_full]
     if _does_worse_elsewhere(evaluated):
         return f"{headline}, but how well depends on the rows.", "caution", advice_in_full
     return f"{headline}.", "good", advice_in_full
@@ -77,6 +88,21 @@ def _does_worse_elsewhere(evaluated: EvaluatedModel) -> bool:
     sign = evaluated.task.plain_metric.sign
     others = [found for found in evaluated.scenarios if found.kind in ("new_groups", "later_rows")]
     return any(sign * found.value > sign * worst for found in others)
+
+
+def _where_guessing_does_as_well(evaluated: EvaluatedModel) -> str | None:
+    """Name the new groups or later rows for which the model loses its lead over guessing."""
+    metric = evaluated.task.plain_metric
+    _, guessed = wording_of(evaluated).guess(metric)
+    lead = metric(evaluated.test) - metric(guessed)
+    for found in evaluated.scenarios:
+        if (found.value - metric(guessed)) / lead >= _LEAST_LEAD:
+            continue
+        if found.kind == "new_groups":
+            return f"a new {joined(found.columns) or 'group'}"
+        if found.kind == "later_rows":
+            return "later rows"
+    return None
 
 
 def _cautions(report: RunReport) -> list[str]:

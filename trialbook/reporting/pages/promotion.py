@@ -1,7 +1,7 @@
 """A promotion's page, whose question is whether the new model should replace the one in use."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel, scores_with_intervals
@@ -90,10 +90,7 @@ class PromotionReport:
 
     @cached_property
     def _new(self) -> EvaluatedModel:
-        pair = self.pair
-        return EvaluatedModel(
-            "", {}, pair.models[-1], pair.dataset, pair.b, self._scores_of(pair.b)
-        )
+        return replace(self.pair.challenger(), metrics=self._scores_of(self.pair.b))
 
     def _scores_of(self, predictions: Predictions) -> dict[str, float]:
         dataset = self.pair.dataset

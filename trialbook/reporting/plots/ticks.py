@@ -13,6 +13,7 @@ from trialbook.reporting.plots.lettering import width
 from trialbook.reporting.plots.style import SMALL
 
 NUMBERS_BESIDE = 0.55
+_DAYS_FOR_MONTHS = 365  # a longer axis is marked at the starts of months
 NUMBERS_BELOW = 0.24
 DATES_BESIDE = 0.85
 
@@ -62,6 +63,10 @@ def date_ticks(axis: Axis, low: float, high: float) -> None:
     """Mark three dates on an axis that counts days since 1970."""
     days = low + np.array([0.15, 0.5, 0.85]) * (high - low)
     labels = np.datetime_as_string(from_days(days), "D").tolist()
+    if high - low > _DAYS_FOR_MONTHS:
+        months = from_days(days).astype("datetime64[M]")
+        days = months.astype("datetime64[D]").astype(float)
+        labels = np.datetime_as_string(months).tolist()
     if len(set(labels)) < len(labels):
         moments = np.datetime_as_string(from_days(days), "m").tolist()
         labels = [moment.partition("T")[2] for moment in moments]

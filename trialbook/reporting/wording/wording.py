@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from trialbook.data.table import Table
 from trialbook.errors import Notice
+from trialbook.evaluation.difference import on_rows
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.reporting.wording.phrases import (
     Rows,
@@ -100,10 +101,16 @@ class Wording(ABC):
         return self.evaluated.metrics.get(f"test_{metric.name}_{end}", metric.worst)
 
     def beats_guessing(self) -> bool:
-        """Tell whether all of the score's likely range is better than always guessing."""
-        metric = self.evaluated.task.plain_metric
+        """Tell whether it leads always guessing, on the same rows, by more than chance explains."""
+        evaluated = self.evaluated
+        metric = evaluated.task.plain_metric
         _, guessed = self.guess(metric)
-        return metric.sign * self.worst_likely() < metric.sign * metric(guessed)
+        if metric.sign * self.worst_likely() < metric.sign * metric(guessed):
+            return True
+        # A row that is hard for the model is often hard for guessing too, which pairing allows for.
+        split = evaluated.split
+        found = on_rows(metric, guessed, evaluated.test, *split.related(split.test))
+        return found is not None and -metric.sign * found.value > found.margin
 
     def overfitting(self) -> list[Notice]:
         """Warn if the model does much better on its training rows, by the measure it aims at."""
