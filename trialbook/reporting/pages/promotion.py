@@ -90,7 +90,8 @@ class PromotionReport:
 
     @cached_property
     def _new(self) -> EvaluatedModel:
-        return replace(self.pair.challenger(), metrics=self._scores_of(self.pair.b))
+        challenger = self.pair.challenger()
+        return replace(challenger, metrics=challenger.metrics | self._scores_of(self.pair.b))
 
     def _scores_of(self, predictions: Predictions) -> dict[str, float]:
         dataset = self.pair.dataset
