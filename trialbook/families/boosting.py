@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trialbook.errors import InputError
-from trialbook.families.family import AdditivePredictor, Shape
+from trialbook.families.family import MANY_CLASSES, AdditivePredictor, Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.linear_model import LinearPredictor
 from trialbook.families.parameters import AUTO, BOOSTED_LOSS, Params, Windows, from_text
@@ -78,6 +78,10 @@ class BoostedTrees(StepwiseFamily):
         width = self.prepared_width(shape, params) * params.get("colsample_bytree", 1)
         tree = 6e-5 + 3.3e-9 * rows * (width + 18) + 1e-6 * leaves * width
         return 0.002 + rounds * trees * tree
+
+    def opening_weight(self, shape: Shape) -> float:
+        """It grows a tree for each class, so with many it would leave the others no time."""
+        return 0.35 if shape.classes >= MANY_CLASSES else 1.0
 
     def windows(self, best: Params | None) -> Windows:
         """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds

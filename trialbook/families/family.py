@@ -23,6 +23,8 @@ from trialbook.tasks.task import TargetTransform
 # A predictor's saved form. Each value is an array, bytes, or a plain JSON value.
 State = dict[str, Any]
 
+MANY_CLASSES = 10
+
 _NUMBERS_A_TEXT = 25  # in its compact form
 _OF_ONE_TASK = ("class_weight", "strategy", "sharpness", "target_transform", "loss")
 
@@ -219,6 +221,10 @@ class Family(ABC):
         enough. Each family's constants were fitted to the clock on the shared tables.
         """
         return 0.005 + 3e-7 * rows * shape.width * shape.classes
+
+    def opening_weight(self, shape: Shape) -> float:
+        """Say how large a part of a comparison its first trial gets, beside another family's."""
+        return 1.0
 
     def affordable_steps(self, shape: Shape, params: Params, rows: int, work: float) -> float:
         """Count the rounds or epochs that so much work pays for, where the family has any."""

@@ -278,6 +278,8 @@ class LightGBM(BoostedTrees):
         if not _suits_arithmetic(shape):
             settings[3] |= {"colsample_bytree": 0.77, "generated_columns": "none"}
             del settings[1]
+        if shape.classes == 1:  # a number gains from small steps for longer than classes do
+            settings.insert(-2, settings[0] | {"eta": 0.035, "colsample_bytree": 0.5})
         for setting in settings:
             setting["num_leaves"] = min(setting["num_leaves"], max(shape.rows // 8, 4))
         return settings

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from trialbook.families.family import Shape
+from trialbook.families.family import MANY_CLASSES, Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.linear_model import LINEAR_OPTIONS
 from trialbook.families.network import NetworkPredictor
@@ -25,7 +25,6 @@ from trialbook.families.stepwise import Learner, StepwiseFamily
 from trialbook.features.encoder import Encoding
 
 _MOST_PIECEWISE_NUMBERS = 100
-_MANY_CLASSES = 10
 
 
 class NeuralNet(StepwiseFamily):
@@ -56,7 +55,8 @@ class NeuralNet(StepwiseFamily):
         ranges = super().encodings(shape)
         numbers = shape.columns - shape.categories
         has_some = 0 < numbers <= _MOST_PIECEWISE_NUMBERS
-        order = ("piecewise", "robust") if shape.classes == 1 else ("robust", "piecewise")
+        # For a number, a net without the pieces takes several times the epochs, and does worse.
+        order = ("piecewise",) if shape.classes == 1 else ("robust", "piecewise")
         ranges["number_encoding"] = Range(choices=order, usual=has_some)
         categories = ranges["category_encoding"]
         without_plain = tuple(choice for choice in categories.choices if choice != "plain")
@@ -72,7 +72,7 @@ class NeuralNet(StepwiseFamily):
         names = ("lr", "dropout", "weight_decay", "width", "depth")
         if shape.classes == 1:
             first = [(0.008, 0.1, 0.1, 128, 2), (0.008, 0.0, 0.3, 96, 3)]
-        elif shape.classes >= _MANY_CLASSES:
+        elif shape.classes >= MANY_CLASSES:
             first = [(0.02, 0.1, 0.03, 256, 2), (0.026, 0.003, 0.022, 78, 3)]
         else:
             first = [(0.02, 0.1, 0.1, 128, 2), (0.026, 0.003, 0.022, 78, 3)]
@@ -104,6 +104,10 @@ class NeuralNet(StepwiseFamily):
             inputs += min(16 * (shape.columns - shape.categories), 1000)
         weights = params["width"] * (inputs + params["width"] * (params["depth"] - 1) + 60)
         return 0.003 + epochs * (updates * (1e-4 + 4e-9 * weights) + 1e-10 * rows * weights)
+
+    def opening_weight(self, shape: Shape) -> float:
+        """With many classes it is the likeliest to win, but only once it is trained in full."""
+        return 3.0 if shape.classes >= MANY_CLASSES else 1.0
 
     def pace(self, params: Params, rows: int) -> float:
         """The loss is evaluated every 8 to 40 updates: sooner where few rows overfit fast."""

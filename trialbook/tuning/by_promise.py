@@ -98,8 +98,9 @@ class ByPromise(InOrder):
         stopped = [record for record in records if record.out_of_time]
         if len(stopped) >= _MOST_STOPPED or len(records) - len(stopped) >= _MOST_FAILED:
             return None
-        share = min(1 / len(self._searches), _OPENING_SHARE)
-        planned = min(share * budget.total, budget.left / waiting)
+        weight = search.space.family.opening_weight(search.space.shape)
+        share = min(weight / len(self._searches), _OPENING_SHARE)
+        planned = min(share * budget.total, budget.left * weight / (weight + waiting - 1))
         allowed = min(max(_SLACK * planned, _LEAST_SECONDS), 0.7 * budget.left)
         rows = self._affordable_rows(search, planned)
         if stopped:
