@@ -24,6 +24,7 @@ from trialbook.families.resources import Resources
 from trialbook.families.stepwise import Learner, StepwiseFamily
 from trialbook.features.encoder import Encoding
 
+_FEWEST_USEFUL_EPOCHS = 15  # on all rows, these beat many more on a sample
 _MOST_PIECEWISE_NUMBERS = 100
 
 
@@ -98,7 +99,7 @@ class NeuralNet(StepwiseFamily):
         updates = math.ceil(rows / batch_size(params, shape.rows))
         epochs = params["epochs"]
         if epochs == AUTO:
-            epochs = 25 * shape.classes**0.3
+            epochs = _FEWEST_USEFUL_EPOCHS
         inputs = self.prepared_width(shape, params) + 5 * shape.categories
         if params.get("number_encoding") == "piecewise":
             inputs += min(16 * (shape.columns - shape.categories), 1000)

@@ -22,6 +22,8 @@ _FEWEST_ROWS = 200
 _SLACK = 3  # times its planned cost, after which it is stopped: an unfinished trial is wasted
 _WORK_SLACK = 1.5  # times its share of the work, after which it takes no more steps
 _LEAST_SECONDS = 1.5  # before it is stopped, since a library's first fit loads it
+_MOST_LEFT = 0.55  # of the time that is left, while other families wait
+_MOST_LEFT_ALONE = 0.7
 _SHRINKING = 6  # times fewer rows, after one that was stopped
 _MOST_STOPPED = 3
 _MOST_FAILED = 10
@@ -66,7 +68,8 @@ class ByPromise(InOrder):
         if self.is_spent:
             return None
         unscored = [search for search in searches if not search.best]
-        for search in sorted(unscored, key=lambda search: len(search.records)):
+        unscored.sort(key=lambda search: (len(search.records), -_opening_weight(search)))
+        for search in unscored:
             opening = self._opening(search, len(unscored))
             if opening:
                 return opening
@@ -98,10 +101,11 @@ class ByPromise(InOrder):
         stopped = [record for record in records if record.out_of_time]
         if len(stopped) >= _MOST_STOPPED or len(records) - len(stopped) >= _MOST_FAILED:
             return None
-        weight = search.space.family.opening_weight(search.space.shape)
+        weight = _opening_weight(search)
         share = min(weight / len(self._searches), _OPENING_SHARE)
         planned = min(share * budget.total, budget.left * weight / (weight + waiting - 1))
-        allowed = min(max(_SLACK * planned, _LEAST_SECONDS), 0.7 * budget.left)
+        most = _MOST_LEFT_ALONE if waiting == 1 else _MOST_LEFT
+        allowed = min(max(_SLACK * planned, _LEAST_SECONDS), most * budget.left)
         rows = self._affordable_rows(search, planned)
         if stopped:
             before = search.rows_of(stopped[-1])
@@ -166,3 +170,7 @@ def _projected_shortfall(search: Search) -> float:
     shortfall = search.metric.shortfall(search.best.score or 0)
     gain = (search.rows_of(search.best) / search.folds.most_fitted) ** _LEARNING_CURVE
     return shortfall * gain + (1e-300 if search.metric.relative else _NEGLIGIBLE_SHORTFALL)
+
+
+def _opening_weight(search: Search) -> float:
+    return search.space.family.opening_weight(search.space.shape)
