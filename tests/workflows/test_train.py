@@ -33,11 +33,11 @@ def test_every_family_logs_the_same_keys(store, family):
     assert run.data.metrics.keys() >= METRICS
     assert {name: run.data.metrics[name] for name in result.metrics} == result.metrics
     assert (run.data.tags["trialbook.kind"], run.data.tags["trialbook.format"]) == ("train", "3")
-    assert "36 test rows" in run.data.tags["mlflow.note.content"]
+    assert "On 36 rows that it never saw" in run.data.tags["mlflow.note.content"]
     (logged,) = run.inputs.dataset_inputs
     assert logged.dataset.digest == trialbook.load_table("orders.csv").digest
     assert json.loads(logged.dataset.source)["uri"] == str(Path("orders.csv").absolute())
-    assert artifacts(store, result.run_id) == {
+    assert artifacts(store, result.run_id) - {"model"} == {
         *("classification_report.json", "run.json", "warnings.json"),
         *("test_predictions.parquet", "schema.json", "example_request.json"),
     }

@@ -73,7 +73,7 @@ class ThreadRunner(Runner):
 
 
 class _Worker:
-    def __init__(self, key: str, context: JobContext) -> None:
+    def __init__(self, key: str, context: bytes) -> None:
         self._key = key
         self._executor = SerialExecutor()
         self._subprocess = Subprocess({"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"})
@@ -92,6 +92,7 @@ class _Worker:
 
     def _run(self, job: bytes) -> Any:
         try:
+            self.loading.result()  # a failure to take the table is the job's failure too
             return cloudpickle.loads(self._subprocess.call(f"{__name__}:run_here", self._key, job))
         except ProcessDied as error:
             raise WorkerDied(str(error)) from None
@@ -101,7 +102,9 @@ class ProcessRunner(Runner):
     """Each worker stands alone, so a death costs its own job and no other."""
 
     def __init__(self, context: JobContext, workers: int) -> None:
-        self._start = partial(_Worker, uuid.uuid4().hex, context.for_worker())
+        # It is packed here, since this thread goes on to fill the table's caches.
+        sent = cloudpickle.dumps(context.for_worker())
+        self._start = partial(_Worker, uuid.uuid4().hex, sent)
         self._workers = [self._start() for _ in range(workers)]
 
     @property
@@ -135,9 +138,9 @@ def packed(job: Job) -> bytes:
         ) from None
 
 
-def receive(key: str, context: JobContext) -> None:
+def receive(key: str, context: bytes) -> None:
     quieten_solvers()
-    _CONTEXTS[key] = context
+    _CONTEXTS[key] = cloudpickle.loads(context)
 
 
 def run_here(key: str, job: bytes) -> bytes:
