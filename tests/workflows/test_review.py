@@ -227,3 +227,8 @@ def test_a_bound_column_is_always_kept():
 def test_a_heavy_tail_does_not_hide_a_clear_lead_over_guessing():
     result = trialbook.train("linear", houses(3000), weight="w", quantile=0.9, plots=False)
     assert "clearly better than guessing" in result.summary()
+
+
+def test_more_bound_columns_than_may_be_kept_are_refused():
+    with pytest.raises(InputError, match="names 2 columns, and --max-columns keeps only 1"):
+        context_of(houses(200), max_columns=1, monotone={"area": 1, "n2": 1}).features()

@@ -256,9 +256,7 @@ class LightGBM(BoostedTrees):
         return defaults
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        """Middling trees; the same on generated columns; large and random; tiny, on generated
-        columns; smooth. LightGBM sets memory aside for every leaf, so the rows limit those."""
-        settings = settings_from(
+        middling, generated, large_and_random, tiny, smooth = settings_from(
             (
                 "eta",
                 "num_leaves",
@@ -275,11 +273,16 @@ class LightGBM(BoostedTrees):
             (0.1, 6, 5, 0.2, 0.7, 1.0, "false", "arithmetic"),
             (0.11, 53, 62, 0.92, 0.6, 2.7, "false", "none"),
         )
-        if not _suits_arithmetic(shape):
-            settings[3] |= {"colsample_bytree": 0.77, "generated_columns": "none"}
-            del settings[1]
+        settings = [middling]
+        if _suits_arithmetic(shape):
+            settings.append(generated)
+        else:
+            tiny |= {"colsample_bytree": 0.77, "generated_columns": "none"}
+        settings.append(large_and_random)
         if shape.classes == 1:  # a number gains from small steps for longer than classes do
-            settings.insert(-2, settings[0] | {"eta": 0.035, "colsample_bytree": 0.5})
+            settings.append(middling | {"eta": 0.035, "colsample_bytree": 0.5})
+        settings += [tiny, smooth]
+        # LightGBM sets memory aside for every leaf, so the rows limit those.
         for setting in settings:
             setting["num_leaves"] = min(setting["num_leaves"], max(shape.rows // 8, 4))
         return settings

@@ -63,10 +63,6 @@ class Backtests:
         return self.edges[-1]
 
     @property
-    def test_windows(self) -> int:
-        return (self.length - self.test_start) // self.horizon
-
-    @property
     def fold_horizon(self) -> int:
         return min(self.horizon, self.edges[1] - self.edges[0])
 

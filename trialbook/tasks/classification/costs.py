@@ -16,7 +16,6 @@ from trialbook.io.grid import Expectation
 from trialbook.io.numerals import read_numerals
 from trialbook.io.options import ReadOptions
 from trialbook.options.rules import Pairs, Text
-from trialbook.tasks.classification.predictions import ClassPredictions
 from trialbook.tasks.intervals import share_interval
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
@@ -135,8 +134,3 @@ def cost_threshold(costs: list[list[float]], positive: int) -> float:
     miss = costs[positive][1 - positive] - costs[positive][positive]
     alarm = costs[1 - positive][positive] - costs[1 - positive][1 - positive]
     return alarm / (alarm + miss)
-
-
-def constant_costs(costs: list[list[float]], answers: ClassPredictions) -> np.ndarray:
-    """Give the cost per row of always giving each answer."""
-    return np.bincount(answers.labels, answers.shares, len(costs)) @ np.array(costs)
