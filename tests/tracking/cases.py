@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.support.orders import orders
 
@@ -35,7 +36,10 @@ CASES = {
 
 
 def assert_same_answers(found, expected, within=1e-9):
-    assert found["prediction"].tolist() == expected["prediction"].tolist()
+    """Classes must be equal. The last digits of a number depend on the processor."""
+    assert found["prediction"].tolist() == pytest.approx(
+        expected["prediction"].tolist(), rel=within
+    )
     probabilities = expected.filter(like="probability_")
     np.testing.assert_allclose(
         found[probabilities.columns].astype(float), probabilities, atol=within
