@@ -7,16 +7,13 @@ import argparse
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import mean, median
 
 from threadpoolctl import threadpool_limits
 
 from benchmarks.simulations import classes as cases
-from benchmarks.simulations.in_use import (
-    called_stale,
-    conformal_coverage,
-    drift_alarms,
-    false_segments,
-)
+from benchmarks.simulations import real_errors, real_forecasts
+from benchmarks.simulations.in_use import conformal_coverage, drift_alarms, false_segments
 from benchmarks.simulations.numbers import NOISE, regression_coverage, regression_verdicts
 from benchmarks.simulations.promotion import leavers, promoted, won_by_seed, yields
 from benchmarks.simulations.related_tables import RELATED, independent
@@ -30,7 +27,8 @@ from trialbook.tasks.classification.metrics import METRICS
 
 _CHEAPER = 4  # an interval's draw costs so little that there are this many times more
 _DEARER = 5  # a split's draw fits several models, so there are this many times fewer
-_FRESH_SEED = 11  # the probe's thresholds and the intervals' factors were set on seed 0
+_LARGER_ERRORS = ((1.5, 0.8), (2, 0.99))  # each factor, and how often it should be caught
+_FRESH_SEED = 11  # the methods were chosen on seed 0
 
 
 @dataclass(frozen=True)
@@ -72,9 +70,7 @@ def pairs(flags: argparse.Namespace) -> Iterator[Figure]:
 
 def shuffled(flags: argparse.Namespace) -> Iterator[Figure]:
     names = [name for name in METRICS if name != "balanced_accuracy"]  # the classes are even
-    # The levels were set on seed 0, with three searches of three trials, and ROC AUC's on seed 1.
-    found = cases.beats_baseline(flags.draws, 350, names, size=7, seed=1)
-    found |= cases.beats_baseline(flags.draws, 350, ["roc_auc"], size=7, seed=2)
+    found = cases.beats_baseline(flags.draws, 350, names, size=7, seed=_FRESH_SEED)
     for name, share in found.items():
         yield Figure(f"noise beats the baseline by {METRICS[name].title}", share, most=0.06)
     found = cases.beats_baseline(flags.draws, 350, ["log_loss"], signal=0.4)
@@ -101,8 +97,7 @@ def forward(flags: argparse.Namespace) -> Iterator[Figure]:
             target = (0, 0.06) if case.startswith("shuffled") else (0.9, 1)
             yield Figure(f"beats the baseline, {rows:,} rows, {case}", share, *target)
     names = ["log_loss", "accuracy", "roc_auc"]
-    seed = _FRESH_SEED + 1  # accuracy's level was set on the other
-    found = cases.beats_baseline(flags.draws // 2, 350, names, size=7, seed=seed, forward=True)
+    found = cases.beats_baseline(flags.draws // 2, 350, names, size=7, seed=_FRESH_SEED, forward=True)
     for name, share in found.items():
         yield Figure(f"a search on noise beats the baseline, {METRICS[name].title}", share, 0, 0.06)
     for kind in ("log", "panel"):
@@ -148,9 +143,6 @@ def in_use(flags: argparse.Namespace) -> Iterator[Figure]:
             yield Figure(what, found["any"], most=0.05)
         found = drift_alarms(flags.draws, trained_rows, 500, rise=1.3)
         yield Figure(f"a 30% rise is caught, a table of {trained_rows:,}", found["price"], 0.95)
-    for test_rows, later in ((45, 1000), (1000, 100), (1000, 1000)):
-        what = f"falsely called worse, {test_rows:,} test rows and {later:,} later ones"
-        yield Figure(what, called_stale(flags.draws, test_rows, later), most=0.06)
 
 
 def promotion(flags: argparse.Namespace) -> Iterator[Figure]:
@@ -168,6 +160,64 @@ def promotion(flags: argparse.Namespace) -> Iterator[Figure]:
             yield Figure(f"a seed of {family} is called better, {make.__name__}", share, most=0.06)
 
 
+def evaluate(flags: argparse.Namespace) -> Iterator[Figure]:
+    for name, pool in real_errors.real_pools().items():
+        for sizes in ((300, 300), (45, 1000), (1000, 100)):
+            verdicts = real_errors.later_verdicts(pool, flags.draws, 1, sizes, _FRESH_SEED)
+            what = f"{name}, equal, {sizes[0]:,} rows then and {sizes[1]:,} now"
+            yield Figure(f"{what}: worse or better", verdicts["worse"] + verdicts["better"], 0, 0.06)
+            yield Figure(f"{what}: holds", verdicts["holds"])
+        for factor, least in _LARGER_ERRORS:
+            if pool.can_worsen(factor, pool.task.plain_metric.name):
+                verdicts = real_errors.later_verdicts(pool, flags.draws, factor, seed=_FRESH_SEED)
+                yield Figure(f"{name}, {factor} times the error: worse", verdicts["worse"], least)
+                yield Figure(f"{name}, {factor} times the error: holds", verdicts["holds"], 0, 0.06)
+
+
+def leaderboard(flags: argparse.Namespace) -> Iterator[Figure]:
+    draws = flags.draws // 2
+    for name, pool in real_errors.real_pools().items():
+        for folds in ("random", "forward"):
+            is_forward = folds == "forward"
+            worse = real_errors.leaderboard_verdicts(pool, draws, 6, 1.5, is_forward, _FRESH_SEED)
+            what = f"{name}, {folds} folds"
+            yield Figure(f"{what}: any of six equals is worse", worse["an equal"], most=0.06)
+            if pool.can_worsen(1.5, pool.task.loss.name):
+                for kind in ("noisy", "dull"):
+                    yield Figure(f"{what}: 1.5 times the loss, {kind}, is worse", worse[kind], 0.9)
+        share = real_errors.equals_told_apart(pool, flags.draws, _FRESH_SEED)
+        yield Figure(f"{name}: equals differ on 300 test rows", share, most=0.06)
+
+
+def rmse(flags: argparse.Namespace) -> Iterator[Figure]:
+    results = []
+    for name, pool in real_errors.real_pools().items():
+        if not pool.task.classes:
+            held, upper_end = real_errors.rmse_intervals(pool, _CHEAPER * flags.draws, _FRESH_SEED)
+            results.append((held, upper_end))
+            yield Figure(f"{name}: RMSE's interval holds", held)
+            yield Figure(f"{name}: its upper end exceeds RMSE by", upper_end - 1)
+    helds, upper_ends = zip(*results, strict=True)
+    yield Figure("over the tables, it holds", mean(helds), least=0.9)
+    yield Figure("over the tables, its upper end exceeds RMSE by", median(upper_ends) - 1, 0, 0.35)
+
+
+def forecasts(flags: argparse.Namespace) -> Iterator[Figure]:
+    for name, about in real_forecasts.series_tables().items():
+        backtests = real_forecasts.backtests(about, flags.draws // 10, _FRESH_SEED)
+        beats = real_forecasts.beats_naive(backtests, _FRESH_SEED)
+        yield Figure(f"{name}: two thirds of naive's error beats it", beats["two thirds"], 0.8)
+        yield Figure(f"{name}: an equal beats naive", beats["equal"], most=0.06)
+        verdicts = real_forecasts.later_forecasts(backtests, flags.draws, 1, _FRESH_SEED)
+        changed = verdicts["worse"] + verdicts["better"]
+        yield Figure(f"{name}, equal: worse or better", changed, most=0.06)
+        yield Figure(f"{name}, equal: holds", verdicts["holds"])
+        for factor, least in _LARGER_ERRORS:
+            verdicts = real_forecasts.later_forecasts(backtests, flags.draws, factor, _FRESH_SEED)
+            yield Figure(f"{name}, {factor} times the error: worse", verdicts["worse"], least)
+            yield Figure(f"{name}, {factor} times the error: holds", verdicts["holds"], 0, 0.06)
+
+
 CASES = {
     case.__name__: case
     for case in (
@@ -181,6 +231,10 @@ CASES = {
         coverage,
         in_use,
         promotion,
+        evaluate,
+        leaderboard,
+        rmse,
+        forecasts,
     )
 }
 

@@ -44,6 +44,7 @@ class _Auto(ModelEstimator):
 
         `row_values` may be `sample_weight` and `groups`, each with a value for every row.
         """
+        from trialbook.reporting.wording.leaderboard import conclusion_of, skill_warnings
         from trialbook.workflows.fit import compare_on_all_rows, log_comparison
 
         table, labels = self._training_table(X, y)
@@ -62,8 +63,8 @@ class _Auto(ModelEstimator):
         self._learn_labels(chosen.table, labels)
         self.family_ = chosen.family
         self.leaderboard_ = pd.DataFrame(map(asdict, leaderboard.standings))
-        self.conclusion_ = leaderboard.conclusion
-        self.warnings_ = [*leaderboard.warnings, *chosen.dataset.warnings]
+        self.conclusion_ = conclusion_of(leaderboard, chosen)
+        self.warnings_ = [*skill_warnings(leaderboard, chosen), *chosen.dataset.warnings]
         self.run_id_ = None
         self.model_uri_ = None
         if self.experiment is not None or users_run():

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_NEAR = 0.75  # by the measure of difflib, which one slip in a word of four letters gives
+
 
 class InputError(ValueError):
     """A fault that the user can mend. The message is one line: value, rule and remedy."""
@@ -23,13 +25,21 @@ class Notice:
         return vars(self)[field]
 
 
+def near_spelling(given: str, known: Iterable[str]) -> str | None:
+    """Find the name that `given` is a slip for, or is the start of."""
+    folded = {name.casefold().lstrip("-"): name for name in known}
+    word = given.casefold().lstrip("-")
+    near = difflib.get_close_matches(word, folded, n=1, cutoff=_NEAR)
+    near += [name for name in folded if len(word) > 2 and name.startswith(word)]
+    return folded[near[0]] if near else None
+
+
 def choices_for(given: str, known: Iterable[str]) -> str:
-    """Give the remedy for a name that does not exist: the nearest one, or else what does exist."""
+    """Give the remedy for a name that does not exist: a near one, or else what does exist."""
     names = list(known)
-    folded = {name.casefold(): name for name in names}
-    near = difflib.get_close_matches(given.casefold(), folded, n=1)
+    near = near_spelling(given, names)
     if near:
-        return f"Did you mean {folded[near[0]]!r}?"
+        return f"Did you mean {near!r}?"
     more = f" and {len(names) - 20} more" if len(names) > 20 else ""
     return f"Choose from: {', '.join(names[:20])}{more}."
 

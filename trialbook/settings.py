@@ -365,7 +365,10 @@ class Settings:
                 continue
             declared = OPTIONS[name]
             if command and command not in declared.commands:
-                raise InputError(f"{name} is no option of {command}. Leave it out.")
+                raise InputError(
+                    f"{name} is no option of {command}, but of {', '.join(declared.commands)}. "
+                    "Leave it out."
+                )
             value = declared.rule.parse(declared.flag, given)
             if keyword == name:
                 values[name] = value
@@ -432,6 +435,12 @@ _FIELDS = {declared.name for declared in fields(Settings)}
 
 def options_for(command: str) -> dict[str, Option]:
     return {name: declared for name, declared in OPTIONS.items() if command in declared.commands}
+
+
+def other_commands_of(flag: str) -> str:
+    """List the commands that have a flag, in words."""
+    declared = OPTIONS.get(option_name(flag.lstrip("-").replace("-", "_")))
+    return ", ".join(declared.commands) if declared and flag.startswith("--") else ""
 
 
 def option_name(keyword: str) -> str:

@@ -11,15 +11,17 @@ from scipy.special import expit, ndtri
 
 from benchmarks.simulations.fitting import Shares, is_told_apart, shares, trained
 from trialbook.data.split import Folds, Split, make_folds
-from trialbook.evaluation.difference import on_folds, on_rows
 from trialbook.selection.blend import blend
-from trialbook.selection.leaderboard import Leaderboard, rank
+from trialbook.selection.comparison import leaderboard_of
 from trialbook.settings import Settings
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.task import Classification
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, mean_score
 from trialbook.tasks.predictions import Predictions
+from trialbook.verdicts.folds import FoldScores, difference_on_folds
+from trialbook.verdicts.rows import INDEPENDENT, Related, difference_on_rows
+from trialbook.verdicts.skill import Skill, lead_on_rows
 
 # Fitted rows, their labels and held rows → each held row's probability of the second class.
 Learner = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -49,24 +51,26 @@ def coverage(draws: int, rows: int, grouped: bool = False) -> Shares:
     return shares(covered)
 
 
-def called_worse(draws: int, rows: int, accuracies: Sequence[float]) -> Shares:
+def called_worse(
+    draws: int, rows: int, accuracies: Sequence[float], forward: bool = False, seed: int = 0
+) -> Shares:
     """Measure how often any, and the last, of some learners is called worse.
 
     Each learner sees a column of its own, from which the best accuracy is the one given.
     """
-    random = np.random.default_rng(rows)
+    random = np.random.default_rng(rows + seed)
     worse = defaultdict(list)
     for draw in range(draws):
         labels = random.integers(0, 2, rows)
         x = random.normal(size=(rows, len(accuracies))) + np.outer(labels, 2 * ndtri(accuracies))
-        folds = _folds(labels, draw)
+        folds = _folds(labels, draw, forward)
         held = {
             f"learner {at}": _held(_centroids, x[:, [at]], labels, folds)
             for at in range(x.shape[1])
         }
         baseline = _held(_class_shares, x, labels, folds)
         for name in PAIRED_METRICS:
-            board = _ranked(baseline, held, METRICS[name], folds)
+            board = leaderboard_of({"baseline": baseline} | held, _task(METRICS[name]), folds)
             found = {row.family: row.verdict == "worse" for row in board.standings}
             worse[f"any by {name}"].append(any(found[learner] for learner in held))
             worse[f"last by {name}"].append(found[list(held)[-1]])
@@ -84,7 +88,8 @@ def beats_baseline(
 ) -> Shares:
     """Measure how often `size` searches of `size` trials, or their blend, beat the baseline.
 
-    The settings see different columns, so each is a fresh chance of luck, and none is pruned.
+    The settings see different columns, so each is a fresh chance of luck, and none is pruned. A
+    linear model stands for the winner on the test rows.
     """
     random = np.random.default_rng(rows + seed)
     beaten = defaultdict(list)
@@ -92,8 +97,10 @@ def beats_baseline(
     for width in np.geomspace(1, 0.4, size - 1):
         learners[f"{width:.2f}"] = partial(_neighbours, width)
     for draw in range(draws):
-        labels = random.integers(0, 2, rows)
-        x = random.normal(size=(rows, 10)) + signal * labels[:, None]
+        all_labels = random.integers(0, 2, rows * 10 // 7)
+        all_x = random.normal(size=(len(all_labels), 10)) + signal * all_labels[:, None]
+        labels, test_labels = np.split(all_labels, [rows])
+        x, test_x = np.split(all_x, [rows])
         folds = _folds(labels, draw, forward)
         searches = {
             family: [
@@ -102,12 +109,20 @@ def beats_baseline(
             for family, learner in learners.items()
         }
         baseline = _held(_class_shares, x, labels, folds)
+        related = Related(times=np.arange(len(test_x))) if forward else INDEPENDENT
         for name in metrics:
-            metric = METRICS[name]
-            loss = partial(_loss, metric)
+            task = _task(METRICS[name])
+            loss = partial(_loss, task.metric)
             held = {family: min(trials, key=loss) for family, trials in searches.items()}
-            _, held["blend"] = blend(list(held.values()), _task(metric))
-            beaten[name].append(not _ranked(baseline, held, metric, folds).warnings)
+            _, held["blend"] = blend(list(held.values()), task)
+            board = leaderboard_of({"baseline": baseline} | held, task, folds, trials=size**2)
+            guessed, tested = [
+                _predictions(task, test_labels, learner(x[:, :3], labels, test_x[:, :3]))
+                for learner in (_class_shares, _centroids)
+            ]
+            judged = dict.fromkeys([task.metric, task.plain_metric])
+            leads = [lead_on_rows(metric, guessed, tested, related) for metric in judged]
+            beaten[name].append(Skill.of(leads, board.beats_baseline).is_shown)
     return shares(beaten)
 
 
@@ -128,13 +143,10 @@ def called_different(draws: int, rows: int, accuracies: Sequence[float] = (0.8, 
         for name in PAIRED_METRICS:
             metric = METRICS[name]
             task = _task(metric)
-            scores = [_fold_scores(metric, learner) for learner in held]
-            tests = [
-                task.predictions(labels[rows:], _both_classes(chance), task.plain_decision())
-                for chance in chances
-            ]
-            by_fold = on_folds(metric, scores[0], scores[1], folds.held_share)
-            by_row = on_rows(metric, tests[0], tests[1])
+            a, b = [FoldScores.of(metric, task.fold_predictions(learner)) for learner in held]
+            tests = [_predictions(task, labels[rows:], chance) for chance in chances]
+            by_fold = difference_on_folds(metric, a, b, folds.held_share)
+            by_row = difference_on_rows(metric, tests[0], tests[1])
             found[f"folds by {name}"].append(is_told_apart(by_fold))
             found[f"test rows by {name}"].append(is_told_apart(by_row))
     return shares(found)
@@ -171,20 +183,12 @@ def _both_classes(chance: np.ndarray) -> np.ndarray:
     return np.column_stack([1 - chance, chance])
 
 
-def _fold_scores(metric: Metric, held: OutOfFold) -> list[float]:
-    return _task(metric).fold_scores(held)[metric.name]
+def _predictions(task: Classification, labels: np.ndarray, chance: np.ndarray) -> Predictions:
+    return task.predictions(labels, _both_classes(chance), task.plain_decision())
 
 
 def _loss(metric: Metric, held: OutOfFold) -> float:
-    return metric.sign * mean_score(_fold_scores(metric, held))
-
-
-def _ranked(
-    baseline: OutOfFold, held: dict[str, OutOfFold], metric: Metric, folds: Folds
-) -> Leaderboard:
-    rows = {"baseline": baseline} | held
-    scores = {name: _fold_scores(metric, rows[name]) for name in rows}
-    return rank(scores, metric, folds.held_share, _task(metric).scores_by_chance(baseline))
+    return metric.sign * mean_score(_task(metric).fold_scores(held)[metric.name])
 
 
 def _class_shares(x: np.ndarray, labels: np.ndarray, held: np.ndarray) -> np.ndarray:

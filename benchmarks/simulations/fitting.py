@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.evaluation.difference import Difference
 from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.families.registry import get_family
 from trialbook.fitting.after_fit import choose_decision
@@ -15,6 +14,7 @@ from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.settings import Settings
 from trialbook.tasks.predictions import Predictions
 from trialbook.tuning.trial import TrialJob, checked
+from trialbook.verdicts.difference import Difference
 
 Shares = dict[str, float]
 
@@ -44,7 +44,7 @@ def shares(found: Mapping[str, Sequence[Any]]) -> Shares:
 
 
 def is_told_apart(difference: Difference | None) -> bool:
-    return difference is not None and difference.verdict != "tied"
+    return difference is not None and difference.verdict in ("a_better", "b_better")
 
 
 def line(x: np.ndarray, y: np.ndarray, fitted: np.ndarray, held: np.ndarray) -> Predictions:

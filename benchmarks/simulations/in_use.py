@@ -1,4 +1,4 @@
-"""How often a model in use keeps its promises: coverage, weak segments, drift and decay."""
+"""How often a model in use keeps its promises: coverage, weak segments and drift."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,8 +10,6 @@ import pandas as pd
 
 from benchmarks.simulations.churn import customers, houses
 from benchmarks.simulations.fitting import Shares, shares, trained
-from trialbook.evaluation.degradation import compare_with_test
-from trialbook.evaluation.evaluated_model import scores_with_intervals
 from trialbook.families.registry import default_families
 from trialbook.inspection.drift import monitor_of
 from trialbook.inspection.segments import weak_segments
@@ -66,22 +64,6 @@ def drift_alarms(draws: int, trained_rows: int, batch: int, rise: float = 1.0) -
         found["any"].append(bool(columns))
         found["price"].append("price" in columns)
     return shares(found)
-
-
-def called_stale(draws: int, test_rows: int, later_rows: int) -> float:
-    """Measure how often a model is called worse on later rows that are like its test rows."""
-    random = np.random.default_rng(test_rows)
-    evaluated = trained(customers(1000), "logistic", test_data=customers(50_000, 1))
-
-    def scores(rows: int) -> dict[str, float]:
-        drawn = evaluated.test.take(random.integers(len(evaluated.test), size=rows))
-        return scores_with_intervals(evaluated.task, drawn, None)
-
-    worse = 0
-    for _ in range(draws):
-        change = compare_with_test(evaluated.task, scores(test_rows), scores(later_rows))
-        worse += bool(change and change.verdict == "worse")
-    return worse / draws
 
 
 def _later_customers(rows: int, seed: int) -> pd.DataFrame:

@@ -7,10 +7,11 @@ import numpy as np
 
 from benchmarks.simulations.fitting import Shares, is_told_apart, line, shares
 from trialbook.data.split import Split, make_folds
-from trialbook.evaluation.difference import on_folds, on_rows
 from trialbook.selection.leaderboard import rank
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
+from trialbook.verdicts.folds import FoldScores, difference_on_folds
+from trialbook.verdicts.rows import difference_on_rows
 
 NOISE: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "normal": lambda random, size: random.normal(size=size),
@@ -53,15 +54,18 @@ def regression_verdicts(draws: int, rows: int, noise: str) -> Shares:
         tested = [line(column, y, train, test) for column in x.T[:2]]
         for name in ("rmse", "mae"):
             metric = REGRESSION_METRICS[name]
-            baseline, a, b, *noisy = [list(map(metric, learner)) for learner in held]
+            baseline, a, b, *noisy = [FoldScores.of(metric, learner) for learner in held]
             board = rank({"baseline": baseline, "a": a, "b": b}, metric, folds.held_share, baseline)
             worse = {row.family for row in board.standings if row.verdict == "worse"}
             found[f"called worse by {name}"].append(bool(worse & {"a", "b"}))
-            by_fold = on_folds(metric, a, b, folds.held_share)
-            by_row = on_rows(metric, tested[0], tested[1])
+            by_fold = difference_on_folds(metric, a, b, folds.held_share)
+            by_row = difference_on_rows(metric, tested[0], tested[1])
             found[f"diff on folds by {name}"].append(is_told_apart(by_fold))
             found[f"diff on test rows by {name}"].append(is_told_apart(by_row))
-            luckiest = {"baseline": baseline, "noise": min(noisy, key=sum)}
-            board = rank(luckiest, metric, folds.held_share, baseline)
-            found[f"noise beats the baseline by {name}"].append(not board.warnings)
+            luckiest = {
+                "baseline": baseline,
+                "noise": min(noisy, key=lambda each: sum(each.scores)),
+            }
+            board = rank(luckiest, metric, folds.held_share, baseline, len(noisy))
+            found[f"noise beats the baseline by {name}"].append(board.beats_baseline)
     return shares(found)

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.simulations.fitting import trained
-from trialbook.evaluation.difference import on_rows, with_luck_of_fits
+from benchmarks.simulations.fitting import is_told_apart, trained
 from trialbook.evaluation.model_pair import pair_models
 from trialbook.evaluation.promotion import Evidence
+from trialbook.evaluation.two_models import difference_of_fits
 from trialbook.models.model import Model
 from trialbook.settings import Settings
 
-_FIRST_SEED = 5000  # the allowances for luck were set on lower ones
+_FIRST_SEED = 5000
 Maker = Callable[[int, int], pd.DataFrame]  # from a number of rows and a seed
 
 
@@ -73,9 +73,8 @@ def won_by_seed(make: Maker, family: str, models: int) -> float:
     runs = [
         trained(make(2000, _FIRST_SEED), family, seed=seed, **options) for seed in range(models)
     ]
-    verdicts = []
-    for a, b in combinations(runs, 2):
-        found = on_rows(a.task.metric, a.test, b.test)
-        assert found
-        verdicts.append(with_luck_of_fits(found, a.task, a.test, b.test, [[family]] * 2).verdict)
-    return 1 - verdicts.count("tied") / len(verdicts)
+    differences = [
+        difference_of_fits(a.task, a.test, b.test, a.related, [family], None)
+        for a, b in combinations(runs, 2)
+    ]
+    return float(np.mean([is_told_apart(difference) for difference in differences]))

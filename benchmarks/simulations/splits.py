@@ -17,6 +17,7 @@ from trialbook.settings import Settings
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
+from trialbook.verdicts.folds import FoldScores
 
 _MODEL = ("lightgbm", {"rounds": 60, "eta": 0.2})
 
@@ -93,11 +94,11 @@ def forward_wins(draws: int, seed: int, rows: int) -> Shares:
             means = [line(np.zeros(rows), labels, *fold) for fold in folds.rows]
             for name in ("rmse", "mae"):
                 metric = REGRESSION_METRICS[name]
-                baseline = [metric(fold) for fold in means]
-                best = min((list(map(metric, learner)) for learner in lines), key=sum)
-                scores = {"baseline": baseline, "line": best}
-                board = rank(scores, metric, folds.held_share, baseline)
-                found[f"{case}, {metric.title}"].append(not board.warnings)
+                baseline = FoldScores.of(metric, means)
+                best = min(lines, key=lambda learner: sum(map(metric, learner)))
+                scores = {"baseline": baseline, "line": FoldScores.of(metric, best)}
+                board = rank(scores, metric, folds.held_share, baseline, len(lines))
+                found[f"{case}, {metric.title}"].append(board.beats_baseline)
     return shares(found)
 
 

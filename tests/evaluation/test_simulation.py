@@ -4,7 +4,6 @@ import pytest
 
 from benchmarks.simulations import classes as cases
 from benchmarks.simulations.in_use import (
-    called_stale,
     conformal_coverage,
     drift_alarms,
     false_segments,
@@ -50,9 +49,8 @@ def test_sets_and_intervals_cover_as_often_as_was_asked():
         assert share == pytest.approx(0.9, abs=0.02)
 
 
-def test_a_sound_model_seldom_has_a_weak_segment_or_is_called_stale():
+def test_a_sound_model_seldom_has_a_weak_segment():
     assert max(false_segments(30, 1000).values()) <= 0.07
-    assert called_stale(40, 300, 1000) <= 0.08
 
 
 def test_drift_is_seldom_seen_where_there_is_none_and_a_rise_is_caught():
@@ -71,7 +69,3 @@ def test_related_rows_are_noticed_and_the_interval_holds_on_new_ones(kind):
 def test_on_forward_folds_half_the_error_beats_the_baseline_and_noise_does_not():
     for case, share in forward_wins(50, 1, 300).items():
         assert share <= 0.06 if case.startswith("shuffled") else share >= 0.9
-
-
-def test_heavy_tails_widen_the_intervals_enough():
-    assert min(regression_coverage(200, 45, "log-normal").values()) >= 0.88

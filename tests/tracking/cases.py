@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from tests.support.orders import orders
 
@@ -37,9 +36,10 @@ CASES = {
 
 def assert_same_answers(found, expected, within=1e-9):
     """Classes must be equal. The last digits of a number depend on the processor."""
-    assert found["prediction"].tolist() == pytest.approx(
-        expected["prediction"].tolist(), rel=within
-    )
+    if expected["prediction"].dtype.kind == "f":
+        np.testing.assert_allclose(found["prediction"], expected["prediction"], rtol=within)
+    else:
+        assert found["prediction"].tolist() == expected["prediction"].tolist()
     probabilities = expected.filter(like="probability_")
     np.testing.assert_allclose(
         found[probabilities.columns].astype(float), probabilities, atol=within

@@ -31,7 +31,7 @@ def as_options(flags: dict[str, Any]) -> dict[str, Any]:
 def show(result: Any, as_json: bool) -> int:
     """Print a command's result, and give its exit status."""
     print(json.dumps(result.to_dict()) if as_json else result.summary(), flush=True)
-    warn(result.warnings)
+    warn(result.warnings if as_json else result.printed_warnings())
     return result.exit_status
 
 

@@ -3,9 +3,9 @@
 import argparse
 from typing import Any, NoReturn
 
-from trialbook.errors import InputError, choices_for
+from trialbook.errors import InputError, near_spelling
 from trialbook.options.declaration import FIRST, Option
-from trialbook.settings import options_for
+from trialbook.settings import options_for, other_commands_of
 
 
 class Parser(argparse.ArgumentParser):
@@ -49,13 +49,19 @@ class Parser(argparse.ArgumentParser):
     def refuse(self, unknown: list[str]) -> None:
         for word in unknown:
             if word.startswith("-"):
-                name = word.partition("=")[0]
-                self.error(f"there is no flag {name}. {choices_for(name, self.flags)}")
+                self.error(self._why_unknown(word.partition("=")[0]))
             self.error(f"{word!r} is one argument too many. Quote a name that has spaces")
 
     def error(self, message: str) -> NoReturn:
         ending = "" if message.endswith((".", "?")) else "."
         raise InputError(f"{message[0].upper()}{message[1:]}{ending} See `{self.prog} --help`.")
+
+    def _why_unknown(self, flag: str) -> str:
+        owners = other_commands_of(flag)
+        if owners:
+            return f"{self.prog} has no flag {flag}, which belongs to {owners}."
+        near = near_spelling(flag, self.flags)
+        return f"there is no flag {flag}." + (f" Did you mean {near!r}?" if near else "")
 
     def _add_switch(self, option: Option) -> None:
         """There is a flag for each value but the default."""

@@ -20,8 +20,11 @@ from trialbook.models.model import Model
 from trialbook.series.bands import BacktestErrors, reaches_of
 from trialbook.series.forecasting import Forecasting, Forecasts
 from trialbook.series.rows import SeriesRows
-from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
+from trialbook.tasks.regression.forecast import ForecastPredictions
+from trialbook.verdicts.backtests import beats_in_backtests, sample_of_backtests
+from trialbook.verdicts.change import Sample
+from trialbook.verdicts.skill import Skill
 
 
 @dataclass(eq=False)
@@ -41,8 +44,32 @@ class EvaluatedForecast(EvaluatedModel):
         targets = self.coming.targets
         return self.dataset.history.table(targets.series, targets.times, self.forecasts.columns())
 
-    def baseline(self, metric: Metric) -> Predictions:
+    @cached_property
+    def baseline(self) -> Predictions:
         return self.backtest.baseline
+
+    @cached_property
+    def skill(self) -> Skill:
+        if not self.of_folds:
+            return Skill.of(self._leads())
+        baseline = ForecastPredictions.joined([self.of_folds.baseline, self.baseline])
+        is_shown = beats_in_backtests(self.task.metric, baseline, *self._all_backtests())
+        return Skill(is_shown or self.skilled_on_folds, self._leads())
+
+    def samples(self) -> dict[str, Sample]:
+        samples = super().samples()
+        loss = self.task.loss
+        if self.of_folds and loss.name in samples:
+            tested = samples[loss.name]
+            samples[loss.name] = sample_of_backtests(loss, *self._all_backtests(), tested)
+        return samples
+
+    def _all_backtests(self) -> tuple[Predictions, np.ndarray]:
+        """Give the folds' forecasts and then the test's, and the times that they are for."""
+        assert self.of_folds
+        predictions = ForecastPredictions.joined([self.of_folds.predictions, self.test])
+        times = [backtest.rows.targets.times for backtest in (self.of_folds, self.backtest)]
+        return predictions, np.concatenate(times)
 
     def refit(self, run: Callable[[FinalFitJob], FinalFit]) -> None:
         """Fit it on the whole history. Its band then has the test's errors to go by as well."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,17 @@ from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import Profile
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.intervals import interval_of_rows
-from trialbook.tasks.metric import Metric
-from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.task import Decision, Task
+from trialbook.verdicts.change import Sample, samples_of
+from trialbook.verdicts.difference import Difference
+from trialbook.verdicts.rows import Related
+from trialbook.verdicts.skill import Skill, lead_on_rows
+
+Curve = dict[int, float]  # by step
+
+_SAME_LOSS = 1e-3  # libraries compute it with less precision
 
 
 @dataclass(eq=False)
@@ -36,7 +44,7 @@ class EvaluatedModel:
     test: Any  # the task's `Predictions` on `split.test`, in its order
     metrics: dict[str, float]
     # train_loss and eval_loss by step; eval is on the test rows
-    curves: dict[str, dict[int, float]] = field(default_factory=dict)
+    curves: dict[str, Curve] = field(default_factory=dict)
     warnings: list[Notice] = field(default_factory=list)  # about this model, not the table
     findings: list[str] = field(default_factory=list)  # sentences that belong in its verdict
     fits: Sequence[tuple[FinalFit, float]] = ()  # each with its weight
@@ -45,6 +53,7 @@ class EvaluatedModel:
     refitted: Model | None = None  # with --refit: the same on all rows, which is the one logged
     scenarios: list[Scenario] = field(default_factory=list)  # of the run's chosen model
     label: str = ""  # that tells it from other models of its family, as `logistic C=100` does
+    skilled_on_folds: bool = False  # a comparison's folds showed that it beats the baseline
 
     @property
     def title(self) -> str:
@@ -71,24 +80,54 @@ class EvaluatedModel:
         """Of a model that is one fit."""
         return self.fits[0][0].fit if len(self.fits) == 1 else None
 
-    def baseline(self, metric: Metric) -> Predictions:
-        """Give every test row the one answer that suits the training rows best, by this metric."""
-        table = self.table
+    @property
+    def related(self) -> Related:
+        """The groups and times of the test rows."""
+        return Related(*self.split.related(self.split.test))
+
+    @cached_property
+    def baseline(self) -> Predictions:
+        """What the family `baseline` answers on the test rows."""
+        return self._constant(self.task.baseline_quantile)
+
+    @cached_property
+    def skill(self) -> Skill:
+        return Skill.of(self._leads(), self.skilled_on_folds)
+
+    @cached_property
+    def is_plainly_better(self) -> bool:
+        """Whether the test rows show its lead over the baseline by the metric that readers see."""
+        lead = lead_on_rows(self.task.plain_metric, self.baseline, self.test, self.related)
+        return self.skill.is_shown and lead is not None and lead.b_is_better()
+
+    def samples(self) -> dict[str, Sample]:
+        """Give what is needed of the test rows, to compare later rows with them."""
+        return samples_of(self.task, self.test, self.related)
+
+    def _leads(self) -> list[Difference | None]:
+        leads = []
+        for metric in dict.fromkeys([self.task.metric, self.task.plain_metric]):
+            rival = self.baseline
+            if metric.quantile and not self.model.forecasting:
+                # The median beats the mean by MAE, and needs no features either.
+                candidates = [rival, self._constant(metric.quantile)]
+                rival = min(candidates, key=metric)
+            leads.append(lead_on_rows(metric, rival, self.test, self.related))
+        return leads
+
+    def _constant(self, quantile: float | None) -> Predictions:
+        """Give every test row the training rows' mean or class shares, or else that quantile."""
         task = self.task
-        train = self.split.train
-        target = task.fit_target(table.labels[train], "standard")
-        mean = np.average(
-            target.as_outputs(target.encode(table.labels[train])),
-            axis=0,
-            weights=table.weights_of(train),
-        )
-        outputs = target.decode(mean[None].astype(float)).repeat(len(self.test), axis=0)
-        if metric.quantile:
-            weights = table.weights_of(train)
-            outputs[:] = np.quantile(
-                table.labels[train], metric.quantile, weights=weights, method="inverted_cdf"
-            )
-        return task.predictions(self.test.labels, outputs, task.plain_decision(), self.test.weights)
+        labels = self.table.labels[self.split.train]
+        weights = self.table.weights_of(self.split.train)
+        target = task.fit_target(labels, "standard")
+        mean = np.average(target.as_outputs(target.encode(labels)), axis=0, weights=weights)
+        answer = target.decode(mean[None].astype(float))
+        if quantile:
+            answer[:] = _quantile(labels, quantile, weights)
+        decision = task.baseline_decision(Pooled(labels, answer.repeat(len(labels), 0), weights))
+        outputs = answer.repeat(len(self.test), 0)
+        return task.predictions(self.test.labels, outputs, decision, self.test.weights)
 
     def refit(self, run: Callable[[FinalFitJob], FinalFit]) -> None:
         """Fit it once more, on training and test rows together. The scores stay as they are."""
@@ -160,7 +199,8 @@ def evaluate_fits(
         "eval_loss": {0: task.loss(evaluated.test)},
     }
     if family != BLEND and evaluated.fit:
-        evaluated.curves |= {name: curve for name, curve in evaluated.fit.curves.items() if curve}
+        raw_loss = task.loss_of(evaluated.test.labels, raw_test, evaluated.test.weights)
+        evaluated.curves |= _named_curves(evaluated.fit.curves, raw_loss)
         evaluated.warnings += evaluated.fit.warnings
     return evaluated
 
@@ -196,6 +236,25 @@ def scores_with_intervals(
     if predictions.sizes is not None:
         metrics["test_set_size"] = predictions.mean(predictions.sizes)
     return {name: value for name, value in metrics.items() if math.isfinite(value)}
+
+
+def _named_curves(curves: dict[str, Curve], test_loss: float) -> dict[str, Curve]:
+    """Curves that do not end at the task's loss are of another, such as that of a logarithm.
+
+    One key has one meaning, so those become `train_objective` and `eval_objective`.
+    """
+    watched = curves.get("eval_loss")
+    if not watched:
+        return {}
+    if math.isclose(watched[max(watched)], test_loss, rel_tol=_SAME_LOSS):
+        return curves
+    return {name.replace("_loss", "_objective"): curve for name, curve in curves.items()}
+
+
+def _quantile(labels: np.ndarray, share: float, weights: np.ndarray | None) -> float:
+    if weights is None:
+        return float(np.quantile(labels, share))
+    return float(np.quantile(labels, share, weights=weights, method="inverted_cdf"))
 
 
 def _members(fits: Sequence[tuple[FinalFit, float]]) -> tuple[Member, ...]:

@@ -8,16 +8,10 @@ import numpy as np
 
 from trialbook.data.rows import TypedRows
 from trialbook.errors import InputError, Notice
-from trialbook.evaluation.difference import (
-    Difference,
-    on_rows,
-    shared_task,
-    with_luck_of_fits,
-    with_luck_of_training_rows,
-)
 from trialbook.evaluation.evaluated_forecast import score_forecasts
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.later_windows import later_windows
+from trialbook.evaluation.two_models import difference_of_fits, shared_task
 from trialbook.evaluation.unseen_rows import KnownModel, unseen_rows
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.later_data import read_later_data
@@ -27,6 +21,8 @@ from trialbook.settings import Settings
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.scorers import metric_of
 from trialbook.tasks.task import Task
+from trialbook.verdicts.difference import Difference
+from trialbook.verdicts.rows import difference_on_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +36,13 @@ class ModelPair:
     left_out: int  # rows that one of them was fitted on
     warnings: list[Notice]
 
-    def on_rows(self) -> Difference | None:
-        """Compare these very fits, allowing only for the chance of the scored rows."""
-        split = self.dataset.split
-        return on_rows(self.dataset.task.metric, self.a, self.b, *split.related(split.test))
-
     def difference(self) -> Difference | None:
-        """Allow also for what merely fitting a model again would change."""
-        found = self.on_rows()
-        if not found:
-            return None
+        families = [member.family for model in self.models for member in model.members]
         training_rows = max(model.profile.rows if model.profile else 0 for model in self.models)
-        if training_rows and not np.array_equal(self.a.outputs, self.b.outputs):
-            found = with_luck_of_training_rows(found, training_rows)
-        families = [[member.family for member in model.members] for model in self.models]
-        return with_luck_of_fits(found, self.dataset.task, self.a, self.b, families)
+        related = self.challenger().related
+        return difference_of_fits(
+            self.dataset.task, self.a, self.b, related, families, training_rows
+        )
 
     def challenger(self) -> EvaluatedModel:
         return EvaluatedModel("", {}, self.models[-1], self.dataset, self.b, {})
@@ -66,7 +54,7 @@ class _ForecastPair(ModelPair):
 
     def difference(self) -> Difference | None:
         """The chance of which periods are scored dwarfs that of a fit."""
-        return self.on_rows()
+        return difference_on_rows(self.dataset.task.metric, self.a, self.b, self.evaluated.related)
 
     def challenger(self) -> EvaluatedModel:
         return self.evaluated

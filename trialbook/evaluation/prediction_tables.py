@@ -9,6 +9,7 @@ from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
 from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.verdicts.rows import Related
 
 TEST_FILE = "test_predictions.parquet"
 OUT_OF_FOLD_FILE = "oof_predictions.parquet"
@@ -39,9 +40,23 @@ def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
     return _with_keys(dataset, rows, {"fold": fold} | answers)
 
 
+def related_rows(*tables: pd.DataFrame) -> Related:
+    """Read the groups and times of some rows, from the first of their tables that has each."""
+
+    def column(name: str) -> np.ndarray | None:
+        return next((table[name].to_numpy() for table in tables if name in table), None)
+
+    return Related(column("group"), column("time_order"))
+
+
 def _with_keys(dataset: Dataset, rows: np.ndarray, answers: dict[str, Any]) -> pd.DataFrame:
     table = dataset.table
     keys = {"row": table.row_numbers[rows], "row_hash": table.content_keys[rows]}
-    optional = {"id": dataset.ids, "group": dataset.split.groups, "weight": table.weights}
+    optional = {
+        "id": dataset.ids,
+        "group": dataset.split.groups,
+        "time_order": dataset.split.times,
+        "weight": table.weights,
+    }
     keys |= {name: values[rows] for name, values in optional.items() if values is not None}
     return pd.DataFrame(keys | {"true": dataset.task.own_labels(table.labels[rows])} | answers)

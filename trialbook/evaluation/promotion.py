@@ -1,13 +1,19 @@
 """Whether a model has earned an alias."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from trialbook.evaluation.difference import Difference, on_rows
-from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.model_pair import ModelPair
 from trialbook.rounding import shown
-from trialbook.tasks.intervals import Z
 from trialbook.tasks.metric import Metric
+from trialbook.verdicts.difference import CLOSE, Difference
+from trialbook.verdicts.skill import Skill
+
+_FINDINGS = {
+    "b_better": "is really better than",
+    "a_better": "is really worse than",
+    "tied": "is tied with",
+    "unclear": "is not clearly better than",
+}
 
 
 @dataclass(frozen=True)
@@ -19,10 +25,10 @@ class Evidence:
     left_out: int  # rows that either model was fitted on
     challenger: float
     baseline: float
-    beats_baseline: bool
+    skill: Skill  # on these rows
     holder: float | None  # None where the alias has none
-    difference: Difference | None  # the challenger's score less the holder's
-    skill_at_test: bool = True  # on its own test rows
+    difference: Difference | None  # the holder is A, and the challenger B
+    skill_at_test: bool = True  # in the run that made it
 
     @classmethod
     def of(cls, pair: ModelPair, skill_at_test: bool = True) -> "Evidence":
@@ -34,44 +40,48 @@ class Evidence:
             len(pair.b),
             pair.left_out,
             metric(pair.b),
-            _score_by_chance(challenger),
-            beats_baseline(challenger),
+            metric(challenger.baseline),
+            challenger.skill,
             metric(pair.a) if has_holder else None,
             pair.difference() if has_holder else None,
             skill_at_test,
         )
 
     @property
+    def beats_baseline(self) -> bool:
+        """A model of shuffled labels may happen to have weights that suit later rows a little.
+
+        So one that showed no skill in its own run must now lead by more than a tie's margin.
+        """
+        if self.skill_at_test:
+            return self.skill.is_shown
+        leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
+        far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.shortfall(lead.a)]
+        return self.skill.is_shown and bool(far)
+
+    @property
     def is_earned(self) -> bool:
-        beats_holder = self.difference is not None and self.difference.verdict == "b_better"
-        has_skill = self.beats_baseline and self.skill_at_test
-        return has_skill and (self.holder is None or beats_holder)
+        beats_holder = self.difference is not None and self.difference.b_is_better()
+        return self.beats_baseline and (self.holder is None or beats_holder)
 
     @property
     def reason(self) -> str:
         """A sentence on why the alias is earned or not."""
         score = f"on {self.rows:,} new rows its {self.metric.title} is {shown(self.challenger, 3)}"
-        if self.beats_baseline and not self.skill_at_test:
+        beside_baseline = f"{score}, against {shown(self.baseline, 3)} with no model at all"
+        if self.skill.is_shown and not self.beats_baseline:
             return (
-                "The challenger did not beat the baseline on its own test rows, so it is probably "
-                f"by luck that {score}, against {shown(self.baseline, 3)} with no model at all. "
-                "Check the labels that it was trained on."
+                "The new model did not beat the baseline in its own run, and its lead now is "
+                f"slight: {beside_baseline}. Check the labels that it was trained on."
             )
-        if not self.beats_baseline or self.holder is None:
-            finding = "beats" if self.beats_baseline else "does not clearly beat"
-            return (
-                f"The challenger {finding} the baseline: {score}, against "
-                f"{shown(self.baseline, 3)} with no model at all."
-            )
-        findings = {
-            "b_better": "is really better than",
-            "a_better": "is really worse than",
-            "tied": "cannot be told from",
-        }
-        verdict = self.difference.verdict if self.difference else "tied"
+        if not self.beats_baseline:
+            return f"The new model does not clearly beat the baseline: {beside_baseline}."
+        if self.holder is None:
+            return f"The new model beats the baseline: {beside_baseline}."
+        finding = _FINDINGS[self.difference.verdict if self.difference else "unclear"]
         interval = f"; the difference is {in_words(self.difference)}" if self.difference else ""
         return (
-            f"The challenger {findings[verdict]} the holder: {score}, against the holder's "
+            f"The new model {finding} the one in use: {score}, against "
             f"{shown(self.holder, 3)}{interval}."
         )
 
@@ -111,40 +121,12 @@ class Promotion:
         return f"{self.outcome} {self.reason}".strip()
 
 
-def beats_baseline(evaluated: EvaluatedModel, share_of_margin: float = 1.0) -> bool:
-    """Say whether a model's test score is clearly better than one that needs no features."""
-    metric = evaluated.task.metric
-    split = evaluated.split
-    lead = metric.sign * (_score_by_chance(evaluated) - metric(evaluated.test))
-    if not lead > 0:  # nor where it is undefined, as ROC AUC is on rows of one class
-        return False
-    found = on_rows(metric, evaluated.baseline(metric), evaluated.test, *split.related(split.test))
-    return found is not None and lead > share_of_margin * found.margin
-
-
-def shows_skill(evaluated: EvaluatedModel) -> bool:
-    """Say whether a model leads the baseline by a standard error, by its loss or its metric.
-
-    A model of shuffled labels seldom does, though its weights may happen to suit later rows.
-    """
-    task = evaluated.task
-    by_loss = replace(
-        evaluated, dataset=replace(evaluated.dataset, task=replace(task, chosen=None))
-    )
-    return beats_baseline(by_loss, 1 / Z) or beats_baseline(evaluated, 1 / Z)
-
-
-def in_words(found: Difference) -> str:
+def in_words(difference: Difference) -> str:
     def signed(value: float) -> str:
         return f"+{shown(value)}" if value > 0 else shown(value)
 
-    better = "lower" if found.metric.sign > 0 else "higher"
+    better = "lower" if difference.metric.sign > 0 else "higher"
     return (
-        f"{signed(found.value)} (95% interval {signed(found.low)} to {signed(found.high)}; "
-        f"{better} is better)"
+        f"{signed(difference.value)} (95% interval {signed(difference.low)} to "
+        f"{signed(difference.high)}; {better} is better)"
     )
-
-
-def _score_by_chance(evaluated: EvaluatedModel) -> float:
-    metric = evaluated.task.metric
-    return float((metric.of_guessing or metric)(evaluated.baseline(metric)))

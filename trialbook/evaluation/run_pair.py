@@ -5,18 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialbook.evaluation.difference import (
-    Difference,
-    on_folds,
-    on_rows,
-    shared_task,
-    with_luck_of_fits,
-)
 from trialbook.evaluation.logged_run import LoggedRun
+from trialbook.evaluation.prediction_tables import related_rows
+from trialbook.evaluation.two_models import difference_of_fits, shared_task
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.regression.forecast import Forecast
 from trialbook.tasks.stored import load_task
 from trialbook.tasks.task import Task
+from trialbook.verdicts.difference import Difference
+from trialbook.verdicts.folds import FoldScores, difference_on_folds
 
 _FEWEST_SHARED_ROWS = 10
 # These show in other rows, or are no option.
@@ -54,17 +51,17 @@ def paired_difference(a: LoggedRun, b: LoggedRun) -> tuple[Difference | None, bo
         return None, False
     if a.test is None or b.test is None:
         same_split = _split_of(a) == _split_of(b)
-        return (_on_folds(a, b, tasks[0].loss) if same_split else None), same_split
+        return (_on_fold_scores(a, b, tasks[0].loss) if same_split else None), same_split
     if tasks[0].classes != tasks[1].classes:
         return None, False
     task = shared_task(tasks, [run.recipe["settings"]["metric"] for run in (a, b)])
     key = _key_of_rows(a, b)
     first, second = _shared(a.test, b.test, [key])
     same_test_rows = len(first) == len(a.test) == len(b.test)
-    found = _on_folds(a, b, task.metric) if _have_same_folds(a, b, key, tasks) else None
+    found = _on_folds(a, b, task, key) if _have_same_folds(a, b, key, tasks) else None
     are_independent = not isinstance(task, Forecast)  # a window's steps share their errors
     if not found and are_independent and len(first) >= _FEWEST_SHARED_ROWS:
-        found = _on_test_rows(task, first, second, [_families(a), _families(b)])
+        found = _on_test_rows(task, first, second, [*_families(a), *_families(b)])
     return found, same_test_rows
 
 
@@ -139,27 +136,39 @@ def _have_same_folds(a: LoggedRun, b: LoggedRun, key: str, tasks: list[Task]) ->
     return len(first) == len(a.folds) == len(b.folds) and _weighed_alike(first, second)
 
 
-def _on_folds(a: LoggedRun, b: LoggedRun, metric: Metric) -> Difference | None:
+def _on_folds(a: LoggedRun, b: LoggedRun, task: Task, key: str) -> Difference | None:
+    assert a.folds is not None
+    assert b.folds is not None
+    first, second = _shared(a.folds, b.folds, [key, "fold"])
+    places = list(first.groupby("fold").indices.values())
+    groups = [related_rows(first.iloc[rows]).groups for rows in places]
+    scores = []
+    for frame in (first, second):
+        folds = [task.read_predictions(frame.iloc[rows]) for rows in places]
+        scores.append(FoldScores.of(task.metric, folds, groups))
+    return difference_on_folds(task.metric, scores[0], scores[1], a.recipe["folds"]["held_share"])
+
+
+def _on_fold_scores(a: LoggedRun, b: LoggedRun, metric: Metric) -> Difference | None:
+    """Format 1 stored the folds' scores, and no predictions."""
     scores = []
     for run in (a, b):
         stored = (run.recipe.get("folds") or {}).get("scores", {})
-        scores.append(np.array(stored.get(metric.name, []), float).tolist())
-    if not scores[0] or len(scores[0]) != len(scores[1]):
+        scores.append(FoldScores(np.array(stored.get(metric.name, []), float).tolist()))
+    if not scores[0].scores or len(scores[0].scores) != len(scores[1].scores):
         return None
-    return on_folds(metric, scores[0], scores[1], a.recipe["folds"]["held_share"])
+    return difference_on_folds(metric, scores[0], scores[1], a.recipe["folds"]["held_share"])
 
 
 def _on_test_rows(
-    task: Task, first: pd.DataFrame, second: pd.DataFrame, families: list[list[str]]
+    task: Task, first: pd.DataFrame, second: pd.DataFrame, families: list[str]
 ) -> Difference | None:
     if not _weighed_alike(first, second):  # one measure must serve both
         first = first.drop(columns="weight", errors="ignore")
         second = second.drop(columns="weight", errors="ignore")
-    groups = next((rows["group"].to_numpy() for rows in (first, second) if "group" in rows), None)
     a = task.read_predictions(first)
     b = task.read_predictions(second)
-    found = on_rows(task.metric, a, b, groups)
-    return with_luck_of_fits(found, task, a, b, families) if found else None
+    return difference_of_fits(task, a, b, related_rows(first, second), families, None)
 
 
 def _shared(a: pd.DataFrame, b: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -37,9 +37,6 @@ _FEWEST_ROWS = 500  # a fit on fewer would say little about the model
 _FEW_GROUPS = 100  # up to here each group is held out once, since a third of them shows little
 _GROUP_FOLDS = 4
 _MOST_ROWS_FOLDED = 20_000
-# What a model makes of a group that it never saw varies from one fit to the next. In simulation,
-# intervals held the delivered model's score in 80% of draws without this factor.
-_LUCK_OF_THE_FIT = 1.5
 _KINDS = {"group": "new_groups", "time": "later_rows", "random": "random_rows"}
 
 
@@ -88,7 +85,7 @@ def scenarios_of(evaluated: "EvaluatedModel", seconds: float = math.inf) -> list
         score = refitted_score(evaluated, question.datasets, own_seconds)
         if score:
             if question.kind == "new_groups":
-                score = _widened(score, metric)
+                score = _for_another_fit(score, metric, question.datasets)
             words = _in_words(evaluated, question, score)
             columns = list(question.columns)
             value, low, high, _ = score
@@ -182,8 +179,14 @@ def _split_by(dataset: Dataset, plan: SplitPlan) -> list[Dataset]:
     ]
 
 
-def _widened(score: Score, metric: Metric) -> Score:
-    ends = score.value + _LUCK_OF_THE_FIT * (np.array([score.low, score.high]) - score.value)
+def _for_another_fit(score: Score, metric: Metric, datasets: Sequence[Dataset]) -> Score:
+    """The score is of refits, and stands for the delivered model, which learned from other groups.
+
+    By Nadeau and Bengio, a fitted row adds about as much variance as a scored one.
+    """
+    scored = sum(len(dataset.split.test) for dataset in datasets)
+    widening = math.sqrt(1 + scored / len(datasets[0].split.train))
+    ends = score.value + widening * (np.array([score.low, score.high]) - score.value)
     low, high = ends.clip(*sorted([metric.perfect, metric.worst])).tolist()
     return score._replace(low=low, high=high)
 

@@ -109,9 +109,10 @@ class GradientDescentClassifier(_Classifier):
         resources = Resources(threads=threads)
         fit = gd.descend(self._expand(x), labels, len(self.classes_), params, resources)
         assert isinstance(fit.predictor, LinearPredictor)
+        assert fit.sub_model_losses is not None
         self.coef_ = fit.predictor.weights
         self.intercept_ = fit.predictor.intercepts
-        self.loss_history_ = np.array(list(fit.curves["train_loss"].values()))
+        self.loss_history_ = fit.sub_model_losses.mean(axis=1)
         self.sub_model_losses_ = fit.sub_model_losses
         self.diagnosis_ = fit.warnings[0].message if fit.warnings else None
         if fit.warnings and fit.warnings[0].code == "loss_unstable":

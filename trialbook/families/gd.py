@@ -36,7 +36,7 @@ from trialbook.families.resources import Resources
 from trialbook.features.encoder import Matrix
 from trialbook.rounding import significant
 
-# The held rows' loss is computed at every epoch only while that costs no more cells than this.
+# The curves are computed at every epoch only while that costs no more cells than this.
 _WATCHED_CELLS = 5_000_000
 
 
@@ -50,7 +50,7 @@ def descend(
     row_weights: np.ndarray | None = None,
     directions: np.ndarray | None = None,
 ) -> Fit:
-    """The curves give the mean of the sub-models' losses after each epoch, counted from 0."""
+    """With `watched` rows, the curves give the whole model's loss after each epoch, from 0."""
     strategy = params["strategy"]
     lr = params["lr"]
     l2 = params["l2"]
@@ -58,19 +58,17 @@ def descend(
     loss = make_loss(strategy, x, labels, n_classes, params["class_weight"], row_weights)
     if lr == AUTO and isinstance(loss, SquaredLoss):
         lr = significant(1.5 / (loss.curvature() + l2), 3)
-    held_loss = None
+    watched_rows = {}
     every = 1
     if watched and len(watched[1]):
-        held_x, held_y, held_weights = watched
-        held_loss = make_loss(
-            strategy, held_x, held_y, n_classes, params["class_weight"], held_weights
-        )
-        cells = len(held_y) * loss.shape[0] * epochs
+        watched_rows = {"train_loss": (x, labels, row_weights), "eval_loss": watched}
+        cells = (len(labels) + len(watched[1])) * loss.shape[0] * epochs
         every = max(min(cells // _WATCHED_CELLS, epochs // 20), 1)
     weights = np.zeros(loss.shape)
     slopes = weights[:, :-1]
     history = []
-    held_history = {}
+    curves: dict[str, dict[int, float]] = {name: {} for name in watched_rows}
+    so_far = LinearPredictor(strategy, n_classes, slopes, weights[:, -1])  # views of the weights
     with _shared_among(min(resources.threads, loss.most_threads)) as mapper:
         start, gradient = loss(weights, mapper)
         for epoch in resources.steps(epochs):
@@ -82,8 +80,9 @@ def descend(
                 losses += l2 / 2 * (slopes**2).reshape(len(losses), -1).sum(axis=1)
                 gradient[:, :-1] += l2 * slopes
             history.append(losses)
-            if held_loss and (epoch % every == 0 or epoch == epochs - 1):
-                held_history[epoch] = float(held_loss(weights, mapper)[0].mean())
+            if epoch % every == 0 or epoch == epochs - 1:
+                for name, rows in watched_rows.items():
+                    curves[name][epoch] = _whole_loss(so_far, *rows)
     sub_model_losses = np.array(history)
     if not np.isfinite(sub_model_losses).all():
         raise InputError(
@@ -93,11 +92,22 @@ def descend(
     curve = sub_model_losses.mean(axis=1)
     return Fit(
         LinearPredictor(strategy, n_classes, slopes.copy(), weights[:, -1].copy()),
-        {"train_loss": dict(enumerate(curve.tolist())), "eval_loss": held_history},
+        curves,
         sub_model_losses,
         diagnose(np.concatenate([[start.mean()], curve]), lr),
         {"epochs": len(curve), "lr": lr},
     )
+
+
+def _whole_loss(
+    predictor: LinearPredictor, x: Matrix, labels: np.ndarray, weights: np.ndarray | None
+) -> float:
+    """Give the RMSE or the log loss, without the penalty and the classes' weights."""
+    outputs = predictor.outputs(x)
+    if predictor.strategy == "identity":
+        return math.sqrt(np.average((outputs[:, 0] - labels) ** 2, weights=weights))
+    chances = outputs[np.arange(len(labels)), labels].clip(np.finfo(float).eps)
+    return float(np.average(-np.log(chances), weights=weights))
 
 
 @contextmanager
@@ -222,13 +232,9 @@ class LeastSquaresDescent(GradientDescent):
         return [{"l2": min(alpha / shape.rows, 1.0)} for alpha in (10, 100)]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        fit = super().fit(
+        return super().fit(
             data, params | {"strategy": "identity", "class_weight": "none"}, resources, watch
         )
-        assert isinstance(fit.predictor, LinearPredictor)
-        for name, curve in fit.curves.items():  # as RMSE; the training curve includes the penalty
-            fit.curves[name] = {epoch: math.sqrt(2 * loss) for epoch, loss in curve.items()}
-        return fit
 
 
 BY_TASK = {"classification": GradientDescent(), "regression": LeastSquaresDescent()}

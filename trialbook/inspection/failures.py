@@ -19,6 +19,7 @@ class Failure:
     rows: str
     could: np.ndarray  # (test rows,) whether a row could fail so
     did: np.ndarray  # (test rows,) whether it did
+    chance: np.ndarray  # (test rows,) that it would, by the model's own answer for the row
 
 
 def failures(evaluated: EvaluatedModel) -> list[Failure]:
@@ -26,18 +27,24 @@ def failures(evaluated: EvaluatedModel) -> list[Failure]:
     test = evaluated.test
     table = evaluated.table
     every = np.ones(len(test), bool)
-    if evaluated.task.quantile:
-        return [Failure("is below the truth on", "rows", every, test.predicted < test.labels)]
     if not table.classes:
-        errors = np.abs(test.predicted - test.labels)
-        large = np.quantile(errors, _LARGE_ERROR)
-        return [Failure(f"is off by more than {shown(large, 3)} on", "rows", every, errors > large)]
+        verb = "is below the truth on"
+        failed = test.predicted < test.labels
+        if not evaluated.task.quantile:
+            errors = np.abs(test.predicted - test.labels)
+            large = np.quantile(errors, _LARGE_ERROR)
+            verb = f"is off by more than {shown(large, 3)} on"
+            failed = errors > large
+        return [Failure(verb, "rows", every, failed, np.full(len(test), failed.mean()))]
     wrong = test.labels != test.predicted
-    found = [Failure("is wrong on", "rows", every, wrong)]
+    confidence = test.outputs[np.arange(len(test)), test.predicted]
+    ways = [Failure("is wrong on", "rows", every, wrong, 1 - confidence)]
     if len(table.classes) > _MOST_CLASSES:
-        return found
+        return ways
     for position, label in enumerate(table.classes):
-        own = test.labels == position
+        of_class = test.labels == position
         verb = "misses" if test.positive in (None, position) else "raises a false alarm on"
-        found.append(Failure(verb, f"rows whose {table.target} is “{label}”", own, own & wrong))
-    return found
+        rows = f"rows whose {table.target} is “{label}”"
+        chance = test.outputs[:, position] * (test.predicted != position)
+        ways.append(Failure(verb, rows, of_class, of_class & wrong, chance))
+    return ways

@@ -12,6 +12,7 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.sampling import sample
 
 _QUANTILES = np.linspace(0.02, 0.98, 11)  # at which a number is tried
+_FEW_VALUES = 32  # a number with no more values, such as an hour or a day, is tried at each
 _MOST_LEVELS = 8
 _TYPICAL_ROWS = 5000  # whose values are tried
 _ROWS = 80  # over which each mean is taken
@@ -56,5 +57,7 @@ def _grid(values: Any) -> Any:
         levels = find_levels(values)[:_MOST_LEVELS]
         return Categories(np.arange(len(levels)), levels)
     ordered = np.sort(values[~np.isnan(values)])
+    if len(np.unique(ordered)) <= _FEW_VALUES:
+        return np.unique(ordered)
     spanning = np.unique(ordered[(_QUANTILES * len(ordered)).astype(int)])
     return spanning if len(spanning) > 1 else np.unique(ordered[[0, -1]])

@@ -75,7 +75,9 @@ def weak_segments(evaluated: EvaluatedModel) -> list[WeakSegment]:
     """Find the segments on which the model fails clearly more often, the clearest first.
 
     Fisher's exact test compares each segment with the other rows, for each way to fail, with
-    Bonferroni's correction for all of the tests. The rows of a group count as one.
+    Bonferroni's correction for all of the tests. The rows of a group count as one. A binomial test
+    then asks for more failures than the model's own probabilities lead one to expect: it is no news
+    that most false alarms are among the rows that it flags.
     """
     split = evaluated.split
     tallies = list(_tallies(evaluated))
@@ -102,6 +104,9 @@ class _Tally:
     did: int
     all_could: int
     all_did: int
+    rows: int  # of the segment
+    expected: float  # failures in it, by the model's probabilities
+    all_expected: float
 
     @property
     def rate(self) -> float:
@@ -118,10 +123,17 @@ class _Tally:
         return self.rate >= max(elsewhere + _GAP, min(_RATIO * elsewhere, (1 + elsewhere) / 2))
 
     def chance(self, rows_per_group: float) -> float:
-        from scipy.stats import hypergeom
+        """Give the larger p-value of the two tests."""
+        from scipy.stats import binom, hypergeom
 
+        fewer = math.floor(self.did / rows_per_group) - 1
         sizes = [math.ceil(n / rows_per_group) for n in (self.all_could, self.all_did, self.could)]
-        return float(hypergeom.sf(math.floor(self.did / rows_per_group) - 1, *sizes))
+        # A model that is too sure everywhere is not weak in any one place.
+        expected_elsewhere = max(self.all_expected - self.expected, 1)
+        overconfidence = max((self.all_did - self.did) / expected_elsewhere, 1)
+        share = min(overconfidence * self.expected / self.rows, 1)
+        by_own_chances = binom.sf(fewer, math.ceil(self.rows / rows_per_group), share)
+        return float(max(hypergeom.sf(fewer, *sizes), by_own_chances))
 
     @property
     def words(self) -> str:
@@ -143,8 +155,18 @@ def _tallies(evaluated: EvaluatedModel) -> Iterator[_Tally]:
                 could = int(way.could[rows].sum())
                 all_could = int(way.could.sum())
                 if _FEWEST_ROWS <= could <= all_could - _FEWEST_ROWS:
-                    did = int(way.did[rows].sum())
-                    yield _Tally(name, value, way, could, did, all_could, int(way.did.sum()))
+                    yield _Tally(
+                        name,
+                        value,
+                        way,
+                        could,
+                        int(way.did[rows].sum()),
+                        all_could,
+                        int(way.did.sum()),
+                        len(rows),
+                        float(way.chance[rows].sum()),
+                        float(way.chance.sum()),
+                    )
 
 
 def _binned(values: np.ndarray) -> tuple[np.ndarray, list[str]]:

@@ -16,9 +16,8 @@ _TERMS = {
     "pruned": ("pruned", "stopped early, because it was clearly behind"),
     "blend": ("blend", "a weighted mean of several models"),
     "baseline": ("baseline", "a model that reads no column, and gives every row one answer"),
-    "challenger": ("challenger", "the new model"),
-    "holder": ("holder", "the model that was in use, which held the alias"),
-    "tied": ("tied", "so close to the best that chance could explain the gap"),
+    "tied": ("tied", "shown to be close: the losses differ by less than a tenth"),
+    "unclear": ("unclear", "these rows are too few to show either a real gap or a small one"),
     "loss": ("(?<!log )loss(es)?", "the error that a model is fitted to lower"),
     "log loss": (
         "log loss",

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from trialbook.data.table import Table
 from trialbook.errors import Notice
-from trialbook.evaluation.degradation import ScoreChange
+from trialbook.inspection.causes import Cause
 from trialbook.inspection.column_tally import ColumnMove
 from trialbook.models.model import Model
+from trialbook.verdicts.change import Change
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,8 +20,9 @@ class LaterRows:
     drift: list[Notice]
     moves: Sequence[ColumnMove]  # the columns that the model relies on come first
     then: Mapping[str, float]  # the model's scores at its test
-    change: ScoreChange | None = None  # None where then and now cannot be compared
+    change: Change | None = None  # None where then and now cannot be compared
     remarks: Sequence[str] = ()  # further sentences on which rows were scored
+    cause: Cause | None = None  # of a score that is worse
 
     @property
     def verdict(self) -> str | None:

@@ -113,3 +113,4 @@ class Page:
     warnings: Sequence[Notice] = ()
     sections: Sequence[Section] = ()
     note: str | None = None  # the user's own
+    origin: str = ""  # when it was made, and of what

@@ -1,7 +1,7 @@
 """What the commands give back. A result's public attributes are its JSON fields."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, Self
@@ -32,6 +32,7 @@ _LISTED_METRICS = (
     "cv_mase",
     "test_mase",
 )
+_MOST_NAMED = 5  # columns, in a warning that stands for several
 _SHORT_ID = 8  # characters of a run's id, which are enough to name it to `diff` and `rerun`
 _NO_MATHS = "tex2jax_ignore mathjax_ignore"  # or Jupyter would read a user's $ signs as mathematics
 
@@ -55,11 +56,15 @@ class Result:
         """Give the text that the command prints."""
         return "\n".join(map(inert, self._lines()))
 
+    def printed_warnings(self) -> list[Notice]:
+        """Give the warnings that follow the summary."""
+        return self.warnings
+
     def _lines(self) -> list[str]:
         raise NotImplementedError
 
     def __str__(self) -> str:
-        return "\n".join([self.summary(), *warning_lines(self.warnings)])
+        return "\n".join([self.summary(), *warning_lines(self.printed_warnings())])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(str(self))}</pre>"
@@ -183,10 +188,31 @@ class CompareResult(TrainResult):
     recommended: str
     study: str
 
+    def printed_warnings(self) -> list[Notice]:
+        """Of several warnings of one kind, the first stands for all."""
+        by_code: dict[str, list[Notice]] = {}
+        for notice in self.warnings:
+            by_code.setdefault(notice.code, []).append(notice)
+        return [_with_others(first, others) for first, *others in by_code.values()]
+
+    def _lines(self) -> list[str]:
+        from trialbook.reporting.terminal import comparison_lines
+
+        return comparison_lines(self._report, self._publication)
+
+
+def _with_others(first: Notice, others: Sequence[Notice]) -> Notice:
+    if not others:
+        return first
+    columns = [repr(notice.column) for notice in others[:_MOST_NAMED] if notice.column]
+    about = f", about {', '.join(columns)}" if columns else ""
+    return replace(first, message=f"{first.message} The run has {len(others)} more like it{about}.")
+
 
 @dataclass(kw_only=True)
 class EvaluateResult(Result):
     run_id: str
+    verdict: str | None  # None without labels, or without an earlier score
     metrics: dict[str, float]
     segments: list[dict[str, Any]]
     drift: list[dict[str, Any]]
@@ -198,7 +224,7 @@ class EvaluateResult(Result):
 
     @property
     def exit_status(self) -> int:
-        return 3 if self._strict and self._later.verdict == "worse" else 0
+        return 3 if self._strict and self.verdict == "worse" else 0
 
     def _lines(self) -> list[str]:
         from trialbook.reporting.pages.later import later_opening
@@ -207,7 +233,7 @@ class EvaluateResult(Result):
         if self._report:
             return run_lines(self._report, self._publication)
         opening = opening_lines(later_opening(self._later, None))
-        return [*opening, "", self.conclusion, "", *publication_lines(self._publication)]
+        return [*opening, "", *publication_lines(self._publication)]
 
     def _repr_html_(self) -> str:
         from trialbook.reporting.pages.run import notebook_summary

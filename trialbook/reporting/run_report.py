@@ -12,6 +12,7 @@ from trialbook.inspection.segments import WeakSegment, segment_scores, weak_segm
 from trialbook.reporting.insights import Insights
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.leaderboard import conclusion_of, skill_warnings
 from trialbook.reporting.wording.trials import best_trial
 from trialbook.rounding import short
 from trialbook.selection.leaderboard import Leaderboard
@@ -19,6 +20,12 @@ from trialbook.tuning.records import StudySummary
 
 _LONGEST_LABEL = 150  # characters
 _OF_THE_WHOLE = ("too_little_time", "trials_failed")  # a family's warnings that a comparison shares
+_STANDINGS = {
+    "best": "it is best",
+    "tied": "it is tied with the best",
+    "unclear": "it is unclear whether it is worse than the best",
+    "worse": "it is worse than the best",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +36,7 @@ class RunReport:
     study: StudySummary | None = None
     leaderboard: Leaderboard | None = None
     rivals: dict[str, EvaluatedModel] = field(default_factory=dict)  # for the leaderboard's rows
-    standing: str | None = None  # of a family's run within a comparison: best, tied or worse
+    standing: str | None = None  # of a family's run within a comparison: its verdict there
     later: LaterRows | None = None  # in a run of `evaluate`
 
     @property
@@ -72,7 +79,7 @@ def model_report(
     """Report one model, and the study that found it if there was one."""
     sentences = [best_trial(study)] if study else []
     if standing:
-        sentences.append(f"In the comparison it is {standing}.")
+        sentences.append(f"In the comparison {_STANDINGS[standing]}.")
     conclusion = " ".join(sentences)
     warnings = [*evaluated.dataset.warnings, *evaluated.warnings]
     warnings += wording_of(evaluated).overfitting()
@@ -83,8 +90,9 @@ def comparison_report(
     board: Leaderboard, rivals: dict[str, EvaluatedModel], chosen: str, left_out: Sequence[Notice]
 ) -> RunReport:
     """Report the chosen model. It gets no warning of overfitting: simpler ones did no better."""
-    warnings = [*board.warnings, *rivals[chosen].dataset.warnings, *rivals[chosen].warnings]
+    model = rivals[chosen]
+    warnings = [*skill_warnings(board, model), *model.dataset.warnings, *model.warnings]
     for rival in rivals.values():
         warnings += [notice for notice in rival.warnings if notice.code in _OF_THE_WHOLE]
     warnings = list(dict.fromkeys([*warnings, *left_out]))
-    return RunReport(rivals[chosen], warnings, board.conclusion, leaderboard=board, rivals=rivals)
+    return RunReport(model, warnings, conclusion_of(board, model), leaderboard=board, rivals=rivals)

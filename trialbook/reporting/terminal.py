@@ -1,7 +1,10 @@
 """A checked table and a finished run, as text for a terminal."""
 
+import shlex
+from dataclasses import replace
+
 from trialbook.fitting.dataset import Dataset
-from trialbook.reporting.page import Grid
+from trialbook.reporting.page import Grid, Opening
 from trialbook.reporting.pages.opening import at_random
 from trialbook.reporting.pages.run import run_opening
 from trialbook.reporting.pages.tables import leaderboard_grid, scores_grid, segments_grid
@@ -35,29 +38,67 @@ def check_lines(dataset: Dataset) -> list[str]:
 def run_lines(report: RunReport, publication: Publication) -> list[str]:
     """Follow the report's order: the opening's answers, and then the analyst's figures."""
     evaluated = report.evaluated
-    table = evaluated.table
-    heading = [f"{table.name}, predicting {table.target!r}: {evaluated.split.description}"]
-    if not report.later:
-        heading.append(evaluated.split.reason)
-    paragraphs = [
-        [*heading, *table.notes],
-        opening_lines(run_opening(report)),
-        _table(leaderboard_grid(report)),
+    return _paragraphs(
+        _heading(report),
+        opening_lines(_opening(report)),
         _details(report),
         _table(scores_grid(evaluated)),
         *map(grid, wording_of(evaluated).test_tables()),
         _table(segments_grid(report)),
         publication_lines(publication),
-    ]
+    )
+
+
+def comparison_lines(report: RunReport, publication: Publication) -> list[str]:
+    """Give the answer, the leaderboard and the next command. The report has the rest."""
+    opening = _opening(report)
+    answers = {answer.key: " ".join(answer.sentences) for answer in opening.answered}
+    told = [f"  {answers[key]}" for key in ("quality", "scope") if key in answers]
+    verdict = report.conclusion
+    following = []
+    if report.evaluated.skill.is_shown:
+        uri = shlex.quote(publication.model_uri)
+        table = "history.csv" if report.evaluated.model.forecasting else "new_rows.csv"
+        following = [f"Next:   trialbook predict {uri} {table} --output predictions.csv"]
+    else:
+        verdict = ""  # it is the warning `no_skill`
+    return _paragraphs(
+        [*_heading(report), opening.headline, *told],
+        [*_table(leaderboard_grid(report)), *filter(None, [verdict])],
+        _table(segments_grid(report)),
+        [*publication_lines(publication), *following],
+    )
+
+
+def _paragraphs(*paragraphs: list[str]) -> list[str]:
     lines = []
     for paragraph in filter(None, paragraphs):
         lines += [*paragraph, ""]
     return lines[:-1]
 
 
+def _heading(report: RunReport) -> list[str]:
+    table = report.evaluated.table
+    split = report.evaluated.split
+    return [f"{table.name}, predicting {table.target!r}: {split.description}", *table.notes]
+
+
+def _opening(report: RunReport) -> Opening:
+    """In a terminal, the sentence on the split also names the flags that would change it."""
+    opening = run_opening(report)
+    answers = []
+    for answer in opening.answers:
+        if answer.key == "scope":
+            answer = replace(
+                answer, sentences=[report.evaluated.split.reason, *answer.sentences[1:]]
+            )
+        answers.append(answer)
+    return replace(opening, answers=answers)
+
+
 def _details(report: RunReport) -> list[str]:
     evaluated = report.evaluated
-    lines = [report.conclusion]
+    lines = [] if report.later else [report.conclusion]  # which the opening has told
     if report.study:
         lines += [prospects(report.study), *narrow_spans(report.study)]
     lines += [*at_random(evaluated), *wording_of(evaluated).method()]

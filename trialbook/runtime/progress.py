@@ -37,7 +37,7 @@ class Progress(tqdm):
             return super().display(msg, pos)
         if msg is None:
             print(self, file=sys.stderr, flush=True)
-            self.mininterval = min(2 * self.mininterval, 60)
+            self.mininterval = min(8 * self.mininterval, 60)
         return False
 
     def at(self, done: int, total: int | None) -> None:

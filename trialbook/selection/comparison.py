@@ -1,8 +1,11 @@
 """A comparison's verdict, reached on the folds alone, and the models that go with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from trialbook.data.split import Folds
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.selection.leaderboard import Leaderboard, rank
@@ -16,8 +19,10 @@ from trialbook.selection.winners import (
     held_predictions,
 )
 from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.tasks.task import Task
 from trialbook.tuning.search import Search
 from trialbook.tuning.session import StudySession
+from trialbook.verdicts.folds import FoldScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +34,9 @@ class Comparison:
     blend: Blend | None
 
 
-def compare_on_folds(session: StudySession, baseline_words: str) -> Comparison:
+def compare_on_folds(session: StudySession) -> Comparison:
     """Make every choice. No test row has been seen yet."""
-    task = session.dataset.task
+    dataset = session.dataset
     held = {BASELINE: baseline_predictions(session)}
     searches = {}
     for search in sorted(session.searches, key=lambda search: search.space.family.complexity):
@@ -44,18 +49,36 @@ def compare_on_folds(session: StudySession, baseline_words: str) -> Comparison:
     if len(searches) > 1:
         blend = choose_blend(session, list(searches.values()))
         held[BLEND] = blend.held
-    leaderboard = rank(
-        {name: task.fold_scores(held[name])[task.metric.name] for name in held},
-        task.metric,
-        session.context.folds.held_share,
-        task.scores_by_chance(held[BASELINE]),
-        baseline_words,
-        trusts_blend=task.rows_worth is not None,
+    trials = sum(len(search.records) for search in searches.values())
+    leaderboard = leaderboard_of(
+        held, dataset.task, session.context.folds, dataset.split.groups, trials
     )
-    chosen = leaderboard.standings[0].family
-    if session.dataset.settings.prefer == "simplest":
+    chosen = leaderboard.best
+    if dataset.settings.prefer == "simplest":
         chosen = leaderboard.recommended
     return Comparison(leaderboard, chosen, searches, held[BASELINE], blend)
+
+
+def leaderboard_of(
+    held: Mapping[str, OutOfFold],
+    task: Task,
+    folds: Folds,
+    groups: np.ndarray | None = None,
+    trials: int = 1,
+) -> Leaderboard:
+    """`held` runs from the simplest family to the most complex. `groups` are the table's."""
+    metric = task.metric
+    held_groups = None if groups is None else [groups[rows] for _, rows in folds.rows]
+    baseline = task.for_baseline.fold_predictions(held[BASELINE])
+    scores = {BASELINE: FoldScores.of(metric, baseline, held_groups)}
+    for name in held:
+        if name != BASELINE:
+            scores[name] = FoldScores.of(metric, task.fold_predictions(held[name]), held_groups)
+    by_chance = scores[BASELINE]
+    if metric.of_guessing:
+        by_chance = by_chance._replace(scores=[metric.of_guessing(fold) for fold in baseline])
+    trusts_blend = task.rows_worth is not None
+    return rank(scores, metric, folds.held_share, by_chance, trials, trusts_blend)
 
 
 def evaluate_rows(session: StudySession, comparison: Comparison) -> Iterator[EvaluatedModel]:

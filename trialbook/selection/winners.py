@@ -12,7 +12,7 @@ from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.final_fit import FinalFit, FinalFitJob
 from trialbook.fitting.fold_means import for_mean_of_folds
 from trialbook.selection.blend import blend
-from trialbook.tasks.out_of_fold import OutOfFold, mean_score
+from trialbook.tasks.out_of_fold import OutOfFold, Pooled, mean_score
 from trialbook.tuning.edges import range_edges
 from trialbook.tuning.search import Search
 from trialbook.tuning.sentences import shortfall_of, too_little_time
@@ -124,8 +124,12 @@ def evaluate_blend(
 def evaluate_baseline(session: StudySession, held: OutOfFold) -> EvaluatedModel:
     task = session.dataset.task
     fit = session.run(FinalFitJob(BASELINE, task.baseline_params))
+    table = session.dataset.table
+    rows = fit.training_rows
+    training = Pooled(table.labels[rows], fit.training_outputs, table.weights_of(rows))
+    decision = task.baseline_decision(training)
     return _with_fold_scores(
-        evaluate_fits(session.dataset, BASELINE, [(fit, 1.0)], task.plain_decision(), None, held)
+        evaluate_fits(session.dataset, BASELINE, [(fit, 1.0)], decision, None, held)
     )
 
 
@@ -198,7 +202,8 @@ def _with_fold_scores(evaluated: EvaluatedModel) -> EvaluatedModel:
     scores = evaluated.task.fold_scores(evaluated.out_of_fold)
     loss = evaluated.task.loss.name
     evaluated.metrics |= _finite({f"cv_{name}": mean_score(scores[name]) for name in scores})
-    evaluated.curves[f"fold_{loss}"] = dict(enumerate(scores[loss]))
+    # As in a trial's run, the mean follows the folds, since MLflow's tables show the last step.
+    evaluated.curves[f"fold_{loss}"] = dict(enumerate([*scores[loss], mean_score(scores[loss])]))
     return evaluated
 
 

@@ -18,19 +18,36 @@ from trialbook.tasks.predictions import Predictions
 Z = float(special.ndtri(0.975))
 PERIODS = 6  # into which later rows are cut, to see how far a score moves with time
 _FEWEST_PERIODS = 3
-_DRAWS = 400
-_MOST_DRAWN = 3000
-_FEWEST_DRAWN = 30
+_BLOCKS = 20  # of the jackknife
+_LARGE_BLOCK = 1000  # rows, which are enough for a score of their own
 _WIDEST = 50  # the logarithm of a factor that stands for no bound
-# The errors that a test set has missed may add this many times its largest one, where the tail
-# is heaviest; with a lighter one, less by the fourth power. These were set on simulated Student's t
-# and log-normal errors.
-_UNSEEN_ERRORS = 23
-_HEAVIEST_TAIL = 0.86
 
 
 def unit_sums(terms: np.ndarray, units: np.ndarray | None) -> np.ndarray:
     return terms if units is None else np.bincount(units, terms)
+
+
+def unit_terms(metric: Metric, predictions: Predictions, units: np.ndarray | None) -> np.ndarray:
+    """Give the terms of the metric's error, which are independent of one another and sum to 0."""
+    if metric.influence:
+        return unit_sums(metric.influence(predictions), units)
+    return _jackknife_terms(metric, predictions, units)
+
+
+def variance_of(terms: np.ndarray) -> tuple[float, float]:
+    """Give the variance of the terms' sum, and its degrees of freedom.
+
+    Where a few terms make up most of the variance, that is itself poorly known. So the degrees of
+    freedom are Satterthwaite's.
+    """
+    count = len(terms)
+    squares = terms**2
+    total = squares.sum()
+    freedom = count - 1.0
+    if total > 0 and count > PERIODS:  # fewer cannot show which of them are unusual
+        unevenness = ((squares / total - 1 / count) ** 2).sum()
+        freedom = min(2 / max(unevenness, 1e-300), freedom)
+    return float(total * count / (count - 1)), float(freedom)
 
 
 def student(count: float) -> float:
@@ -75,79 +92,56 @@ def share_interval(
     return wilson(value, min(rows * for_few_groups, len(units)))
 
 
-def skewed_interval(value: float, sums: np.ndarray) -> tuple[float, float]:
-    """Give an interval that is symmetric in the logarithm, for a positive and skewed quantity.
-
-    Where a few of the `sums` make up most of the variance, that is itself poorly known, so
-    Student's t takes Satterthwaite's degrees of freedom.
-    """
-    if value <= 0 or not sums.any():
-        return value, value
-    squares = (sums / value) ** 2
-    count = len(sums)
-    variance = squares.sum()
-    freedom = 2 * variance**2 / max(((squares - variance / count) ** 2).sum(), 1e-300)
-    if count <= PERIODS:  # so few cannot show which of them are unusual
-        freedom = count - 1
-    t = student(np.clip(freedom, 2, max(count - 1, 2)) + 1)
-    factor = math.exp(min(t * math.sqrt(variance * count / (count - 1)), _WIDEST))
-    return value / factor, value * factor
-
-
 def loss_interval(
     metric: Metric, value: float, predictions: Predictions, units: np.ndarray | None
 ) -> tuple[float, float]:
-    """Give the skewed interval of a metric's distance from perfect.
-
-    Its bad end allows for rare, large errors that these rows happen not to hold.
-    """
-    assert metric.influence
-    terms = metric.sign * metric.influence(predictions)
-    shortfall = metric.shortfall(value)
-    nearest, farthest = skewed_interval(shortfall, unit_sums(terms, units))
-    farthest = shortfall + math.hypot(farthest - shortfall, _unseen_errors(terms))
-    ends = [metric.perfect + metric.sign * end for end in (nearest, farthest)]
+    """A distance from perfect is skewed, so its interval is symmetric in the logarithm."""
+    loss = metric.shortfall(value)
+    if loss == 0:
+        return value, value
+    factor = math.exp(min(_half_width(metric, predictions, units) / loss, _WIDEST))
+    ends = [metric.perfect + metric.sign * end for end in (loss / factor, loss * factor)]
     return min(*ends, value), max(*ends, value)
 
 
-def _unseen_errors(terms: np.ndarray) -> float:
-    """The tail's heaviness is Hill's estimate and one standard error.
-
-    The estimate is about 0.3 for squared normal errors, and 0.7 where the squares have no variance.
-    """
-    count = min(max(math.isqrt(len(terms)), 3), len(terms) - 1)
-    largest = np.sort(terms)[-count - 1 :] - terms.min()
-    if largest[0] <= 0:
-        return float(terms.max())
-    estimate = np.log(largest[1:] / largest[0]).mean()
-    heaviness = min(estimate * (1 + 1 / math.sqrt(count)), _HEAVIEST_TAIL)
-    return float(_UNSEEN_ERRORS * (heaviness / _HEAVIEST_TAIL) ** 4 * terms.max())
-
-
-def bootstrap_interval(
+def plain_interval(
     metric: Metric, value: float, predictions: Predictions, units: np.ndarray | None
 ) -> tuple[float, float]:
-    """Give the percentile bootstrap of rows or whole groups.
+    """Give Student's interval, which ends at the perfect score."""
+    half_width = _half_width(metric, predictions, units)
+    best = value - metric.sign * min(half_width, metric.shortfall(value))
+    worst = value + metric.sign * half_width
+    return min(best, worst), max(best, worst)
 
-    Of many rows, fewer are drawn, and the interval is narrowed by the root of their share.
+
+def _half_width(metric: Metric, predictions: Predictions, units: np.ndarray | None) -> float:
+    variance, freedom = variance_of(unit_terms(metric, predictions, units))
+    return student(freedom + 1) * math.sqrt(variance)
+
+
+def _jackknife_terms(
+    metric: Metric, predictions: Predictions, units: np.ndarray | None
+) -> np.ndarray:
+    """Deal the rows or groups into blocks, and leave out each in turn (Kott, 2001).
+
+    Large blocks are scored by themselves instead, which is quicker and comes to the same.
     """
-    random = np.random.default_rng(0)
-    members = None
-    count = len(predictions)
-    if units is not None:
-        members = np.split(units.argsort(), np.bincount(units).cumsum()[:-1])
-        count = len(members)
-    size = min(count, max(count * _MOST_DRAWN // len(predictions), _FEWEST_DRAWN))
-    scores = []
-    for _ in range(_DRAWS):
-        drawn = random.integers(count, size=size)
-        if members is not None:
-            drawn = np.concatenate([members[unit] for unit in drawn])
-        scores.append(metric(predictions.take(drawn)))
-    if not np.isfinite(scores).any():
-        return math.nan, math.nan
-    low, high = value + (np.nanpercentile(scores, [2.5, 97.5]) - value) * math.sqrt(size / count)
-    return float(min(low, value)), float(max(high, value))
+    if units is None:
+        units = np.arange(len(predictions))
+    blocks = np.random.default_rng(0).permutation(units.max() + 1)[units] % _BLOCKS
+    count = blocks.max() + 1
+    if count < 2:
+        return np.zeros(1)
+    if np.bincount(blocks).min() >= _LARGE_BLOCK:
+        scores = np.array([metric(predictions.take(blocks == block)) for block in range(count)])
+        scale = 1 / count
+    else:
+        scores = np.array([metric(predictions.take(blocks != block)) for block in range(count)])
+        scale = -(count - 1) / count
+    defined = np.isfinite(scores)
+    if not defined.any():
+        return scores
+    return np.where(defined, scale * (scores - scores[defined].mean()), 0)
 
 
 def interval_of_rows(

@@ -28,12 +28,10 @@ class Metric:
     # natural scale, and this is a share of a score's distance from `perfect`.
     row_spread: float = 0.3
     relative: bool = False
-    # A search picks the luckiest of its trials, so beating the baseline takes a strict test.
-    no_skill_level: float = 0.003
-    without_skill: str = "Do not rely on this model; bring more rows or more telling features."
     of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # if a threshold is tuned for it
     threshold_step: int = 1  # where `of_confusion` is slow, only every so many thresholds are tried
     quantile: float | None = None  # of the outcomes, where that scores better than their mean
+    steadier: "Metric | None" = None  # of the same errors, and less swayed by a few large ones
     of_guessing: Callable[[Any], float] | None = None  # where guessing beats the baseline
 
     def __call__(self, predictions: Predictions) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 from trialbook.errors import InputError, choices_for, one_line
 from trialbook.tasks.classification.threshold import with_tuned_threshold
 from trialbook.tasks.conformal import COVERAGE
-from trialbook.tasks.intervals import bootstrap_interval
+from trialbook.tasks.intervals import plain_interval
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.task import Task
@@ -45,7 +45,7 @@ def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
         name,
         name.replace("_", " "),
         score,
-        bootstrap_interval,
+        plain_interval,
         meaning="the metric that was asked for",
         sign=sign,
         perfect=perfect,

@@ -19,7 +19,7 @@ from trialbook.errors import Notice
 from trialbook.io.grid import Grid
 from trialbook.settings import Settings
 from trialbook.tasks.metric import Metric
-from trialbook.tasks.out_of_fold import OutOfFold
+from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
 from trialbook.versions import FORMAT
 
@@ -194,11 +194,6 @@ class Task(ABC):
         metrics = {metric.name: metric for metric in (self.loss, self.headline, self.metric)}
         return {name: list(map(metric, predictions)) for name, metric in metrics.items()}
 
-    def scores_by_chance(self, baseline: OutOfFold) -> list[float]:
-        """Give the baseline's score on each fold, or that of guessing if it is better."""
-        score = self.metric.of_guessing or self.metric
-        return list(map(score, self.fold_predictions(baseline)))
-
     def further_scores(self, predictions: Any) -> dict[str, float]:
         """Give the scores that a segment has beside the metrics."""
         return {}
@@ -210,6 +205,20 @@ class Task(ABC):
     @property
     def baseline_params(self) -> dict[str, Any]:
         return {}
+
+    @property
+    def baseline_quantile(self) -> float | None:
+        """The quantile of the labels that the baseline predicts, unless that is their mean."""
+        return None
+
+    @property
+    def for_baseline(self) -> Self:
+        """The task under which the baseline decides: one with no rule that is set by hand."""
+        return self
+
+    def baseline_decision(self, training: Pooled) -> Decision:
+        """Choose the baseline's one answer, from its outputs on the training rows."""
+        return self.plain_decision()
 
     @abstractmethod
     def example_predictions(self) -> tuple[Predictions, Predictions]:

@@ -9,14 +9,16 @@ from trialbook.errors import InputError, Notice
 from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.model_pair import pair_models
-from trialbook.evaluation.promotion import beats_baseline, in_words
+from trialbook.evaluation.promotion import in_words
 from trialbook.evaluation.unseen_rows import FEWEST_ROWS
 from trialbook.models.model import Model
+from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
 from trialbook.settings import Settings
 from trialbook.tracking.fetching import fetch_holder, fetch_model
-from trialbook.tracking.messages import MoveAlias, TagVersions, Version
+from trialbook.tracking.messages import MoveAlias, ReviewVersions, Version
 from trialbook.tracking.model_files import scored_by, with_fitted_rows
+from trialbook.tracking.run_data import as_markdown
 from trialbook.tracking.tracker import Tracker
 
 
@@ -30,7 +32,9 @@ class _Challenger:
     run: None = None
 
 
-def offer_alias(tracker: Tracker, alias: str, version: Version, report: RunReport) -> list[Notice]:
+def offer_alias(
+    tracker: Tracker, alias: str, version: Version, report: RunReport, publication: Publication
+) -> list[Notice]:
     """Move the alias to a new version unless its holder should keep it. Warnings tell of both."""
     is_forced = report.evaluated.dataset.settings.force
     while True:  # until no other process has moved it meanwhile
@@ -39,7 +43,11 @@ def offer_alias(tracker: Tracker, alias: str, version: Version, report: RunRepor
         warnings: list[Notice] = []
         if holder and holder != version and not is_forced:
             may_move, warnings = _judged(f"{version.name}@{alias}", holder, version, report)
-        if not may_move or tracker.call(MoveAlias(alias, version, holder)):
+        if not may_move:
+            reason = warnings[0].message
+            show_on_versions(tracker, [version], "promotion", "refused", reason, publication)
+            return warnings
+        if tracker.call(MoveAlias(alias, version, holder)):
             return warnings
 
 
@@ -65,31 +73,37 @@ def _judged(
 
 
 def show_on_versions(
-    tracker: Tracker, versions: list[Version], event: str, verdict: str, run_id: str | None
+    tracker: Tracker,
+    versions: list[Version],
+    event: str,
+    verdict: str,
+    reason: str,
+    publication: Publication | None,
 ) -> None:
-    """Tag versions with an evaluation or a promotion: a line for each, and the latest in parts."""
+    """Put an evaluation or a promotion first in the versions' descriptions, and in their tags: a
+    line for each, and the latest in parts."""
     now = datetime.now().astimezone()
-    date = now.isoformat(timespec="seconds")
+    run_id = publication.run_id if publication else ""
     prefix = f"trialbook.{event}"
     line = f"{verdict}, on {now:%Y-%m-%d}" + (f", in run {run_id}" if run_id else "")
     tags = {
         f"{prefix}.verdict": verdict,
-        f"{prefix}.date": date,
-        f"{prefix}.run": run_id or "",
+        f"{prefix}.reason": reason,
+        f"{prefix}.date": now.isoformat(timespec="seconds"),
+        f"{prefix}.run": run_id,
         f"{prefix}s.{now:%Y-%m-%d.%H%M%S}.{(run_id or verdict)[:8]}": line,
     }
+    review = f"**{event.capitalize()} on {now:%Y-%m-%d}: {verdict}.** {as_markdown(reason)}"
+    if publication:
+        review += f" [See the run.](#{publication.link.partition('#')[2]})"
     if versions:
-        tracker.call(TagVersions(versions, tags))
+        tracker.call(ReviewVersions(versions, tags, review))
 
 
 def _objection(holder: Version, version: Version, report: RunReport) -> str | None:
     """Say why the holder keeps the alias, or raise if the two cannot be compared."""
     evaluated = report.evaluated
-    if report.leaderboard:  # whose folds are the stronger evidence
-        has_skill = all(notice.code != "no_skill" for notice in report.leaderboard.warnings)
-    else:
-        has_skill = beats_baseline(evaluated)
-    if not has_skill:
+    if not evaluated.skill.is_confirmed:
         return "does not beat the baseline"
     challenger = _Challenger(
         with_fitted_rows(replace(evaluated, refitted=None)), version.uri, scored_by(evaluated)
@@ -100,14 +114,14 @@ def _objection(holder: Version, version: Version, report: RunReport) -> str | No
         _how_to_read(evaluated),
         among=evaluated.split.test,
     )
-    found = pair.on_rows()
-    if not found or found.size < FEWEST_ROWS:
+    difference = pair.difference()
+    if not difference or difference.size < FEWEST_ROWS:
         raise InputError("Too few test rows are new to both. `trialbook promote` takes later rows.")
-    if found.verdict != "a_better":
+    if not difference.a_is_better():
         return None
     return (
-        f"is really worse on the {found.size:,} test rows that neither was fitted on: its "
-        f"{found.metric.title} differs by {in_words(found)}"
+        f"is really worse on the {difference.size:,} test rows that neither was fitted on: its "
+        f"{difference.metric.title} differs by {in_words(difference)}"
     )
 
 

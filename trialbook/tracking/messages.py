@@ -164,9 +164,10 @@ class MoveAlias(Message[bool]):
 
 
 @dataclass
-class TagVersions(Message[None]):
+class ReviewVersions(Message[None]):
     versions: list[Version]
     tags: dict[str, str]
+    review: str  # a paragraph of Markdown, which replaces the last one atop each description
 
 
 @dataclass

@@ -14,7 +14,6 @@ import numpy as np
 from trialbook.data.table import LeftOut
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.evaluation.promotion import shows_skill
 from trialbook.evaluation.recipe import recipe_of, stored_metric
 from trialbook.families.registry import get_family
 from trialbook.fitting.dataset import Dataset
@@ -110,15 +109,18 @@ def write_json(path: Path, value: Any) -> None:
 def _metadata(evaluated: EvaluatedModel) -> dict[str, Any]:
     model = evaluated.logged_model
     scores = evaluated.metrics
+    tested = {name: float(scores[name]) for name in scores if name.startswith("test_")}
+    samples = evaluated.samples() if tested else {}
     columns = model.forecasting.design.layout.columns if model.forecasting else model.columns
     return {
         "trialbook_format": FORMAT,
         "columns": {column.name: column.kind for column in columns},
         "classes": list(model.task.classes),
         "family": evaluated.family,
-        "test_metrics": {name: float(scores[name]) for name in scores if name.startswith("test_")},
+        "test_metrics": tested,
         "scored_by": scored_by(evaluated),
-        "skill_at_test": shows_skill(evaluated),
+        "test_samples": {name: sample._asdict() for name, sample in samples.items()},
+        "skill_at_test": evaluated.skill.is_shown,
     }
 
 

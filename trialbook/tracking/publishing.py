@@ -32,6 +32,7 @@ from trialbook.reporting.html import write_page
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.page import Drawn, Page
 from trialbook.reporting.pages.later import later_opening
+from trialbook.reporting.pages.origin import origin_of
 from trialbook.reporting.pages.promotion import PromotionReport
 from trialbook.reporting.pages.run import page_of
 from trialbook.reporting.publication import Publication
@@ -227,7 +228,7 @@ class Publisher:
         folder = self._runs[key].folder
         write_json(folder / "warnings.json", list(map(asdict, page.warnings)))
         if self._dataset.settings.plots:
-            write_page(page, folder)
+            write_page(replace(page, origin=origin_of(self._dataset)), folder)
         description = run_description(page, conclusion)
         tags = warning_tags(page.warnings)
         self._tracker.send(CloseRun(key, str(folder), description, "FINISHED", about_model, tags))
@@ -248,7 +249,7 @@ class Publisher:
         name, _, alias = given.partition("@")
         registering = Register(name, publication.model_uri, publication.run_id, about_model)
         version = self._tracker.call(registering)
-        warnings = offer_alias(self._tracker, alias, version, report) if alias else []
+        warnings = offer_alias(self._tracker, alias, version, report, publication) if alias else []
         return replace(
             publication, registered=version.uri, warnings=[*warnings, *publication.warnings]
         )

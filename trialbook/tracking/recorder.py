@@ -46,9 +46,9 @@ from trialbook.tracking.messages import (
     Opened,
     OpenRun,
     Register,
+    ReviewVersions,
     RunData,
     StoreError,
-    TagVersions,
     Version,
 )
 from trialbook.tracking.packaging import copy_into_run, discard_unfinished_models, log_model
@@ -201,8 +201,8 @@ class Recorder:
         return registry.move_alias(self._client, message)
 
     @handle.register
-    def _tag_versions(self, message: TagVersions) -> None:
-        registry.tag_versions(self._client, message)
+    def _review_versions(self, message: ReviewVersions) -> None:
+        registry.review_versions(self._client, message)
 
     @handle.register
     def _close_run(self, message: CloseRun) -> None:

@@ -11,12 +11,19 @@ from mlflow.exceptions import MlflowException
 
 from trialbook.runtime.background import finishing_if_orphaned
 from trialbook.tracking.batch import LONGEST_TEXT
-from trialbook.tracking.messages import DESCRIPTION_TAG, MoveAlias, Register, TagVersions, Version
+from trialbook.tracking.messages import (
+    DESCRIPTION_TAG,
+    MoveAlias,
+    Register,
+    ReviewVersions,
+    Version,
+)
 
 PREVIOUS = "previous"  # the alias of whichever version last lost one
 
 _VERSIONS_TAG = "mlflow.modelVersions"  # by which MLflow's UI links a logged model to the registry
 _ABOUT = "Made by trialbook. Each version's description has its verdict, and how to load it."
+_REVIEW = re.compile(r"\A\*\*(Evaluation|Promotion) on .*\s*")  # a description's first paragraph
 _ABSENT = "RESOURCE_DOES_NOT_EXIST"
 _PRESENT = "RESOURCE_ALREADY_EXISTS"
 # A lock is held for a few calls to the store. One that stays this long has lost its process.
@@ -96,12 +103,15 @@ def move_alias(client: MlflowClient, message: MoveAlias) -> bool:
     return True
 
 
-def tag_versions(client: MlflowClient, message: TagVersions) -> None:
+def review_versions(client: MlflowClient, message: ReviewVersions) -> None:
     """Whoever may only read the registry can still evaluate its models."""
     try:
         for version in message.versions:
             for key, value in message.tags.items():
                 client.set_model_version_tag(*version, key, value[:LONGEST_TEXT])
+            earlier = client.get_model_version(*version).description or ""
+            rest = _REVIEW.sub("", earlier)
+            client.update_model_version(*version, f"{message.review}\n\n{rest}"[:LONGEST_TEXT])
     except MlflowException as error:
         if error.error_code != "PERMISSION_DENIED":
             raise

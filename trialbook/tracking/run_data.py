@@ -102,7 +102,9 @@ def model_description(report: RunReport, opening: Opening, uri: str) -> str:
     table = report.evaluated.table
     what = f"{report.evaluated.title} predicts {table.target!r} in {table.name}."
     summary = as_markdown(f"{what} {opening.headline} {report.conclusion}")
-    verdict = "\n\n".join([summary, *map(_answer, opening.answered)])
+    # What to do with a model changes after it is registered, so the advice stays in its run.
+    answers = [answer for answer in opening.answered if answer.key != "next"]
+    verdict = "\n\n".join([summary, *map(_answer, answers)])
     return (
         f"{verdict[:_LONGEST_VERDICT]}\n\n"
         f"```\ntrialbook predict {uri} new_rows.csv\n"

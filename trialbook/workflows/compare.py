@@ -1,6 +1,6 @@
 """`compare`: search every family on the same folds, blend the best trials, give a verdict."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +12,9 @@ from trialbook.fitting.dataset import Dataset, prepare_dataset
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.results import CompareResult
 from trialbook.reporting.run_report import RunReport, comparison_report, model_report
-from trialbook.reporting.wording import wording_for
 from trialbook.selection.chosen import finish_chosen
 from trialbook.selection.comparison import Comparison, compare_on_folds, evaluate_rows
+from trialbook.selection.leaderboard import Leaderboard
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.location import studies_folder
 from trialbook.tracking.study_runs import StudyRuns
@@ -55,15 +55,12 @@ def compare_dataset(
         raise InputError("None of these families can obey --monotone. Add lightgbm or xgboost.")
     with tracked_study(call, dataset, context, spaces, True, label) as (session, runs):
         session.run_trials(runs)
-        comparison = compare_on_folds(session, wording_for(dataset.task).baseline_words)
+        comparison = compare_on_folds(session)
         left_out = _give_up_unscored(runs)
 
         # Only now is anything fitted on all training rows and scored on the test rows.
-        reports = {}
-        for evaluated in map(complete, evaluate_rows(session, comparison)):
-            reports[evaluated.family] = _family_report(evaluated, comparison)
-            if evaluated.family != comparison.chosen:
-                runs.submit(reports[evaluated.family])
+        fitted = map(complete, evaluate_rows(session, comparison))
+        board, reports = _report_families(fitted, comparison, runs)
         models = {name: report.evaluated for name, report in reports.items()}
         chosen = models[comparison.chosen] = replace(models[comparison.chosen])
         finish_chosen(chosen, session.run, session.deadlines.for_fits)
@@ -71,7 +68,6 @@ def compare_dataset(
             chosen.findings.append(
                 f"Left out, as they cannot obey --monotone: {', '.join(unbindable)}."
             )
-        board = comparison.leaderboard
         parent = runs.submit(comparison_report(board, models, comparison.chosen, left_out))
 
         runs.submit(reports[comparison.chosen], shares_model=not settings.refit)
@@ -88,7 +84,7 @@ def compare_dataset(
         parent,
         publication,
         leaderboard=rows,
-        conclusion=board.conclusion,
+        conclusion=parent.conclusion,
         recommended=board.recommended,
         study=session.name,
     )
@@ -104,10 +100,34 @@ def _give_up_unscored(runs: StudyRuns) -> list[Notice]:
     return notices
 
 
-def _family_report(evaluated: EvaluatedModel, comparison: Comparison) -> RunReport:
-    search = comparison.searches.get(evaluated.family)
-    verdicts = {row.family: row.verdict for row in comparison.leaderboard.standings}
-    return model_report(evaluated, search.summary() if search else None, verdicts[evaluated.family])
+def _report_families(
+    fitted: Iterable[EvaluatedModel], comparison: Comparison, runs: StudyRuns
+) -> tuple[Leaderboard, dict[str, RunReport]]:
+    """Submit the run of each family but the chosen one, as soon as its verdict is known."""
+    board = comparison.leaderboard
+    fitted = (replace(model, skilled_on_folds=model.family in board.skilled) for model in fitted)
+    if not board.beats_baseline:
+        fitted = list(fitted)
+        board = _judged_on_test_rows(board, fitted, comparison.chosen)
+    reports = {}
+    for model in fitted:
+        search = comparison.searches.get(model.family)
+        study = search.summary() if search else None
+        reports[model.family] = model_report(model, study, board.verdicts[model.family])
+        if model.family != comparison.chosen:
+            runs.submit(reports[model.family])
+    return board, reports
+
+
+def _judged_on_test_rows(
+    board: Leaderboard, models: Sequence[EvaluatedModel], chosen: str
+) -> Leaderboard:
+    """Only the chosen model may show there what the folds did not. Of many, one would by chance."""
+    if any(model.skill.is_shown for model in models if model.family == chosen):
+        return board.with_baseline_beaten()
+    for model in models:
+        model.skill = replace(model.skill, is_shown=False)
+    return board
 
 
 def _row(report: RunReport, publication: Publication) -> dict[str, Any]:

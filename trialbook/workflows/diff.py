@@ -4,41 +4,45 @@ import os
 from typing import Any
 
 from trialbook.errors import InputError
-from trialbook.evaluation.difference import Difference
 from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.evaluation.model_pair import pair_models
 from trialbook.evaluation.promotion import in_words
 from trialbook.evaluation.run_pair import changes, paired_difference
 from trialbook.reporting.results import DiffResult
+from trialbook.reporting.wording.phrases import capitalised, more_rows
 from trialbook.rounding import shown
 from trialbook.settings import Settings
 from trialbook.tracking.fetching import FetchedModel, fetch_model, fetch_run
 from trialbook.tracking.messages import MODEL_TAG
+from trialbook.verdicts.difference import Difference
 
 _VERDICTS = {
     "a_better": "A is better",
     "b_better": "B is better",
-    "tied": "These rows cannot tell A from B",
+    "tied": "A and B are tied, within a tenth of the loss",
+    "unclear": "These rows cannot tell A from B",
 }
 
 
 def diff_runs(first: str, second: str) -> DiffResult:
     a = _run(first)
     b = _run(second)
-    found, same_test_rows = paired_difference(a, b)
-    if not found:
+    difference, same_test_rows = paired_difference(a, b)
+    if not difference:
         conclusion = _why_not(a, b)
-    elif found.on == "folds":
-        conclusion = _conclusion(found, f"on the same {found.size} folds")
+    elif difference.on == "folds":
+        conclusion = _conclusion(difference, f"on the same {difference.size} folds")
     else:
-        conclusion = _conclusion(found, f"on the {found.size:,} test rows that they share")
-    if found and not same_test_rows:
+        conclusion = _conclusion(
+            difference, f"on the {difference.size:,} test rows that they share"
+        )
+    if difference and not same_test_rows:
         conclusion += (
             " Their test rows differ, so their own test scores cannot be compared; --id keeps a "
             "row on its side of the split."
         )
     return DiffResult(
-        **difference_fields(found),
+        **difference_fields(difference),
         changes=changes(a, b),
         same_test_rows=same_test_rows,
         conclusion=conclusion,
@@ -51,17 +55,19 @@ def diff_models(first: str, second: str, settings: Settings) -> DiffResult:
     a = _model(first)
     b = _model(second)
     pair = pair_models([a, b], settings.on, settings)
-    found = pair.difference()
+    difference = pair.difference()
     metric = pair.dataset.task.metric
-    if found:
-        conclusion = _conclusion(found, f"on {found.size:,} rows that neither was fitted on")
+    if difference:
+        conclusion = _conclusion(
+            difference, f"on {difference.size:,} rows that neither was fitted on"
+        )
         conclusion += f" A has {shown(metric(pair.a))}, and B has {shown(metric(pair.b))}."
     else:
         conclusion = f"These rows are too few or too alike to measure {metric.title}. Give more."
     if pair.left_out:
         conclusion += f" {pair.left_out:,} rows that one of them was fitted on are left out."
     return DiffResult(
-        **difference_fields(found),
+        **difference_fields(difference),
         changes=changes_of_models(a, b),
         same_test_rows=True,
         conclusion=conclusion,
@@ -70,10 +76,10 @@ def diff_models(first: str, second: str, settings: Settings) -> DiffResult:
     )
 
 
-def difference_fields(found: Difference | None) -> dict[str, Any]:
-    if not found:
+def difference_fields(difference: Difference | None) -> dict[str, Any]:
+    if not difference:
         return {"difference": None, "verdict": "not_comparable"}
-    return {"difference": found.to_dict(), "verdict": found.verdict}
+    return {"difference": difference.to_dict(), "verdict": difference.verdict}
 
 
 def changes_of_models(a: FetchedModel, b: FetchedModel) -> list[dict[str, Any]]:
@@ -98,11 +104,14 @@ def _run(given: str) -> LoggedRun:
     return run
 
 
-def _conclusion(found: Difference, where: str) -> str:
-    return (
-        f"{_VERDICTS[found.verdict]}: {where}, B's {found.metric.title} differs from A's by "
-        f"{in_words(found)}."
+def _conclusion(difference: Difference, where: str) -> str:
+    conclusion = (
+        f"{_VERDICTS[difference.verdict]}: {where}, B's {difference.metric.title} differs from "
+        f"A's by {in_words(difference)}."
     )
+    if difference.verdict != "unclear":
+        return conclusion
+    return f"{conclusion} {capitalised(more_rows(difference.growth_needed))} would settle it."
 
 
 def _why_not(a: LoggedRun, b: LoggedRun) -> str:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import prepare_dataset
-from trialbook.reporting.wording import wording_for
 from trialbook.selection.comparison import compare_on_folds, evaluate_chosen
 from trialbook.selection.leaderboard import Leaderboard
 from trialbook.settings import Settings
@@ -19,6 +18,7 @@ from trialbook.tuning.contenders import spaces_to_compare
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.runners import quieten_solvers
 from trialbook.tuning.session import open_study
+from trialbook.verdicts.skill import Skill
 
 
 def compare_on_all_rows(
@@ -36,7 +36,7 @@ def compare_on_all_rows(
     ):
         quieten_solvers()
         session.run_trials()
-        comparison = compare_on_folds(session, wording_for(dataset.task).baseline_words)
+        comparison = compare_on_folds(session)
         chosen = evaluate_chosen(session, comparison)
     scores = chosen.metrics.items()
     chosen.metrics = {name: value for name, value in scores if not name.startswith("test_")}
@@ -52,5 +52,6 @@ def log_comparison(chosen: EvaluatedModel, leaderboard: Leaderboard) -> str:
     """Log the chosen model, and give its run's id."""
     settings = replace(chosen.dataset.settings, plots=False)
     chosen = replace(chosen, dataset=replace(chosen.dataset, settings=settings))
+    chosen.skill = Skill(leaderboard.beats_baseline, leads=[])
     with invoke(settings) as call:
         return publish_fit(call, chosen, leaderboard)

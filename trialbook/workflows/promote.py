@@ -50,7 +50,9 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
     report = PromotionReport(promotion, pair) if pair else None
     publication = _log_evidence(call, report, challenger) if report else None
     run_id = publication.run_id if publication else None
-    show_on_versions(call.tracker, [version], "promotion", promotion.verdict, run_id)
+    show_on_versions(
+        call.tracker, [version], "promotion", promotion.verdict, promotion.reason, publication
+    )
     return PromoteResult(
         **difference_fields(evidence.difference if evidence else None),
         changes=changes_of_models(models[0], challenger),
@@ -60,7 +62,7 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
         promoted=promoted,
         version=int(version.number),
         run_id=run_id,
-        _names=(holder.uri if holder else "(no holder)", version.uri),
+        _names=(holder.uri if holder else "(none in use)", version.uri),
         _publication=publication,
         _opening=report.opening() if report else None,
     )

@@ -20,6 +20,7 @@ from trialbook.reporting.page import (
     Tone,
 )
 from trialbook.reporting.pages.later import later_opening
+from trialbook.reporting.pages.opening import model_to_use
 from trialbook.reporting.pages.sections import Sections
 from trialbook.reporting.pages.tables import meanings_of_scores, scores_grid
 from trialbook.reporting.run_report import RunReport
@@ -42,7 +43,7 @@ def forecast_opening(report: RunReport, evaluated: EvaluatedForecast, drawn: Dra
         Answer("what", "What is forecast?", wording.prediction(), [drawn.pictures.get("forecast")]),
         Answer("quality", "How far off was it?", wording.quality()),
         Answer("failures", "Where does it fail?", wording.mistakes()),
-        Answer("next", "What next?", _advice(evaluated)),
+        Answer("next", "What next?", [*model_to_use(report), *_advice(evaluated)]),
     ]
     return Opening(headline, tone, answers)
 
@@ -78,19 +79,20 @@ def forecast_sections(sections: Sections, evaluated: EvaluatedForecast) -> list[
 
 
 def _headline(report: RunReport, evaluated: EvaluatedForecast) -> tuple[str, Tone]:
-    scores = evaluated.metrics
     baseline = evaluated.dataset.design.baseline_words
     target = evaluated.table.target
     if evaluated.family == BASELINE:
         if report.within_comparison:
             return f"This forecasts {target} by {baseline}.", "caution"
         return f"Nothing forecast {target} better than {baseline}, so that is the model.", "caution"
+    scores = evaluated.metrics
     leads = all(scores[f"test_{name}"] < scores[f"baseline_{name}"] for name in ("mase", "mae"))
+    if not evaluated.skill.is_shown:
+        return f"This forecast of {target} is not shown to be better than {baseline}.", "caution"
+    headline = f"This forecast of {target} is better than {baseline}"
     if not leads:
-        return f"In its latest tests, this forecast of {target} did not beat {baseline}.", "caution"
-    if report.leaderboard and not report.leaderboard.warnings:
-        return f"This forecast of {target} is better than {baseline}.", "good"
-    return f"This forecast of {target} did better than {baseline}, but that may be luck.", "caution"
+        return f"{headline} over all its tests, but was not in the latest ones.", "caution"
+    return f"{headline}.", "good"
 
 
 def _advice(evaluated: EvaluatedForecast) -> list[str]:

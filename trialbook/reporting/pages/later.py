@@ -7,24 +7,37 @@ from trialbook.inspection.column_tally import ColumnMove
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.page import Answer, Bar, Bars, Opening, Picture, Tone
 from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.change import cause_in_words, what_would_settle
 from trialbook.reporting.wording.phrases import (
-    chance_in_words,
     counted,
     joined,
+    judged,
     measure,
     name_of,
+    percent,
     score_text,
 )
+from trialbook.tasks.conformal import COVERAGE
+from trialbook.tasks.metric import Metric
+from trialbook.tasks.regression.metrics import BIAS
+from trialbook.verdicts.change import Change
 
 _MOST_TOLD = 4  # columns
 _HEADLINES: dict[str | None, tuple[str, Tone]] = {
     "worse": ("The model predicts {} really worse than it did.", "bad"),
     "holds": ("The model predicts {} about as well as it did.", "good"),
+    "unclear": ("These rows cannot show whether the model still predicts {} as well.", "caution"),
     "better": ("The model predicts {} better than it did.", "good"),
     None: (
         "The model was scored on {}, but there is no earlier score to set beside it.",
         "caution",
     ),
+}
+_FINDINGS = {
+    "worse": "the difference is more than luck",
+    "better": "the difference is more than luck",
+    "holds": "its errors have not grown by as much as half",
+    "unclear": "that may be luck, but its errors may also have grown by half",
 }
 _MOVES = {
     "new_gaps": "is empty more often",
@@ -39,8 +52,7 @@ def later_opening(
 ) -> Opening:
     """`evaluated` is the model on the rows that have a label, if any has."""
     if evaluated:
-        headline, tone = _HEADLINES[later.verdict]
-        headline = headline.format(later.model.target)
+        headline, tone = _with_labels(later, evaluated)
         scores = _then_and_now(later, evaluated)
     else:
         headline, tone = _without_labels(later)
@@ -49,13 +61,27 @@ def later_opening(
         )
         scores = Answer("quality", "Is it still good?", [unscored, *later.remarks])
     mistakes = wording_of(evaluated).mistakes() if evaluated else []
+    changes = _changes(later)
+    if evaluated and later.cause:
+        changes.insert(0, cause_in_words(later.cause, evaluated.task.plain_metric))
+    elif later.verdict == "worse" and later.moves:
+        changes.append("No such change was found to account for the larger errors by itself.")
     answers = [
         scores,
         Answer("failures", "Where does it fail now?", mistakes),
-        Answer("next", "What next?", _advice(later, scored=evaluated is not None)),
-        Answer("moves", "What has changed in the rows?", _changes(later), [shifts]),
+        Answer("next", "What next?", _advice(later, evaluated)),
+        Answer("moves", "What has changed in the rows?", changes, [shifts]),
     ]
     return Opening(headline, tone, answers)
+
+
+def _with_labels(later: LaterRows, evaluated: EvaluatedModel) -> tuple[str, Tone]:
+    headline, tone = _HEADLINES[later.verdict]
+    headline = headline.format(later.model.target)
+    if tone == "good" and not evaluated.skill.is_shown:
+        rival = wording_of(evaluated).rival
+        return f"{headline[:-1]}, but these rows do not show that it beats {rival}.", "caution"
+    return headline, tone
 
 
 def _without_labels(later: LaterRows) -> tuple[str, Tone]:
@@ -79,13 +105,26 @@ def _then_and_now(later: LaterRows, evaluated: EvaluatedModel) -> Answer:
         f"{name_of(metric)}: {score_text(metric, before)} then, {score_text(metric, after)} now."
     ]
     if later.change:
-        sentences[0] += f" {chance_in_words(later.change.metric, metric, later.verdict != 'holds')}"
+        sentences[0] += f" {_finding(later.change, metric)}"
     bars = [
         Bar("Then", before, score_text(metric, before)),
         Bar("Now", after, score_text(metric, after), stressed=True),
     ]
     sentences += [*now, *later.remarks]
     return Answer("quality", "Is it still good?", sentences, [Bars(measure(metric), bars)])
+
+
+def _finding(change: Change, told_in: Metric) -> str:
+    """The sentences on its mistakes give the size of a bias."""
+    shift = change.shift
+    if shift.metric is BIAS:
+        return f"Its answers now lean too {'high' if shift.now.value > 0 else 'low'}."
+    if shift.metric is COVERAGE:
+        return (
+            f"But its ranges or shortlists hold the truth far less often: "
+            f"{percent(shift.then.value)} then, {percent(shift.now.value)} now."
+        )
+    return judged(_FINDINGS[change.verdict], shift.metric, told_in)
 
 
 def moves_in_words(moves: Sequence[ColumnMove]) -> list[str]:
@@ -112,14 +151,22 @@ def _move(move: ColumnMove) -> str:
     return f"{move.column} {_MOVES.get(move.code, 'has another mix of values')}."
 
 
-def _advice(later: LaterRows, scored: bool) -> list[str]:
+def _advice(later: LaterRows, evaluated: EvaluatedModel | None) -> list[str]:
     moved = joined([move.column for move in later.moves[:_MOST_TOLD]])
+    if later.cause:
+        moved = later.cause.column
     check = f"Find out why {moved} changed: a new unit or source can be mended in the table."
     checks = [check] if moved else []
-    if not scored:
+    if not evaluated:
         return [*checks, f"Score it as soon as the true {later.model.target} is known."]
+    if not later.change:
+        return ["Score it again on the next rows, and compare the two.", *checks]
     if later.verdict == "worse" and moved:
         return [check, "If the change is real, train the model again on recent rows."]
     if later.verdict == "worse":
         return ["Train it again on recent rows, and replace it if the new one does better."]
+    if later.verdict == "unclear":
+        return [f"It may have got worse. {what_would_settle(later.change)}", *checks]
+    if not evaluated.skill.is_shown:
+        return ["Score it again on more rows before relying on it.", *checks]
     return ["Keep it, and score it again on the next rows.", *checks]

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.families.registry import BASELINE, BLEND
 from trialbook.reporting.page import Answer, Bar, Bars, Opening, Tone
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.drivers import drivers
-from trialbook.reporting.wording.phrases import joined, measure, score_text
+from trialbook.reporting.wording.phrases import counted, joined, measure, quoted, score_text
 
 _LEAKS = ("target_leak",)
 _LEAST_LEAD = 0.1  # of the test rows' lead over guessing, that other rows must keep to count
@@ -28,9 +29,23 @@ def opening_of(report: RunReport) -> Opening:
         Answer("scope", "For which rows does that hold?", _scope(evaluated)),
         Answer("drivers", "What drives it?", [] if tone == "bad" else drivers(report.insights)),
         Answer("failures", "Where does it fail?", [*wording.mistakes(), *weakest]),
-        Answer("next", "What next?", advice),
+        Answer("next", "What next?", [*model_to_use(report), *advice]),
     ]
     return Opening(headline, tone, answers)
+
+
+def model_to_use(report: RunReport) -> list[str]:
+    """Name a comparison's choice, if it has one to recommend."""
+    evaluated = report.evaluated
+    if not (report.leaderboard and evaluated.skill.is_shown):
+        return []
+    kinds = counted(len(report.contenders.keys() - {BLEND}), "kind")
+    choice = f"Of {kinds} of model that were tried, use {quoted(evaluated.family)}"
+    if len(report.contenders) == 1:
+        choice = f"The model to use is {quoted(evaluated.family)}"
+    if evaluated.family == BLEND:
+        return [f"{choice}, which mixes the best of them."]
+    return [f"{choice}."]
 
 
 def at_random(evaluated: EvaluatedModel) -> list[str]:
@@ -43,17 +58,18 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     evaluated = report.evaluated
     wording = wording_of(evaluated)
     target = evaluated.table.target
-    codes = {notice.code for notice in report.warnings}
-    guess, _ = wording.guess(evaluated.task.plain_metric)
-    if report.leaderboard and "no_skill" not in codes and not wording.shows_skill():
-        headline = (
-            f"The model beat guessing {target} in cross-validation, but the test rows do not "
-            "confirm it."
-        )
-        return headline, "caution", ["Score it on more rows before relying on it."]
-    if "no_skill" in codes or not wording.shows_skill():
+    guess = wording.guess()
+    if evaluated.family == BASELINE:
+        return _of_baseline(report, guess)
+    if not evaluated.skill.is_shown:
         advice = f"Do not rely on it yet. Bring more rows, or columns that say more about {target}."
         return f"The model is not shown to predict {target} better than guessing.", "bad", [advice]
+    if not evaluated.skill.is_confirmed:
+        headline = (
+            f"The model beat guessing {target} while it was chosen, but not on the rows that were "
+            "kept from it."
+        )
+        return headline, "caution", ["Score it on more rows before relying on it."]
     leaking = _leaking_columns(report.warnings)
     if leaking:
         advice = (
@@ -61,17 +77,13 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
             "that out and train again."
         )
         return f"The model predicts {target} suspiciously well.", "caution", [advice]
-    if not wording.beats_guessing():
+    if not evaluated.is_plainly_better:
         headline = (
             f"The model has learned something about {target}, but its answers are not clearly "
             f"better than always guessing {guess}."
         )
         return headline, "caution", wording.remedy()
-    advice_in_full = [
-        f"Try it beside today's way of deciding, and score it again when the true {target} of new "
-        "rows is known.",
-        *_cautions(report),
-    ]
+    advice_in_full = _advice(report)
     headline = f"The model predicts {target} clearly better than guessing"
     useless_for = _where_guessing_does_as_well(evaluated)
     if useless_for:
@@ -80,6 +92,15 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     if _does_worse_elsewhere(evaluated):
         return f"{headline}, but how well depends on the rows.", "caution", advice_in_full
     return f"{headline}.", "good", advice_in_full
+
+
+def _of_baseline(report: RunReport, guess: str) -> tuple[str, Tone, list[str]]:
+    target = report.evaluated.table.target
+    if report.leaderboard:
+        advice = f"Bring more rows, or columns that say more about {target}."
+        return f"No model is shown to predict {target} better than guessing.", "bad", [advice]
+    headline = f"This is no model of {target}: it always guesses {guess}."
+    return headline, "caution", ["It shows what a model must beat."]
 
 
 def _does_worse_elsewhere(evaluated: EvaluatedModel) -> bool:
@@ -93,7 +114,7 @@ def _does_worse_elsewhere(evaluated: EvaluatedModel) -> bool:
 def _where_guessing_does_as_well(evaluated: EvaluatedModel) -> str | None:
     """Name the new groups or later rows for which the model loses its lead over guessing."""
     metric = evaluated.task.plain_metric
-    _, guessed = wording_of(evaluated).guess(metric)
+    guessed = evaluated.baseline
     lead = metric(evaluated.test) - metric(guessed)
     for found in evaluated.scenarios:
         if (found.value - metric(guessed)) / lead >= _LEAST_LEAD:
@@ -105,12 +126,17 @@ def _where_guessing_does_as_well(evaluated: EvaluatedModel) -> str | None:
     return None
 
 
-def _cautions(report: RunReport) -> list[str]:
+def _advice(report: RunReport) -> list[str]:
     if report.standing == "worse":
-        return ["Better still, use the model that won the comparison."]
+        return ["Use the model that won the comparison instead, which is better."]
+    target = report.evaluated.table.target
+    advice = [
+        f"Try it beside today's way of deciding, and score it again when the true {target} of new "
+        "rows is known."
+    ]
     if any(notice.code not in _ROUTINE for notice in report.warnings):
-        return ["First have an analyst read the warnings below."]
-    return []
+        advice.append("First have an analyst read the warnings.")
+    return advice
 
 
 def _leaking_columns(warnings: Sequence[Notice]) -> list[str]:
@@ -131,13 +157,12 @@ def _scope(evaluated: EvaluatedModel) -> list[str]:
 
 def _beside_guessing(evaluated: EvaluatedModel) -> Bars | None:
     metric = evaluated.task.plain_metric
-    guess, guessed = wording_of(evaluated).guess(metric)
     own = metric(evaluated.test)
-    by_guessing = metric(guessed)
+    by_guessing = metric(evaluated.baseline)
     if not math.isfinite(own + by_guessing):
         return None
     bars = [
         Bar("The model", own, score_text(metric, own), stressed=True),
-        Bar(f"Always {guess}", by_guessing, score_text(metric, by_guessing)),
+        Bar(wording_of(evaluated).baseline_label, by_guessing, score_text(metric, by_guessing)),
     ]
     return Bars(measure(metric), bars)

@@ -27,15 +27,23 @@ from trialbook.reporting.pages.tables import meanings_of_scores
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.phrases import (
-    chance_in_words,
     counted,
     interval_text,
+    judged,
     measure,
+    more_rows,
     predicate,
     score_text,
 )
 from trialbook.rounding import shown
 from trialbook.tasks.predictions import Predictions
+
+_FINDINGS = {
+    "a_better": "the difference is more than luck",
+    "b_better": "the difference is more than luck",
+    "tied": "the two are as good as each other",
+    "unclear": "luck could explain the difference",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +54,14 @@ class PromotionReport:
     def page(self, publication: Publication, drawn: Drawn) -> Page:
         opening = self.opening(drawn.pictures.get("column_shifts"))
         blocks: list[Block] = [
-            self.promotion.conclusion,
+            self.promotion.reason,
             self._scores(),
             meanings_of_scores(self._new),
         ]
         sections = [Section("scores", "How do they compare by every measure?", blocks)]
         note = self.pair.dataset.settings.note
-        return Page(publication.title, opening, publication.warnings, sections, note)
+        title = f"Should version {self.promotion.version} of {self.promotion.name} be put in use?"
+        return Page(title, opening, publication.warnings, sections, note)
 
     def opening(self, shifts: Picture | None = None) -> Opening:
         headline, tone, advice = self._judgement()
@@ -61,7 +70,7 @@ class PromotionReport:
         answers = [
             Answer("quality", question, self._comparison(), [self._bars()]),
             Answer("failures", "Where does it fail?", wording_of(self._new).mistakes()),
-            Answer("next", "What next?", [self.promotion.outcome, advice]),
+            Answer("next", "What next?", [advice]),
             Answer("moves", "What has changed in the rows?", changes, [shifts]),
         ]
         return Opening(headline, tone, answers)
@@ -101,21 +110,28 @@ class PromotionReport:
     def _judgement(self) -> tuple[str, Tone, str]:
         """Give the headline, its tone and the advice."""
         evidence = self._evidence
+        rival = wording_of(self._new).rival
         watch = "Score it again on the next rows."
         if self.promotion.forced:
             return "The new model was put in use without having earned it.", "caution", watch
         if self.promotion.promoted and self._has_holder:
             return "The new model is really better, and is now in use.", "good", watch
         if self.promotion.promoted:
-            return "The new model beats guessing, and is now in use.", "good", watch
-        if not (evidence.beats_baseline and evidence.skill_at_test):
-            headline = "The new model is not shown to beat guessing, so it is not put in use."
+            return f"The new model beats {rival}, and is now in use.", "good", watch
+        if not evidence.beats_baseline:
+            lead = "barely beats" if evidence.skill.is_shown else "is not shown to beat"
+            headline = f"The new model {lead} {rival}, so it is not put in use."
             return headline, "bad", "Check the labels that it learned from."
-        if evidence.difference and evidence.difference.verdict == "a_better":
+        difference = evidence.difference
+        if difference and difference.verdict == "a_better":
             headline = "The new model is really worse, so the one in use stays."
             return headline, "bad", "Find out what changed in the rows that it learned from."
+        if difference and difference.verdict == "tied":
+            headline = "The new model is no better than the one in use, so that one stays."
+            return headline, "caution", "Nothing needs to be done."
         headline = "The new model is not clearly better, so the one in use stays."
-        return headline, "caution", "Compare them again when there are more new rows."
+        rows = more_rows(difference.growth_needed if difference else math.inf)
+        return headline, "caution", f"Compare them again later: {rows} would settle it."
 
     def _comparison(self) -> list[str]:
         evidence = self._evidence
@@ -124,8 +140,8 @@ class PromotionReport:
         if self._has_holder:
             words = f"On the same rows, the model in use {predicate(metric, metric(self.pair.a))}."
             if evidence.difference:
-                is_real = evidence.difference.verdict != "tied"
-                words += f" {chance_in_words(evidence.metric, metric, is_real)}"
+                finding = _FINDINGS[evidence.difference.verdict]
+                words += f" {judged(finding, evidence.metric, metric)}"
             sentences.insert(1, words)
         if evidence.left_out:
             sentences.append(
@@ -135,11 +151,10 @@ class PromotionReport:
 
     def _bars(self) -> Bars:
         metric = self._new.task.plain_metric
-        guess, guessed = wording_of(self._new).guess(metric)
         scores = {"New": metric(self.pair.b)}
         if self._has_holder:
             scores["In use"] = metric(self.pair.a)
-        scores[f"Always {guess}"] = metric(guessed)
+        scores[wording_of(self._new).baseline_label] = metric(self._new.baseline)
         bars = [
             Bar(label, score, score_text(metric, score), stressed=label == "New")
             for label, score in scores.items()
@@ -148,9 +163,9 @@ class PromotionReport:
         return Bars(measure(metric), bars)
 
     def _scores(self) -> Grid:
-        sides = {"challenger (95% interval)": self._new.metrics}
+        sides = {"new model (95% interval)": self._new.metrics}
         if self._has_holder:
-            sides["holder (95% interval)"] = self._scores_of(self.pair.a)
+            sides["model in use (95% interval)"] = self._scores_of(self.pair.a)
         rows = []
         for name, metric in self._new.task.metrics.items():
             key = f"test_{name}"

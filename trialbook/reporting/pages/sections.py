@@ -97,7 +97,6 @@ class Sections:
         blocks: list[Block] = []
         if report.leaderboard:
             blocks = [
-                f"The chosen model is {self._evaluated.family}.",
                 report.conclusion,
                 "Every family was scored on the same folds, and the choice was made there. The "
                 "test scores played no part in it. Each family has its own run under this one.",
@@ -123,7 +122,9 @@ class Sections:
                 Bullets([segment.words for segment in report.weak_segments]),
             ]
         elif not report.within_comparison:
-            blocks.append("No value or range of a column marks out rows where it is clearly worse.")
+            blocks.append(
+                "No value or range of a column marks out rows where it is worse than expected."
+            )
         return Section("mistakes", "On which rows is it worst?", [*blocks, segments_grid(report)])
 
     def suspects(self) -> Section:

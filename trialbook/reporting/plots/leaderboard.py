@@ -10,7 +10,12 @@ from trialbook.reporting.plots.ticks import name_rows, room_beside
 from trialbook.reporting.plots.tiles import Panel
 from trialbook.selection.leaderboard import Leaderboard, LeaderboardRow
 
-_LOOKS = {"best": dots(INK, "D", 7), "tied": dots(MAIN, size=6), "worse": dots(SECOND, "s", 5)}
+_LOOKS = {
+    "best": dots(INK, "D", 7),
+    "tied": dots(MAIN, size=6),
+    "unclear": dots(MAIN, size=6, hollow=True),
+    "worse": dots(SECOND, "s", 5),
+}
 
 
 def leaderboard_picture(board: Leaderboard) -> Chart:
@@ -43,7 +48,7 @@ def leaderboard_picture(board: Leaderboard) -> Chart:
         name_rows(axes, names)
 
     label = f"cross-validated {board.metric.title}"
-    panel = Panel(draw, 0.26 * len(names), x_label=label, left=room_beside(names), right=0.55)
+    panel = Panel(draw, 0.26 * len(names), x_label=label, left=room_beside(names), right=0.65)
     return Chart("Leaderboard", caption, [panel])
 
 

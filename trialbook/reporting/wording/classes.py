@@ -1,14 +1,11 @@
 """A classifier's results in words."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from trialbook.data.table import Table
 from trialbook.reporting.wording.phrases import Rows, counted, joined, percent, quoted
 from trialbook.reporting.wording.wording import Wording
 from trialbook.tasks.classification.decision import ClassDecision
-from trialbook.tasks.classification.predictions import ClassPredictions
 from trialbook.tasks.metric import Metric
 
 _MOST_CLASSES_NAMED = 6  # in a sentence
@@ -68,23 +65,8 @@ class ClassWording(Wording):
     def output_text(self, value: float) -> str:
         return percent(value)
 
-    def shows_skill(self) -> bool:
-        return self.beats_guessing() or self.evaluated.metrics.get("test_roc_auc_low", 0) > 0.5
-
-    def guess(self, metric: Metric) -> tuple[str, ClassPredictions]:
-        """It is the commonest class, or the cheapest, or for a score such as F1 the positive."""
-        guessed = self.evaluated.baseline(metric)
-        assert isinstance(guessed, ClassPredictions)
-        shares = guessed.outputs[0]
-        label = int(shares.argmax())
-        if metric.name == "cost":
-            label = int((shares @ np.array(self._decision.costs)).argmin())
-        candidates = [label]
-        if guessed.positive is not None and metric.name not in ("cost", "accuracy"):
-            candidates.append(guessed.positive)
-        always = {k: replace(guessed, predicted=np.full(len(guessed), k)) for k in candidates}
-        label = min(always, key=lambda k: metric.sign * metric(always[k]))
-        return self._name(label), always[label]
+    def guess(self) -> str:
+        return self._name(self.evaluated.baseline.predicted[0])
 
     def promise(self) -> list[str]:
         test = self.evaluated.test

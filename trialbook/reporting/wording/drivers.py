@@ -9,6 +9,7 @@ from trialbook.reporting.wording import Wording, wording_of
 from trialbook.reporting.wording.phrases import joined, quoted
 
 _MOST_COLUMNS = 3
+_MOST_PEAKS = 3
 _MOST_WORDS = 3  # in each direction
 _TURN = 0.25  # of a curve's whole movement, by which a peak or a dip must stand out to be told
 
@@ -56,11 +57,16 @@ def _direction(curve: Dependence, output: int, subject: str, wording: Wording) -
         return []
     if curve.is_category:
         return [
-            f"Where {curve.column} is {quoted(curve.values[highest])}, {subject} is "
-            f"{texts[highest]}, against {texts[lowest]} for {quoted(curve.values[lowest])}."
+            f"If only {curve.column} is changed, {subject} is {texts[highest]} for "
+            f"{quoted(curve.values[highest])}, against {texts[lowest]} for "
+            f"{quoted(curve.values[lowest])}."
         ]
     places = [_value_text(value) for value in curve.values]
-    opening = f"As {curve.column} goes from {places[0]} to {places[-1]}, {subject}"
+    opening = f"If only {curve.column} goes from {places[0]} to {places[-1]}, {subject}"
+    peaks = _peaks(means)
+    if len(peaks) > 1:
+        told = [f"{texts[peak]} at {places[peak]}" for peak in peaks[:_MOST_PEAKS]]
+        return [f"{opening} peaks: {joined(told)}, against {texts[lowest]} at {places[lowest]}."]
     peak = means[highest] - max(means[0], means[-1])
     dip = min(means[0], means[-1]) - means[lowest]
     if max(peak, dip) <= _TURN * np.ptp(means):
@@ -71,6 +77,22 @@ def _direction(curve: Dependence, output: int, subject: str, wording: Wording) -
     else:
         turn = f"falls from {texts[0]} to {texts[lowest]} at {places[lowest]}, then rises"
     return [f"{opening} {turn} to {texts[-1]}."]
+
+
+def _peaks(means: np.ndarray) -> list[int]:
+    """Find the places, the highest first, from which the curve falls far on both sides."""
+
+    def falls(beyond: np.ndarray, is_higher: np.ndarray, height: float) -> bool:
+        before_higher = beyond[~np.logical_or.accumulate(is_higher)]
+        return bool((before_higher < height - _TURN * np.ptp(means)).any())
+
+    peaks = []
+    for place, height in enumerate(means):
+        left = means[:place][::-1]
+        right = means[place + 1 :]
+        if falls(left, left >= height, height) and falls(right, right > height, height):
+            peaks.append(place)
+    return sorted(peaks, key=lambda place: -means[place])
 
 
 def _telling_words(name: str, words: pd.DataFrame, insights: Insights) -> str:

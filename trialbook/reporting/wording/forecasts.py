@@ -13,6 +13,15 @@ class ForecastWording(NumberWording):
     evaluated: EvaluatedForecast
 
     baseline_words = "the value of a season before"
+    without_skill = "The model may still be the better guess; a longer history would show it."
+
+    @property
+    def rival(self) -> str:
+        return self.evaluated.dataset.design.baseline_words
+
+    @property
+    def baseline_label(self) -> str:
+        return "No model"
 
     def prediction(self) -> list[str]:
         dataset = self.evaluated.dataset
@@ -71,6 +80,9 @@ class ForecastWording(NumberWording):
             named = [f"{row.series} ({shown(row.mae, 3)})" for row in worst.itertuples()]
             sentences.append(f"It was furthest off for {joined(named)}.")
         return sentences + super().mistakes()[-1:]
+
+    def method(self) -> list[str]:
+        return []
 
     def overfitting(self) -> list:
         """A model's errors on its own rows are no measure of another period's."""

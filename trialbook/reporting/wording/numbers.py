@@ -9,12 +9,12 @@ from trialbook.reporting.wording.phrases import Rows, counted, percent
 from trialbook.reporting.wording.wording import Wording
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
-from trialbook.tasks.predictions import Predictions
 
 # A lean to one side is told if it is this share of the mean error's size, and this many standard
 # errors from none.
 _LEAN_SHARE = 0.25
 _LEAN_ERRORS = 3
+_FEW_ROWS = 0.03  # of the rows; with normal errors, 12% of them make half of the squared error
 
 
 class NumberWording(Wording):
@@ -74,13 +74,20 @@ class NumberWording(Wording):
     def output_text(self, value: float) -> str:
         return shown(value, 3)
 
-    def shows_skill(self) -> bool:
-        return self.beats_guessing() or self.evaluated.metrics.get("test_r2_low", 0) > 0
+    def guess(self) -> str:
+        return shown(self.evaluated.baseline.predicted[0], 3)
 
-    def guess(self, metric: Metric) -> tuple[str, Predictions]:
-        """By absolute errors the best guess is the median, and by the pinball loss its quantile."""
-        guessed = self.evaluated.baseline(metric)
-        return shown(guessed.predicted[0], 3), guessed
+    def method(self) -> list[str]:
+        """Where a few rows decide the squared errors, RMSE and R² say little of the others."""
+        test = self.evaluated.test
+        squares = np.sort(test.shares * (test.predicted - test.labels) ** 2)[::-1]
+        count = int(squares.cumsum().searchsorted(squares.sum() / 2)) + 1
+        if self.evaluated.task.quantile or not squares.any() or count > _FEW_ROWS * len(test):
+            return []
+        return [
+            f"Half of the squared error comes from {count:,} of the {len(test):,} test rows, so "
+            "RMSE and R² would move much on other rows. Go by MAE."
+        ]
 
     def promise(self) -> list[str]:
         test = self.evaluated.test

@@ -15,6 +15,7 @@ _SHARES = (
     "share_below",
 )  # metrics that read best as percentages
 _LONGEST_LABEL = 60  # characters
+_MOST_GROWTH = 20  # times the rows; a larger figure would be a guess
 # How a score reads after "it". Any other metric is named by its title.
 _PREDICATES = {
     "accuracy": "gets {} right",
@@ -30,7 +31,12 @@ _MEASURES = {
     "pinball": "Weighted error",
 }
 
-_JUDGES = {"log_loss": "by the chances that it gives", "rmse": "with large errors counting most"}
+_JUDGES = {
+    "accuracy": "by the rows that it gets right",
+    "log_loss": "by the chances that it gives",
+    "mase": "against the usual size of each series' changes",
+    "rmse": "with large errors counting most",
+}
 
 
 def counted(count: int, noun: str) -> str:
@@ -97,9 +103,15 @@ def measure(metric: Metric) -> str:
     return f"{name_of(metric)} ({'less' if metric.sign > 0 else 'more'} is better)"
 
 
-def chance_in_words(judged_by: Metric, told_in: Metric, is_real: bool) -> str:
-    """Say whether a difference is more than luck, and by what, if not by the score just told."""
-    verdict = "the difference is more than luck" if is_real else "luck could explain the difference"
+def more_rows(growth: float) -> str:
+    """Say how many times the rows are needed, which is only a rough guide."""
+    if growth > _MOST_GROWTH:
+        return "only far more rows"
+    return f"about {max(math.ceil(growth), 2)} times the rows"
+
+
+def judged(verdict: str, judged_by: Metric, told_in: Metric) -> str:
+    """Make a sentence of a verdict, with the score that it rests on unless that was just told."""
     if judged_by.name == told_in.name:
         return f"{capitalised(verdict)}."
     return f"Judged {_JUDGES.get(judged_by.name, f'by {judged_by.title}')}, {verdict}."

@@ -7,7 +7,6 @@ from typing import ClassVar
 
 from trialbook.data.table import Table
 from trialbook.errors import Notice
-from trialbook.evaluation.difference import on_rows
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.reporting.wording.phrases import (
     Rows,
@@ -18,7 +17,6 @@ from trialbook.reporting.wording.phrases import (
     score_text,
 )
 from trialbook.tasks.metric import Metric
-from trialbook.tasks.predictions import Predictions
 
 # Training must lead the test by this much of a score that runs up to 1, or by this share of a
 # cost or an error, before a model is said to overfit.
@@ -30,6 +28,7 @@ class Wording(ABC):
     evaluated: EvaluatedModel
 
     baseline_words: ClassVar[str]  # what the baseline predicts
+    without_skill: ClassVar[str] = "Do not rely on it; bring more rows or more telling features."
 
     @staticmethod
     @abstractmethod
@@ -53,16 +52,21 @@ class Wording(ABC):
         """Write the value of an output."""
 
     @abstractmethod
-    def shows_skill(self) -> bool:
-        """Tell whether the test rows show that the model knows something."""
-
-    @abstractmethod
-    def guess(self, metric: Metric) -> tuple[str, Predictions]:
-        """Give the one answer for all rows that suits a metric, and its test predictions."""
+    def guess(self) -> str:
+        """Give the baseline's one answer for all rows."""
 
     @abstractmethod
     def promise(self) -> list[str]:
         """Say how the ranges or lists of --coverage did, if there are any."""
+
+    @property
+    def rival(self) -> str:
+        """What the baseline does, in words that follow "better than"."""
+        return "guessing"
+
+    @property
+    def baseline_label(self) -> str:
+        return f"Always {self.guess()}"
 
     def remedy(self) -> list[str]:
         """Advise on a model that knows something, and still does not clearly beat guessing."""
@@ -90,7 +94,7 @@ class Wording(ABC):
             sentences.append(f"{name_of(asked)} is {asked.meaning}.")
         if evaluated.test.weights is not None:
             sentences.append("Each row counts by its weight.")
-        if not self.shows_skill():
+        if not evaluated.skill.is_shown:
             sentences.append("These rows do not show that it does better than guessing.")
         return sentences + self.promise()
 
@@ -99,18 +103,6 @@ class Wording(ABC):
         metric = self.evaluated.task.plain_metric
         end = "high" if metric.sign > 0 else "low"
         return self.evaluated.metrics.get(f"test_{metric.name}_{end}", metric.worst)
-
-    def beats_guessing(self) -> bool:
-        """Tell whether it leads always guessing, on the same rows, by more than chance explains."""
-        evaluated = self.evaluated
-        metric = evaluated.task.plain_metric
-        _, guessed = self.guess(metric)
-        if metric.sign * self.worst_likely() < metric.sign * metric(guessed):
-            return True
-        # A row that is hard for the model is often hard for guessing too, which pairing allows for.
-        split = evaluated.split
-        found = on_rows(metric, guessed, evaluated.test, *split.related(split.test))
-        return found is not None and -metric.sign * found.value > found.margin
 
     def overfitting(self) -> list[Notice]:
         """Warn if the model does much better on its training rows, by the measure it aims at."""
@@ -147,7 +139,7 @@ class Wording(ABC):
             high = score_text(metric, scores[f"{key}_high"])
             said += f" (likely {low} to {high})"
         words = f"{opening}, it {said}." if opening else f"It {said}."
-        answer, guessed = self.guess(metric)
-        if not math.isfinite(metric(guessed)):
+        by_guessing = metric(self.evaluated.baseline)
+        if not math.isfinite(by_guessing):
             return words
-        return f"{words} Always guessing {answer} {predicate(metric, metric(guessed))}."
+        return f"{words} Always guessing {self.guess()} {predicate(metric, by_guessing)}."

@@ -120,7 +120,6 @@ METRICS = {
             perfect=0,
             worst=math.inf,
             row_spread=0.05,
-            no_skill_level=0.01,  # fitted noise costs log loss, which luck must first make up for
         ),
         _of_labels(
             "accuracy",
@@ -158,7 +157,6 @@ METRICS = {
             influence.of_roc_auc,
             "how often a row of a class gets a higher probability than a row outside it; 0.5 is "
             "guessing",
-            no_skill_level=0.001,  # at 0.003, long searches found skill in noise too often
         ),
         Metric(
             "average_precision",

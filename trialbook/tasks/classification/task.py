@@ -137,6 +137,17 @@ class Classification(Task):
         weights = frame["weight"].to_numpy() if "weight" in frame else None
         return ClassPredictions(labels, outputs, predicted, self.positive, weights=weights)
 
+    @property
+    def for_baseline(self) -> Self:
+        return replace(self, threshold=None)
+
+    def baseline_decision(self, training: Pooled) -> Decision:
+        """It is the commonest class, or the cheapest, or for a score such as F1 the positive."""
+        task = self.for_baseline
+        if task._tunes_threshold:
+            return task._with_threshold(task.plain_decision(), training)
+        return task.plain_decision()
+
     def example_predictions(self) -> tuple[Predictions, Predictions]:
         count = len(self.classes)
         decision = ClassDecision(positive=self.positive)

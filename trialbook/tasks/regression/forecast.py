@@ -1,8 +1,10 @@
 """Forecasting, as a `Task`: a regression on the rows of `series.rows`, judged by MASE."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,14 @@ class ForecastPredictions(Predictions):
 
     scales: np.ndarray = field(kw_only=True)  # each series' seasonal naive error so far
 
+    @classmethod
+    def joined(cls, parts: Sequence[Any]) -> "ForecastPredictions":
+        """Put some backtests' forecasts together, without their ranges."""
+        labels = np.concatenate([part.labels for part in parts])
+        predicted = np.concatenate([part.predicted for part in parts])
+        scales = np.concatenate([part.scales for part in parts])
+        return cls(labels, predicted[:, None], predicted, scales=scales)
+
 
 def _scaled_errors(answers: Predictions) -> np.ndarray:
     errors = np.abs(answers.predicted - answers.labels)
@@ -39,9 +49,6 @@ MASE = replace(
     score=lambda answers: answers.mean(_scaled_errors(answers)),
     influence=lambda answers: answers.deviations(_scaled_errors(answers)),
     meaning="the average error, as a multiple of how far its series usually moved over a season",
-    # This baseline is a real rival, and the few folds of a history could not meet a stricter test.
-    no_skill_level=0.1,  # which is 5% on the side that counts
-    without_skill="The model may still be the better guess; a longer history would show it.",
 )
 
 

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from trialbook.tasks.intervals import loss_interval
+from trialbook.tasks.intervals import loss_interval, plain_interval
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 
@@ -35,8 +36,6 @@ def _loss(name: str, title: str, score: Any, influence: Any, meaning: str) -> Me
         worst=math.inf,
         row_spread=0.15,
         relative=True,
-        no_skill_level=0.01 if name == "rmse" else 0.003,
-        quantile=0.5 if name == "mae" else None,
     )
 
 
@@ -67,48 +66,48 @@ def _r2_influence(answers: Predictions) -> np.ndarray:
     return answers.deviations((1 - _r2(answers)) * spread - errors) / answers.mean(spread)
 
 
-def _r2_interval(
-    metric: Metric, value: float, answers: Predictions, units: np.ndarray | None
-) -> tuple[float, float]:
-    """The errors that RMSE's interval allows for would add to the labels' spread too."""
-    low, high = loss_interval(metric, value, answers, units)
-    errors, spread = map(answers.mean, _squares(answers))
-    most_errors = REGRESSION_METRICS["rmse"].interval(answers, units)[1] ** 2
-    return min(low, 1 - most_errors / (spread + most_errors - errors)), high
+BIAS = Metric(
+    "bias",
+    "mean error",
+    lambda answers: answers.mean(_errors(answers)),
+    plain_interval,
+    lambda answers: answers.deviations(_errors(answers)),
+)
 
+_MAE = _loss(
+    "mae",
+    "MAE",
+    lambda answers: answers.mean(np.abs(_errors(answers))),
+    lambda answers: answers.deviations(np.abs(_errors(answers))),
+    "the average size of an error, in the target's units",
+)
+_RMSE = _root_mean_square(
+    "rmse",
+    "RMSE",
+    _errors,
+    "the size of an error, in the target's units, with large errors counting most",
+)
+_R2 = Metric(
+    "r2",
+    "R²",
+    _r2,
+    loss_interval,
+    _r2_influence,
+    "the share of the target's variation that it explains; 1 is perfect, and 0 no better than the "
+    "average",
+    worst=-math.inf,
+    relative=True,
+)
+_RMSLE = _root_mean_square(
+    "rmsle",
+    "RMSLE",
+    _log_errors,
+    "the size of an error in proportion to the true value: 0.1 is about 10%",
+)
 
 REGRESSION_METRICS = {
-    metric.name: metric
-    for metric in (
-        _root_mean_square(
-            "rmse",
-            "RMSE",
-            _errors,
-            "the size of an error, in the target's units, with large errors counting most",
-        ),
-        _loss(
-            "mae",
-            "MAE",
-            lambda answers: answers.mean(np.abs(_errors(answers))),
-            lambda answers: answers.deviations(np.abs(_errors(answers))),
-            "the average size of an error, in the target's units",
-        ),
-        Metric(
-            "r2",
-            "R²",
-            _r2,
-            _r2_interval,
-            _r2_influence,
-            "the share of the target's variation that it explains; 1 is perfect, and 0 no better "
-            "than the average",
-            worst=-math.inf,
-            relative=True,
-        ),
-        _root_mean_square(
-            "rmsle",
-            "RMSLE",
-            _log_errors,
-            "the size of an error in proportion to the true value: 0.1 is about 10%",
-        ),
-    )
+    "rmse": replace(_RMSE, steadier=_MAE),
+    "mae": replace(_MAE, quantile=0.5),
+    "r2": replace(_R2, steadier=_MAE),
+    "rmsle": _RMSLE,
 }

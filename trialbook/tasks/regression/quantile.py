@@ -33,7 +33,6 @@ def pinball_metric(quantile: float) -> Metric:
         worst=math.inf,
         row_spread=0.3,
         relative=True,
-        no_skill_level=0.01,
         quantile=quantile,
     )
 

@@ -143,11 +143,16 @@ class Regression(Task):
         return (ordinary / spread.clip(ordinary)) ** 2
 
     @property
+    def baseline_quantile(self) -> float | None:
+        if self.metric.name == "rmsle":
+            return self.quantile or 0.5
+        return self.quantile or self.metric.quantile
+
+    @property
     def baseline_params(self) -> dict[str, Any]:
         if self.quantile:
             return {"strategy": "quantile"}
-        suits_median = self.metric.quantile or self.metric.name == "rmsle"
-        return {"strategy": "median" if suits_median else "mean"}
+        return {"strategy": "median" if self.baseline_quantile else "mean"}
 
     def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
         """Under --quantile, each fold is judged after the shift that the other folds call for."""

@@ -1,0 +1,52 @@
+"""A working folder that commit c18a053 left, unpacked in another place."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import trialbook
+from tests.compatibility.format_3.make_store import deliveries, visitors
+from tests.tracking.cases import assert_same_answers
+
+HERE = Path(__file__).parent / "format_3"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(HERE / "store.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+        yield json.loads(Path("results.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["deliveries", "late", "visitors"])
+def test_a_model_gives_its_old_answers(results, name):
+    answers = trialbook.predict(results[name]["model_uri"], f"{name}.csv")
+    assert_same_answers(answers, pd.read_csv(f"{name}_answers.csv"), within=1e-6)
+
+
+@pytest.mark.parametrize(("noise", "verdict"), [(1, "holds"), (1.5, "worse")])
+def test_a_model_is_judged_by_the_predictions_that_its_run_stored(results, noise, verdict):
+    later = deliveries(300, 1, noise)
+    assert trialbook.evaluate("models:/deliveries@live", later, plots=False).verdict == verdict
+
+
+@pytest.mark.parametrize("noise_after", [None, 300])
+def test_a_forecast_is_judged_by_the_interval_that_it_stored(results, noise_after):
+    later = visitors(440, noise_after)
+    evaluation = trialbook.evaluate(results["visitors"]["model_uri"], later, plots=False)
+    assert (evaluation.verdict == "worse") == bool(noise_after)
+
+
+def test_a_comparison_resumes_and_is_paired_with_the_old_one(results):
+    options = {"families": ["linear", "lightgbm"], "coverage": 0.9, "folds": 3, "plots": False}
+    again = trialbook.compare("deliveries.csv", trials=2, **options)
+    assert trialbook.diff(results["deliveries"]["run_id"], again.run_id).verdict == "tied"
+    resumed = trialbook.compare("deliveries.csv", study="deliveries", trials=3, **options)
+    assert resumed.run_id == results["deliveries"]["run_id"]

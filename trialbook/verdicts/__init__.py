@@ -1,0 +1,1 @@
+"""The statistical tests behind every verdict. docs/verdict.md gives their sources."""
