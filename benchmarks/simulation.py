@@ -97,7 +97,9 @@ def forward(flags: argparse.Namespace) -> Iterator[Figure]:
             target = (0, 0.06) if case.startswith("shuffled") else (0.9, 1)
             yield Figure(f"beats the baseline, {rows:,} rows, {case}", share, *target)
     names = ["log_loss", "accuracy", "roc_auc"]
-    found = cases.beats_baseline(flags.draws // 2, 350, names, size=7, seed=_FRESH_SEED, forward=True)
+    found = cases.beats_baseline(
+        flags.draws // 2, 350, names, size=7, seed=_FRESH_SEED, forward=True
+    )
     for name, share in found.items():
         yield Figure(f"a search on noise beats the baseline, {METRICS[name].title}", share, 0, 0.06)
     for kind in ("log", "panel"):
@@ -165,7 +167,9 @@ def evaluate(flags: argparse.Namespace) -> Iterator[Figure]:
         for sizes in ((300, 300), (45, 1000), (1000, 100)):
             verdicts = real_errors.later_verdicts(pool, flags.draws, 1, sizes, _FRESH_SEED)
             what = f"{name}, equal, {sizes[0]:,} rows then and {sizes[1]:,} now"
-            yield Figure(f"{what}: worse or better", verdicts["worse"] + verdicts["better"], 0, 0.06)
+            yield Figure(
+                f"{what}: worse or better", verdicts["worse"] + verdicts["better"], 0, 0.06
+            )
             yield Figure(f"{what}: holds", verdicts["holds"])
         for factor, least in _LARGER_ERRORS:
             if pool.can_worsen(factor, pool.task.plain_metric.name):

@@ -35,7 +35,7 @@ def conclusion(board):
 def test_a_clear_winner_is_said_to_be_one():
     board = board_of(baseline=0.5, logistic=0.7, xgboost=0.9)
     assert board.verdicts == {"xgboost": "best", "logistic": "worse", "baseline": "worse"}
-    assert conclusion(board).startswith("Use xgboost: it has the best")
+    assert conclusion(board).startswith("The chosen model is xgboost: it has the best")
     assert not skill_warnings(board, model("xgboost"))
     assert board.standings[0].low < 0.9 < board.standings[0].high
 
@@ -45,7 +45,7 @@ def test_a_lower_loss_is_better_and_a_simpler_tie_is_recommended():
     assert list(board.verdicts.values()) == ["best", "tied", "tied", "worse"]
     assert "Tied with it are forest and logistic" in conclusion(board)
     assert board.recommended == "logistic"
-    assert conclusion_of(board, model("logistic")).startswith("Use logistic")
+    assert conclusion_of(board, model("logistic")).startswith("The chosen model is logistic")
 
 
 def test_of_equals_the_simpler_is_best():
@@ -92,7 +92,9 @@ def test_a_family_behind_the_beaten_baseline_is_worse_however_erratic():
 def test_among_close_ties_the_blend_is_best():
     board = board_of("log_loss", baseline=0.7, svm=0.3, blend=0.303)
     assert (board.best, board.recommended) == ("blend", "svm")
-    assert conclusion(board).startswith("Use blend: it beats the baseline, no family has a clearly")
+    assert conclusion(board).startswith(
+        "The chosen model is blend: it beats the baseline, no family has a clearly"
+    )
 
 
 def test_a_trusted_blend_is_chosen_over_a_luckier_family_and_judged_by_itself():
