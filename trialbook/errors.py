@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-_NEAR = 0.75  # by the measure of difflib, which one slip in a word of four letters gives
+_NEAR = 0.7  # by the measure of difflib: about one slip in four letters
 
 
 class InputError(ValueError):

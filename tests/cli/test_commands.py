@@ -96,7 +96,9 @@ def test_compare_prints_a_leaderboard_and_the_way_on(command):
         assert [family, row["verdict"]] in [line.split()[:2] for line in text.splitlines()]
     assert found["model_uri"] in text
     assert "See it: mlflow ui\n" in text
-    assert f"/#/experiments/0/runs/{found['run_id']}?" in text.splitlines()[-1]
+    *_, link, following = text.splitlines()
+    assert f"/#/experiments/0/runs/{found['run_id']}?" in link
+    assert f"trialbook predict {found['model_uri']} " in following
 
 
 def test_predict_writes_to_standard_output_or_a_file(command, file):

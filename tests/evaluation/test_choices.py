@@ -89,7 +89,7 @@ def test_with_shuffled_labels_the_winner_is_called_out(client):
     iris = trialbook.load_table()
     frame = iris.frame.assign(label=np.random.default_rng(0).permutation(iris.labels))
     result = trialbook.compare(frame, families=["forest"], metric="f1_macro", trials=1, plots=False)
-    assert [row["verdict"] for row in result.leaderboard] == ["best", "tied"]
+    assert [row["verdict"] for row in result.leaderboard] == ["best", "unclear"]
     assert "no_skill" in [warning.code for warning in result.warnings]
     assert "no_skill" in client.get_run(result.run_id).data.tags["trialbook.warnings"].split()
     assert "is not shown to predict label better than guessing" in str(result)

@@ -65,7 +65,7 @@ def test_weights_of_one_vs_rest_descent(iris):
 )
 def test_the_loss_falls_at_every_epoch_up_to_a_rate_of_five(iris, lr, falls):
     fit = refit(iris, "gd", lr=lr).fit
-    assert (np.diff(list(fit.curves["train_loss"].values())) < 0).all() == falls
+    assert (np.diff(list(fit.curves["train_objective"].values())) < 0).all() == falls
     assert ("loss_unstable" not in [warning.code for warning in fit.warnings]) == falls
 
 

@@ -10,15 +10,21 @@ from trialbook.inspection.lift import cost_by_threshold, lift_table
 from trialbook.inspection.segments import segment_scores, weak_segments
 
 
-def test_a_segment_where_a_class_is_always_missed_is_named():
-    rows = customers(6000)
-    lost = (rows["contract"] == "two years") & (np.arange(6000) % 5 == 0)
-    rows["churn"] = np.where(rows["contract"] == "two years", "no", rows["churn"])
-    found = weak_segments(trained(rows.assign(churn=rows["churn"].mask(lost, "yes")), "logistic"))
-    (words,) = (each.words for each in found if each.value == "two years")
+def test_a_segment_that_fails_more_than_the_model_expects_is_named():
+    later = customers(3000, seed=1)
+    lost = (later["contract"] == "two years") & (np.arange(3000) % 3 == 0)
+    later["churn"] = later["churn"].mask(lost, "yes")
+    segments = weak_segments(trained(customers(3000), "logistic", test_data=later))
+    assert segments[0].value == "two years"
     assert re.search(
-        r"Where contract is two years, it misses \d+ of \d+ rows whose churn is “yes”", words
+        r"Where contract is two years, it misses \d+ of \d+ rows whose churn is “yes”",
+        segments[0].words,
     )
+
+
+def test_the_rows_that_a_sound_model_flags_are_no_weak_segment():
+    """Nearly all false alarms are on monthly contracts, as the model's probabilities say."""
+    assert weak_segments(trained(customers(6000), "logistic")) == []
 
 
 def test_each_segment_is_scored_as_scikit_learn_scores_its_rows():

@@ -148,6 +148,15 @@ def figures_of_classes(stored, weights, run):
     return scores, quality, [missed.sum(), is_fraud.sum(), alarms.sum(), (~is_fraud).sum()]
 
 
+def guess_of_baseline(training, level):
+    weights = training.get("weight")
+    if not level:
+        return np.average(training[TARGET], weights=weights)
+    if weights is None:
+        return np.quantile(training[TARGET], level)
+    return np.quantile(training[TARGET], level, weights=weights, method="inverted_cdf")
+
+
 def figures_of_numbers(stored, weights, run):
     true = stored["true"]
     said = stored["prediction"]
@@ -158,15 +167,13 @@ def figures_of_numbers(stored, weights, run):
         "test_r2": reference.r2_score(true, said, **given),
     }
     training = run.rows.iloc[run.result._report.evaluated.split.train]
-    shares = {"weights": training.get("weight"), "method": "inverted_cdf"}
-    median = np.quantile(training[TARGET], 0.5, **shares)
-    quality = [median, np.average(abs(true - median), weights=weights)]
-    if "quantile" in run.case.options:
-        level = run.case.options["quantile"]
-        guess = np.quantile(training[TARGET], level, **shares)
+    level = run.case.options.get("quantile")
+    guess = guess_of_baseline(training, level or {"mae": 0.5}.get(run.case.options.get("metric")))
+    quality = [guess, np.average(abs(true - guess), weights=weights)]
+    if level:
         for answers in (said, np.full(len(true), guess)):
             quality.append(reference.mean_pinball_loss(true, answers, alpha=level, **given))
-        quality += [guess, np.average(true <= said, weights=weights)]
+        quality.append(np.average(true <= said, weights=weights))
     if "prediction_low" in stored:
         held = true.between(stored["prediction_low"], stored["prediction_high"])
         scores["test_coverage"] = np.average(held, weights=weights)

@@ -41,7 +41,7 @@ def test_under_costs_it_speaks_of_costs_and_names_the_classes(tables):
     quality = " ".join(wording.quality())
     assert f"it costs {(5 * missed + alarms) / len(labels):.3f} a row" in quality
     assert f"Always guessing “1” costs {np.mean(labels == 0):.3f} a row" in quality
-    assert "Always guessing “0” gets 62% right" in quality
+    assert quality.count("Always guessing") == 1
     assert "missing a “1” costs 5, and a false alarm on a “0” costs 1" in wording.prediction()[1]
     assert f"misses {missed} of" in wording.mistakes()[0]
     assert f"false alarm on {alarms} of" in wording.mistakes()[0]
@@ -79,13 +79,13 @@ def test_the_headline_and_the_advice_follow_the_gravest_finding(table, tone, adv
     assert advice in opening.answers[-1].sentences[0]
 
 
-def test_a_number_is_set_beside_the_median_and_its_range_is_explained():
+def test_a_number_is_set_beside_the_mean_and_its_range_is_explained():
     evaluated = trained(numeric_table(), "linear", coverage=0.9)
     test = evaluated.test
     quality = " ".join(wording_of(evaluated).quality())
-    median = np.sort(evaluated.table.labels[evaluated.split.train])[104]  # of 210 rows
+    mean = evaluated.table.labels[evaluated.split.train].mean()
     assert f"off by {mean_absolute_error(test.labels, test.predicted):.1f} on average" in quality
-    assert f"guessing {median:.0f} is off by {np.abs(test.labels - median).mean():.1f}" in quality
+    assert f"guessing {mean:.0f} is off by {np.abs(test.labels - mean).mean():.1f}" in quality
     assert f"a range, of about ±{test.sizes.mean() / 2:.0f}," in quality
 
 

@@ -77,7 +77,8 @@ def test_an_erratic_family_is_unclear_and_is_not_recommended():
     board = ranked(scores, METRICS["log_loss"])
     assert board.verdicts["logistic"] == "unclear"
     assert board.recommended == "xgboost"
-    assert "unclear whether logistic is worse than xgboost: about 4 times" in conclusion(board)
+    # The gap is 0.381, and its interval reaches 1.57 to each side: (1.57 / 0.381)² is 17.
+    assert "unclear whether logistic is worse than xgboost: about 17 times" in conclusion(board)
 
 
 def test_a_family_behind_the_beaten_baseline_is_worse_however_erratic():

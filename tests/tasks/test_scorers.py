@@ -47,12 +47,13 @@ def test_a_scorer_or_a_function_is_scored_with_an_interval(metric, key, sign):
     assert evaluated.task.metric.sign == sign
 
 
-def test_the_bootstrap_reaches_as_far_as_the_formula_on_the_good_side():
-    """On the bad side, the formula also allows for errors that the rows lack."""
+def test_the_jackknife_gives_a_scorer_an_interval_as_wide_as_the_formulas():
     metrics = trained(houses(), "linear", metric="neg_mean_absolute_error").metrics
-    by_bootstrap = metrics["test_mae"] + metrics["test_neg_mean_absolute_error_high"]
-    assert by_bootstrap == pytest.approx(metrics["test_mae"] - metrics["test_mae_low"], rel=0.25)
-    assert -metrics["test_neg_mean_absolute_error_low"] < metrics["test_mae_high"]
+    by_jackknife, by_formula = (
+        metrics[f"test_{name}_high"] - metrics[f"test_{name}_low"]
+        for name in ("neg_mean_absolute_error", "mae")
+    )
+    assert by_jackknife == pytest.approx(by_formula, rel=0.25)
 
 
 def test_a_scorer_of_the_other_task_is_refused():

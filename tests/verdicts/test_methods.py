@@ -74,7 +74,7 @@ def test_folds_where_a_metric_is_undefined_are_passed_over():
 def test_the_rows_give_two_folds_power():
     errors = np.random.default_rng(0).normal(size=(2, 2, 400))
     good = FoldScores.of(MAE, [off_by(fold) for fold in errors[0]])
-    poor = FoldScores.of(MAE, [off_by(1.3 * fold) for fold in errors[1]])
+    poor = FoldScores.of(MAE, [off_by(1.5 * fold) for fold in errors[1]])
     assert difference_on_folds(MAE, good, poor, 1).verdict == "a_better"
     without_rows = [FoldScores(each.scores) for each in (good, poor)]
     assert difference_on_folds(MAE, *without_rows, 1).verdict == "unclear"

@@ -138,14 +138,14 @@ def test_a_threshold_is_judged_by_the_decisions_that_it_changes(metric):
     assert found.difference["value"] == pytest.approx(gap)
 
 
-def test_the_luck_of_a_fit_names_no_winner_and_a_better_family_still_wins():
+def test_a_fits_seed_names_no_winner_and_a_better_family_still_wins():
     random = np.random.default_rng(3)
     rows = pd.DataFrame(random.normal(size=(3000, 4)), columns=list("abcd"))
     rows["y"] = 3 * np.cos(rows["a"]) + rows["b"] * rows["c"] + random.normal(0, 0.3, 3000)
     options = {"test_data": rows[1000:], "plots": False}
     nets = [trialbook.train("mlp", rows[:1000], seed=seed, **options) for seed in range(4)]
     verdicts = [trialbook.diff(a, b).verdict for a, b in combinations(nets, 2)]
-    assert verdicts.count("tied") >= 5
+    assert verdicts.count("tied") + verdicts.count("unclear") >= 5
     line = trialbook.train("linear", rows[:1000], **options)
     assert trialbook.diff(line, nets[0]).verdict == "b_better"
 

@@ -105,7 +105,7 @@ def test_an_alias_moves_only_to_a_better_model_and_can_go_back(good, weak, modul
     assert run(["promote", equal.model_uri, "churn@live", "later.csv", "--no-plots", "--json"]) == 3
     refusal = json.loads(capsys.readouterr().out)
     assert (refusal["promoted"], refusal["version"], refusal["verdict"]) == (False, 4, "tied")
-    assert "cannot be told from the holder" in refusal["conclusion"]
+    assert "is tied with the one in use" in refusal["conclusion"]
 
     assert run(["promote", "models:/churn@previous", "churn@live", "--force"]) == 0
     assert aliases(module_store, "churn") == {"live": 2, "previous": 3}

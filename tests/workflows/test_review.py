@@ -197,7 +197,7 @@ def test_the_score_without_a_rule_has_a_quantiles_shift_of_its_own():
 def test_a_quantiles_baseline_is_that_quantile():
     evaluated = trained(policies(), "linear", quantile=0.9)
     prices = evaluated.table.labels[evaluated.split.train]
-    guessed = evaluated.baseline(evaluated.task.metric).predicted
+    guessed = evaluated.baseline.predicted
     assert np.mean(prices <= guessed[0]) == pytest.approx(0.9, abs=0.005)
 
 

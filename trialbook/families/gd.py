@@ -50,7 +50,11 @@ def descend(
     row_weights: np.ndarray | None = None,
     directions: np.ndarray | None = None,
 ) -> Fit:
-    """With `watched` rows, the curves give the whole model's loss after each epoch, from 0."""
+    """The curves give losses after each epoch, counted from 0.
+
+    `train_objective` is what is descended: the mean of the sub-models' losses, with the penalty.
+    With `watched` rows, `train_loss` and `eval_loss` are those of the whole model.
+    """
     strategy = params["strategy"]
     lr = params["lr"]
     l2 = params["l2"]
@@ -92,7 +96,7 @@ def descend(
     curve = sub_model_losses.mean(axis=1)
     return Fit(
         LinearPredictor(strategy, n_classes, slopes.copy(), weights[:, -1].copy()),
-        curves,
+        {"train_objective": dict(enumerate(curve.tolist())), **curves},
         sub_model_losses,
         diagnose(np.concatenate([[start.mean()], curve]), lr),
         {"epochs": len(curve), "lr": lr},

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from trialbook.tasks.conformal import COVERAGE
@@ -19,6 +19,7 @@ RISE = 1.5  # a model holds if its loss is shown not to have grown by this facto
 NOTABLE_BIAS = 0.25  # of the mean size of an error
 # The losses take most of the false alarms. This level is for a bias, a coverage, and `better`.
 _MINOR_LEVEL = 0.01
+_GROWTHS = (2, 3, 5, 10, 20, 50, 100, 1000)
 
 
 class Sample(NamedTuple):
@@ -85,9 +86,16 @@ class Shift:
     @property
     def room(self) -> Estimate:
         """How far the loss is below `RISE` times what it was."""
-        then = self.then.estimate._replace(value=self.metric.shortfall(self.then.value))
-        now = self.now.estimate._replace(value=self.metric.shortfall(self.now.value))
-        return then.times(RISE).minus(now)
+        rise = (RISE - 1) * self.metric.sign * self.metric.shortfall(self.then.value)
+        limit = self.then._replace(
+            value=self.then.value + rise, variance=RISE**2 * self.then.variance
+        )
+        return self._rise(self.now, limit)
+
+    def with_more_rows(self, growth: int) -> "Shift":
+        """Suppose `growth` times the later rows, with the same score."""
+        value, variance, freedom, rows, _ = self.now
+        return replace(self, now=Sample(value, variance / growth, freedom * growth, rows * growth))
 
 
 @dataclass(frozen=True)
@@ -105,15 +113,11 @@ class Change:
 
         None will, where the model's own test is too uncertain.
         """
-        shift = self.shift
-        loss_then = shift.metric.shortfall(shift.then.value)
-        rise = shift.metric.shortfall(shift.now.value) - loss_then
-        for_worse = (max(rise, 0) / Z) ** 2 - shift.then.variance
-        for_holds = (max(shift.room.value, 0) / Z) ** 2 - RISE**2 * shift.then.variance
-        allowed = max(for_worse, for_holds)
-        if allowed <= 0:
-            return None
-        return math.ceil(shift.now.rows * max(shift.now.variance / allowed, 2))
+        for growth in _GROWTHS:
+            shift = self.shift.with_more_rows(growth)
+            if shift.is_worse() or shift.room.is_above_zero():
+                return shift.now.rows
+        return None
 
 
 def samples_of(task: Task, predictions: Predictions, related: Related) -> dict[str, Sample]:
