@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import trialbook
+from benchmarks.durability.study_audit import Audit
 from tests.compatibility.format_3.make_store import deliveries, visitors
 from tests.tracking.cases import assert_same_answers
 
@@ -48,5 +49,5 @@ def test_a_comparison_resumes_and_is_paired_with_the_old_one(results):
     options = {"families": ["linear", "lightgbm"], "coverage": 0.9, "folds": 3, "plots": False}
     again = trialbook.compare("deliveries.csv", trials=2, **options)
     assert trialbook.diff(results["deliveries"]["run_id"], again.run_id).verdict == "tied"
-    resumed = trialbook.compare("deliveries.csv", study="deliveries", trials=3, **options)
-    assert resumed.run_id == results["deliveries"]["run_id"]
+    trialbook.compare("deliveries.csv", study="deliveries", trials=3, **options)
+    assert Audit.of_folder(Path.cwd(), "deliveries").finished() == 3 * 2

@@ -154,6 +154,7 @@ def guess_of_baseline(training, level):
         return np.average(training[TARGET], weights=weights)
     if weights is None:
         return np.quantile(training[TARGET], level)
+    weights = weights / weights.mean()  # where the level falls between two rows, rounding decides
     return np.quantile(training[TARGET], level, weights=weights, method="inverted_cdf")
 
 

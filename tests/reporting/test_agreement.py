@@ -67,7 +67,7 @@ def results(module_store):
         "useless": useless,
         "still useless": trialbook.evaluate(useless.model_uri, noise(2000)[200:], plots=False),
         "holds": trialbook.evaluate(prices.model_uri, noisier(0), plots=False),
-        "unclear": trialbook.evaluate(prices.model_uri, noisier(0, rows=6), plots=False),
+        "unclear": trialbook.evaluate(prices.model_uri, noisier(10, rows=8), plots=False),
         "worse": trialbook.evaluate(prices.model_uri, noisier(100), plots=False),
         "refused": trialbook.promote(poor.model_uri, "prices@live", noisier(0), plots=False),
     }

@@ -41,7 +41,7 @@ def test_under_costs_it_speaks_of_costs_and_names_the_classes(tables):
     quality = " ".join(wording.quality())
     assert f"it costs {(5 * missed + alarms) / len(labels):.3f} a row" in quality
     assert f"Always guessing “1” costs {np.mean(labels == 0):.3f} a row" in quality
-    assert quality.count("Always guessing") == 1
+    assert "Always guessing “1” gets 38% right" in quality
     assert "missing a “1” costs 5, and a false alarm on a “0” costs 1" in wording.prediction()[1]
     assert f"misses {missed} of" in wording.mistakes()[0]
     assert f"false alarm on {alarms} of" in wording.mistakes()[0]

@@ -18,7 +18,7 @@ from trialbook.tasks.predictions import Predictions
 Z = float(special.ndtri(0.975))
 PERIODS = 6  # into which later rows are cut, to see how far a score moves with time
 _FEWEST_PERIODS = 3
-_BLOCKS = 20  # of the jackknife
+_BLOCKS = 50  # of the jackknife
 _LARGE_BLOCK = 1000  # rows, which are enough for a score of their own
 _WIDEST = 50  # the logarithm of a factor that stands for no bound
 
