@@ -43,9 +43,4 @@ def with_other_seeds(
     scale = math.sqrt(difference.gap.variance / of_loss.gap.variance)
     if of_loss.value:
         scale = min(scale, abs(difference.value / of_loss.value))
-    import os
-
-    if os.environ.get("SEEDS"):
-        v = difference.gap.variance
-        return difference.with_more_variance((math.sqrt(v) + scale * error) ** 2 - v)
     return difference.with_more_variance((scale * error) ** 2)
