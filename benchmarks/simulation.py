@@ -1,4 +1,4 @@
-"""Measure how often the verdicts are right, where the truth is known. See docs/verdict.md.
+"""Measure how often the verdicts are right, where the truth is known. See docs/error-rates.md.
 
 Run `python -m benchmarks.simulation`. It exits 1 if a figure misses its target.
 """

@@ -71,6 +71,13 @@ def test_search_varies_and_fixes(command):
     assert (found["params"]["epochs"], found["study"]) == (20, "s")
 
 
+def test_a_comparison_of_every_family_prints_35_lines_at_most(command, tables):
+    ended = command("compare", tables / "titanic_train.csv", "--target", "Survived", "--trials", 1)
+    lines = list(filter(None, (ended.out + ended.err).splitlines()))
+    assert len((ended.out + ended.err).splitlines()) <= 35
+    assert len(set(lines)) == len(lines)
+
+
 def test_compare_prints_a_leaderboard_and_the_way_on(command):
     words = [
         "compare",

@@ -1,14 +1,20 @@
 """Every figure in a sentence is worked out again here from the predictions."""
 
+import re
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix, f1_score, mean_absolute_error, mean_pinball_loss
 
 from tests.support.fitting import mixed_table, numeric_table, trained
+from trialbook.reporting.insights import Insights
 from trialbook.reporting.pages.opening import opening_of
+from trialbook.reporting.pages.origin import origin_of
 from trialbook.reporting.run_report import model_report
 from trialbook.reporting.wording import wording_of
+from trialbook.reporting.wording.drivers import drivers
 from trialbook.reporting.wording.phrases import counted, percent
 from trialbook.rounding import shown
 
@@ -87,6 +93,35 @@ def test_a_number_is_set_beside_the_mean_and_its_range_is_explained():
     assert f"off by {mean_absolute_error(test.labels, test.predicted):.1f} on average" in quality
     assert f"guessing {mean:.0f} is off by {np.abs(test.labels - mean).mean():.1f}" in quality
     assert f"a range, of about ±{test.sizes.mean() / 2:.0f}," in quality
+
+
+def test_where_a_few_rows_have_most_of_the_squared_error_it_says_to_go_by_mae():
+    rows = numeric_table(600)
+    assert wording_of(trained(rows, "linear")).method() == []
+    later = numeric_table(300, seed=1)
+    later.loc[:1, "label"] += [3000, 1000]
+    (sentence,) = wording_of(trained(rows, "linear", test_data=later)).method()
+    assert "from 1 of the 300 test rows" in sentence
+    assert sentence.endswith("Go by MAE.")
+
+
+def test_a_curve_by_the_hour_names_both_rush_hours_as_a_what_if():
+    random = np.random.default_rng(0)
+    hour = random.integers(24, size=2000)
+    trips = 20 + 200 * (hour == 8) + 300 * (hour == 17) + random.normal(size=2000)
+    insights = Insights(trained(pd.DataFrame({"hour": hour, "trips": trips}), "lightgbm"))
+    assert insights.importance.clear_columns == [insights.dependence[0].column]
+    assert re.match(r"If only hour goes .* 3\d\d at 17 and 2\d\d at 8,", drivers(insights)[1])
+
+
+def test_a_page_tells_its_day_its_files_and_the_dates_that_were_tested(tmp_path):
+    days = pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d")
+    numeric_table(200).assign(day=days).to_csv(tmp_path / "log.csv", index=False)
+    evaluated = trained(tmp_path / "log.csv", "linear", target="label", time="day")
+    first, last = days[np.sort(evaluated.split.test)[[0, -1]]]
+    origin = origin_of(evaluated.dataset)
+    assert origin.startswith(f"Made on {date.today()} at ")
+    assert origin.endswith(f"from log.csv. Tested from {first} to {last}.")
 
 
 def test_a_quantile_is_judged_by_the_share_below_and_never_called_too_high():

@@ -107,7 +107,9 @@ def more_rows(growth: float) -> str:
     """Say how many times the rows are needed, which is only a rough guide."""
     if growth > _MOST_GROWTH:
         return "only far more rows"
-    return f"about {max(math.ceil(growth), 2)} times the rows"
+    if growth <= 2:
+        return "about twice the rows"
+    return f"about {math.ceil(growth)} times the rows"
 
 
 def judged(verdict: str, judged_by: Metric, told_in: Metric) -> str:
