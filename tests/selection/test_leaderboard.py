@@ -81,6 +81,23 @@ def test_an_erratic_family_is_unclear_and_is_not_recommended():
     assert "unclear whether logistic is worse than xgboost: about 17 times" in conclusion(board)
 
 
+def test_half_as_much_error_again_in_every_period_is_worse():
+    """These are RMSEs on the forward folds of bike_hourly.csv."""
+    scores = {
+        "baseline": [169, 164, 138, 123, 230],
+        "linear": [143, 228, 140, 126, 208],
+        "gd": [142, 228, 140, 125, 208],
+        "svm": [147, 135, 120, 99, 174],
+        "forest": [116, 50, 78, 83, 118],
+        "mlp": [98, 83, 57, 69, 95],
+        "lightgbm": [99, 53, 53, 61, 96],
+        "xgboost": [85, 57, 54, 60, 105],
+    }
+    verdicts = ranked(scores, REGRESSION_METRICS["rmse"], held_share=0).verdicts
+    worse = {name for name, verdict in verdicts.items() if verdict == "worse"}
+    assert worse == {"baseline", "linear", "gd", "svm"}
+
+
 def test_a_family_behind_the_beaten_baseline_is_worse_however_erratic():
     scores = {
         "baseline": 165 + 100 * WOBBLE,

@@ -82,15 +82,16 @@ def rank(
         best = BLEND
         gaps = gaps_from(best)
 
-    verdicts = {best: "best"} | _verdicts(order, gaps)
+    # The baseline has a stricter test. If it is beaten, so is every family behind it.
+    beaten = order[order.index(BASELINE) :] if best in skilled else []
+    verdicts = {best: "best"} | _verdicts(order, gaps, beaten)
     standings = [
         _row(name, verdict, fold_scores[name], metric, held_share)
         for name, verdict in verdicts.items()
     ]
     as_good = [name for name in skilled if verdicts[name] == "tied"]
     simplest = next(name for name in fold_scores if name == best or name in as_good)
-    board = Leaderboard(metric, standings, simplest, skilled, gaps)
-    return board.with_baseline_beaten() if best in skilled else board
+    return Leaderboard(metric, standings, simplest, skilled, gaps)
 
 
 def _prefers_blend(
@@ -104,11 +105,14 @@ def _prefers_blend(
     return trusts_blend or losses[BLEND] - least <= margin
 
 
-def _verdicts(order: list[str], gaps: Mapping[str, Difference | None]) -> dict[str, str]:
+def _verdicts(
+    order: list[str], gaps: Mapping[str, Difference | None], beaten: list[str]
+) -> dict[str, str]:
     """Give the verdicts of all but the best, by their scores, such that none belies another."""
-    tested = verdicts_against_best(gaps)
-    if tested.get(BASELINE) == "worse":  # beating the baseline has a stricter test
+    tested = verdicts_against_best({name: gaps[name] for name in gaps if name not in beaten})
+    if tested.get(BASELINE) == "worse":
         tested[BASELINE] = "unclear"
+    tested |= dict.fromkeys(gaps.keys() & beaten, "worse")
     verdicts: dict[str, str] = {}
     for name in filter(tested.__contains__, order):
         is_behind_a_worse_one = "worse" in verdicts.values()

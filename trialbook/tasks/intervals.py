@@ -116,6 +116,7 @@ def plain_interval(
 
 def _half_width(metric: Metric, predictions: Predictions, units: np.ndarray | None) -> float:
     variance, freedom = variance_of(unit_terms(metric, predictions, units))
+    freedom = max(freedom, 2)  # one would give a forecast's two windows a range that says nothing
     return student(freedom + 1) * math.sqrt(variance)
 
 

@@ -4,7 +4,8 @@ Folds share training rows, so the variance of a mean over J folds is s² (1/J + 
 not s²/J. A fold's variance s² comes from its rows, and from the folds where they differ by more.
 
 A `held_share` of 0 marks forward folds. The last of them holds out 1/J as many rows as it is fitted
-on. Their periods may differ in scale, as when sales grow, so each fold's gap is taken in proportion
+on, which corrects the rows' variance. What the periods differ by is not shared, and needs no
+correction. They may differ in scale, as when sales grow, so each fold's gap is taken in proportion
 to the two models' losses on it.
 """
 
@@ -76,14 +77,13 @@ def _difference(
     weights = np.ones(len(folds))
     if held_share == 0:
         weights = _inverse_scales(metric, a_scores, b_scores)
-        held_share = 1 / len(folds)
     gaps = weights * metric.sign * (b_scores - a_scores)
     gap = score_on_folds(gaps.tolist(), held_share)
     assert gap
     if a.terms is not None and b.terms is not None:
         terms = [b.terms[fold] - a.terms[fold] for fold in folds]
         if min(map(len, terms)) > 1:
-            by_rows = _by_rows(gap.value, terms, weights, held_share)
+            by_rows = _by_rows(gap.value, terms, weights, held_share or 1 / len(folds))
             gap = by_rows.with_blocks(gap.variance, len(folds))
     a_score = float(a_scores.mean())
     b_score = float(b_scores.mean())
