@@ -82,9 +82,9 @@ def _blind_share(pool: Pool, factor: float, name: str) -> float:
     """Above 1, no classifier of this kind is so bad."""
     metric = pool.task.metrics[name]
     rows = np.arange(len(pool.labels)).repeat(10)
-    loss = metric.shortfall(metric(pool.predictions(rows)))
+    loss = metric.as_loss(metric(pool.predictions(rows)))
     others = pool.outputs[np.random.default_rng(0).permutation(rows)]
-    blind_loss = metric.shortfall(metric(pool.predictions(rows, others)))
+    blind_loss = metric.as_loss(metric(pool.predictions(rows, others)))
     return (factor - 1) * loss / (blind_loss - loss)
 
 

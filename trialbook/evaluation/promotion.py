@@ -56,7 +56,7 @@ class Evidence:
         if self.skill_at_test:
             return self.skill.is_shown
         leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
-        far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.shortfall(lead.a)]
+        far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.as_loss(lead.a)]
         return self.skill.is_shown and bool(far)
 
     @property

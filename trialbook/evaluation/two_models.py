@@ -57,6 +57,6 @@ def difference_of_fits(
         return difference
     if training_rows:
         difference = with_other_training_rows(difference, training_rows)
-    if any(get_family(name, task.name).fits_by_luck for name in families):
+    if any(get_family(name, task.name).varies_by_seed for name in families):
         difference = with_other_seeds(difference, task, a, b)
     return difference

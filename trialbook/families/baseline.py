@@ -24,7 +24,7 @@ class Baseline(Family):
     parameters = {}
     predictor = Constant
     complexity = 0
-    fits_by_luck = False
+    varies_by_seed = False
     encoding_of_rows = Encoding("nothing")
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:

@@ -130,7 +130,7 @@ class Family(ABC):
     requires: tuple[str, ...] = ()  # what its saved model needs beyond NumPy and scikit-learn
     encoding_of_rows = Encoding()
     averages_folds = False  # its trials keep their folds' models, whose mean can replace a refit
-    fits_by_luck = True  # another seed, or any small change, leads its fit to another model
+    varies_by_seed = True  # another seed, or any small change, leads its fit to another model
     runs_on_gpu = False
     can_be_bound = False  # it obeys `FoldData.directions`
     threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save

@@ -167,7 +167,7 @@ class GradientDescent(Family):
     options = LINEAR_OPTIONS
     predictor = LinearPredictor
     complexity = 2
-    fits_by_luck = False
+    varies_by_seed = False
     can_be_bound = True
     threaded_cells = 50_000
     large_fits_use_threads = False

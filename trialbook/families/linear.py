@@ -41,7 +41,7 @@ class Linear(Family):
     options = LINEAR_OPTIONS | {"target_transform": TARGET_TRANSFORM, "loss": LOSS}
     predictor = LinearPredictor
     complexity = 1
-    fits_by_luck = False
+    varies_by_seed = False
     can_be_bound = True
     threaded_cells = 50_000
     scores_training_rows = True

@@ -52,7 +52,7 @@ class Logistic(Family):
     options = LINEAR_OPTIONS
     predictor = LinearPredictor
     complexity = 1
-    fits_by_luck = False
+    varies_by_seed = False
     can_be_bound = True
     threaded_cells = 50_000
     scores_training_rows = True

@@ -138,7 +138,7 @@ class SupportVectors(Family):
     options = LINEAR_OPTIONS
     predictor = KernelPredictor
     complexity = 3
-    fits_by_luck = False
+    varies_by_seed = False
     large_fits_use_threads = False
     encoding_of_rows = Encoding(text="compact")
 

@@ -100,7 +100,7 @@ def late_gain(study: StudySummary) -> float:
     if not early or not study.best or study.best.score is None:
         return math.inf
     best_early = metric.sign * np.min(metric.sign * scores_of(early))
-    lacked = metric.shortfall(best_early)
+    lacked = metric.as_loss(best_early)
     return float(metric.sign * (best_early - study.best.score) / lacked) if lacked else 0.0
 
 

@@ -71,7 +71,7 @@ def rank(
     def gaps_from(best: str) -> dict[str, Difference | None]:
         return {name: difference(fold_scores[best], name) for name in losses if name != best}
 
-    losses = {name: metric.shortfall(mean_score(each.scores)) for name, each in fold_scores.items()}
+    losses = {name: metric.as_loss(mean_score(each.scores)) for name, each in fold_scores.items()}
     order = sorted(losses, key=lambda name: significant(losses[name]))
     leads = {name: difference(by_chance, name) for name in losses if name != BASELINE}
     skilled = skilled_on_folds(leads, trials)

@@ -96,7 +96,7 @@ def loss_interval(
     metric: Metric, value: float, predictions: Predictions, units: np.ndarray | None
 ) -> tuple[float, float]:
     """A distance from perfect is skewed, so its interval is symmetric in the logarithm."""
-    loss = metric.shortfall(value)
+    loss = metric.as_loss(value)
     if loss == 0:
         return value, value
     factor = math.exp(min(_half_width(metric, predictions, units) / loss, _WIDEST))
@@ -109,7 +109,7 @@ def plain_interval(
 ) -> tuple[float, float]:
     """Give Student's interval, which ends at the perfect score."""
     half_width = _half_width(metric, predictions, units)
-    best = value - metric.sign * min(half_width, metric.shortfall(value))
+    best = value - metric.sign * min(half_width, metric.as_loss(value))
     worst = value + metric.sign * half_width
     return min(best, worst), max(best, worst)
 

@@ -46,10 +46,10 @@ class Metric:
         units = None if groups is None else np.unique_inverse(groups).inverse_indices
         return self.interval_of(self, self(predictions), predictions, units)
 
-    def shortfall(self, score: float) -> float:
+    def as_loss(self, score: float) -> float:
         """How far a score is from perfect."""
         return max(self.sign * (score - self.perfect), 0)
 
     def unit(self, score: float) -> float:
         """The size that margins near this score are measured in."""
-        return self.shortfall(score) if self.relative else 1.0
+        return self.as_loss(score) if self.relative else 1.0

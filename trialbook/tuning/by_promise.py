@@ -167,7 +167,7 @@ class ByPromise(InOrder):
 def _projected_shortfall(search: Search) -> float:
     """Estimate how far from perfect the family's best setting would score on all the rows."""
     assert search.best
-    shortfall = search.metric.shortfall(search.best.score or 0)
+    shortfall = search.metric.as_loss(search.best.score or 0)
     gain = (search.rows_of(search.best) / search.folds.most_fitted) ** _LEARNING_CURVE
     return shortfall * gain + (1e-300 if search.metric.relative else _NEGLIGIBLE_SHORTFALL)
 

@@ -72,7 +72,7 @@ class Shift:
         metric = self.metric
         a = first.estimate.times(metric.sign)
         b = second.estimate.times(metric.sign)
-        losses = [metric.shortfall(first.value), metric.shortfall(second.value)]
+        losses = [metric.as_loss(first.value), metric.as_loss(second.value)]
         if metric.relative and min(losses) > 0:  # its spread grows with it, unlike its logarithm's
             a = a._replace(value=math.log(losses[0]), variance=a.variance / losses[0] ** 2)
             b = b._replace(value=math.log(losses[1]), variance=b.variance / losses[1] ** 2)
@@ -86,7 +86,7 @@ class Shift:
     @property
     def room(self) -> Estimate:
         """How far the loss is below `RISE` times what it was."""
-        rise = (RISE - 1) * self.metric.sign * self.metric.shortfall(self.then.value)
+        rise = (RISE - 1) * self.metric.sign * self.metric.as_loss(self.then.value)
         limit = self.then._replace(
             value=self.then.value + rise, variance=RISE**2 * self.then.variance
         )

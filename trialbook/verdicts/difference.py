@@ -50,7 +50,7 @@ class Difference:
     @property
     def margin(self) -> float:
         """The largest gap that counts as a tie."""
-        return CLOSE * min(self.metric.shortfall(self.a), self.metric.shortfall(self.b))
+        return CLOSE * min(self.metric.as_loss(self.a), self.metric.as_loss(self.b))
 
     @property
     def is_close(self) -> bool:

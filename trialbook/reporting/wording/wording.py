@@ -116,7 +116,7 @@ class Wording(ABC):
         best_end = f"{key}_low" if metric.sign > 0 else f"{key}_high"
         noise = abs(evaluated.metrics.get(best_end, math.inf) - test)
         gap = metric.sign * (test - training)
-        unit = metric.shortfall(test) if metric.sign > 0 else 1
+        unit = metric.as_loss(test) if metric.sign > 0 else 1
         if not gap > max(_OVERFITTING_GAP * unit, 2 * noise):
             return []
         message = (
