@@ -16,7 +16,7 @@ from trialbook.evaluation.two_models import difference_of_fits
 from trialbook.models.model import Model
 from trialbook.settings import Settings
 
-_FIRST_SEED = 7000  # the method was chosen on 5000
+_FIRST_SEED = 9000  # the method was chosen on 5000 and 7000
 Maker = Callable[[int, int], pd.DataFrame]  # from a number of rows and a seed
 
 

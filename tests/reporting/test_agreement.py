@@ -19,10 +19,11 @@ SKILL = r"(?<!not )clearly better than guessing|(?<!does not clearly )beats the 
 SKILL += r"|forecast of \w+ is better|has learned something"
 NO_SKILL = r"not shown to|No model is shown|Nothing forecast|do not show that it|is no model of"
 WORSE = r"really worse|worse_than_at_test"
-SOUND = r"Keep it|holds up|as well as it did|better than it did"
+SOUND = r"Keep it|holds up|as well as it did|no worse than it did|better than it did"
 CONTRARIES = [
     (SKILL, NO_SKILL),
     (WORSE, SOUND),
+    (r"looks no worse|no worse than it did", r"may have got worse|really worse"),
     (r"unclear whether the model|cannot show whether", f"{WORSE}|{SOUND}"),
     (r"Try it|Keep it|that were tried, use", r"Do not rely on it[;. ](?!for)|won the comparison"),
     (r"is now in use", r"stays|not put in use|luck could explain"),

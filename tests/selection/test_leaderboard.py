@@ -25,7 +25,8 @@ def board_of(metric="accuracy", by_chance=None, **means):
 
 
 def model(family):
-    return SimpleNamespace(family=family, task=SimpleNamespace(name="classification"))
+    task = SimpleNamespace(name="classification")
+    return SimpleNamespace(family=family, task=task, is_plainly_better=True)
 
 
 def conclusion(board):
@@ -79,6 +80,13 @@ def test_an_erratic_family_is_unclear_and_is_not_recommended():
     assert board.recommended == "xgboost"
     # The gap is 0.381, and its interval reaches 1.57 to each side: (1.57 / 0.381)² is 17.
     assert "unclear whether logistic is worse than xgboost: about 17 times" in conclusion(board)
+
+
+def test_an_erratic_family_far_behind_a_worse_one_is_worse():
+    scores = {"baseline": [0.693] * 10, "logistic": [0.2] * 9 + [3.9]}
+    scores |= {"forest": np.roll(WOBBLE, 1) + 0.3, "xgboost": WOBBLE + 0.189}
+    verdicts = ranked(scores, METRICS["log_loss"]).verdicts
+    assert verdicts["forest"] == verdicts["logistic"] == "worse"
 
 
 def test_half_as_much_error_again_in_every_period_is_worse():

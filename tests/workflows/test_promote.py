@@ -162,3 +162,12 @@ def test_an_alias_that_moved_meanwhile_is_left_and_a_dead_lock_is_broken(module_
     monkeypatch.setattr(registry, "_STALE_SECONDS", 0.2)
     assert registry.move_alias(module_store, MoveAlias("live", first, Version("stale", "2")))
     assert aliases(module_store, "stale") == {"live": 1, "previous": 2}
+
+
+def test_a_model_with_skill_replaces_one_that_costs_more_than_guessing():
+    """Calling everyone is nearly as cheap as any model here, so a few rows cannot show a lead."""
+    train(register="dear@live", threshold=0.9)
+    careful = train(cost="fn=500,fp=20")
+    promotion = promote(careful, "dear@live", LATER[:300])
+    assert promotion.promoted
+    assert "do not show that it" not in str(promotion)

@@ -80,3 +80,23 @@ def test_a_forecast_whose_errors_double_is_worse():
     options = {"time": "day", "series": ["shop"], "horizon": 14, "families": ["linear"]}
     model = trialbook.forecast(table[table["day"] < days[200]], **options, trials=1, plots=False)
     assert trialbook.evaluate(model.model_uri, table, plots=False).verdict == "worse"
+
+
+def test_one_mistyped_label_is_pointed_at_before_a_new_model_is_advised():
+    model = trialbook.train("linear", numeric_table(1000), plots=False)
+    later = numeric_table(300, seed=1)
+    later.loc[0, "label"] = 1e6
+    evaluation = trialbook.evaluate(model.model_uri, later, plots=False)
+    assert "First check the true label of its worst rows" in str(evaluation)
+    assert "comes from 1 row." in str(evaluation)
+
+
+def test_a_few_easy_rows_cast_no_doubt_on_a_sound_model():
+    model = trialbook.train("linear", numeric_table(1000), plots=False)
+    later = numeric_table(3, seed=1)
+    errors = model.metrics["test_mae"] * np.array([0.9, -0.8, 0.7])
+    later["label"] = trialbook.predict(model.model_uri, later)["prediction"].to_numpy() + errors
+    evaluation = trialbook.evaluate(model.model_uri, later, plots=False)
+    assert evaluation.verdict == "unclear"
+    assert "It looks no worse so far." in str(evaluation)
+    assert "do not show that it" not in str(evaluation)

@@ -28,10 +28,10 @@ class Evidence:
     skill: Skill  # on these rows
     holder: float | None  # None where the alias has none
     difference: Difference | None  # the holder is A, and the challenger B
-    skill_at_test: bool = True  # in the run that made it
+    skill_at_test: bool | None  # in the run that made it, if that is known
 
     @classmethod
-    def of(cls, pair: ModelPair, skill_at_test: bool = True) -> "Evidence":
+    def of(cls, pair: ModelPair, skill_at_test: bool | None = None) -> "Evidence":
         metric = pair.dataset.task.metric
         challenger = pair.challenger()
         has_holder = len(pair.models) > 1
@@ -41,7 +41,7 @@ class Evidence:
             pair.left_out,
             metric(pair.b),
             metric(challenger.baseline),
-            challenger.skill,
+            challenger.skill.given(bool(skill_at_test)),
             metric(pair.a) if has_holder else None,
             pair.difference() if has_holder else None,
             skill_at_test,
@@ -53,7 +53,7 @@ class Evidence:
 
         So one that showed no skill in its own run must now lead by more than a tie's margin.
         """
-        if self.skill_at_test:
+        if self.skill_at_test is not False:
             return self.skill.is_shown
         leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
         far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.as_loss(lead.a)]

@@ -57,6 +57,8 @@ def difference_of_fits(
         return difference
     if training_rows:
         difference = with_other_training_rows(difference, training_rows)
-    if any(get_family(name, task.name).varies_by_seed for name in families):
-        difference = with_other_seeds(difference, task, a, b)
+    members = [get_family(name, task.name) for name in families]
+    if any(family.varies_by_seed for family in members):
+        are_nets = all(family.has_local_minima for family in members)
+        difference = with_other_seeds(difference, task, a, b, are_nets)
     return difference

@@ -131,6 +131,7 @@ class Family(ABC):
     encoding_of_rows = Encoding()
     averages_folds = False  # its trials keep their folds' models, whose mean can replace a refit
     varies_by_seed = True  # another seed, or any small change, leads its fit to another model
+    has_local_minima = False  # and its seed decides which of them a fit ends in
     runs_on_gpu = False
     can_be_bound = False  # it obeys `FoldData.directions`
     threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save

@@ -46,6 +46,7 @@ class NeuralNet(StepwiseFamily):
     }
     predictor = NetworkPredictor
     complexity = 8
+    has_local_minima = True
     large_fits_use_threads = False
     holds_the_gil = True
     steps_name = "epochs"

@@ -88,7 +88,7 @@ class FinalFitJob:
         family = get_family(self.family, context.task.name)
         with (
             context.resources(family, len(rows[0]), False, self.seconds, stop) as resources,
-            Progress(f"Fitting {self.family}") as progress,
+            Progress(f"Fitting {self.family}", is_minor=True) as progress,
         ):
             data = context.prepare(rows, family.encoding(self.params))
             resources = replace(resources, progress=progress.at)

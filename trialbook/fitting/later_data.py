@@ -71,10 +71,10 @@ class LaterData:
         if settings.weight:
             table = replace(table, weights=row_weights(table, settings.weight))
         every = np.arange(len(table))
-        what = "later rows with labels" if self.target else "later rows"
-        split = Split(
-            every, every, f"{len(table):,} {what}", plan.groups(table), plan.times(table), plan=plan
-        )
+        what = "1 later row" if len(table) == 1 else f"{len(table):,} later rows"
+        if self.target:
+            what += " with labels"
+        split = Split(every, every, what, plan.groups(table), plan.times(table), plan=plan)
         ids = identifiers(table, settings.id) if settings.id else None
         settings = replace(settings, target=model.target)
         return Dataset(table, split, task, settings, list(self.grid.warnings), ids)

@@ -268,7 +268,7 @@ def _shifted_numbers(tally: ColumnTally, then: np.ndarray, level: float) -> str 
         more, less = _DIRECTIONS.get(tally.column.kind, ("higher", "lower"))
         return (
             f"its {what} {more if shift > 0 else less}, with "
-            f"{now[middle + 1 :].sum() / now.sum():.0%} beyond "
+            f"{now[middle + 1 :].sum() / now.sum():.0%} above "
             f"{tally.shown(tally.then.edges[middle])} against "
             f"{then[middle + 1 :].sum() / then.sum():.0%} in training"
         )

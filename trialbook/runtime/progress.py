@@ -5,6 +5,8 @@ import threading
 
 from tqdm import tqdm
 
+_LONG_WAIT = 15  # seconds
+
 
 def say(message: str) -> None:
     if _is_live():
@@ -20,16 +22,23 @@ def _is_live() -> bool:
 class Progress(tqdm):
     """A bar that appears once the work has taken a second.
 
-    A log file cannot redraw a line, so it gets whole lines, at longer and longer intervals.
+    A log file cannot redraw a line, so it gets whole lines, at longer and longer intervals. A bar
+    that `is_minor` is one of many, and gives a log file its first line only after a while.
     """
 
     monitor_interval = 0
 
-    def __init__(self, title: str, unit: str = "step") -> None:
+    def __init__(self, title: str, unit: str = "step", is_minor: bool = False) -> None:
         self._redraws = _is_live()
         self.mininterval = 0.2 if self._redraws else 1.0
+        delay = _LONG_WAIT if is_minor and not self._redraws else 1
         super().__init__(
-            desc=title, unit=unit, delay=1, mininterval=self.mininterval, miniters=0, leave=False
+            desc=title,
+            unit=unit,
+            delay=delay,
+            mininterval=self.mininterval,
+            miniters=0,
+            leave=False,
         )
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:

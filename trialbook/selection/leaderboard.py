@@ -108,17 +108,21 @@ def _prefers_blend(
 def _verdicts(
     order: list[str], gaps: Mapping[str, Difference | None], beaten: list[str]
 ) -> dict[str, str]:
-    """Give the verdicts of all but the best, by their scores, such that none belies another."""
+    """Give the verdicts of all but the best, by their scores, such that none belies another.
+
+    So a family that trails a worse one is not tied, and is worse too unless its gap is small.
+    """
     tested = verdicts_against_best({name: gaps[name] for name in gaps if name not in beaten})
-    if tested.get(BASELINE) == "worse":
-        tested[BASELINE] = "unclear"
     tested |= dict.fromkeys(gaps.keys() & beaten, "worse")
     verdicts: dict[str, str] = {}
     for name in filter(tested.__contains__, order):
-        is_behind_a_worse_one = "worse" in verdicts.values()
-        verdicts[name] = tested[name]
-        if tested[name] == "tied" and is_behind_a_worse_one:
-            verdicts[name] = "unclear"
+        verdict = tested[name]
+        if verdict != "worse" and "worse" in verdicts.values():
+            gap = gaps[name]
+            verdict = "worse" if gap and gap.gap.value > gap.margin else "unclear"
+        if verdict == "worse" and name == BASELINE and not beaten:
+            verdict = "unclear"
+        verdicts[name] = verdict
     return verdicts
 
 

@@ -95,11 +95,17 @@ def share_interval(
 def loss_interval(
     metric: Metric, value: float, predictions: Predictions, units: np.ndarray | None
 ) -> tuple[float, float]:
-    """A distance from perfect is skewed, so its interval is symmetric in the logarithm."""
+    """A distance from perfect is skewed, so its interval is symmetric in the logarithm.
+
+    For a few periods, Student's t is wide already, and a logarithm would blow its bad end up.
+    """
     loss = metric.as_loss(value)
     if loss == 0:
         return value, value
-    factor = math.exp(min(_half_width(metric, predictions, units) / loss, _WIDEST))
+    relative_width = _half_width(metric, predictions, units) / loss
+    factor = math.exp(min(relative_width, _WIDEST))
+    if units is not None and len(np.unique(units)) <= PERIODS:
+        factor = 1 + relative_width
     ends = [metric.perfect + metric.sign * end for end in (loss / factor, loss * factor)]
     return min(*ends, value), max(*ends, value)
 

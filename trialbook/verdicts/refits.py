@@ -20,13 +20,14 @@ def with_other_training_rows(difference: Difference, training_rows: int) -> Diff
 
 
 def with_other_seeds(
-    difference: Difference, task: Task, a: Predictions, b: Predictions
+    difference: Difference, task: Task, a: Predictions, b: Predictions, are_nets: bool
 ) -> Difference:
     """Allow for the random draws within a fit, such as a net's first weights.
 
     One fit of each model cannot show how far those move a loss. But two losses differ by no more
     than the outputs disagree (Krogh and Vedelsby, 1995), and a gap beyond a tie's margin is taken
-    to be real, whatever its cause. So the lesser of the two is allowed for.
+    to be real, whatever its cause. So the lesser of the two is allowed for. Only two nets often
+    differ by as much as that margin, so for them it is the standard error.
     """
     of_loss = difference_on_rows(task.loss, a, b)
     if not of_loss or not of_loss.gap.variance:
@@ -38,7 +39,7 @@ def with_other_seeds(
     constant = np.average(outputs, axis=0, weights=a.weights)
     lead = task.loss_of(a.labels, np.tile(constant, (len(a), 1)), a.weights) - loss
     margin = CLOSE * min(loss, lead)  # weak models differ by much less than their loss
-    error = max(min(disagreement, margin / Z), 0)
+    error = max(min(disagreement, margin if are_nets else margin / Z), 0)
     # Another metric gets the same share of its own standard error, or of its gap if that is less.
     scale = math.sqrt(difference.gap.variance / of_loss.gap.variance)
     if of_loss.value:

@@ -26,9 +26,17 @@ class Skill:
         return cls(on_folds or on_test_rows, leads)
 
     @property
+    def is_ahead(self) -> bool:
+        """Whether the model scores better on the test rows, be it by chance."""
+        return any(lead.b_leads for lead in self.leads if lead)
+
+    @property
     def is_confirmed(self) -> bool:
-        """Whether it is shown, and the model is also ahead on the test rows."""
-        return self.is_shown and any(lead.b_leads for lead in self.leads if lead)
+        return self.is_shown and self.is_ahead
+
+    def given(self, was_shown: bool) -> "Skill":
+        """What a model's own run has shown, later rows need only confirm."""
+        return replace(self, is_shown=self.is_shown or (was_shown and self.is_ahead))
 
 
 def lead_on_rows(

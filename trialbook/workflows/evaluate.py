@@ -89,7 +89,10 @@ def _with_scores(
 ) -> EvaluateResult:
     change = judge_change(evaluated.task, then.samples, evaluated.samples())
     findings = replace(findings, change=change)
-    comparison = change_in_words(change, is_forecast=bool(findings.model.forecasting))
+    comparison = change_in_words(change)
+    evaluated.skill = evaluated.skill.given(fetched.metadata.get("skill_at_test", False))
+    if not evaluated.skill.is_shown:
+        comparison += " These rows do not show that it beats the baseline."
     if findings.verdict == "worse":
         warnings = [Notice("worse_than_at_test", None, comparison), *warnings]
         score_then = then.scores.get(f"test_{evaluated.task.plain_metric.name}", math.nan)

@@ -30,7 +30,7 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
     while True:  # until no other process has moved the alias meanwhile
         holder = fetch_holder(name, alias)
         models, pair, reason = _compared(holder, challenger, source, settings)
-        skill_at_test = challenger.metadata.get("skill_at_test", True)
+        skill_at_test = challenger.metadata.get("skill_at_test")
         evidence = Evidence.of(pair, skill_at_test) if pair else None
         is_earned = bool(evidence and evidence.is_earned)
         version = _registered(call, challenger, name)
@@ -81,7 +81,7 @@ def _compared(
     """Give the models, and their scores on the rows. With --force, a reason may replace those."""
     models = [challenger]
     if source is None:
-        return models, None, ""
+        return models, None, "Nothing was compared, since no rows were given."
     try:
         if holder:
             models.insert(0, fetch_model(holder.uri))

@@ -26,7 +26,7 @@ def few_test_rows(split: Split, consequence: str) -> list[Notice]:
     rows = len(split.test)
     groups = rows if split.groups is None else len(np.unique(split.groups[split.test]))
     if rows < _FEW_TEST_ROWS:
-        fact = f"{consequence}, as there are only {rows}."
+        fact = f"{consequence}, as there are only {rows} test rows."
     elif groups < _FEW_TEST_GROUPS:
         fact = f"The test rows come from only {groups} of the groups, and others may differ."
     else:

@@ -1,5 +1,6 @@
 """The opening of a page on later rows, whose question is whether the model is still good."""
 
+import math
 from collections.abc import Sequence
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
@@ -28,16 +29,13 @@ _HEADLINES: dict[str | None, tuple[str, Tone]] = {
     "holds": ("The model predicts {} about as well as it did.", "good"),
     "unclear": ("These rows cannot show whether the model still predicts {} as well.", "caution"),
     "better": ("The model predicts {} better than it did.", "good"),
-    None: (
-        "The model was scored on {}, but there is no earlier score to set beside it.",
-        "caution",
-    ),
+    None: ("The model was scored on {}, but that cannot be compared with its test.", "caution"),
 }
 _FINDINGS = {
     "worse": "the difference is more than luck",
     "better": "the difference is more than luck",
-    "holds": "its errors have not grown by as much as half",
-    "unclear": "that may be luck, but its errors may also have grown by half",
+    "holds": "a lasting rise in its errors by half is ruled out",
+    "unclear": "these rows cannot rule out a lasting rise in its errors by half",
 }
 _MOVES = {
     "new_gaps": "is empty more often",
@@ -77,11 +75,21 @@ def later_opening(
 
 def _with_labels(later: LaterRows, evaluated: EvaluatedModel) -> tuple[str, Tone]:
     headline, tone = _HEADLINES[later.verdict]
+    if later.change and later.verdict == "holds" and not _looks_worse(later, evaluated):
+        headline = "The model predicts {} no worse than it did."
     headline = headline.format(later.model.target)
     if tone == "good" and not evaluated.skill.is_shown:
         rival = wording_of(evaluated).rival
         return f"{headline[:-1]}, but these rows do not show that it beats {rival}.", "caution"
     return headline, tone
+
+
+def _looks_worse(later: LaterRows, evaluated: EvaluatedModel) -> bool:
+    """Go by the two scores that the page shows."""
+    metric = evaluated.task.plain_metric
+    key = f"test_{metric.name}"
+    rise = evaluated.metrics.get(key, math.nan) - later.then.get(key, math.nan)
+    return not metric.sign * rise <= 0
 
 
 def _without_labels(later: LaterRows) -> tuple[str, Tone]:
@@ -161,12 +169,20 @@ def _advice(later: LaterRows, evaluated: EvaluatedModel | None) -> list[str]:
         return [*checks, f"Score it as soon as the true {later.model.target} is known."]
     if not later.change:
         return ["Score it again on the next rows, and compare the two.", *checks]
+    few = wording_of(evaluated).rows_with_half_the_error()
+    if later.verdict == "worse" and few and not later.cause:
+        return [
+            f"First check the true {later.model.target} of its worst rows: half of the squared "
+            f"error comes from {counted(few, 'row')}.",
+            "If those are right, train it again on recent rows.",
+        ]
     if later.verdict == "worse" and moved:
         return [check, "If the change is real, train the model again on recent rows."]
     if later.verdict == "worse":
         return ["Train it again on recent rows, and replace it if the new one does better."]
     if later.verdict == "unclear":
-        return [f"It may have got worse. {what_would_settle(later.change)}", *checks]
+        looks = "may have got worse" if _looks_worse(later, evaluated) else "looks no worse so far"
+        return [f"It {looks}. {what_would_settle(later.change)}", *checks]
     if not evaluated.skill.is_shown:
         return ["Score it again on more rows before relying on it.", *checks]
     return ["Keep it, and score it again on the next rows.", *checks]

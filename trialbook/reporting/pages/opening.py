@@ -21,6 +21,8 @@ def opening_of(report: RunReport) -> Opening:
     evaluated = report.evaluated
     wording = wording_of(evaluated)
     headline, tone, advice = _judgement(report)
+    if report.standing == "worse" and evaluated.family != BASELINE:
+        advice = ["Use the model that won the comparison instead, which is better."]
     weakest = [segment.words for segment in report.weak_segments[:1]]
     quality = [*wording.quality(), *evaluated.findings]
     answers = [
@@ -127,8 +129,6 @@ def _where_guessing_does_as_well(evaluated: EvaluatedModel) -> str | None:
 
 
 def _advice(report: RunReport) -> list[str]:
-    if report.standing == "worse":
-        return ["Use the model that won the comparison instead, which is better."]
     target = report.evaluated.table.target
     advice = [
         f"Try it beside today's way of deciding, and score it again when the true {target} of new "

@@ -60,7 +60,7 @@ class PromotionReport:
         ]
         sections = [Section("scores", "How do they compare by every measure?", blocks)]
         note = self.pair.dataset.settings.note
-        title = f"Should version {self.promotion.version} of {self.promotion.name} be put in use?"
+        title = f"Whether to put version {self.promotion.version} of {self.promotion.name} in use"
         return Page(title, opening, publication.warnings, sections, note)
 
     def opening(self, shifts: Picture | None = None) -> Opening:
@@ -100,7 +100,9 @@ class PromotionReport:
     @cached_property
     def _new(self) -> EvaluatedModel:
         challenger = self.pair.challenger()
-        return replace(challenger, metrics=challenger.metrics | self._scores_of(self.pair.b))
+        new = replace(challenger, metrics=challenger.metrics | self._scores_of(self.pair.b))
+        new.skill = self._evidence.skill
+        return new
 
     def _scores_of(self, predictions: Predictions) -> dict[str, float]:
         dataset = self.pair.dataset
@@ -125,7 +127,7 @@ class PromotionReport:
         difference = evidence.difference
         if difference and difference.verdict == "a_better":
             headline = "The new model is really worse, so the one in use stays."
-            return headline, "bad", "Find out what changed in the rows that it learned from."
+            return headline, "bad", "Keep the one in use, and find out how the new one was made."
         if difference and difference.verdict == "tied":
             headline = "The new model is no better than the one in use, so that one stays."
             return headline, "caution", "Nothing needs to be done."

@@ -4,16 +4,16 @@ from trialbook.inspection.causes import Cause
 from trialbook.reporting.wording.phrases import counted, predicate
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
+from trialbook.tasks.regression.forecast import MASE
 from trialbook.tasks.regression.metrics import BIAS
 from trialbook.verdicts.change import Change, Shift
 
 
-def change_in_words(change: Change | None, is_forecast: bool) -> str:
+def change_in_words(change: Change | None) -> str:
     """Give the verdict and its figures, for an analyst."""
     if not change:
-        return "No test scores of the same kind are at hand, so these cannot be compared."
-    then = "in its backtests" if is_forecast else "at its test"
-    scores = "; ".join(_scores(shift, then) for shift in change.shifts)
+        return "This cannot be compared with its test: too few rows, or no score of the same kind."
+    scores = "; ".join(map(_scores, change.shifts))
     if change.verdict == "worse":
         return f"The model is really worse than it was: {scores}. Train it again on recent rows."
     if change.verdict == "better":
@@ -26,7 +26,7 @@ def change_in_words(change: Change | None, is_forecast: bool) -> str:
 def what_would_settle(change: Change) -> str:
     if change.rows_needed is None:
         return "Its own test was too small to settle that: train it again, with more rows."
-    return f"About {change.rows_needed:,} later rows in all would settle that."
+    return f"More later rows would settle that: at least {change.rows_needed:,} in all."
 
 
 def cause_in_words(cause: Cause, metric: Metric) -> str:
@@ -34,8 +34,8 @@ def cause_in_words(cause: Cause, metric: Metric) -> str:
     if cause.unfamiliar_rows:
         rows = counted(cause.unfamiliar_rows, "row")
         return (
-            f"The larger errors go with {cause.column}: without the {rows} where that is new or "
-            f"empty, the model {score}."
+            f"The larger errors go with {cause.column}: without the {rows} where that is "
+            f"unlike what it learned from, the model {score}."
         )
     return (
         f"The larger errors come from {cause.column}: with that put back to its earlier level, "
@@ -43,7 +43,8 @@ def cause_in_words(cause: Cause, metric: Metric) -> str:
     )
 
 
-def _scores(shift: Shift, then: str) -> str:
+def _scores(shift: Shift) -> str:
+    then = "over its backtests" if shift.metric is MASE else "at its test"
     if shift.metric is BIAS:
         side = "high" if shift.now.value > 0 else "low"
         return f"it now predicts too {side}, by {shown(abs(shift.now.value), 3)} on average"

@@ -1,6 +1,7 @@
 """A forecasting model's results in words."""
 
 from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
+from trialbook.families.registry import BASELINE
 from trialbook.reporting.wording.numbers import NumberWording
 from trialbook.reporting.wording.phrases import counted, joined, percent
 from trialbook.rounding import shown
@@ -48,7 +49,20 @@ class ForecastWording(NumberWording):
         return [
             f"Tried on {periods} {rows}, it was off by {said} on average.",
             f"Simply {design.baseline_words} was off by {shown(scores['baseline_mae'], 3)}.",
+            *self._over_all_backtests(),
             *self.promise(),
+        ]
+
+    def _over_all_backtests(self) -> list[str]:
+        """The headline rests on these, and they may tell another story than the latest few."""
+        of_folds = self.evaluated.of_folds
+        if not of_folds or self.evaluated.family == BASELINE:
+            return []
+        error = self.evaluated.task.plain_metric
+        return [
+            f"In {counted(of_folds.windows, 'earlier period')}, on which it was chosen, it was off "
+            f"by {shown(error(of_folds.predictions), 3)} against "
+            f"{shown(error(of_folds.baseline), 3)}."
         ]
 
     def promise(self) -> list[str]:
@@ -81,8 +95,8 @@ class ForecastWording(NumberWording):
             sentences.append(f"It was furthest off for {joined(named)}.")
         return sentences + super().mistakes()[-1:]
 
-    def method(self) -> list[str]:
-        return []
+    def rows_with_half_the_error(self) -> int:
+        return 0
 
     def overfitting(self) -> list:
         """A model's errors on its own rows are no measure of another period's."""

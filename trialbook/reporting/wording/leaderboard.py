@@ -15,7 +15,7 @@ _ENOUGH_FOLDS = 4
 def conclusion_of(board: Leaderboard, chosen: EvaluatedModel) -> str:
     if not board.beats_baseline:
         return _no_skill(board, chosen)
-    sentences = [f"The chosen model is {chosen.family}: {_reason(board, chosen.family)}."]
+    sentences = [f"The chosen model is {chosen.family}: {_reason(board, chosen)}."]
     tied = _with_verdict(board, "tied")
     if tied and chosen.family == board.best:
         verb = "is" if len(tied) == 1 else "are"
@@ -41,16 +41,19 @@ def _no_skill(board: Leaderboard, chosen: EvaluatedModel) -> str:
     return message
 
 
-def _reason(board: Leaderboard, chosen: str) -> str:
+def _reason(board: Leaderboard, chosen: EvaluatedModel) -> str:
     metric = board.metric.title
-    if chosen != board.best:
-        return f"it beats the baseline, and is the simplest family that is tied with {board.best}"
+    # A model may beat the baseline in log loss, and still decide no better.
+    is_qualified = not chosen.is_plainly_better and board.metric != chosen.task.plain_metric
+    beats = f"beats the baseline in {metric}" if is_qualified else "beats the baseline"
+    if chosen.family != board.best:
+        return f"it {beats}, and is the simplest family that is tied with {board.best}"
     if any(gap.b_leads for gap in board.gaps.values() if gap):  # only the blend is best so
         return (
-            f"it beats the baseline, no family has a clearly better {metric}, and a mean of "
-            "several models is steadier than any one of them"
+            f"it {beats}, no family has a clearly better {metric}, and a mean of several models "
+            "is steadier than any one of them"
         )
-    return f"it has the best cross-validated {metric}, and beats the baseline"
+    return f"it has the best cross-validated {metric}, and {beats}"
 
 
 def _what_is_unclear(board: Leaderboard) -> list[str]:

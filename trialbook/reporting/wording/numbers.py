@@ -77,12 +77,19 @@ class NumberWording(Wording):
     def guess(self) -> str:
         return shown(self.evaluated.baseline.predicted[0], 3)
 
-    def method(self) -> list[str]:
-        """Where a few rows decide the squared errors, RMSE and R² say little of the others."""
+    def rows_with_half_the_error(self) -> int:
         test = self.evaluated.test
         squares = np.sort(test.shares * (test.predicted - test.labels) ** 2)[::-1]
         count = int(squares.cumsum().searchsorted(squares.sum() / 2)) + 1
         if self.evaluated.task.quantile or not squares.any() or count > _FEW_ROWS * len(test):
+            return 0
+        return count
+
+    def method(self) -> list[str]:
+        """Where a few rows decide the squared errors, RMSE and R² say little of the others."""
+        test = self.evaluated.test
+        count = self.rows_with_half_the_error()
+        if not count:
             return []
         return [
             f"Half of the squared error comes from {count:,} of the {len(test):,} test rows, so "

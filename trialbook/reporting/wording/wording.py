@@ -68,6 +68,10 @@ class Wording(ABC):
     def baseline_label(self) -> str:
         return f"Always {self.guess()}"
 
+    def rows_with_half_the_error(self) -> int:
+        """Count the test rows that have half of the squared error. It is 0 unless they are few."""
+        return 0
+
     def remedy(self) -> list[str]:
         """Advise on a model that knows something, and still does not clearly beat guessing."""
         return ["Bring more rows, or more telling columns, before relying on it."]
@@ -142,4 +146,8 @@ class Wording(ABC):
         by_guessing = metric(self.evaluated.baseline)
         if not math.isfinite(by_guessing):
             return words
-        return f"{words} Always guessing {self.guess()} {predicate(metric, by_guessing)}."
+        split = self.evaluated.split
+        hindsight = ", with hindsight," if split.train is split.test else ""
+        return (
+            f"{words} Always guessing {self.guess()}{hindsight} {predicate(metric, by_guessing)}."
+        )
