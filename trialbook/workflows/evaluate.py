@@ -92,7 +92,7 @@ def _with_scores(
     comparison = change_in_words(change)
     evaluated.skill = evaluated.skill.given(fetched.metadata.get("skill_at_test", False))
     if not evaluated.skill.is_shown:
-        comparison += " These rows do not show that it beats the baseline."
+        comparison += " It is not shown to beat the baseline."
     if findings.verdict == "worse":
         warnings = [Notice("worse_than_at_test", None, comparison), *warnings]
         score_then = then.scores.get(f"test_{evaluated.task.plain_metric.name}", math.nan)
