@@ -129,7 +129,7 @@ def _half_width(metric: Metric, predictions: Predictions, units: np.ndarray | No
 def _jackknife_terms(
     metric: Metric, predictions: Predictions, units: np.ndarray | None
 ) -> np.ndarray:
-    """Deal the rows or groups into blocks, and leave out each in turn (Kott, 2001).
+    """Deal the rows or groups into blocks, and leave out each in turn.
 
     Large blocks are scored by themselves instead, which is quicker and comes to the same.
     """

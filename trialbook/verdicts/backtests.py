@@ -18,7 +18,7 @@ _STRETCHES = 12
 def beats_in_backtests(
     metric: Metric, baseline: Predictions, model: Predictions, times: np.ndarray
 ) -> bool:
-    """This is Diebold and Mariano's test (1995). `times` are those of the values forecast."""
+    """This is Diebold and Mariano's test. `times` are those of the values forecast."""
     lead = difference_on_rows(
         metric, _by_time(baseline, times), _by_time(model, times), _stretches(times)
     )

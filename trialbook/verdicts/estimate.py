@@ -51,7 +51,7 @@ class Estimate(NamedTuple):
         """Allow for a few blocks of rows, such as folds or periods, whose spread gives `variance`.
 
         What the rows do not explain of it is a second part of the variance (DerSimonian and
-        Laird, 1986). Only that part has as few degrees of freedom as the blocks have.
+        Laird). Only that part has as few degrees of freedom as the blocks have.
         """
         excess = max(variance - self.variance, 0)
         return self.plus(Estimate(0.0, excess, blocks - 1))

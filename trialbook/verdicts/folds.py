@@ -1,4 +1,4 @@
-"""Scores and their differences on folds: Nadeau and Bengio's corrected t-test (2003).
+"""Scores and their differences on folds: Nadeau and Bengio's corrected t-test.
 
 Folds share training rows, so the variance of a mean over J folds is s² (1/J + held/fitted), and
 not s²/J. A fold's variance s² comes from its rows, and from the folds where they differ by more.

@@ -9,7 +9,7 @@ from trialbook.verdicts.estimate import LEVEL
 def verdicts_against_best(gaps: Mapping[str, Difference | None]) -> dict[str, str]:
     """Give `worse`, `tied` or `unclear` for each model. The best one is A in each difference.
 
-    Holm's step-down rule (1979) shares `LEVEL` among the tests.
+    Holm's step-down rule shares `LEVEL` among the tests.
     """
     verdicts = {name: "tied" if gap and gap.is_close else "unclear" for name, gap in gaps.items()}
     p_values = {name: _p_value(gap) for name, gap in gaps.items()}

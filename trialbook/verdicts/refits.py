@@ -25,7 +25,7 @@ def with_other_seeds(
     """Allow for the random draws within a fit, such as a net's first weights.
 
     One fit of each model cannot show how far those move a loss. But two losses differ by no more
-    than the outputs disagree (Krogh and Vedelsby, 1995), and a gap beyond a tie's margin is taken
+    than the outputs disagree (Krogh and Vedelsby), and a gap beyond a tie's margin is taken
     to be real, whatever its cause. So the lesser of the two is allowed for. Only two nets often
     differ by as much as that margin, so for them it is the standard error.
     """
