@@ -12,6 +12,7 @@ from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from tests.support.fitting import numeric_table, trained
 from trialbook import GradientDescentClassifier
 from trialbook.errors import InputError
 from trialbook.families import gd
@@ -139,3 +140,12 @@ def test_polynomial_features_separate_a_ring():
     inside = np.where(np.hypot(*x.T) < 1.2, "in", "out")
     assert GradientDescentClassifier().fit(x, inside).score(x, inside) < 0.7
     assert GradientDescentClassifier(degree=2).fit(x, inside).score(x, inside) > 0.95
+
+
+@pytest.mark.parametrize(("transform", "has_objective"), [("none", False), ("log", True)])
+def test_a_numbers_curves_are_rmse_unless_its_logarithm_is_fitted(transform, has_objective):
+    evaluated = trained(numeric_table(), "gd", {"target_transform": transform})
+    curve = evaluated.curves["eval_loss"]
+    assert curve[max(curve)] == pytest.approx(evaluated.metrics["test_rmse"], rel=1e-3)
+    assert ("train_objective" in evaluated.curves) == has_objective
+    assert ("eval_objective" in evaluated.curves) == has_objective

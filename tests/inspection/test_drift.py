@@ -111,3 +111,15 @@ def test_the_figures_of_a_move_can_be_counted_in_the_rows(model):
     assert float(move.now_middle) == rows["tenure"].quantile(0.5, "lower")
     assert move.now_shares[0] == (rows["tenure"] <= float(move.labels[0].split()[-1])).mean()
     assert sum(move.then_shares) == pytest.approx(1)
+
+
+def test_later_dates_are_said_to_be_after_a_day_and_not_above_it():
+    random = np.random.default_rng(0)
+    days = random.integers(700, size=1000)
+    rows = pd.DataFrame({"opened": np.datetime64("2020-01-01") + days, "size": days + 0.5})
+    model = trained(rows, "linear", target="size", split="random").model
+    monitor = monitor_of(model)
+    typed = model.read(rows[days > 400])[0]
+    monitor.add(typed, model.raw_outputs(typed))
+    messages = [notice.message for notice in monitor.warnings(partial(reliance_of, model))]
+    assert any("are later, with 100% after 202" in message for message in messages), messages

@@ -236,9 +236,11 @@ class LeastSquaresDescent(GradientDescent):
         return [{"l2": min(alpha / shape.rows, 1.0)} for alpha in (10, 100)]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        return super().fit(
+        fit = super().fit(
             data, params | {"strategy": "identity", "class_weight": "none"}, resources, watch
         )
+        del fit.curves["train_objective"]  # it is a square, and curves are scaled like the target
+        return fit
 
 
 BY_TASK = {"classification": GradientDescent(), "regression": LeastSquaresDescent()}

@@ -266,9 +266,10 @@ def _shifted_numbers(tally: ColumnTally, then: np.ndarray, level: float) -> str 
     if abs(shift) >= _RANK_SHIFT:
         middle = int(np.abs(then.cumsum()[:-1] / then.sum() - 0.5).argmin())
         more, less = _DIRECTIONS.get(tally.column.kind, ("higher", "lower"))
+        beyond = "after" if tally.column.kind == "date" else "above"
         return (
             f"its {what} {more if shift > 0 else less}, with "
-            f"{now[middle + 1 :].sum() / now.sum():.0%} above "
+            f"{now[middle + 1 :].sum() / now.sum():.0%} {beyond} "
             f"{tally.shown(tally.then.edges[middle])} against "
             f"{then[middle + 1 :].sum() / then.sum():.0%} in training"
         )
