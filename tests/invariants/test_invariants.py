@@ -102,6 +102,9 @@ def test_evaluating_on_the_test_rows_gives_the_test_metrics(run):
     evaluated = trialbook.evaluate(model.model_uri, run.test_rows, plots=False)
     expected = {k: v for k, v in scores_of(model).items() if not k.endswith(("_low", "_high"))}
     assert {name: evaluated.metrics[name] for name in expected} == pytest.approx(expected, rel=1e-5)
+    assert evaluated.verdict in ("holds", "unclear")
+    assert ", with hindsight," in str(evaluated)
+    assert "hindsight" not in str(model)
 
 
 def test_every_figure_in_the_verdict_follows_from_the_stored_predictions(run):

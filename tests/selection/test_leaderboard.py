@@ -89,6 +89,15 @@ def test_an_erratic_family_far_behind_a_worse_one_is_worse():
     assert verdicts["forest"] == verdicts["logistic"] == "worse"
 
 
+def test_a_lead_in_log_loss_alone_is_named_so():
+    board = board_of("log_loss", baseline=0.69, logistic=0.4)
+    chosen = model("logistic")
+    assert conclusion_of(board, chosen).endswith("and beats the baseline.")
+    chosen.is_plainly_better = False
+    chosen.task.plain_metric = METRICS["accuracy"]
+    assert conclusion_of(board, chosen).endswith("and beats the baseline in log loss.")
+
+
 def test_half_as_much_error_again_in_every_period_is_worse():
     """These are RMSEs on the forward folds of bike_hourly.csv."""
     scores = {

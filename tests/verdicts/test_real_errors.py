@@ -27,6 +27,10 @@ def test_evaluate_catches_larger_errors_and_spares_equal_ones(table, request):
     assert real_errors.later_verdicts(pool, 100, 2)["worse"] >= 0.98
 
 
+def test_few_later_rows_are_unclear(concrete):
+    assert real_errors.later_verdicts(concrete, 100, 1.2, sizes=(300, 15))["unclear"] >= 0.6
+
+
 @pytest.mark.parametrize("table", ["concrete", "titanic"])
 def test_a_few_later_rows_seldom_rule_out_a_rise_that_is_there(table, request):
     verdicts = real_errors.later_verdicts(request.getfixturevalue(table), 300, 1.5, (300, 10))

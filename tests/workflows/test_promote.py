@@ -168,6 +168,6 @@ def test_a_model_with_skill_replaces_one_that_costs_more_than_guessing():
     """Calling everyone is nearly as cheap as any model here, so a few rows cannot show a lead."""
     train(register="dear@live", threshold=0.9)
     careful = train(cost="fn=500,fp=20")
-    promotion = promote(careful, "dear@live", LATER[:300])
+    promotion = promote(careful, "dear@live", LATER[300:600])
     assert promotion.promoted
     assert "do not show that it" not in str(promotion)
