@@ -50,6 +50,11 @@ class Split:
         return next(iter(self.plan.columns), None)
 
     @property
+    def is_undivided(self) -> bool:
+        """A saved model's later rows are not split, so the baseline learns from those it scores."""
+        return np.array_equal(self.train, self.test)
+
+    @property
     def question(self) -> str:
         """The rows for which the test score holds."""
         return "rows like those of the test table" if self.given else self.plan.question

@@ -53,7 +53,7 @@ class Evidence:
 
         So one that showed no skill in its own run must now lead by more than a tie's margin.
         """
-        if self.skill_at_test is not False:
+        if self.skill_at_test is None or self.skill_at_test:
             return self.skill.is_shown
         leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
         far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.as_loss(lead.a)]

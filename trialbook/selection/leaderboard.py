@@ -71,7 +71,7 @@ def rank(
     def gaps_from(best: str) -> dict[str, Difference | None]:
         return {name: difference(fold_scores[best], name) for name in losses if name != best}
 
-    losses = {name: metric.as_loss(mean_score(each.scores)) for name, each in fold_scores.items()}
+    losses = {name: metric.as_loss(mean_score(folds.scores)) for name, folds in fold_scores.items()}
     order = sorted(losses, key=lambda name: significant(losses[name]))
     leads = {name: difference(by_chance, name) for name in losses if name != BASELINE}
     skilled = skilled_on_folds(leads, trials)
@@ -113,14 +113,14 @@ def _verdicts(
     So a family that trails a worse one is not tied, and is worse too unless its gap is small.
     """
     tested = verdicts_against_best({name: gaps[name] for name in gaps if name not in beaten})
-    tested |= dict.fromkeys(gaps.keys() & beaten, "worse")
     verdicts: dict[str, str] = {}
-    for name in filter(tested.__contains__, order):
-        verdict = tested[name]
-        if verdict != "worse" and "worse" in verdicts.values():
+    for name in (name for name in order if name in gaps):
+        verdict = "worse" if name in beaten else tested[name]
+        trails_a_worse_one = "worse" in verdicts.values()
+        if trails_a_worse_one and verdict != "worse":
             gap = gaps[name]
             verdict = "worse" if gap and gap.gap.value > gap.margin else "unclear"
-        if verdict == "worse" and name == BASELINE and not beaten:
+        if verdict == "worse" and name == BASELINE and not beaten:  # its stricter test decides
             verdict = "unclear"
         verdicts[name] = verdict
     return verdicts

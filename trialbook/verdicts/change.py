@@ -19,7 +19,7 @@ RISE = 1.5  # a model holds if its loss is shown not to have grown by this facto
 NOTABLE_BIAS = 0.25  # of the mean size of an error
 # The losses take most of the false alarms. This level is for a bias, a coverage, and `better`.
 _MINOR_LEVEL = 0.01
-_GROWTHS = (2, 3, 5, 10, 20, 50, 100, 1000)
+_GROWTHS = (2, 3, 5, 10, 20, 50, 100, 1000)  # of the later rows, tried for an unclear verdict
 
 
 class Sample(NamedTuple):
@@ -94,8 +94,11 @@ class Shift:
 
     def with_more_rows(self, growth: int) -> "Shift":
         """Suppose `growth` times the later rows, with the same score."""
-        value, variance, freedom, rows, _ = self.now
-        return replace(self, now=Sample(value, variance / growth, freedom * growth, rows * growth))
+        now = self.now
+        grown = now._replace(
+            variance=now.variance / growth, freedom=now.freedom * growth, rows=now.rows * growth
+        )
+        return replace(self, now=grown)
 
 
 @dataclass(frozen=True)

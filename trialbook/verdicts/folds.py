@@ -75,7 +75,9 @@ def _difference(
     a_scores = np.take(a.scores, folds)
     b_scores = np.take(b.scores, folds)
     weights = np.ones(len(folds))
-    if held_share == 0:
+    share_for_rows = held_share
+    if held_share == 0:  # forward folds
+        share_for_rows = 1 / len(folds)
         weights = _inverse_scales(metric, a_scores, b_scores)
     gaps = weights * metric.sign * (b_scores - a_scores)
     gap = score_on_folds(gaps.tolist(), held_share)
@@ -83,7 +85,7 @@ def _difference(
     if a.terms is not None and b.terms is not None:
         terms = [b.terms[fold] - a.terms[fold] for fold in folds]
         if min(map(len, terms)) > 1:
-            by_rows = _by_rows(gap.value, terms, weights, held_share or 1 / len(folds))
+            by_rows = _by_rows(gap.value, terms, weights, share_for_rows)
             gap = by_rows.with_blocks(gap.variance, len(folds))
     a_score = float(a_scores.mean())
     b_score = float(b_scores.mean())

@@ -1,6 +1,5 @@
 """The opening of a page on later rows, whose question is whether the model is still good."""
 
-import math
 from collections.abc import Sequence
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
@@ -75,7 +74,7 @@ def later_opening(
 
 def _with_labels(later: LaterRows, evaluated: EvaluatedModel) -> tuple[str, Tone]:
     headline, tone = _HEADLINES[later.verdict]
-    if later.change and later.verdict == "holds" and not _looks_worse(later, evaluated):
+    if later.verdict == "holds" and _looks_no_worse(later, evaluated):
         headline = "The model predicts {} no worse than it did."
     headline = headline.format(later.model.target)
     if tone == "good" and not evaluated.skill.is_shown:
@@ -84,12 +83,13 @@ def _with_labels(later: LaterRows, evaluated: EvaluatedModel) -> tuple[str, Tone
     return headline, tone
 
 
-def _looks_worse(later: LaterRows, evaluated: EvaluatedModel) -> bool:
+def _looks_no_worse(later: LaterRows, evaluated: EvaluatedModel) -> bool:
     """Go by the two scores that the page shows."""
     metric = evaluated.task.plain_metric
     key = f"test_{metric.name}"
-    rise = evaluated.metrics.get(key, math.nan) - later.then.get(key, math.nan)
-    return not metric.sign * rise <= 0
+    if key not in later.then or key not in evaluated.metrics:
+        return False
+    return metric.sign * evaluated.metrics[key] <= metric.sign * later.then[key]
 
 
 def _without_labels(later: LaterRows) -> tuple[str, Tone]:
@@ -181,8 +181,10 @@ def _advice(later: LaterRows, evaluated: EvaluatedModel | None) -> list[str]:
     if later.verdict == "worse":
         return ["Train it again on recent rows, and replace it if the new one does better."]
     if later.verdict == "unclear":
-        looks = "may have got worse" if _looks_worse(later, evaluated) else "looks no worse so far"
-        return [f"It {looks}. {what_would_settle(later.change)}", *checks]
+        so_far = "It may have got worse."
+        if _looks_no_worse(later, evaluated):
+            so_far = "It looks no worse so far."
+        return [f"{so_far} {what_would_settle(later.change)}", *checks]
     if not evaluated.skill.is_shown:
         return ["Score it again on more rows before relying on it.", *checks]
     return ["Keep it, and score it again on the next rows.", *checks]

@@ -49,12 +49,12 @@ class ForecastWording(NumberWording):
         return [
             f"Tried on {periods} {rows}, it was off by {said} on average.",
             f"Simply {design.baseline_words} was off by {shown(scores['baseline_mae'], 3)}.",
-            *self._over_all_backtests(),
+            *self._on_folds(),
             *self.promise(),
         ]
 
-    def _over_all_backtests(self) -> list[str]:
-        """The headline rests on these, and they may tell another story than the latest few."""
+    def _on_folds(self) -> list[str]:
+        """The headline rests on the folds too, which may tell another story than the test."""
         of_folds = self.evaluated.of_folds
         if not of_folds or self.evaluated.family == BASELINE:
             return []

@@ -43,9 +43,9 @@ def _no_skill(board: Leaderboard, chosen: EvaluatedModel) -> str:
 
 def _reason(board: Leaderboard, chosen: EvaluatedModel) -> str:
     metric = board.metric.title
-    # A model may beat the baseline in log loss, and still decide no better.
-    is_qualified = not chosen.is_plainly_better and board.metric != chosen.task.plain_metric
-    beats = f"beats the baseline in {metric}" if is_qualified else "beats the baseline"
+    beats = "beats the baseline"
+    if not chosen.is_plainly_better and board.metric != chosen.task.plain_metric:
+        beats += f" in {metric}"  # a model may do so in log loss, and still decide no better
     if chosen.family != board.best:
         return f"it {beats}, and is the simplest family that is tied with {board.best}"
     if any(gap.b_leads for gap in board.gaps.values() if gap):  # only the blend is best so

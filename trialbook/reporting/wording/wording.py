@@ -146,8 +146,7 @@ class Wording(ABC):
         by_guessing = metric(self.evaluated.baseline)
         if not math.isfinite(by_guessing):
             return words
-        split = self.evaluated.split
-        hindsight = ", with hindsight," if split.train is split.test else ""
+        hindsight = ", with hindsight," if self.evaluated.split.is_undivided else ""
         return (
             f"{words} Always guessing {self.guess()}{hindsight} {predicate(metric, by_guessing)}."
         )
