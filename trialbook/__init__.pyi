@@ -13,7 +13,6 @@ from trialbook.families.estimators import GradientDescentClassifier as GradientD
 from trialbook.families.estimators import OneVsOne as OneVsOne
 from trialbook.families.estimators import OneVsRest as OneVsRest
 from trialbook.reporting.export_result import ExportResult
-from trialbook.reporting.forecast_result import ForecastResult
 from trialbook.reporting.results import (
     CheckResult,
     CompareResult,
@@ -112,7 +111,7 @@ def compare(
     monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
     max_columns: int | None = None,
     by: str | int | Iterable[str | int] = (),
-    refit: bool = False,
+    refit: bool | None = None,
     seconds: float | None = None,
     trials: int | None = None,
     families: Any = None,
@@ -172,7 +171,7 @@ def compare(
         monotone: the prediction never falls (1), or never rises (-1), as the column rises
         max_columns: use at most so many columns, chosen on the training rows
         by: score each segment of these columns
-        refit: log the model fitted again on all rows
+        refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
             comparison, or what --seconds allows)
@@ -290,7 +289,7 @@ def evaluate(
             scorer
         by: score each segment of these columns
         labels: a table with the rows' labels, matched by --id
-        strict: exit with 3 if the model is really worse
+        strict: need labels, and exit with 3 if the model is really worse
         name: the run's name
         note: a remark that `trialbook runs` shows
         tag: the run's tags
@@ -323,6 +322,7 @@ def forecast(
     seed: int = 42,
     folds: int = 5,
     coverage: float | None = None,
+    refit: bool | None = None,
     seconds: float | None = None,
     trials: int | None = None,
     families: Any = None,
@@ -356,10 +356,11 @@ def forecast(
     skip_rows: int | Iterable[int] = (),
     query: str | None = None,
     kind: Mapping[Any, Any] | str | Iterable[str] | None = None,
-) -> ForecastResult:
+) -> CompareResult:
     """Forecast the next `horizon` steps of `target`, by the `time` column, for each of `series`.
 
-    The families are compared on backtests, and the best is fitted on the whole history.
+    The families are compared on backtests, and the best is fitted on the whole history. The
+    result also has the tables `forecast`, `by_step` and `by_series`.
 
     Options:
         target: the column to predict (the last)
@@ -368,6 +369,7 @@ def forecast(
         seed: of the split, the folds and the models
         folds: for cross-validation
         coverage: add sets or intervals that hold the truth this often
+        refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
             comparison, or what --seconds allows)
@@ -543,6 +545,7 @@ def rerun(
     table: Any = None,
     *,
     test_data: Any = None,
+    refit: bool | None = None,
     device: str = "cpu",
     name: str | None = None,
     note: str | None = None,
@@ -557,6 +560,7 @@ def rerun(
 
     Options:
         test_data: your own test table
+        refit: fit the scored model again with its test rows
         device: cpu, or cuda for XGBoost on a GPU
         name: the run's name
         note: a remark that `trialbook runs` shows
@@ -574,6 +578,7 @@ def retrain(
     *,
     test_data: Any = None,
     metric: Any = None,
+    refit: bool | None = None,
     seconds: float | None = None,
     trials: int | None = None,
     families: Any = None,
@@ -612,6 +617,7 @@ def retrain(
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer
+        refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
             comparison, or what --seconds allows)
@@ -688,7 +694,7 @@ def search(
     monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
     max_columns: int | None = None,
     by: str | int | Iterable[str | int] = (),
-    refit: bool = False,
+    refit: bool | None = None,
     seconds: float | None = None,
     trials: int | None = None,
     vary: str | Iterable[str] = (),
@@ -750,7 +756,7 @@ def search(
         monotone: the prediction never falls (1), or never rises (-1), as the column rises
         max_columns: use at most so many columns, chosen on the training rows
         by: score each segment of these columns
-        refit: log the model fitted again on all rows
+        refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
             comparison, or what --seconds allows)
@@ -809,7 +815,7 @@ def train(
     monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
     max_columns: int | None = None,
     by: str | int | Iterable[str | int] = (),
-    refit: bool = False,
+    refit: bool | None = None,
     device: str = "cpu",
     name: str | None = None,
     note: str | None = None,
@@ -861,7 +867,7 @@ def train(
         monotone: the prediction never falls (1), or never rises (-1), as the column rises
         max_columns: use at most so many columns, chosen on the training rows
         by: score each segment of these columns
-        refit: log the model fitted again on all rows
+        refit: fit the scored model again with its test rows
         device: cpu, or cuda for XGBoost on a GPU
         name: the run's name
         note: a remark that `trialbook runs` shows

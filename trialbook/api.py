@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 from trialbook.errors import InputError, Notice
 from trialbook.keywords import with_options
 from trialbook.reporting.export_result import ExportResult
-from trialbook.reporting.forecast_result import ForecastResult
 from trialbook.reporting.results import (
     CheckResult,
     CompareResult,
@@ -63,9 +62,9 @@ def train(
     """
     settings, given = _settings_and_params(options, "train")
     with invoke(settings) as call:
-        from trialbook.workflows import train
+        from trialbook.workflows import fit
 
-        return train.train(call, family, table, given | dict(params or {}))
+        return fit.train(call, family, table, given | dict(params or {}))
 
 
 @with_options
@@ -85,9 +84,9 @@ def search(
     """
     settings, fixed = _settings_and_params(options, "search")
     with invoke(settings) as call:
-        from trialbook.workflows import search
+        from trialbook.workflows import fit
 
-        return search.search(call, family, table, fixed | dict(params or {}), space)
+        return fit.search(call, family, table, fixed | dict(params or {}), space)
 
 
 @with_options
@@ -98,21 +97,22 @@ def compare(table: Any = None, **options: Any) -> CompareResult:
     """
     settings = Settings.of(options, "compare")
     with invoke(settings) as call:
-        from trialbook.workflows import compare
+        from trialbook.workflows import fit
 
-        return compare.compare(call, table)
+        return fit.compare(call, table)
 
 
 @with_options
-def forecast(table: Any, **options: Any) -> ForecastResult:
+def forecast(table: Any, **options: Any) -> CompareResult:
     """Forecast the next `horizon` steps of `target`, by the `time` column, for each of `series`.
 
-    The families are compared on backtests, and the best is fitted on the whole history.
+    The families are compared on backtests, and the best is fitted on the whole history. The
+    result also has the tables `forecast`, `by_step` and `by_series`.
     """
     with invoke(Settings.of(options, "forecast")) as call:
-        from trialbook.workflows import forecast
+        from trialbook.workflows import fit
 
-        return forecast.forecast(call, table)
+        return fit.forecast(call, table)
 
 
 @with_options
@@ -126,19 +126,9 @@ def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":
     from trialbook.workflows import predict
 
     notices: list[Notice] = []
-    path = Path(settings.output) if settings.output else None
-    (rows,) = predict.predict(
-        str(model_uri),
-        table,
-        path,
-        settings.reading,
-        notices,
-        settings.explain,
-        settings.top,
-        future=settings.future,
-    )
-    if path:
-        write_table(rows, path)
+    (rows,) = predict.predict(str(model_uri), table, settings, notices)
+    if settings.output:
+        write_table(rows, Path(settings.output))
     for notice in notices:
         warnings.warn(f"[{notice.code}] {notice.message}", stacklevel=2)
     return rows

@@ -1,6 +1,6 @@
 """`AutoClassifier` and `AutoRegressor`: a whole comparison as one scikit-learn estimator."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -44,8 +44,11 @@ class _Auto(ModelEstimator):
 
         `row_values` may be `sample_weight` and `groups`, each with a value for every row.
         """
+        from trialbook.pipeline.plan import Plan, Untracked
+        from trialbook.pipeline.searched import FamilyComparison
+        from trialbook.pipeline.steps import carry_out
         from trialbook.reporting.wording.leaderboard import conclusion_of, skill_warnings
-        from trialbook.workflows.fit import compare_on_all_rows, log_comparison
+        from trialbook.tracking.fit_run import publish_fit
 
         table, labels = self._training_table(X, y)
         options = self.get_params(deep=False) | {"task": self._task, "target": table.columns[-1]}
@@ -57,8 +60,11 @@ class _Auto(ModelEstimator):
             raise InputError(
                 "sample_weight leaves only one class or value of y. Give more rows a weight."
             )
-        settings = Settings.of(options, "compare")
-        chosen, leaderboard = compare_on_all_rows(table, settings)
+        settings = replace(Settings.of(options, "compare"), test_size=0, plots=False)
+        outcome = carry_out(Plan(table, settings, FamilyComparison()), Untracked())
+        chosen = outcome.chosen
+        leaderboard = outcome.leaderboard
+        assert leaderboard
         self._keep(chosen.model)
         self._learn_labels(chosen.table, labels)
         self.family_ = chosen.family
@@ -68,7 +74,7 @@ class _Auto(ModelEstimator):
         self.run_id_ = None
         self.model_uri_ = None
         if self.experiment is not None or users_run():
-            self.run_id_ = log_comparison(chosen, leaderboard)
+            self.run_id_ = publish_fit(chosen, leaderboard)
             self.model_uri_ = f"runs:/{self.run_id_}/model"
         return self
 

@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from trialbook.lists import joined
+
+_MOST_CHOICES = 20
 _NEAR = 0.7  # by the measure of difflib: about one slip in four letters
 
 
@@ -40,8 +43,7 @@ def choices_for(given: str, known: Iterable[str]) -> str:
     near = near_spelling(given, names)
     if near:
         return f"Did you mean {near!r}?"
-    more = f" and {len(names) - 20} more" if len(names) > 20 else ""
-    return f"Choose from: {', '.join(names[:20])}{more}."
+    return f"Choose from: {joined(names, None, _MOST_CHOICES)}."
 
 
 # A URL may be mistyped, with one slash or none.

@@ -227,8 +227,12 @@ class Settings:
         commands=(*FITTING, "evaluate"),
         example="group",
     )
-    refit: bool = _of_answers(
-        False, Switch(), "log the model fitted again on all rows", example=True
+    refit: bool | None = _of_answers(
+        None,
+        Switch(),
+        "fit the scored model again with its test rows",
+        commands=MODELLING,
+        example=True,
     )
 
     # The study
@@ -310,7 +314,7 @@ class Settings:
         None, Source(), "pair two models on this table's rows", ("diff",), metavar="TABLE"
     )
     strict: bool = option(
-        False, Switch(), "exit with 3 if the model is really worse", ("evaluate",)
+        False, Switch(), "need labels, and exit with 3 if the model is really worse", ("evaluate",)
     )
     sort: str | None = option(
         None,
@@ -347,11 +351,6 @@ class Settings:
         commands=(*MODELLING, "promote"),
     )
 
-    # No option: the split that a stored study or run had, which it keeps.
-    split_plan: dict[str, Any] | None = None
-    # No option: the parameters that a search was given, or None if a function made its space.
-    search_params: dict[str, Any] | None = field(default_factory=dict)
-
     @classmethod
     def of(cls, options: Mapping[str, Any], command: str | None = None) -> "Settings":
         """Check keyword arguments. Those that the command has no use for are refused."""
@@ -380,17 +379,11 @@ class Settings:
         return cls(**values, reading=reading)
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any], format: int) -> "Settings":
-        """Give the settings again from what `for_rerun` made of them, in a file of this format."""
-        options = dict(stored)
-        format = options.pop("format", format)
-        if not options.pop("derived_features", True):  # format 2's mark on a rerun of format 1
-            format = 1
-        split_plan = options.pop("split_plan", None)
-        settings = cls.of(options)
+    def restored(cls, stored: Mapping[str, Any]) -> "Settings":
+        """Give the settings again from what `for_rerun` made of them."""
+        settings = cls.of(stored)
         # The rows that a query gave may now be given as a file.
-        reading = replace(settings.reading, query_is_shared=True)
-        return replace(settings, reading=reading, split_plan=split_plan).in_format(format)
+        return replace(settings, reading=replace(settings.reading, query_is_shared=True))
 
     def __post_init__(self) -> None:
         if self.reading.header_row and self.reading.header is False:
@@ -405,28 +398,14 @@ class Settings:
         return getattr(self if name in _FIELDS else self.reading, name)
 
     @property
-    def format(self) -> int:
-        """The format of the stored study or run that is repeated; for a new one, today's."""
-        return self.reading.format
-
-    @property
-    def derived_features(self) -> bool:
-        """Format 1 had neither n-grams nor the days between dates."""
-        return self.format > 1
-
-    def in_format(self, format: int) -> "Settings":
-        """Give the settings that read and split the table as a release of that format did."""
-        settings = replace(self, reading=replace(self.reading, format=format))
-        if format <= 2:
-            settings = replace(settings, split="random")
-        if format == 1:
-            settings = replace(settings, task=self.task or "classification")
-        return settings
+    def further_sources(self) -> list[Any]:
+        """The tables that options name, beside the command's own."""
+        names = [name for name, declared in OPTIONS.items() if isinstance(declared.rule, Source)]
+        return [self[name] for name in names if self[name] is not None]
 
     def for_rerun(self) -> dict[str, Any]:
         """Give what decides a run's rows, columns and answers."""
-        kept = {name: self[name] for name, declared in OPTIONS.items() if declared.defines}
-        return kept | {"format": self.format, "split_plan": self.split_plan}
+        return {name: self[name] for name, declared in OPTIONS.items() if declared.defines}
 
 
 OPTIONS = options_of(Settings) | options_of(ReadOptions)

@@ -1,15 +1,16 @@
 """The version of what trialbook stores, and of the libraries that results depend on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from typing import Any
 
 import trialbook
 from trialbook.errors import InputError
 
 # Of runs, studies and saved models. See docs/formats.md before changing what any of them holds.
-FORMAT = 3
+FORMAT = 4
 
 _LIBRARIES = {
     **{name: [name] for name in ("numpy", "optuna", "pandas", "pyarrow", "scikit-learn", "scipy")},
@@ -24,6 +25,14 @@ def check_format(found: int, what: str) -> None:
             f"{what} is stored in format {found}, and this trialbook reads up to format {FORMAT}. "
             "Upgrade trialbook."
         )
+
+
+def has_earlier_rules(format: int, options: Mapping[str, Any]) -> bool:
+    """Tell whether a stored run or study would get other scores from the same table today.
+
+    Format 3 changed how cells are read and encoded, and format 4 how --max-columns chooses.
+    """
+    return format < 3 or (format == 3 and bool(options.get("max_columns")))
 
 
 def library_versions() -> dict[str, str]:

@@ -1,19 +1,17 @@
 """How often a challenger is promoted, and how often luck alone names a winner of two runs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import combinations, permutations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from benchmarks.simulations.fitting import is_told_apart, trained
+from trialbook.evaluation.known_model import KnownModel
 from trialbook.evaluation.model_pair import pair_models
 from trialbook.evaluation.promotion import Evidence
 from trialbook.evaluation.two_models import difference_of_fits
-from trialbook.models.model import Model
 from trialbook.settings import Settings
 
 _FIRST_SEED = 9000  # the method was chosen on 5000 and 7000
@@ -36,24 +34,15 @@ def yields(rows: int, seed: int) -> pd.DataFrame:
     return table.assign(crop=signal + 5 * table["d"] + random.normal(size=rows) / 2)
 
 
-@dataclass(frozen=True)
-class _Known:
-    model: Model
-    uri: str = ""
-    scored_by: dict[str, Any] = field(default_factory=dict)
-    run: None = None
-
-
 def promoted(
     make: Maker, family: str, rows: tuple[int, int], later_rows: int, models: int
 ) -> float:
     """Give the share of challengers that take an alias. `rows` are the sizes of the holder's table
     and of the challenger's, which are drawn apart. Each pair meets on later rows of its own."""
 
-    def fitted(size: int, seed: int) -> _Known:
-        return _Known(
-            trained(make(size, _FIRST_SEED + seed), family, seed=seed, split="random").model
-        )
+    def fitted(size: int, seed: int) -> KnownModel:
+        evaluated = trained(make(size, _FIRST_SEED + seed), family, seed=seed, split="random")
+        return KnownModel(evaluated.model, "", {})
 
     holders = [fitted(rows[0], seed) for seed in range(models)]
     challengers = holders

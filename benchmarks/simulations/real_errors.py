@@ -109,7 +109,7 @@ def real_pools() -> dict[str, Pool]:
 
 def pool_of(table: object, target: str, task: str) -> Pool:
     options = {"target": target, "task": task, "split": "random"}
-    dataset = prepare_dataset(table, Settings.of(options), tested=False)
+    dataset = prepare_dataset(table, replace(Settings.of(options), test_size=0))
     params = get_family("lightgbm", task).complete({}) | {"rounds": "auto"}
     trial = TrialJob("lightgbm", params)(dataset.job_context(), threading.Event())
     held = checked(trial, "lightgbm")

@@ -13,15 +13,15 @@ import pandas as pd
 
 from benchmarks.copies import SHARED
 from benchmarks.simulations.fitting import Shares, shares
-from trialbook.evaluation.evaluated_forecast import EvaluatedForecast, as_forecast
 from trialbook.evaluation.evaluated_model import evaluate_fits
 from trialbook.families.registry import get_family
 from trialbook.fitting.final_fit import FinalFitJob
-from trialbook.fitting.series_dataset import series_dataset
-from trialbook.series.reading import read_history
+from trialbook.problems.series.dataset import series_dataset
+from trialbook.problems.series.evaluated import EvaluatedForecast, as_forecast
+from trialbook.problems.series.reading import read_history
+from trialbook.problems.series.task import MASE, ForecastPredictions
 from trialbook.settings import Settings
 from trialbook.tasks.predictions import Predictions
-from trialbook.tasks.regression.forecast import MASE, ForecastPredictions
 from trialbook.tuning.trial import TrialJob, checked
 from trialbook.verdicts.backtests import beats_in_backtests, sample_of_backtests
 from trialbook.verdicts.change import judge_change, samples_of
@@ -114,7 +114,7 @@ def _backtested(table: pd.DataFrame, about: dict[str, Any]) -> EvaluatedForecast
     held = checked(TrialJob("linear", params)(context, threading.Event()), "linear")
     fit = FinalFitJob("linear", params)(context, threading.Event())
     decision = dataset.task.plain_decision()
-    return as_forecast(evaluate_fits(dataset, "linear", [(fit, 1)], decision, None, held), None)
+    return as_forecast(evaluate_fits(dataset, "linear", [(fit, 1)], decision, None, held))
 
 
 def _scaled(predictions: Predictions, factor: float) -> Predictions:

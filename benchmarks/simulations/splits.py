@@ -10,7 +10,7 @@ from benchmarks.simulations.fitting import Shares, line, shares, trained
 from benchmarks.simulations.related_tables import Generator, Tables, independent
 from trialbook.data.split import Split, make_folds
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.evaluation.scenarios import scenarios_of
+from trialbook.evaluation.other_questions import scenarios_of
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.selection.leaderboard import rank
 from trialbook.settings import Settings

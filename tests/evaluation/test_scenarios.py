@@ -9,7 +9,7 @@ from sklearn.metrics import mean_absolute_error
 
 import trialbook
 from tests.support.fitting import trained
-from trialbook.evaluation.scenarios import scenarios_of
+from trialbook.evaluation.other_questions import scenarios_of
 
 
 def test_new_speakers_score_much_lower_and_the_result_says_so(tables, store):

@@ -3,10 +3,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from trialbook.problems.series.task import MASE
 from trialbook.reporting.wording.leaderboard import conclusion_of, skill_warnings
 from trialbook.selection.leaderboard import rank
 from trialbook.tasks.classification.metrics import METRICS
-from trialbook.tasks.regression.forecast import MASE
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 from trialbook.verdicts.folds import FoldScores
 

@@ -4,9 +4,9 @@ import pytest
 
 from tests.support.series import history_of, sales
 from trialbook.errors import InputError
-from trialbook.series.design import Design
-from trialbook.series.forecasting import check_future, next_steps
-from trialbook.series.reading import with_future
+from trialbook.problems.series.design import Design
+from trialbook.problems.series.forecasting import check_future, next_steps
+from trialbook.problems.series.reading import with_future
 
 SHOPS = {"series": ["shop"]}
 

@@ -5,11 +5,11 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
 from tests.support.series import history_of, sales
 from trialbook.errors import InputError
-from trialbook.series.backtests import Backtests
-from trialbook.series.bands import BacktestErrors, reaches_of
-from trialbook.series.design import Design
-from trialbook.series.rows import Targets, make_rows
-from trialbook.series.smoothing import Smoother, estimate_smoothers, smooth
+from trialbook.problems.series.bands import BacktestErrors, reaches_of
+from trialbook.problems.series.design import Design
+from trialbook.problems.series.rows import Targets, make_rows
+from trialbook.problems.series.smoothing import Smoother, estimate_smoothers, smooth
+from trialbook.problems.series.windows import Backtests
 
 OPTIONS = {"series": ["shop"], "known": ["offer"], "horizon": 10}
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from trialbook.series.reading import read_history
+from trialbook.problems.series.reading import read_history
 from trialbook.settings import Settings
 
 

@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from trialbook.tuning.by_promise import ByPromise
 
 import trialbook
 from tests.support.fitting import context_of, mixed_table
@@ -10,7 +11,6 @@ from trialbook.families.registry import get_family
 from trialbook.selection import comparison
 from trialbook.settings import Settings
 from trialbook.tuning.budgets import TimeBudget
-from trialbook.tuning.by_promise import ByPromise
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search

@@ -115,7 +115,8 @@ def test_the_model_needs_neither_statsmodels_nor_arrow(result):
     pd.concat([until(140), week_from(140).assign(units=np.nan)]).to_csv("all.csv", index=False)
     program = (
         "import sys; sys.modules.update(pyarrow=None, statsmodels=None)\n"
-        "import pandas, pathlib, trialbook.models.saved, trialbook.models.forecaster as f\n"
+        "import pandas, pathlib, trialbook.models.saved\n"
+        "import trialbook.problems.series.forecaster as f\n"
         "model = trialbook.models.saved.load_model(pathlib.Path(sys.argv[1], 'data/model'))\n"
         "print(f.Forecaster(model).predict(pandas.read_csv('all.csv'))['prediction'].sum())"
     )

@@ -24,17 +24,7 @@ def predict_in_pieces(model_uri: str, table: str, as_json: bool, **options: Any)
 
     def pieces() -> Iterator[Any]:
         nonlocal rows
-        for piece in predict(
-            model_uri,
-            table,
-            output,
-            settings.reading,
-            warnings,
-            settings.explain,
-            settings.top,
-            in_pieces=True,
-            future=settings.future,
-        ):
+        for piece in predict(model_uri, table, settings, warnings, in_pieces=True):
             rows += len(piece)
             yield piece
 

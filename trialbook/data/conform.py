@@ -85,7 +85,6 @@ def is_optional(column: Column) -> bool:
 
 def as_of_format_1(column: Column, levels: Iterable[str]) -> Column:
     """Return the column with the spelling that keeps its reading as it was in that format."""
-    column = replace(column, format=1)
     if column.kind == "date":
         return replace(column, spelling=column.spelling | {"zone": _ANY_ZONE})
     if any(level.startswith(("[", "{", "(")) for level in levels):

@@ -42,7 +42,6 @@ from trialbook.io.numerals import (
     Numerals,
     finite,
     is_number,
-    read_numerals,
     typed_numbers,
 )
 from trialbook.io.options import ReadOptions
@@ -92,7 +91,7 @@ def type_columns(
     untyped = [name for name in cells if not _is_typed(cells[name], declared.get(name))]
     parsed = {}
     for name in untyped:
-        column = _parse(cells[name], name, grid, declared.get(name), options.format)
+        column = _parse(cells[name], name, grid, declared.get(name))
         if column:
             parsed[name] = column
     words = [name for name in untyped if name not in parsed]
@@ -109,15 +108,13 @@ def type_columns(
         elif name in parsed:
             typed = _of_parsed(parsed.pop(name), name, speller, name in ignored)
         else:
-            typed = _of_typed_cells(cells[name], grid, options.format)
+            typed = _of_typed_cells(cells[name], grid)
         if typed.kind == "number":
             typed.values = _without_infinities(typed.values, name, grid)
         markers |= typed.markers - {""}
         frame[name] = typed.values
         missing = int(np.count_nonzero(pd.isna(typed.values)))
-        columns.append(
-            Column(name, typed.kind, missing, spelling=typed.spelling, format=options.format)
-        )
+        columns.append(Column(name, typed.kind, missing, spelling=typed.spelling))
     if markers:
         grid.notes.append(f"Read as missing: {listed(sorted(markers), 8)}.")
     grid.warnings = [warning for warning in grid.warnings if warning.column not in ignored]
@@ -156,7 +153,7 @@ def _of_parsed(column: _Parsed, name: str, speller: Speller, ignored: bool) -> _
     return _Typed(column.kind, values, spelling, set(filter(is_gap, unread)))
 
 
-def _of_typed_cells(cells: pd.Series, grid: Grid, format: int) -> _Typed:
+def _of_typed_cells(cells: pd.Series, grid: Grid) -> _Typed:
     dates = typed_dates(cells)
     if dates is not None:
         zone = zone_of(cells.dtype)
@@ -166,7 +163,7 @@ def _of_typed_cells(cells: pd.Series, grid: Grid, format: int) -> _Typed:
     spelling = {"decimal": ","} if grid.decimal == "," else {}
     if cells.dtype.kind == "m":
         spelling["unit"] = DURATION
-    elif format >= 3:
+    else:
         spelling |= percent_notation(numbers)
     return _Typed("number", numbers, spelling)
 
@@ -188,29 +185,27 @@ def _sample(cells: pd.Series) -> list[Any]:
     return present[:: len(present) // _SAMPLE + 1]
 
 
-def _parse(
-    cells: pd.Series, name: str, grid: Grid, declared: str | None, format: int
-) -> _Parsed | None:
+def _parse(cells: pd.Series, name: str, grid: Grid, declared: str | None) -> _Parsed | None:
     """Read the column as numbers or dates, or give None if it is neither."""
     if declared:
-        return _parse_as(declared, cells, name, format) if declared in ("number", "date") else None
+        return _parse_as(declared, cells, name) if declared in ("number", "date") else None
     sample = _sample(cells)
     if not sample:  # an empty column, or one of dashes
-        column = _parse_numbers(cells, format)
+        column = _parse_numbers(cells)
         return column if MISSING.issuperset(column.values) else None
     if any(from_number(value) is not value for value in sample):
         mixed = _dates_among_numbers(cells, name, grid)
         if mixed:
             return mixed
     dates = sum(is_date(value) and not is_number(as_text(value)) for value in sample)
-    numbers = 0 if dates > len(sample) / 2 else count_numbers(sample, format, declared=True)
+    numbers = 0 if dates > len(sample) / 2 else count_numbers(sample, declared=True)
     if max(numbers, dates) < len(sample) / 4:
         return None
     if dates > numbers:
         codes, values = distinct(cells)
         column = _Parsed(codes, values, read_dates(values))
     else:
-        column = _parse_numbers(cells, format)
+        column = _parse_numbers(cells)
     if not _fits(column, name, grid):
         return None
     code = isinstance(column.reading, Numerals) and _code_among(column.values, column.reading)
@@ -223,19 +218,17 @@ def _parse(
     return column
 
 
-def count_numbers(values: Sequence[Any], format: int, declared: bool = False) -> int:
+def count_numbers(values: Sequence[Any], declared: bool = False) -> int:
     """Count the values that can be read as numbers, in a notation that they share."""
     texts = [as_text(value) for value in values]
-    if format <= 2 or not re.search(r"[\d-]", "".join(texts)):
+    if not re.search(r"[\d-]", "".join(texts)):
         return sum(map(is_number, texts))
     notation = find_notation(texts, declared)
     return int(read_in_notation(texts, notation).readable.sum())
 
 
-def _parse_numbers(cells: pd.Series, format: int, declared: bool = False) -> _Parsed:
+def _parse_numbers(cells: pd.Series, declared: bool = False) -> _Parsed:
     codes, values = distinct(cells)
-    if format <= 2:
-        return _Parsed(codes, values, read_numerals(values))
     notation = find_notation(values, declared) | dash_notation(cells, values)
     return _Parsed(codes, values, read_in_notation(values, notation), notation)
 
@@ -244,9 +237,9 @@ def kind_flag(name: str, kind: str) -> str:
     return f"--kind {shlex.quote(f'{name}={kind}')}"
 
 
-def _parse_as(kind: str, cells: pd.Series, name: str, format: int) -> _Parsed:
+def _parse_as(kind: str, cells: pd.Series, name: str) -> _Parsed:
     if kind == "number":
-        column = _parse_numbers(cells, format, declared=True)
+        column = _parse_numbers(cells, declared=True)
     else:
         codes, values = distinct(cells)
         column = _Parsed(codes, values, read_dates([from_number(value) for value in values]))

@@ -1,7 +1,8 @@
-"""The plan of a table's split: the stored one, the one that flags name, or else by the evidence."""
+"""The plan of a table's split: a stored one, the one that flags name, or else by the evidence."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,17 @@ _MOST_UNLEARNED = 0.2  # of the test rows have a class that training lacks
 
 
 def plan_split(
-    table: Table, rows: np.ndarray, settings: Settings, split_by: Callable[[SplitPlan], Split]
+    table: Table,
+    rows: np.ndarray,
+    settings: Settings,
+    split_by: Callable[[SplitPlan], Split],
+    stored: dict[str, Any] | None = None,
 ) -> SplitPlan:
     """`rows` leaves out a user's own test rows. The settings name their columns exactly."""
     if settings.time is not None:
         _check_times(table, settings.time, rows)
-    if settings.split_plan is not None:
-        return SplitPlan.restored(settings.split_plan, table)
+    if stored is not None:
+        return SplitPlan.restored(stored, table)
     if settings.group is not None or settings.time is not None:
         return _plan_by_flags(table, rows, settings)
     if settings.split == "random":
@@ -40,7 +45,7 @@ def plan_split(
 def _plan_by_flags(table: Table, rows: np.ndarray, settings: Settings) -> SplitPlan:
     time = None if settings.time is None else (settings.time,)
     part = None
-    if settings.group is not None and settings.format > 2:
+    if settings.group is not None:
         part = _part_to_group_by(table, settings.group, rows)
     return SplitPlan(group=settings.group, part=part, time=time)
 
@@ -88,7 +93,7 @@ def _works(
         make_folds(np.zeros(len(table), int), split, settings.folds, 0, stratify=False)
     except InputError:
         return False
-    if not table.classes or split.given:
+    if not table.classes or split.given or not len(split.test):
         return True
     tested = table.labels[split.test]
     unlearned = ~np.isin(tested, table.labels[split.train])

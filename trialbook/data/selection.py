@@ -122,7 +122,7 @@ def _words_a_value(cells: pd.Categorical, rows: np.ndarray, column: Column) -> f
         return 0
     sample = [text[:1000] for text in _some_values(cells, levels)]
     words = _mean_count([list(filter(_is_of_letters, words_of(text))) for text in sample])
-    if column.format <= 2 or not sample:
+    if not sample:
         return words
     return max(words, _items_a_list(sample))
 
@@ -221,9 +221,10 @@ def _judge_text(cells: pd.Categorical, column: Column, rows: np.ndarray, request
             f"{limits.MAX_CATEGORIES:,}. Merge the rare ones, or take it out of --features."
         )
     sample = _some_values(cells, levels)
-    split = _ITEM.findall if column.format >= 3 else str.split
     # Some scripts put no spaces between words, which then take about three characters each.
-    words = np.mean([len(split(value)) + len(UNSPACED.findall(value)) // 3 for value in sample])
+    words = np.mean(
+        [len(_ITEM.findall(text)) + len(UNSPACED.findall(text)) // 3 for text in sample]
+    )
     named = bool(_ID_NAME.search(name))
     nearly_distinct = filled >= (4 if named else 10) and count >= _DISTINCT_SHARE * filled
     if nearly_distinct and (named or words < 1.5):

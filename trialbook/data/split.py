@@ -14,6 +14,7 @@ from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
 from trialbook.errors import InputError
 from trialbook.io.cells import as_text
+from trialbook.lists import joined
 
 Fold = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
 
@@ -79,8 +80,8 @@ class Split:
                 f"{opening}: no copies, groups or order in time were found to matter. --group "
                 "asks about new groups, and --time about later rows."
             )
-        others = " and ".join(other.question for other in plan.questions)
-        flags = " or ".join(other.flag for other in plan.questions if other.flag)
+        others = joined([other.question for other in plan.questions])
+        flags = joined([other.flag for other in plan.questions if other.flag], "or")
         asking = f" {flags} would train and test for that." if flags else ""
         return f"{opening}. It may differ for {others}.{asking}"
 
@@ -143,9 +144,9 @@ def split_table(
 ) -> Split:
     """Part the rows into training rows and test rows, as the plan says.
 
-    `given_from` is where the rows of a user's own test table begin. `strata` are the classes
-    whose shares `stratify` keeps, by default the labels. With `ids`, no row's side depends on
-    another row.
+    A `test_size` of 0 keeps no test rows. `given_from` is where the rows of a user's own test table
+    begin. `strata` are the classes whose shares `stratify` keeps, by default the labels. With
+    `ids`, no row's side depends on another row.
     """
     if strata is None:
         strata = table.labels
@@ -154,7 +155,11 @@ def split_table(
     keys = None if ids is None else _keys(ids, plan.group_names(table), groups)
     whole = "copies kept together" if plan.copies else f"whole groups of {plan.group!r}"
     rows = np.arange(len(table))
-    if given_from is not None:
+    if not test_size:
+        train = rows
+        test = rows[:0]
+        how = "none were asked for"
+    elif given_from is not None:
         train = rows[:given_from]
         test = rows[given_from:]
         how = "from the given test table"
@@ -186,6 +191,8 @@ def split_table(
             "Lower --test-size, split another way, or bring more rows."
         )
     description = f"{len(train):,} training rows and {len(test):,} test rows ({how})"
+    if not test_size:
+        description = f"{len(train):,} training rows"
     return Split(train, test, description, groups, times, keys, plan, given_from is not None)
 
 

@@ -12,7 +12,6 @@ from trialbook.data.digest import digest_of, digests_of_columns, hashes_of_rows
 from trialbook.data.rows import TypedRows
 from trialbook.errors import Notice
 from trialbook.io.options import ReadOptions
-from trialbook.versions import FORMAT
 
 Kind = Literal["number", "category", "date", "text"]
 LabelType = Literal["str", "int", "float", "bool"]
@@ -44,9 +43,6 @@ class Column:
     ngrams: bool = False  # its values are also read as words
     char_ngrams: bool = False  # and as runs of characters, where the text is short enough
     is_time: bool = False  # the split is by it, so later rows are bound to lie beyond its range
-    format: int = (
-        FORMAT  # whose rules read and encode it: stored work keeps those of its own format
-    )
 
     def without(self, reason: LeftOut, words: str | None = None) -> "Column":
         return replace(self, reason=reason, left_out=words or reason.value, ngrams=False)

@@ -14,8 +14,6 @@ from trialbook.io.options import ReadOptions
 
 def drop_weightless_cells(grid: Grid, name: str, options: ReadOptions) -> None:
     """Drop the rows whose cell in the named column is 0. Other faults of weights show later."""
-    if options.format <= 2:
-        return
     cells = grid.cells[grid.names.index(name)]
     alone = replace(grid, names=[name], cells=[cells], notes=[], warnings=[])
     frame, _ = type_columns(alone, options, ignored=[name])

@@ -1,39 +1,34 @@
 """`result.model`: the model that a run chose, as a fitted scikit-learn estimator."""
 
 import math
-import threading
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from trialbook.errors import InputError
 from trialbook.estimators.base import Classifier, ModelEstimator, Regressor, unused_name
-from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
-from trialbook.fitting.dataset import prepare_dataset
-from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.io.grid import positional_names
 from trialbook.models.model import Model
+from trialbook.pipeline.plan import Plan, Untracked
+from trialbook.pipeline.steps import carry_out
+from trialbook.pipeline.unsearched import Repetition
 from trialbook.settings import Settings
-from trialbook.tasks.task import Decision
 
 # The options that a fit on other rows keeps. The others name the run's own rows and columns.
-_KEPT = ("task", "positive", "seed", "folds", "quantile", "monotone", "max_columns", "device")
+_KEPT = ("positive", "seed", "folds", "quantile", "monotone", "max_columns", "device")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Choices:
     """All that a run chose, from which its model can be fitted on other rows."""
 
-    family: str
-    jobs: tuple[tuple[FinalFitJob, float], ...]  # each with its weight
-    decision: Decision
-    classes: tuple[str, ...]
+    repetition: Repetition
     kinds: dict[str, str]  # of the columns that the model reads
     options: dict[str, Any]
 
     def __repr__(self) -> str:
-        return f"<those of {self.family}>"
+        return f"<those of {self.repetition.family}>"
 
 
 class _Chosen(ModelEstimator):
@@ -52,16 +47,10 @@ class _Chosen(ModelEstimator):
         declared = {name: choices.kinds[name] for name in known if choices.kinds[name] != "number"}
         options = choices.options | {"features": known or features, "kind": declared}
         settings = Settings.of(options | {"target": table.columns[-1], "split": "random"})
-        dataset = prepare_dataset(table, settings, tested=False)
-        if len(dataset.table.classes) != len(choices.classes):
-            raise InputError(
-                f"This model was chosen for {len(choices.classes)} classes, and y has "
-                f"{len(dataset.table.classes)}. AutoClassifier chooses one afresh."
-            )
-        context = dataset.job_context(with_folds=any(job.on_folds for job, _ in choices.jobs))
-        fits = [(job(context, threading.Event()), weight) for job, weight in choices.jobs]
-        self._keep(evaluate_fits(dataset, choices.family, fits, choices.decision).model)
-        self._learn_labels(dataset.table, labels)
+        plan = Plan(table, replace(settings, test_size=0), choices.repetition)
+        chosen = carry_out(plan, Untracked()).chosen
+        self._keep(chosen.model)
+        self._learn_labels(chosen.table, labels)
         return self
 
     def fitted_as(self, model: Model) -> Self:
@@ -89,20 +78,17 @@ class ChosenRegressor(_Chosen, Regressor):
     """A run's model of a number. It is fitted already, and takes raw rows."""
 
 
-def as_estimator(evaluated: EvaluatedModel) -> ChosenClassifier | ChosenRegressor:
+_BY_TYPE = {"classifier": ChosenClassifier, "regressor": ChosenRegressor}
+
+
+def as_estimator(evaluated: EvaluatedModel) -> ModelEstimator:
     model = evaluated.logged_model
     settings = evaluated.dataset.settings
     options = {name: settings[name] for name in _KEPT}
+    options |= {"task": model.task.name}
     if isinstance(settings.metric, str) and settings.metric != "cost":
         options["metric"] = settings.metric
-    choices = Choices(
-        evaluated.family,
-        tuple((replace(fit.job, seconds=math.inf), weight) for fit, weight in evaluated.fits),
-        model.decision,
-        model.task.classes,
-        {column.name: column.kind for column in model.columns},
-        options,
-    )
-    if model.task.classes:
-        return ChosenClassifier(choices).fitted_as(model)
-    return ChosenRegressor(choices).fitted_as(model)
+    jobs = [(replace(fit.job, seconds=math.inf), weight) for fit, weight in evaluated.fits]
+    repetition = Repetition(evaluated.family, jobs, model.decision, len(model.task.classes))
+    choices = Choices(repetition, {column.name: column.kind for column in model.columns}, options)
+    return _BY_TYPE[model.task.estimator_type](choices).fitted_as(model)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.evaluation.scenarios import refitted_score, score_in_words
+from trialbook.evaluation.other_questions import refitted_score, score_in_words
 from trialbook.features.bounds import Bound
 from trialbook.fitting.monotone import CHECKED_ROWS, bounds_of, check_monotone
 from trialbook.io.cells import listed
@@ -20,11 +20,9 @@ def review_constraints(evaluated: EvaluatedModel, seconds: float = math.inf) -> 
     model = evaluated.logged_model
     sentences = []
     if settings.monotone:
-        bounds = bounds_of(table, evaluated.split.train, settings.monotone)
+        bounds = bounds_of(table, evaluated.task, evaluated.split.train, settings.monotone)
         check_monotone(model, table, evaluated.split.train, bounds)
-        answer = "prediction"
-        if model.task.positive is not None:
-            answer = f"probability of {model.task.classes[model.task.positive]!r}"
+        answer = model.task.output_in_words(model.task.main_output or 0)
         rules = ", and ".join(_rule(name, bound) for name, bound in bounds.items())
         checked = min(CHECKED_ROWS, len(evaluated.split.train))
         sentences.append(f"Its {answer} {rules}, as was checked on {checked} rows.")
@@ -49,6 +47,8 @@ def _rule(name: str, bound: Bound) -> str:
 def _cost(evaluated: EvaluatedModel, freed: str, seconds: float, **lifted: Any) -> list[str]:
     """Fit the same settings with an option lifted, and set that score beside the model's own."""
     dataset = evaluated.dataset
+    if not dataset.is_tested:
+        return []
     free = replace(dataset, settings=replace(dataset.settings, **lifted))
     score = refitted_score(evaluated, [free], seconds)
     if not score:

@@ -1,7 +1,7 @@
-"""A finished model, scored on the test rows."""
+"""A finished model, scored on the test rows if there are any."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,17 +11,20 @@ import numpy as np
 from trialbook.data.split import Split
 from trialbook.data.table import Column, Table
 from trialbook.errors import InputError, Notice
-from trialbook.evaluation.scenarios import Scenario
+from trialbook.evaluation.scenario import Scenario
 from trialbook.families.custom import describe
 from trialbook.families.family import Fit
 from trialbook.families.parameters import Params
 from trialbook.families.registry import BLEND
 from trialbook.fitting.dataset import Dataset
-from trialbook.fitting.final_fit import FinalFit, FinalFitJob
+from trialbook.fitting.final_fit import FinalFit
 from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import Profile
+from trialbook.problems.interface import Problem
+from trialbook.rounding import short
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.intervals import interval_of_rows
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.task import Decision, Task
@@ -32,6 +35,7 @@ from trialbook.verdicts.skill import Skill, lead_on_rows
 
 Curve = dict[int, float]  # by step
 
+_LONGEST_LABEL = 150  # characters
 _SAME_LOSS = 1e-3  # libraries compute it with less precision
 
 
@@ -41,7 +45,7 @@ class EvaluatedModel:
     params: Params  # plain values
     model: Model
     dataset: Dataset
-    test: Any  # the task's `Predictions` on `split.test`, in its order
+    test: Any  # the task's `Predictions` on `split.test`, in its order; None with no test rows
     metrics: dict[str, float]
     # train_loss and eval_loss by step; eval is on the test rows
     curves: dict[str, Curve] = field(default_factory=dict)
@@ -50,10 +54,13 @@ class EvaluatedModel:
     fits: Sequence[tuple[FinalFit, float]] = ()  # each with its weight
     out_of_fold: OutOfFold | None = None
     training: Predictions | None = None  # on the rows that it was fitted on, or a sample of them
-    refitted: Model | None = None  # with --refit: the same on all rows, which is the one logged
+    refitted: Model | None = None  # the same on all rows, which is then the one logged
     scenarios: list[Scenario] = field(default_factory=list)  # of the run's chosen model
     label: str = ""  # that tells it from other models of its family, as `logistic C=100` does
     skilled_on_folds: bool = False  # a comparison's folds showed that it beats the baseline
+    is_chosen: bool = False  # it is the model that its command hands over
+    # The parameters that its search was given, or None if a function made the space.
+    search_params: Params | None = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -70,6 +77,10 @@ class EvaluatedModel:
     @property
     def task(self) -> Task:
         return self.dataset.task
+
+    @property
+    def problem(self) -> Problem:
+        return self.dataset.problem
 
     @property
     def logged_model(self) -> Model:
@@ -92,28 +103,39 @@ class EvaluatedModel:
 
     @cached_property
     def skill(self) -> Skill:
-        return Skill.of(self._leads(), self.skilled_on_folds)
+        return Skill.of(self._leads() if self.dataset.is_tested else [], self.skilled_on_folds)
 
     @cached_property
     def is_plainly_better(self) -> bool:
         """Whether the test rows show its lead over the baseline by the metric that readers see."""
+        if not self.dataset.is_tested:
+            return False
         lead = lead_on_rows(self.task.plain_metric, self.baseline, self.test, self.related)
         return self.skill.is_shown and lead is not None and lead.b_is_better()
 
     def samples(self) -> dict[str, Sample]:
-        """Give what is needed of the test rows, to compare later rows with them."""
-        return samples_of(self.task, self.test, self.related)
+        """Give what later rows are compared with: the test rows, or with none, the folds'."""
+        if self.dataset.is_tested:
+            return samples_of(self.task, self.test, self.related)
+        if not self.out_of_fold:
+            return {}
+        folds = self.dataset.folds
+        rows = np.concatenate([held for _, held in folds.rows[: folds.per_pass]])
+        labels, outputs, weights = self.out_of_fold.pooled(range(folds.per_pass))
+        decision = self.model.decision
+        held = self.task.predictions(labels, decision.calibrate(outputs), decision, weights)
+        return samples_of(self.task, held, Related(*self.split.related(rows)))
 
     def _leads(self) -> list[Difference | None]:
-        leads = []
-        for metric in dict.fromkeys([self.task.metric, self.task.plain_metric]):
-            rival = self.baseline
-            if metric.quantile and not self.model.forecasting:
-                # The median beats the mean by MAE, and needs no features either.
-                candidates = [rival, self._constant(metric.quantile)]
-                rival = min(candidates, key=metric)
-            leads.append(lead_on_rows(metric, rival, self.test, self.related))
-        return leads
+        metrics = dict.fromkeys([self.task.metric, self.task.plain_metric])
+        related = self.related
+        return [lead_on_rows(metric, self._rival(metric), self.test, related) for metric in metrics]
+
+    def _rival(self, metric: Metric) -> Predictions:
+        """The median beats the mean by MAE, and needs no features either."""
+        if not metric.quantile:
+            return self.baseline
+        return min([self.baseline, self._constant(metric.quantile)], key=metric)
 
     def _constant(self, quantile: float | None) -> Predictions:
         """Give every test row the training rows' mean or class shares, or else that quantile."""
@@ -129,24 +151,17 @@ class EvaluatedModel:
         outputs = answer.repeat(len(self.test), 0)
         return task.predictions(self.test.labels, outputs, decision, self.test.weights)
 
-    def refit(self, run: Callable[[FinalFitJob], FinalFit]) -> None:
-        """Fit it once more, on training and test rows together. The scores stay as they are."""
-        fits = [
-            (
-                run(replace(fit.job, with_test_rows=True, seconds=math.inf)),
-                weight,
-            )
-            for fit, weight in self.fits
-        ]
-        rows = np.concatenate([self.split.train, self.split.test])
-        old = self.model.profile
-        assert old
-        profile = replace(
-            Profile.of(self.table, rows),
-            output_means=old.output_means,
-            output_spreads=old.output_spreads,
-        )
+    def refit(self, fits: Sequence[tuple[FinalFit, float]]) -> None:
+        """Take the same fits on all rows as the model to be logged. The scores stay as they are."""
+        profile = Profile.of(self.table, self.dataset.all_rows)
+        profile = _with_outputs(profile, self.dataset, fits)
         self.refitted = replace(self.model, members=_members(fits), profile=profile)
+
+
+def label_of(family: str, params: Mapping[str, Any]) -> str:
+    """Name a model by its family and the parameters that set it apart."""
+    settings = [f"{name}={short(value)}" for name, value in params.items()]
+    return " ".join([family, *settings])[:_LONGEST_LABEL]
 
 
 def evaluate_fits(
@@ -170,20 +185,24 @@ def evaluate_fits(
         )
     rows = first.training_rows
     members = _members(fits)
-    profile = replace(
-        dataset.profile,
-        output_means=raw_training.mean(axis=0).tolist(),
-        output_spreads=_spreads_of_labels(task, table.labels[rows]),
-    )
-    columns = _columns_read(table, members, error_model)
     model = Model(
-        members, columns, task, table.target, table.header, decision, error_model, profile
+        members,
+        _columns_read(table, members, error_model),
+        task,
+        table.target,
+        table.header,
+        decision,
+        error_model,
+        _with_outputs(dataset.profile, dataset, fits),
+        problem=dataset.problem,
     )
     training = task.predictions(
         table.labels[rows], decision.calibrate(raw_training), decision, table.weights_of(rows)
     )
 
-    evaluated = score_model(model, dataset, family, raw_test)
+    evaluated = EvaluatedModel(family, {}, model, dataset, None, {})
+    if dataset.is_tested:
+        evaluated = score_model(model, dataset, family, raw_test)
     evaluated.fits = fits
     evaluated.out_of_fold = out_of_fold
     evaluated.training = training
@@ -193,16 +212,23 @@ def evaluate_fits(
         evaluated.metrics[f"train_{task.headline.name}"] = on_training_rows
     evaluated.metrics["fit_seconds"] = sum(fit.seconds for fit, _ in fits)
     evaluated.metrics |= decision.metrics
-    # A model that is not fitted in steps has curves of one point.
-    evaluated.curves = {
-        "train_loss": {0: task.loss(training)},
-        "eval_loss": {0: task.loss(evaluated.test)},
-    }
-    if family != BLEND and evaluated.fit:
-        raw_loss = task.loss_of(evaluated.test.labels, raw_test, evaluated.test.weights)
-        evaluated.curves |= _named_curves(evaluated.fit.curves, raw_loss)
-        evaluated.warnings += evaluated.fit.warnings
+    single = evaluated.fit if family != BLEND else None
+    if single:
+        evaluated.warnings += single.warnings
+    if dataset.is_tested:
+        evaluated.curves = _curves(evaluated, single, raw_test)
     return evaluated
+
+
+def _curves(evaluated: EvaluatedModel, fit: Fit | None, raw_test: np.ndarray) -> dict[str, Curve]:
+    """A model that is not one fit in steps has curves of one point."""
+    task = evaluated.task
+    test = evaluated.test
+    assert evaluated.training
+    curves = {"train_loss": {0: task.loss(evaluated.training)}, "eval_loss": {0: task.loss(test)}}
+    if fit:
+        curves |= _named_curves(fit.curves, task.loss_of(test.labels, raw_test, test.weights))
+    return curves
 
 
 def score_model(
@@ -273,6 +299,16 @@ def _columns_read(
     if error_model:
         read.update(error_model.preparation.columns)
     return tuple(column for column in table.columns if column.name in read) or table.features
+
+
+def _with_outputs(
+    profile: Profile, dataset: Dataset, fits: Sequence[tuple[FinalFit, float]]
+) -> Profile:
+    """Add the model's mean outputs on its own rows, and the spread of their labels."""
+    means = sum(weight * fit.training_outputs.mean(axis=0) for fit, weight in fits)
+    labels = dataset.table.labels[fits[0][0].training_rows]
+    spreads = _spreads_of_labels(dataset.task, labels)
+    return replace(profile, output_means=np.asarray(means).tolist(), output_spreads=spreads)
 
 
 def _spreads_of_labels(task: Task, labels: np.ndarray) -> list[float]:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
 from trialbook.tasks.out_of_fold import OutOfFold
@@ -16,8 +15,6 @@ OUT_OF_FOLD_FILE = "oof_predictions.parquet"
 
 
 def table_of_test_rows(evaluated: EvaluatedModel) -> pd.DataFrame:
-    if isinstance(evaluated, EvaluatedForecast):
-        return evaluated.backtest.table()
     model = evaluated.model
     test = evaluated.split.test
     needed = [column.name for column in model.columns] if model.error_model else []
@@ -30,14 +27,11 @@ def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
     dataset = evaluated.dataset
     task = evaluated.task
     rows = np.concatenate([held_rows for _, held_rows in dataset.folds.rows])
-    fold = np.arange(len(held.labels)).repeat([len(labels) for labels in held.labels])
-    if isinstance(evaluated, EvaluatedForecast) and evaluated.of_folds:
-        return evaluated.of_folds.table(fold=fold)
     answers = task.output_columns(held.pooled().outputs, task.plain_decision())
     predicted = [predictions.predicted for predictions in task.fold_predictions(held)]
     answers["prediction"] = task.own_labels(np.concatenate(predicted))
 
-    return _with_keys(dataset, rows, {"fold": fold} | answers)
+    return _with_keys(dataset, rows, {"fold": held.fold_of_rows} | answers)
 
 
 def related_rows(*tables: pd.DataFrame) -> Related:

@@ -1,4 +1,8 @@
-"""Whether a model has earned an alias."""
+"""Whether a model has earned an alias. It must beat the baseline, and then the alias's holder.
+
+`promote` asks for a real lead. `--register` is how a model is renewed, so there a new one may also
+be as good: not really worse, and behind by no more than a tie's margin.
+"""
 
 from dataclasses import dataclass
 
@@ -20,32 +24,28 @@ _FINDINGS = {
 class Evidence:
     """A challenger's score on new rows, beside the baseline's and that of the alias's holder."""
 
-    metric: Metric
-    rows: int
-    left_out: int  # rows that either model was fitted on
-    challenger: float
-    baseline: float
+    pair: ModelPair
     skill: Skill  # on these rows
-    holder: float | None  # None where the alias has none
     difference: Difference | None  # the holder is A, and the challenger B
-    skill_at_test: bool | None  # in the run that made it, if that is known
+    must_lead: bool
 
     @classmethod
-    def of(cls, pair: ModelPair, skill_at_test: bool | None = None) -> "Evidence":
-        metric = pair.dataset.task.metric
-        challenger = pair.challenger()
-        has_holder = len(pair.models) > 1
-        return cls(
-            metric,
-            len(pair.b),
-            pair.left_out,
-            metric(pair.b),
-            metric(challenger.baseline),
-            challenger.skill.given(bool(skill_at_test)),
-            metric(pair.a) if has_holder else None,
-            pair.difference() if has_holder else None,
-            skill_at_test,
-        )
+    def of(cls, pair: ModelPair, must_lead: bool = True) -> "Evidence":
+        skill = pair.challenger.skill.given(bool(pair.models[-1].skill_at_test))
+        return cls(pair, skill, pair.difference() if len(pair.models) > 1 else None, must_lead)
+
+    @property
+    def metric(self) -> Metric:
+        return self.pair.dataset.task.metric
+
+    @property
+    def baseline(self) -> float:
+        return self.metric(self.pair.challenger.baseline)
+
+    @property
+    def holder(self) -> float | None:
+        """The holder's score, if the alias has one."""
+        return self.metric(self.pair.a) if len(self.pair.models) > 1 else None
 
     @property
     def beats_baseline(self) -> bool:
@@ -53,23 +53,37 @@ class Evidence:
 
         So one that showed no skill in its own run must now lead by more than a tie's margin.
         """
-        if self.skill_at_test is None or self.skill_at_test:
-            return self.skill.is_shown
+        if self.pair.models[-1].skill_at_test is not False:
+            return self.skill.is_confirmed
         leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
         far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.as_loss(lead.a)]
         return self.skill.is_shown and bool(far)
 
     @property
+    def beats_holder(self) -> bool:
+        difference = self.difference
+        if difference is None:
+            return False
+        if self.must_lead:
+            return difference.b_is_better()
+        return not (difference.a_is_better() or difference.exceeds_margin)
+
+    @property
     def is_earned(self) -> bool:
-        beats_holder = self.difference is not None and self.difference.b_is_better()
-        return self.beats_baseline and (self.holder is None or beats_holder)
+        return self.beats_baseline and (self.holder is None or self.beats_holder)
 
     @property
     def reason(self) -> str:
         """A sentence on why the alias is earned or not."""
-        score = f"on {self.rows:,} new rows its {self.metric.title} is {shown(self.challenger, 3)}"
+        count = len(self.pair.b)
+        rows = (
+            f"{count:,} of its run's test rows"
+            if self.pair.are_test_rows
+            else f"{count:,} new rows"
+        )
+        score = f"on {rows} its {self.metric.title} is {shown(self.metric(self.pair.b), 3)}"
         beside_baseline = f"{score}, against {shown(self.baseline, 3)} with no model at all"
-        if self.skill.is_shown and not self.beats_baseline:
+        if self.skill.is_confirmed and not self.beats_baseline:
             return (
                 "The new model did not beat the baseline in its own run, and its lead now is "
                 f"slight: {beside_baseline}. Check the labels that it was trained on."
@@ -78,7 +92,10 @@ class Evidence:
             return f"The new model does not clearly beat the baseline: {beside_baseline}."
         if self.holder is None:
             return f"The new model beats the baseline: {beside_baseline}."
-        finding = _FINDINGS[self.difference.verdict if self.difference else "unclear"]
+        verdict = self.difference.verdict if self.difference else "unclear"
+        finding = _FINDINGS[verdict]
+        if verdict == "unclear" and not self.must_lead:
+            finding = "looks as good as" if self.beats_holder else "may well be worse than"
         interval = f"; the difference is {in_words(self.difference)}" if self.difference else ""
         return (
             f"The new model {finding} the one in use: {score}, against "
@@ -95,7 +112,7 @@ class Promotion:
     promoted: bool
     forced: bool  # it was promoted without having earned it
     reason: str
-    evidence: Evidence | None  # None if it was forced with no rows to compare on
+    evidence: Evidence | None  # None if nothing could be compared
 
     @property
     def verdict(self) -> str:

@@ -1,18 +1,21 @@
 """All that makes a model again, and that tells two runs apart: the artifact `run.json`."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from trialbook.data.table import LeftOut
 from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.families.custom import describe
+from trialbook.fitting.precedent import Precedent
 from trialbook.settings import Settings
 from trialbook.tasks.stored import saved_task
 from trialbook.versions import FORMAT, library_versions
 
 RECIPE_FILE = "run.json"
-_OF_THE_STUDY = ("trials", "seconds", "prefer", "pruning", "vary", "search_params")  # for `retrain`
+_OF_THE_STUDY = ("trials", "seconds", "prefer", "pruning", "vary")  # for `retrain`
 
 
 def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
@@ -30,14 +33,20 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
     ]
     test_data = settings.test_data
     dropped = [column.name for column in table.columns if column.reason is LeftOut.DROPPED]
+    # These are what the user asked too, in a form that JSON can hold.
     as_understood = {
         "features": list(table.requested),
         "drop": dropped or list(settings.drop),  # a forecast's table has none of the user's columns
         "metric": stored_metric(evaluated),
-        "cost": getattr(evaluated.task, "costs", None),
+        "cost": evaluated.task.costs,
+    }
+    of_the_search = {
+        "search_params": evaluated.search_params,
+        "families": _names_among(settings.families),
     }
     return {
         "format": FORMAT,
+        "problem": evaluated.problem.name,
         "family": evaluated.family,
         "members": members,
         "decision": asdict(evaluated.model.decision),
@@ -56,7 +65,12 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         "labels": hashlib.sha256(table.labels.tobytes()).hexdigest()[:16],
         "test_data": test_data if isinstance(test_data, str | None) else "DataFrame",
         "settings": settings.for_rerun() | as_understood,
-        "study": {name: settings[name] for name in _OF_THE_STUDY},
+        "worked_out": {
+            "target": table.target,
+            "split_plan": evaluated.split.plan.to_dict(),
+            "refit": evaluated.refitted is not None,
+        },
+        "study": {name: settings[name] for name in _OF_THE_STUDY} | of_the_search,
         "folds": _folds_of(evaluated),
         "device": settings.device,
         "versions": library_versions(),
@@ -78,6 +92,15 @@ def without_nan(value: Any) -> Any:
     return None if value != value else value
 
 
+def _names_among(families: Any) -> list[str] | None:
+    """A user's own estimators have no name that brings them back."""
+    if isinstance(families, Mapping):
+        families = list(families.values())
+    if not isinstance(families, list | tuple):
+        families = [families]
+    return [family for family in families if isinstance(family, str)] or None
+
+
 def _folds_of(evaluated: EvaluatedModel) -> dict[str, Any] | None:
     if not evaluated.out_of_fold:
         return None
@@ -86,5 +109,15 @@ def _folds_of(evaluated: EvaluatedModel) -> dict[str, Any] | None:
 
 
 def settings_of(recipe: dict[str, Any]) -> Settings:
-    """Give the settings that repeat the run."""
-    return Settings.restored(recipe["settings"], recipe["format"])
+    """Give the options that the run was given."""
+    return Settings.restored(recipe["settings"])
+
+
+def precedent_of(run: LoggedRun, command: str) -> Precedent:
+    """Give what the run worked out, for a command that repeats it."""
+    task = run.recipe["task"]
+    worked_out = run.recipe["worked_out"]
+    positive = None if task.get("positive") is None else task["classes"][task["positive"]]
+    return Precedent(
+        command, worked_out["target"], task["name"], positive, worked_out["split_plan"]
+    )

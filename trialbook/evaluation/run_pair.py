@@ -9,7 +9,6 @@ from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.evaluation.prediction_tables import related_rows
 from trialbook.evaluation.two_models import difference_of_fits, shared_task
 from trialbook.tasks.metric import Metric
-from trialbook.tasks.regression.forecast import Forecast
 from trialbook.tasks.stored import load_task
 from trialbook.tasks.task import Task
 from trialbook.verdicts.difference import Difference
@@ -17,17 +16,21 @@ from trialbook.verdicts.folds import FoldScores, difference_on_folds
 
 _FEWEST_SHARED_ROWS = 10
 # These show in other rows, or are no option.
-_SETTINGS_LEFT_OUT = ("features", "drop", "by", "derived_features", "kind", "format", "split_plan")
+_SETTINGS_LEFT_OUT = ("features", "drop", "by", "kind")
 _SPLIT_SETTINGS = ("target", "group", "time", "id", "weight", "test_size", "seed", "stratify")
 
 
 def changes(a: LoggedRun, b: LoggedRun) -> list[dict[str, Any]]:
     before = _facts(a.recipe)
     after = _facts(b.recipe)
-    names = list(before | after)
-    if a.recipe["format"] != b.recipe["format"] or a.recipe["format"] == 1:  # it recorded less
-        in_both = before.keys() & after.keys()
-        names = [name for name in names if name in in_both or name.startswith("parameter")]
+    have_columns = "columns" in a.recipe and "columns" in b.recipe
+    # Any other fact that only one of them has is one that the other's release did not record.
+    optional = ("parameter", "column") if have_columns else ("parameter",)
+    names = [
+        name
+        for name in before | after
+        if (name in before and name in after) or name.startswith(optional)
+    ]
     found = [
         {"what": name, "a": before.get(name), "b": after.get(name)}
         for name in names
@@ -47,7 +50,7 @@ def paired_difference(a: LoggedRun, b: LoggedRun) -> tuple[Difference | None, bo
     """Pair the runs on the folds if both have the same ones, else on the test rows that they
     share. Also say whether their test rows are the same."""
     tasks = [_task_of(a), _task_of(b)]
-    if tasks[0].name != tasks[1].name:
+    if tasks[0].name != tasks[1].name or tasks[0].quantile != tasks[1].quantile:
         return None, False
     if a.test is None or b.test is None:
         same_split = _split_of(a) == _split_of(b)
@@ -59,10 +62,20 @@ def paired_difference(a: LoggedRun, b: LoggedRun) -> tuple[Difference | None, bo
     first, second = _shared(a.test, b.test, [key])
     same_test_rows = len(first) == len(a.test) == len(b.test)
     found = _on_folds(a, b, task, key) if _have_same_folds(a, b, key, tasks) else None
-    are_independent = not isinstance(task, Forecast)  # a window's steps share their errors
-    if not found and are_independent and len(first) >= _FEWEST_SHARED_ROWS:
+    if not found and not task.independent_rows and len(first) >= _FEWEST_SHARED_ROWS:
         found = _on_test_rows(task, first, second, [*_families(a), *_families(b)])
     return found, same_test_rows
+
+
+def answers_for_same_rows(a: LoggedRun, b: LoggedRun) -> pd.DataFrame:
+    """Give A's stored answers for the very rows that B was tested on, under their places there.
+
+    An id will not do, since it may stand for the same customer at another time.
+    """
+    if a.test is None or b.test is None:
+        return pd.DataFrame()
+    first, second = _shared(a.test, b.test, [_key_of_rows(a, b, by_id=False)])
+    return first.set_axis(second.index).sort_index()
 
 
 def _facts(recipe: dict[str, Any]) -> dict[str, Any]:
@@ -86,7 +99,9 @@ def _facts(recipe: dict[str, Any]) -> dict[str, Any]:
     for name, value in settings.items():
         if name not in _SETTINGS_LEFT_OUT:
             facts[f"--{name.replace('_', '-')}"] = value
-    task = recipe.get("task", {})
+    task = recipe["task"]
+    facts["--task"] = task["name"]
+    facts |= {f"--{name}": recipe["worked_out"][name] for name in ("target", "refit")}
     if task.get("positive") is not None:  # the same, whether it was named or found
         facts["--positive"] = task["classes"][task["positive"]]
     facts["--test-data"] = recipe["test_data"]
@@ -94,7 +109,7 @@ def _facts(recipe: dict[str, Any]) -> dict[str, Any]:
 
 
 def _task_of(run: LoggedRun) -> Task:
-    return load_task(run.recipe.get("task", {"name": "classification"}))
+    return load_task(run.recipe["task"])
 
 
 def _families(run: LoggedRun) -> list[str]:
@@ -102,18 +117,19 @@ def _families(run: LoggedRun) -> list[str]:
 
 
 def _split_of(run: LoggedRun) -> list[Any]:
-    return [run.recipe["table"]["digest"], *map(run.recipe["settings"].get, _SPLIT_SETTINGS)]
+    options = run.recipe["settings"] | run.recipe["worked_out"]
+    return [run.recipe["table"]["digest"], *map(options.get, _SPLIT_SETTINGS)]
 
 
 def _column_digests(run: LoggedRun) -> dict[str, str]:
     return {name: column["digest"] for name, column in run.recipe.get("columns", {}).items()}
 
 
-def _key_of_rows(a: LoggedRun, b: LoggedRun) -> str:
+def _key_of_rows(a: LoggedRun, b: LoggedRun, by_id: bool = True) -> str:
     """Name the stored column by which a row of one run is found in the other."""
-    if isinstance(_task_of(a), Forecast):
+    if a.test is not None and "row" not in a.test:  # the problem made its rows itself
         return "row_hash"
-    if all(run.test is not None and "id" in run.test for run in (a, b)):
+    if by_id and all(run.test is not None and "id" in run.test for run in (a, b)):
         return "id"
     return "row" if _rows_line_up(a, b) else "row_hash"
 

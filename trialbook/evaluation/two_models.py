@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from trialbook.errors import InputError
+from trialbook.evaluation.known_model import KnownModel
 from trialbook.families.registry import get_family
+from trialbook.io.cells import listed
+from trialbook.models.model import Model
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.scorers import metric_of
@@ -15,6 +20,48 @@ from trialbook.verdicts.refits import with_other_seeds, with_other_training_rows
 from trialbook.verdicts.rows import Related, difference_on_rows
 
 
+def check_same_question(first: Model, second: Model, metric: Any = None) -> None:
+    """Refuse two models that no measure would be fair to, unless the user has named one."""
+    questions = [
+        (model.problem, model.task.name, model.target.casefold()) for model in (first, second)
+    ]
+    if questions[0] != questions[1]:
+        raise InputError(
+            f"The models predict different things: {first.target!r} ({first.task.name}) and "
+            f"{second.target!r} ({second.task.name}). Give two models of one target."
+        )
+    fewer, more = sorted([set(first.task.classes), set(second.task.classes)], key=len)
+    if not fewer <= more:
+        raise InputError(
+            f"The models know different classes: {listed(first.task.classes)} and "
+            f"{listed(second.task.classes)}. Give two models that spell them alike."
+        )
+    if first.task.quantile != second.task.quantile and metric is None:
+        raise InputError(
+            f"{different_quantiles(first.task.quantile, second.task.quantile)} With `diff --on` "
+            "or `promote`, --metric names one measure for both."
+        )
+
+
+def different_quantiles(first: float | None, second: float | None) -> str:
+    names = [f"the {share:g} quantile" if share else "the mean" for share in (first, second)]
+    return (
+        f"One model predicts {names[0]} and the other {names[1]}, so each would win by its own "
+        "measure."
+    )
+
+
+def task_of_pair(models: Sequence[KnownModel], metric: Any, weighted: bool) -> Task:
+    """Give the task of the first model, or of the one that knows more classes, with the metric."""
+    ends = sorted([models[0], models[-1]], key=lambda known: -len(known.model.task.classes))
+    tasks = [known.model.task for known in ends]
+    if metric is None:
+        return shared_task(tasks, [known.scored_by.get("metric") for known in ends])
+    tasks.sort(key=lambda task: not task.quantile)  # only a quantile's task has the pinball loss
+    task = shared_task(tasks, [])
+    return replace(task, chosen=metric_of(metric, task, weighted))
+
+
 def shared_task(tasks: Sequence[Task], metrics: Sequence[str | None]) -> Task:
     """Give the first of two models' tasks, with the metric by which the two are compared.
 
@@ -22,7 +69,7 @@ def shared_task(tasks: Sequence[Task], metrics: Sequence[str | None]) -> Task:
     one that sees decisions, which a loss does not.
     """
     first, second = tasks
-    costs = [getattr(task, "costs", None) for task in tasks]
+    costs = [task.costs for task in tasks]
     thresholds = [getattr(task, "threshold", None) for task in tasks]
     task = second if costs[1] and not costs[0] and first.classes == second.classes else first
     named = set(metrics) - {None, task.loss.name, COVERAGE.name}

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trialbook.families.family import Family, Fit, Predictor, Shape
+from trialbook.families.family import Family, Fit, Predictor
 from trialbook.families.fold_data import FoldData
-from trialbook.families.parameters import Params, Range, choice
+from trialbook.families.parameters import Params, choice
 from trialbook.families.resources import Resources
 from trialbook.features.encoder import Encoding, Matrix
 
@@ -47,23 +47,4 @@ class BaselineRegressor(Baseline):
         return Fit(Constant(np.array([centre])))
 
 
-class SeasonalNaive(Baseline):
-    """A forecast's label is its distance from the value of a season before, so this answers 0."""
-
-    encoding_of_rows = Encoding("nothing", target="raw")
-
-    def encodings(self, shape: Shape) -> dict[str, Range]:
-        return {}
-
-    def work(self, shape: Shape, params: Params, rows: int) -> float:
-        return 0.0
-
-    def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        return Fit(Constant(np.zeros(1)))
-
-
-BY_TASK = {
-    "classification": Baseline(),
-    "regression": BaselineRegressor(),
-    "forecast": SeasonalNaive(),
-}
+BY_TASK = {"classification": Baseline(), "regression": BaselineRegressor()}

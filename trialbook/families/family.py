@@ -164,7 +164,7 @@ class Family(ABC):
         """Add the defaults of the parameters that are not given."""
         return {name: parameter.default for name, parameter in self.parameters.items()} | given
 
-    def check(self, params: Params, data: FoldData) -> None:  # noqa: B027
+    def check(self, params: Params, data: FoldData) -> None:
         """Refuse a combination of parameters that cannot work on these rows."""
 
     def encoding(self, params: Params) -> Encoding:

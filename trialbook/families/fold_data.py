@@ -11,7 +11,6 @@ from trialbook.families.parameters import Params
 from trialbook.features.encoder import Matrix
 from trialbook.features.preparation import Preparation
 from trialbook.tasks.task import TargetTransform
-from trialbook.versions import FORMAT
 
 
 @dataclass(eq=False)
@@ -33,7 +32,6 @@ class FoldData:
     columns: tuple[Column, ...] = ()  # the features
     quantile: float | None = None  # that a family should fit if it can; 0.5 for absolute errors
     directions: np.ndarray | None = None  # under --monotone: 1, -1 or 0 for each column of `x`
-    format: int = FORMAT  # of the stored study or run that is repeated, whose rules then hold
     shared: dict[Any, Any] = field(default_factory=dict)  # a family's own, kept between trials
 
     @property

@@ -127,14 +127,12 @@ def _objective(data: FoldData, params: Params) -> dict[str, Any]:
     """Among many classes each is rare, so a leaf's Newton step is huge, and boosting diverges
     unless the steps are limited."""
     if data.n_outputs > 2:
-        many: dict[str, Any] = {
+        return {
             "objective": "multiclass",
             "metric": "multiclass",
             "num_class": data.n_outputs,
+            "max_delta_step": _MOST_LEAF_STEP,
         }
-        if data.format >= 3:
-            many["max_delta_step"] = _MOST_LEAF_STEP
-        return many
     if data.n_outputs == 2:
         return {"objective": "binary", "metric": "binary"}
     losses: dict[str, dict[str, Any]] = {

@@ -70,7 +70,7 @@ class Number(NamedTuple):
         return values
 
 
-def numbers_of(rows: TypedRows, columns: Sequence[Column], between_dates: bool) -> list[Number]:
+def numbers_of(rows: TypedRows, columns: Sequence[Column]) -> list[Number]:
     """List the numbers that the columns give. A date that is no feature is only counted to."""
     numbers = []
     for column in columns:
@@ -78,21 +78,17 @@ def numbers_of(rows: TypedRows, columns: Sequence[Column], between_dates: bool) 
             numbers.append(Number(column.name))
         elif column.used and column.kind == "date":
             numbers += _parts_of_date(rows, column)
-    if between_dates:
-        dates = [column for column in columns if column.kind == "date"]
-        dates.sort(key=lambda column: column.used)
-        pairs = combinations(dates[:_MOST_COMPARED], 2)
-        spans = [Number(later.name, earlier=earlier.name) for later, earlier in pairs]
-        numbers += [span for span in spans if _varies(span, rows)]
-    return numbers
+    dates = [column for column in columns if column.kind == "date"]
+    dates.sort(key=lambda column: column.used)
+    pairs = combinations(dates[:_MOST_COMPARED], 2)
+    spans = [Number(later.name, earlier=earlier.name) for later, earlier in pairs]
+    return numbers + [span for span in spans if _varies(span, rows)]
 
 
 def _parts_of_date(rows: TypedRows, column: Column) -> list[Number]:
     """List the day count, and the cycles that vary and that these rows can tell from a trend."""
-    cycles = list(_CYCLE_DAYS)
-    if column.format >= 3:
-        span = _days_spanned(rows[column.name])
-        cycles = [part for part in cycles if span >= _FEWEST_CYCLES * _CYCLE_DAYS[part]]
+    span = _days_spanned(rows[column.name])
+    cycles = [part for part, days in _CYCLE_DAYS.items() if span >= _FEWEST_CYCLES * days]
     parts = [Number(column.name, part) for part in cycles]
     return [Number(column.name, DAYS), *(part for part in parts if _varies(part, rows))]
 

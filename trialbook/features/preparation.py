@@ -57,7 +57,6 @@ class Preparation:
         columns: Sequence[Column],
         encoding: Encoding,
         supervision: Supervision,
-        between_dates: bool = True,
         bounds: Bounds = MappingProxyType({}),
     ) -> tuple["Preparation", Matrix]:
         """Give the preparation, and the matrix to fit on. Where an encoder uses the labels, that
@@ -70,7 +69,7 @@ class Preparation:
 
         free = [column for column in columns if column.name not in bounds]
         bound = [column for column in columns if column.name in bounds]
-        numbers = numbers_of(rows, free, between_dates)
+        numbers = numbers_of(rows, free)
         of_numbers: list[Encoder] = []
         if numbers:
             of_numbers.append(NumberEncoder.fit(rows, numbers, encoding))

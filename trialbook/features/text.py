@@ -27,12 +27,11 @@ class TextEncoder(Encoder):
     characters: bool
     buckets: np.ndarray  # of the n-grams that are kept, sorted
     idf: np.ndarray
-    symbols: bool = field(default=False, kw_only=True)  # whether emoticons count as words
+    symbols: bool = field(default=False, kw_only=True)  # emoticons count; not in older models
 
     @classmethod
     def fit(cls, rows: TypedRows, column: Column) -> tuple["TextEncoder", Matrix]:
-        symbols = column.format >= 3
-        counts = ngram_counts(rows[column.name], column.char_ngrams, symbols)
+        counts = ngram_counts(rows[column.name], column.char_ngrams, symbols=True)
         buckets, texts = np.unique(counts.indices, return_counts=True)
         kept = []
         for part in (buckets < BUCKETS, buckets >= BUCKETS):
@@ -46,7 +45,7 @@ class TextEncoder(Encoder):
             column.char_ngrams,
             np.append(buckets[chosen], 2 * BUCKETS),
             np.append(idf, np.float32(1)),
-            symbols=symbols,
+            symbols=True,
         )
         return encoder, encoder._weighed(counts)
 

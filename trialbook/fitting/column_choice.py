@@ -3,12 +3,13 @@
 Boosted trees are fitted again and again, each time without the columns that gained least. But gain
 favours noise of many values over a telling yes or no, and is shared by columns that say the same.
 So the last few columns to go are those without which the trees predict held rows best.
+Those are the run's own folds, so a column that only tells a group or a period gains nothing there.
 """
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -34,13 +35,13 @@ _MOST_KEPT_MULTIPLE = 4  # of the wanted number, after the first fit
 _EXCESS_KEPT = 0.6  # of the columns beyond the wanted number, after each fit
 _LAST_FEW = 3  # columns, which go one at a time
 _RETRIED = 3  # once one has gone, so many of the next least missed are tried again
-_PARTS = 3  # of the rows, which are held in turn
-_ENOUGH_HELD_ROWS = 1000  # for one part to do
+_ENOUGH_HELD_ROWS = 1000  # after which no further fold is tried
 
 
 @dataclass(frozen=True)
 class ColumnChoice:
     rows: np.ndarray
+    folds: Sequence[Fold]  # of the run, which may have other rows too
     needed: Collection[str]  # the columns that stay in any case
     prepare: Callable[[Fold, Sequence[Column]], FoldData]
     task: str
@@ -53,6 +54,10 @@ class ColumnChoice:
             kept = max(min(count + excess, _MOST_KEPT_MULTIPLE * count), count + _LAST_FEW)
             best = self._by_gain(columns)[:kept]
             columns = [column for column in columns if column in best]
+        if not self._parts:  # the first of some forward folds has no fold within it
+            best = self._by_gain(columns)[:count]
+            return tuple(column for column in columns if column in best)
+
         doubtful = [column for column in columns if column.name not in self.needed]
         tried = len(doubtful)
         while len(columns) > count:
@@ -63,6 +68,18 @@ class ColumnChoice:
             columns = [column for column in columns if column is not least_missed]
             tried = _RETRIED
         return tuple(columns)
+
+    @cached_property
+    def _parts(self) -> list[Fold]:
+        """The run's folds, cut down to these rows. Of forward folds, the latest come first."""
+        parts: list[Fold] = []
+        for fold in reversed(self.folds):
+            fitted, held = (part[np.isin(part, self.rows)] for part in fold)
+            if len(fitted) and len(held):
+                parts.append((fitted, held))
+            if sum(len(held) for _, held in parts) >= _ENOUGH_HELD_ROWS:
+                break
+        return parts
 
     def _by_gain(self, columns: Sequence[Column]) -> list[Column]:
         """Rank the columns by the gain of the features that are made of them, the needed first."""
@@ -80,12 +97,9 @@ class ColumnChoice:
     def _error_without(self, columns: Sequence[Column], left_out: Column) -> float:
         """Sum the squared errors of held rows, for trees that are fitted on the other columns."""
         others = [column for column in columns if column is not left_out]
-        parts = np.array_split(np.random.default_rng(self.seed).permutation(self.rows), _PARTS)
-        if len(parts[0]) >= _ENOUGH_HELD_ROWS:
-            parts = parts[:1]
         total = 0.0
-        for held in parts:
-            data = self.prepare((np.setdiff1d(self.rows, held), held), others)
+        for part in self._parts:
+            data = self.prepare(part, others)
             if not data.target.is_constant:
                 x, y, weights = data.watched()
                 squares = (self._fit(data).outputs(x) - data.target.as_outputs(y)) ** 2

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,8 +21,10 @@ from trialbook.errors import InputError, Notice
 from trialbook.features.encoder import Supervision
 from trialbook.features.text import text_helps
 from trialbook.fitting.job_context import JobContext
+from trialbook.fitting.precedent import FRESH_START, Precedent
 from trialbook.io.cells import rows_named
 from trialbook.models.profile import Profile
+from trialbook.problems.interface import TABLE, Problem
 from trialbook.settings import Settings
 from trialbook.tasks.registry import load_table, task_of
 from trialbook.tasks.task import Task
@@ -37,15 +39,28 @@ class Dataset:
     table: Table
     split: Split
     task: Task
-    settings: Settings  # with columns under their exact names
+    settings: Settings  # what the user asked, with columns under their exact names
     warnings: list[Notice]
     ids: np.ndarray | None = None  # (rows,) from --id
 
+    problem: ClassVar[Problem] = TABLE
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether any rows are kept for a test. An estimator's `fit` keeps none."""
+        return len(self.split.test) > 0
+
+    @property
+    def all_rows(self) -> np.ndarray:
+        """The rows that a model learns from once it has been scored."""
+        split = self.split
+        used = np.concatenate([split.train, split.test])
+        return np.concatenate([used, np.setdiff1d(np.arange(len(self.table)), used)])
+
     def job_context(self, with_folds: bool = True) -> JobContext:
+        """Columns are chosen on the folds, so --max-columns always has them."""
         settings = self.settings
-        folds = self.folds if with_folds else Folds([], 0)
-        reasons = [settings.refit, settings.monotone, settings.max_columns, self.suspected_leaks]
-        further_fits = sum(map(bool, reasons)) + len(self.split.plan.questions)
+        folds = self.folds if with_folds or settings.max_columns else Folds([], 0)
         return JobContext(
             self.table,
             self.split,
@@ -53,9 +68,7 @@ class Dataset:
             folds,
             settings.seed,
             settings.device,
-            settings.derived_features,
             settings.time,
-            further_fits=further_fits,
             monotone=settings.monotone,
             max_columns=settings.max_columns,
         )
@@ -78,13 +91,9 @@ class Dataset:
         return Profile.of(self.table, self.split.train)
 
 
-def prepare_dataset(source: Any, settings: Settings, tested: bool = True) -> Dataset:
-    """Where the model is not to be `tested`, every row is a training row.
-
-    A fit predicts its test rows, so two training rows then stand in. Their scores mean nothing.
-    """
-    table = read(source, settings)
-    task = task_of(table, settings)
+def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRESH_START) -> Dataset:
+    table = read(source, precedent.for_reading(settings))
+    task = task_of(table, _with_positive(settings, precedent.positive, table))
     settings = _with_exact_names(settings, table)
     flags = [flag for flag in _FLAGS_OF_COLUMNS if settings[flag] is not None]
     reserved = {settings[flag]: f"it is the --{flag} column" for flag in flags}
@@ -105,14 +114,14 @@ def prepare_dataset(source: Any, settings: Settings, tested: bool = True) -> Dat
         settings.test_size,
         settings.seed,
         settings.stratify and task.stratifies,
-        given_from=None if tested and settings.test_data is None else len(own_rows),
+        given_from=None if settings.test_data is None else len(own_rows),
         strata=task.strata(table.labels),
         ids=ids,
     )
-    plan = plan_split(table, own_rows, settings, split_by)
+    plan = plan_split(table, own_rows, settings, split_by, precedent.split_plan)
     split = split_by(plan)
-    if not tested:
-        split = replace(split, test=split.train[:2], description=f"{len(table):,} training rows")
+    if precedent.test_rows is not None:
+        split = _with_test_rows(split, np.isin(table.row_numbers, precedent.test_rows))
     if plan.group is not None:
         reserved.setdefault(plan.group, "it holds the groups that the split keeps together")
     table = _with_features(table, split.train, reserved, task, settings)
@@ -123,16 +132,29 @@ def prepare_dataset(source: Any, settings: Settings, tested: bool = True) -> Dat
         test_data = identify(test_data)[1] or test_data  # absolute, and with no password
     settings = replace(
         settings,
-        target=table.target,
-        task=task.name,
         reading=table.reading,
         plot_features=tuple(_plotted(table, name) for name in settings.plot_features),
         by=tuple(find_column(table, name, "--by").name for name in settings.by),
         test_data=test_data,
-        split_plan=plan.to_dict(),
     )
-    doubts = task.check(table, split) if tested else []
-    return Dataset(table, split, task, settings, [*table.warnings, *doubts], ids)
+    warnings = task.check(table, split) if len(split.test) else []
+    return Dataset(table, split, task, settings, [*table.warnings, *warnings], ids)
+
+
+def _with_positive(settings: Settings, earlier: str | None, table: Table) -> Settings:
+    """Keep an earlier run's positive class, since which class is the rarer may have changed."""
+    if settings.positive is None and len(table.classes) == 2 and earlier in table.classes:
+        return replace(settings, positive=earlier)
+    return settings
+
+
+def _with_test_rows(split: Split, is_test: np.ndarray) -> Split:
+    """The rows keep their order, so a split that has these test rows already stays as it is."""
+    rows = np.concatenate([split.train, split.test])
+    train = rows[~is_test[rows]]
+    test = rows[is_test[rows]]
+    description = f"{len(train):,} training rows and {len(test):,} test rows (as in the first run)"
+    return replace(split, train=train, test=test, description=description)
 
 
 def _with_exact_names(settings: Settings, table: Table) -> Settings:
@@ -183,7 +205,7 @@ def read(source: Any, settings: Settings) -> Table:
             "This table is already loaded. Give target, task, features, drop and kind to "
             "load_table."
         )
-    if settings.weight is not None and settings.format >= 3:
+    if settings.weight is not None:
         weight = find_column(source, settings.weight, "--weight")
         source = without_weightless_rows(source, weight.name)
     if settings.test_data is None:
@@ -212,8 +234,6 @@ def row_weights(table: Table, name: str) -> np.ndarray:
 def _with_features(
     table: Table, rows: np.ndarray, reserved: dict[str, str], task: Task, settings: Settings
 ) -> Table:
-    if not settings.derived_features:
-        return choose_features(table, rows, reserved, None)
     sample = subsample(rows, _TEXT_ROWS)
 
     def helps(column: Column) -> bool:
@@ -224,10 +244,9 @@ def _with_features(
         short = texts[column.name].cat.categories.str.len().to_numpy().mean() < _SHORT_TEXT
         return text_helps(TypedRows.of(texts), replace(column, char_ngrams=short), supervision)
 
-    time = settings.time if settings.format > 2 else None
     with suppress(InputError):  # of a table with nothing but text, any text is worth a try
-        return choose_features(table, rows, reserved, helps, time)
-    return choose_features(table, rows, reserved, time=time)
+        return choose_features(table, rows, reserved, helps, settings.time)
+    return choose_features(table, rows, reserved, time=settings.time)
 
 
 def _plotted(table: Table, name: str) -> str:

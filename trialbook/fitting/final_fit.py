@@ -31,15 +31,19 @@ class FinalFit:
     fit: Fit | None = None  # of a single model
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FinalFitJob:
     family: str
     params: Params
     rows: int | None = None  # the most to fit, where time is short
     seconds: float = math.inf
     on_folds: bool = False  # the mean of a model on each fold of the first pass
-    with_test_rows: bool = False  # for --refit
     curves: bool = True  # whether a single model's loss curves are recorded
+    all_rows: np.ndarray | None = None  # that take the training rows' place, once it is scored
+
+    def on(self, all_rows: np.ndarray) -> "FinalFitJob":
+        """Give the job that fits the same with the test rows. It has no score, and no deadline."""
+        return replace(self, all_rows=all_rows, seconds=math.inf, curves=False)
 
     def __call__(self, context: JobContext, stop: threading.Event) -> FinalFit:
         if not self.on_folds:
@@ -61,26 +65,31 @@ class FinalFitJob:
         """Give the result of this job from models that have been fitted already."""
         members = tuple(Member(self.family, *model, weight=1 / len(models)) for model in models)
         names = models[0].preparation.columns
-        training = subsample(context.split.train, SCORED_TRAINING_ROWS)
-        test = context.split.test[:1] if self.with_test_rows else context.split.test
+        training = subsample(self._fitted_rows(context), SCORED_TRAINING_ROWS)
         training_outputs = mixed_outputs(members, context.table.rows.take(training, names))
-        test_outputs = mixed_outputs(members, context.table.rows.take(test, names))
+        test_outputs = training_outputs[:0]
+        if self.all_rows is None and len(context.split.test):
+            test_rows = context.table.rows.take(context.split.test, names)
+            test_outputs = mixed_outputs(members, test_rows)
         return FinalFit(members, self, training, training_outputs, test_outputs, seconds)
+
+    def _fitted_rows(self, context: JobContext) -> np.ndarray:
+        return context.split.train if self.all_rows is None else self.all_rows
 
     def _parts(self, context: JobContext) -> Iterator[Fold]:
         """Give each model's rows, and those on which a loss curve is recorded."""
-        split = context.split
-        parts = [split.train]
+        rows = self._fitted_rows(context)
+        parts = [rows]
         if self.on_folds:
-            parts = [fitted for fitted, _ in context.folds.rows[: context.folds.per_pass]]
+            further = rows[~np.isin(rows, context.split.train)]
+            folds = context.folds.rows[: context.folds.per_pass]
+            parts = [np.concatenate([fitted, further]) for fitted, _ in folds]
         for fitted in parts:
-            if self.with_test_rows:
-                fitted = np.concatenate([fitted, split.test])
-            yield subsample(fitted, self.rows), split.test if self._watches else fitted[:1]
+            watched = context.split.test if self._watches(context) else fitted[:1]
+            yield subsample(fitted, self.rows), watched
 
-    @property
-    def _watches(self) -> bool:
-        return self.curves and not (self.on_folds or self.with_test_rows)
+    def _watches(self, context: JobContext) -> bool:
+        return self.curves and not self.on_folds and len(context.split.test) > 0
 
     def _fit(
         self, context: JobContext, rows: Fold, stop: threading.Event
@@ -94,7 +103,7 @@ class FinalFitJob:
             resources = replace(resources, progress=progress.at)
             started = time.monotonic()
             try:
-                fit = family.fit(data, self.params, resources, self._watches)
+                fit = family.fit(data, self.params, resources, self._watches(context))
             except (ValueError, TypeError, MemoryError) as error:
                 raise InputError(
                     f"The {self.family} model cannot be fitted. {failure(error)}"

@@ -40,9 +40,7 @@ class JobContext:
     folds: Folds
     seed: int
     device: str = "cpu"
-    between_dates: bool = True  # whether the days between dates are features
     time: str | None = None  # the --time column
-    further_fits: int = 0  # how often the chosen model is fitted again, as for --refit
     monotone: dict[str, int] = field(default_factory=dict)  # as the option gives it
     max_columns: int | None = None
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
@@ -52,7 +50,7 @@ class JobContext:
         self._cache = FoldCache()
         self._threads = Threads()
         self._chosen: dict[int | None, tuple[Column, ...]] = {}  # by fold; None for a final fit
-        self.bounds = bounds_of(self.table, self.split.train, self.monotone)
+        self.bounds = bounds_of(self.table, self.task, self.split.train, self.monotone)
 
     def for_worker(self) -> "JobContext":
         """Give the same table on one core, with no fold prepared yet."""
@@ -72,7 +70,7 @@ class JobContext:
         return Shape(
             rows=len(train),
             columns=len(features),
-            classes=len(table.classes) or 1,
+            classes=self.task.n_outputs,
             categories=len(levels),
             levels=max(levels, default=0),
             texts=sum(column.ngrams for column in features),
@@ -106,6 +104,7 @@ class JobContext:
 
             choice = ColumnChoice(
                 subsample(fitted, RANKING_ROWS),
+                self.folds.rows[: self.folds.per_pass],
                 self.bounds,
                 lambda rows, columns: self.prepare(rows, RANKING_ENCODING, columns),
                 self.task.name,
@@ -132,10 +131,8 @@ class JobContext:
             columns,
             encoding,
             Supervision(lambda: target.as_outputs(y), weights),
-            self.between_dates,
             self.bounds,
         )
-        seen = np.unique(labels) if table.classes else ()
         return FoldData(
             preparation,
             target,
@@ -146,11 +143,10 @@ class JobContext:
             weights=weights,
             held_weights=table.weights_of(held),
             training_rows=len(self.split.train),
-            classes=tuple(table.classes[k] for k in seen),
+            classes=tuple(self.task.class_counts(labels)),
             columns=tuple(features),
             quantile=self.task.fitted_quantile,
             directions=self._directions(preparation),
-            format=self.task.format,
         )
 
     def fold(self, index: int, encoding: Encoding, most_rows: int | None) -> FoldData:
@@ -173,7 +169,7 @@ class JobContext:
         rows = subsample(self.split.train, _CHECKED_ROWS)
         if encoding.degree > 1:
             columns = self._columns_for(encoding, self.features())
-            numbers = numbers_of(self.table.rows.take(rows), columns, self.between_dates)
+            numbers = numbers_of(self.table.rows.take(rows), columns)
             check_expansion(self.shape.rows, len(numbers), encoding.degree)
         target = self.task.fit_target(self._labels(self.split.train, encoding), encoding.target)
         if type(family).check is not Family.check:
@@ -209,7 +205,7 @@ class JobContext:
     def _columns_for(self, encoding: Encoding, features: Sequence[Column]) -> tuple[Column, ...]:
         """Give the features, and the other columns that an encoding reads."""
         used = {column.name for column in features}
-        counts_days = self.between_dates and any(column.kind == "date" for column in features)
+        counts_days = any(column.kind == "date" for column in features)
 
         def is_read(column: Column) -> bool:
             if encoding.kind == "nothing" or column.name == encoding.offset:
@@ -227,9 +223,8 @@ class JobContext:
         return labels - self.table.rows[encoding.offset][rows] if encoding.offset else labels
 
     def _directions(self, preparation: Preparation) -> np.ndarray | None:
-        """A family's margin is that of the second class, which may not be the positive one."""
         if not self.bounds:
             return None
-        sign = -1 if self.task.positive == 0 else 1
+        sign = self.task.margin_sign
         bounds = [self.bounds.get(feature.columns[0]) for feature in preparation.features]
         return np.array([sign * bound.direction if bound else 0 for bound in bounds])

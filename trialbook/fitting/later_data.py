@@ -76,7 +76,6 @@ class LaterData:
             what += " with labels"
         split = Split(every, every, what, plan.groups(table), plan.times(table), plan=plan)
         ids = identifiers(table, settings.id) if settings.id else None
-        settings = replace(settings, target=model.target)
         return Dataset(table, split, task, settings, list(self.grid.warnings), ids)
 
     def _table(

@@ -13,6 +13,7 @@ from trialbook.data.table import Table
 from trialbook.errors import InputError
 from trialbook.features.bounds import Bound, Bounds, in_rising_order
 from trialbook.models.model import Model
+from trialbook.tasks.task import Task
 
 CHECKED_ROWS = 100
 _STEPS = 21
@@ -20,9 +21,9 @@ _BEYOND = (1, 10)  # times the training range, at which a column is also tried o
 _ROUNDING = 1e-6  # of the answers' size: boosters add up in single precision
 
 
-def bounds_of(table: Table, rows: np.ndarray, monotone: Mapping[str, int]) -> Bounds:
+def bounds_of(table: Table, task: Task, rows: np.ndarray, monotone: Mapping[str, int]) -> Bounds:
     """Check the option against the table, whose training rows are `rows`."""
-    if monotone and len(table.classes) > 2:
+    if monotone and task.main_output is None:
         raise InputError(
             f"--monotone is for a number or two classes, and {table.target!r} has "
             f"{len(table.classes)} classes. Leave it out, or pass --task regression for a scale."
@@ -76,6 +77,4 @@ def _sweep(values: Any, bound: Bound) -> Any:
 
 def _bound_answers(model: Model, rows: TypedRows) -> dict[str, np.ndarray]:
     outputs = model.outputs(rows)
-    if model.task.positive is not None:
-        return {"probability": outputs[:, model.task.positive]}
-    return model.output_columns(rows, outputs)
+    return model.task.bound_answers(outputs, model.output_columns(rows, outputs))

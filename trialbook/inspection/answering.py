@@ -60,13 +60,6 @@ class Answering:
         """Give the positions of the rows that `top` keeps, the likeliest first."""
         return np.argsort(-scores, kind="stable")[: top_count(self._top, len(scores))]
 
-    @property
-    def ranked_by(self) -> str:
-        task = self.model.task
-        if task.positive is not None:
-            return f"the probability of {task.classes[task.positive]!r}"
-        return "the predicted class's probability" if task.classes else "the predicted number"
-
     def answers(self, scored: ScoredRows) -> dict[str, Any]:
         columns = self.model.output_columns(*scored)
         if self._explain:

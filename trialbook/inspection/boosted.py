@@ -8,12 +8,12 @@ import pandas as pd
 from scipy import sparse
 
 from trialbook.data.levels import MISSING_LEVEL
+from trialbook.data.split import subsample
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.boosting import BoostedPredictor
 from trialbook.features.categories import CategoryEncoder
 from trialbook.features.dates import DAYS
 from trialbook.features.numbers import NumberEncoder
-from trialbook.inspection.sampling import sample
 from trialbook.models.model import Member
 from trialbook.tasks.classification.seen_classes import SeenClasses
 
@@ -92,7 +92,9 @@ class Boosted:
     def contributions(self, evaluated: EvaluatedModel) -> Contributions:
         """Give exact SHAP values for test rows: the more splits the trees have, the fewer rows."""
         affordable = int(_SHAP_WORK // max(self.predictor.leaves, 1))
-        rows = sample(evaluated.split.test, np.clip(affordable, _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS))
+        rows = subsample(
+            evaluated.split.test, np.clip(affordable, _FEWEST_SHAP_ROWS, _MOST_SHAP_ROWS)
+        )
         preparation = self.member.preparation
         frame = evaluated.table.frame.take(rows)
         x = preparation.transform(frame)

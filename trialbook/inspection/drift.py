@@ -21,6 +21,7 @@ from trialbook.models.chance import chance_of_at_least
 from trialbook.models.model import Model
 from trialbook.models.profile import FAMILIARITY_STEPS, ColumnProfile, Profile, made_up_rows
 from trialbook.rounding import shown
+from trialbook.tasks.task import Task
 
 _LEVEL = 0.04
 _TESTS_A_COLUMN = 3
@@ -46,15 +47,8 @@ Reliance = Callable[[list[str]], Mapping[str, float]]
 class DriftMonitor:
     """It takes the rows in as many pieces as they come."""
 
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        profile: Profile,
-        classes: Sequence[str] = (),
-        positive: int | None = None,
-    ) -> None:
-        self._classes = classes
-        self._positive = positive
+    def __init__(self, columns: Sequence[Column], profile: Profile, task: Task) -> None:
+        self._task = task
         self._profile = profile
         self._tallies = {
             column.name: ColumnTally(column, profile.columns[column.name], profile.rows)
@@ -108,11 +102,13 @@ class DriftMonitor:
         errors = np.sqrt(variances / self._rows + spreads**2 / self._profile.rows)
         real = np.abs(shifts) > -special.ndtri(level / 2 / len(shifts)) * errors
         sizes = real * np.abs(shifts) / spreads.clip(np.finfo(float).tiny)
-        output = int(sizes.argmax()) if self._positive is None else self._positive
+        output = self._task.main_output
+        if output is None:
+            output = int(sizes.argmax())
         if sizes[output] < _ANSWER_SHIFT:
             return []
         then = self._profile.output_means[output]
-        what = f"probability of {self._classes[output]!r}" if self._classes else "prediction"
+        what = self._task.output_in_words(output)
         message = (
             f"The answers have shifted: the mean {what} is {shown(then + shifts[output], 3)}, "
             f"against {shown(then, 3)} in training. {SCORE_IT}"
@@ -122,7 +118,7 @@ class DriftMonitor:
 
 def monitor_of(model: Model) -> DriftMonitor:
     profile = model.profile or _profile_of_format_1(model)
-    return DriftMonitor(model.columns, profile, model.task.classes, model.task.positive)
+    return DriftMonitor(model.columns, profile, model.task)
 
 
 def reliance_of(model: Model, names: list[str]) -> dict[str, float]:

@@ -16,9 +16,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from trialbook.data.rows import Categories
-from trialbook.data.split import Split
+from trialbook.data.split import Split, subsample
 from trialbook.data.table import Table
-from trialbook.inspection.sampling import sample
 from trialbook.tasks.registry import strata_of
 
 _ROWS = 5000
@@ -43,7 +42,7 @@ _KNOWN: WeakKeyDictionary[Split, FeatureRanking] = WeakKeyDictionary()
 def rank_features(table: Table, split: Split) -> FeatureRanking:
     """Rank a table's features. Every model of one split shares the result."""
     if split not in _KNOWN:
-        _KNOWN[split] = _rank(table, sample(split.train, _ROWS))
+        _KNOWN[split] = _rank(table, subsample(split.train, _ROWS))
     return _KNOWN[split]
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from trialbook.data.levels import find_levels
 from trialbook.data.rows import Categories, TypedRows, is_missing
+from trialbook.data.split import subsample
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.inspection.sampling import sample
 
 _QUANTILES = np.linspace(0.02, 0.98, 11)  # at which a number is tried
 _FEW_VALUES = 32  # a number with no more values, such as an hour or a day, is tried at each
@@ -34,11 +34,11 @@ def partial_dependence(evaluated: EvaluatedModel, leading: Sequence[str]) -> lis
     """Vary each of the first columns that the model reads, but for free text."""
     table = evaluated.table
     model = evaluated.model
-    typical = sample(evaluated.split.train, _TYPICAL_ROWS)
+    typical = subsample(evaluated.split.train, _TYPICAL_ROWS)
     plotted = {column.name for column in model.columns if column.kind != "text"}
     names = [name for name in leading if name in plotted]
     names = [name for name in names if not is_missing(table.rows[name][typical]).all()]
-    rows = sample(evaluated.split.train, _ROWS)
+    rows = subsample(evaluated.split.train, _ROWS)
     read = [column.name for column in model.columns]
     found = []
     for name in names[:_MOST_COLUMNS]:

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.rows import TypedRows
+from trialbook.data.split import subsample
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.feature_ranking import rank_features
-from trialbook.inspection.sampling import affordable_rows, sample
+from trialbook.inspection.sampling import affordable_rows
 
 # The rows that a model predicts in all, as rows × shuffles × columns, and the seconds that a slow
 # one may take for them.
@@ -84,7 +85,7 @@ def _shuffled(evaluated: EvaluatedModel, names: Sequence[str], predicted: int) -
     read = [column.name for column in model.columns]
     per_column = predicted // len(names)
     count = int(np.clip(per_column // _USUAL_SHUFFLES, _FEWEST_ROWS, _MOST_ROWS))
-    positions = sample(np.arange(len(evaluated.test)), count)
+    positions = subsample(np.arange(len(evaluated.test)), count)
     rows = evaluated.split.test[positions]
     shuffles = int(np.clip(per_column // len(rows), _FEWEST_SHUFFLES, _MOST_SHUFFLES))
     random = np.random.default_rng(0)

@@ -13,11 +13,11 @@ from scipy.spatial import KDTree
 from trialbook.data.extremes import ordinary_ranges, quantiles
 from trialbook.data.levels import MISSING_LEVEL
 from trialbook.data.rows import Categories, TypedRows, as_floats, from_days
-from trialbook.data.split import Split
+from trialbook.data.split import Split, subsample
 from trialbook.data.table import Column, Table
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.feature_ranking import rank_features
-from trialbook.inspection.sampling import affordable_rows, sample
+from trialbook.inspection.sampling import affordable_rows
 
 _MOST_LEVELS = 16
 _MOST_WHOLE_NUMBERS = 25  # which each get a cell
@@ -121,7 +121,7 @@ class Plane:
         count = rows // cells if cells else math.isqrt(rows)
         count = int(np.clip(count, _FEWEST_STEPS, _MOST_STEPS))
         x, y = np.meshgrid(self.x.steps(count), self.y.steps(count))
-        training = sample(split.train, _TYPICAL_ROWS)
+        training = subsample(split.train, _TYPICAL_ROWS)
         if self.placed(training).any():
             training = training[self.placed(training)]
         axes = [self.x, self.y][: len(self.features)]

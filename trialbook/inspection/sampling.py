@@ -3,21 +3,12 @@
 import time
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.models.model import Model
 
 _MOST_CELLS = 20_000_000
 _PROBE_ROWS = 500
 _SECONDS_A_ROW: WeakKeyDictionary[Model, float] = WeakKeyDictionary()
-
-
-def sample(rows: np.ndarray, most: int) -> np.ndarray:
-    """Take at most `most` of the rows, in their order, and the same ones every time."""
-    if len(rows) <= most:
-        return rows
-    return rows[np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))]
 
 
 def affordable_rows(evaluated: EvaluatedModel, wanted: int, seconds: float) -> int:

@@ -11,9 +11,9 @@ from trialbook.data.levels import MISSING_LEVEL
 from trialbook.data.rows import Categories
 from trialbook.data.table import Table
 from trialbook.evaluation.evaluated_model import EvaluatedModel, scores_with_intervals
-from trialbook.inspection.failures import Failure, failures
 from trialbook.inspection.feature_ranking import rank_features
 from trialbook.io.cells import as_text
+from trialbook.tasks.failure import Failure
 
 _FEW_VALUES = 12  # a column of numbers with no more values has a segment for each
 _BINS = 4
@@ -148,7 +148,7 @@ def _tallies(evaluated: EvaluatedModel) -> Iterator[_Tally]:
     table = evaluated.table
     split = evaluated.split
     ranked = rank_features(table, split).plotted[:_MOST_COLUMNS]
-    ways = failures(evaluated)
+    ways = evaluated.task.failures(evaluated.test, evaluated.table.target)
     for name in dict.fromkeys([*evaluated.dataset.settings.by, *ranked]):
         for value, rows in segments_of(table, name, split.test, _MOST_SEARCHED):
             for way in ways:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.rows import TypedRows
+from trialbook.data.split import subsample
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.linear_model import LinearPredictor
 from trialbook.features.text import TextEncoder
-from trialbook.inspection.sampling import sample
 from trialbook.models.model import Member
 from trialbook.tasks.classification.probabilities import log_sigmoid
 from trialbook.tasks.classification.seen_classes import SeenClasses
@@ -102,7 +102,7 @@ class LinearParts:
         """Tabulate each sub-model's rows, errors and log loss, in training and in the test."""
         found: dict[str, list] = {"sub_model": self.names}
         for side, all_rows in (("training", evaluated.split.train), ("test", evaluated.split.test)):
-            rows = sample(all_rows, _SCORED_CELLS // len(self.sub_models))
+            rows = subsample(all_rows, _SCORED_CELLS // len(self.sub_models))
             labels = evaluated.table.labels[rows]
             scores = self.scores(evaluated.table.rows.take(rows))
             for sub_model, score in zip(self.sub_models, scores.T, strict=True):

@@ -32,10 +32,10 @@ def top_words(evaluated: EvaluatedModel) -> pd.DataFrame | None:
         if not counts:
             continue
         found = _effects(evaluated, column.name, counts)
-        # A rare word's effect is mostly luck, and it moves few rows.
+        # A rare word's effect is mostly chance, and it moves few rows.
         found = found.iloc[np.argsort(-found["effect"] * np.log(found["texts"]), kind="stable")]
         parts.append(found[found["effect"] > 0].head(_SHOWN))
-        if len(evaluated.table.classes) <= 2:
+        if evaluated.task.main_output is not None:
             parts.append(found[found["effect"] < 0].tail(_SHOWN))
     return pd.concat(parts, ignore_index=True) if any(map(len, parts)) else None
 
@@ -61,7 +61,7 @@ def _effects(evaluated: EvaluatedModel, name: str, counts: dict[str, int]) -> pd
     outputs = model.outputs(rows).reshape(len(terms), _OTHER_ROWS, -1).mean(axis=1)
     changes = outputs - np.median(outputs, axis=0)
     towards = model.task.explained_output(outputs, model.decision)
-    if len(table.classes) > 2:
+    if model.task.main_output is None:
         towards = changes.argmax(axis=1)
     return pd.DataFrame(
         {
@@ -69,7 +69,7 @@ def _effects(evaluated: EvaluatedModel, name: str, counts: dict[str, int]) -> pd
             "word": terms,
             "texts": counts.values(),
             "effect": changes[np.arange(len(terms)), towards],
-            "towards": np.array(table.classes or [table.target])[towards],
+            "towards": np.array(model.task.output_names(table.target))[towards],
         }
     )
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.io.arrow import has_arrow
+from trialbook.lists import joined
 
 SHEET_ERRORS = frozenset(
     ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
@@ -173,11 +174,7 @@ def match_loosely(values: Iterable[str], known: Sequence[str]) -> dict[str, int]
 
 def listed(values: Iterable[object], most: int = 3) -> str:
     """List a few values for a message, each cut short and on one line."""
-    values = list(values)
-    shown = ", ".join(repr(_cut_short(value)) for value in values[:most])
-    if len(values) > most:
-        return f"{shown} and {len(values) - most:,} more"
-    return shown
+    return joined([repr(_cut_short(value)) for value in values], None, most)
 
 
 def _cut_short(value: object) -> object:

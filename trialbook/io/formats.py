@@ -11,7 +11,6 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -48,8 +47,6 @@ def read_grids(source: Source, options: ReadOptions, expected: Expectation) -> I
     """Read them as several grids, if the source is large and `expected.in_pieces` allows it."""
     _check_options(options)
     source = as_frame(source)
-    if options.format <= 2:
-        expected = replace(expected, opens_records=False)
     remedy = "Give a table with rows below its header."
     grids: Iterable[Grid]
     if isinstance(source, pd.DataFrame):

@@ -19,7 +19,6 @@ class Expectation:
     categories: Collection[str] = ()  # folded names of the columns that it knows as categories
     verbatim: bool = False  # every row and cell must stay as written, for output
     in_pieces: bool = False  # a large file may come as several grids
-    opens_records: bool = True  # up to format 2, only JSON's nested records became columns
 
 
 @dataclass

@@ -5,7 +5,6 @@ from functools import partial
 
 from trialbook.options.declaration import COLUMNS, FILE, LOADING, READING, RERUN, option
 from trialbook.options.rules import Choice, ColumnName, Pairs, Several, Switch, Text, WholeNumber
-from trialbook.versions import FORMAT
 
 KINDS = ("number", "category", "date", "text")
 
@@ -48,8 +47,6 @@ class ReadOptions:
         metavar="COLUMN=KIND",
         defines=RERUN,
     )
-    format: int = FORMAT  # of the stored study or run that is repeated, and read as it was then
-
     # Another of the command's tables may be the database.
     query_is_shared: bool = field(default=False, compare=False)
 

@@ -35,8 +35,7 @@ def as_frame(source: Any) -> Any:
 
 
 def from_frame(frame: pd.DataFrame, name: str, expected: Expectation) -> Grid:
-    if expected.opens_records:
-        frame = unnested(frame.reset_index(drop=True), expected.names or None).set_axis(frame.index)
+    frame = unnested(frame.reset_index(drop=True), expected.names or None).set_axis(frame.index)
     limits.check_shape(name, *frame.shape)
     labels = list(frame.columns)
     names = [_name_of(label) for label in labels]

@@ -1,14 +1,13 @@
 """A frame → a CSV, Excel or Parquet file that is either complete or not there."""
 
-import contextlib
 import datetime
 import os
 import re
-import secrets
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +20,7 @@ from trialbook.io.cells import FORMULA_START, as_text, listed
 from trialbook.io.files import absolute
 from trialbook.io.grid import Grid
 from trialbook.io.numerals import is_number
+from trialbook.runtime.whole_file import replacing
 
 _EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet")
 _FORMULA = re.compile(rf"{FORMULA_START}|[\t\r]")
@@ -92,9 +92,7 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
         return
     check_destination(path)
     extension = Path(path).suffix.lower()
-    final = Path(os.path.realpath(path))
-    draft = final.with_name(f".trialbook-{secrets.token_hex(6)}{extension}")
-    try:
+    with writing(path) as draft:
         if extension == ".xlsx":
             _write_excel(pd.concat(pieces), draft)
         elif extension == ".parquet":
@@ -102,15 +100,17 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
         else:
             with draft.open("x", encoding="utf-8", newline="") as file:
                 _write_texts(pieces, file, "\t" if extension == ".tsv" else ",")
-        if final.exists():
-            shutil.copymode(final, draft)
-        draft.replace(final)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Give a draft of a file that the user named. A failure to write it is bad input."""
+    try:
+        with replacing(path) as draft:
+            yield draft
     except OSError as error:
         reason = error.strerror or one_line(error)
         raise InputError(f"{path} cannot be written: {reason}. Write somewhere else.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
 
 
 def _inert(cell: Any) -> Any:

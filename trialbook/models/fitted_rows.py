@@ -55,22 +55,18 @@ class FittedRows:
     ) -> "FittedRows":
         """`fitted` are positions in the table, and `columns` those that the model reads."""
         key = hashlib.sha256(f"fitted rows of {table.digest}".encode()).hexdigest()[:16]
-        own = _digests(key, table.rows, columns, profile)
-        twins = int(_is_repeated(own).sum())
-        held = pd.unique(own[fitted])
-        has_room = len(held) + 2 * len(fitted) <= _MOST_WITH_CONTEXT
+        of_features = _digests(key, table.rows, columns, profile)
+        twins = int(_is_repeated(of_features).sum())
+        digests = [pd.unique(of_features[fitted])]
+
+        has_room = len(digests[0]) + 2 * len(fitted) <= _MOST_WITH_CONTEXT
         has_context = has_room and bool(twins or identifiers)
         if has_context:
-            contexts = [_with_earlier_rows(own)]
-            if identifiers:
-                contexts.append(_joined(own, _digests(key, table.rows, identifiers, profile)))
-            distinct = [context[fitted][~_is_repeated(context)[fitted]] for context in contexts]
-            held = np.concatenate([held, *distinct])
-        size = min(_BITS_A_DIGEST * max(len(held), 1000), _MOST_BITS)
-        probes = int(np.clip(round(size / len(held) * math.log(2)), 1, _MOST_PROBES))
-        bits = np.zeros(size, bool)
-        for probe in range(probes):
-            bits[_places(held, probe, size)] = True
+            digests.append(_unrepeated(_with_earlier_rows(of_features), fitted))
+        if has_context and identifiers:
+            of_identifiers = _digests(key, table.rows, identifiers, profile)
+            digests.append(_unrepeated(_combined(of_features, of_identifiers), fitted))
+        bits, probes = _bloom_filter(np.concatenate(digests))
         kept = tuple(identifiers) if has_context else ()
         return cls(key, np.packbits(bits), probes, len(table), twins, has_context, kept)
 
@@ -82,48 +78,72 @@ class FittedRows:
         identifiers: TypedRows | None = None,
     ) -> np.ndarray:
         """Say for each row, in its table's order, whether the model was fitted on it."""
-        own = _digests(self.key, rows, columns, profile)
+        of_features = _digests(self.key, rows, columns, profile)
         bits = np.unpackbits(self.bits).view(bool)
-        matches = self._holds(bits, own)
-        mistaken = bits.mean() ** self.probes
-        if not self.twins and identifiers is None and mistaken < _NEGLIGIBLE:
+        matches = self._holds(bits, of_features)
+        false_match_rate = bits.mean() ** self.probes
+        if not self.twins and identifiers is None and false_match_rate < _NEGLIGIBLE:
             return matches
+
+        # A row is certain if its context matches too: the rows before it, or its identifier.
         certain = np.zeros(len(rows), bool)
         if self.has_context:
-            certain = matches & self._holds(bits, _with_earlier_rows(own))
+            certain = matches & self._holds(bits, _with_earlier_rows(of_features))
         if identifiers is not None and self.identifiers:
-            named = _joined(own, _digests(self.key, identifiers, self.identifiers, profile))
-            certain |= matches & self._holds(bits, named)
-        chance = min(self.twins / self.rows + mistaken, 1)
-        return matches if self._beyond_chance(matches[~certain], chance) else certain
+            of_identifiers = _digests(self.key, identifiers, self.identifiers, profile)
+            certain |= matches & self._holds(bits, _combined(of_features, of_identifiers))
+
+        # A new row equals a fitted one about as often as the table's own rows equal each other.
+        chance_of_match = min(self.twins / self.rows + false_match_rate, 1)
+        if self._beyond_chance(matches[~certain], chance_of_match):
+            return matches
+        return certain
 
     def _holds(self, bits: np.ndarray, digests: np.ndarray) -> np.ndarray:
-        found = np.ones(len(digests), bool)
+        is_held = np.ones(len(digests), bool)
         for probe in range(self.probes):
-            found &= bits[_places(digests, probe, len(bits))]
-        return found
+            is_held &= bits[_places(digests, probe, len(bits))]
+        return is_held
 
     def _beyond_chance(self, matches: np.ndarray, chance: float) -> bool:
         count = int(matches.sum())
-        if count <= len(matches) * (chance + _EXCESS * min(chance, 1 - chance)):
+        allowance = _EXCESS * min(chance, 1 - chance)
+        if count <= len(matches) * (chance + allowance):
             return False
         hits = chance * self.rows
-        return chance_of_at_least(count, len(matches), hits + 1, self.rows - hits + 1) < _LEVEL
+        misses = self.rows - hits
+        return chance_of_at_least(count, len(matches), hits + 1, misses + 1) < _LEVEL
+
+
+def _bloom_filter(digests: np.ndarray) -> tuple[np.ndarray, int]:
+    """Give the bits, and how many each digest sets: the number that makes mistakes rarest."""
+    size = min(_BITS_A_DIGEST * max(len(digests), 1000), _MOST_BITS)
+    best_probes = round(size / len(digests) * math.log(2))
+    probes = int(np.clip(best_probes, 1, _MOST_PROBES))
+    bits = np.zeros(size, bool)
+    for probe in range(probes):
+        bits[_places(digests, probe, size)] = True
+    return bits, probes
+
+
+def _unrepeated(digests: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Give these rows' digests, without any that a second row of the table has too."""
+    return digests[rows][~_is_repeated(digests)[rows]]
 
 
 def _digests(key: str, rows: TypedRows, columns: Sequence[Column], profile: Profile) -> np.ndarray:
     digests = np.full(len(rows), int(key, 16), np.uint64)
     for column in columns:
         values = rows[column.name]
-        own = profile.columns.get(column.name)
-        if own and own.levels is not None:  # as the model matches them: 007 is 7
-            cells = own.matcher.match(values).astype(np.uint64)
+        summary = profile.columns.get(column.name)
+        if summary and summary.levels is not None:  # as the model matches them: 007 is 7
+            cells = summary.matcher.match(values).astype(np.uint64)
         elif isinstance(values, Categories):
             texts = np.array([*values.names, ""], object)
             cells = pd.util.hash_array(texts, hash_key=key, categorize=False)[values.codes]
         else:
             cells = _rounded_bits(as_floats(values))
-        digests = _joined(digests, cells)
+        digests = _combined(digests, cells)
     return digests
 
 
@@ -133,7 +153,7 @@ def _rounded_bits(numbers: np.ndarray) -> np.ndarray:
     return (canonical.view(np.uint64) + half) >> _DROPPED_BITS
 
 
-def _joined(first: np.ndarray, second: np.ndarray | np.uint64) -> np.ndarray:
+def _combined(first: np.ndarray, second: np.ndarray | np.uint64) -> np.ndarray:
     return _mixed(_mixed(first) + second)
 
 
@@ -147,7 +167,7 @@ def _mixed(bits: np.ndarray) -> np.ndarray:
 def _with_earlier_rows(digests: np.ndarray) -> np.ndarray:
     for step in _CONTEXT_STEPS:
         earlier = np.concatenate([np.zeros(step, np.uint64), digests])[: len(digests)]
-        digests = _joined(digests, earlier)
+        digests = _combined(digests, earlier)
     return digests
 
 

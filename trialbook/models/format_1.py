@@ -1,4 +1,4 @@
-"""`model.json` of format 1 → the same model in today's terms. Its files stay as they are."""
+"""`model.json` of format 1 → the same model in format 3's terms. Its files stay as they are."""
 
 from dataclasses import asdict
 from typing import Any

@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,8 @@ from trialbook.features.preparation import Preparation
 from trialbook.io.records import as_frame
 from trialbook.models.fitted_rows import FittedRows
 from trialbook.models.profile import Profile
+from trialbook.problems.interface import TABLE, Answers, Problem
 from trialbook.tasks.task import Decision, TargetTransform, Task
-
-if TYPE_CHECKING:
-    from trialbook.series.forecasting import Forecasting
 
 # Rows are answered in parts of about this many cells, which bounds the memory that encoding takes.
 _CELLS_AT_ONCE = 5_000_000
@@ -108,7 +106,8 @@ class Model:
     error_model: ErrorModel | None = None
     profile: Profile | None = None  # format 1 had none
     fitted_rows: FittedRows | None = None  # of a logged model, from format 3
-    forecasting: "Forecasting | None" = None  # of a forecast: how a history becomes its rows
+    problem: Problem = TABLE
+    problem_state: dict[str, Any] | None = None  # in JSON's terms: how it makes its rows
 
     def __post_init__(self) -> None:
         for preparation in {member.preparation for member in self.members}:
@@ -129,6 +128,10 @@ class Model:
     @property
     def classes_(self) -> np.ndarray:
         return self.task.own_labels(np.arange(len(self.task.classes)))
+
+    def answers(self) -> Answers:
+        """Give what takes a user's tables and requests to this model's answers."""
+        return self.problem.answers(self)
 
     def read(self, rows: Any) -> tuple[TypedRows, list[Notice]]:
         """Type raw rows as in training, and give the doubts about how they were read."""

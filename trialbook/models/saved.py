@@ -12,18 +12,22 @@ import numpy as np
 from scipy import sparse
 
 from trialbook.data.table import Column, LeftOut
+from trialbook.errors import InputError
 from trialbook.families.registry import get_family
 from trialbook.features.encoder import Encoding
 from trialbook.features.preparation import ENCODERS, Preparation
+from trialbook.models import format_1, format_3
 from trialbook.models.fitted_rows import FittedRows
-from trialbook.models.format_1 import upgraded
 from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import ColumnProfile, Profile
-from trialbook.series.forecasting import Forecasting
+from trialbook.problems.interface import PROBLEMS
 from trialbook.tasks.stored import load_decision, load_target, load_task, saved_task
 from trialbook.versions import FORMAT, check_format
 
 DOCUMENT = "model.json"
+# These lie beside the model's folder, for whoever calls it.
+SCHEMA_FILE = "schema.json"
+EXAMPLE_FILE = "example_request.json"
 _KINDS = {kind: name for name, kind in ENCODERS.items()}
 
 
@@ -51,7 +55,8 @@ def save_model(
         "error_model": model.error_model and writer.error_model(model.error_model, shared),
         "profile": model.profile and _saved_profile(model.profile),
         "fitted_rows": model.fitted_rows and writer.fitted_rows(model.fitted_rows),
-        "forecasting": model.forecasting and model.forecasting.to_dict(),
+        "problem": model.problem.name,
+        "problem_state": model.problem_state,
     }
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     document["files"] = {
@@ -65,10 +70,14 @@ def save_model(
 def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None) -> Model:
     document = json.loads((folder / DOCUMENT).read_text(encoding="utf-8"))
     check_format(document["format"], "This model")
-    if document["format"] == 1:
-        document = upgraded(document)
+    if document["format"] == 1:  # it had no checksums
+        document = format_1.upgraded(document)
     else:
         _verify(document, folder)
+    if document["format"] <= 3:
+        document = format_3.upgraded(document)
+    if document["problem"] not in PROBLEMS:
+        raise InputError(f"This model is of a {document['problem']}. Upgrade trialbook.")
     reader = _Reader(folder, load_estimator)
     task = load_task(document["task"])
     shared = [reader.preparation(saved) for saved in document["preparations"]]
@@ -91,8 +100,9 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
         load_decision(task, document["decision"]),
         reader.error_model(document["error_model"], shared),
         _loaded_profile(document["profile"]),
-        reader.fitted_rows(document.get("fitted_rows")),
-        Forecasting.from_dict(document["forecasting"]) if document.get("forecasting") else None,
+        reader.fitted_rows(document["fitted_rows"]),
+        PROBLEMS[document["problem"]],
+        document["problem_state"],
     )
 
 
@@ -204,9 +214,7 @@ def _saved_column(column: Column) -> dict[str, Any]:
 
 
 def _loaded_column(saved: dict[str, Any]) -> Column:
-    """Columns record their format from format 3 on."""
-    reason = saved["reason"] and LeftOut[saved["reason"]]
-    values: dict[str, Any] = {"format": 2, **saved, "reason": reason}
+    values: dict[str, Any] = saved | {"reason": saved["reason"] and LeftOut[saved["reason"]]}
     return Column(**values)
 
 

@@ -67,11 +67,7 @@ def convert(model: Model) -> Converted:
 
 
 def _refuse_what_onnx_lacks(model: Model, preparations: list[Preparation]) -> None:
-    if model.forecasting:
-        raise InputError(
-            "ONNX cannot carry a forecast, which makes its own rows from a history. Serve it with "
-            "`mlflow models serve`."
-        )
+    model.answers().check_export()
     for member in model.members:
         if member.family == CUSTOM:
             raise InputError(

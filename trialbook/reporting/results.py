@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from trialbook.estimators.chosen import ChosenClassifier, ChosenRegressor
     from trialbook.fitting.dataset import Dataset
     from trialbook.reporting.later_rows import LaterRows
     from trialbook.reporting.run_report import RunReport
@@ -128,33 +127,40 @@ class TrainResult(Result):
             **more,
         )
 
-    @cached_property
-    def model(self) -> "ChosenClassifier | ChosenRegressor":
-        """The logged model as a fitted scikit-learn estimator, which takes raw rows."""
-        from trialbook.estimators.chosen import as_estimator
+    def __getattr__(self, name: str) -> Any:
+        """Give what its problem adds, such as a forecast's `forecast`."""
+        if not name.startswith("_"):
+            pages = self._report.pages
+            evaluated = self._report.evaluated
+            added = pages.result_fields(evaluated) | pages.result_tables(evaluated)
+            if name in added:
+                return added[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
-        return as_estimator(self._report.evaluated)
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | self._report.pages.result_fields(self._report.evaluated)
+
+    @cached_property
+    def model(self) -> Any:
+        """The logged model, which takes raw rows: for a table, a fitted scikit-learn estimator."""
+        evaluated = self._report.evaluated
+        return evaluated.problem.training.estimator(evaluated)
 
     @cached_property
     def test_predictions(self) -> "pd.DataFrame":
-        from trialbook.evaluation.prediction_tables import table_of_test_rows
-
-        return table_of_test_rows(self._report.evaluated)
+        evaluated = self._report.evaluated
+        return evaluated.problem.training.test_table(evaluated)
 
     @cached_property
     def oof_predictions(self) -> "pd.DataFrame":
         """A run that had no need of folds is cross-validated when this is first asked for."""
-        from trialbook.evaluation.prediction_tables import table_of_folds
-
-        return table_of_folds(self._report.evaluated, self._report.insights.held)
+        evaluated = self._report.evaluated
+        return evaluated.problem.training.folds_table(evaluated, self._report.insights.held)
 
     @cached_property
     def suspect_rows(self) -> "pd.DataFrame":
         """The training and test rows, from the label that looks most wrong to the least."""
-        from trialbook.inspection.suspects import suspect_rows
-
-        ranked = suspect_rows(self._report.evaluated, self._report.insights.held)
-        return ranked.reset_index(drop=True)
+        return self._report.pages.suspect_rows(self._report)
 
     @cached_property
     def figures(self) -> dict[str, "Figure"]:

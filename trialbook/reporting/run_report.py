@@ -1,6 +1,6 @@
 """All that a run has to say: what its pictures and its report are made from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,17 +8,16 @@ from typing import Any
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.registry import BASELINE
-from trialbook.inspection.segments import WeakSegment, segment_scores, weak_segments
+from trialbook.inspection.segments import WeakSegment, segment_scores
+from trialbook.problems.interface import Pages
 from trialbook.reporting.insights import Insights
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.leaderboard import conclusion_of, skill_warnings
 from trialbook.reporting.wording.trials import best_trial
-from trialbook.rounding import short
 from trialbook.selection.leaderboard import Leaderboard
 from trialbook.tuning.records import StudySummary
 
-_LONGEST_LABEL = 150  # characters
 _OF_THE_WHOLE = ("too_little_time", "trials_failed")  # a family's warnings that a comparison shares
 _STANDINGS = {
     "best": "it is best",
@@ -44,6 +43,10 @@ class RunReport:
         """Whether a parent run has the pictures of the data, and most others."""
         return self.standing is not None
 
+    @property
+    def pages(self) -> Pages:
+        return self.evaluated.problem.pages
+
     @cached_property
     def insights(self) -> Insights:
         return Insights(self.evaluated)
@@ -62,15 +65,7 @@ class RunReport:
 
     @cached_property
     def weak_segments(self) -> list[WeakSegment]:
-        if self.within_comparison or self.evaluated.model.forecasting:  # whose columns are ours
-            return []
-        return weak_segments(self.evaluated)
-
-
-def label_of(family: str, params: Mapping[str, Any]) -> str:
-    """Name a run by its family and the parameters that set it apart."""
-    settings = [f"{name}={short(value)}" for name, value in params.items()]
-    return " ".join([family, *settings])[:_LONGEST_LABEL]
+        return [] if self.within_comparison else self.pages.weak_segments(self.evaluated)
 
 
 def model_report(

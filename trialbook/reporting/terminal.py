@@ -29,7 +29,7 @@ def check_lines(dataset: Dataset) -> list[str]:
         f"Split: {dataset.split.description}",
         dataset.split.reason,
         "",
-        *grid(wording_for(dataset.task).target_rows(table)),
+        *grid(wording_for(dataset).target_rows(table)),
         "",
         *grid(columns),
     ]
@@ -45,7 +45,7 @@ def run_lines(report: RunReport, publication: Publication) -> list[str]:
         _table(scores_grid(evaluated)),
         *map(grid, wording_of(evaluated).test_tables()),
         _table(segments_grid(report)),
-        publication_lines(publication),
+        [*publication_lines(publication), *_last_lines(report)],
     )
 
 
@@ -58,7 +58,7 @@ def comparison_lines(report: RunReport, publication: Publication) -> list[str]:
     following = []
     if report.evaluated.skill.is_shown:
         uri = shlex.quote(publication.model_uri)
-        table = "history.csv" if report.evaluated.model.forecasting else "new_rows.csv"
+        table = report.pages.example_file
         following = [f"Next:   trialbook predict {uri} {table} --output predictions.csv"]
     else:
         verdict = ""  # it is the warning `no_skill`
@@ -66,8 +66,12 @@ def comparison_lines(report: RunReport, publication: Publication) -> list[str]:
         [*_heading(report), opening.headline, *told],
         [*_table(leaderboard_grid(report)), *filter(None, [verdict])],
         _table(segments_grid(report)),
-        [*publication_lines(publication), *following],
+        [*publication_lines(publication), *following, *_last_lines(report)],
     )
+
+
+def _last_lines(report: RunReport) -> list[str]:
+    return [] if report.later else report.pages.last_lines(report.evaluated)
 
 
 def _paragraphs(*paragraphs: list[str]) -> list[str]:

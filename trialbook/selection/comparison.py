@@ -20,6 +20,7 @@ from trialbook.selection.winners import (
 )
 from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tasks.task import Task
+from trialbook.tuning.records import StudySummary
 from trialbook.tuning.search import Search
 from trialbook.tuning.session import StudySession
 from trialbook.verdicts.folds import FoldScores
@@ -32,6 +33,10 @@ class Comparison:
     searches: dict[str, Search]  # those that have a complete trial
     baseline: OutOfFold
     blend: Blend | None
+
+    def study_of(self, family: str) -> StudySummary | None:
+        """The baseline and the blend have no trials of their own."""
+        return self.searches[family].summary() if family in self.searches else None
 
 
 def compare_on_folds(session: StudySession) -> Comparison:
@@ -77,7 +82,7 @@ def leaderboard_of(
     by_chance = scores[BASELINE]
     if metric.of_guessing:
         by_chance = by_chance._replace(scores=[metric.of_guessing(fold) for fold in baseline])
-    trusts_blend = task.rows_worth is not None
+    trusts_blend = task.independent_rows is not None
     return rank(scores, metric, folds.held_share, by_chance, trials, trusts_blend)
 
 

@@ -75,55 +75,73 @@ def rank(
     order = sorted(losses, key=lambda name: significant(losses[name]))
     leads = {name: difference(by_chance, name) for name in losses if name != BASELINE}
     skilled = skilled_on_folds(leads, trials)
+
     best = order[0]
     gaps = gaps_from(best)
-    is_candidate = BLEND in gaps and (trusts_blend or BLEND in skilled or not skilled)
-    if is_candidate and _prefers_blend(losses, verdicts_against_best(gaps), trusts_blend):
+    if BLEND in gaps and _prefers_blend(losses, gaps, skilled, trusts_blend):
         best = BLEND
         gaps = gaps_from(best)
 
-    # The baseline has a stricter test. If it is beaten, so is every family behind it.
-    beaten = order[order.index(BASELINE) :] if best in skilled else []
-    verdicts = {best: "best"} | _verdicts(order, gaps, beaten)
+    others = [name for name in order if name != best]
+    verdicts = {best: "best"} | _verdicts(others, gaps, beats_baseline=best in skilled)
     standings = [
         _row(name, verdict, fold_scores[name], metric, held_share)
         for name, verdict in verdicts.items()
     ]
-    as_good = [name for name in skilled if verdicts[name] == "tied"]
-    simplest = next(name for name in fold_scores if name == best or name in as_good)
+    as_good = {best} | {name for name in skilled if verdicts[name] == "tied"}
+    simplest = next(name for name in fold_scores if name in as_good)
     return Leaderboard(metric, standings, simplest, skilled, gaps)
 
 
 def _prefers_blend(
-    losses: Mapping[str, float], verdicts: Mapping[str, str], trusts_blend: bool
+    losses: Mapping[str, float],
+    gaps: Mapping[str, Difference | None],
+    skilled: set[str],
+    trusts_blend: bool,
 ) -> bool:
-    """A family's score is that of its best trial, which flatters it. The blend's is not."""
-    if verdicts[BLEND] == "worse" or not losses[BLEND] < losses[BASELINE]:
+    """Say whether the blend is the best, although a family has a lower loss.
+
+    A family's score is that of its best trial, which flatters it. The blend's is not flattered, so
+    it wins where it is close behind.
+    """
+    if verdicts_against_best(gaps)[BLEND] == "worse" or not losses[BLEND] < losses[BASELINE]:
+        return False
+    if trusts_blend:
+        return True
+    if skilled and BLEND not in skilled:
         return False
     least = min(losses.values())
     margin = CLOSE * max(least, losses[BASELINE] - least)
-    return trusts_blend or losses[BLEND] - least <= margin
+    return losses[BLEND] - least <= margin
 
 
 def _verdicts(
-    order: list[str], gaps: Mapping[str, Difference | None], beaten: list[str]
+    others: list[str], gaps: Mapping[str, Difference | None], beats_baseline: bool
 ) -> dict[str, str]:
-    """Give the verdicts of all but the best, by their scores, such that none belies another.
+    """Give the verdicts of all but the best, which come in the order of their scores.
 
-    So a family that trails a worse one is not tied, and is worse too unless its gap is small.
+    The baseline has a stricter test of its own. If that shows it to be worse, so is every family
+    behind it. If not, no other test may call it worse.
     """
-    tested = verdicts_against_best({name: gaps[name] for name in gaps if name not in beaten})
+    beaten = others[others.index(BASELINE) :] if beats_baseline else []
+    tested = verdicts_against_best({name: gap for name, gap in gaps.items() if name not in beaten})
     verdicts: dict[str, str] = {}
-    for name in (name for name in order if name in gaps):
-        verdict = "worse" if name in beaten else tested[name]
-        trails_a_worse_one = "worse" in verdicts.values()
-        if trails_a_worse_one and verdict != "worse":
-            gap = gaps[name]
-            verdict = "worse" if gap and gap.gap.value > gap.margin else "unclear"
-        if verdict == "worse" and name == BASELINE and not beaten:  # its stricter test decides
+    for name in others:
+        if name in beaten:
+            verdicts[name] = "worse"
+            continue
+        verdict = tested[name]
+        if verdict != "worse" and "worse" in verdicts.values():
+            verdict = _behind_a_worse_one(gaps[name])
+        if verdict == "worse" and name == BASELINE:
             verdict = "unclear"
         verdicts[name] = verdict
     return verdicts
+
+
+def _behind_a_worse_one(gap: Difference | None) -> str:
+    """A family that trails a worse one cannot be tied, and is worse too unless its gap is small."""
+    return "worse" if gap and gap.exceeds_margin else "unclear"
 
 
 def _row(

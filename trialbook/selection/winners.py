@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trialbook.errors import InputError, Notice
+from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.fitting.after_fit import choose_decision
@@ -14,12 +14,11 @@ from trialbook.fitting.fold_means import for_mean_of_folds
 from trialbook.selection.blend import blend
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled, mean_score
 from trialbook.tuning.edges import range_edges
+from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search
-from trialbook.tuning.sentences import shortfall_of, too_little_time
+from trialbook.tuning.sentences import failed_trials, limits_met, too_little_time
 from trialbook.tuning.session import StudySession
 from trialbook.tuning.trial import TrialJob, TrialResult
-
-_DOMINANT_WEIGHT = 0.5  # above this, the other members cannot average a member's noise away
 
 
 class BlendMember(NamedTuple):
@@ -55,8 +54,8 @@ def choose_blend(session: StudySession, searches: Sequence[Search]) -> Blend:
 
     def eligible(folds: Sequence[int]) -> list[int]:
         leaders = {search: search.leaders(folds) for search in searches}
-        found = [at for at, (search, number) in enumerate(pool) if number in leaders[search]]
-        return found or list(range(len(pool)))
+        places = [at for at, (search, number) in enumerate(pool) if number in leaders[search]]
+        return places or list(range(len(pool)))
 
     predictions = [held_predictions(session, search, number) for search, number in pool]
     weights, held = blend(predictions, session.dataset.task, eligible)
@@ -71,39 +70,30 @@ def choose_blend(session: StudySession, searches: Sequence[Search]) -> Blend:
 def evaluate_winner(
     session: StudySession, search: Search, is_leader: bool = True
 ) -> EvaluatedModel:
-    """Refit the family's best setting, or with none, the first that was tried."""
+    """Fit the family's best setting, or with none, the first that was tried."""
     dataset = session.dataset
     best = search.best
     held = None
     errors = None
+    decision = dataset.task.plain_decision()
     if best:
-        params = search.params_of(best)
         held = held_predictions(session, search, best.number)
         decision, errors = choose_decision(held, session.context)
-    else:
-        params = search.untuned_params()
 
-        decision = dataset.task.plain_decision()
-    limits = session.scheduler.final_fit(search, is_leader)
-    if limits:
-        fit = session.run(FinalFitJob(search.space.family.name, params, *limits))
-    else:
-        assert best
-        fit = _mean_of_folds(session, search, best.number)
+    job = session.final_fits.of_winner(search, is_leader)
+    fit = _fitted(session, search, best, job) if best else session.run(job)
     decision = for_mean_of_folds(decision, [(fit, 1.0)], session.context)
     evaluated = evaluate_fits(dataset, search.name, [(fit, 1.0)], decision, errors, held)
     if best:
         evaluated.metrics |= _finite(best.cv_metrics)
         evaluated.warnings += range_edges(search.summary(), search.space.ranges)
-    failed = [record for record in search.records if record.state == "failed"]
-    if failed:
-        message = f"{len(failed)} of the {search.name} trials failed. The first: {failed[0].reason}"
-        evaluated.warnings.append(Notice("trials_failed", None, message))
-    shortfall = shortfall_of(search, fit.job.rows, fit.job.params, params)
-    if shortfall and session.deadlines.limited:
-        evaluated.warnings.append(too_little_time(session.name, search, shortfall))
-    elif shortfall:
-        evaluated.findings.append(f"{search.name} did not earn more work: {shortfall}.")
+    evaluated.warnings += failed_trials(search)
+
+    limits = limits_met(search, job, fit.job)
+    if limits and session.deadlines.limited:
+        evaluated.warnings.append(too_little_time(session.name, search, limits))
+    elif limits:
+        evaluated.findings.append(f"{search.name} did not earn more work: {limits}.")
     return evaluated
 
 
@@ -150,50 +140,42 @@ def _trial_result(session: StudySession, search: Search, number: int) -> TrialRe
 def _member_fits(
     session: StudySession, member: BlendMember, winner: EvaluatedModel
 ) -> list[FinalFit]:
-    """Give the models that stand for a trial in the blend. `winner` is its family's own model.
+    """Give the one or two models that stand for a trial in the blend.
 
-    A refit has seen more rows than a fold's model, and the other members average its noise away.
-    One that outweighs them is averaged with its folds' models, which alone serve if time is short.
+    `winner` is its family's own model, which serves again if it is of the same trial.
     """
     search, number, weight = member
+    record = search.record(number)
     assert search.best
-    own = winner.fits[0][0] if number == search.best.number else None
-    has_mean = search.space.family.averages_folds and search.averages_folds
-    refit = own if own and not own.job.on_folds else _refit(session, search, number)
-    if refit and search.record(number).rows:
-        return [refit]
-    if refit and (weight <= _DOMINANT_WEIGHT or not has_mean):
-        return [refit]
-    if not has_mean:  # no time is left, and nothing else can stand for it
-        record = search.record(number)
-        job = FinalFitJob(
-            search.space.family.name, search.params_of(record), record.rows, curves=False
-        )
-        return [session.run(job)]
-    mean = own if own and own.job.on_folds else _mean_of_folds(session, search, number)
-    return [mean, refit] if refit else [mean]
+    at_hand = winner.fits[0][0] if number == search.best.number else None
+
+    single = at_hand if at_hand and not at_hand.job.on_folds else _single_fit(session, member)
+    fits = [single] if single else []
+    job = session.final_fits.besides_member(search, record, weight, is_fitted=bool(single))
+    if not job:
+        return fits
+    if at_hand and at_hand.job.on_folds and job.on_folds:
+        return [at_hand, *fits]
+    return [_fitted(session, search, record, job), *fits]
 
 
-def _refit(session: StudySession, search: Search, number: int) -> FinalFit | None:
-    """Fit a trial on all training rows, if there is time for the whole of it."""
-    record = search.record(number)
-    limits = session.scheduler.member_refit(search, record)
-    if record.rows or not limits:
+def _single_fit(session: StudySession, member: BlendMember) -> FinalFit | None:
+    """Fit a trial on all training rows. One that time cuts short is of no use."""
+    job = session.final_fits.of_member(member.search, member.search.record(member.number))
+    if not job:
         return None
-    params = search.params_of(record)
-    fit = session.run(FinalFitJob(search.space.family.name, params, *limits, curves=False))
-    return fit if fit.job.params == params else None
+    fit = session.run(job)
+    return fit if fit.job.params == job.params else None
 
 
-def _mean_of_folds(session: StudySession, search: Search, number: int) -> FinalFit:
-    record = search.record(number)
-    models = _trial_result(session, search, number).models
-    job = FinalFitJob(
-        search.space.family.name, search.params_of(record), record.rows, on_folds=True
-    )
-    if not models:
-        return session.run(job)
-    return job.of_models(models, session.context, record.seconds)
+def _fitted(
+    session: StudySession, search: Search, record: TrialRecord, job: FinalFitJob
+) -> FinalFit:
+    """Run a trial's final fit. The mean of its folds' models needs none, if those were kept."""
+    models = _trial_result(session, search, record.number).models if job.on_folds else ()
+    if models:
+        return job.of_models(models, session.context, record.seconds)
+    return session.run(job)
 
 
 def _with_fold_scores(evaluated: EvaluatedModel) -> EvaluatedModel:

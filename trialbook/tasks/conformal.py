@@ -79,14 +79,14 @@ def rows_needed(coverage: float) -> int:
 def _coverage_of_a_hard_period(
     covered: np.ndarray, weights: np.ndarray | None, periods: np.ndarray
 ) -> float:
-    """Give the periods' mean coverage, less their standard deviation beyond their rows' luck."""
+    """Give the periods' mean coverage, less their standard deviation beyond their rows' own variance."""
     shares = []
-    luck = []
+    variances = []
     overall = np.average(covered, weights=weights)
     for period in np.unique(periods):
         own = periods == period
         own_weights = None if weights is None else weights[own] + 1e-300
         shares.append(np.average(covered[own], weights=own_weights))
-        luck.append(overall * (1 - overall) / own.sum())
-    spread = math.sqrt(max(np.var(shares, ddof=1) - np.mean(luck), 0))
+        variances.append(overall * (1 - overall) / own.sum())
+    spread = math.sqrt(max(np.var(shares, ddof=1) - np.mean(variances), 0))
     return float(np.mean(shares) - spread)

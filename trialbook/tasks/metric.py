@@ -21,6 +21,7 @@ class Metric:
     # Each row's first-order term in the metric's error. The terms sum to 0.
     influence: Callable[[Any], np.ndarray] | None = None
     meaning: str = ""  # for a reader who knows no statistics
+    tested_on: str = "at its test"  # where a saved model's own score comes from, in words
     sign: int = -1  # sign × the metric is a loss: lower is better
     perfect: float = 1.0
     worst: float = 0.0

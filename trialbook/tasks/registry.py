@@ -13,18 +13,26 @@ from trialbook.io.formats import Source
 from trialbook.io.grid import Grid
 from trialbook.io.limits import MAX_CLASSES
 from trialbook.io.options import ReadOptions
+from trialbook.problems.interface import PROBLEMS
 from trialbook.settings import Settings
 from trialbook.tasks.classification.labels import read_labels
 from trialbook.tasks.classification.task import Classification
 from trialbook.tasks.regression.amounts import read_amounts
-from trialbook.tasks.regression.forecast import Forecast
 from trialbook.tasks.regression.task import Regression
 from trialbook.tasks.scorers import metric_of
 from trialbook.tasks.task import Task
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression, Forecast)}
+_OF_TABLES: dict[str, type[Task]] = {task.name: task for task in (Classification, Regression)}
 _TASK_OF_KIND = {"number": Regression.name, "category": Classification.name}
 _NO_FLAGS = ReadOptions()
+
+
+def task_named(name: str) -> type[Task]:
+    """Give one of a table's two tasks, or a problem's own."""
+    if name in _OF_TABLES:
+        return _OF_TABLES[name]
+    (problem,) = (problem for problem in PROBLEMS.values() if problem.own_task == name)
+    return problem.module("task").TASK
 
 
 def load_table(
@@ -47,13 +55,13 @@ def task_of(table: Table, settings: Settings) -> Task:
             f"--quantile is for a number, and {table.target!r} is taken for classes. Leave it "
             "out, or pass --task regression."
         )
-    task = replace(TASKS[table.task].of(table, settings), format=settings.format)
+    task = task_named(table.task).of(table, settings)
     metric = metric_of(settings.metric, task, weighted=settings.weight is not None)
     return replace(task, chosen=metric)
 
 
 def strata_of(table: Table, rows: np.ndarray) -> np.ndarray:
-    return TASKS[table.task]().strata(table.labels[rows])
+    return task_named(table.task)().strata(table.labels[rows])
 
 
 def _read_target(task: str | None, grid: Grid, target: str, options: ReadOptions) -> Target:

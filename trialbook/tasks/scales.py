@@ -25,27 +25,23 @@ _NEIGHBOURS = 3  # on either side of a number, whose rows are compared with its 
 _BEYOND_CHANCE = 3.5  # standard errors
 
 
-def mostly_numbers(values: list[Any], format: int) -> bool:
+def mostly_numbers(values: list[Any]) -> bool:
     sample = [value for value in values[:: len(values) // _SAMPLE + 1] if not is_gap(value)]
-    return count_numbers(sample, format) > _NUMBERS_SHARE * len(sample)
+    return count_numbers(sample) > _NUMBERS_SHARE * len(sample)
 
 
-def _as_numbers(labels: Sequence[str], format: int) -> np.ndarray:
-    if format <= 2:
-        return read_numerals(labels).under(".")
+def _as_numbers(labels: Sequence[str]) -> np.ndarray:
     notation = find_notation(labels)
     notation.pop("percent", None)  # 10%, 20% and 30% are as whole as 10, 20 and 30
     return read_in_notation(labels, notation).under(".")
 
 
-def are_amounts(labels: Sequence[str], counts: np.ndarray, format: int) -> bool:
+def are_amounts(labels: Sequence[str], counts: np.ndarray) -> bool:
     """Judge the distinct labels, of which most are numbers, by how many rows each has."""
     if len(labels) > min(max(3, counts.sum() / 2), limits.MAX_CLASSES):
         return True
-    numbers = _as_numbers(labels, format)
+    numbers = _as_numbers(labels)
     readable = ~np.isnan(numbers)
-    if format <= 2 and not readable.all():
-        return False
     numbers = numbers[readable]  # a word among prices, such as "On request", is no price
     counts = counts[readable]
     rows = counts.sum()
@@ -55,7 +51,7 @@ def are_amounts(labels: Sequence[str], counts: np.ndarray, format: int) -> bool:
         return True
     if _are_scattered(numbers) and rows < _ROWS_A_CLASS * len(numbers):
         return True
-    return format >= 3 and len(numbers) > _MANY and _follow_a_scale(numbers, counts)
+    return len(numbers) > _MANY and _follow_a_scale(numbers, counts)
 
 
 def _are_scattered(numbers: np.ndarray) -> bool:

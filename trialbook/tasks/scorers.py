@@ -21,7 +21,7 @@ from trialbook.tasks.task import Task
 
 _FOR_PROBABILITIES = re.compile("prob|score")  # in the name of a function's second argument
 _TRIAL_ROWS = 200  # made up, on which a scorer is compared with the built-in metrics
-_NAMES_LABELS = re.compile(r"\b(?:pos_label|labels)=(?!None)")  # in a scorer's or partial's repr
+_LABEL_ARGUMENTS = ("pos_label", "labels")
 
 
 def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
@@ -37,7 +37,7 @@ def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
     perfect, poor = map(score.strictly, task.example_predictions())
     if weighted:
         _check_takes_weights(score, name)
-    same = _same_metric(score, task) if _is_scikit_learns(given) and task.format >= 3 else None
+    same = _same_metric(score, task) if _is_scikit_learns(given) else None
     if same:
         return replace(same, name=name)
     sign = 1 if poor > perfect else -1
@@ -53,7 +53,7 @@ def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
         row_spread=1.0,
         relative=True,
     )
-    if task.positive is None or task.format <= 2:
+    if task.positive is None:
         return metric
     return with_tuned_threshold(metric, task.positive)
 
@@ -74,6 +74,7 @@ def _scorer_of(given: Any, task: Task) -> Callable[..., float]:
 
 
 def _name_of(given: Any) -> str:
+    """A scorer shows its function's name only when it is printed. No score depends on that."""
     made = re.match(r"make_scorer\((\w+)", repr(given))
     if made:
         return f"neg_{made[1]}" if "greater_is_better=False" in repr(given) else made[1]
@@ -84,22 +85,22 @@ def _name_of(given: Any) -> str:
 def _label_codings(given: Any, task: Task) -> tuple[bool, ...]:
     """List the values of `own_labels` to try, in order.
 
-    scikit-learn's metrics know nothing of the table's labels unless they are told, and take 1 for
-    the positive class. A user's function may well compare with the labels themselves.
+    scikit-learn's functions know nothing of the table's labels unless they are told, and take 1
+    for the positive class. A user's function or scorer may well compare with the labels themselves.
     """
     if isinstance(given, str):
         return (False,)
-    if _is_scikit_learns(given) and task.format >= 3 and not _NAMES_LABELS.search(repr(given)):
+    keywords = getattr(given, "keywords", {})  # of a partial
+    names_labels = any(keywords.get(name) is not None for name in _LABEL_ARGUMENTS)
+    if _is_scikit_learns(given) and not names_labels:
         return (False, True)
     return (True, False)
 
 
 def _is_scikit_learns(given: Any) -> bool:
-    from sklearn import metrics
-
-    made = re.match(r"make_scorer\((\w+)", repr(given))
-    function = getattr(metrics, made[1], None) if made else getattr(given, "func", given)
-    return getattr(function, "__module__", "").startswith("sklearn.metrics")
+    """Tell whether it is one of the functions in `sklearn.metrics`, or a partial of one."""
+    function = getattr(given, "func", given)
+    return inspect.isfunction(function) and function.__module__.startswith("sklearn.metrics")
 
 
 def _working_score(

@@ -3,22 +3,21 @@
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
-from trialbook.tasks.registry import TASKS
+from trialbook.tasks.registry import task_named
 from trialbook.tasks.task import Decision, TargetTransform, Task
 
 Stored = TypeVar("Stored")
 
-_OF_THE_RUN = ("chosen", "format")  # the metric may be a function, and its name is in the run
-
 
 def saved_task(task: Task) -> dict[str, Any]:
-    names = [field.name for field in fields(task) if field.name not in _OF_THE_RUN]
+    """The chosen metric is left out: it may be a function, and its name is in the run."""
+    names = [field.name for field in fields(task) if field.name != "chosen"]
     return {"name": task.name} | {name: getattr(task, name) for name in names}
 
 
 def load_task(saved: dict[str, Any]) -> Task:
     values = dict(saved)
-    return _restored(TASKS[values.pop("name")], values)
+    return _restored(task_named(values.pop("name")), values)
 
 
 def load_decision(task: Task, saved: dict[str, Any]) -> Decision:

@@ -6,7 +6,7 @@ is its fields, in `tasks.stored`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -18,10 +18,10 @@ from trialbook.data.table import LabelType, Table, Target
 from trialbook.errors import Notice
 from trialbook.io.grid import Grid
 from trialbook.settings import Settings
+from trialbook.tasks.failure import Failure
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
-from trialbook.versions import FORMAT
 
 
 class TargetTransform(ABC):
@@ -79,9 +79,12 @@ class Task(ABC):
     everyday_metric: ClassVar[Metric]  # the score that needs no statistics to be understood
     stratifies: ClassVar[bool]  # whether a split keeps the shares of `strata`
     estimator_type: ClassVar[str]  # in scikit-learn's tags
-    # Where the held rows share their errors, as a forecast's do, they are worth at most so many
-    # independent ones. The folds then cannot rank good models, and an even blend of them is safer.
-    rows_worth: ClassVar[int | None] = None
+    # Where the held rows share their errors, as a forecast's do, they count as at most so many
+    # independent ones. So few cannot rank good models, and a blend's weights lean to equal ones.
+    independent_rows: ClassVar[int | None] = None
+    fitted_as: ClassVar[str]  # classification or regression: whose families serve it
+    own_families: ClassVar[Mapping[str, Any]] = {}  # by name, besides those or in their place
+    poor_families: ClassVar[tuple[str, ...]] = ()  # that a comparison takes only if asked to
     decision_type: ClassVar[type[Decision]]
     target_type: ClassVar[type[TargetTransform]]
 
@@ -90,13 +93,37 @@ class Task(ABC):
     costs: list[list[float]] | None = None  # of mistakes, by true class and then predicted class
     positive: int | None = None  # of two classes, the position of the one that matters
     chosen: Metric | None = None
-    format: int = FORMAT  # of the stored study or run that is repeated, whose rules then hold
     coverage: float | None = None
     quantile: float | None = None  # of a number: the share of outcomes below the prediction
 
     @property
     def n_outputs(self) -> int:
         return len(self.classes) or 1
+
+    @property
+    def positive_class(self) -> str | None:
+        return None if self.positive is None else self.classes[self.positive]
+
+    @property
+    def main_output(self) -> int | None:
+        """The position of the one output that matters. Among many classes, none does."""
+        return 0
+
+    def output_names(self, target: str) -> tuple[str, ...]:
+        return (target,)
+
+    def output_in_words(self, output: int) -> str:
+        return "prediction"
+
+    @property
+    def ranked_by(self) -> str:
+        """The output that reasons and --top are about, in words."""
+        return "the predicted number"
+
+    @property
+    def margin_sign(self) -> int:
+        """Whether the main output rises (1) or falls (-1) with a family's margin."""
+        return 1
 
     # The target
 
@@ -121,6 +148,10 @@ class Task(ABC):
         self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
     ) -> TargetTransform:
         """`how` is `standard`, `log`, `positive` for counts, or `raw` for own estimators."""
+
+    def class_counts(self, labels: np.ndarray) -> dict[str, int]:
+        """Count the rows of each class that has any."""
+        return {}
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:
         return False
@@ -150,8 +181,8 @@ class Task(ABC):
 
     @property
     def fitted_quantile(self) -> float | None:
-        """The quantile that families fit instead of the mean, from format 3 on."""
-        return (self.quantile or self.metric.quantile) if self.format >= 3 else None
+        """The quantile that families fit instead of the mean."""
+        return self.quantile or self.metric.quantile
 
     @property
     def plain_metric(self) -> Metric:
@@ -159,6 +190,11 @@ class Task(ABC):
         if self.metric.name != self.loss.name:
             return self.metric
         return self.metrics.get("cost", self.everyday_metric)
+
+    @property
+    def watched_metrics(self) -> list[Metric]:
+        """The metrics by which later rows are compared with the test rows."""
+        return [self.metric, self.plain_metric, self.loss, self.everyday_metric]
 
     def loss_of(
         self, labels: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None
@@ -178,12 +214,12 @@ class Task(ABC):
         return np.ones(len(terms))
 
     def fold_predictions(self, folds: OutOfFold) -> list[Predictions]:
-        found = []
+        predictions = []
         for fold in range(len(folds.labels)):
             labels, outputs, weights = folds.pooled([fold])
             decision = self._decision_for_fold(folds, fold)
-            found.append(self.predictions(labels, outputs, decision, weights))
-        return found
+            predictions.append(self.predictions(labels, outputs, decision, weights))
+        return predictions
 
     def _decision_for_fold(self, folds: OutOfFold, fold: int) -> Decision:
         return self.plain_decision()
@@ -197,6 +233,16 @@ class Task(ABC):
     def further_scores(self, predictions: Any) -> dict[str, float]:
         """Give the scores that a segment has beside the metrics."""
         return {}
+
+    @abstractmethod
+    def failures(self, predictions: Any, target: str) -> list[Failure]:
+        """List the ways to fail on a row, for the search of weak segments."""
+
+    def translated(
+        self, other: "Task", outputs: np.ndarray, predicted: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Give another model's outputs and answers in this task's terms."""
+        return outputs, predicted
 
     @abstractmethod
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
@@ -243,6 +289,13 @@ class Task(ABC):
     def choose_decision(self, folds: OutOfFold, error_sizes: np.ndarray | None = None) -> Decision:
         """`error_sizes` are the pooled rows' predicted errors, if `errors_to_predict` gave any."""
 
+    def for_mean_of_models(self, decision: Decision, singles: Callable[[], np.ndarray]) -> Decision:
+        """Suit a decision that was chosen for single models to their mean.
+
+        `singles` gives their outputs on some new rows, as (models, rows, outputs).
+        """
+        return decision
+
     def errors_to_predict(self, folds: OutOfFold) -> np.ndarray | None:
         """Give the pooled rows' errors, if answers need a second model to predict their size."""
         return None
@@ -263,6 +316,10 @@ class Task(ABC):
         self, outputs: np.ndarray, decision: Any, error_sizes: np.ndarray | None = None
     ) -> dict[str, Any]:
         """Give the columns that a model answers with, `prediction` first."""
+
+    def bound_answers(self, outputs: np.ndarray, columns: dict[str, Any]) -> dict[str, np.ndarray]:
+        """Pick the answers that must obey --monotone, from the outputs and their `columns`."""
+        return columns
 
     @abstractmethod
     def explained_output(self, outputs: np.ndarray, decision: Any) -> np.ndarray:

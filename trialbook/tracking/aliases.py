@@ -1,75 +1,102 @@
-"""`--register`: the version is always added, and an alias is not taken from a better model."""
+"""The one way in which an alias moves, for `promote` and `--register` alike.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+It moves on evidence that `evaluation.promotion` accepts, or by force. Without either, it stays.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from shlex import quote
 
 from trialbook.errors import InputError, Notice
-from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.evaluation.model_pair import pair_models
-from trialbook.evaluation.promotion import in_words
-from trialbook.evaluation.unseen_rows import FEWEST_ROWS
-from trialbook.models.model import Model
+from trialbook.evaluation.held_out_pair import pair_on_test_rows
+from trialbook.evaluation.known_model import KnownModel
+from trialbook.evaluation.logged_run import LoggedRun
+from trialbook.evaluation.promotion import Evidence, Promotion
+from trialbook.evaluation.recipe import recipe_of
 from trialbook.reporting.publication import Publication
-from trialbook.reporting.run_report import RunReport
-from trialbook.settings import Settings
 from trialbook.tracking.fetching import fetch_holder, fetch_model
 from trialbook.tracking.messages import MoveAlias, ReviewVersions, Version
-from trialbook.tracking.model_files import scored_by, with_fitted_rows
+from trialbook.tracking.model_files import scored_by
 from trialbook.tracking.run_data import as_markdown
 from trialbook.tracking.tracker import Tracker
 
 
-@dataclass(frozen=True)
-class _Challenger:
-    """This is the model as it was tested, which a refit on all rows cannot be."""
+def contest_alias(
+    tracker: Tracker,
+    name: str,
+    alias: str,
+    weigh: Callable[[Version | None], Evidence | str],
+    register: Callable[[], Version],
+    force: bool,
+) -> Promotion:
+    """`weigh` sets the challenger beside the alias's holder, or says why it cannot."""
+    while True:  # until no other process has moved the alias meanwhile
+        holder = fetch_holder(name, alias)
+        weighed = weigh(holder)
+        evidence = weighed if isinstance(weighed, Evidence) else None
+        is_earned = evidence is not None and evidence.is_earned
+        version = register()
+        moves = is_earned or force
+        if not moves or tracker.call(MoveAlias(alias, version, holder)):
+            break
+    return Promotion(
+        name=name,
+        alias=alias,
+        version=version.number,
+        holder=holder.number if holder else None,
+        promoted=moves,
+        forced=moves and not is_earned,
+        reason=weighed if isinstance(weighed, str) else weighed.reason,
+        evidence=evidence,
+    )
 
-    model: Model
-    uri: str
-    scored_by: Mapping[str, Any]
-    run: None = None
+
+@dataclass(frozen=True, eq=False)
+class _JustTrained(KnownModel):
+    """Its run is not in the store yet."""
+
+    coming_run: LoggedRun
+
+    @property
+    def run(self) -> LoggedRun:
+        return self.coming_run
 
 
 def offer_alias(
-    tracker: Tracker, alias: str, version: Version, report: RunReport, publication: Publication
+    tracker: Tracker, alias: str, version: Version, tested: EvaluatedModel, publication: Publication
 ) -> list[Notice]:
-    """Move the alias to a new version unless its holder should keep it. Warnings tell of both."""
-    is_forced = report.evaluated.dataset.settings.force
-    while True:  # until no other process has moved it meanwhile
-        holder = fetch_holder(version.name, alias)
-        may_move = True
-        warnings: list[Notice] = []
-        if holder and holder != version and not is_forced:
-            may_move, warnings = _judged(f"{version.name}@{alias}", holder, version, report)
-        if not may_move:
-            reason = warnings[0].message
-            show_on_versions(tracker, [version], "promotion", "refused", reason, publication)
-            return warnings
-        if tracker.call(MoveAlias(alias, version, holder)):
-            return warnings
+    """Let a run's new model contest an alias on its test rows. Warn if it does not get it."""
+    force = tested.dataset.settings.force
+    test = tested.problem.training.test_table(tested)
+    run = LoggedRun(publication.run_id, publication.title, recipe_of(tested), tested.metrics, test)
+    metadata = {"scored_by": scored_by(tested), "skill_at_test": tested.skill.is_shown}
+    challenger = _JustTrained(tested.model, version.uri, metadata, run)
 
+    def weigh(holder: Version | None) -> Evidence | str:
+        if force or holder == version:  # as when a finished study is resumed
+            return "Nothing was compared."
+        try:
+            rivals = [fetch_model(holder.uri)] if holder and tested.skill.is_confirmed else []
+            return Evidence.of(pair_on_test_rows([*rivals, challenger], tested), must_lead=False)
+        except InputError as error:
+            return f"The two cannot be compared. {error}"
 
-def _judged(
-    alias: str, holder: Version, version: Version, report: RunReport
-) -> tuple[bool, list[Notice]]:
-    """Say whether the alias may move, and what the user must know of that."""
-    try:
-        objection = _objection(holder, version, report)
-    except InputError as error:
-        message = (
-            f"{alias} has moved without a comparison with version {holder.number}, which is now "
-            f"@previous. {error}"
-        )
-        return True, [Notice("holder_not_compared", None, message)]
-    if not objection:
-        return True, []
-    message = (
-        f"{alias} stays with version {holder.number}, since version {version.number} {objection}. "
-        "--force moves it all the same."
+    promotion = contest_alias(tracker, version.name, alias, weigh, lambda: version, force)
+    if promotion.holder == promotion.version:
+        return []
+    show_on_versions(
+        tracker, [version], "promotion", promotion.verdict, promotion.reason, publication
     )
-    return False, [Notice("alias_not_moved", None, message)]
+    if promotion.promoted:
+        return []
+    command = f"trialbook promote {quote(version.uri)} {quote(f'{version.name}@{alias}')}"
+    message = (
+        f"{promotion.conclusion} `{command} LATER_ROWS` judges it on later rows, and --force in "
+        "their place moves the alias all the same."
+    )
+    return [Notice("alias_not_moved", None, message)]
 
 
 def show_on_versions(
@@ -98,43 +125,3 @@ def show_on_versions(
         review += f" [See the run.](#{publication.link.partition('#')[2]})"
     if versions:
         tracker.call(ReviewVersions(versions, tags, review))
-
-
-def _objection(holder: Version, version: Version, report: RunReport) -> str | None:
-    """Say why the holder keeps the alias, or raise if the two cannot be compared."""
-    evaluated = report.evaluated
-    if not evaluated.skill.is_confirmed:
-        return "does not beat the baseline"
-    challenger = _Challenger(
-        with_fitted_rows(replace(evaluated, refitted=None)), version.uri, scored_by(evaluated)
-    )
-    pair = pair_models(
-        [fetch_model(holder.uri), challenger],
-        _as_frame(evaluated),
-        _how_to_read(evaluated),
-        among=evaluated.split.test,
-    )
-    difference = pair.difference()
-    if not difference or difference.size < FEWEST_ROWS:
-        raise InputError("Too few test rows are new to both. `trialbook promote` takes later rows.")
-    if not difference.a_is_better():
-        return None
-    return (
-        f"is really worse on the {difference.size:,} test rows that neither was fitted on: its "
-        f"{difference.metric.title} differs by {in_words(difference)}"
-    )
-
-
-def _as_frame(evaluated: EvaluatedModel) -> Any:
-    if isinstance(evaluated, EvaluatedForecast):
-        return evaluated.dataset.source
-    table = evaluated.table
-    labels = evaluated.task.own_labels(table.labels)
-    return table.frame.assign(**{table.target: labels})
-
-
-def _how_to_read(evaluated: EvaluatedModel) -> Settings:
-    settings = evaluated.dataset.settings
-    if isinstance(evaluated, EvaluatedForecast):
-        return Settings(reading=settings.reading)
-    return Settings(weight=settings.weight, group=settings.group)

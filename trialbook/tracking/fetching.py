@@ -3,18 +3,30 @@
 import json
 import os
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 import yaml
 
 from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.evaluation.known_model import KnownModel
+from trialbook.evaluation.logged_run import LoggedRun
+from trialbook.evaluation.old_recipes import upgraded
+from trialbook.evaluation.prediction_tables import OUT_OF_FOLD_FILE, TEST_FILE
+from trialbook.evaluation.recipe import RECIPE_FILE
 from trialbook.io.urls import is_database_url
 from trialbook.tracking.connection import ask
-from trialbook.tracking.location import folder_of_store, local_path, sqlite_file, tracking_uri
+from trialbook.tracking.location import (
+    STORE_REMEDY,
+    folder_of_store,
+    local_path,
+    sqlite_file,
+    store_exists,
+    tracking_uri,
+)
 from trialbook.tracking.messages import (
     KIND_TAG,
     MODEL_TAG,
@@ -25,72 +37,45 @@ from trialbook.tracking.messages import (
     FindRun,
     FoundModel,
     FoundRun,
-    ListRuns,
     MetricHistory,
     ModelRecord,
     Version,
 )
+from trialbook.tracking.opening import open_model
 from trialbook.versions import check_format
-
-if TYPE_CHECKING:
-    from trialbook.evaluation.logged_run import LoggedRun
-    from trialbook.models.model import Model
 
 _RUN_REMEDY = "Give a run id that trialbook printed, from the folder or the store that it used."
 _MODEL_REMEDY = "Give the model URI that a run printed, from the folder or the store that it used."
-_STORE_REMEDY = "Check MLFLOW_TRACKING_URI."
 _FOLDS_OF_FORMAT_1 = 5  # at most, in each of its one to three passes
 
 
 @dataclass(frozen=True, eq=False)
-class FetchedModel:
-    model: "Model"
-    uri: str  # as given, free of passwords
+class FetchedModel(KnownModel):
     found: FoundModel
     model_id: str | None
     run_id: str | None
-    metadata: dict[str, Any]  # of its MLmodel file
-
-    @property
-    def family(self) -> str:
-        """Format 1 did not record it."""
-        members = self.model.members
-        return self.metadata.get("family") or ("blend" if len(members) > 1 else members[0].family)
-
-    @property
-    def scored_by(self) -> dict[str, Any]:
-        return self.metadata.get("scored_by", {})
 
     @cached_property
     def record(self) -> ModelRecord:
         """What the store in use knows of it: nothing, if it was logged in another."""
         known = ModelRecord(None, [])
-        if self.model_id and _store_exists():
+        if self.model_id and store_exists():
             query = FindModelRecord(self.model_id, self.run_id)
-            known = ask(query, f"The model {self.uri}", _STORE_REMEDY)
+            known = ask(query, f"The model {self.uri}", STORE_REMEDY)
         if self.found.version and self.found.version not in known.versions:
             known.versions.append(self.found.version)
         return known
 
     @cached_property
-    def run(self) -> "LoggedRun | None":
+    def run(self) -> LoggedRun | None:
         """The run that made it, if the store in use has that."""
         try:
             return fetch_run(self.run_id) if self.run_id else None
         except InputError:
             return None
 
-    @property
-    def test_metrics(self) -> dict[str, float]:
-        """Format 1 kept them in the run alone."""
-        if "test_metrics" in self.metadata:
-            return self.metadata["test_metrics"]
-        return self.run.metrics if self.run else {}
-
 
 def fetch_model(uri: str) -> FetchedModel:
-    from trialbook.tracking.opening import open_model
-
     shown_uri = without_passwords(uri)
     with tempfile.TemporaryDirectory() as scratch:
         if os.path.isdir(uri):
@@ -103,41 +88,28 @@ def fetch_model(uri: str) -> FetchedModel:
             raise InputError(f"{shown_uri} is not a trialbook model. {_MODEL_REMEDY}")
         described = _description(root / "MLmodel", shown_uri)
         model = open_model(root / "data" / "model", shown_uri)
+    metadata = described.get("metadata") or {}
     return FetchedModel(
-        model,
-        shown_uri,
-        found,
-        described.get("model_id"),
-        described.get("run_id"),
-        described.get("metadata") or {},
+        model, shown_uri, metadata, found, described.get("model_id"), described.get("run_id")
     )
 
 
 def fetch_holder(name: str, alias: str) -> Version | None:
-    return ask(FindHolder(name, alias), f"The alias {name}@{alias}", _STORE_REMEDY, False)
+    return ask(FindHolder(name, alias), f"The alias {name}@{alias}", STORE_REMEDY, False)
 
 
-def fetch_runs(
-    experiment: str | None, sort: str | None, tags: Mapping[str, str], most: int
-) -> list[dict[str, Any]]:
-    if not _store_exists():
-        return []
-    return ask(ListRuns(experiment, sort, dict(tags), most), "The list of runs", _STORE_REMEDY)
-
-
-def fetch_run(given: str) -> "LoggedRun":
+def fetch_run(given: str) -> LoggedRun:
     """Fetch a finished run by its id, the first characters of that, or its name."""
-    import pandas as pd
-
-    from trialbook.evaluation.logged_run import LoggedRun
-    from trialbook.evaluation.prediction_tables import OUT_OF_FOLD_FILE, TEST_FILE
-    from trialbook.evaluation.recipe import RECIPE_FILE
-
     with tempfile.TemporaryDirectory() as scratch:
         query = FindRun(given, [RECIPE_FILE, TEST_FILE, OUT_OF_FOLD_FILE], scratch)
         run = ask(query, f"The run {given}", _RUN_REMEDY)
         _check_has_model(run)
         folder = Path(run.folder)
+        if run.tags.get(KIND_TAG) == "fit" and not (folder / RECIPE_FILE).exists():
+            raise InputError(
+                f"The run {given} is an estimator's fit, from a release that stored no recipe for "
+                "those. Fit the estimator again."
+            )
         try:
             recipe = json.loads((folder / RECIPE_FILE).read_text("utf-8"))
             check_format(recipe["format"], f"The run {run.run_id}")
@@ -152,6 +124,8 @@ def fetch_run(given: str) -> "LoggedRun":
             ) from None
     if recipe["format"] == 1:
         recipe["folds"] = _folds_of_format_1(run.run_id)
+    if recipe["format"] <= 3:
+        recipe = upgraded(recipe)
     return LoggedRun(
         run.run_id,
         run.name,
@@ -164,13 +138,13 @@ def fetch_run(given: str) -> "LoggedRun":
     )
 
 
-def fetch_child_runs(run: "LoggedRun") -> list["LoggedRun"]:
+def fetch_child_runs(run: LoggedRun) -> list[LoggedRun]:
     """Fetch the finished runs of a comparison's families."""
     ids = ask(FindChildRuns(run.run_id), f"The run {run.run_id}", _RUN_REMEDY)
     return [fetch_run(run_id) for run_id in ids]
 
 
-def present_path(path: str | None, run: "LoggedRun") -> str | None:
+def present_path(path: str | None, run: LoggedRun) -> str | None:
     """Give a file that the run read, where it is now if it has moved with the store."""
     artifacts = local_path(run.artifact_uri)
     file = sqlite_file(tracking_uri())
@@ -185,11 +159,6 @@ def present_path(path: str | None, run: "LoggedRun") -> str | None:
         return path
     moved = file.parent / os.path.relpath(path, old_folder)
     return os.path.normpath(moved) if moved.exists() else path
-
-
-def _store_exists() -> bool:
-    file = sqlite_file(tracking_uri())
-    return not file or file.exists()
 
 
 def _description(file: Path, uri: str) -> dict[str, Any]:

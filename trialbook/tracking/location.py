@@ -12,6 +12,7 @@ from trialbook.tracking.launcher import launcher
 
 _DEFAULT_FILE = "mlflow.db"
 _DEFAULT_SERVER = "http://127.0.0.1:5000"  # where `mlflow ui` listens
+STORE_REMEDY = "Check MLFLOW_TRACKING_URI."
 ARTIFACTS = "mlruns"  # the folder of a local store's artifacts
 
 
@@ -20,6 +21,12 @@ def tracking_uri() -> str:
         return sys.modules["mlflow"].get_tracking_uri()
     default = f"sqlite:///{quote(str(Path(_DEFAULT_FILE).absolute()))}"
     return os.environ.get("MLFLOW_TRACKING_URI") or default
+
+
+def store_exists() -> bool:
+    """A server or a database is taken to exist."""
+    file = sqlite_file(tracking_uri())
+    return not file or file.exists()
 
 
 def sqlite_file(uri: str) -> Path | None:

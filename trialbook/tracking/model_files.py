@@ -4,23 +4,14 @@ import hashlib
 import json
 import platform
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from trialbook.data.table import LeftOut
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.recipe import recipe_of, stored_metric
 from trialbook.families.registry import get_family
-from trialbook.fitting.dataset import Dataset
-from trialbook.models.fitted_rows import FittedRows
-from trialbook.models.model import Model
-from trialbook.models.saved import save_model
-from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE, example_request, schema_of
+from trialbook.models.saved import EXAMPLE_FILE, SCHEMA_FILE, save_model
 from trialbook.reporting.run_report import RunReport
 from trialbook.tracking.messages import SavedModel
 from trialbook.tracking.own_estimator import EstimatorSaver
@@ -31,21 +22,19 @@ _SERVING_NEEDS = ("mlflow-skinny", "numpy", "pandas", "scikit-learn", "scipy")
 _LONGEST_INDENTED = 100_000  # characters: indenting is slow, and nobody reads a longer file
 _PARTS_OF_PLAN = ("group", "part", "time", "copies")
 
-# A comparison's models share these, by their columns and by whether they were refitted.
-_FITTED_ROWS: WeakKeyDictionary[Dataset, dict[Any, FittedRows]] = WeakKeyDictionary()
-
 
 def saved_model(
     report: RunReport, folder: Path, common_params: Mapping[str, Any]
 ) -> tuple[SavedModel, list[Notice]]:
     """Write the model into an empty folder, with its schema and an example request beside it."""
     evaluated = report.evaluated
-    model = with_fitted_rows(evaluated)
+    model = evaluated.problem.training.model_to_save(evaluated)
     saver = EstimatorSaver()
     save_model(model, folder / "model", saver)
-    schema = schema_of(model)
+    answers = model.answers()
+    schema = answers.schema()
     write_json(folder / SCHEMA_FILE, schema)
-    write_json(folder / EXAMPLE_FILE, example_request(model))
+    write_json(folder / EXAMPLE_FILE, answers.example_request())
     libraries = [*_SERVING_NEEDS]
     for member in model.members:
         libraries += get_family(member.family, model.task.name).requires
@@ -61,30 +50,6 @@ def saved_model(
         name=model_name(report),
     )
     return saved, saver.warnings
-
-
-def with_fitted_rows(evaluated: EvaluatedModel) -> Model:
-    """Give the model that is logged, knowing which rows it was fitted on."""
-    model = evaluated.logged_model
-    if model.forecasting:  # it knows the last step that it was fitted on
-        return model
-    known = _FITTED_ROWS.setdefault(evaluated.dataset, {})
-    key = (tuple(column.name for column in model.columns), evaluated.refitted is not None)
-    if key not in known:
-        known[key] = _fitted_rows(evaluated)
-    return replace(model, fitted_rows=known[key])
-
-
-def _fitted_rows(evaluated: EvaluatedModel) -> FittedRows:
-    model = evaluated.logged_model
-    split = evaluated.split
-    fitted = np.concatenate([split.train, split.test]) if evaluated.refitted else split.train
-    read = {column.name for column in model.columns}
-    unread = [column for column in evaluated.table.columns if column.name not in read]
-    named = [column for column in unread if column.name == evaluated.dataset.settings.id]
-    found = [column for column in unread if column.reason is LeftOut.IDENTIFIER]
-    assert model.profile
-    return FittedRows.of(evaluated.table, fitted, model.columns, model.profile, named or found)
 
 
 def scored_by(evaluated: EvaluatedModel) -> dict[str, Any]:
@@ -110,11 +75,10 @@ def _metadata(evaluated: EvaluatedModel) -> dict[str, Any]:
     model = evaluated.logged_model
     scores = evaluated.metrics
     tested = {name: float(scores[name]) for name in scores if name.startswith("test_")}
-    samples = evaluated.samples() if tested else {}
-    columns = model.forecasting.design.layout.columns if model.forecasting else model.columns
+    samples = evaluated.samples()
     return {
         "trialbook_format": FORMAT,
-        "columns": {column.name: column.kind for column in columns},
+        "columns": {column.name: column.kind for column in model.answers().columns},
         "classes": list(model.task.classes),
         "family": evaluated.family,
         "test_metrics": tested,

@@ -12,22 +12,19 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from trialbook.errors import InputError, Notice, one_line
-from trialbook.evaluation.evaluated_forecast import EvaluatedForecast
 from trialbook.evaluation.prediction_tables import (
     OUT_OF_FOLD_FILE,
     TEST_FILE,
-    table_of_folds,
-    table_of_test_rows,
 )
 from trialbook.evaluation.recipe import RECIPE_FILE, recipe_of
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.column_tally import ColumnMove
-from trialbook.inspection.mistakes import class_report
 from trialbook.io.writing import write_table
-from trialbook.models.schema import EXAMPLE_FILE, SCHEMA_FILE
+from trialbook.models.saved import EXAMPLE_FILE, SCHEMA_FILE
+from trialbook.reporting.artifact_plan import Item, artifact_plan, shifts_plan
 from trialbook.reporting.html import write_page
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.page import Drawn, Page
@@ -65,10 +62,6 @@ from trialbook.tracking.run_data import (
 )
 from trialbook.tuning.records import TrialRecord
 
-if TYPE_CHECKING:
-    from trialbook.reporting.artifact_plan import Item
-
-
 _SCORING_KINDS = ("evaluate", "promote")  # of run, which split nothing
 
 
@@ -92,7 +85,7 @@ class Publisher:
         self._runs: dict[str, _PendingRun] = {}
         settings = dataset.settings
         self._common = {
-            "target": settings.target,
+            "target": dataset.table.target,
             "test_size": settings.test_size,
             "seed": settings.seed,
         }
@@ -118,7 +111,7 @@ class Publisher:
                 tags[NOTE_TAG] = settings.note
             if settings.name:
                 tags["trialbook.named"] = True
-            if kind not in _SCORING_KINDS:
+            if kind not in _SCORING_KINDS and self._dataset.is_tested:
                 tags[TEST_ROWS_TAG] = _test_rows(self._dataset)
         profile = {"num_rows": len(table), "target": table.target, "classes": len(table.classes)}
         source = {
@@ -163,10 +156,8 @@ class Publisher:
         settings = self._dataset.settings
         drawn = Drawn()
         if settings.plots:
-            from trialbook.reporting.artifact_plan import artifact_plan
-
             drawn = self.draw(key, artifact_plan(report), seconds)
-        _write_results(report, run.folder)
+        self.write_results(key, report)
         assert run.logged
         logged = self._tracker.result(run.logged)
         warnings = [*report.warnings, *run.warnings, *drawn.warnings, *_stale(logged)]
@@ -181,6 +172,26 @@ class Publisher:
             page = replace(page, warnings=publication.warnings)
         self.close(key, page, report.conclusion, about_model)
         return publication
+
+    def write_results(self, key: str, report: RunReport) -> None:
+        """Add the files that a run has with or without pictures."""
+        evaluated = report.evaluated
+        training = evaluated.problem.training
+        files: dict[str, Any] = {}
+        if evaluated.dataset.is_tested:
+            files = {TEST_FILE: training.test_table(evaluated)} | report.pages.files(evaluated)
+        if evaluated.out_of_fold:
+            files[OUT_OF_FOLD_FILE] = training.folds_table(evaluated, evaluated.out_of_fold)
+        if report.later:
+            files["drift.json"] = list(map(asdict, report.later.drift))
+        else:
+            files[RECIPE_FILE] = recipe_of(evaluated)
+        for name, content in files.items():
+            path = self._runs[key].folder / name
+            if path.suffix == ".json":
+                write_json(path, content)
+            else:
+                write_table(content, path)
 
     def finish_without_scores(
         self, key: str, later: LaterRows, conclusion: str, warnings: list[Notice]
@@ -203,7 +214,7 @@ class Publisher:
         self.close(key, report.page(publication, drawn), report.promotion.reason)
         return publication
 
-    def draw(self, key: str, plan: Iterable["Item"], seconds: float = math.inf) -> Drawn:
+    def draw(self, key: str, plan: Iterable[Item], seconds: float = math.inf) -> Drawn:
         """Write pictures and tables among a run's files. Importing matplotlib waits until now."""
         from trialbook.reporting.artifacts import draw
 
@@ -239,8 +250,6 @@ class Publisher:
     def _draw_shifts(self, key: str, moves: Sequence[ColumnMove]) -> Drawn:
         if not (moves and self._dataset.settings.plots):
             return Drawn()
-        from trialbook.reporting.artifact_plan import shifts_plan
-
         return self.draw(key, shifts_plan(moves))
 
     def _register(
@@ -249,7 +258,9 @@ class Publisher:
         name, _, alias = given.partition("@")
         registering = Register(name, publication.model_uri, publication.run_id, about_model)
         version = self._tracker.call(registering)
-        warnings = offer_alias(self._tracker, alias, version, report, publication) if alias else []
+        warnings = []
+        if alias:
+            warnings = offer_alias(self._tracker, alias, version, report.evaluated, publication)
         return replace(
             publication, registered=version.uri, warnings=[*warnings, *publication.warnings]
         )
@@ -301,22 +312,6 @@ def publish_alone(
         evaluated.label = evaluated.dataset.settings.name or evaluated.label
         publisher.submit(key, report)
         return publisher.finish(key, report, register=True)
-
-
-def _write_results(report: RunReport, folder: Path) -> None:
-    """The files that a run has with or without pictures."""
-    evaluated = report.evaluated
-    write_table(table_of_test_rows(evaluated), folder / TEST_FILE)
-    if isinstance(evaluated, EvaluatedForecast) and evaluated.refitted and evaluated.coming:
-        write_table(evaluated.forecast_table(), folder / "forecast.csv")
-    if evaluated.task.classes:
-        write_json(folder / "classification_report.json", class_report(evaluated))
-    if report.later:
-        write_json(folder / "drift.json", list(map(asdict, report.later.drift)))
-        return
-    if evaluated.out_of_fold:
-        write_table(table_of_folds(evaluated, evaluated.out_of_fold), folder / OUT_OF_FOLD_FILE)
-    write_json(folder / RECIPE_FILE, recipe_of(evaluated))
 
 
 def _stale(logged: Logged) -> list[Notice]:

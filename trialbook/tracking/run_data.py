@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from trialbook.errors import Notice
-from trialbook.models.schema import SCHEMA_FILE
+from trialbook.models.saved import SCHEMA_FILE
 from trialbook.reporting.page import Answer, Opening, Page
 from trialbook.reporting.run_report import RunReport
 from trialbook.tasks.task import Task

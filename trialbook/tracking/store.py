@@ -6,7 +6,6 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-import uuid
 from contextlib import closing, nullcontext, suppress
 from functools import cache
 from pathlib import Path
@@ -18,6 +17,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from trialbook.errors import InputError, one_line, root_reason
+from trialbook.runtime.whole_file import replacing
 from trialbook.tracking.launcher import LAUNCHERS_OWN
 from trialbook.tracking.location import ARTIFACTS, artifact_location, is_remote, sqlite_file
 
@@ -133,7 +133,8 @@ def create_sqlite_store(file: Path) -> None:
     """MLflow builds a store by running every migration on it, which takes a second or two, and one
     that is killed halfway never opens again. So it is built aside, once for each version of
     MLflow, and copied into place."""
-    _write_whole(file, _empty_store())
+    with replacing(file) as draft:
+        draft.write_bytes(_empty_store())
 
 
 def _empty_store() -> bytes:
@@ -149,17 +150,6 @@ def _empty_store() -> bytes:
         empty = Path(scratch, "empty.db").read_bytes()
     with suppress(OSError):
         cached.parent.mkdir(parents=True, exist_ok=True)
-        _write_whole(cached, empty)
+        with replacing(cached) as draft:
+            draft.write_bytes(empty)
     return empty
-
-
-def _write_whole(file: Path, content: bytes) -> None:
-    draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}")
-    try:
-        with draft.open("wb") as written:
-            written.write(content)
-            written.flush()
-            os.fsync(written.fileno())
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

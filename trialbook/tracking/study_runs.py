@@ -6,13 +6,13 @@ from typing import Any
 from trialbook.reporting.run_report import RunReport
 from trialbook.tracking.publishing import Publisher
 from trialbook.tracking.tracker import Tracker
-from trialbook.tuning.loop import Observer
+from trialbook.tuning.loop import TrialObserver
 from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.session import StudySession
 
 
 @dataclass(frozen=True, eq=False)
-class StudyRuns(Observer):
+class StudyRuns(TrialObserver):
     session: StudySession
     publisher: Publisher
     tracker: Tracker

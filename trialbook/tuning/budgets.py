@@ -4,14 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
-from trialbook.fitting.job_context import JobContext
-from trialbook.settings import Settings
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.records import TrialRecord
-from trialbook.tuning.scheduler import FitLimits
 from trialbook.tuning.search import Search
 
+NEARLY_ALL = 0.6  # a sample of this share of the rows saves too little
 GROWTH = 1.15  # a fit's time grows about as this power of its rows
+_ALWAYS_WHOLE_ROWS = 1000  # a fold of no more rows is never sampled
 _TRIAL_SECONDS = 0.04  # to sample, store and log a trial, however quick its fits
 _WORKING_CORES = 1.6  # what two cores get done in a second, in seconds of one core's work
 
@@ -22,21 +21,19 @@ _LEAST_WORK = 3.0
 _MOST_WORK = 18.0
 _FEWEST_TRIALS_OF_WORK = 4
 
-# What follows the trials, as measured on the shared tables.
-_SAVING_SECONDS = 0.15  # for each run with a model
-_COLUMN_SECONDS = 1e-4  # likewise, for each column
-_SCORING_SECONDS = 2e-6  # likewise, for each test row and class
-_PICTURE_SECONDS = 4.0  # for all runs, and at most `_PICTURE_SHARE` of the budget
-_PICTURE_SHARE = 0.2
-_OTHER_RUNS = 3  # of a comparison: the baseline, the blend and its own
-_REFIT_SHARE = 0.2  # the most of the budget that is held back to refit the leading trials
-_LEADING_TRIALS = 3  # a blend's refits take about as long as so many of the leader's
-_REFIT_CAUTION = 1.5  # a fit alone uses threads less well than folds side by side do
-_LATE_FACTOR = 3  # however late it is, a refit gets so many times the seconds that it should need
-# When no trial has finished, a fit gets this share of the time, as nothing is known of how long
-# its predictions take, and at least these seconds.
-_UNTUNED_SHARE = 0.5
-_UNTUNED_SECONDS = 0.5
+
+def affordable_rows(search: Search, cost: float) -> int | None:
+    """Give the rows a fold on which a family's first trial costs about this much; None for all."""
+    space = search.space
+
+    def expected_cost(rows: int) -> float:
+        work = space.family.work(space.shape, space.first_params, rows)
+        return work * len(search.folds) / _WORKING_CORES
+
+    rows = whole = search.folds.most_fitted
+    while rows > _ALWAYS_WHOLE_ROWS and expected_cost(rows) > cost:
+        rows = int(0.8 * rows)
+    return None if rows >= NEARLY_ALL * whole else rows
 
 
 class Budget(ABC):
@@ -44,9 +41,8 @@ class Budget(ABC):
 
     total: float
 
-    def __init__(self, searches: Sequence[Search], context: JobContext) -> None:
+    def __init__(self, searches: Sequence[Search]) -> None:
         self._searches = searches
-        self._context = context
         self._resumed_at = {search: len(search.records) for search in searches}
 
     @property
@@ -56,12 +52,6 @@ class Budget(ABC):
 
     @abstractmethod
     def cost(self, search: Search, record: TrialRecord) -> float: ...
-
-    @abstractmethod
-    def final_fit(self, search: Search, is_leader: bool) -> FitLimits | None: ...
-
-    @abstractmethod
-    def member_refit(self, record: TrialRecord) -> FitLimits | None: ...
 
     def time_limit(self, allowed: float) -> float:
         """Give the seconds after which a trial is stopped."""
@@ -79,22 +69,14 @@ class Budget(ABC):
         records = self.own_records(search)
         return sum(self.cost(search, record) + _TRIAL_SECONDS for record in records)
 
-    def expected_cost(self, search: Search, rows: int) -> float:
-        """Estimate a family's first trial, on so many rows a fold."""
-        space = search.space
-        work = space.family.work(space.shape, space.first_params, rows)
-        return work * len(search.folds) / _WORKING_CORES
-
 
 class WorkBudget(Budget):
     """It counts the work that trials' settings imply, so the same seed gives the same trials."""
 
-    def __init__(
-        self, searches: Sequence[Search], context: JobContext, reference: float, effort: float
-    ) -> None:
+    def __init__(self, searches: Sequence[Search], reference: float, effort: float) -> None:
         """`reference` is the work of one LightGBM fit on a fold."""
-        super().__init__(searches, context)
-        trial = reference * len(context.folds) / _WORKING_CORES
+        super().__init__(searches)
+        trial = reference * len(searches[0].folds) / _WORKING_CORES
         usual = min(max(_TRIALS_OF_WORK * trial, _LEAST_WORK), _MOST_WORK)
         self.total = effort * max(usual, _FEWEST_TRIALS_OF_WORK * trial)
         self._resumed_at = dict.fromkeys(searches, 0)  # a resume finishes the same job
@@ -114,34 +96,20 @@ class WorkBudget(Budget):
     def work_limit(self, search: Search, allowed: float) -> float:
         return allowed * _WORKING_CORES / len(search.folds)
 
-    def final_fit(self, search: Search, is_leader: bool) -> FitLimits:
-        return FitLimits(None if is_leader or not search.best else search.best.rows)
-
-    def member_refit(self, record: TrialRecord) -> FitLimits:
-        return FitLimits()
-
 
 class TimeBudget(Budget):
-    """It holds back enough of --seconds to refit, score, draw and save the winners."""
-
     def __init__(
-        self,
-        searches: Sequence[Search],
-        context: JobContext,
-        deadlines: Deadlines,
-        settings: Settings,
-        logging_backlog: Callable[[], float],
+        self, searches: Sequence[Search], deadlines: Deadlines, for_trials: Callable[[], float]
     ) -> None:
-        super().__init__(searches, context)
+        """`for_trials` gives what is left of --seconds, less the time for all that follows."""
+        super().__init__(searches)
         self.total = deadlines.seconds
         self._deadlines = deadlines
-        self._settings = settings
-        self._logging_backlog = logging_backlog
+        self._for_trials = for_trials
 
     @property
     def left(self) -> float:
-        closing = self._closing() + max(self._refits(), self._logging_backlog())
-        left = min(self._deadlines.for_fits - closing, self._deadlines.for_budget - closing / 2)
+        left = self._for_trials()
         if any(search.best for search in self._searches):
             return left
         return max(left, min(self._deadlines.for_budget, 1))  # without a trial there is no model
@@ -151,60 +119,3 @@ class TimeBudget(Budget):
 
     def time_limit(self, allowed: float) -> float:
         return allowed
-
-    def final_fit(self, search: Search, is_leader: bool) -> FitLimits | None:
-        spare = self._spare()
-        best = search.best
-        if not best:
-            return FitLimits(None, max(_UNTUNED_SHARE * spare, _UNTUNED_SECONDS))
-        rows = best.rows
-        if is_leader and rows:
-            affordable = rows * (max(spare, 0) / self._refit_seconds(best, rows)) ** (1 / GROWTH)
-            rows = max(int(affordable), rows)
-        if rows == best.rows and search.has_fold_models(best):
-            return None
-        return FitLimits(rows, max(spare, _LATE_FACTOR * self._refit_seconds(best, rows)))
-
-    def member_refit(self, record: TrialRecord) -> FitLimits | None:
-        needed = self._refit_seconds(record, None)
-        return FitLimits(None, _LATE_FACTOR * needed) if needed <= self._spare() else None
-
-    def _spare(self) -> float:
-        return self._deadlines.for_fits - self._closing()
-
-    def _closing(self) -> float:
-        """Estimate the seconds to score, draw and save every run."""
-        shape = self._context.shape
-        runs = len(self._searches)
-        if runs > 1:
-            runs += _OTHER_RUNS
-        scoring = _SCORING_SECONDS * len(self._context.split.test) * shape.classes
-        seconds = runs * (_SAVING_SECONDS + _COLUMN_SECONDS * shape.columns + scoring)
-        if self._settings.plots:
-            seconds += min(_PICTURE_SECONDS, _PICTURE_SHARE * self.total)
-        return seconds
-
-    def _refits(self) -> float:
-        """Estimate the seconds for all final fits and their predictions."""
-        winners = [(search, search.best) for search in self._searches if search.best]
-        if not winners:
-            return 0.0
-        seconds = 0.0
-        for search, best in winners:
-            models = search.folds.per_pass if search.has_fold_models(best) else 1
-            seconds += best.predict_seconds * self._context.scored_rows * models
-            if not search.has_fold_models(best):
-                seconds += self._refit_seconds(best, best.rows)
-        _, leader = min(winners, key=lambda winner: winner[0].loss(winner[1]))
-        leading = self._refit_seconds(leader, None) * min(len(winners), _LEADING_TRIALS)
-        once = min(leading, _REFIT_SHARE * self.total)
-        return seconds + once + leading * self._context.further_fits
-
-    def _refit_seconds(self, record: TrialRecord, rows: int | None) -> float:
-        """Estimate one fit of a trial's setting on so many rows, or on all training rows."""
-        folds = self._context.folds
-        held_rows = sum(len(held) for _, held in folds.rows)
-        predicting = record.predict_seconds * held_rows / self._context.cores
-        fitting = max(record.seconds - predicting, record.seconds / 10)
-        growth = (rows or self._context.shape.rows) / (record.rows or folds.most_fitted)
-        return _REFIT_CAUTION * fitting / len(folds) * growth**GROWTH

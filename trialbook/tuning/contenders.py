@@ -12,8 +12,8 @@ from trialbook.families.registry import (
     BASELINE,
     BLEND,
     CUSTOM,
-    FORECAST_FAMILIES,
     default_families,
+    families_for,
     family_name,
     get_family,
 )
@@ -27,17 +27,16 @@ def spaces_to_compare(given: Any, task: Task, shape: Shape, settings: Settings) 
     which a mapping may name. With none given, all of ours that serve the task."""
     shape = replace(shape, in_comparison=True)
     named = _with_names(given)
-    ours = {family_name(model) for _, model in named if isinstance(model, str)}
+    known = families_for(task.name)
+    ours = {family_name(model, known) for _, model in named if isinstance(model, str)}
     if not named:
         ours = set(default_families(task.name))
     spaces = [
-        Space.of_family(get_family(name, task.name), shape, {})
-        for name in FORECAST_FAMILIES
-        if name in ours
+        Space.of_family(get_family(name, task.name), shape, {}) for name in known if name in ours
     ]
     for name, model in named:
         if not isinstance(model, str):
-            label = _label(name, model, [space.name for space in spaces])
+            label = _label(name, model, [*known, *(space.name for space in spaces)])
             spaces.append(Space.of_estimator(model, task, shape, {}, label))
     _check_device(spaces, settings)
     return spaces
@@ -62,9 +61,7 @@ def _label(name: Any, model: Any, taken: list[str]) -> str:
     name = str(name or getattr(model, "__name__", type(model).__name__))
     stem = re.sub(r"[^\w-]+", "", name, flags=re.ASCII) or CUSTOM
     labels = chain([stem], (f"{stem}_{number}" for number in count(2)))
-    return next(
-        label for label in labels if label not in {*FORECAST_FAMILIES, BASELINE, BLEND, *taken}
-    )
+    return next(label for label in labels if label not in {BASELINE, BLEND, *taken})
 
 
 def _check_device(spaces: list[Space], settings: Settings) -> None:

@@ -45,20 +45,20 @@ _FORMER_PREFIXES = {"the space of ": "spaces", "what is fixed in ": "fixed"}
 def define(dataset: Dataset, spaces: Sequence[Space], command: str) -> Definition:
     table = dataset.table
     task = dataset.task
-    positive = getattr(task, "positive", None)
     options = {
         name: dataset.settings[name] for name, option in OPTIONS.items() if option.defines == STUDY
     }
     return options | {
         "command": command,
+        "target": table.target,
         "families": [space.name for space in spaces],
         "digest": table.digest,
         "features": [column.name for column in table.features],
         "texts": [name for name, kind in table.reading.kind.items() if kind == "text"] or None,
         "split_rows": f"{len(dataset.split.train)} + {len(dataset.split.test)} rows",
-        "positive": None if positive is None else table.classes[positive],
+        "positive": task.positive_class,
         "metric": task.metric.name,
-        "cost": getattr(task, "costs", None),
+        "cost": task.costs,
         "monotone": dataset.settings.monotone or None,
         "spaces": {space.name: space.stored_ranges() for space in spaces},
         "fixed": {space.name: space.stored_fixed() for space in spaces},
@@ -69,7 +69,7 @@ def migrated(stored: Definition, format: int) -> Definition:
     """Give a stored definition under today's keys. The study's own record is left as it is."""
     if format >= 3:
         return stored
-    definition: Definition = {"split": "random", "spaces": {}, "fixed": {}}
+    definition: Definition = {"spaces": {}, "fixed": {}}
     for phrase, value in stored.items():
         prefix = next(filter(phrase.startswith, _FORMER_PREFIXES), None)
         if prefix:

@@ -27,7 +27,7 @@ _GRACE_SECONDS = 0.5  # for a trial to notice its own deadline, before it is aba
 _DEATHS = 2  # of its workers, after which a trial is taken to be the cause
 
 
-class Observer:
+class TrialObserver:
     """Whoever records a study as it runs. This one records nothing."""
 
     def log_trials(self, family: str, records: list[TrialRecord], maybe_logged: bool) -> None:
@@ -68,7 +68,7 @@ class Loop:
     scheduler: Scheduler
     runner: Runner
     total: int | None  # trials for each family
-    observer: Observer
+    observer: TrialObserver
 
     def __post_init__(self) -> None:
         self._running: dict[Future, _Running] = {}

@@ -16,11 +16,6 @@ class PlainTrial:
     def __init__(self, trial: BaseTrial) -> None:
         self._trial = trial
 
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        """So that it passes `isinstance(trial, optuna.Trial)`."""
-        return type(self._trial)
-
     def __getattr__(self, name: str) -> Any:
         return getattr(self._trial, name)
 

@@ -1,20 +1,12 @@
-"""A scheduler says which trial comes next, and what the final fits may take."""
+"""A scheduler says which trial comes next, and how it may be pruned."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Pruning, Search, TrialRequest
 
 _SMALL_ROWS = 2000  # below this, a trial is cheap enough to be finished for the pictures' sake
 _TRUSTED_SETTINGS = 3
-
-
-class FitLimits(NamedTuple):
-    rows: int | None = None
-    seconds: float = math.inf
 
 
 class Scheduler(ABC):
@@ -35,14 +27,6 @@ class Scheduler(ABC):
     def share_spent(self) -> float | None:
         """How far the search has come, from 0 to 1, if more than its count of trials says."""
         return None
-
-    def final_fit(self, search: Search, is_leader: bool) -> FitLimits | None:
-        """Limit the refit of a family's best trial. With None, its folds' models serve instead."""
-        return FitLimits()
-
-    def member_refit(self, search: Search, record: TrialRecord) -> FitLimits | None:
-        """The same for a trial that the blend takes."""
-        return FitLimits()
 
 
 class InOrder(Scheduler):

@@ -92,7 +92,7 @@ class Search:
     @property
     def blended_trials(self) -> int:
         """How many of its trials a blend may take."""
-        takes_several = self.space.family.averages_folds and not self.task.rows_worth
+        takes_several = self.space.family.averages_folds and not self.task.independent_rows
         return _BLENDED_TRIALS if takes_several else 1
 
     def only_fits_noise(self, trials: int) -> bool:

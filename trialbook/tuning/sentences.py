@@ -2,38 +2,44 @@
 
 import shlex
 from collections.abc import Sequence
-from typing import Any
 
 from trialbook.errors import Notice
+from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.rounding import shown
 from trialbook.tuning.search import Search
 
 
-def shortfall_of(
-    search: Search, rows: int | None, fitted: dict[str, Any], asked: dict[str, Any]
-) -> str:
-    found = []
+def limits_met(search: Search, asked: FinalFitJob, fitted: FinalFitJob) -> str:
+    """Say how a budget cut a family's trials or its final fit short, if it did."""
+    limits = []
     if not search.best:
-        found.append(
+        limits.append(
             "no trial finished, so its settings are untuned and have no cross-validated score"
         )
     elif search.best.rows:
-        found.append(f"its best trial fitted only {search.best.rows:,} rows a fold")
-    if rows and rows < search.space.shape.rows:
-        found.append(
-            f"its model is fitted on {rows:,} of the {search.space.shape.rows:,} training rows"
+        limits.append(f"its best trial fitted only {search.best.rows:,} rows a fold")
+    training_rows = search.space.shape.rows
+    if fitted.rows and fitted.rows < training_rows:
+        limits.append(
+            f"its model is fitted on {fitted.rows:,} of the {training_rows:,} training rows"
         )
-    found += [
-        f"its fit stopped at {name}={fitted[name]} of {value}"
-        for name, value in asked.items()
-        if isinstance(value, int) and fitted[name] != value
-    ]
-    return ", and ".join(found)
+    for name, value in asked.params.items():
+        if isinstance(value, int) and fitted.params[name] != value:
+            limits.append(f"its fit stopped at {name}={fitted.params[name]} of {value}")
+    return ", and ".join(limits)
 
 
-def too_little_time(study: str, search: Search, shortfall: str) -> Notice:
+def failed_trials(search: Search) -> list[Notice]:
+    failed = [record for record in search.records if record.state == "failed"]
+    if not failed:
+        return []
+    message = f"{len(failed)} of the {search.name} trials failed. The first: {failed[0].reason}"
+    return [Notice("trials_failed", None, message)]
+
+
+def too_little_time(study: str, search: Search, limits: str) -> Notice:
     message = (
-        f"{search.name} got too little time to be judged: {shortfall}. Raise --seconds, or "
+        f"{search.name} got too little time to be judged: {limits}. Raise --seconds, or "
         f"go on with --study {shlex.quote(study)}."
     )
     return Notice("too_little_time", None, message)

@@ -6,8 +6,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import TimeoutError as StillRunning
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import optuna
@@ -18,15 +17,17 @@ from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.job_context import JobContext
 from trialbook.settings import COMPARE_TRIALS, SEARCH_TRIALS, Settings
 from trialbook.tuning.budgets import Budget, TimeBudget, WorkBudget
-from trialbook.tuning.by_promise import ByPromise
+from trialbook.tuning.by_expected_gain import ByExpectedGain
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.definition import define
-from trialbook.tuning.loop import Loop, Observer
+from trialbook.tuning.final_fits import FinalFits
+from trialbook.tuning.loop import Loop, TrialObserver
 from trialbook.tuning.runners import Job, ProcessRunner, Runner, ThreadRunner, WorkerDied
-from trialbook.tuning.scheduler import InOrder, Scheduler
+from trialbook.tuning.scheduler import InOrder
 from trialbook.tuning.search import Search
 from trialbook.tuning.space import Space
 from trialbook.tuning.storage import open_storage
+from trialbook.tuning.stored_study import StoredStudy
 from trialbook.tuning.study_store import StudyStore
 
 _EFFORT_WITH_A_HEAD_START = 0.3  # of a fresh comparison's work
@@ -41,22 +42,22 @@ class StudySession:
     searches: list[Search]
     deadlines: Deadlines
     runner: Runner
-    scheduler: Scheduler = field(default_factory=InOrder)
+    final_fits: FinalFits
 
     @property
     def comparing(self) -> bool:
         return bool(self.searches[0].rivals)
 
-    def run_trials(self, observer: Observer | None = None) -> None:
+    def run_trials(self, observer: TrialObserver) -> None:
         settings = self.dataset.settings
-        observer = observer or Observer()
         budget = self._budget(observer)
+        scheduler = InOrder()
         if budget:
-            self.scheduler = ByPromise(budget, self.searches, stops_early=settings.trials is None)
+            scheduler = ByExpectedGain(budget, self.searches, stops_early=settings.trials is None)
         total = settings.trials
         if not total and not self.deadlines.limited:
             total = COMPARE_TRIALS if self.comparing else SEARCH_TRIALS
-        Loop(self.store, self.searches, self.scheduler, self.runner, total, observer).run()
+        Loop(self.store, self.searches, scheduler, self.runner, total, observer).run()
         if settings.workers:  # the final fits are better off with all cores
             self.runner.close()
             self.runner = ThreadRunner(self.context)
@@ -86,12 +87,13 @@ class StudySession:
                 f"and resume with --study {shlex.quote(self.name)}; finished trials are kept."
             ) from None
 
-    def _budget(self, observer: Observer) -> Budget | None:
+    def _budget(self, observer: TrialObserver) -> Budget | None:
         """There is none where the number of trials alone says when to stop."""
         settings = self.dataset.settings
         if self.deadlines.limited:
+            for_trials = self.final_fits.seconds_for_trials
             return TimeBudget(
-                self.searches, self.context, self.deadlines, settings, observer.backlog_seconds
+                self.searches, self.deadlines, lambda: for_trials(observer.backlog_seconds())
             )
         if settings.trials or not self.comparing:
             return None
@@ -100,7 +102,7 @@ class StudySession:
         reference = booster.family.work(shape, booster.first_params, self.context.folds.most_fitted)
         has_head_start = any(search.space.head_start for search in self.searches)
         effort = _EFFORT_WITH_A_HEAD_START if has_head_start else 1.0
-        return WorkBudget(self.searches, self.context, reference, effort)
+        return WorkBudget(self.searches, reference, effort)
 
 
 @contextmanager
@@ -110,33 +112,34 @@ def open_study(
     spaces: Sequence[Space],
     comparing: bool,
     deadlines: Deadlines,
-    folder: Path | None,
+    final_fits: FinalFits,
+    stored: StoredStudy,
 ) -> Iterator[StudySession]:
-    """Its journal is in `folder`, unless --storage names another place. With no folder, the study
-    is kept in memory."""
     settings = dataset.settings
     task = dataset.task
     if deadlines.for_budget <= 0:
         taken = deadlines.seconds - deadlines.for_budget
         raise deadlines.too_small(f"starting and reading took {taken:.1f} s")
     command = "compare" if comparing else spaces[0].name
-    name = settings.study or _new_name(dataset.table.name, command)
+    name = stored.name or _new_name(dataset.table.name, command)
     studies = {space.name: f"{name}/{space.name}" if comparing else name for space in spaces}
+    definition = define(dataset, spaces, command)
+    stored.refuse_other_options(definition)
     with ExitStack() as stack:
         stack.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         runner = stack.enter_context(closing(_runner(context, settings)))
-        storage, locks = stack.enter_context(open_storage(name, settings.storage, folder))
+        storage, locks = stack.enter_context(open_storage(name, settings.storage, stored.folder))
         store = StudyStore(
             storage,
             locks,
             name,
             studies,
             task.metric,
-            define(dataset, spaces, command),
+            definition,
             named=settings.study is not None,
             asked={space.name: space.asked for space in spaces},
-            split_plan=settings.split_plan,
+            split_plan=dataset.split.plan.to_dict(),
         )
         searches = [
             Search(
@@ -154,7 +157,10 @@ def open_study(
             search.rivals = searches if comparing else ()
             search.refresh()
             search.refuse_other_function(name)
-        session = StudySession(name, dataset, context, store, searches, deadlines, runner)
+        final_fits.searches = searches
+        session = StudySession(
+            name, dataset, context, store, searches, deadlines, runner, final_fits
+        )
         stack.callback(lambda: session.runner is runner or session.runner.close())
         yield session
 

@@ -6,8 +6,7 @@ unfinished trials go back in the queue, and its finished ones are checked agains
 """
 
 import uuid
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 import optuna
@@ -16,57 +15,16 @@ from optuna.trial import FrozenTrial, TrialState
 
 from trialbook.errors import InputError
 from trialbook.evaluation.recipe import without_nan
-from trialbook.settings import Settings
 from trialbook.tasks.metric import Metric
 from trialbook.tuning.definition import Definition, migrated, refuse_differences
 from trialbook.tuning.locks import Locks
 from trialbook.tuning.records import OUT_OF_TIME, TrialRecord
-from trialbook.tuning.space import Space
-from trialbook.tuning.storage import open_storage
 from trialbook.versions import FORMAT, check_format
 
 _STUDY = "trialbook"
 _OWNER = "trialbook.owner"
 _RECORD = "trialbook.record"
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
-
-
-@dataclass(frozen=True)
-class StoredStudy:
-    """A study's set-up as an earlier call left it, which a resume keeps. Empty for a new one."""
-
-    attributes: dict[str, Any] = field(default_factory=dict)
-
-    def settings(self, given: Settings) -> Settings:
-        kept = replace(given, split_plan=self.attributes.get("split_plan"))
-        return kept.in_format(self.attributes.get("format", FORMAT))
-
-    @property
-    def families(self) -> list[str]:
-        return self._definition.get("families", [])
-
-    def space(self, space: Space) -> Space:
-        """Give the ranges that the study was made with, unless the user now asks for others."""
-        ranges = self._definition.get("spaces", {}).get(space.name)
-        if not isinstance(ranges, dict) or space.function:
-            return space
-        # Format 1 did not record what was asked, and had no typed ranges.
-        unknown = [sorted(ranges) if space.vary else [], []]
-        same = self.attributes.get("asked", {}).get(space.name, unknown) == space.asked
-        return space.with_stored_ranges(ranges) if same else space
-
-    @property
-    def _definition(self) -> Definition:
-        if not self.attributes:
-            return {}
-        return migrated(self.attributes["definition"], self.attributes["format"])
-
-
-def stored_study(settings: Settings, folder: Path) -> StoredStudy:
-    if settings.study is None:
-        return StoredStudy()
-    with open_storage(settings.study, settings.storage, folder) as (storage, _):
-        return StoredStudy(_stored(storage, settings.study) or {})
 
 
 class StudyStore:
@@ -90,7 +48,7 @@ class StudyStore:
         self._unfinished: dict[str, set[int]] = {family: set() for family in studies}
         locks.acquire(self._owner)
         with locks.holding("trials"):
-            stored = _stored(storage, name)
+            stored = stored_attributes(storage, name)
             self.resumed = stored is not None
             stored = stored or {
                 "format": FORMAT,
@@ -191,7 +149,7 @@ class StudyStore:
         return self._storage.get_trial_id_from_study_id_trial_number(study_id, number)
 
 
-def _stored(storage: BaseStorage, name: str) -> dict[str, Any] | None:
+def stored_attributes(storage: BaseStorage, name: str) -> dict[str, Any] | None:
     for study in storage.get_all_studies():
         if study.study_name == name or study.study_name.startswith(f"{name}/"):
             if _STUDY in study.user_attrs:

@@ -125,11 +125,9 @@ class Change:
 
 def samples_of(task: Task, predictions: Predictions, related: Related) -> dict[str, Sample]:
     """Measure all that `judge_change` can use, by the metrics' names."""
-    metrics = [task.metric, task.plain_metric, task.loss, task.everyday_metric]
+    metrics = task.watched_metrics
     if predictions.covered is not None:
         metrics.append(COVERAGE)
-    if not task.classes:
-        metrics.append(BIAS)
     samples = {each.name: Sample.of(each, predictions, related) for each in dict.fromkeys(metrics)}
     return {name: sample for name, sample in samples.items() if sample}
 

@@ -11,7 +11,11 @@ _ROUNDING = 1e-9  # of a score
 
 @dataclass(frozen=True)
 class Difference:
-    """A model's loss is its score's distance from perfect."""
+    """It is measured in two ways, which a metric's sign turns into each other.
+
+    `value`, `low` and `high` are B's score less A's, as users see them. `gap` is B's loss less A's,
+    where a loss is a score's distance from perfect, so that above 0 A is the better by any metric.
+    """
 
     metric: Metric
     a: float  # the scores
@@ -30,19 +34,28 @@ class Difference:
     @property
     def low(self) -> float:
         """The 95% interval includes `value`, also where the gap weighs the folds otherwise."""
-        return min(self.metric.sign * self.gap.value - self.gap.half_width, self.value)
+        return min(self._centre - self.gap.half_width, self.value)
 
     @property
     def high(self) -> float:
-        return max(self.metric.sign * self.gap.value + self.gap.half_width, self.value)
+        return max(self._centre + self.gap.half_width, self.value)
+
+    @property
+    def _centre(self) -> float:
+        """The gap, as a difference of scores."""
+        return self.metric.sign * self.gap.value
+
+    @property
+    def a_leads(self) -> bool:
+        """Whether A has the better score, be it by chance."""
+        return self.metric.sign * self.value > 0
 
     @property
     def b_leads(self) -> bool:
-        """Whether B has the better score, be it by chance."""
         return self.metric.sign * self.value < 0
 
     def a_is_better(self, level: float = LEVEL) -> bool:
-        return self.metric.sign * self.value > 0 and self.gap.is_above_zero(level)
+        return self.a_leads and self.gap.is_above_zero(level)
 
     def b_is_better(self, level: float = LEVEL) -> bool:
         return self.b_leads and self.gap.times(-1).is_above_zero(level)
@@ -53,9 +66,15 @@ class Difference:
         return CLOSE * min(self.metric.as_loss(self.a), self.metric.as_loss(self.b))
 
     @property
+    def exceeds_margin(self) -> bool:
+        """Whether B trails by more than a tie allows, be it by chance."""
+        return self.gap.value > self.margin
+
+    @property
     def is_close(self) -> bool:
         """Whether the whole interval lies within the margin, as in an equivalence test."""
-        return max(-self.low, self.high) <= self.margin + _ROUNDING * abs(self.a)
+        furthest_end = max(-self.low, self.high)
+        return furthest_end <= self.margin + _ROUNDING * abs(self.a)
 
     @property
     def verdict(self) -> str:
@@ -68,9 +87,11 @@ class Difference:
     @property
     def growth_needed(self) -> float:
         """How many times the rows would show this gap to be real, or to be within the margin."""
-        size = abs(self.gap.value)
-        room = max(size, self.margin - size, 1e-100)
-        return (self.gap.half_width / room) ** 2
+        distance_from_zero = abs(self.gap.value)
+        distance_from_margin = self.margin - distance_from_zero
+        half_width_needed = max(distance_from_zero, distance_from_margin, 1e-100)
+        # An interval's width falls as the square root of the rows.
+        return (self.gap.half_width / half_width_needed) ** 2
 
     def with_more_variance(self, variance: float) -> "Difference":
         return replace(self, gap=self.gap._replace(variance=self.gap.variance + variance))

@@ -4,10 +4,12 @@ import os
 from typing import Any
 
 from trialbook.errors import InputError
+from trialbook.evaluation.known_model import KnownModel
 from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.evaluation.model_pair import pair_models
 from trialbook.evaluation.promotion import in_words
 from trialbook.evaluation.run_pair import changes, paired_difference
+from trialbook.evaluation.two_models import different_quantiles
 from trialbook.reporting.results import DiffResult
 from trialbook.reporting.wording.phrases import capitalised, more_rows
 from trialbook.rounding import shown
@@ -82,7 +84,7 @@ def difference_fields(difference: Difference | None) -> dict[str, Any]:
     return {"difference": difference.to_dict(), "verdict": difference.verdict}
 
 
-def changes_of_models(a: FetchedModel, b: FetchedModel) -> list[dict[str, Any]]:
+def changes_of_models(a: KnownModel, b: KnownModel) -> list[dict[str, Any]]:
     """Without their runs, only their families are known."""
     if a.run and b.run:
         return changes(a.run, b.run)
@@ -116,16 +118,26 @@ def _conclusion(difference: Difference, where: str) -> str:
 
 def _why_not(a: LoggedRun, b: LoggedRun) -> str:
     for run in (a, b):
+        if run.test is None and run.folds is not None:
+            return (
+                f"Nothing can be paired: the run {run.run_id[:8]} kept no test rows. Give new rows "
+                "with --on."
+            )
         if run.test is None:
             return (
                 f"Nothing can be paired: the run {run.run_id[:8]} is from a release that stored no "
                 f"predictions. `trialbook rerun {run.run_id[:8]}` makes one that has them."
             )
-    if any(a.recipe["task"].get(key) != b.recipe["task"].get(key) for key in ("name", "classes")):
+    first = a.recipe["task"]
+    second = b.recipe["task"]
+    if any(first.get(key) != second.get(key) for key in ("name", "classes")):
         return (
             "Nothing can be paired: the runs predict different things. Give both the same "
             "--target and --task."
         )
+    if first.get("quantile") != second.get("quantile"):
+        difference = different_quantiles(first.get("quantile"), second.get("quantile"))
+        return f"{difference} Give new rows with --on, and one --metric for both."
     return (
         "Nothing can be paired: the runs have neither the same folds nor enough test rows in "
         "common. Run both again with the same --id column and --seed, or give new rows with --on."

@@ -1,12 +1,12 @@
 """`export`: a logged model as one ONNX file, checked in ONNX Runtime before it is written."""
 
 import os
-import secrets
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from trialbook.errors import InputError, one_line
+from trialbook.errors import InputError
+from trialbook.io.writing import writing
 from trialbook.reporting.export_result import ExportResult
 from trialbook.tracking.fetching import fetch_model
 
@@ -32,7 +32,8 @@ def export(model_uri: str, file: Any) -> ExportResult:
             "one without a forest."
         ) from None
     agreement = check_export(model, converted, content)
-    _write(content, path)
+    with writing(path) as draft:
+        draft.write_bytes(content)
     return ExportResult(
         warnings=[],
         file=str(path),
@@ -54,18 +55,3 @@ def _destination(file: Any) -> Path:
     if not os.path.isdir(path.parent):
         raise InputError(f"There is no folder {path.parent}. Create it, or write somewhere else.")
     return path
-
-
-def _write(content: bytes, path: Path) -> None:
-    """A server that reads the file meanwhile finds the old one or the new one, whole."""
-    final = Path(os.path.realpath(path))
-    draft = final.with_name(f".trialbook-{secrets.token_hex(6)}.onnx")
-    try:
-        try:
-            draft.write_bytes(content)
-            draft.replace(final)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        reason = error.strerror or one_line(error)
-        raise InputError(f"{path} cannot be written: {reason}. Write somewhere else.") from None

@@ -1,57 +1,53 @@
-"""What an estimator's `fit` does: a comparison on all the rows, with no test rows and no files."""
+"""`train`, `search`, `compare` and `forecast`: each is a plan, carried out and tracked."""
 
-import math
-import time
-import warnings
-from dataclasses import replace
+from collections.abc import Callable
+from typing import Any, cast
 
-import pandas as pd
-
-from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.fitting.dataset import prepare_dataset
-from trialbook.selection.comparison import compare_on_folds, evaluate_chosen
-from trialbook.selection.leaderboard import Leaderboard
-from trialbook.settings import Settings
-from trialbook.tracking.fit_run import publish_fit
-from trialbook.tracking.invocation import invoke
-from trialbook.tuning.contenders import spaces_to_compare
-from trialbook.tuning.deadlines import Deadlines
-from trialbook.tuning.runners import quieten_solvers
-from trialbook.tuning.session import open_study
-from trialbook.verdicts.skill import Skill
+from trialbook.errors import InputError
+from trialbook.families.parameters import Params
+from trialbook.pipeline.plan import Method, Plan
+from trialbook.pipeline.searched import FamilyComparison, FamilySearch
+from trialbook.pipeline.steps import carry_out
+from trialbook.pipeline.unsearched import OneSetting
+from trialbook.problems.interface import SERIES, Problem, problem_asked_for
+from trialbook.reporting.results import CompareResult, SearchResult, TrainResult
+from trialbook.tracking.invocation import Invocation
+from trialbook.tracking.observer import Tracking
 
 
-def compare_on_all_rows(
-    table: pd.DataFrame, settings: Settings
-) -> tuple[EvaluatedModel, Leaderboard]:
-    """Give the chosen model, whose only scores are cross-validated, and the leaderboard."""
-    deadlines = Deadlines(time.monotonic(), settings.seconds or math.inf)
-    dataset = prepare_dataset(table, settings, tested=False)
-    context = dataset.job_context()
-    context.further_fits = 0
-    spaces = spaces_to_compare(settings.families or [], dataset.task, context.shape, settings)
-    with (
-        warnings.catch_warnings(),
-        open_study(dataset, context, spaces, True, deadlines, folder=None) as session,
-    ):
-        quieten_solvers()
-        session.run_trials()
-        comparison = compare_on_folds(session)
-        chosen = evaluate_chosen(session, comparison)
-    scores = chosen.metrics.items()
-    chosen.metrics = {name: value for name, value in scores if not name.startswith("test_")}
-    metric = dataset.task.metric.name
-    for row in comparison.leaderboard.standings:
-        if math.isfinite(row.score):
-            chosen.metrics[f"{row.family}.cv_{metric}"] = row.score
-    chosen.curves = {}
-    return chosen, comparison.leaderboard
+def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResult:
+    return _fit(call, source, OneSetting(model, given))
 
 
-def log_comparison(chosen: EvaluatedModel, leaderboard: Leaderboard) -> str:
-    """Log the chosen model, and give its run's id."""
-    settings = replace(chosen.dataset.settings, plots=False)
-    chosen = replace(chosen, dataset=replace(chosen.dataset, settings=settings))
-    chosen.skill = Skill(leaderboard.beats_baseline, leads=[])
-    with invoke(settings) as call:
-        return publish_fit(call, chosen, leaderboard)
+def search(
+    call: Invocation, model: Any, source: Any, given: Params, function: Callable | None
+) -> SearchResult:
+    _check_search(model, bool(call.settings.vary), bool(function))
+    return cast(SearchResult, _fit(call, source, FamilySearch(model, given, function)))
+
+
+def compare(call: Invocation, source: Any) -> CompareResult:
+    return cast(CompareResult, _fit(call, source, FamilyComparison()))
+
+
+def forecast(call: Invocation, source: Any) -> CompareResult:
+    return cast(CompareResult, _fit(call, source, FamilyComparison("forecast"), SERIES))
+
+
+def _fit(
+    call: Invocation, source: Any, method: Method, problem: Problem | None = None
+) -> TrainResult:
+    problem = problem or problem_asked_for(call.settings)
+    plan = Plan(source, call.settings, method, problem, started=call.started)
+    return carry_out(plan, Tracking(call))
+
+
+def _check_search(model: Any, has_vary: bool, has_space: bool) -> None:
+    is_function = callable(model) and not isinstance(model, type)
+    if not isinstance(model, str) and (not is_function or has_vary or has_space):
+        raise InputError(
+            "search takes a family's name, or a function from an Optuna trial to an estimator; "
+            "vary and space are only for a family."
+        )
+    if has_vary and has_space:
+        raise InputError("vary and space both say what to search. Give one.")

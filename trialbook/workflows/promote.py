@@ -1,22 +1,26 @@
 """`promote`: register a model, and give it an alias if it has earned that on new rows."""
 
 import uuid
+from functools import partial
 from typing import Any
 
 from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import scores_with_intervals
-from trialbook.evaluation.model_pair import ModelPair, pair_models
+from trialbook.evaluation.held_out_pair import own_test, pair_on_test_rows
+from trialbook.evaluation.model_pair import ModelPair, TooFewNewRows, pair_models
 from trialbook.evaluation.promotion import Evidence, Promotion
 from trialbook.reporting.pages.promotion import PromotionReport
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.results import PromoteResult
 from trialbook.settings import REGISTERED_NAME, Settings
-from trialbook.tracking.aliases import show_on_versions
-from trialbook.tracking.fetching import FetchedModel, fetch_holder, fetch_model
+from trialbook.tracking.aliases import contest_alias, show_on_versions
+from trialbook.tracking.fetching import FetchedModel, fetch_model
 from trialbook.tracking.invocation import Invocation
-from trialbook.tracking.messages import MoveAlias, Register, RunData, Version
+from trialbook.tracking.messages import Register, RunData, Version
 from trialbook.tracking.publishing import publishing
 from trialbook.workflows.diff import changes_of_models, difference_fields
+
+_OF_LATER_ROWS = ("labels", "weight", "group")  # options that a stored test cannot follow
 
 
 def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> PromoteResult:
@@ -27,42 +31,53 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
             "promote needs new rows with labels. Give a table, or --force to do without."
         )
     challenger = fetch_model(model_uri)
-    while True:  # until no other process has moved the alias meanwhile
-        holder = fetch_holder(name, alias)
-        models, pair, reason = _compared(holder, challenger, source, settings)
-        skill_at_test = challenger.metadata.get("skill_at_test")
-        evidence = Evidence.of(pair, skill_at_test) if pair else None
-        is_earned = bool(evidence and evidence.is_earned)
-        version = _registered(call, challenger, name)
-        promoted = is_earned or settings.force
-        if not promoted or call.tracker.call(MoveAlias(alias, version, holder)):
-            break
-    promotion = Promotion(
-        name=name,
-        alias=alias,
-        version=version.number,
-        holder=holder.number if holder else None,
-        promoted=promoted,
-        forced=promoted and not is_earned,
-        reason=evidence.reason if evidence else reason,
-        evidence=evidence,
-    )
-    report = PromotionReport(promotion, pair) if pair else None
+
+    def weigh(holder: Version | None) -> Evidence | str:
+        if source is None:
+            return "Nothing was compared, since no rows were given."
+        try:
+            rivals = [fetch_model(holder.uri)] if holder else []
+            return Evidence.of(_paired([*rivals, challenger], source, settings))
+        except InputError as error:
+            if not settings.force:
+                raise
+            return f"Nothing was compared: {error}"
+
+    register = partial(_registered, call, challenger, name)
+    promotion = contest_alias(call.tracker, name, alias, weigh, register, settings.force)
+    return _published(call, promotion, challenger)
+
+
+def _paired(models: list[FetchedModel], source: Any, settings: Settings) -> ModelPair:
+    """A challenger that has learned from this very table is judged by its own run's test."""
+    try:
+        return pair_models(models, source, settings)
+    except TooFewNewRows:
+        tested = own_test(models[-1], source)
+        if not tested or any(settings[name] is not None for name in _OF_LATER_ROWS):
+            raise
+        return pair_on_test_rows(models, tested, settings.metric)
+
+
+def _published(call: Invocation, promotion: Promotion, challenger: FetchedModel) -> PromoteResult:
+    evidence = promotion.evidence
+    report = PromotionReport(promotion, evidence) if evidence else None
     publication = _log_evidence(call, report, challenger) if report else None
-    run_id = publication.run_id if publication else None
+    version = Version(promotion.name, promotion.version)
     show_on_versions(
         call.tracker, [version], "promotion", promotion.verdict, promotion.reason, publication
     )
+    holder = Version(promotion.name, promotion.holder).uri if promotion.holder else "(none in use)"
     return PromoteResult(
         **difference_fields(evidence.difference if evidence else None),
-        changes=changes_of_models(models[0], challenger),
-        same_test_rows=pair is not None,
+        changes=changes_of_models(evidence.pair.models[0], challenger) if evidence else [],
+        same_test_rows=evidence is not None,
         conclusion=promotion.conclusion,
         warnings=publication.warnings if publication else [],
-        promoted=promoted,
+        promoted=promotion.promoted,
         version=int(version.number),
-        run_id=run_id,
-        _names=(holder.uri if holder else "(none in use)", version.uri),
+        run_id=publication.run_id if publication else None,
+        _names=(holder, version.uri),
         _publication=publication,
         _opening=report.opening() if report else None,
     )
@@ -73,23 +88,6 @@ def _name_and_alias(given: str) -> tuple[str, str]:
     if not alias:
         raise InputError(f"{given!r} names no alias. Give NAME@ALIAS, such as {name}@live.")
     return name, alias
-
-
-def _compared(
-    holder: Version | None, challenger: FetchedModel, source: Any, settings: Settings
-) -> tuple[list[FetchedModel], ModelPair | None, str]:
-    """Give the models, and their scores on the rows. With --force, a reason may replace those."""
-    models = [challenger]
-    if source is None:
-        return models, None, "Nothing was compared, since no rows were given."
-    try:
-        if holder:
-            models.insert(0, fetch_model(holder.uri))
-        return models, pair_models(models, source, settings), ""
-    except InputError as error:
-        if not settings.force:
-            raise
-        return models, None, f"Nothing was compared: {error}"
 
 
 def _registered(call: Invocation, model: FetchedModel, name: str) -> Version:
@@ -106,12 +104,11 @@ def _log_evidence(
 ) -> Publication:
     promotion = report.promotion
     pair = report.pair
-    evidence = promotion.evidence
-    assert evidence
+    evidence = report.evidence
     dataset = pair.dataset
     metric = evidence.metric.name
     scores = scores_with_intervals(dataset.task, pair.b, *dataset.split.related(dataset.split.test))
-    scores |= {"rows": evidence.rows, "rows_left_out": evidence.left_out}
+    scores |= {"rows": len(pair.b), "rows_left_out": pair.left_out}
     scores[f"baseline_{metric}"] = evidence.baseline
     if evidence.holder is not None:
         scores[f"holder_{metric}"] = evidence.holder

@@ -2,30 +2,31 @@
 
 import math
 import os
-from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from trialbook.data.loading import identify
 from trialbook.errors import InputError, Notice
-from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.evaluation.logged_run import LoggedRun
-from trialbook.evaluation.recipe import settings_of
+from trialbook.evaluation.recipe import precedent_of, settings_of
 from trialbook.families.registry import CUSTOM
-from trialbook.fitting.dataset import Dataset, prepare_dataset
+from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.io.urls import is_database_url
 from trialbook.models.model import Model
+from trialbook.pipeline.plan import Plan
+from trialbook.pipeline.steps import carry_out
+from trialbook.pipeline.unsearched import Repetition
+from trialbook.problems.interface import PROBLEMS
 from trialbook.reporting.results import TrainResult
-from trialbook.reporting.run_report import model_report
-from trialbook.selection.chosen import finish_chosen
+from trialbook.reporting.run_report import RunReport
 from trialbook.settings import options_for
-from trialbook.tasks.stored import load_decision
+from trialbook.tasks.stored import load_decision, load_task
 from trialbook.tracking.fetching import fetch_model, fetch_run, present_path
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.messages import MODEL_TAG
-from trialbook.tracking.publishing import publish_alone
-from trialbook.tuning.runners import ThreadRunner
+from trialbook.tracking.observer import Tracking
 from trialbook.versions import library_versions
 
 _TOLERANCE = 1e-6  # relative, within which a score counts as reproduced
@@ -34,10 +35,10 @@ _TOLERANCE = 1e-6  # relative, within which a score counts as reproduced
 def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     run = fetch_run(run_id)
     recipe = run.recipe
-    if recipe["settings"].get("horizon"):
+    if not recipe["settings"]["test_size"]:
         raise InputError(
-            "rerun does not apply to a forecast. Run `forecast` again with the same options, or "
-            "`retrain` its model."
+            f"The run {run.run_id} is an estimator's fit, with no test scores to reproduce. Fit "
+            "the estimator again, or `retrain` its model."
         )
     given = call.settings
     table = recipe["table"]
@@ -47,21 +48,26 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     test_data = given.test_data
     if test_data is None:
         test_data = _stored_source(recipe["test_data"], run, "as --test-data")
-    own = {name: given[name] for name in options_for("rerun")} | {"test_data": test_data}
-    dataset = prepare_dataset(source, replace(settings_of(recipe), **own))
-    if recipe["decision"].get("positive") is not None and len(dataset.table.classes) != 2:
-        raise InputError(
-            f"The table has changed since run {run.run_id}: it has more classes. Train afresh."
-        )
+    options = {name: given[name] for name in options_for("rerun")} | {"test_data": test_data}
+    settings = replace(settings_of(recipe), **options)
 
-    evaluated = _fitted_again(run, dataset)
-    moved = _disagreement(run, evaluated.metrics)
-    changes = [*_changed_table(recipe, dataset), *_changed_versions(recipe, given.device)]
-    report = model_report(evaluated)
+    precedent = precedent_of(run, "rerun")
+    if recipe.get("has_earlier_rules") and run.test is not None and test_data is None:
+        precedent = replace(precedent, test_rows=run.test["row"].to_numpy())
+    plan = Plan(source, settings, _repetition(run), PROBLEMS[recipe["problem"]], precedent)
+    return carry_out(plan, Tracking(call, {"rerun_of": run.run_id}, partial(_beside_run, run)))
+
+
+def _beside_run(run: LoggedRun, report: RunReport) -> RunReport:
+    """Add to a report what differs from the run that it repeats."""
+    dataset = report.evaluated.dataset
+    moved = _disagreement(run, report.evaluated.metrics)
+    changes = _changed_table(run.recipe, dataset)
+    if run.recipe.get("has_earlier_rules"):
+        changes = [_changed_rules(run, is_same_table=not changes)]
+    changes += _changed_versions(run.recipe, dataset.settings.device)
     conclusion = "" if moved else f"This reproduces the metrics of run {run.run_id}."
-    report = replace(report, warnings=[*changes, *moved, *report.warnings], conclusion=conclusion)
-    evaluated.label = str(evaluated.params.get("estimator", ""))
-    return TrainResult.of(report, publish_alone(call, report, rerun_of=run.run_id))
+    return replace(report, warnings=[*changes, *moved, *report.warnings], conclusion=conclusion)
 
 
 def own_estimators(model: Model) -> list[Any]:
@@ -91,11 +97,11 @@ def _stored_source(stored: str | None, run: LoggedRun, how_to_give: str) -> str 
     return path
 
 
-def _fitted_again(run: LoggedRun, dataset: Dataset) -> EvaluatedModel:
+def _repetition(run: LoggedRun) -> Repetition:
     """Estimators and the model of the errors come from the saved model, and all else from the
     recipe."""
     members = run.recipe["members"]
-    decision = load_decision(dataset.task, run.recipe["decision"])
+    decision = load_decision(load_task(run.recipe["task"]), run.recipe["decision"])
     estimators = []
     error_model = None
     if decision.coverage or any("estimator" in member["params"] for member in members):
@@ -108,15 +114,21 @@ def _fitted_again(run: LoggedRun, dataset: Dataset) -> EvaluatedModel:
         if "estimator" in params:
             params = {"estimator": estimators.pop(0)}
         on_folds = member.get("on_folds", False)
-        jobs.append(FinalFitJob(member["family"], params, member["rows"], on_folds=on_folds))
-    context = dataset.job_context(with_folds=any(job.on_folds for job in jobs))
-    with closing(ThreadRunner(context)) as runner:
-        fits = [
-            (runner.run(job), member["weight"]) for job, member in zip(jobs, members, strict=True)
-        ]
-        evaluated = evaluate_fits(dataset, run.recipe["family"], fits, decision, error_model)
-        finish_chosen(evaluated, runner.run)
-    return evaluated
+        job = FinalFitJob(member["family"], params, member["rows"], on_folds=on_folds)
+        jobs.append((job, member["weight"]))
+    classes = None if run.recipe["decision"].get("positive") is None else 2
+    refits = run.recipe["worked_out"]["refit"]
+    return Repetition(run.recipe["family"], jobs, decision, classes, error_model, refits)
+
+
+def _changed_rules(run: LoggedRun, is_same_table: bool) -> Notice:
+    message = (
+        f"The run {run.run_id} was made under an earlier release's rules. This rerun has its "
+        "split, settings and decision, and reads and fits by today's rules, so scores may differ."
+    )
+    if not is_same_table:
+        message += " The table's values differ too, by those rules or because it has changed."
+    return Notice("rules_changed", None, message)
 
 
 def _changed_table(recipe: dict[str, Any], dataset: Dataset) -> list[Notice]:
@@ -151,9 +163,9 @@ def _changed_versions(recipe: dict[str, Any], device: str) -> list[Notice]:
     return [Notice("version_changed", None, message)] if changed else []
 
 
-def _disagreement(run: LoggedRun, found: dict[str, float]) -> list[Notice]:
+def _disagreement(run: LoggedRun, scores: dict[str, float]) -> list[Notice]:
     moved = []
-    for name, value in found.items():
+    for name, value in scores.items():
         logged = run.metrics.get(name, value)
         is_score = name.startswith(("test_", "threshold")) and not name.endswith(("_low", "_high"))
         if is_score and not math.isclose(value, logged, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE**2):

@@ -9,29 +9,29 @@ from trialbook.data.conform import locate
 from trialbook.data.loading import identify, read_new_rows
 from trialbook.errors import InputError
 from trialbook.evaluation.logged_run import LoggedRun
+from trialbook.evaluation.recipe import precedent_of
 from trialbook.families.parameters import Params
 from trialbook.families.registry import BASELINE, BLEND, CUSTOM
-from trialbook.fitting.dataset import prepare_dataset
+from trialbook.fitting.precedent import Precedent
 from trialbook.io.formats import is_database
 from trialbook.models.model import Model
+from trialbook.pipeline.plan import Method, Plan
+from trialbook.pipeline.searched import FamilyComparison, FamilySearch
+from trialbook.pipeline.steps import carry_out
+from trialbook.pipeline.unsearched import OneSetting
 from trialbook.reporting.results import TrainResult
 from trialbook.runtime.progress import say
 from trialbook.settings import Settings, options_for
-from trialbook.tracking.fetching import fetch_child_runs, fetch_model, fetch_run
+from trialbook.tracking.fetching import FetchedModel, fetch_child_runs, fetch_model, fetch_run
 from trialbook.tracking.invocation import Invocation
-from trialbook.tracking.location import studies_folder
 from trialbook.tracking.messages import KIND_TAG, MODEL_TAG, PARENT_TAG
-from trialbook.tuning.study_store import stored_study
-from trialbook.workflows.compare import compare_dataset
-from trialbook.workflows.forecast import forecast
+from trialbook.tracking.observer import Tracking
 from trialbook.workflows.rerun import own_estimators
-from trialbook.workflows.search import search
-from trialbook.workflows.train import train
 
 _SHARE_OF_TRIALS = 1 / 3  # of a number that the user gave, since they start from the best
 _RETRAINED_TAG = "trialbook.retrained_from"
 _COMMANDS = {"study": "search", "train": "train"}  # by the kind of run that they make
-_NO_OPTIONS = ("format", "derived_features", "split_plan", "search_params")
+_NO_OPTIONS = ("search_params", "families")  # of a recipe's study, which the method takes
 _OF_THE_FILE = ("sheet", "encoding", "separator", "header", "header_row")
 
 
@@ -39,56 +39,66 @@ def retrain(call: Invocation, model_uri: str, source: Any) -> TrainResult:
     if source is None:
         raise InputError("retrain needs rows. Give a table's path, or a DataFrame.")
     fetched = fetch_model(model_uri)
-    if not fetched.run:
-        raise InputError(
-            f"The run that made {fetched.uri} is not in this store, and retrain needs its options. "
-            "Work in that run's folder, or set MLFLOW_TRACKING_URI."
-        )
-    run = _whole_job(fetched.run)
+    run = _whole_job(fetched)
     _refuse_unused_options(call.settings, _COMMANDS.get(run.tags[KIND_TAG]))
     settings = _settings_for(run, fetched.model, source, call.settings)
-    tags = settings.tag | {_RETRAINED_TAG: run.run_id}
-    call = replace(call, settings=replace(settings, tag=tags))
     if run.recipe["test_data"] and settings.test_data is None:
         say("The run had a test table of its own. Without --test-data, the new table is split.")
 
-    kind = run.tags[KIND_TAG]
-    if call.settings.future is not None and not fetched.model.forecasting:
-        raise InputError("--future is for a model made by `forecast`. Leave it out.")
-    if kind == "compare":
-        return _compare_again(call, run, source)
-    (member,) = run.recipe["members"]
-    family = member["family"]
-    given = run.recipe.get("study", {}).get("search_params", {})
-    if kind == "study" and family != CUSTOM and given is not None:
-        return search(call, family, source, given, None, head_start=[member["params"]])
-    if kind == "study":
-        say(
-            "The search was a function of yours, which is not stored. Its best setting is refitted."
-        )
-    if family == CUSTOM:
-        return train(call, own_estimators(fetched.model)[0], source, {})
-    return train(call, family, source, member["params"])
+    if run.tags[KIND_TAG] in _COMMANDS:
+        method = _of_one_family(run, fetched.model)
+    else:
+        families, head_start = _families_of(run, fetched.model)
+        settings = replace(settings, families=settings.families or families or None)
+        method = FamilyComparison("retrain", head_start=head_start)
+    plan = Plan(source, settings, method, fetched.model.problem, _precedent(run), call.started)
+    return carry_out(plan, Tracking(call))
 
 
-def _whole_job(run: LoggedRun) -> LoggedRun:
-    """A rerun's job is that of its original, and a blend's or a forecast's that of its parent."""
+def _whole_job(fetched: FetchedModel) -> LoggedRun:
+    """A rerun's job is that of its original, and a part of a comparison has its parent's.
+
+    A family of a table's is searched alone, as `search` would.
+    """
+    try:
+        run = fetch_run(str(fetched.run_id))
+    except InputError as error:
+        raise InputError(
+            f"retrain needs the options of the run that made {fetched.uri}. {error}"
+        ) from None
     while "trialbook.rerun_of" in run.tags:
         run = fetch_run(run.tags["trialbook.rerun_of"])
-    is_part = run.recipe["family"] in (BLEND, BASELINE) or run.recipe["settings"].get("horizon")
-    if is_part and run.tags[KIND_TAG] != "compare":
+    has_no_trials = run.recipe["family"] in (BLEND, BASELINE)
+    if "trialbook.verdict" in run.tags and (has_no_trials or not _can_be_searched(run)):
         return fetch_run(run.tags[PARENT_TAG])
     return run
+
+
+def _can_be_searched(run: LoggedRun) -> bool:
+    """Tell whether `search` takes all the options that the run was given."""
+    given = {name for name, value in run.recipe["settings"].items() if value}
+    return given <= options_for("search").keys()
+
+
+def _precedent(run: LoggedRun) -> Precedent:
+    """The score should answer the same question, so a split that the evidence called for stays.
+
+    Where the rows seemed independent, the new ones are looked at afresh.
+    """
+    precedent = precedent_of(run, "retrain")
+    plan = precedent.split_plan
+    is_kept = (
+        plan and plan["found"] and (plan["group"] or plan["time"] is not None or plan["copies"])
+    )
+    return precedent if is_kept else replace(precedent, split_plan=None)
 
 
 def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) -> Settings:
     """Give the run's options, under those that are given now."""
     recipe = run.recipe
-    options = recipe["settings"] | recipe.get("study", {})
+    options = recipe["settings"] | recipe["study"]
     options = {name: value for name, value in options.items() if name not in _NO_OPTIONS}
-    options["task"] = None if model.forecasting else model.task.name
-    if model.task.positive is not None:  # which class is the rarer may have changed
-        options["positive"] = model.task.classes[model.task.positive]
+    options["test_size"] = options["test_size"] or None  # an estimator's fit kept no test rows
     if options.get("trials") and _RETRAINED_TAG not in run.tags:  # else it is cut already
         options["trials"] = math.ceil(options["trials"] * _SHARE_OF_TRIALS)
     if not is_database(source):
@@ -99,15 +109,13 @@ def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) ->
     if given.seconds or given.trials:
         options |= {"seconds": None, "trials": None}
     options |= _stated(given)
-    if not options.get("metric") and recipe["format"] > 1:
+    if not options.get("metric"):
         raise InputError(
             "The model was judged by a function of yours, which is not stored. Give it again as "
             "`metric`, or name another with --metric."
         )
     settings = Settings.of(options)
-    plan = recipe["settings"].get("split_plan")
-    if plan and (plan["group"] is not None or plan["time"] is not None or plan["copies"]):
-        settings = replace(settings, split_plan=plan)  # so that the score answers the same question
+    settings = replace(settings, tag=settings.tag | {_RETRAINED_TAG: run.run_id})
     return _without_absent_columns(settings, model, source)
 
 
@@ -137,24 +145,43 @@ def _without_absent_columns(settings: Settings, model: Model, source: Any) -> Se
     return replace(settings, drop=tuple(present))
 
 
-def _compare_again(call: Invocation, run: LoggedRun, source: Any) -> TrainResult:
-    """Each family starts with its best setting, and those of the blend's members."""
-    families: dict[str, Any] = {}
+def _of_one_family(run: LoggedRun, model: Model) -> Method:
+    """Search again from the best setting, or where that cannot be, fit that setting."""
+    (member,) = run.recipe["members"]
+    family = member["family"]
+    given = run.recipe["study"].get("search_params", {})
+    if run.tags[KIND_TAG] == "study":
+        if family != CUSTOM and given is not None:
+            return FamilySearch(family, given, head_start={family: [member["params"]]})
+        say(
+            "The search was a function of yours, which is not stored. Its best setting is refitted."
+        )
+    if family == CUSTOM:
+        return OneSetting(own_estimators(model)[0], {}, is_renewal=True)
+    return OneSetting(family, member["params"], is_renewal=True)
+
+
+def _families_of(run: LoggedRun, model: Model) -> tuple[dict[str, Any], dict[str, list[Params]]]:
+    """Give a comparison's families by name, and for each its best setting and those blended.
+
+    An estimator's fit has no runs for its families, and knows only those of its own model.
+    """
+    children = sorted(fetch_child_runs(run), key=lambda child: child.recipe["family"] == BLEND)
     head_start: dict[str, list[Params]] = {}
-    for child in sorted(fetch_child_runs(run), key=lambda child: child.recipe["family"] == BLEND):
-        name = child.recipe["family"]
-        members = sorted(child.recipe["members"], key=lambda member: -member["weight"])
-        for member in members:
+    for part in children or [run]:
+        for member in sorted(part.recipe["members"], key=lambda member: -member["weight"]):
             if member["family"] not in (CUSTOM, BASELINE):
                 head_start.setdefault(member["family"], []).append(member["params"])
-        if name in (BLEND, BASELINE):
-            continue
-        families[name] = name
-        if members[0]["family"] == CUSTOM:
+
+    if not children:
+        families: dict[str, Any] = {name: name for name in run.recipe["study"]["families"] or []}
+        own = {type(estimator).__name__: estimator for estimator in own_estimators(model)}
+        return families | own, head_start
+    families = {}
+    for child in children:
+        name = child.recipe["family"]
+        if child.recipe["members"][0]["family"] == CUSTOM and name != BLEND:
             families[name] = own_estimators(fetch_model(child.tags[MODEL_TAG]).model)[0]
-    settings = replace(call.settings, families=call.settings.families or families or None)
-    if settings.horizon:
-        return forecast(replace(call, settings=settings), source, head_start)
-    stored = stored_study(settings, studies_folder())
-    dataset = prepare_dataset(source, stored.settings(settings))
-    return compare_dataset(replace(call, settings=settings), dataset, stored, "retrain", head_start)
+        elif name not in (BLEND, BASELINE):
+            families[name] = name
+    return families, head_start

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 from trialbook.errors import InputError, Notice, choices_for
 from trialbook.reporting.results import RunsResult
-from trialbook.tracking.fetching import fetch_runs
+from trialbook.tracking.connection import ask
+from trialbook.tracking.location import STORE_REMEDY, store_exists
+from trialbook.tracking.messages import ListRuns
 
 
 def runs(
@@ -13,7 +15,8 @@ def runs(
 ) -> RunsResult:
     if sort is not None:
         sort = _metric_key(sort)
-    found = fetch_runs(experiment, sort, tags, limit + 1)
+    query = ListRuns(experiment, sort, dict(tags), limit + 1)
+    found = ask(query, "The list of runs", STORE_REMEDY) if store_exists() else []
     known = sorted({name for run in found for name in run["metrics"]})
     if sort and found and sort not in known:
         raise InputError(f"No run has the metric {sort!r}. {choices_for(sort, known)}")

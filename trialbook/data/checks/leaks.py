@@ -47,7 +47,7 @@ def leaks(table: Table, split: Split, strata: np.ndarray) -> list[Notice]:
     by_guessing = 1 - 1 / n_classes
     for column in identifiers:
         error = _error(table.as_numbers(column.name, rows), labels, units, ordered=True)
-        if error < _TELLING_IDENTIFIER * by_guessing and _luck(error, labels) < _BY_CHANCE:
+        if error < _TELLING_IDENTIFIER * by_guessing and _p_value(error, labels) < _BY_CHANCE:
             found.append(_identifier_leak(table, column, error))
     return found
 
@@ -64,7 +64,7 @@ def _leaking_features(
     found = []
     for column in features:
         error = errors.get(column.name, 1.0)
-        if error > _NOISY_COPY or _luck(error, labels) * len(errors) >= _BY_CHANCE:
+        if error > _NOISY_COPY or _p_value(error, labels) * len(errors) >= _BY_CHANCE:
             continue
         is_best = len(ranked) > 1 and error == ranked[0]
         stands_out = is_best and ranked[1] > max(_NEXT_BEST, _TIMES_AS_WRONG * error)
@@ -75,7 +75,7 @@ def _leaking_features(
     return found
 
 
-def _luck(error: float, labels: np.ndarray) -> float:
+def _p_value(error: float, labels: np.ndarray) -> float:
     """Give the chance that guessing has so low a balanced error."""
     counts = np.bincount(labels)
     rows = len(counts) ** 2 / (1 / counts).sum()  # as so many rows of equal classes

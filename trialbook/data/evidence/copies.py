@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from trialbook.data import units
-from trialbook.data.evidence.probe import Probe, pairs_within, sample_of
+from trialbook.data.evidence.probe import Probe, pairs_within
+from trialbook.data.split import subsample
 from trialbook.data.table import Table
 
 _LEAST_SHARE = 0.02  # of the rows repeat another
@@ -60,7 +61,7 @@ def _exact(table: Table, rows: np.ndarray) -> Copies | None:
 def _near(table: Table, rows: np.ndarray, exact_repeats: int) -> Copies | None:
     if len(table) > _MOST_ROWS_FOR_NEAR_COPIES:
         return None
-    asked = sample_of(rows, _ROWS_ASKED_FIRST)
+    asked = subsample(rows, _ROWS_ASKED_FIRST)
     first, second = units.near_pairs(table, asked)
     if len(np.unique(first)) < _SHARE_BEYOND_DOUBT * len(asked):
         return None

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.evidence.names import names_a_calendar_part, names_a_clock, names_a_group
-from trialbook.data.evidence.probe import Probe, pairs_within, sample_of
+from trialbook.data.evidence.probe import Probe, pairs_within
+from trialbook.data.split import subsample
 from trialbook.data.table import Column, Table
 from trialbook.data.units import IDENTIFIER_PARTS, group_names, group_numbers
 
@@ -65,7 +66,7 @@ class Grouping:
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """Random pairs of rows of one group."""
         first, second = pairs_within(self.units, np.random.default_rng(0).permutation(self.rows))
-        taken = sample_of(np.arange(len(first)), _PAIRS)
+        taken = subsample(np.arange(len(first)), _PAIRS)
         return first[taken], second[taken]
 
 

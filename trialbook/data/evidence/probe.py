@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.tree import ExtraTreeRegressor
 
+from trialbook.data.split import subsample
 from trialbook.data.table import Table
 
 SAMPLE_ROWS = 2400  # with 18 trees, one measurement takes about 0.1 s
@@ -64,7 +65,7 @@ class Probe:
     def __init__(self, table: Table, rows: np.ndarray) -> None:
         self.table = table
         self.rows = rows
-        self.sample = sample_of(rows, SAMPLE_ROWS)
+        self.sample = subsample(rows, SAMPLE_ROWS)
         self._row_losses: dict[bytes, np.ndarray] = {}
         self._sorted_values: dict[str, np.ndarray] = {}
 
@@ -204,17 +205,11 @@ class Probe:
         names = [column.name for column in self.table.features]
         if len(names) <= _MOST_COLUMNS:
             return names
-        rows = sample_of(self.sample, 500)
+        rows = subsample(self.sample, 500)
         x = np.column_stack([self.table.as_numbers(name, rows) for name in names])
         sides = (x > np.sort(x, axis=0)[len(rows) // 2]).astype(float)
         strengths = _losses((sides - sides.mean(axis=0)).T @ self.targets(rows))
         return [names[at] for at in np.argsort(-strengths, kind="stable")[:_MOST_COLUMNS]]
-
-
-def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def pairs_within(units: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,8 +16,9 @@ import pandas as pd
 from trialbook.data.evidence import names
 from trialbook.data.evidence.groups import Grouping
 from trialbook.data.evidence.order import RowOrder
-from trialbook.data.evidence.probe import LEAF_ROWS_IN_TIME, Probe, pairs_within, sample_of
+from trialbook.data.evidence.probe import LEAF_ROWS_IN_TIME, Probe, pairs_within
 from trialbook.data.rows import as_floats
+from trialbook.data.split import subsample
 from trialbook.data.table import Column, LeftOut, Table
 from trialbook.data.units import as_time, periods_of, row_patterns, time_numbers
 
@@ -126,7 +127,7 @@ def _triples(series: np.ndarray, in_time: np.ndarray, shuffled: np.ndarray) -> n
     first, second = pairs_within(series, shuffled)
     any_other[second] = first
     any_other[first] = second
-    taken = sample_of(np.arange(len(rows)), _PAIRS)
+    taken = subsample(np.arange(len(rows)), _PAIRS)
     return np.array([rows[taken], following[taken], any_other[rows[taken]]])
 
 

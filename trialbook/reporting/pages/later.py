@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.column_tally import ColumnMove
+from trialbook.lists import joined
 from trialbook.reporting.later_rows import LaterRows
 from trialbook.reporting.page import Answer, Bar, Bars, Opening, Picture, Tone
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.change import cause_in_words, what_would_settle
 from trialbook.reporting.wording.phrases import (
     counted,
-    joined,
     judged,
     measure,
     name_of,

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.registry import BASELINE, BLEND
+from trialbook.lists import joined
 from trialbook.reporting.page import Answer, Bar, Bars, Opening, Tone
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.drivers import drivers
-from trialbook.reporting.wording.phrases import counted, joined, measure, quoted, score_text
+from trialbook.reporting.wording.phrases import counted, measure, quoted, score_text
 
 _LEAKS = ("target_leak",)
 _LEAST_LEAD = 0.1  # of the test rows' lead over guessing, that other rows must keep to count

@@ -49,7 +49,11 @@ _FINDINGS = {
 @dataclass(frozen=True, eq=False)
 class PromotionReport:
     promotion: Promotion
-    pair: ModelPair
+    evidence: Evidence
+
+    @property
+    def pair(self) -> ModelPair:
+        return self.evidence.pair
 
     def page(self, publication: Publication, drawn: Drawn) -> Page:
         opening = self.opening(drawn.pictures.get("column_shifts"))
@@ -79,29 +83,24 @@ class PromotionReport:
     def moves(self) -> list[ColumnMove]:
         """The columns that have moved since the model in use was trained. If it reads others than
         the new model does, they are those that have moved since the new one was."""
-        holder = self.pair.models[0]
-        model = self.pair.models[-1]
+        holder = self.pair.models[0].model
+        model = self.pair.models[-1].model
         kinds = {(column.name, column.kind) for column in model.columns}
         if kinds.issuperset((column.name, column.kind) for column in holder.columns):
             model = holder
         monitor = monitor_of(model)
-        monitor.add(self.pair.dataset.table.rows)
+        dataset = self.pair.dataset
+        monitor.add(dataset.table.rows.take(dataset.split.test))
         return monitor.moves(monitor.warnings(partial(reliance_of, model)))
 
     @property
-    def _evidence(self) -> Evidence:
-        assert self.promotion.evidence
-        return self.promotion.evidence
-
-    @property
     def _has_holder(self) -> bool:
-        return self._evidence.holder is not None
+        return self.evidence.holder is not None
 
     @cached_property
     def _new(self) -> EvaluatedModel:
-        challenger = self.pair.challenger()
-        new = replace(challenger, metrics=challenger.metrics | self._scores_of(self.pair.b))
-        new.skill = self._evidence.skill
+        new = replace(self.pair.challenger)
+        new.skill = self.evidence.skill
         return new
 
     def _scores_of(self, predictions: Predictions) -> dict[str, float]:
@@ -111,7 +110,7 @@ class PromotionReport:
 
     def _judgement(self) -> tuple[str, Tone, str]:
         """Give the headline, its tone and the advice."""
-        evidence = self._evidence
+        evidence = self.evidence
         rival = wording_of(self._new).rival
         watch = "Score it again on the next rows."
         if self.promotion.forced:
@@ -136,7 +135,7 @@ class PromotionReport:
         return headline, "caution", f"Compare them again later: {rows} would settle it."
 
     def _comparison(self) -> list[str]:
-        evidence = self._evidence
+        evidence = self.evidence
         metric = self._new.task.plain_metric
         sentences = wording_of(self._new).quality("that it never saw")
         if self._has_holder:
@@ -145,9 +144,14 @@ class PromotionReport:
                 finding = _FINDINGS[evidence.difference.verdict]
                 words += f" {judged(finding, evidence.metric, metric)}"
             sentences.insert(1, words)
-        if evidence.left_out:
+        if self.pair.are_test_rows:
             sentences.append(
-                f"Left out: {counted(evidence.left_out, 'row')} that a model learned from."
+                "No later rows were given, so these are test rows of the new model's own run. It "
+                "answered them before it learned from them."
+            )
+        if self.pair.left_out:
+            sentences.append(
+                f"Left out: {counted(self.pair.left_out, 'row')} that a model learned from."
             )
         return sentences
 

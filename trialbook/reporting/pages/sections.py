@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.inspection.lift import lift_table
-from trialbook.inspection.mistakes import class_scores
 from trialbook.inspection.trials import scored_trials
+from trialbook.lists import joined
 from trialbook.reporting.page import Block, Bullets, Commands, Drawn, Grid, Section
 from trialbook.reporting.pages.opening import at_random
 from trialbook.reporting.pages.tables import (
@@ -20,7 +19,7 @@ from trialbook.reporting.pages.tables import (
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording import wording_of
-from trialbook.reporting.wording.phrases import counted, joined, percent, quoted
+from trialbook.reporting.wording.phrases import counted, percent, quoted
 from trialbook.reporting.wording.trials import best_trial, narrow_spans, prospects
 from trialbook.rounding import short, shown
 
@@ -113,9 +112,11 @@ class Sections:
     def mistakes(self) -> Section:
         report = self.report
         blocks = self._pictures("class_scores", "residuals")
-        if self._evaluated.task.classes and (not any(blocks) or self._evaluated.task.coverage):
-            scores = class_scores(self._evaluated).round(3)
-            blocks.append(_grid(scores.rename(columns=lambda name: name.replace("_", " "))))
+        by_class = wording_of(self._evaluated).class_scores()
+        if by_class is not None and (not any(blocks) or self._evaluated.task.coverage):
+            blocks.append(
+                _grid(by_class.round(3).rename(columns=lambda name: name.replace("_", " ")))
+            )
         if report.weak_segments:
             blocks += [
                 "It is clearly worse on these test rows, allowing for how many were looked at:",
@@ -140,7 +141,7 @@ class Sections:
 
     def decisions(self) -> Section:
         evaluated = self._evaluated
-        lift = lift_table(evaluated.test) if evaluated.task.classes else None
+        lift = wording_of(evaluated).lift()
         if lift is None:
             return Section("decisions", "", [])
         positive = quoted(evaluated.table.classes[evaluated.test.positive])
@@ -249,9 +250,7 @@ class Sections:
     def _about_suspects(self) -> str:
         evaluated = self._evaluated
         ranked = len(self.report.insights.suspects)
-        doubt = "the error in multiples of the usual error of similar rows"
-        if evaluated.task.classes:
-            doubt = "the probability that the model gives to the other classes"
+        doubt = wording_of(evaluated).doubt_in_words
         words = (
             f"Of {counted(ranked, 'row')}, each predicted by a model that had not seen it, these "
             f"disagree most with their label. Doubt is {doubt}. Look them up by their row in the "
@@ -264,7 +263,7 @@ class Sections:
     def _with_cells(self, suspects: pd.DataFrame) -> Grid:
         insights = self.report.insights
         first = suspects.copy()
-        for name in ("doubt",) if self._evaluated.task.classes else ("doubt", "prediction"):
+        for name in wording_of(self._evaluated).rounded_in_suspects:
             first[name] = [shown(value, 3) for value in first[name]]
         cells = self._evaluated.table.frame.loc[
             first.index, insights.leading_columns[:_CELLS_LISTED]

@@ -56,8 +56,7 @@ def segments_grid(report: RunReport) -> Grid | None:
     titles = {
         metric.name: metric.title for metric in (task.metric, task.plain_metric, task.headline)
     }
-    if len(task.classes) == 2:
-        titles["recall"] = f"recall of {task.classes[report.evaluated.test.positive]}"
+    titles["recall"] = f"recall of {task.positive_class}"  # which only two classes have
     keys = {
         f"test_{name}": title
         for name, title in titles.items()

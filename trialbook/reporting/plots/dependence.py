@@ -51,8 +51,8 @@ def dependence_picture(evaluated: EvaluatedModel, found: Sequence[Dependence]) -
 
 
 def _drawn_outputs(evaluated: EvaluatedModel, found: Sequence[Dependence]) -> list[int]:
-    if len(evaluated.table.classes) == 2:
-        return [evaluated.test.positive]
+    if evaluated.task.main_output is not None:
+        return [evaluated.task.main_output]
     movement = np.max([np.ptp(dependence.means, axis=0) for dependence in found], axis=0)
     return sorted(np.argsort(-movement, kind="stable")[:_MOST_CLASSES].tolist())
 

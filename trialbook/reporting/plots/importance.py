@@ -68,7 +68,7 @@ def top_words_picture(evaluated: EvaluatedModel, words: pd.DataFrame | None) -> 
         ordered = own.sort_values("effect", ascending=False)
         effects = ordered["effect"].to_numpy()
         figures = [_signed(effect) for effect in effects]
-        if len(table.classes) > 2:
+        if evaluated.task.main_output is None:
             figures = list(map(", ".join, zip(figures, ordered["towards"], strict=True)))
         colours = [MAIN if effect > 0 else SECOND for effect in effects]
         panels.append(

@@ -9,10 +9,10 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 from scipy import ndimage
 
+from trialbook.data.split import subsample
 from trialbook.data.table import Table
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.inspection.plane import Axis, Plane
-from trialbook.inspection.sampling import sample
 from trialbook.reporting.plots import ticks
 from trialbook.reporting.plots.lettering import class_name, fitted, shorten, thinned
 from trialbook.reporting.plots.style import (
@@ -141,7 +141,7 @@ def family_and_score(evaluated: EvaluatedModel) -> str:
 
 def shown_positions(plane: Plane, rows: np.ndarray, most: int) -> np.ndarray:
     """Sample the positions in `rows` of those that have a place on the plane."""
-    return sample(np.flatnonzero(plane.placed(rows)), most)
+    return subsample(np.flatnonzero(plane.placed(rows)), most)
 
 
 def describe_rows(plane: Plane, rows: np.ndarray, most: int) -> str:

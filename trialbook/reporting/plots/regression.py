@@ -5,8 +5,8 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
+from trialbook.data.split import subsample
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.inspection.sampling import sample
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.style import MAIN, SECOND, dots
 from trialbook.reporting.plots.tiles import Panel
@@ -18,7 +18,7 @@ _MOST_BARS = 40
 
 
 def predicted_vs_true(evaluated: EvaluatedModel) -> Chart:
-    test = evaluated.test.take(sample(np.arange(len(evaluated.test)), _POINTS))
+    test = evaluated.test.take(subsample(np.arange(len(evaluated.test)), _POINTS))
     target = evaluated.table.target
     caption = (
         f"Each point is one of {counted(len(test), 'test row')}. On the line the prediction is "
@@ -38,7 +38,7 @@ def predicted_vs_true(evaluated: EvaluatedModel) -> Chart:
 def residuals(evaluated: EvaluatedModel) -> Chart:
     test = evaluated.test
     errors = test.predicted - test.labels
-    drawn = sample(np.arange(len(errors)), _POINTS)
+    drawn = subsample(np.arange(len(errors)), _POINTS)
     caption = (
         "An error is the prediction less the truth, on the test rows. A band of even width around "
         "0 is good; a funnel means that large values are predicted less precisely."

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 
 from trialbook.data.table import Table
 from trialbook.inspection.boosted import Node
+from trialbook.lists import joined
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.lettering import class_name, shorten, wrap
 from trialbook.reporting.plots.style import FAINT, INK, MUTED, SMALL, WIDTH, class_colour
 from trialbook.reporting.plots.tiles import Panel
-from trialbook.reporting.wording.phrases import joined
 
 _LEVELS = 4  # of splits; deeper ones are summed up
 _INDENT = 0.2

@@ -4,7 +4,6 @@ from trialbook.inspection.causes import Cause
 from trialbook.reporting.wording.phrases import counted, predicate
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
-from trialbook.tasks.regression.forecast import MASE
 from trialbook.tasks.regression.metrics import BIAS
 from trialbook.verdicts.change import Change, Shift
 
@@ -44,11 +43,10 @@ def cause_in_words(cause: Cause, metric: Metric) -> str:
 
 
 def _scores(shift: Shift) -> str:
-    then = "over its backtests" if shift.metric is MASE else "at its test"
     if shift.metric is BIAS:
         side = "high" if shift.now.value > 0 else "low"
         return f"it now predicts too {side}, by {shown(abs(shift.now.value), 3)} on average"
     return (
         f"its {shift.metric.title} is {shown(shift.now.value, 3)} on these rows, and was "
-        f"{shown(shift.then.value, 3)} {then}"
+        f"{shown(shift.then.value, 3)} {shift.metric.tested_on}"
     )

@@ -1,9 +1,15 @@
 """A classifier's results in words."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 
 from trialbook.data.table import Table
-from trialbook.reporting.wording.phrases import Rows, counted, joined, percent, quoted
+from trialbook.inspection.lift import lift_table
+from trialbook.inspection.mistakes import class_report, class_scores
+from trialbook.lists import joined
+from trialbook.reporting.wording.phrases import Rows, counted, percent, quoted
 from trialbook.reporting.wording.wording import Wording
 from trialbook.tasks.classification.decision import ClassDecision
 from trialbook.tasks.metric import Metric
@@ -13,6 +19,7 @@ _MOST_CLASSES_TABULATED = 12  # a wider confusion matrix does not fit a terminal
 
 
 class ClassWording(Wording):
+    doubt_in_words = "the probability that the model gives to the other classes"
     baseline_words = "the class shares"
 
     @staticmethod
@@ -68,7 +75,7 @@ class ClassWording(Wording):
     def guess(self) -> str:
         return self._name(self.evaluated.baseline.predicted[0])
 
-    def promise(self) -> list[str]:
+    def coverage(self) -> list[str]:
         test = self.evaluated.test
         if test.sizes is None or self._decision.coverage is None:
             return []
@@ -98,6 +105,15 @@ class ClassWording(Wording):
                 f"{decision.threshold:.3g}, {self._reason_for_threshold()}."
             )
         return sentences
+
+    def class_scores(self) -> pd.DataFrame:
+        return class_scores(self.evaluated)
+
+    def lift(self) -> pd.DataFrame | None:
+        return lift_table(self.evaluated.test)
+
+    def files(self) -> dict[str, Any]:
+        return {"classification_report.json": class_report(self.evaluated)}
 
     def test_tables(self) -> list[Rows]:
         test = self.evaluated.test

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from trialbook.inspection.partial_dependence import Dependence
+from trialbook.lists import joined
 from trialbook.reporting.insights import Insights
 from trialbook.reporting.wording import Wording, wording_of
-from trialbook.reporting.wording.phrases import joined, quoted
+from trialbook.reporting.wording.phrases import quoted
 
 _MOST_COLUMNS = 3
 _MOST_PEAKS = 3
@@ -42,10 +43,9 @@ def drivers(insights: Insights) -> list[str]:
 
 
 def _leading_output(insights: Insights, curve: Dependence) -> int:
-    """Pick the positive class, or else the output that moves most."""
-    if curve.means.shape[1] == 2:
-        return insights.evaluated.test.positive
-    return int(np.ptp(curve.means, axis=0).argmax())
+    """Pick the one output that matters, or else that which moves most."""
+    output = insights.evaluated.task.main_output
+    return int(np.ptp(curve.means, axis=0).argmax()) if output is None else output
 
 
 def _direction(curve: Dependence, output: int, subject: str, wording: Wording) -> list[str]:
@@ -96,11 +96,11 @@ def _peaks(means: np.ndarray) -> list[int]:
 
 
 def _telling_words(name: str, words: pd.DataFrame, insights: Insights) -> str:
-    classes = insights.evaluated.table.classes
+    outputs = insights.evaluated.task.output_names(insights.evaluated.table.target)
     ordered = words.sort_values("effect", ascending=False)
     towards = ordered["towards"].iloc[0]
     ordered = ordered[ordered["towards"] == towards]
-    outcome = wording_of(insights.evaluated).outcome(classes.index(towards) if classes else 0)
+    outcome = wording_of(insights.evaluated).outcome(outputs.index(towards))
     raising = ordered["word"][ordered["effect"] > 0].head(_MOST_WORDS)
     lowering = ordered["word"][ordered["effect"] < 0].tail(_MOST_WORDS)[::-1]
     clauses = [

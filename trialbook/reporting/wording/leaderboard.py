@@ -5,8 +5,9 @@ import math
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.registry import BASELINE
+from trialbook.lists import joined
 from trialbook.reporting.wording import wording_for
-from trialbook.reporting.wording.phrases import joined, more_rows
+from trialbook.reporting.wording.phrases import more_rows
 from trialbook.selection.leaderboard import Leaderboard
 
 _ENOUGH_FOLDS = 4
@@ -30,7 +31,7 @@ def skill_warnings(board: Leaderboard, chosen: EvaluatedModel) -> list[Notice]:
 
 
 def _no_skill(board: Leaderboard, chosen: EvaluatedModel) -> str:
-    wording = wording_for(chosen.task)
+    wording = wording_for(chosen.dataset)
     message = (
         f"No model is shown to beat the baseline, which only predicts {wording.baseline_words}: "
         f"chance could explain any lead in {board.metric.title}. {wording.without_skill}"

@@ -18,6 +18,8 @@ _FEW_ROWS = 0.03  # of the rows; with normal errors, 12% of them make half of th
 
 
 class NumberWording(Wording):
+    doubt_in_words = "the error in multiples of the usual error of similar rows"
+    rounded_in_suspects = ("doubt", "prediction")
     baseline_words = "one number for every row"
 
     @staticmethod
@@ -51,7 +53,7 @@ class NumberWording(Wording):
             self._beside_guessing(task.plain_metric, f"On {counted(len(test), 'row')} {rows}"),
             f"The truth was at or below its answer for {below} of them, where "
             f"{percent(task.quantile)} was asked.",
-            *self.promise(),
+            *self.coverage(),
         ]
 
     def mistakes(self) -> list[str]:
@@ -96,7 +98,7 @@ class NumberWording(Wording):
             "RMSE and R² would move much on other rows. Go by MAE."
         ]
 
-    def promise(self) -> list[str]:
+    def coverage(self) -> list[str]:
         test = self.evaluated.test
         asked = self.evaluated.model.decision.coverage
         if test.sizes is None or asked is None:

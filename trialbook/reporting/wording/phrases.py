@@ -1,7 +1,7 @@
 """Small pieces of English that many sentences share."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
@@ -42,13 +42,6 @@ _JUDGES = {
 def counted(count: int, noun: str) -> str:
     """Write a count with its noun, such as "1 trial" or "2,000 trials"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-def joined(names: Sequence[str], word: str = "and") -> str:
-    """Write names as a list in a sentence, such as "a, b and c"."""
-    if len(names) < 2:
-        return "".join(names)
-    return f"{', '.join(names[:-1])} {word} {names[-1]}"
 
 
 def quoted(label: str) -> str:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from trialbook.inspection.trials import dimensions, late_gain
-from trialbook.reporting.wording.phrases import counted, joined
+from trialbook.lists import joined
+from trialbook.reporting.wording.phrases import counted
 from trialbook.rounding import shown
 from trialbook.tuning.records import StudySummary
 

@@ -3,7 +3,9 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import pandas as pd
 
 from trialbook.data.table import Table
 from trialbook.errors import Notice
@@ -28,6 +30,8 @@ class Wording(ABC):
     evaluated: EvaluatedModel
 
     baseline_words: ClassVar[str]  # what the baseline predicts
+    doubt_in_words: ClassVar[str]  # what ranks the rows whose labels look wrong
+    rounded_in_suspects: ClassVar[tuple[str, ...]] = ("doubt",)  # columns of those rows
     without_skill: ClassVar[str] = "Do not rely on it; bring more rows or more telling features."
 
     @staticmethod
@@ -56,7 +60,7 @@ class Wording(ABC):
         """Give the baseline's one answer for all rows."""
 
     @abstractmethod
-    def promise(self) -> list[str]:
+    def coverage(self) -> list[str]:
         """Say how the ranges or lists of --coverage did, if there are any."""
 
     @property
@@ -84,6 +88,17 @@ class Wording(ABC):
         """Give further tables of the test rows, for a terminal."""
         return []
 
+    def class_scores(self) -> pd.DataFrame | None:
+        return None
+
+    def lift(self) -> pd.DataFrame | None:
+        """Give what acting on the likeliest rows would find, if one class matters."""
+        return None
+
+    def files(self) -> dict[str, Any]:
+        """Give the reports in JSON's terms that its run holds, by file name."""
+        return {}
+
     def quality(self, rows: str = "that it never saw") -> list[str]:
         """Say how good the model is beside doing nothing, first in the user's own measure."""
         evaluated = self.evaluated
@@ -100,7 +115,7 @@ class Wording(ABC):
             sentences.append("Each row counts by its weight.")
         if not evaluated.skill.is_shown:
             sentences.append("These rows do not show that it does better than guessing.")
-        return sentences + self.promise()
+        return sentences + self.coverage()
 
     def worst_likely(self) -> float:
         """Give the worse end of the 95% interval of the user's own measure."""

@@ -1,6 +1,9 @@
 """Calibration, chosen on out-of-fold predictions."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy import optimize, special
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -13,6 +16,7 @@ _WORTHWHILE = 0.002  # of the log loss
 # Of the logarithm of the sharpness and of the shift: how hard each is pulled to 0, and its bounds.
 _PULLS = np.array([1, 0.1])
 _BOUNDS = [(-5, 4), (-30, 30)]
+_SHARPEST_MEAN = 2.0
 
 
 def choose_calibration(held: OutOfFold) -> Calibration | None:
@@ -59,3 +63,28 @@ def fit_calibration(
         loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=_BOUNDS
     ).x
     return Calibration(round(float(np.exp(log_sharpness)), 4), round(float(shift), 4))
+
+
+def sharpened_for_mean(calibration: Calibration | None, singles: np.ndarray) -> Calibration:
+    """Suit the calibration of single models to their mean, given (models, rows, classes).
+
+    The folds show how sure single models should be. Their mean is less sure than they are wherever
+    they disagree, and no less right. So it is first made as sure as they are, and then calibrated.
+    """
+    calibration = calibration or Calibration(1.0)
+    return replace(calibration, sharpness=round(calibration.sharpness * _sharpening(singles), 4))
+
+
+def _sharpening(singles: np.ndarray) -> float:
+    """Find the sharpness at which the mean of (models, rows, classes) has the models' entropy."""
+    mean = singles.mean(axis=0)
+    wanted = special.entr(singles).mean()
+
+    def excess_entropy(sharpness: float) -> float:
+        return float(special.entr(Calibration(sharpness).apply(mean)).mean() - wanted)
+
+    if excess_entropy(1) <= 0:
+        return 1.0
+    if excess_entropy(_SHARPEST_MEAN) >= 0:
+        return _SHARPEST_MEAN
+    return float(optimize.brentq(excess_entropy, 1, _SHARPEST_MEAN, xtol=1e-4))

@@ -36,9 +36,7 @@ def read_labels(
     """Give None for numbers too many to be classes, unless --task has `stated` that they are."""
     cells = grid.cells[grid.names.index(target)]
     codes, values = distinct(cells)
-    may_be_amounts = (
-        not stated and target not in grid.categories and mostly_numbers(values, options.format)
-    )
+    may_be_amounts = not stated and target not in grid.categories and mostly_numbers(values)
     if may_be_amounts and len(values) > 2 * limits.MAX_CLASSES:
         return None
     texts = _texts(values, cells)
@@ -51,7 +49,7 @@ def read_labels(
     rows = int((labels >= 0).sum())
     if may_be_amounts:
         counts = np.bincount(labels[labels >= 0])
-        if are_amounts(ordered, counts, options.format):
+        if are_amounts(ordered, counts):
             return None
         report_numbers_as_classes(grid, target, ordered, counts)
     _check_classes(target, ordered, rows)

@@ -16,14 +16,12 @@ _NO |= {"falsch", "faux", "falso", "nie", "нет", "否", "いいえ"}
 _NEGATION = re.compile(r"(?i)(?:not|non|no)[\s_-]*(.+)")
 
 
-def choose_positive(table: Table, label: str | None, format: int) -> int | None:
+def choose_positive(table: Table, label: str | None) -> int | None:
     """Give the position of the class that --positive names, or else of the default."""
     if label is not None:
         return _named_class(table, label)
     if len(table.classes) != 2:
         return None
-    if format <= 2:
-        return 1
     first, second = table.classes
     if _affirms(first, second):
         return 0

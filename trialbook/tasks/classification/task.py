@@ -13,10 +13,11 @@ from trialbook.data.table import LabelType, Table, Target
 from trialbook.errors import InputError, Notice
 from trialbook.io.grid import Grid
 from trialbook.settings import Settings
-from trialbook.tasks.classification.calibration import choose_calibration
+from trialbook.tasks.classification.calibration import choose_calibration, sharpened_for_mean
 from trialbook.tasks.classification.checks import check_classes
 from trialbook.tasks.classification.costs import cost_metric, cost_threshold, read_costs
 from trialbook.tasks.classification.decision import ClassDecision
+from trialbook.tasks.classification.failures import mistakes_by_class
 from trialbook.tasks.classification.labels import match_labels
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.positive import choose_positive
@@ -25,6 +26,7 @@ from trialbook.tasks.classification.probabilities import EPSILON
 from trialbook.tasks.classification.seen_classes import SeenClasses
 from trialbook.tasks.classification.threshold import best_threshold
 from trialbook.tasks.conformal import COVERAGE, class_cuts, conformal_cut
+from trialbook.tasks.failure import Failure
 from trialbook.tasks.intervals import wilson
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
@@ -42,6 +44,7 @@ _FROM_TEXT: dict[str, Callable[[str], Any]] = {
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Classification(Task):
     name = "classification"
+    fitted_as = "classification"
     loss = METRICS["log_loss"]
     headline = METRICS["accuracy"]
     everyday_metric = METRICS["accuracy"]
@@ -55,7 +58,7 @@ class Classification(Task):
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> Self:
-        positive = choose_positive(table, settings.positive, settings.format)
+        positive = choose_positive(table, settings.positive)
         if settings.threshold and positive is None:
             raise InputError(
                 f"--threshold is for two classes, and {table.target!r} has {len(table.classes)}. "
@@ -73,6 +76,27 @@ class Classification(Task):
             coverage=settings.coverage,
         )
 
+    @property
+    def main_output(self) -> int | None:
+        return self.positive
+
+    def output_names(self, target: str) -> tuple[str, ...]:
+        return self.classes
+
+    def output_in_words(self, output: int) -> str:
+        return f"probability of {self.classes[output]!r}"
+
+    @property
+    def ranked_by(self) -> str:
+        if self.positive is None:
+            return "the predicted class's probability"
+        return f"the {self.output_in_words(self.positive)}"
+
+    @property
+    def margin_sign(self) -> int:
+        """A family's margin is that of the second class, which may not be the positive one."""
+        return -1 if self.positive == 0 else 1
+
     def match_target(self, grid: Grid, target: str, source: str) -> Target:
         return match_labels(grid, target, self.classes, source)
 
@@ -86,6 +110,10 @@ class Classification(Task):
         self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
     ) -> TargetTransform:
         return SeenClasses(tuple(np.unique(labels).tolist()), len(self.classes), len(labels))
+
+    def class_counts(self, labels: np.ndarray) -> dict[str, int]:
+        counts = enumerate(np.bincount(labels).tolist())
+        return {self.classes[position]: count for position, count in counts if count}
 
     def own_labels(self, labels: np.ndarray) -> Any:
         return self._typed_classes[labels]
@@ -128,6 +156,18 @@ class Classification(Task):
                 low, high = wilson(value, rows)
                 found |= {f"test_{name}": value, f"test_{name}_low": low, f"test_{name}_high": high}
         return found
+
+    def failures(self, predictions: ClassPredictions, target: str) -> list[Failure]:
+        return mistakes_by_class(predictions, self.classes, target)
+
+    def translated(
+        self, other: Task, outputs: np.ndarray, predicted: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The other may lack some of these classes."""
+        places = np.array([self.classes.index(label) for label in other.classes])
+        widened = np.zeros((len(outputs), len(self.classes)))
+        widened[:, places] = outputs
+        return widened, places[predicted]
 
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
         classes = pd.Index(self._typed_classes)
@@ -205,6 +245,9 @@ class Classification(Task):
         cuts = class_cuts(doubts, folds, self.coverage, cut)
         return replace(decision, coverage=self.coverage, cut=cut, class_cuts=cuts)
 
+    def for_mean_of_models(self, decision: Any, singles: Callable[[], np.ndarray]) -> Decision:
+        return replace(decision, calibration=sharpened_for_mean(decision.calibration, singles()))
+
     def predictions(
         self,
         labels: np.ndarray,
@@ -231,6 +274,9 @@ class Classification(Task):
             joined = ["|".join(np.array(self.classes)[members]) for members in sets]
             columns["prediction_set"] = np.array(joined, object)[which]
         return columns
+
+    def bound_answers(self, outputs: np.ndarray, columns: dict[str, Any]) -> dict[str, np.ndarray]:
+        return {"probability": outputs[:, self.positive]}
 
     def explained_output(self, outputs: np.ndarray, decision: ClassDecision) -> np.ndarray:
         if self.positive is None:

@@ -12,15 +12,17 @@ from trialbook.data.split import Split
 from trialbook.data.table import Table, Target
 from trialbook.errors import InputError, Notice
 from trialbook.io.grid import Grid
+from trialbook.rounding import shown
 from trialbook.settings import Settings
 from trialbook.tasks.conformal import COVERAGE, conformal_cut
+from trialbook.tasks.failure import Failure
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.regression.amounts import match_amounts
 from trialbook.tasks.regression.checks import check_amounts
 from trialbook.tasks.regression.decision import NumberDecision
-from trialbook.tasks.regression.metrics import REGRESSION_METRICS
+from trialbook.tasks.regression.metrics import BIAS, REGRESSION_METRICS
 from trialbook.tasks.regression.quantile import SHARE_BELOW, pinball_metric, quantile_shift
 from trialbook.tasks.regression.scaled_target import ScaledTarget
 from trialbook.tasks.task import Decision, TargetTransform, Task
@@ -29,12 +31,14 @@ _SKEWED = 1.0  # the third moment from which a target's logarithm is worth tryin
 _LESS_SKEWED = 0.9  # as a share of that moment, which the logarithm's must be below
 _EXTREME_SHARE = 0.02  # of the rows
 _MANY_ZEROS = 0.1  # of the labels, from which the losses of counts are worth trying
+_LARGE_ERROR = 0.8  # the quantile of the errors' sizes above which a row has failed
 _NEARLY_ABSOLUTE = 1.2  # a power of the errors that is near 1, and has a smooth gradient
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Regression(Task):
     name = "regression"
+    fitted_as = "regression"
     loss = REGRESSION_METRICS["rmse"]
     headline = REGRESSION_METRICS["r2"]
     everyday_metric = REGRESSION_METRICS["mae"]
@@ -80,7 +84,7 @@ class Regression(Task):
             return ScaledTarget()
         if how == "positive":
             return ScaledTarget.positive(labels, weights)
-        return ScaledTarget.fit(labels, how == "log", weights if self.format >= 3 else None)
+        return ScaledTarget.fit(labels, how == "log", weights)
 
     def suits_logarithm(self, labels: np.ndarray) -> bool:
         """Tell whether the target is skewed, and its logarithm much less so."""
@@ -109,6 +113,10 @@ class Regression(Task):
     @property
     def default_metric(self) -> Metric:
         return pinball_metric(self.quantile) if self.quantile else self.loss
+
+    @property
+    def watched_metrics(self) -> list[Metric]:
+        return [*super().watched_metrics, BIAS]
 
     def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         if self.metric.name == "rmsle":  # nearly linear, for members that nearly agree
@@ -163,6 +171,17 @@ class Regression(Task):
                 shifted.append(outputs + quantile_shift(others, self.quantile))
             folds = replace(folds, outputs=shifted)
         return super().fold_predictions(folds)
+
+    def failures(self, predictions: Predictions, target: str) -> list[Failure]:
+        verb = "is below the truth on"
+        failed = predictions.predicted < predictions.labels
+        if not self.quantile:
+            errors = np.abs(predictions.predicted - predictions.labels)
+            large = np.quantile(errors, _LARGE_ERROR)
+            verb = f"is off by more than {shown(large, 3)} on"
+            failed = errors > large
+        every = np.ones(len(failed), bool)
+        return [Failure(verb, "rows", every, failed, np.full(len(failed), failed.mean()))]
 
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
         weights = frame["weight"].to_numpy() if "weight" in frame else None

@@ -1,0 +1,29 @@
+"""What an earlier run or study worked out, and a new one keeps. None of it is an option."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from trialbook.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Precedent:
+    """The empty precedent is that of a fresh start."""
+
+    command: str | None = None  # that repeats a run, such as `rerun` or `retrain`
+    target: str | None = None
+    task: str | None = None
+    positive: str | None = None  # it holds for as long as the target has two classes
+    split_plan: dict[str, Any] | None = None
+    test_rows: np.ndarray | None = None  # by their numbers, if the plan no longer gives the same
+
+    def for_reading(self, settings: Settings) -> Settings:
+        """Fill in the target and the task, where the user left them open."""
+        return replace(
+            settings, target=settings.target or self.target, task=settings.task or self.task
+        )
+
+
+FRESH_START = Precedent()

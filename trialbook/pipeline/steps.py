@@ -1,0 +1,64 @@
+"""The steps from a plan to the model that is handed over."""
+
+import math
+import warnings
+from contextlib import ExitStack
+
+from trialbook.errors import Notice
+from trialbook.evaluation.constraints import review_constraints
+from trialbook.evaluation.other_questions import scenarios_of
+from trialbook.pipeline.plan import Observer, Outcome, Plan, Result, Work
+from trialbook.tuning.deadlines import Deadlines
+from trialbook.tuning.final_fits import FinalFits
+from trialbook.tuning.runners import quieten_solvers
+from trialbook.tuning.stored_study import stored_study
+
+
+def carry_out(plan: Plan, observer: Observer[Result]) -> Result:
+    """Choose a model, score it if there are test rows, and give what the observer makes of it."""
+    deadlines = Deadlines(plan.started, plan.settings.seconds or math.inf)
+    stored = stored_study(plan.settings, observer.studies_folder)
+    precedent = stored.within(plan.precedent)
+    dataset = plan.problem.training.dataset(plan.source, plan.settings, precedent)
+    dataset.warnings.extend(stored.warnings)
+
+    context = dataset.job_context(plan.method.needs_folds(dataset))
+    final_fits = FinalFits(dataset, context, deadlines, plan.method.refits(dataset))
+    with warnings.catch_warnings(), ExitStack() as resources:
+        quieten_solvers()
+        work = Work(dataset, context, deadlines, final_fits, stored, observer, resources)
+        outcome = plan.method.choose(work)
+
+        # Every choice is made, and the test scores are final.
+        chosen = outcome.chosen
+        chosen.is_chosen = True
+        if final_fits.on_all_rows:
+            _fit_on_all_rows(outcome, final_fits)
+        if dataset.is_tested:
+            chosen.scenarios = scenarios_of(chosen, deadlines.for_fits)
+        chosen.findings += review_constraints(chosen, deadlines.for_fits)
+        result = observer.finish(outcome)
+    plan.problem.training.write_output(chosen)
+    return result
+
+
+def _fit_on_all_rows(outcome: Outcome, final_fits: FinalFits) -> None:
+    """Repeat the chosen model's fits, the heaviest first. One that has no time stays as it is."""
+    chosen = outcome.chosen
+    heaviest_first = sorted(chosen.fits, key=lambda member: -member[1])
+    repeated = {}
+    for place, (fit, _) in enumerate(heaviest_first):
+        job = final_fits.again_on_all_rows(fit, is_heaviest=place == 0)
+        if job:
+            repeated[fit] = outcome.run(job)
+    if repeated:
+        chosen.refit([(repeated.get(fit, fit), weight) for fit, weight in chosen.fits])
+
+    share_left = sum(weight for fit, weight in chosen.fits if fit not in repeated)
+    if share_left:
+        what = f"{share_left:.0%} of the blend" if repeated else "the model"
+        message = (
+            f"There was no time to fit {what} again with the test rows, so that has learned from "
+            "the training rows alone. Raise --seconds."
+        )
+        chosen.warnings.append(Notice("too_little_time", None, message))

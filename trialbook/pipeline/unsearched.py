@@ -1,0 +1,130 @@
+"""The methods that search nothing: one setting, and the fits of an earlier model."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from trialbook.errors import InputError
+from trialbook.evaluation.evaluated_model import evaluate_fits, label_of
+from trialbook.families.custom import estimator_label
+from trialbook.families.family import Family
+from trialbook.families.parameters import AUTO, COUNT_LOSSES, TARGET_TRANSFORM, Params
+from trialbook.families.registry import CUSTOM, family_name, get_family
+from trialbook.fitting.after_fit import choose_decision
+from trialbook.fitting.dataset import Dataset
+from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.models.model import ErrorModel
+from trialbook.pipeline.plan import Method, Outcome, Work
+from trialbook.tasks.metric import Metric
+from trialbook.tasks.task import Decision
+from trialbook.tuning.final_fits import usually_refitted
+from trialbook.tuning.runners import Runner, ThreadRunner
+from trialbook.tuning.trial import TrialJob, checked
+
+_DECIDING_ROWS = 20_000  # of a fold, on which the target's logarithm is tried
+
+
+@dataclass(frozen=True, eq=False)
+class OneSetting(Method):
+    model: Any  # a family's name, or a user's own estimator
+    given: Params
+    is_renewal: bool = False  # of a model in use, and no experiment
+
+    def __post_init__(self) -> None:
+        if isinstance(self.model, str):
+            family_name(self.model)  # so that a slip is refused before the table is read
+
+    def refits(self, dataset: Dataset) -> bool:
+        return usually_refitted(dataset, self.is_renewal)
+
+    def needs_folds(self, dataset: Dataset) -> bool:
+        return dataset.task.needs_folds or self._tries_logarithm(dataset)
+
+    def choose(self, work: Work) -> Outcome:
+        dataset = work.dataset
+        family, given = self._family_and_given(dataset)
+        params = family.complete(given)
+        family.check_device(dataset.settings.device)
+        work.context.check(family, params)
+
+        runner = work.resources.enter_context(closing(ThreadRunner(work.context)))
+        if self._tries_logarithm(dataset):
+            params = _with_best_transform(runner, family.name, params, dataset.task.metric)
+        held = None
+        decision = dataset.task.plain_decision()
+        errors = None
+        if dataset.task.needs_folds:
+            trial = runner.run(TrialJob(family.name, params))
+            held = checked(trial, family.name)
+            decision, errors = choose_decision(held, work.context)
+            # The decision suits the model as the folds settled it, such as with their sharpness.
+            params |= {key: trial.record.params[key] for key in params if params[key] == AUTO}
+        fit = runner.run(FinalFitJob(family.name, params))
+        evaluated = evaluate_fits(dataset, family.name, [(fit, 1.0)], decision, errors, held)
+        evaluated.label = _label(family, given)
+        return Outcome(work.scored(evaluated), runner.run)
+
+    def _family_and_given(self, dataset: Dataset) -> tuple[Family, Params]:
+        if isinstance(self.model, str):
+            family = get_family(family_name(self.model), dataset.task.name)
+            return family, family.parse(self.given)
+        family = get_family(CUSTOM, dataset.task.name)
+        return family, family.parse(self.given | {"estimator": self.model})
+
+    def _tries_logarithm(self, dataset: Dataset) -> bool:
+        family, given = self._family_and_given(dataset)
+        is_open = "target_transform" in family.options and "target_transform" not in given
+        if not is_open or family.complete(given).get("loss") in COUNT_LOSSES:
+            return False
+        return dataset.task.suits_logarithm(dataset.table.labels[dataset.split.train])
+
+
+@dataclass(frozen=True, eq=False)
+class Repetition(Method):
+    """All that a run chose, from which its model can be fitted again."""
+
+    family: str
+    jobs: Sequence[tuple[FinalFitJob, float]]  # each with its weight
+    decision: Decision
+    classes: int | None  # how many the decision was made for, if it depends on that
+    error_model: ErrorModel | None = None
+    was_refitted: bool = False
+
+    def refits(self, dataset: Dataset) -> bool:
+        return self.was_refitted
+
+    def needs_folds(self, dataset: Dataset) -> bool:
+        return any(job.on_folds for job, _ in self.jobs)
+
+    def choose(self, work: Work) -> Outcome:
+        table = work.dataset.table
+        if self.classes not in (None, len(table.classes)):
+            raise InputError(
+                f"This model was chosen for {self.classes} classes, and {table.target!r} now has "
+                f"{len(table.classes)}. Choose one afresh."
+            )
+        runner = work.resources.enter_context(closing(ThreadRunner(work.context)))
+        fits = [(runner.run(job), weight) for job, weight in self.jobs]
+        evaluated = evaluate_fits(work.dataset, self.family, fits, self.decision, self.error_model)
+        evaluated.label = str(evaluated.params.get("estimator", ""))
+        return Outcome(work.scored(evaluated), runner.run)
+
+
+def _label(family: Family, given: Params) -> str:
+    if family.name == CUSTOM:
+        return estimator_label(given["estimator"])
+    defaults = family.complete({})
+    changed = {name: value for name, value in given.items() if value != defaults.get(name)}
+    return label_of(family.name, changed)
+
+
+def _with_best_transform(runner: Runner, family: str, params: Params, metric: Metric) -> Params:
+    """Let the folds decide between the target and its logarithm."""
+
+    def loss(setting: Params) -> float:
+        score = runner.run(TrialJob(family, setting, rows=_DECIDING_ROWS)).record.score
+        return math.inf if score is None else metric.sign * score
+
+    return min((params | {"target_transform": word} for word in TARGET_TRANSFORM.words), key=loss)

@@ -1,0 +1,70 @@
+"""A saved forecast takes recent history, and gives the next steps."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trialbook.data.loading import frame_of, read_new_rows
+from trialbook.data.table import Column
+from trialbook.errors import InputError, Notice
+from trialbook.models.model import Model
+from trialbook.problems.interface import Answers
+from trialbook.problems.series.files import read_future, refuse_to_overwrite
+from trialbook.problems.series.forecaster import Forecaster, as_table
+from trialbook.problems.series.schema import forecast_request, forecast_schema
+from trialbook.settings import Settings
+
+
+class SeriesAnswers(Answers):
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._forecaster = Forecaster(model)
+        self._forecasting = self._forecaster.forecasting
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self._forecasting.design.layout.columns
+
+    def schema(self) -> dict[str, Any]:
+        return forecast_schema(self._forecasting)
+
+    def example_request(self) -> dict[str, Any]:
+        return forecast_request(self._forecasting)
+
+    def of_table(
+        self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
+    ) -> Iterator[pd.DataFrame]:
+        _refuse_reasons_and_ranks(settings.explain, settings.top)
+        output = Path(settings.output) if settings.output else None
+        refuse_to_overwrite(output, source, settings.future)
+        reading = settings.reading
+        (grid,) = read_new_rows(source, reading, self.model.header, self.model.target)
+        future = None
+        if settings.future is not None:
+            future = read_future(settings.future, self._forecasting.design.layout, reading)
+        forecast, notices = self._forecaster.answer(frame_of(grid, reading), future)
+        warnings += [*grid.warnings, *notices]
+        yield forecast
+
+    def of_request(
+        self, rows: Any, explain: Any, top: Any, may_be_csv: bool
+    ) -> tuple[pd.DataFrame, list[Notice]]:
+        _refuse_reasons_and_ranks(explain, top)
+        return self._forecaster.answer(as_table(rows))
+
+    def check_export(self) -> None:
+        raise InputError(
+            "ONNX cannot carry a forecast, which makes its own rows from a history. Serve it with "
+            "`mlflow models serve`."
+        )
+
+
+def _refuse_reasons_and_ranks(explain: Any, top: Any) -> None:
+    if explain or top is not None:
+        flag = "--explain" if explain else "--top"
+        raise InputError(f"{flag} does not apply to a forecast. Leave it out.")
+
+
+ANSWERS = SeriesAnswers

@@ -1,0 +1,201 @@
+"""A table of series as a `Dataset`: its rows are forecasts, and its folds are backtests."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from trialbook.data.loading import identify
+from trialbook.data.split import Folds, Split
+from trialbook.data.table import Column, LeftOut, Table
+from trialbook.errors import InputError, Notice
+from trialbook.fitting.dataset import Dataset
+from trialbook.fitting.job_context import JobContext
+from trialbook.problems.interface import SERIES
+from trialbook.problems.series.design import Design
+from trialbook.problems.series.history import History
+from trialbook.problems.series.rows import OFFSETS, SeriesRows, Targets, make_rows
+from trialbook.problems.series.task import Forecast
+from trialbook.problems.series.times import time_in_words
+from trialbook.problems.series.windows import Backtests
+from trialbook.settings import Settings
+
+_MANY_SERIES = 10  # from here, a series is a unit of chance, as a group is
+_MANY_WINDOWS = 5  # likewise a window; with fewer, blocks of steps stand in for them
+
+
+@dataclass(frozen=True, eq=False)
+class WindowSplit(Split):
+    """The test rows are whole windows at the end of the history."""
+
+    time: str = field(kw_only=True)
+
+    @property
+    def kind(self) -> str:
+        return "time"
+
+    @property
+    def column(self) -> str:
+        return self.time
+
+    @property
+    def question(self) -> str:
+        return "the steps after the history"
+
+    @property
+    def reason(self) -> str:
+        return "Each score is of forecasts that were made from earlier values only."
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SeriesDataset(Dataset):
+    source: Any  # as the user gave it
+    history: History
+    design: Design
+    rows: SeriesRows  # what the table's rows stand for
+    backtests: Folds
+    coming: SeriesRows | None = None  # the steps after the history
+
+    problem = SERIES
+
+    @property
+    def folds(self) -> Folds:
+        return self.backtests
+
+    @property
+    def all_rows(self) -> np.ndarray:
+        """The folds' rows are left out, as they repeat values that the others have."""
+        test = self.split.test
+        scored = np.concatenate([test, *(held for _, held in self.folds.rows)])
+        return np.concatenate([np.setdiff1d(np.arange(len(self.table)), scored), test])
+
+    def job_context(self, with_folds: bool = True) -> JobContext:
+        return replace(super().job_context(with_folds), offsets=OFFSETS)
+
+
+def series_dataset(
+    source: Any, history: History, settings: Settings, notes: list[str], warnings: list[Notice]
+) -> SeriesDataset:
+    """Make the rows to learn from, the folds' forecasts and the test's."""
+    assert settings.horizon
+    plan = Backtests.plan(history, settings.horizon, settings.folds)
+    design = Design.of(history, settings.horizon, plan.edges[0])
+    random = np.random.default_rng(settings.seed)
+    parts = [plan.fitted(history, random), *plan.held(history, random), plan.test(history)]
+    rows, kept = _scored_rows(history, design, Targets.joined(parts))
+    part = np.arange(len(parts)).repeat([len(targets.series) for targets in parts])[kept]
+
+    def fitted_before(step: int) -> np.ndarray:
+        return np.flatnonzero((part == 0) & (rows.targets.times < step))
+
+    folds = [
+        (fitted_before(start), np.flatnonzero(part == number))
+        for number, start in enumerate(plan.edges[:-1], 1)
+    ]
+    folds = [(fitted, held) for fitted, held in folds if len(fitted) > 1 and len(held)]
+    test = np.flatnonzero(part == len(parts) - 1)
+    if len(folds) < 2 or not len(test):
+        raise InputError(
+            f"{history.layout.target.name!r} has too few values that change, for backtests "
+            f"{settings.horizon} ahead. Ask for a shorter --horizon, or bring a longer history."
+        )
+    layout = history.layout
+    settings = replace(
+        settings,
+        time=layout.time.name,
+        series=tuple(column.name for column in layout.series),
+        known=tuple(column.name for column in layout.known),
+    )
+    return SeriesDataset(
+        _table(source, history, rows, [design.in_words(), *notes]),
+        _split(history, rows.targets, fitted_before(plan.test_start), test),
+        Forecast(),
+        settings,
+        [*warnings, *plan.warnings()],
+        source=source,
+        history=history,
+        design=design,
+        rows=rows,
+        backtests=Folds(folds, len(folds), forward=True),
+    )
+
+
+def later_dataset(
+    source: Any,
+    history: History,
+    design: Design,
+    targets: Targets,
+    settings: Settings,
+    warnings: list[Notice],
+) -> SeriesDataset:
+    """Make a saved model's rows for some later windows, which are all test rows."""
+    rows, kept = _scored_rows(history, design, targets)
+    if not len(kept):
+        raise InputError(
+            f"No later value of {history.layout.target.name!r} has a past that changes, so there "
+            "is nothing to score. Give the later rows with the history before them."
+        )
+    every = np.arange(len(kept))
+    return SeriesDataset(
+        _table(source, history, rows, []),
+        _split(history, rows.targets, every, every),
+        Forecast(),
+        settings,
+        warnings,
+        source=source,
+        history=history,
+        design=design,
+        rows=rows,
+        backtests=Folds([], 0),
+    )
+
+
+def _scored_rows(
+    history: History, design: Design, targets: Targets
+) -> tuple[SeriesRows, np.ndarray]:
+    """Give the rows that have a value and a scale, and their places among the targets."""
+    valued = np.flatnonzero(~np.isnan(history.values[targets.series, targets.times]))
+    rows = make_rows(history, design, targets.take(valued))
+    return rows.take(np.flatnonzero(rows.is_scored)), valued[rows.is_scored]
+
+
+def _table(source: Any, history: History, rows: SeriesRows, notes: list[str]) -> Table:
+    columns = []
+    for name, cells in rows.frame.items():
+        kind: Any = "number" if cells.dtype.kind == "f" else "category"
+        column = Column(str(name), kind, int(cells.isna().sum()))
+        is_constant = cells.nunique(dropna=False) < 2
+        columns.append(column.without(LeftOut.CONSTANT) if is_constant else column)
+    places = (rows.targets.series, rows.targets.times)
+    name, path = identify(source)
+    return Table(
+        frame=rows.frame,
+        columns=tuple(columns),
+        target=history.layout.target.name,
+        labels=rows.labels(history.values[places]),
+        classes=(),
+        label_type="float",
+        row_numbers=history.row_numbers[places],
+        name=name,
+        path=path,
+        notes=tuple(notes),
+        header=history.header,
+        task=Forecast.name,
+    )
+
+
+def _split(history: History, targets: Targets, train: np.ndarray, test: np.ndarray) -> WindowSplit:
+    tested = targets.take(test)
+    windows = len(np.unique(tested.origins))
+    n_series = len(np.unique(tested.series))
+    span = history.layout.frequency.steps_in_words(int(tested.steps.max()))
+    first = time_in_words(history.times(tested.origins.min(keepdims=True) + 1)[0])
+    backtests = "1 backtest" if windows == 1 else f"{windows:,} backtests"
+    return WindowSplit(
+        train,
+        test,
+        f"{n_series:,} series, in {backtests} of {span} from {first} on",
+        groups=targets.series if n_series >= _MANY_SERIES else None,
+        times=targets.origins if windows >= _MANY_WINDOWS else targets.times,
+        time=history.layout.time.name,
+    )

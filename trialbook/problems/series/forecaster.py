@@ -1,0 +1,80 @@
+"""A forecasting model in use: recent history in, and the next steps out."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from warnings import warn
+
+import pandas as pd
+
+from trialbook.data.rows import TypedRows
+from trialbook.errors import InputError, Notice
+from trialbook.io.records import as_frame
+from trialbook.models.model import Member, Model
+from trialbook.problems.series.forecasting import Forecasting, Forecasts, check_future, next_steps
+from trialbook.problems.series.history import History
+from trialbook.problems.series.reading import conform_history, with_future
+from trialbook.problems.series.rows import SeriesRows, make_rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecaster:
+    """`predict` and `members` are public."""
+
+    model: Model  # of the rows that are made of a history
+
+    def predict(self, history: Any, future: Any = None) -> pd.DataFrame:
+        """Forecast the steps after a table of recent history. `future` has the known columns."""
+        coming = None if future is None else as_table(future)
+        forecast, notices = self.answer(as_table(history), coming)
+        for notice in notices:
+            warn(f"[{notice.code}] {notice.message}", stacklevel=2)
+        return forecast
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return self.model.members
+
+    @cached_property
+    def forecasting(self) -> Forecasting:
+        assert self.model.problem_state
+        return Forecasting.from_dict(self.model.problem_state)
+
+    def read(self, cells: pd.DataFrame) -> tuple[History, list[Notice]]:
+        design = self.forecasting.design
+        return conform_history(cells, design.layout, design.horizon)
+
+    def answer(
+        self, cells: pd.DataFrame, future: pd.DataFrame | None = None
+    ) -> tuple[pd.DataFrame, list[Notice]]:
+        """Give the forecast's table, and the warnings about it."""
+        history, warnings = self.read(cells)
+        if future is not None:
+            history, of_future = with_future(history, future)
+            warnings += of_future
+        design = self.forecasting.design
+        targets, of_steps = next_steps(history, design)
+        check_future(history, targets)
+        forecasts = self.forecasts(make_rows(history, design, targets))
+        table = history.table(targets.series, targets.times, forecasts.columns())
+        return table, warnings + of_steps
+
+    def forecasts(self, rows: SeriesRows) -> Forecasts:
+        return self.forecasting.forecasts(rows, self.model.outputs(TypedRows.of(rows.frame)))
+
+    def __repr__(self) -> str:
+        design = self.forecasting.design
+        span = design.layout.frequency.steps_in_words(design.horizon)
+        return f"<trialbook forecast of {design.layout.target.name!r} for the next {span}>"
+
+
+def as_table(rows: Any) -> pd.DataFrame:
+    """Rows come as a table, as columns by name, or as a list of records."""
+    rows = as_frame(rows)
+    if isinstance(rows, pd.DataFrame | dict | list):
+        with suppress(ValueError, TypeError):
+            return pd.DataFrame(rows)
+    raise InputError(
+        "Give the rows as a table or a list of records. trialbook.predict reads files."
+    )

@@ -1,0 +1,272 @@
+"""A row for each series, origin and step ahead, made only of what was known at that origin.
+
+    label = (value - seasonal naive) / scale
+
+`scale` is the series' mean seasonal naive error up to the origin. So the mean absolute error of a
+label is MASE, a label of 0 is the baseline, and one model serves series of any size. Past values
+enter as their distance from the recent level, in the same scale, which lets trees follow a trend.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trialbook.problems.series.design import Design
+from trialbook.problems.series.history import History
+from trialbook.problems.series.smoothing import smooth
+from trialbook.problems.series.times import wall_clock
+
+# These columns are whole forecasts, in the label's terms. A model may start from one of them.
+SMOOTHING = "smoothing"
+SEASONAL_MEDIAN = "seasonal_median"
+SEASONAL_GROWTH = "seasonal_growth"
+SEASONAL_NAIVE = "seasonal_naive"
+OFFSETS = (SMOOTHING, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
+
+_SEASONAL_LAGS = 4
+_SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
+_LEAD_SHARE = 4  # smoothers are weighted by their errors at this fraction of the horizon
+_YOUNG_SCALE = 0.25  # of its level, for a series that has not yet changed
+# An error's size is judged from both the recent errors and the whole past, with this share for
+# the past: a quiet spell alone would make the bands too narrow.
+_PAST_SHARE = 0.2
+
+
+class Targets(NamedTuple):
+    """Which values are to be forecast. Each array has an entry a row."""
+
+    series: np.ndarray
+    origins: np.ndarray  # the last step that is known
+    steps: np.ndarray  # ahead of the origin, from 1
+
+    @classmethod
+    def windows(cls, series: np.ndarray, origins: np.ndarray, horizon: int) -> "Targets":
+        """Give every step up to the horizon, for each pair of a series and an origin."""
+        steps = np.tile(np.arange(1, horizon + 1), len(series))
+        return cls(series.repeat(horizon), origins.repeat(horizon), steps)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Targets"]) -> "Targets":
+        return cls(*np.hstack(parts))
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.origins + self.steps
+
+    def take(self, rows: np.ndarray) -> "Targets":
+        return Targets(self.series[rows], self.origins[rows], self.steps[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class SeriesRows:
+    targets: Targets
+    frame: pd.DataFrame  # the features
+    naive: np.ndarray
+    scale: np.ndarray
+    error_size: np.ndarray  # in the target's units: how far off recent forecasts have been
+    is_scored: np.ndarray  # whether the past has an error to scale by, so that MASE is defined
+    was_negative: np.ndarray  # whether the series had been below 0
+
+    def labels(self, values: np.ndarray) -> np.ndarray:
+        return (values - self.naive) / np.where(self.scale > 0, self.scale, 1)
+
+    def values(self, labels: np.ndarray) -> np.ndarray:
+        return self.naive + labels * self.scale
+
+    def take(self, rows: np.ndarray) -> "SeriesRows":
+        return SeriesRows(
+            self.targets.take(rows),
+            self.frame.take(rows).reset_index(drop=True),
+            self.naive[rows],
+            self.scale[rows],
+            self.error_size[rows],
+            self.is_scored[rows],
+            self.was_negative[rows],
+        )
+
+
+class _Past:
+    """One column's values as each row's origin knew them."""
+
+    def __init__(self, values: np.ndarray, targets: Targets) -> None:
+        self._values = values
+        self._series = targets.series
+        self._origins = targets.origins
+        self._steps = targets.steps
+        is_seen = ~np.isnan(values)
+        self._counts = np.pad(is_seen.cumsum(axis=1), [(0, 0), (1, 0)])
+        self._sums = np.pad(np.where(is_seen, values, 0).cumsum(axis=1), [(0, 0), (1, 0)])
+
+    def ago(self, steps: Any) -> np.ndarray:
+        times = self._origins - steps
+        return np.where(times >= 0, self._values[self._series, np.maximum(times, 0)], np.nan)
+
+    def seasons_ago(self, season: int, further: int = 0) -> np.ndarray:
+        """Give the latest value at the row's own step of the season, or one `further` back."""
+        return self.ago(-self._steps % season + further * season)
+
+    def recent_seasons(self, season: int) -> list[np.ndarray]:
+        """Give the last few values at the row's own step of the season, the latest first."""
+        return [self.seasons_ago(season, further) for further in range(_SEASONAL_LAGS)]
+
+    @cached_property
+    def latest(self) -> np.ndarray:
+        times = np.where(np.isnan(self._values), 0, np.arange(self._values.shape[1]))
+        latest = np.maximum.accumulate(times, axis=1)[self._series, self._origins]
+        return self._values[self._series, latest]
+
+    def count(self) -> np.ndarray:
+        return self._counts[self._series, self._origins + 1]
+
+    def mean(self, steps: int | None = None, ago: int = 0) -> np.ndarray:
+        """Give the mean of so many steps, or of all, that end `ago` steps before the origin."""
+        end = np.maximum(self._origins + 1 - ago, 0)
+        start = np.zeros_like(end) if steps is None else np.maximum(end - steps, 0)
+        count = self._counts[self._series, end] - self._counts[self._series, start]
+        total = self._sums[self._series, end] - self._sums[self._series, start]
+        return np.where(count > 0, total / count.clip(1), np.nan)
+
+
+def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
+    values = history.values
+    span = max(design.season, _SHORTEST_LEVEL)
+    past = _Past(values, targets)
+    level = _first_known(past.mean(span), past.latest)
+    naive = _first_known(*past.recent_seasons(design.season), past.latest)
+    growth = np.nan_to_num(past.mean(span) - past.mean(span, ago=span)) / span  # in a step
+
+    naive_error = _naive_error(values, design.season, targets)
+    is_scored = (naive_error > 0) & (past.count() > _SHORTEST_LEVEL)
+    scale = np.where(naive_error > 0, naive_error, _YOUNG_SCALE * np.abs(level))
+    smoothed = smooth(values, design.smoothers, *targets, max(design.horizon // _LEAD_SHARE, 1))
+    recent_error = _first_known(smoothed.recent_error, scale)
+    error_size = (1 - _PAST_SHARE) * recent_error + _PAST_SHARE * scale
+
+    steps_from_naive = design.season * np.ceil(targets.steps / design.season)
+    forecasts = {
+        SMOOTHING: smoothed.forecast,
+        SEASONAL_MEDIAN: _median(past.recent_seasons(design.season)),
+        SEASONAL_GROWTH: naive + growth * steps_from_naive,
+        SEASONAL_NAIVE: naive,
+    }
+    amounts = {"a season ago": naive, "last value": past.latest, "smoothed": smoothed.forecast}
+    amounts |= _past_amounts(past, design, span)
+
+    # These are in the target's units: forecasts less the naive one, and amounts less the level.
+    in_units = {name: np.nan_to_num(forecast - naive) for name, forecast in forecasts.items()}
+    in_units |= {name: amount - level for name, amount in amounts.items()}
+    in_units |= {"growth": growth * span} | _seasonal_changes(past, design, level, span)
+    in_units |= {"level": level, "recent errors": error_size}
+
+    divisor = np.where(scale > 0, scale, 1)  # a series of zeros has no scale, and stays at 0
+    features: dict[str, Any] = {"steps ahead": targets.steps.astype(float)}
+    features |= {name: feature / divisor for name, feature in in_units.items()}
+    is_zero = np.where(np.isnan(values), np.nan, values == 0)
+    features["share of zeros"] = _Past(is_zero, targets).mean(_SEASONAL_LAGS * span)
+    features |= _calendar(history, design, targets)
+    features |= _other_columns(history, design, targets, span)
+    was_negative = _Past((values < 0).astype(float), targets).mean() > 0
+    frame = pd.DataFrame(features)
+    return SeriesRows(targets, frame, naive, scale, error_size, is_scored, was_negative)
+
+
+def _naive_error(values: np.ndarray, season: int, targets: Targets) -> np.ndarray:
+    """Give the mean change over a season so far, or until there is any, that from step to step."""
+    over_a_season = _Past(_changes(values, season), targets).mean()
+    over_a_step = _Past(_changes(values, 1), targets).mean()
+    return np.where(over_a_season > 0, over_a_season, over_a_step)
+
+
+def _past_amounts(past: _Past, design: Design, span: int) -> dict[str, np.ndarray]:
+    amounts = {f"value {ago} before the last": past.ago(ago) for ago in (1, 2)}
+    amounts |= {f"mean of {times * span} steps": past.mean(times * span) for times in (2, 4, 12)}
+    for name, steps in design.seasons.items():
+        recent = past.recent_seasons(steps)
+        first = 2 if steps == design.season else 1  # one such season ago is the naive forecast
+        amounts |= {f"{ago} {name}s ago": recent[ago - 1] for ago in range(first, 4)}
+        amounts[f"median of recent {name}s"] = _median(recent)
+    return amounts
+
+
+def _seasonal_changes(
+    past: _Past, design: Design, level: np.ndarray, span: int
+) -> dict[str, np.ndarray]:
+    changes = {}
+    for name, steps in design.seasons.items():
+        changes[f"change over a {name}"] = past.latest - past.ago(steps)
+        if steps != design.season:  # for that one, `growth` is the same
+            changes[f"level's change over a {name}"] = level - past.mean(span, ago=steps)
+    return changes
+
+
+def _changes(values: np.ndarray, lag: int) -> np.ndarray:
+    changes = np.full(values.shape, np.nan)
+    changes[:, lag:] = np.abs(values[:, lag:] - values[:, :-lag])
+    return changes
+
+
+def _first_known(*choices: np.ndarray) -> np.ndarray:
+    known = choices[0]
+    for choice in choices[1:]:
+        known = np.where(np.isnan(known), choice, known)
+    return known
+
+
+def _median(columns: list[np.ndarray]) -> np.ndarray:
+    """NumPy's `nanmedian` is slow on short rows, and warns of empty ones."""
+    ordered = np.sort(np.column_stack(columns), axis=1)
+    count = np.count_nonzero(~np.isnan(ordered), axis=1)
+    rows = np.arange(len(ordered))
+    return (ordered[rows, np.maximum(count - 1, 0) // 2] + ordered[rows, count // 2]) / 2
+
+
+def _calendar(history: History, design: Design, targets: Targets) -> dict[str, np.ndarray]:
+    layout = design.layout
+    if layout.frequency.unit == "number":
+        return {"step of the season": ((history.start + targets.times) % design.season) * 1.0}
+    times = history.times(targets.times)
+    if layout.frequency.is_counted_in_utc:
+        times = wall_clock(times, layout.zone)
+    index = pd.DatetimeIndex(times)
+    parts = {
+        "hour": index.hour + index.minute / 60,
+        "weekday": index.day_of_week,
+        "day of month": index.day,
+        "day of year": index.month if layout.frequency.unit == "month" else index.day_of_year,
+    }
+    return {part: parts[part].to_numpy(float) for part in design.calendar}
+
+
+def _other_columns(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:
+    """Each name ends in brackets, so that it cannot be that of one of our own features."""
+    layout = design.layout
+    features = {
+        f"{name} (of the series)": cells.array.take(targets.series)
+        for name, cells in history.fixed.items()
+    }
+    for column in (*layout.known, *layout.observed):
+        past = _Past(history.varying[column.name], targets)
+        is_known = column in layout.known
+        # A known column is read at the step that is forecast, and any other at the origin.
+        value = past.ago(-targets.steps) if is_known else past.latest
+        readings = {"ahead" if is_known else "latest": value}
+        if column.kind == "category":
+            if is_known:
+                readings["a season ago"] = past.seasons_ago(design.season)
+            levels = history.levels[column.name]
+            readings = {how: _as_categories(codes, levels) for how, codes in readings.items()}
+        elif column.kind == "number":
+            if is_known:
+                readings["change over a season"] = value - past.seasons_ago(design.season)
+            readings["above its recent mean"] = value - past.mean(_SEASONAL_LAGS * span)
+        features |= {f"{column.name} ({how})": reading for how, reading in readings.items()}
+    return features
+
+
+def _as_categories(codes: np.ndarray, levels: Sequence[str]) -> Any:
+    whole_codes = np.nan_to_num(codes, nan=-1).astype(int)
+    return pd.Categorical.from_codes(whole_codes, pd.Index(levels, dtype="str"))

@@ -1,0 +1,134 @@
+"""A table's own rows and columns, followed by a model's answers."""
+
+import pickle
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.loading import frame_of, read_new_rows
+from trialbook.data.rows import TypedRows
+from trialbook.data.table import Column
+from trialbook.errors import InputError, Notice
+from trialbook.inspection.answering import Answering, ScoredRows
+from trialbook.io.writing import check_in_place
+from trialbook.problems.interface import Answers
+from trialbook.problems.table.lost_spelling import LostSpelling
+from trialbook.problems.table.schema import example_request, schema_of
+from trialbook.runtime.progress import say
+from trialbook.settings import Settings
+
+
+class _Piece(NamedTuple):
+    cells: pd.DataFrame  # as written
+    scored: ScoredRows
+
+
+class TableAnswers(Answers):
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self.model.columns
+
+    def schema(self) -> dict[str, Any]:
+        return schema_of(self.model)
+
+    def example_request(self) -> dict[str, Any]:
+        return example_request(self.model)
+
+    def of_table(
+        self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
+    ) -> Iterator[pd.DataFrame]:
+        refuse_future(settings)
+        answering = Answering(self.model, settings.explain, settings.top)
+        pieces = self._pieces(source, settings, answering, warnings, in_pieces)
+        if settings.top is not None:
+            pieces = iter([_likeliest(pieces, answering)])
+            if in_pieces:
+                say(f"The rows are ranked by {self.model.task.ranked_by}, the highest first.")
+        suffix = ""
+        for cells, scored in pieces:
+            answers = pd.DataFrame(answering.answers(scored), index=cells.index)
+            while any(f"{name}{suffix}" in cells.columns for name in answers.columns):
+                suffix += "_new"
+            yield pd.concat([cells, answers.add_suffix(suffix)], axis=1)
+        if suffix:
+            message = (
+                f"The table already has predictions, so the new columns' names end in {suffix}."
+            )
+            warnings.append(Notice("columns_renamed", None, message))
+        warnings += answering.warnings()
+
+    def of_request(
+        self, rows: Any, explain: Any, top: Any, may_be_csv: bool
+    ) -> tuple[pd.DataFrame, list[Notice]]:
+        answering = Answering(self.model, explain, top)
+        frame = self.model.as_frame(rows)
+        self._lost_spelling.check(frame, may_be_csv)
+        scored = answering.read(frame)
+        if top is None:
+            answers = pd.DataFrame(answering.answers(scored), index=frame.index, copy=False)
+        else:
+            kept = answering.likeliest(answering.ranking_scores(scored.outputs))
+            columns = {"position": kept} | answering.answers(scored.take(kept))
+            answers = pd.DataFrame(columns, index=frame.index[kept], copy=False)
+        return answers, answering.warnings()
+
+    @cached_property
+    def _lost_spelling(self) -> LostSpelling:
+        return LostSpelling(self.model)
+
+    def _pieces(
+        self,
+        source: Any,
+        settings: Settings,
+        answering: Answering,
+        warnings: list[Notice],
+        in_pieces: bool,
+    ) -> Iterator[_Piece]:
+        model = self.model
+        output = Path(settings.output) if settings.output else None
+        for grid in read_new_rows(source, settings.reading, model.header, model.target, in_pieces):
+            check_in_place(source, output, grid, settings.top is not None)
+            warnings.extend(notice for notice in grid.warnings if notice not in warnings)
+            cells = frame_of(grid, settings.reading)
+            scored = answering.read(cells)
+            cells.attrs = {}
+            if isinstance(source, pd.DataFrame):  # it keeps its own index, labels and types
+                cells = source.iloc[grid.row_numbers - 1]
+            yield _Piece(cells, scored)
+
+
+def refuse_future(settings: Settings) -> None:
+    if settings.future is not None:
+        raise InputError("--future is for a model made by `forecast`. Leave it out.")
+
+
+def _likeliest(pieces: Iterator[_Piece], answering: Answering) -> _Piece:
+    """Which rows are kept is known only after the last piece, so the pieces wait in a file."""
+    with tempfile.TemporaryFile() as waiting:
+        scores = []
+        for cells, scored in pieces:
+            scores.append(answering.ranking_scores(scored.outputs))
+            pickle.dump((cells, scored.rows.to_frame(), scored.outputs), waiting)
+        likeliest = answering.likeliest(np.concatenate(scores))
+        is_kept = np.zeros(sum(map(len, scores)), bool)
+        is_kept[likeliest] = True
+        waiting.seek(0)
+        kept_parts = []
+        for kept in np.split(is_kept, np.cumsum([len(piece) for piece in scores])[:-1]):
+            kept_parts.append([part[kept] for part in pickle.load(waiting)])
+    kept_cells, kept_rows, kept_outputs = zip(*kept_parts, strict=True)
+    texts = [
+        column.name for column in answering.model.columns if column.kind in ("category", "text")
+    ]
+    typed = pd.concat(kept_rows, ignore_index=True).astype(dict.fromkeys(texts, "category"))
+    order = np.sort(likeliest).searchsorted(likeliest)
+    in_file_order = ScoredRows(TypedRows.of(typed), np.vstack(kept_outputs))
+    return _Piece(pd.concat(kept_cells).iloc[order], in_file_order.take(order))
+
+
+ANSWERS = TableAnswers

@@ -1,0 +1,62 @@
+"""A table's rows are the model's own, so its outputs are its answers already."""
+
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import pandas as pd
+
+from trialbook.data.table import LeftOut
+from trialbook.evaluation.evaluated_model import EvaluatedModel
+from trialbook.evaluation.prediction_tables import table_of_folds, table_of_test_rows
+from trialbook.fitting.dataset import Dataset, prepare_dataset
+from trialbook.fitting.precedent import Precedent
+from trialbook.models.fitted_rows import FittedRows
+from trialbook.models.model import Model
+from trialbook.problems.interface import Training
+from trialbook.problems.table.answers import refuse_future
+from trialbook.settings import Settings
+from trialbook.tasks.out_of_fold import OutOfFold
+
+# A comparison's models share these, by their columns and by whether they were refitted.
+_FITTED_ROWS: WeakKeyDictionary[Dataset, dict[Any, FittedRows]] = WeakKeyDictionary()
+
+
+class TableTraining(Training):
+    def dataset(self, source: Any, settings: Settings, precedent: Precedent) -> Dataset:
+        refuse_future(settings)
+        return prepare_dataset(source, settings, precedent)
+
+    def test_table(self, evaluated: EvaluatedModel) -> pd.DataFrame:
+        return table_of_test_rows(evaluated)
+
+    def folds_table(self, evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
+        return table_of_folds(evaluated, held)
+
+    def model_to_save(self, evaluated: EvaluatedModel) -> Model:
+        model = evaluated.logged_model
+        known = _FITTED_ROWS.setdefault(evaluated.dataset, {})
+        key = (tuple(column.name for column in model.columns), evaluated.refitted is not None)
+        if key not in known:
+            known[key] = _fitted_rows(evaluated)
+        return replace(model, fitted_rows=known[key])
+
+    def estimator(self, evaluated: EvaluatedModel) -> Any:
+        from trialbook.estimators.chosen import as_estimator
+
+        return as_estimator(evaluated)
+
+
+def _fitted_rows(evaluated: EvaluatedModel) -> FittedRows:
+    model = evaluated.logged_model
+    dataset = evaluated.dataset
+    fitted = dataset.all_rows if evaluated.refitted else dataset.split.train
+    read = {column.name for column in model.columns}
+    unread = [column for column in dataset.table.columns if column.name not in read]
+    named = [column for column in unread if column.name == dataset.settings.id]
+    likely = [column for column in unread if column.reason is LeftOut.IDENTIFIER]
+    assert model.profile
+    return FittedRows.of(dataset.table, fitted, model.columns, model.profile, named or likely)
+
+
+TRAINING = TableTraining()

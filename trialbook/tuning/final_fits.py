@@ -1,0 +1,186 @@
+"""The one decision on the fits that follow the trials: which, on what rows, and for how long."""
+
+import math
+from collections.abc import Sequence
+
+from trialbook.fitting.dataset import Dataset
+from trialbook.fitting.final_fit import FinalFit, FinalFitJob
+from trialbook.fitting.job_context import JobContext
+from trialbook.tuning.budgets import GROWTH, NEARLY_ALL, affordable_rows
+from trialbook.tuning.deadlines import Deadlines
+from trialbook.tuning.records import TrialRecord
+from trialbook.tuning.search import Search
+
+_DOMINANT_WEIGHT = 0.5  # above this, a blend's other members cannot average a member's noise away
+
+# What follows the fits, as measured on the shared tables.
+_SAVING_SECONDS = 0.15  # for each run with a model
+_COLUMN_SECONDS = 1e-4  # likewise, for each column
+_SCORING_SECONDS = 2e-6  # likewise, for each test row and class
+_PICTURE_SECONDS = 4.0  # for all runs, and at most `_PICTURE_SHARE` of the budget
+_PICTURE_SHARE = 0.2
+_OTHER_RUNS = 2  # of a comparison: the baseline and the blend
+
+_REFIT_SHARE = 0.2  # the most of the budget that is held back to fit the leading trials once
+_LEADING_TRIALS = 3  # a blend's fits take about as long as so many of the leader's
+_REFIT_CAUTION = 1.5  # a fit alone uses threads less well than folds side by side do
+_LATE_FACTOR = 3  # however late it is, a fit gets so many times the seconds that it should need
+# When no trial has finished, a fit gets this share of the time, as nothing is known of how long
+# its predictions take, and at least these seconds.
+_UNTUNED_SHARE = 0.5
+_UNTUNED_SECONDS = 0.5
+
+
+def usually_refitted(dataset: Dataset, is_for_use: bool) -> bool:
+    """Say whether a model learns from its test rows too, where the user has not said.
+
+    One that is made for use does, as against a setting that is only tried.
+    So does any under a split by time, whose test rows are
+    the latest. A user's own test table is no part of the table that is to be learned.
+    """
+    return not dataset.split.given and (is_for_use or dataset.split.kind == "time")
+
+
+class FinalFits:
+    """A job with `on_folds` stands for the mean of the models that its trial has fitted."""
+
+    def __init__(
+        self, dataset: Dataset, context: JobContext, deadlines: Deadlines, refits: bool
+    ) -> None:
+        """`refits` is what holds without --refit or --no-refit."""
+        asked = dataset.settings.refit
+        self.on_all_rows = dataset.is_tested and (refits if asked is None else asked)
+        self.searches: Sequence[Search] = ()  # of the study, once there is one
+        self._dataset = dataset
+        self._context = context
+        self._deadlines = deadlines
+
+    def of_winner(self, search: Search, is_leader: bool) -> FinalFitJob:
+        """Fit a family's best trial. Only the leader gets more rows than that trial had."""
+        best = search.best
+        if not best:
+            return self._untuned(search)
+        rows = self._leaders_rows(best) if is_leader else best.rows
+        if self._deadlines.limited and rows == best.rows and search.has_fold_models(best):
+            return _job(search, best, rows, on_folds=True)
+        seconds = max(self._spare_seconds(), _LATE_FACTOR * self._fit_seconds(best, rows))
+        if rows and rows >= NEARLY_ALL * search.space.shape.rows:
+            rows = None
+        return _job(search, best, rows, seconds)
+
+    def of_member(self, search: Search, record: TrialRecord) -> FinalFitJob | None:
+        """Fit a blend's trial on all training rows, if it had no sample and there is time."""
+        needed = self._fit_seconds(record, None)
+        if record.rows or needed > self._spare_seconds():
+            return None
+        seconds = _LATE_FACTOR * needed if self._deadlines.limited else math.inf
+        return _job(search, record, None, seconds, curves=False)
+
+    def besides_member(
+        self, search: Search, record: TrialRecord, weight: float, is_fitted: bool
+    ) -> FinalFitJob | None:
+        """Give what stands for a blend's trial beside that fit, or in its place.
+
+        That fit has seen more rows than a fold's model, and the other members average its noise
+        away. One that outweighs them is averaged with its folds' models.
+        """
+        has_mean = search.space.family.averages_folds and search.averages_folds
+        is_dominant = weight > _DOMINANT_WEIGHT and not record.rows
+        if has_mean and (is_dominant or not is_fitted):
+            return _job(search, record, record.rows, on_folds=True)
+        if is_fitted:
+            return None
+        return _job(search, record, record.rows, curves=False)
+
+    def again_on_all_rows(self, fit: FinalFit, is_heaviest: bool) -> FinalFitJob | None:
+        """Repeat one of the chosen model's fits with the test rows, if there is time.
+
+        Where those are the latest rows, or --refit asks, the heaviest is repeated even so.
+        """
+        dataset = self._dataset
+        rows = dataset.all_rows
+        growth = 1 if fit.job.rows else len(rows) / len(dataset.split.train)
+        is_owed = is_heaviest and (dataset.settings.refit or dataset.split.kind == "time")
+        if not is_owed and fit.seconds * growth**GROWTH > self._deadlines.for_fits:
+            return None
+        return fit.job.on(rows)
+
+    def seconds_for_trials(self, logging_seconds: float) -> float:
+        """Give what is left of --seconds, once time is held back for all that follows."""
+        closing = self._closing_seconds() + max(self._fitting_seconds(), logging_seconds)
+        return min(self._deadlines.for_fits - closing, self._deadlines.for_budget - closing / 2)
+
+    def _untuned(self, search: Search) -> FinalFitJob:
+        rows = affordable_rows(search, self._deadlines.seconds / len(search.folds))
+        seconds = max(_UNTUNED_SHARE * self._spare_seconds(), _UNTUNED_SECONDS)
+        return FinalFitJob(search.space.family.name, search.untuned_params(), rows, seconds)
+
+    def _leaders_rows(self, best: TrialRecord) -> int | None:
+        if not (best.rows and self._deadlines.limited):
+            return None
+        seconds = max(self._spare_seconds(), 0)
+        if self.on_all_rows and self._dataset.split.kind == "time":
+            seconds /= 2  # the other half is owed to the fit with the latest rows
+        growth = (seconds / self._fit_seconds(best, best.rows)) ** (1 / GROWTH)
+        return int(best.rows * max(growth, 1))
+
+    def _spare_seconds(self) -> float:
+        return self._deadlines.for_fits - self._closing_seconds()
+
+    def _closing_seconds(self) -> float:
+        """Estimate the time to score, draw and save every run."""
+        shape = self._context.shape
+        runs = len(self.searches)
+        if runs > 1:
+            runs += _OTHER_RUNS
+        scoring = _SCORING_SECONDS * len(self._context.split.test) * shape.classes
+        seconds = runs * (_SAVING_SECONDS + _COLUMN_SECONDS * shape.columns + scoring)
+        if self._dataset.settings.plots:
+            seconds += min(_PICTURE_SECONDS, _PICTURE_SHARE * self._deadlines.seconds)
+        return seconds
+
+    def _fitting_seconds(self) -> float:
+        """Estimate the time for all final fits and their predictions."""
+        winners = [(search, search.best) for search in self.searches if search.best]
+        if not winners:
+            return 0.0
+        seconds = 0.0
+        for search, best in winners:
+            models = search.folds.per_pass if search.has_fold_models(best) else 1
+            seconds += best.predict_seconds * self._context.scored_rows * models
+            if not search.has_fold_models(best):
+                seconds += self._fit_seconds(best, best.rows)
+
+        _, leader = min(winners, key=lambda winner: winner[0].loss(winner[1]))
+        leading = self._fit_seconds(leader, None) * min(len(winners), _LEADING_TRIALS)
+        capped = min(leading, _REFIT_SHARE * self._deadlines.seconds)
+        return seconds + capped * (1 + self.on_all_rows) + leading * self._other_questions()
+
+    def _other_questions(self) -> int:
+        """Count the scores beside the test's, for each of which the model is fitted again."""
+        dataset = self._dataset
+        if not dataset.is_tested:
+            return 0
+        reasons = [dataset.settings.monotone, dataset.settings.max_columns, dataset.suspected_leaks]
+        return sum(map(bool, reasons)) + len(dataset.split.plan.questions)
+
+    def _fit_seconds(self, record: TrialRecord, rows: int | None) -> float:
+        """Estimate one fit of a trial's setting on so many rows, or on all training rows."""
+        folds = self._context.folds
+        held_rows = sum(len(held) for _, held in folds.rows)
+        predicting = record.predict_seconds * held_rows / self._context.cores
+        fitting = max(record.seconds - predicting, record.seconds / 10)
+        growth = (rows or self._context.shape.rows) / (record.rows or folds.most_fitted)
+        return _REFIT_CAUTION * fitting / len(folds) * growth**GROWTH
+
+
+def _job(
+    search: Search,
+    record: TrialRecord,
+    rows: int | None,
+    seconds: float = math.inf,
+    on_folds: bool = False,
+    curves: bool = True,
+) -> FinalFitJob:
+    params = search.params_of(record)
+    return FinalFitJob(search.space.family.name, params, rows, seconds, on_folds, curves)
