@@ -28,7 +28,7 @@ test: .venv/installed-dev .venv/catboost
 	$(if $(ARGS),,PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS))
 
 test-quick: .venv/installed-dev  ## The packages that need no service, browser or MLflow store.
-	.venv/bin/$(PYTEST) $(addprefix tests/,options io data tasks features selection tuning series)
+	.venv/bin/$(PYTEST) $(addprefix tests/,options io data tasks features selection tuning fitting problems)
 
 test-newest: .venv/pins.txt  ## The tests on the newest Python at hand, with no version pinned.
 	.venv/bin/uv venv --quiet --clear --python "$(NEWEST)" .venv-newest

@@ -7,7 +7,7 @@ and a pool's errors can be made larger by a known factor.
 import tempfile
 import threading
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 

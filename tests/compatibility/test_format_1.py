@@ -39,15 +39,19 @@ def test_the_blend_of_every_family_gives_its_old_answers(model):
     assert_same_answers(mlflow.pyfunc.load_model(model).predict(rows), expected, within=1e-6)
 
 
-def test_the_study_resumes_in_a_new_store(journal, store):
+def test_the_study_goes_on_from_its_best_setting_with_none_of_its_scores(journal, store):
     before = stored_trials(journal)
     result = search(trials=6)
 
-    after = stored_trials(journal)
-    assert (len(before), len(after)) == (4, 6)
-    assert after[:4] == before
-    logged = [float(run.data.params["C"]) for run in children(store, result.run_id)]
-    assert logged == [trial.params["C"] for trial in after]
+    assert stored_trials(journal) == before
+    assert (result.study, sum(result.trials.values())) == ("orders-rescored", 6)
+    assert "rules_changed" in [notice.code for notice in result.warnings]
+    complete = [trial for trial in before if trial.state.name == "COMPLETE"]
+    best = min(complete, key=lambda trial: trial.value)
+    assert float(children(store, result.run_id)[0].data.params["C"]) == best.params["C"]
+
+    again = search(trials=7)
+    assert (again.run_id, sum(again.trials.values())) == (result.run_id, 7)
 
 
 def test_a_later_model_asks_for_an_upgrade(model):

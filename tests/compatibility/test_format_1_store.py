@@ -16,8 +16,6 @@ import trialbook
 from benchmarks.durability.study_audit import Audit
 from tests.tracking.cases import assert_same_answers
 from trialbook.cli.main import run
-from trialbook.families.logistic import Logistic
-from trialbook.families.parameters import Range
 
 HERE = Path(__file__).parent / "format_1"
 
@@ -41,7 +39,7 @@ def test_a_model_gives_its_old_answers(results, name):
 
 @pytest.mark.parametrize("name", ["compare", "search", "own"])
 def test_a_run_reruns(results, name, capsys):
-    """Not the forest: its trees took the category `None` for a gap, which was wrong."""
+    """Today's rules read the text that this format left out, so it does better."""
     words = ["rerun", results[name]["run_id"], "--no-plots", "--json"]
     if name == "own" and not sklearn.__version__.startswith("1.9."):
         with pytest.raises(ValueError, match="saved by another version"):
@@ -49,10 +47,10 @@ def test_a_run_reruns(results, name, capsys):
         return
     run(words)
     again = json.loads(capsys.readouterr().out)
-    assert again["confusion_matrix"] == results[name]["confusion_matrix"]
-    assert again["metrics"]["test_log_loss"] == pytest.approx(
-        results[name]["metrics"]["test_log_loss"], rel=1e-4
-    )
+    by_class = [np.sum(run["confusion_matrix"], axis=1).tolist() for run in (again, results[name])]
+    assert by_class[0] == by_class[1]
+    assert again["metrics"]["test_log_loss"] < results[name]["metrics"]["test_log_loss"]
+    assert {"rules_changed", "not_reproduced"} <= {notice["code"] for notice in again["warnings"]}
 
 
 def test_the_loader_inside_each_model_works(results):
@@ -81,11 +79,10 @@ def test_new_commands_say_what_can_be_said(results):
     assert later.metrics["test_accuracy"] > 0.8
 
 
-def test_the_comparison_resumes_with_the_families_and_ranges_that_it_had(results, monkeypatch):
-    monkeypatch.setattr(Logistic, "space", lambda *_: {"C": Range(1e5, 1e6, log=True)})
+def test_the_comparison_goes_on_with_the_families_that_it_had(results):
+    before = Audit.of_folder(Path.cwd(), "tickets").finished()
     result = trialbook.compare("tickets.csv", study="tickets", trials=3, plots=False)
     old = {row["family"] for row in results["compare"]["leaderboard"]}
     assert {row["family"] for row in result.leaderboard} == old
-    audit = Audit.of_folder(Path.cwd(), "tickets")
-    assert audit.trials()["tickets/logistic", 2].distributions["C"].high == 1e4
-    assert audit.finished() == 15
+    assert Audit.of_folder(Path.cwd(), "tickets").finished() == before
+    assert Audit.of_folder(Path.cwd(), "tickets-rescored").finished() == 15

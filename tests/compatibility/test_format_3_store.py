@@ -11,6 +11,9 @@ import trialbook
 from benchmarks.durability.study_audit import Audit
 from tests.compatibility.format_3.make_store import deliveries, visitors
 from tests.tracking.cases import assert_same_answers
+from trialbook.families.linear import Linear
+from trialbook.families.parameters import Range
+from trialbook.tracking.fetching import fetch_run
 
 HERE = Path(__file__).parent / "format_3"
 
@@ -51,3 +54,28 @@ def test_a_comparison_resumes_and_is_paired_with_the_old_one(results):
     assert trialbook.diff(results["deliveries"]["run_id"], again.run_id).verdict == "tied"
     trialbook.compare("deliveries.csv", study="deliveries", trials=3, **options)
     assert Audit.of_folder(Path.cwd(), "deliveries").finished() == 3 * 2
+
+
+@pytest.mark.parametrize("name", ["deliveries", "late"])
+def test_a_run_is_reproduced_and_not_refitted(results, name):
+    again = trialbook.rerun(results[name]["run_id"], plots=False)
+    assert "This reproduces the metrics" in str(again)
+    assert "trialbook.refit" not in fetch_run(again.run_id).tags
+
+
+@pytest.mark.parametrize("name", ["deliveries", "late", "visitors"])
+def test_a_model_is_retrained_on_all_rows(results, name):
+    again = trialbook.retrain(results[name]["model_uri"], f"{name}.csv", plots=False)
+    assert fetch_run(again.run_id).tags["trialbook.refit"] == "true"
+
+
+def test_a_resumed_study_keeps_its_ranges(results, monkeypatch):
+    def ranges():
+        trials = Audit.of_folder(Path.cwd(), "visitors").trials().values()
+        return [trial.distributions["alpha"] for trial in trials]
+
+    monkeypatch.setattr(Linear, "space", lambda *_: {"alpha": Range(1e7, 1e8, log=True)})
+    options = {"time": "day", "horizon": 7, "folds": 3, "plots": False}
+    trialbook.forecast("visitors.csv", study="visitors", trials=3, **options)
+    assert len(ranges()) == 3
+    assert len(set(ranges())) == 1

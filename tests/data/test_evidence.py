@@ -7,6 +7,7 @@ import pytest
 from benchmarks.simulations import related_tables
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import prepare_dataset
+from trialbook.fitting.precedent import Precedent
 from trialbook.settings import Settings
 
 
@@ -221,10 +222,9 @@ def test_a_test_table_stays_the_test_and_the_folds_follow_the_evidence():
     assert dataset.folds.forward
 
 
-def test_a_stored_plan_and_an_older_format_keep_their_split():
+def test_a_stored_plan_keeps_its_split():
     frame = hourly()
-    plan = prepare_dataset(frame, Settings()).settings.split_plan
+    plan = prepare_dataset(frame, Settings()).split.plan.to_dict()
     unrelated = frame.assign(label=np.random.default_rng(0).normal(size=900))
     assert split_of(unrelated).kind == "random"
-    assert prepare_dataset(unrelated, Settings(split_plan=plan)).split.kind == "time"
-    assert prepare_dataset(frame, Settings().in_format(2)).split.kind == "random"
+    assert prepare_dataset(unrelated, Settings(), Precedent(split_plan=plan)).split.kind == "time"

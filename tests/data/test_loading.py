@@ -5,6 +5,7 @@ import pytest
 from tests.support.new_rows import conformed_frame, rows_for
 from trialbook.data.conform import conform
 from trialbook.data.loading import find_column, with_test_rows
+from trialbook.data.table import Column
 from trialbook.errors import InputError
 from trialbook.io.options import ReadOptions
 from trialbook.settings import Settings
@@ -137,8 +138,8 @@ def test_flags_overrule_the_saved_spelling(load, saved):
     ]
 
 
-def test_a_stored_model_keeps_percentages_as_points_and_reports_fractions(load):
-    columns = load("x,y\n12%,a\n50%,b\n", format=2).features
+def test_a_stored_model_keeps_percentages_as_points_and_reports_fractions():
+    columns = [Column("x", "number", spelling={"unit": "%"})]  # as format 2 saved one
     assert conform(pd.DataFrame({"x": ["12%"]}), columns)[0]["x"] == [12]
     _, warnings = conform(pd.DataFrame({"x": [0.12]}), columns)
     assert [warning.code for warning in warnings] == ["mixed_spelling"]

@@ -35,7 +35,6 @@ def test_rows_of_weight_0_decide_nothing_whether_read_or_loaded():
     absent = prepare_dataset(rows[rows["years"] > 0], settings).table
     assert prepare_dataset(spoiled, settings).table.digest == absent.digest
     assert prepare_dataset(trialbook.load_table(rows), settings).table.digest == absent.digest
-    assert len(prepare_dataset(rows, settings.in_format(2)).table) == 600
 
 
 def test_light_rows_do_not_inflate_a_logged_target():

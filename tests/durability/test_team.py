@@ -2,7 +2,6 @@
 
 import os
 
-import optuna
 import pytest
 from sklearn.datasets import load_iris
 
@@ -64,8 +63,11 @@ def test_trials_that_a_hung_server_missed_are_logged_on_resume(
         runs = [run for run in audit.runs("trial") if "smoothing" in run.data.params]
         return sum(run.info.status == "FINISHED" for run in runs)
 
+    hung = []
+
     def function(trial):
-        if isinstance(trial, optuna.Trial) and trial.number == 2:
+        if trial.number == 2 and not hung:
+            hung.append(True)  # a resume calls this again, to check its space
             server.until(lambda: logged() == 2)
             patch.setattr("trialbook.tracking.tracker._PATIENCE_SECONDS", 1)
             patch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
@@ -73,7 +75,10 @@ def test_trials_that_a_hung_server_missed_are_logged_on_resume(
                 each.suspend()
         return bayes(trial)
 
-    with monkeypatch.context() as patch, pytest.raises(ValueError, match="when it is resumed"):
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(ValueError, match="when the study is resumed"),
+    ):
         search(function, trials=6, storage=audit.storage)
     assert audit.finished() == 6
     for each in server.children():

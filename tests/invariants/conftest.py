@@ -34,6 +34,7 @@ class Run:
 
     def again(self, rows, **changed):
         fixed = {"target": TARGET, "task": self.case.task, "seed": self.case.seed, "plots": False}
+        fixed["refit"] = False  # unless the case asks for it
         options = fixed | self.case.options | changed
         if self.case.family != BLEND:
             return trialbook.train(self.case.family, rows, **options)

@@ -39,4 +39,4 @@ def test_words_and_values_give_the_same_settings():
 
 def test_stored_settings_come_back():
     settings = Settings.of({"by": "city", "kind": "zip=category", "header": False, "quantile": 0.9})
-    assert Settings.restored(settings.for_rerun(), settings.format) == settings
+    assert Settings.restored(settings.for_rerun()) == settings

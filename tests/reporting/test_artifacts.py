@@ -43,7 +43,7 @@ def test_without_such_a_font_one_warning_says_how_to_get_it(chinese, tmp_path, m
 
 
 def test_one_failed_picture_leaves_the_others(iris_gd, tmp_path, monkeypatch):
-    monkeypatch.setattr("trialbook.reporting.artifact_plan.confusion_matrix", lambda _: 1 / 0)
+    monkeypatch.setattr("trialbook.problems.table.pictures.confusion_matrix", lambda _: 1 / 0)
     (notice,) = drawn_into(tmp_path, two_pictures(iris_gd)).warnings
     assert notice.code == "picture_failed"
     assert "confusion_matrix.png could not be made (ZeroDivisionError" in notice.message

@@ -3,9 +3,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from trialbook.fitting.dataset import prepare_dataset
 from trialbook.problems.series.task import MASE
 from trialbook.reporting.wording.leaderboard import conclusion_of, skill_warnings
 from trialbook.selection.leaderboard import rank
+from trialbook.settings import Settings
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.regression.metrics import REGRESSION_METRICS
 from trialbook.verdicts.folds import FoldScores
@@ -25,8 +27,8 @@ def board_of(metric="accuracy", by_chance=None, **means):
 
 
 def model(family):
-    task = SimpleNamespace(name="classification")
-    return SimpleNamespace(family=family, task=task, is_plainly_better=True)
+    dataset = prepare_dataset(None, Settings())
+    return SimpleNamespace(family=family, dataset=dataset, is_plainly_better=True)
 
 
 def conclusion(board):

@@ -52,6 +52,6 @@ def test_lighter_trials_are_refitted_on_all_training_rows(limit):
 
 
 def test_the_folds_models_serve_where_a_refit_would_take_too_long(monkeypatch):
-    monkeypatch.setattr("trialbook.tuning.budgets.TimeBudget.member_refit", lambda *_: None)
+    monkeypatch.setattr("trialbook.tuning.final_fits.FinalFits.of_member", lambda *_: None)
     _, members = blend_of(checkerboard(), ["logistic", "xgboost"], trials=1, seconds=600)
     assert [each["on_folds"] for each in members if each["family"] == "xgboost"] == [True]

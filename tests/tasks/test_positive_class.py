@@ -9,6 +9,7 @@ from sklearn import metrics as reference
 
 from tests.support.fitting import trained
 from trialbook.fitting.dataset import prepare_dataset
+from trialbook.fitting.precedent import Precedent
 from trialbook.settings import Settings
 
 
@@ -39,8 +40,9 @@ def test_it_is_the_rarer_class_unless_the_labels_say_otherwise(rare, common, pos
     assert task.classes[task.positive] == positive
 
 
-def test_stored_work_keeps_the_second_class():
-    assert prepare_dataset(payments(rows=200), Settings().in_format(2)).task.positive == 1
+def test_an_earlier_runs_class_stays_the_positive_one():
+    dataset = prepare_dataset(payments(rows=200), Settings(), Precedent(positive="ok"))
+    assert (dataset.task.positive_class, dataset.settings.positive) == ("ok", None)
 
 
 def test_the_cost_of_a_miss_is_that_of_the_rare_class():
@@ -67,8 +69,9 @@ def test_scikit_learns_scorers_follow_it(metric):
     assert highs[0] == highs[1]
 
 
-def test_a_scorer_that_names_its_own_label_keeps_it():
-    metric = partial(reference.recall_score, pos_label=1)
+@pytest.mark.parametrize("make", [partial, reference.make_scorer])
+def test_a_scorer_that_names_its_own_label_keeps_it(make):
+    metric = make(reference.recall_score, pos_label=1)
     evaluated = trained(payments(0, 1, 400), "logistic", positive=0, metric=metric)
     assert evaluated.metrics["test_recall_score"] == evaluated.test.class_scores()["recall"][1]
 

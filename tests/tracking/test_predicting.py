@@ -14,7 +14,7 @@ from tests.support.fitting import CLASSIFIERS
 from tests.support.orders import CLASSES
 from tests.support.serving import served_model
 from tests.tracking.cases import CASES, ELSEWHERE, ROWS, assert_same_answers
-from trialbook.problems.table.schema import EXAMPLE_FILE
+from trialbook.models.saved import EXAMPLE_FILE
 
 
 @pytest.mark.parametrize("family", [*CLASSIFIERS, "blend"])

@@ -41,7 +41,7 @@ def test_no_trial_seems_to_beat_the_winner_by_one_lucky_fold(store):
 
 def test_the_tag_has_a_warning_that_came_of_drawing(store, monkeypatch):
     monkeypatch.setattr(
-        "trialbook.reporting.artifact_plan.artifact_plan", lambda _: [("a.png", lambda: 1 / 0)]
+        "trialbook.problems.table.pictures.pictures_of", lambda _: [("a.png", lambda: 1 / 0)]
     )
     run = store.get_run(trialbook.train("logistic").run_id)
     assert "picture_failed" in run.data.tags["trialbook.warnings"].split()

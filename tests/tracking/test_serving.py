@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc import scoring_server
+from mlflow.types import ParamSpec
 
 import trialbook
 from trialbook.tracking.opening import open_model
@@ -58,11 +59,17 @@ def test_a_value_that_arrives_whole_gets_its_answer(post):
             assert post({form: [record]}) == pytest.approx([expected], abs=2)
 
 
-@pytest.mark.parametrize("top", [1, "1", "30%", 0.3])
-def test_top_is_a_number_or_a_text(post, top):
+@pytest.mark.parametrize("top", ["1", "30%", "0.3"])
+def test_top_is_a_count_or_a_share(post, top):
     records = [{"release": release, "facing": "brick"} for release in WORTH]
     found = post({"dataframe_records": records, "params": {"top": top}})
     assert found == pytest.approx([110], abs=2)
+
+
+def test_loading_a_model_leaves_mlflows_own_checks_as_they_are(result):
+    mlflow.pyfunc.load_model(result.model_uri)
+    with pytest.raises(mlflow.exceptions.MlflowException):
+        ParamSpec.validate_param_spec(5, ParamSpec("top", "string", ""))
 
 
 def test_the_signature_names_the_answers_for_spark_and_the_registry(result, module_store):

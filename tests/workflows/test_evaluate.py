@@ -13,7 +13,7 @@ import trialbook
 from benchmarks.simulations.churn import customers
 from tests.support.orders import artifacts, codes
 from trialbook.io.options import ReadOptions
-from trialbook.problems.table.schema import EXAMPLE_FILE, SCHEMA_FILE
+from trialbook.models.saved import EXAMPLE_FILE, SCHEMA_FILE
 from trialbook.workflows.predict import predict
 
 pytestmark = pytest.mark.usefixtures("module_store")

@@ -197,7 +197,7 @@ def test_many_zeros_gaps_and_a_series_of_nothing_stay_at_or_above_zero():
         (lambda _: trialbook.forecast("sales.csv", **QUICK, output="sales.csv"), "take the place"),
         (lambda _: trialbook.forecast("sales.csv", **QUICK, quantile=0.9), "no option of forecast"),
         (lambda _: trialbook.forecast("sales.csv", time="day"), "needs .* --horizon"),
-        (lambda _: trialbook.train("ets", plots=False), "ets is a family for forecast"),
+        (lambda _: trialbook.train("ets", plots=False), "There is no model family 'ets'"),
     ],
 )
 def test_what_does_not_apply_is_refused(result, call, message):

@@ -114,9 +114,77 @@ def test_an_alias_moves_only_to_a_better_model_and_can_go_back(good, weak, modul
 
 def test_rows_that_a_model_was_fitted_on_are_no_evidence(module_store):
     refitted = train(refit=True)
-    with pytest.raises(ValueError, match="fitted on 1,500 of the 1,500"):
-        promote(refitted, "seen@live", ROWS)
+    with pytest.raises(ValueError, match="fitted on 1,200 of the 1,200"):
+        promote(refitted, "seen@live", ROWS[:1200])
     assert not module_store.search_model_versions("name = 'seen'")
+
+
+def test_on_its_own_table_a_model_is_judged_by_what_it_answered_before_it_saw_the_rows(good):
+    """The forest has learned every row by heart since, and would seem far the better."""
+    assert promote(good, "own@live").promoted
+    forest = train(family="forest", min_samples_leaf=1, refit=True)
+    promotion = promote(forest, "own@live", ROWS)
+    assert not promotion.promoted
+    expected = forest.metrics["test_log_loss"] - good.metrics["test_log_loss"]
+    assert promotion.difference["value"] == pytest.approx(expected)
+
+
+def plane(rows=1000, seed=0, noise=1):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"a": random.normal(size=rows), "b": random.uniform(0, 10, rows)})
+    return table.assign(y=50 + 10 * table["a"] + 2 * table["b"] + noise * random.normal(size=rows))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "reason"),
+    [
+        (plane(), {"alpha": 3000}, "is really worse"),
+        (plane().drop(columns="a"), {}, "is really worse"),
+        (plane(seed=1).drop(columns="a"), {}, "cannot answer the test rows"),
+        (plane().sample(frac=1, random_state=0), {"test_size": 0.03}, "fitted on nearly all"),
+        (plane(), {"quantile": 0.99}, "the mean and the other the 0.99 quantile"),
+        (plane().rename(columns={"y": "z"}), {}, "predict different things"),
+    ],
+)
+def test_a_refitted_holder_stays_unless_it_is_shown_to_be_no_better(table, options, reason, store):
+    train(plane(), "linear", refit=True, register="m@live")
+    (warning,) = [
+        notice.message
+        for notice in train(table, "linear", register="m@live", **options).warnings
+        if notice.code == "alias_not_moved"
+    ]
+    assert reason in warning
+    assert "trialbook promote models:/m/2 m@live" in warning
+    assert aliases(store, "m") == {"live": 1}
+
+
+def test_a_refitted_holder_yields_on_its_stored_predictions(store):
+    train(plane(), "linear", alpha=300, refit=True, register="m@live")
+    train(plane(), "linear", refit=True, register="m@live")
+    assert aliases(store, "m") == {"live": 2, "previous": 1}
+
+
+def test_a_model_that_trails_by_far_does_not_win_for_lack_of_rows(store):
+    train(plane(noise=5), "linear", register="m@live")
+    result = train(plane(70, seed=3, noise=5), "linear", alpha=20, register="m@live")
+    assert "may well be worse" in str(result)
+    assert aliases(store, "m") == {"live": 1}
+
+
+def test_a_model_that_trails_the_baseline_gets_no_alias_though_it_is_free(store):
+    assert "alias_not_moved" in codes(train(SHUFFLED, "forest", register="m@live"))
+    assert aliases(store, "m") == {}
+
+
+def test_a_mean_and_a_quantile_are_compared_only_by_a_metric_that_is_named():
+    mean = train(plane(), "linear")
+    quantile = train(plane(), "linear", quantile=0.9)
+    later = plane(seed=1)
+    assert "the mean and the other the 0.9 quantile" in trialbook.diff(mean, quantile).conclusion
+    with pytest.raises(ValueError, match="each would win by its own measure"):
+        trialbook.diff(mean, quantile, on=later)
+    assert trialbook.diff(mean, quantile, on=later, metric="mae").verdict == "a_better"
+    assert trialbook.diff(mean, quantile, on=later, metric="pinball").verdict == "b_better"
 
 
 def test_register_adds_the_version_and_guards_the_alias(module_store):
@@ -126,7 +194,7 @@ def test_register_adds_the_version_and_guards_the_alias(module_store):
     compared = trialbook.compare(
         SHUFFLED, families="logistic", trials=1, plots=False, register="guarded@live"
     )
-    assert "does not beat the baseline" in str(no_skill)
+    assert "does not clearly beat the baseline" in str(no_skill)
     assert "really worse" in str(worse)
     assert "alias_not_moved" in codes(compared)
     assert aliases(module_store, "guarded") == {"live": 1}
@@ -135,7 +203,6 @@ def test_register_adds_the_version_and_guards_the_alias(module_store):
     assert aliases(module_store, "guarded") == {"live": 5, "previous": 1}
     train(SHUFFLED, register="guarded@live", force=True)
     assert aliases(module_store, "guarded") == {"live": 6, "previous": 5}
-    assert "holder_not_compared" in codes(train(houses(), "linear", register="guarded@live"))
 
 
 def test_of_two_promotions_at_once_the_better_model_holds_the_alias(good, weak, module_store):

@@ -8,12 +8,10 @@ import trialbook
 from benchmarks.simulations.churn import houses
 from tests.support.fitting import REGRESSORS, numeric_table
 from trialbook.cli.main import run
-from trialbook.fitting.dataset import prepare_dataset
-from trialbook.selection.winners import choose_blend
+from trialbook.pipeline.plan import Plan, Untracked
+from trialbook.pipeline.searched import FamilyComparison
+from trialbook.pipeline.steps import carry_out
 from trialbook.settings import Settings
-from trialbook.tuning.contenders import spaces_to_compare
-from trialbook.tuning.deadlines import Deadlines
-from trialbook.tuning.session import open_study
 
 pytestmark = pytest.mark.usefixtures("module_store")
 QUICK = {"trials": 2, "folds": 2, "plots": False}
@@ -59,25 +57,22 @@ def test_the_folds_decide_on_the_logarithm():
     assert chosen == ["log", "none"]
 
 
+class KeepingTrials(Untracked):
+    def watching(self, session, label):
+        self.searches = session.searches
+        return super().watching(session, label)
+
+
 @pytest.mark.parametrize("metric", ["rmse", "mae"])
 def test_the_targets_unit_and_offset_change_no_choice(metric):
     def choices(factor, offset):
         rows = numeric_table(240)
-        dataset = prepare_dataset(
-            rows.assign(label=rows["label"] * factor + offset),
-            Settings(metric=metric, trials=7, folds=3),
-        )
-        context = dataset.job_context()
-        spaces = spaces_to_compare(
-            ["linear", "xgboost", "svm"], dataset.task, context.shape, dataset.settings
-        )
-        with open_study(dataset, context, spaces, True, Deadlines(0), None) as session:
-            session.run_trials()
-            blend = choose_blend(session, session.searches)
-        trials = [(r.state, r.params) for search in session.searches for r in search.records]
-        return trials, [
-            (search.name, number, round(weight, 2)) for search, number, weight in blend.members
-        ]
+        table = rows.assign(label=rows["label"] * factor + offset)
+        settings = Settings(metric=metric, trials=7, folds=3, families=["linear", "xgboost", "svm"])
+        observer = KeepingTrials()
+        blend = carry_out(Plan(table, settings, FamilyComparison()), observer).rivals["blend"]
+        trials = [(r.state, r.params) for search in observer.searches for r in search.records]
+        return trials, [(fit.job.params, round(weight, 2)) for fit, weight in blend.fits]
 
     plain = choices(1, 0)
     assert "pruned" in {state for state, _ in plain[0]}

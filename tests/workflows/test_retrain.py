@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import optuna
 import pandas as pd
 import pytest
@@ -70,6 +71,57 @@ def test_one_setting_is_fitted_again(model):
     first = trialbook.train(model, ROWS, params=params, seed=3, plots=False)
     fresh = trialbook.train(model, GROWN, params=params, seed=3, plots=False)
     assert retrain(first).metrics["test_log_loss"] == fresh.metrics["test_log_loss"]
+
+
+def test_a_split_by_group_stays_though_the_new_rows_would_not_call_for_it():
+    def visits(one_label_each, seed):
+        random = np.random.default_rng(seed)
+        patient = np.arange(60).repeat(6)
+        state = random.normal(size=60)[patient]
+        sign = state + random.normal(0, 0.5, 360)
+        is_ill = state > 0 if one_label_each else sign + random.normal(0, 0.7, 360) > 0
+        columns = {"patient_id": [f"p{number}" for number in patient], "sign": sign, "ill": is_ill}
+        return pd.DataFrame(columns).sample(frac=1, random_state=0)
+
+    first = trialbook.compare(visits(True, 0), families="logistic", trials=1, plots=False)
+    assert trialbook.check(visits(False, 1)).split["kind"] == "random"
+    assert retrain(first, visits(False, 1)).split["kind"] == first.split["kind"] == "group"
+
+
+def test_the_positive_class_stays_until_a_third_class_appears():
+    first = trialbook.train("logistic", ROWS.replace({"yes": "left", "no": "kept"}), plots=False)
+    swapped = ROWS.replace({"yes": "kept", "no": "left"})
+    assert retrain(first, swapped).model.model_.task.positive_class == "left"
+    third = swapped.assign(churn=swapped["churn"].mask(swapped["tenure"] < 8, "moved"))
+    assert retrain(first, third).classes == ["kept", "left", "moved"]
+
+
+def test_a_log_is_learned_up_to_its_latest_row():
+    """Its level rose by 30 within the test period, and only a fit with those rows can know."""
+    random = np.random.default_rng(0)
+    days = pd.date_range("2021-01-01", periods=1100)
+    log = pd.DataFrame({"day": days, "x": random.normal(size=1100)})
+    log["y"] = 10 * log["x"] + random.normal(size=1100) + 30 * (log.index >= 800)
+    first = trialbook.train("lightgbm", log[:800], time="day", plots=False)
+
+    def error(**options):
+        later = log[1000:]
+        return (
+            (retrain(first, log[:1000], **options).model.predict(later) - later["y"]).abs().mean()
+        )
+
+    assert error() < 3
+    assert error(refit=False) > 27
+
+
+def test_a_test_table_of_ones_own_is_learned_only_if_that_is_asked(module_store):
+    def is_refitted(**options):
+        options |= {"test_data": customers(100, seed=1), "trials": 1, "plots": False}
+        run_id = trialbook.search("logistic", ROWS, **options).run_id
+        return "trialbook.refit" in module_store.get_run(run_id).data.tags
+
+    assert not is_refitted()
+    assert is_refitted(refit=True)
 
 
 def test_the_query_is_kept():

@@ -32,7 +32,7 @@ def test_every_family_logs_the_same_keys(store, family):
     assert result.params.keys() == get_family(family).parameters.keys()
     assert run.data.metrics.keys() >= METRICS
     assert {name: run.data.metrics[name] for name in result.metrics} == result.metrics
-    assert (run.data.tags["trialbook.kind"], run.data.tags["trialbook.format"]) == ("train", "3")
+    assert (run.data.tags["trialbook.kind"], run.data.tags["trialbook.format"]) == ("train", "4")
     assert "On 36 rows that it never saw" in run.data.tags["mlflow.note.content"]
     (logged,) = run.inputs.dataset_inputs
     assert logged.dataset.digest == trialbook.load_table("orders.csv").digest

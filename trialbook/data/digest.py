@@ -13,7 +13,8 @@ _BLOCK = 2**16  # values that stay in the processor's cache
 
 def digest_of(columns: Sequence[str], labels: np.ndarray, classes: Sequence[str]) -> str:
     digest = hashlib.sha256(json.dumps(list(classes)).encode())
-    digest.update(labels.astype("<i4" if labels.dtype.kind == "i" else "<f8").data)
+    for part in _parts_of(labels):
+        digest.update(part.astype("<i4" if part.dtype.kind == "i" else "<f8").data)
     digest.update(bytes.fromhex("".join(columns)))
     return digest.hexdigest()[:32]
 
@@ -50,8 +51,13 @@ def _column_digest(cells: pd.Series) -> bytes:
 
 def hashes_of_rows(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
     """Hash each row's cells and label. Equal rows are told apart by their order."""
-    hashes = pd.util.hash_array(labels)
-    for name in sorted(frame):
-        hashes = hashes * np.uint64(1_000_003) ^ pd.util.hash_array(frame[name].values)
+    hashes = np.zeros(len(labels), np.uint64)
+    for values in (*_parts_of(labels), *(frame[name].values for name in sorted(frame))):
+        hashes = hashes * np.uint64(1_000_003) ^ pd.util.hash_array(values)
     copies = pd.Series(hashes).groupby(hashes, sort=False).cumcount().to_numpy(np.uint64)
     return (hashes + copies).view(np.int64)
+
+
+def _parts_of(labels: np.ndarray) -> list[np.ndarray]:
+    """A target of several columns is an array of records."""
+    return [labels[name] for name in labels.dtype.names] if labels.dtype.names else [labels]

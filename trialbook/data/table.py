@@ -58,6 +58,9 @@ class Table:
 
     `frame` has every column but the target, used or not, under a RangeIndex: numbers as float64,
     categories and text as `pd.Categorical` of str, dates as naive datetime64.
+
+    A problem with its own task may make `labels` an array of records: a target of several columns,
+    and whatever else its metrics need to know of a row. Only that task looks inside them.
     """
 
     frame: pd.DataFrame

@@ -1,7 +1,8 @@
 """Whether a model has earned an alias. It must beat the baseline, and then the alias's holder.
 
 `promote` asks for a real lead. `--register` is how a model is renewed, so there a new one may also
-be as good: not really worse, and behind by no more than a tie's margin.
+be as good: not really worse, and behind by no more than a tie's margin. With no holder to
+displace, it need only be ahead of the baseline.
 """
 
 from dataclasses import dataclass
@@ -53,7 +54,10 @@ class Evidence:
 
         So one that showed no skill in its own run must now lead by more than a tie's margin.
         """
-        if self.pair.models[-1].skill_at_test is not False:
+        if self.holder is None and not self.must_lead:
+            lead = self.skill.leads[0]
+            return self.skill.is_shown or bool(lead and lead.b_leads)
+        if not self.must_lead or self.pair.models[-1].skill_at_test is not False:
             return self.skill.is_confirmed
         leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
         far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.as_loss(lead.a)]
@@ -91,7 +95,8 @@ class Evidence:
         if not self.beats_baseline:
             return f"The new model does not clearly beat the baseline: {beside_baseline}."
         if self.holder is None:
-            return f"The new model beats the baseline: {beside_baseline}."
+            lead = "beats" if self.skill.is_shown else "is ahead of"
+            return f"The new model {lead} the baseline: {beside_baseline}."
         verdict = self.difference.verdict if self.difference else "unclear"
         finding = _FINDINGS[verdict]
         if verdict == "unclear" and not self.must_lead:

@@ -55,7 +55,9 @@ def training_loss(
         return None
     table = context.table
     samples = [subsample(fitted, rows) for fitted, _ in context.folds.rows]
-    varied = [fitted for fitted in samples if np.ptp(table.labels[fitted])]
+    varied = [
+        fitted for fitted in samples if (table.labels[fitted] != table.labels[fitted[0]]).any()
+    ]
     losses = []
     for outputs, fitted in zip(validation.training_outputs, varied, strict=False):
         scored = fitted[: len(outputs)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -42,20 +42,20 @@ class Dataset:
     settings: Settings  # what the user asked, with columns under their exact names
     warnings: list[Notice]
     ids: np.ndarray | None = None  # (rows,) from --id
-
-    problem: ClassVar[Problem] = TABLE
+    problem: Problem = TABLE
 
     @property
     def is_tested(self) -> bool:
         """Whether any rows are kept for a test. An estimator's `fit` keeps none."""
         return len(self.split.test) > 0
 
-    @property
+    @cached_property
     def all_rows(self) -> np.ndarray:
         """The rows that a model learns from once it has been scored."""
-        split = self.split
-        used = np.concatenate([split.train, split.test])
-        return np.concatenate([used, np.setdiff1d(np.arange(len(self.table)), used)])
+        used = np.concatenate([self.split.train, self.split.test])
+        is_unused = np.ones(len(self.table), bool)  # as a split by both time and group leaves some
+        is_unused[used] = False
+        return np.concatenate([used, np.flatnonzero(is_unused)])
 
     def job_context(self, with_folds: bool = True) -> JobContext:
         """Columns are chosen on the folds, so --max-columns always has them."""
@@ -66,6 +66,7 @@ class Dataset:
             self.split,
             self.task,
             folds,
+            self.all_rows,
             settings.seed,
             settings.device,
             settings.time,

@@ -31,7 +31,7 @@ class FinalFit:
     fit: Fit | None = None  # of a single model
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class FinalFitJob:
     family: str
     params: Params
@@ -39,11 +39,7 @@ class FinalFitJob:
     seconds: float = math.inf
     on_folds: bool = False  # the mean of a model on each fold of the first pass
     curves: bool = True  # whether a single model's loss curves are recorded
-    all_rows: np.ndarray | None = None  # that take the training rows' place, once it is scored
-
-    def on(self, all_rows: np.ndarray) -> "FinalFitJob":
-        """Give the job that fits the same with the test rows. It has no score, and no deadline."""
-        return replace(self, all_rows=all_rows, seconds=math.inf, curves=False)
+    on_all_rows: bool = False  # with the test rows too, and so with no score
 
     def __call__(self, context: JobContext, stop: threading.Event) -> FinalFit:
         if not self.on_folds:
@@ -68,13 +64,13 @@ class FinalFitJob:
         training = subsample(self._fitted_rows(context), SCORED_TRAINING_ROWS)
         training_outputs = mixed_outputs(members, context.table.rows.take(training, names))
         test_outputs = training_outputs[:0]
-        if self.all_rows is None and len(context.split.test):
+        if not self.on_all_rows and len(context.split.test):
             test_rows = context.table.rows.take(context.split.test, names)
             test_outputs = mixed_outputs(members, test_rows)
         return FinalFit(members, self, training, training_outputs, test_outputs, seconds)
 
     def _fitted_rows(self, context: JobContext) -> np.ndarray:
-        return context.split.train if self.all_rows is None else self.all_rows
+        return context.all_rows if self.on_all_rows else context.split.train
 
     def _parts(self, context: JobContext) -> Iterator[Fold]:
         """Give each model's rows, and those on which a loss curve is recorded."""

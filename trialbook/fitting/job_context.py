@@ -38,6 +38,7 @@ class JobContext:
     split: Split
     task: Task
     folds: Folds
+    all_rows: np.ndarray  # that a model learns from once it has been scored
     seed: int
     device: str = "cpu"
     time: str | None = None  # the --time column

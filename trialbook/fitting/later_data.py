@@ -76,7 +76,7 @@ class LaterData:
             what += " with labels"
         split = Split(every, every, what, plan.groups(table), plan.times(table), plan=plan)
         ids = identifiers(table, settings.id) if settings.id else None
-        return Dataset(table, split, task, settings, list(self.grid.warnings), ids)
+        return Dataset(table, split, task, settings, list(self.grid.warnings), ids, model.problem)
 
     def _table(
         self, model: Model, task: Task, rows: TypedRows, further: list[str], kept: np.ndarray

@@ -1,11 +1,14 @@
 """The methods that search nothing: one setting, and the fits of an earlier model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from trialbook.data.table import Table
 from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import evaluate_fits, label_of
 from trialbook.families.custom import estimator_label
@@ -15,9 +18,12 @@ from trialbook.families.registry import CUSTOM, family_name, get_family
 from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFitJob
+from trialbook.fitting.fold_means import for_mean_of_folds
+from trialbook.io.cells import listed
 from trialbook.models.model import ErrorModel
 from trialbook.pipeline.plan import Method, Outcome, Work
 from trialbook.tasks.metric import Metric
+from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tasks.task import Decision
 from trialbook.tuning.final_fits import usually_refitted
 from trialbook.tuning.runners import Runner, ThreadRunner
@@ -87,29 +93,55 @@ class Repetition(Method):
 
     family: str
     jobs: Sequence[tuple[FinalFitJob, float]]  # each with its weight
-    decision: Decision
+    decision: Decision | None  # with none, one is chosen afresh on the folds
     classes: int | None  # how many the decision was made for, if it depends on that
     error_model: ErrorModel | None = None
+    kinds: Mapping[str, str] = field(default_factory=dict)  # of the columns that this one reads
     was_refitted: bool = False
 
     def refits(self, dataset: Dataset) -> bool:
         return self.was_refitted
 
     def needs_folds(self, dataset: Dataset) -> bool:
-        return any(job.on_folds for job, _ in self.jobs)
+        return self.decision is None or any(job.on_folds for job, _ in self.jobs)
 
     def choose(self, work: Work) -> Outcome:
-        table = work.dataset.table
+        self._check(work.dataset.table)
+        runner = work.resources.enter_context(closing(ThreadRunner(work.context)))
+        fits = [(runner.run(job), weight) for job, weight in self.jobs]
+        decision = self.decision
+        errors = self.error_model
+        held = None
+        if decision is None:
+            held = self._held_predictions(runner)
+            decision, errors = choose_decision(held, work.context)
+            decision = for_mean_of_folds(decision, fits, work.context)
+        evaluated = evaluate_fits(work.dataset, self.family, fits, decision, errors, held)
+        evaluated.label = str(evaluated.params.get("estimator", ""))
+        return Outcome(work.scored(evaluated), runner.run)
+
+    def _check(self, table: Table) -> None:
         if self.classes not in (None, len(table.classes)):
             raise InputError(
                 f"This model was chosen for {self.classes} classes, and {table.target!r} now has "
                 f"{len(table.classes)}. Choose one afresh."
             )
-        runner = work.resources.enter_context(closing(ThreadRunner(work.context)))
-        fits = [(runner.run(job), weight) for job, weight in self.jobs]
-        evaluated = evaluate_fits(work.dataset, self.family, fits, self.decision, self.error_model)
-        evaluated.label = str(evaluated.params.get("estimator", ""))
-        return Outcome(work.scored(evaluated), runner.run)
+        kinds = {column.name: column.kind for column in table.columns}
+        changed = [name for name, kind in self.kinds.items() if kinds.get(name) != kind]
+        if changed:
+            raise InputError(
+                f"This model's ranges come from {listed(changed)}, which the table no longer has "
+                "in the same form. Give the original table, or choose a model afresh."
+            )
+
+    def _held_predictions(self, runner: Runner) -> OutOfFold:
+        members = [
+            checked(runner.run(TrialJob(job.family, job.params, rows=job.rows)), job.family)
+            for job, _ in self.jobs
+        ]
+        weights = [weight for _, weight in self.jobs]
+        by_fold = zip(*(member.outputs for member in members), strict=True)
+        return replace(members[0], outputs=[np.tensordot(weights, fold, 1) for fold in by_fold])
 
 
 def _label(family: Family, given: Params) -> str:

@@ -79,7 +79,7 @@ def rows_needed(coverage: float) -> int:
 def _coverage_of_a_hard_period(
     covered: np.ndarray, weights: np.ndarray | None, periods: np.ndarray
 ) -> float:
-    """Give the periods' mean coverage, less their standard deviation beyond their rows' own variance."""
+    """Give the periods' mean coverage, less their spread beyond that of their rows."""
     shares = []
     variances = []
     overall = np.average(covered, weights=weights)

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,6 @@ from trialbook.tasks.task import Task
 
 _FOR_PROBABILITIES = re.compile("prob|score")  # in the name of a function's second argument
 _TRIAL_ROWS = 200  # made up, on which a scorer is compared with the built-in metrics
-_LABEL_ARGUMENTS = ("pos_label", "labels")
 
 
 def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
@@ -73,11 +72,20 @@ def _scorer_of(given: Any, task: Task) -> Callable[..., float]:
     return get_scorer(given)
 
 
+def _made_from(scorer: Any) -> tuple[str, str]:
+    """Give the function's name and the further arguments that `make_scorer` had, if it made this.
+
+    scikit-learn has no accessor for either, and shows them only when a scorer is printed. Nor do
+    its scores tell a `pos_label` of 1 that was given from the default.
+    """
+    call = re.match(r"make_scorer\((\w+)(.*)", str(scorer), re.DOTALL)
+    return (call[1], call[2]) if call else ("", "")
+
+
 def _name_of(given: Any) -> str:
-    """A scorer shows its function's name only when it is printed. No score depends on that."""
-    made = re.match(r"make_scorer\((\w+)", repr(given))
-    if made:
-        return f"neg_{made[1]}" if "greater_is_better=False" in repr(given) else made[1]
+    name, arguments = _made_from(given)
+    if name:
+        return f"neg_{name}" if "greater_is_better=False" in arguments else name
     name = getattr(getattr(given, "func", given), "__name__", "")
     return name if re.fullmatch(r"\w{1,100}", name, re.ASCII) else "custom"
 
@@ -86,21 +94,27 @@ def _label_codings(given: Any, task: Task) -> tuple[bool, ...]:
     """List the values of `own_labels` to try, in order.
 
     scikit-learn's functions know nothing of the table's labels unless they are told, and take 1
-    for the positive class. A user's function or scorer may well compare with the labels themselves.
+    for the positive class. A user's function may well compare with the labels themselves.
     """
     if isinstance(given, str):
         return (False,)
-    keywords = getattr(given, "keywords", {})  # of a partial
-    names_labels = any(keywords.get(name) is not None for name in _LABEL_ARGUMENTS)
-    if _is_scikit_learns(given) and not names_labels:
+    if _is_scikit_learns(given) and not _names_labels(given):
         return (False, True)
     return (True, False)
 
 
+def _names_labels(given: Any) -> bool:
+    if isinstance(given, partial):
+        return any(given.keywords.get(name) is not None for name in ("pos_label", "labels"))
+    return bool(re.search(r"\b(pos_label|labels)=(?!None)", _made_from(given)[1]))
+
+
 def _is_scikit_learns(given: Any) -> bool:
-    """Tell whether it is one of the functions in `sklearn.metrics`, or a partial of one."""
-    function = getattr(given, "func", given)
-    return inspect.isfunction(function) and function.__module__.startswith("sklearn.metrics")
+    from sklearn import metrics
+
+    name, _ = _made_from(given)
+    function = getattr(metrics, name, None) if name else getattr(given, "func", given)
+    return getattr(function, "__module__", "").startswith("sklearn.metrics")
 
 
 def _working_score(

@@ -78,7 +78,7 @@ def offer_alias(
         if force or holder == version:  # as when a finished study is resumed
             return "Nothing was compared."
         try:
-            rivals = [fetch_model(holder.uri)] if holder and tested.skill.is_confirmed else []
+            rivals = [fetch_model(holder.uri)] if holder else []
             return Evidence.of(pair_on_test_rows([*rivals, challenger], tested), must_lead=False)
         except InputError as error:
             return f"The two cannot be compared. {error}"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -94,11 +94,12 @@ class Tracking(Observer[TrainResult]):
     def _finish_comparison(
         self, outcome: Outcome, board: Leaderboard, runs: StudyRuns
     ) -> CompareResult:
-        """The chosen family's run names the model that the comparison's own run logs."""
+        """Each family's run has its model as it was tested, so that they can all be compared."""
         family = outcome.chosen.family
         parent = runs.submit(comparison_report(board, outcome.rivals, family, outcome.unscored))
-        of_family = model_report(outcome.chosen, outcome.study, board.verdicts[family])
-        self._reports[family] = runs.submit(of_family, shares_model=True)
+        as_tested = replace(outcome.chosen, refitted=None, is_chosen=False)
+        of_family = model_report(as_tested, outcome.study, board.verdicts[family])
+        self._reports[family] = runs.submit(of_family, shares_model=not outcome.chosen.refitted)
 
         deadlines = runs.session.deadlines
         finish = runs.publisher.finish

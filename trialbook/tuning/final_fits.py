@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit, FinalFitJob
@@ -19,7 +20,7 @@ _COLUMN_SECONDS = 1e-4  # likewise, for each column
 _SCORING_SECONDS = 2e-6  # likewise, for each test row and class
 _PICTURE_SECONDS = 4.0  # for all runs, and at most `_PICTURE_SHARE` of the budget
 _PICTURE_SHARE = 0.2
-_OTHER_RUNS = 2  # of a comparison: the baseline and the blend
+_OTHER_RUNS = 3  # of a comparison: the baseline, the blend and its own
 
 _REFIT_SHARE = 0.2  # the most of the budget that is held back to fit the leading trials once
 _LEADING_TRIALS = 3  # a blend's fits take about as long as so many of the leader's
@@ -98,12 +99,11 @@ class FinalFits:
         Where those are the latest rows, or --refit asks, the heaviest is repeated even so.
         """
         dataset = self._dataset
-        rows = dataset.all_rows
-        growth = 1 if fit.job.rows else len(rows) / len(dataset.split.train)
+        growth = 1 if fit.job.rows else len(dataset.all_rows) / len(dataset.split.train)
         is_owed = is_heaviest and (dataset.settings.refit or dataset.split.kind == "time")
         if not is_owed and fit.seconds * growth**GROWTH > self._deadlines.for_fits:
             return None
-        return fit.job.on(rows)
+        return replace(fit.job, on_all_rows=True, seconds=math.inf, curves=False)
 
     def seconds_for_trials(self, logging_seconds: float) -> float:
         """Give what is left of --seconds, once time is held back for all that follows."""

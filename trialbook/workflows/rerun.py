@@ -3,7 +3,7 @@
 import math
 import os
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from trialbook.data.loading import identify
@@ -100,31 +100,35 @@ def _stored_source(stored: str | None, run: LoggedRun, how_to_give: str) -> str 
 def _repetition(run: LoggedRun) -> Repetition:
     """Estimators and the model of the errors come from the saved model, and all else from the
     recipe."""
-    members = run.recipe["members"]
-    decision = load_decision(load_task(run.recipe["task"]), run.recipe["decision"])
+    recipe = run.recipe
+    saved = cache(lambda: fetch_model(run.tags[MODEL_TAG]).model)
     estimators = []
-    error_model = None
-    if decision.coverage or any("estimator" in member["params"] for member in members):
-        saved = fetch_model(run.tags[MODEL_TAG]).model
-        estimators = own_estimators(saved)
-        error_model = saved.error_model
+    if any("estimator" in member["params"] for member in recipe["members"]):
+        estimators = own_estimators(saved())
     jobs = []
-    for member in members:
+    for member in recipe["members"]:
         params = member["params"]
         if "estimator" in params:
             params = {"estimator": estimators.pop(0)}
         on_folds = member.get("on_folds", False)
         job = FinalFitJob(member["family"], params, member["rows"], on_folds=on_folds)
         jobs.append((job, member["weight"]))
-    classes = None if run.recipe["decision"].get("positive") is None else 2
-    refits = run.recipe["worked_out"]["refit"]
-    return Repetition(run.recipe["family"], jobs, decision, classes, error_model, refits)
+
+    refitted = recipe["worked_out"]["refit"]
+    if recipe.get("has_earlier_rules") and recipe.get("folds"):
+        # Its calibration and cuts were chosen for the outputs that those rules gave.
+        return Repetition(recipe["family"], jobs, None, None, was_refitted=refitted)
+    decision = load_decision(load_task(recipe["task"]), recipe["decision"])
+    classes = None if recipe["decision"].get("positive") is None else 2
+    errors = saved().error_model if decision.coverage else None
+    kinds = {column.name: column.kind for column in saved().columns} if errors else {}
+    return Repetition(recipe["family"], jobs, decision, classes, errors, kinds, refitted)
 
 
 def _changed_rules(run: LoggedRun, is_same_table: bool) -> Notice:
     message = (
         f"The run {run.run_id} was made under an earlier release's rules. This rerun has its "
-        "split, settings and decision, and reads and fits by today's rules, so scores may differ."
+        "split and settings, and follows today's rules, so the scores may differ."
     )
     if not is_same_table:
         message += " The table's values differ too, by those rules or because it has changed."

@@ -1,6 +1,7 @@
 """A table of series as a `Dataset`: its rows are forecasts, and its folds are backtests."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from trialbook.data.table import Column, LeftOut, Table
 from trialbook.errors import InputError, Notice
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.job_context import JobContext
-from trialbook.problems.interface import SERIES
+from trialbook.problems.interface import SERIES, Problem
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.rows import OFFSETS, SeriesRows, Targets, make_rows
@@ -55,14 +56,13 @@ class SeriesDataset(Dataset):
     rows: SeriesRows  # what the table's rows stand for
     backtests: Folds
     coming: SeriesRows | None = None  # the steps after the history
-
-    problem = SERIES
+    problem: Problem = SERIES
 
     @property
     def folds(self) -> Folds:
         return self.backtests
 
-    @property
+    @cached_property
     def all_rows(self) -> np.ndarray:
         """The folds' rows are left out, as they repeat values that the others have."""
         test = self.split.test

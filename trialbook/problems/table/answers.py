@@ -19,7 +19,6 @@ from trialbook.io.writing import check_in_place
 from trialbook.problems.interface import Answers
 from trialbook.problems.table.lost_spelling import LostSpelling
 from trialbook.problems.table.schema import example_request, schema_of
-from trialbook.runtime.progress import say
 from trialbook.settings import Settings
 
 
@@ -48,6 +47,8 @@ class TableAnswers(Answers):
         if settings.top is not None:
             pieces = iter([_likeliest(pieces, answering)])
             if in_pieces:
+                from trialbook.runtime.progress import say  # whose library a server lacks
+
                 say(f"The rows are ranked by {self.model.task.ranked_by}, the highest first.")
         suffix = ""
         for cells, scored in pieces:

@@ -25,7 +25,7 @@ class ScaledTarget(TargetTransform):
     highest: float = 0.0  # logarithm that is predicted, lest a wild row overflow
     smearing: float = 1.0  # exp of a mean logarithm is below the mean, by this factor
     is_constant: bool = False
-    is_weighted: bool = False  # up to format 2, weights did not count here
+    is_weighted: bool = False  # whether weights count in the smearing
     n_outputs = 1
 
     @classmethod

@@ -3,15 +3,17 @@
 import time
 
 import pytest
-from trialbook.tuning.by_promise import ByPromise
 
 import trialbook
-from tests.support.fitting import context_of, mixed_table
+from tests.support.fitting import mixed_table
 from trialbook.families.registry import get_family
+from trialbook.fitting.dataset import prepare_dataset
 from trialbook.selection import comparison
 from trialbook.settings import Settings
 from trialbook.tuning.budgets import TimeBudget
+from trialbook.tuning.by_expected_gain import ByExpectedGain
 from trialbook.tuning.deadlines import Deadlines
+from trialbook.tuning.final_fits import FinalFits
 from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search
 from trialbook.tuning.space import Space
@@ -27,20 +29,30 @@ def ran(search, score, seconds, rows=None):
 
 @pytest.fixture(scope="module")
 def small():
-    return context_of(mixed_table())
+    return prepare_dataset(mixed_table(), Settings(plots=False))
 
 
 @pytest.fixture(scope="module")
 def large():
-    return context_of(mixed_table(100_000, classes=20), split="random")
+    return prepare_dataset(mixed_table(100_000, classes=20), Settings(plots=False, split="random"))
 
 
-def scheduled(context, seconds, count=2, spent=0):
+def final_fits_of(dataset, seconds, count=2, spent=0, refits=False):
+    context = dataset.job_context()
+    context.cores = 1
     space = Space(get_family("logistic"), context.shape, {})
-    searches = [Search(space, None, context.task, context.folds, 0) for _ in range(count)]
     deadlines = Deadlines(time.monotonic() - spent, seconds)
-    budget = TimeBudget(searches, context, deadlines, Settings(plots=False), lambda: 0)
-    return ByPromise(budget, searches, stops_early=True), budget, searches
+    final_fits = FinalFits(dataset, context, deadlines, refits)
+    final_fits.searches = [
+        Search(space, None, context.task, context.folds, 0) for _ in range(count)
+    ]
+    budget = TimeBudget(final_fits.searches, deadlines, lambda: final_fits.seconds_for_trials(0))
+    return final_fits, budget, final_fits.searches
+
+
+def scheduled(dataset, seconds, **options):
+    _, budget, searches = final_fits_of(dataset, seconds, **options)
+    return ByExpectedGain(budget, searches, stops_early=True), budget, searches
 
 
 def test_every_family_gets_a_trial_before_any_gets_a_second(small):
@@ -70,24 +82,34 @@ def test_time_is_held_back_for_the_final_fits(small):
 
 @pytest.mark.parametrize(("spent", "enough"), [(10, True), (100, False)])
 def test_a_blends_member_is_refitted_only_if_the_whole_fit_has_time(small, spent, enough):
-    scheduler, _, (search,) = scheduled(small, 100, count=1, spent=spent)
+    final_fits, _, (search,) = final_fits_of(small, 100, count=1, spent=spent)
     ran(search, 0.5, 150)
-    assert (scheduler.member_refit(search, search.best) is not None) == enough
+    assert (final_fits.of_member(search, search.best) is not None) == enough
 
 
 def test_only_the_leader_on_a_sample_is_refitted_on_more_rows(large):
-    scheduler, budget, searches = scheduled(large, 100, count=5)
+    final_fits, budget, searches = final_fits_of(large, 100, count=5)
     for search in searches:
         ran(search, 0.5, 5, rows=1000)  # on all rows, each would take minutes
     assert budget.left > 60
-    assert scheduler.final_fit(searches[0], is_leader=False).rows == 1000
-    assert 1000 < scheduler.final_fit(searches[0], is_leader=True).rows < large.shape.rows
+    assert final_fits.of_winner(searches[0], is_leader=False).rows == 1000
+    assert 1000 < final_fits.of_winner(searches[0], is_leader=True).rows < len(large.split.train)
+
+
+def test_time_is_held_back_for_the_fit_on_all_rows_but_never_most_of_it(small, large):
+    def left(dataset, refits, **trial):
+        _, budget, (search,) = final_fits_of(dataset, 100, count=1, refits=refits)
+        ran(search, 0.5, **trial)
+        return budget.left
+
+    assert left(small, True, seconds=30) < left(small, False, seconds=30) - 1
+    assert left(large, True, seconds=5, rows=1000) > 60
 
 
 def test_a_large_table_starts_on_a_sample_and_repeats_the_best_setting_on_more_rows(large):
     scheduler, _, searches = scheduled(large, 12, count=6)
     first = scheduler.next_trial(searches).rows
-    assert first < large.shape.rows / 2
+    assert first < len(large.split.train) / 2
     for search in searches:
         ran(search, 0.5, 0.01, first)
     request = scheduler.next_trial(searches)
@@ -122,6 +144,8 @@ def test_a_pause_near_the_end_makes_the_result_late_and_no_worse(store, monkeypa
     monkeypatch.setattr(comparison, "baseline_predictions", after_a_pause)
     late = trialbook.compare(mixed_table(), seconds=600, **options)
     assert len(late.leaderboard) == 5
+    assert "There was no time to fit the model again" in str(late.warnings)
+    assert "trialbook.refit" not in store.get_run(late.run_id).data.tags
     assert late.metrics["test_log_loss"] == pytest.approx(on_time.metrics["test_log_loss"], 0.05)
 
 

@@ -1,0 +1,143 @@
+"""The problems that the contract holds for. A new one joins by an entry in `CASES`.
+
+Each makes its rows by the month. From the month `changed` on, the rule behind the target is
+another, so a model that has not learned from those rows is far off.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+import trialbook
+
+NEVER = 99
+_WEEK = pd.Timedelta(days=7)
+_ROWS = 150  # in a month
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    family: str
+    classes: int = 0
+    options: dict[str, Any] = field(default_factory=dict)
+    split: str = "random"
+
+    ways_in: ClassVar = ("train", "search", "compare", "auto", "retrain")
+    target: ClassVar = "y"
+
+    def until(self, month, changed=NEVER):
+        """Give all that is known at the end of a month, counted from 1."""
+        return self.source(self.months(range(1, month + 1), changed))
+
+    def new_in(self, month, changed=NEVER):
+        """Give what `evaluate` and `promote` get for one month."""
+        return self.source(self.months([month], changed))
+
+    def months(self, months, changed):
+        return pd.concat(
+            [self.month(month, month >= changed) for month in months], ignore_index=True
+        )
+
+    def month(self, month, has_changed):
+        random = np.random.default_rng([month, 1])
+        rows = pd.DataFrame({"a": random.normal(size=_ROWS), "b": random.normal(size=_ROWS)})
+        signal = (-2 if has_changed else 2) * rows["a"] + rows["b"] + random.normal(0, 0.4, _ROWS)
+        if self.split == "time":
+            minutes = 30 * 24 * 60 * (month + np.arange(_ROWS) / _ROWS)
+            rows["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(minutes, "min")
+        return rows.assign(y=self.labels(signal))
+
+    def labels(self, signal):
+        if not self.classes:
+            return 50 + 10 * signal
+        edges = np.linspace(-2, 2, self.classes + 1)[1:-1]
+        return np.array(list("vwxyz"))[np.digitize(signal, edges)]
+
+    def source(self, rows):
+        return rows
+
+    def edited(self, source, edit):
+        return edit(source)
+
+    def served(self, source):
+        return source.drop(columns=self.target)
+
+    def blinded(self, source, **options):
+        """Make a model without the column that tells most."""
+        return self.compare(self.edited(source, lambda rows: rows.drop(columns="a")), **options)
+
+    def compare(self, source, **options):
+        given = {"target": self.target, "families": [self.family], "trials": 1, "folds": 3}
+        return trialbook.compare(source, **given | self.options | {"plots": False} | options)
+
+
+@dataclass(frozen=True)
+class Series(Table):
+    ways_in: ClassVar = ("compare", "retrain")
+
+    def until(self, month, changed=NEVER):
+        return self.months(range(-2, month + 1), changed)
+
+    def new_in(self, month, changed=NEVER):
+        return self.until(month, changed)
+
+    def month(self, month, has_changed):
+        """Sales follow an offer that is known ahead."""
+        random = np.random.default_rng(month + 10)
+        days = pd.Timestamp("2024-01-01") + pd.to_timedelta(28 * month + np.arange(28), "D")
+        rows = pd.MultiIndex.from_product([days, list("pqrstuvwxyz")], names=["day", "shop"])
+        rows = rows.to_frame(index=False).assign(offer=random.normal(size=len(rows)))
+        effect = (-10 if has_changed else 10) * rows["offer"]
+        return rows.assign(y=100 + effect + random.normal(0, 2, len(rows)))
+
+    def served(self, source):
+        is_coming = source["day"] > source["day"].max() - _WEEK
+        return source.assign(y=source["y"].mask(is_coming))
+
+    def blinded(self, source, **options):
+        return self.compare(source.drop(columns="offer"), known=None, future=None, **options)
+
+    def compare(self, source, **options):
+        coming = source.tail(77).drop(columns="y").assign(day=lambda rows: rows["day"] + _WEEK)
+        given = {"time": "day", "series": "shop", "known": "offer", "horizon": 7, "future": coming}
+        given |= {"target": "y", "families": [self.family], "trials": 1, "plots": False}
+        return trialbook.forecast(source, **given | options)
+
+
+@dataclass(frozen=True)
+class Rates(Table):
+    """The problem in the folder `rates`."""
+
+    ways_in: ClassVar = ("train", "search", "compare", "retrain")
+
+    def month(self, month, has_changed):
+        random = np.random.default_rng([month, 1])
+        rows = pd.DataFrame(
+            {"a": random.normal(size=_ROWS), "region": random.integers(0, 9, _ROWS)}
+        )
+        rows["years"] = random.uniform(1, 5, _ROWS)
+        rate = 50 + (-10 if has_changed else 10) * rows["a"] + rows["region"]
+        return rows.assign(y=rows["years"] * rate + random.normal(0, 5, _ROWS))
+
+    def source(self, rows):
+        regions = pd.DataFrame({"region": range(9), "b": np.linspace(-1, 1, 9)})
+        return {"policies": rows, "regions": regions}
+
+    def edited(self, source, edit):
+        return source | {"policies": edit(source["policies"])}
+
+    def served(self, source):
+        return source["policies"].merge(source["regions"], how="left").drop(columns="y")
+
+
+CASES = [
+    Table("two classes", "logistic", classes=2),
+    Table("many classes", "logistic", classes=4),
+    Table("a number", "linear"),
+    Table("a log", "linear", options={"time": "when"}, split="time"),
+    Series("series", "linear", split="time"),
+    Rates("rates", "linear", options={"note": "rates"}),
+]

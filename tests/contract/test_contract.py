@@ -1,0 +1,146 @@
+"""What every problem must do, by every way in. `cases.py` has the problems."""
+
+import json
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+
+import trialbook
+from tests.contract.cases import CASES
+from tests.contract.ways_in import MONTHS, make
+from trialbook.problems.interface import PROBLEMS
+from trialbook.tracking.fetching import fetch_model
+
+pytestmark = pytest.mark.filterwarnings(r"ignore:\[.*\] :UserWarning")  # of drift
+LATER = MONTHS + 1
+
+
+def assert_same(found, expected):
+    found = np.asarray(found)
+    if found.dtype.kind == "f":
+        np.testing.assert_allclose(found, np.asarray(expected), rtol=1e-5)
+    else:
+        assert found.tolist() == list(expected)
+
+
+def scores_of(result):
+    return {name: value for name, value in result.metrics.items() if name.startswith("test_")}
+
+
+def test_every_problem_has_a_case(module_store):
+    problems = {fetch_model(case.compare(case.until(2)).model_uri).model.problem for case in CASES}
+    assert problems == set(PROBLEMS.values())
+
+
+def test_a_row_gets_one_answer_from_a_table_a_server_and_python(made):
+    rows = made.case.served(made.case.new_in(LATER))
+    expected = trialbook.predict(made.uri, rows)["prediction"]
+    assert_same(mlflow.pyfunc.load_model(made.uri).predict(rows)["prediction"], expected)
+    in_python = made.model.predict(rows)
+    is_table = isinstance(in_python, pd.DataFrame)
+    assert_same(in_python["prediction"] if is_table else in_python, expected)
+
+
+def test_its_example_request_gets_the_answers_that_its_schema_lists(made):
+    folder = Path(mlflow.artifacts.download_artifacts(made.uri))
+    schema = json.loads((folder / "schema.json").read_text())
+    request = json.loads((folder / "example_request.json").read_text())
+    answers = mlflow.pyfunc.load_model(folder).predict(request["dataframe_records"])
+    assert list(answers.columns) == [output["name"] for output in schema["outputs"]]
+    assert answers["prediction"].notna().all()
+
+
+def test_it_is_exported_with_its_answers_or_refused(made):
+    if made.case.name == "series":
+        with pytest.raises(ValueError, match="ONNX cannot carry"):
+            trialbook.export(made.uri, "model.onnx")
+        return
+    exported = trialbook.export(made.uri, "model.onnx")
+    if made.case.split == "time":  # a date goes in as a number, which the tests of exports cover
+        assert exported.inputs["when"] == "date"
+        return
+    rows = made.case.served(made.case.new_in(LATER))
+    session = onnxruntime.InferenceSession("model.onnx")
+    inputs = {name: rows[name].to_numpy() for name in exported.inputs}
+    (answers,) = session.run(["prediction"], inputs)
+    assert_same(answers, trialbook.predict(made.uri, rows)["prediction"])
+
+
+def test_it_has_learned_from_all_rows_unless_it_is_a_setting_that_was_only_tried(made):
+    table = made.case.until(MONTHS)
+    if made.way == "train" and made.case.split != "time":
+        again = trialbook.evaluate(made.uri, table, plots=False)
+        assert again.metrics == pytest.approx(scores_of(made.result))
+        return
+    with pytest.raises(ValueError, match=r"Too few rows are new|No step can be scored"):
+        trialbook.evaluate(made.uri, table, plots=False)
+
+
+def test_its_scores_are_those_of_the_model_that_had_not_seen_the_test_rows(made):
+    if made.way == "auto":
+        run = mlflow.get_run(made.model.run_id_)
+        assert not [name for name in run.data.metrics if name.startswith("test_")]
+        return
+    table = made.case.until(MONTHS)
+    unrefitted = make(made.case, made.way, table, refit=False)
+    assert scores_of(unrefitted.result) == scores_of(made.result)
+    on_test_rows = trialbook.evaluate(unrefitted.uri, table, plots=False).metrics
+    expected = {
+        name: made.result.metrics[name] for name in on_test_rows if name.startswith("test_")
+    }
+    for name in [name for name in expected if not name.endswith(("_low", "_high"))]:
+        assert on_test_rows[name] == pytest.approx(expected[name], rel=1e-5)
+
+
+def test_evaluate_notices_a_change_and_only_that(made):
+    case = made.case
+    as_before = trialbook.evaluate(made.uri, case.new_in(LATER), plots=False, strict=True)
+    changed = trialbook.evaluate(made.uri, case.new_in(LATER, LATER), plots=False, strict=True)
+    assert as_before.verdict in ("holds", "better", "unclear")
+    assert (as_before.exit_status, changed.exit_status) == (0, 3)
+
+
+def test_strict_evaluate_refuses_rows_without_labels(made):
+    blank = made.case.edited(made.case.new_in(LATER), lambda rows: rows.assign(y=np.nan))
+    with pytest.raises(ValueError, match="'y'"):
+        trialbook.evaluate(made.uri, blank, plots=False, strict=True)
+
+
+def test_it_earns_a_free_alias_on_later_rows(made):
+    alias = f"{made.case.name}-{made.way}@live"
+    assert trialbook.promote(made.uri, alias, made.case.new_in(LATER), plots=False).promoted
+
+
+def test_retrain_repeats_its_question_on_all_the_new_rows(made):
+    table = made.case.until(LATER)
+    again = trialbook.retrain(made.uri, table, plots=False)
+    first = fetch_model(made.uri).model
+    assert (again.task, again.classes) == (first.task.name, list(first.task.classes))
+    assert (again.split["kind"], again.family) == (made.case.split, made.case.family)
+    assert mlflow.get_run(again.run_id).data.tags["trialbook.refit"] == "true"
+
+
+@pytest.mark.parametrize("way", ["train", "search", "compare", "auto", "retrain"])
+def test_every_way_in_obeys_monotone(way, module_store):
+    """The table says the opposite, and a net that cannot obey would follow it best."""
+    (case,) = [case for case in CASES if case.name == "a number"]
+    families = {} if way in ("train", "search") else {"families": ["linear", "mlp"]}
+    made = make(case, way, case.until(MONTHS), monotone={"a": -1}, **families)
+    along = pd.DataFrame({"a": np.linspace(-3, 3, 25), "b": 0.0})
+    assert np.diff(made.model.predict(along)).max() < 1e-6
+    if made.result:
+        table = case.until(LATER)
+        fitted_anew = made.model.fit(table[["a", "b"]], table["y"])
+        assert np.diff(fitted_anew.predict(along)).max() < 1e-6
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_every_problem_has_a_page(case, module_store):
+    result = case.compare(case.until(MONTHS), plots=True)
+    page = mlflow.artifacts.load_text(f"runs:/{result.run_id}/report.html")
+    assert "Why this model?" in page
+    assert "picture_failed" not in [notice.code for notice in result.warnings]
