@@ -12,8 +12,8 @@ from sklearn.metrics import log_loss
 import trialbook
 from benchmarks.simulations.churn import customers
 from tests.support.orders import artifacts, codes
-from trialbook.io.options import ReadOptions
 from trialbook.models.saved import EXAMPLE_FILE, SCHEMA_FILE
+from trialbook.settings import Settings
 from trialbook.workflows.predict import predict
 
 pytestmark = pytest.mark.usefixtures("module_store")
@@ -148,7 +148,7 @@ def test_a_file_is_predicted_in_pieces_with_the_same_answers(result, monkeypatch
     whole = np.tile(trialbook.predict(uri, LATER)["probability_yes"], 20)
     monkeypatch.setattr("trialbook.io.limits.PIECE_BYTES", 10_000)
     for file in ("later.csv", "later.parquet"):
-        pieces = list(predict(uri, file, None, ReadOptions(), [], in_pieces=True))
+        pieces = list(predict(uri, file, Settings(), [], in_pieces=True))
         assert len(pieces) > 1
         np.testing.assert_allclose(pd.concat(pieces)["probability_yes"], whole)
 
