@@ -68,6 +68,7 @@ def test_a_run_reruns_on_the_rows_and_split_that_it_had(results, name):
     if "weight" in stored:  # today's rules leave out rows of weight 0
         stored = stored[stored["weight"] > 0]
     assert sorted(again.test_predictions["row"]) == sorted(stored["row"])
+    assert "This reproduces the metrics" in str(trialbook.rerun(again.run_id, plots=False))
 
 
 def test_a_comparison_goes_on_with_none_of_its_scores(results):

@@ -26,7 +26,13 @@ def test_a_precedent_fills_in_only_what_the_user_left_open():
     assert prepare_dataset(table, Settings(target="a"), precedent).table.target == "a"
 
 
-def test_stored_test_rows_overrule_the_draw():
-    dataset = prepare_dataset(mixed_table(), Settings(), Precedent(test_rows=np.arange(1, 51)))
-    assert sorted(dataset.split.test) == list(range(50))
-    assert sorted(dataset.split.train) == list(range(50, 300))
+def test_stored_test_rows_overrule_the_draw_if_their_numbers_still_stand_for_them():
+    table = mixed_table()
+
+    def split_of(first_number):
+        stored = table["label"][:50].set_axis(np.arange(50) + first_number)
+        return prepare_dataset(table, Settings(), Precedent(test_rows=stored)).split
+
+    assert sorted(split_of(1).test) == list(range(50))
+    assert sorted(split_of(1).train) == list(range(50, 300))
+    assert len(split_of(2).test) == 90

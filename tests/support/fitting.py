@@ -5,9 +5,8 @@ import threading
 import numpy as np
 import pandas as pd
 
-from trialbook.evaluation.evaluated_model import evaluate_fits
+from benchmarks.simulations.fitting import evaluated_on, trained  # noqa: F401
 from trialbook.families.registry import default_families, get_family
-from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.settings import Settings
@@ -35,21 +34,6 @@ def refit(context, family, **params):
 def trial(context, family, params, **job):
     """The record and the held rows' predictions of one cross-validated setting."""
     return TrialJob(family, params, **job)(context, threading.Event())[:2]
-
-
-def evaluated_on(dataset, family, **params):
-    """One setting, fitted and scored as `train` does it."""
-    context = dataset.job_context(dataset.task.needs_folds)
-    decision, errors, held = dataset.task.plain_decision(), None, None
-    if dataset.task.needs_folds:
-        held = trial(context, family, complete(family, params, dataset.task.name))[1]
-        decision, errors = choose_decision(held, context)
-    fits = [(refit(context, family, **params), 1.0)]
-    return evaluate_fits(dataset, family, fits, decision, errors, held)
-
-
-def trained(table, family, params=None, **options):
-    return evaluated_on(prepare_dataset(table, Settings.of(options)), family, **params or {})
 
 
 def numeric_table(rows=300, levels=4, seed=0):

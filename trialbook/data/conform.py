@@ -47,7 +47,7 @@ _ANY_ZONE = "unknown"  # format 1 did not record whether times had one
 def conform(
     frame: pd.DataFrame, columns: Sequence[Column], ranges: Ranges | None = None
 ) -> tuple[TypedRows, list[Notice]]:
-    """Give just these columns of the frame, typed, and the doubts about how they were read.
+    """Give just these columns of the frame, typed, and the warnings about how they were read.
 
     `frame_of` leaves two things in `frame.attrs`: "spelling", from flags that overrule the saved
     one, and "first_row", so that an error can name a row as the file numbers it.

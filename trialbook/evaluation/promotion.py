@@ -50,15 +50,19 @@ class Evidence:
 
     @property
     def beats_baseline(self) -> bool:
+        if self.must_lead and self.pair.models[-1].skill_at_test is False:
+            return self._leads_baseline_by_far
+        if self.must_lead or self.holder is not None:
+            return self.skill.is_confirmed
+        lead = self.skill.leads[0]
+        return self.skill.is_shown or (lead is not None and lead.b_leads)
+
+    @property
+    def _leads_baseline_by_far(self) -> bool:
         """A model of shuffled labels may happen to have weights that suit later rows a little.
 
         So one that showed no skill in its own run must now lead by more than a tie's margin.
         """
-        if self.holder is None and not self.must_lead:
-            lead = self.skill.leads[0]
-            return self.skill.is_shown or bool(lead and lead.b_leads)
-        if not self.must_lead or self.pair.models[-1].skill_at_test is not False:
-            return self.skill.is_confirmed
         leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
         far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.as_loss(lead.a)]
         return self.skill.is_shown and bool(far)

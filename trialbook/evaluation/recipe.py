@@ -115,9 +115,17 @@ def settings_of(recipe: dict[str, Any]) -> Settings:
 
 def precedent_of(run: LoggedRun, command: str) -> Precedent:
     """Give what the run worked out, for a command that repeats it."""
-    task = run.recipe["task"]
-    worked_out = run.recipe["worked_out"]
-    positive = None if task.get("positive") is None else task["classes"][task["positive"]]
+    recipe = run.recipe
+    task = recipe["task"]
+    test_rows = None
+    if run.test is not None and "row" in run.test and not recipe["test_data"]:
+        test_rows = run.test.set_index("row")["true"]
     return Precedent(
-        command, worked_out["target"], task["name"], positive, worked_out["split_plan"]
+        command,
+        target=recipe["worked_out"]["target"],
+        task=task["name"],
+        positive=None if task.get("positive") is None else task["classes"][task["positive"]],
+        split_plan=recipe["worked_out"]["split_plan"],
+        test_rows=test_rows,
+        digest=None if recipe.get("has_earlier_rules") else recipe["table"]["digest"],
     )

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from trialbook.data.keys import identifiers
 from trialbook.data.loading import find_column, identify, with_test_rows
@@ -121,8 +122,8 @@ def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRES
     )
     plan = plan_split(table, own_rows, settings, split_by, precedent.split_plan)
     split = split_by(plan)
-    if precedent.test_rows is not None:
-        split = _with_test_rows(split, np.isin(table.row_numbers, precedent.test_rows))
+    if precedent.test_rows is not None and precedent.digest in (None, table.digest):
+        split = _with_test_rows(split, precedent.test_rows, table, task)
     if plan.group is not None:
         reserved.setdefault(plan.group, "it holds the groups that the split keeps together")
     table = _with_features(table, split.train, reserved, task, settings)
@@ -149,8 +150,14 @@ def _with_positive(settings: Settings, earlier: str | None, table: Table) -> Set
     return settings
 
 
-def _with_test_rows(split: Split, is_test: np.ndarray) -> Split:
-    """The rows keep their order, so a split that has these test rows already stays as it is."""
+def _with_test_rows(split: Split, stored: pd.Series, table: Table, task: Task) -> Split:
+    """Today's rules may draw other rows than a run did, as when they leave some out."""
+    is_test = np.isin(table.row_numbers, stored.index)
+    is_as_drawn = is_test[split.test].all() and not is_test[split.train].any()
+    # In another file, as one with a title above it, the numbers stand for other rows.
+    labels = stored.loc[table.row_numbers[is_test]].to_numpy()
+    if is_as_drawn or not np.array_equal(labels, task.own_labels(table.labels[is_test])):
+        return split
     rows = np.concatenate([split.train, split.test])
     train = rows[~is_test[rows]]
     test = rows[is_test[rows]]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from trialbook.settings import Settings
 
@@ -17,7 +17,8 @@ class Precedent:
     task: str | None = None
     positive: str | None = None  # it holds for as long as the target has two classes
     split_plan: dict[str, Any] | None = None
-    test_rows: np.ndarray | None = None  # by their numbers, if the plan no longer gives the same
+    test_rows: pd.Series | None = None  # their labels, under their numbers in the file
+    digest: str | None = None  # of the table that has those rows; None where that cannot be told
 
     def for_reading(self, settings: Settings) -> Settings:
         """Fill in the target and the task, where the user left them open."""

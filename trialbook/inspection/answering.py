@@ -39,11 +39,11 @@ class Answering:
         self.monitor = monitor_of(model)
         self._explain = int(explain)
         self._top = top
-        self._doubts: dict[Notice, None] = {}
+        self._of_reading: dict[Notice, None] = {}
 
     def read(self, frame: pd.DataFrame) -> ScoredRows:
-        rows, doubts = self.model.read(frame)
-        self._doubts |= dict.fromkeys(doubts)
+        rows, of_reading = self.model.read(frame)
+        self._of_reading |= dict.fromkeys(of_reading)
         return ScoredRows(rows, self.model.decision.calibrate(self.raw_outputs(rows)))
 
     def raw_outputs(self, rows: TypedRows) -> np.ndarray:
@@ -70,8 +70,8 @@ class Answering:
         return self.monitor.warnings(partial(reliance_of, self.model))
 
     def warnings(self) -> list[Notice]:
-        """Give the doubts about how the rows so far were read, and their drift."""
-        return [*self._doubts, *self.drift()]
+        """Give the warnings about how the rows so far were read, and their drift."""
+        return [*self._of_reading, *self.drift()]
 
 
 def top_count(top: Any, rows: int) -> int:

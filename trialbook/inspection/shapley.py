@@ -120,7 +120,7 @@ def _explained_exactly(model: Model) -> list[Member]:
 
 
 def _orders(columns: int, draws: int) -> np.ndarray:
-    """Each random order is followed by its reverse, which cancels much of its luck."""
+    """Each random order is followed by its reverse, which cancels much of its variance."""
     random = np.random.default_rng(0)
     if columns <= _MOST_PERMUTED and draws >= math.factorial(columns):
         return np.resize(random.permutation(list(permutations(range(columns)))), (draws, columns))

@@ -134,7 +134,7 @@ class Model:
         return self.problem.answers(self)
 
     def read(self, rows: Any) -> tuple[TypedRows, list[Notice]]:
-        """Type raw rows as in training, and give the doubts about how they were read."""
+        """Type raw rows as in training, and give the warnings about how they were read."""
         ranges = self.profile.ranges if self.profile else None
         return conform(self.as_frame(rows), self.columns, ranges)
 

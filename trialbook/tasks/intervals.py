@@ -168,10 +168,10 @@ def interval_of_rows(
 def _later_interval(
     metric: Metric, predictions: Predictions, periods: np.ndarray
 ) -> tuple[float, float]:
-    """Periods differ by the luck of their rows, which averages out, and by their own level.
+    """Periods differ by the chance of their rows, which averages out, and by their own level.
 
     A later stretch has a level of its own, so that part of the variance counts in full. Its rows
-    have their own luck too, which doubles the rest.
+    have their own chance too, which doubles the rest.
     """
     count = periods.max() + 1
     influence = metric.influence

@@ -52,8 +52,8 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     settings = replace(settings_of(recipe), **options)
 
     precedent = precedent_of(run, "rerun")
-    if recipe.get("has_earlier_rules") and run.test is not None and test_data is None:
-        precedent = replace(precedent, test_rows=run.test["row"].to_numpy())
+    if test_data is not None:
+        precedent = replace(precedent, test_rows=None)
     plan = Plan(source, settings, _repetition(run), PROBLEMS[recipe["problem"]], precedent)
     return carry_out(plan, Tracking(call, {"rerun_of": run.run_id}, partial(_beside_run, run)))
 

@@ -56,9 +56,8 @@ def retrain(call: Invocation, model_uri: str, source: Any) -> TrainResult:
 
 
 def _whole_job(fetched: FetchedModel) -> LoggedRun:
-    """A rerun's job is that of its original, and a part of a comparison has its parent's.
-
-    A family of a table's is searched alone, as `search` would.
+    """A rerun's job is that of its original. A row of a comparison has its parent's, unless it is
+    a family that `search` can take alone.
     """
     try:
         run = fetch_run(str(fetched.run_id))
@@ -69,7 +68,7 @@ def _whole_job(fetched: FetchedModel) -> LoggedRun:
     while "trialbook.rerun_of" in run.tags:
         run = fetch_run(run.tags["trialbook.rerun_of"])
     has_no_trials = run.recipe["family"] in (BLEND, BASELINE)
-    if "trialbook.verdict" in run.tags and (has_no_trials or not _can_be_searched(run)):
+    if run.tags[KIND_TAG] in _COMMANDS and (has_no_trials or not _can_be_searched(run)):
         return fetch_run(run.tags[PARENT_TAG])
     return run
 
@@ -86,11 +85,10 @@ def _precedent(run: LoggedRun) -> Precedent:
     Where the rows seemed independent, the new ones are looked at afresh.
     """
     precedent = precedent_of(run, "retrain")
-    plan = precedent.split_plan
-    is_kept = (
-        plan and plan["found"] and (plan["group"] or plan["time"] is not None or plan["copies"])
-    )
-    return precedent if is_kept else replace(precedent, split_plan=None)
+    plan = precedent.split_plan or {}
+    keeps_rows_together = plan["group"] or plan["copies"] or plan["time"] is not None
+    kept = plan if plan["found"] and keeps_rows_together else None
+    return replace(precedent, split_plan=kept, test_rows=None)
 
 
 def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) -> Settings:

@@ -88,9 +88,9 @@ def conform_history(
     frame: pd.DataFrame, layout: Layout, horizon: int
 ) -> tuple[History, list[Notice]]:
     """Read later rows as a model's own table was read."""
-    rows, doubts = _conformed(frame, layout.columns)
+    rows, of_reading = _conformed(frame, layout.columns)
     history, warnings = _assembled(rows, layout, horizon)
-    return history, [*doubts, *warnings, *_missing_steps(history)]
+    return history, [*of_reading, *warnings, *_missing_steps(history)]
 
 
 def with_future(history: History, frame: pd.DataFrame) -> tuple[History, list[Notice]]:
@@ -101,7 +101,7 @@ def with_future(history: History, frame: pd.DataFrame) -> tuple[History, list[No
     present = locate(list(frame.columns), [column.name for column in layout.series])
     keys = [column for column in layout.series if column.name in present]
     try:
-        rows, doubts = _conformed(frame, [layout.time, *keys, *layout.known])
+        rows, of_reading = _conformed(frame, [layout.time, *keys, *layout.known])
         positions, on_step = layout.frequency.positions(_times(rows, layout.time, layout.frequency))
     except InputError as error:
         raise InputError(f"In --future: {error}") from None
@@ -136,7 +136,7 @@ def with_future(history: History, frame: pd.DataFrame) -> tuple[History, list[No
                 f"{rows_named(np.unique(rows.numbers[row[differs]]))}. Keep one, or add the "
                 "--series columns."
             )
-    return replace(history, varying=varying, levels=levels, row_numbers=row_numbers), doubts
+    return replace(history, varying=varying, levels=levels, row_numbers=row_numbers), of_reading
 
 
 def _roles(header: Sequence[str], settings: Settings) -> dict[str, list[str]]:
@@ -182,11 +182,11 @@ def _conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> tuple[_Rows, l
         frame = frame.copy(deep=False)
         at = positions[time.name]
         frame.isetitem(at, with_periods_as_dates(frame.iloc[:, at]).array)
-    typed, doubts = conform(frame, columns)
+    typed, of_reading = conform(frame, columns)
     if not len(typed):
         raise InputError("There are no rows. Give the series' recent history.")
     cells = {name: frame.iloc[:, at] for name, at in positions.items()}
-    return _Rows(typed, cells, frame.attrs.get("first_row", 1) + np.arange(len(frame))), doubts
+    return _Rows(typed, cells, frame.attrs.get("first_row", 1) + np.arange(len(frame))), of_reading
 
 
 def _series_numbers(rows: _Rows, names: Sequence[str]) -> np.ndarray:
