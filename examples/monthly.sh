@@ -3,9 +3,9 @@
 #
 #     monthly.sh churn@live history.csv latest.csv
 #
-# LATEST has the newest rows whose outcomes are known, and HISTORY all rows before those. The exit
-# status is 0 if all is well, 3 if the model has got worse and no better one was found, and 2 for
-# bad input.
+# LATEST has the newest rows whose outcomes are known, and HISTORY all rows before those. For a
+# forecast, LATEST must begin with the history too. The exit status is 0 if all is well, 3 if the
+# model has got worse and no better one was found, and 2 for bad input.
 set -eu
 alias=$1 history=$2 latest=$3
 shift 3  # any further flags, such as --no-plots, go to every command

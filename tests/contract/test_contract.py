@@ -144,3 +144,12 @@ def test_every_problem_has_a_page(case, module_store):
     page = mlflow.artifacts.load_text(f"runs:/{result.run_id}/report.html")
     assert "Why this model?" in page
     assert "picture_failed" not in [notice.code for notice in result.warnings]
+
+
+def test_an_estimator_with_weights_gets_a_verdict_on_rows_without_any(module_store):
+    (case,) = [case for case in CASES if case.name == "a number"]
+    table = case.until(MONTHS)
+    auto = trialbook.AutoRegressor(families=["linear"], trials=1, experiment="auto")
+    auto.fit(table[["a", "b"]], table["y"], sample_weight=1 + table.index % 3)
+    changed = case.new_in(LATER, LATER)
+    assert trialbook.evaluate(auto.model_uri_, changed, plots=False).verdict == "worse"

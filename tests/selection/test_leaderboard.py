@@ -28,7 +28,9 @@ def board_of(metric="accuracy", by_chance=None, **means):
 
 def model(family):
     dataset = prepare_dataset(None, Settings())
-    return SimpleNamespace(family=family, dataset=dataset, is_plainly_better=True)
+    return SimpleNamespace(
+        family=family, dataset=dataset, task=dataset.task, is_plainly_better=True
+    )
 
 
 def conclusion(board):

@@ -87,6 +87,17 @@ def test_a_challenger_that_knows_a_new_class_can_be_paired(good):
     assert found.verdict == "b_better"
 
 
+def test_a_rare_new_class_does_not_let_a_worse_model_in(store):
+    def with_a_rare_class(rows):
+        return rows.assign(churn=rows["churn"].mask(np.arange(len(rows)) % 50 == 0, "paused"))
+
+    assert promote(train(), "m@live").promoted
+    blind = train(with_a_rare_class(LATER), features="region", refit=True)
+    for rows in (with_a_rare_class(customers(1200, seed=2)), with_a_rare_class(LATER)):
+        promotion = promote(blind, "m@live", rows)
+        assert (promotion.difference["metric"], promotion.verdict) == ("accuracy", "a_better")
+
+
 def test_an_alias_moves_only_to_a_better_model_and_can_go_back(good, weak, module_store, capsys):
     LATER.to_csv("later.csv", index=False)
     assert not promote(train(SHUFFLED), "churn@live").promoted
@@ -156,6 +167,14 @@ def test_a_refitted_holder_stays_unless_it_is_shown_to_be_no_better(table, optio
     assert reason in warning
     assert "trialbook promote models:/m/2 m@live" in warning
     assert aliases(store, "m") == {"live": 1}
+
+
+def test_promote_uses_the_holders_stored_predictions_where_the_table_lost_a_column(store):
+    train(plane().assign(c=np.arange(1000) % 7), "linear", target="y", alpha=300, register="m@live")
+    challenger = train(plane(), "linear")
+    with pytest.raises(ValueError, match="models:/m/1 cannot answer these rows"):
+        promote(challenger, "m@live", plane(seed=1))
+    assert promote(challenger, "m@live", plane()).promoted
 
 
 def test_a_refitted_holder_yields_on_its_stored_predictions(store):

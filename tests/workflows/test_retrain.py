@@ -96,6 +96,13 @@ def test_the_positive_class_stays_until_a_third_class_appears():
     assert retrain(first, third).classes == ["kept", "left", "moved"]
 
 
+def test_an_option_that_no_longer_suits_is_said_to_be_the_first_runs():
+    first = trialbook.train("logistic", ROWS, threshold=0.3, plots=False)
+    third = ROWS.assign(churn=ROWS["churn"].mask(ROWS["tenure"] < 8, "moved"))
+    with pytest.raises(ValueError, match="retrain takes --threshold from the model's run"):
+        retrain(first, third)
+
+
 def test_a_log_is_learned_up_to_its_latest_row():
     """Its level rose by 30 within the test period, and only a fit with those rows can know."""
     random = np.random.default_rng(0)

@@ -25,7 +25,10 @@ def earlier_test(known: KnownModel, task: Task) -> EarlierTest:
 
 def unweighted_test(known: KnownModel, task: Task) -> EarlierTest:
     """Score the run's stored predictions again, with every row counting alike."""
-    test = known.run.test if known.run else None
+    run = known.run
+    test = run.test if run else None
+    if run and test is None and run.folds is not None:  # an estimator's fit has only its folds
+        test = run.folds.drop_duplicates("row")
     if test is None:
         return EarlierTest({}, {})
     predictions = task.read_predictions(test.drop(columns="weight"))

@@ -66,7 +66,8 @@ def shared_task(tasks: Sequence[Task], metrics: Sequence[str | None]) -> Task:
     """Give the first of two models' tasks, with the metric by which the two are compared.
 
     That is the metric that they were made for. Where they decide by different rules, it must be
-    one that sees decisions, which a loss does not.
+    one that sees decisions, which a loss does not. So too where one lacks a class: its log loss
+    would be made of those few rows alone, and any model at all would beat it.
     """
     first, second = tasks
     costs = [task.costs for task in tasks]
@@ -83,6 +84,8 @@ def shared_task(tasks: Sequence[Task], metrics: Sequence[str | None]) -> Task:
             metric = task.metrics["cost"]
         elif not metric.of_confusion:
             metric = task.everyday_metric
+    if first.classes != second.classes and not metric.of_confusion:
+        metric = task.plain_metric if task.costs else task.everyday_metric
     return replace(task, chosen=metric)
 
 

@@ -112,7 +112,10 @@ class Judging(ABC):
 
     @abstractmethod
     def pair(self, models: Sequence[KnownModel], source: Any, settings: Settings) -> ModelPair:
-        """Score one or two models on the same rows, or raise `TooFewNewRows`."""
+        """Score one or two models on the same rows, which came after their training."""
+
+    def check_replacement(self, pair: ModelPair) -> None:
+        """Refuse evidence that leaves out some of what an alias's holder answers."""
 
     @abstractmethod
     def on_test_rows_of(self, tested: EvaluatedModel, rival: KnownModel) -> pd.DataFrame:

@@ -75,6 +75,8 @@ def run_data(report: RunReport, as_params: bool) -> RunData:
         data.tags["trialbook.verdict"] = report.standing
     if evaluated.refitted:
         data.tags["trialbook.refit"] = "true"
+    elif evaluated.is_chosen and evaluated.dataset.settings.study:  # an earlier call may have been
+        data.tags["trialbook.refit"] = "false"
     metric = evaluated.task.metric
     data.tags[f"{BETTER_TAG}.{metric.name}"] = "lower" if metric.sign > 0 else "higher"
     cross_validated = evaluated.metrics.get(f"cv_{metric.name}")

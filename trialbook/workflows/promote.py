@@ -7,8 +7,9 @@ from typing import Any
 from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import scores_with_intervals
 from trialbook.evaluation.held_out_pair import own_test, pair_on_test_rows
-from trialbook.evaluation.model_pair import ModelPair, TooFewNewRows, pair_models
+from trialbook.evaluation.model_pair import ModelPair, pair_models
 from trialbook.evaluation.promotion import Evidence, Promotion
+from trialbook.evaluation.two_models import check_same_question
 from trialbook.reporting.pages.promotion import PromotionReport
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.results import PromoteResult
@@ -50,13 +51,17 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
 
 def _paired(models: list[FetchedModel], source: Any, settings: Settings) -> ModelPair:
     """A challenger that has learned from this very table is judged by its own run's test."""
+    check_same_question(models[0].model, models[-1].model, settings.metric)
     try:
         return pair_models(models, source, settings)
-    except TooFewNewRows:
+    except InputError:
         tested = own_test(models[-1], source)
         if not tested or any(settings[name] is not None for name in _OF_LATER_ROWS):
             raise
+    try:
         return pair_on_test_rows(models, tested, settings.metric)
+    except InputError as error:
+        raise InputError(f"{error} Give rows that came after the training of both.") from None
 
 
 def _published(call: Invocation, promotion: Promotion, challenger: FetchedModel) -> PromoteResult:
@@ -64,9 +69,10 @@ def _published(call: Invocation, promotion: Promotion, challenger: FetchedModel)
     report = PromotionReport(promotion, evidence) if evidence else None
     publication = _log_evidence(call, report, challenger) if report else None
     version = Version(promotion.name, promotion.version)
-    show_on_versions(
-        call.tracker, [version], "promotion", promotion.verdict, promotion.reason, publication
-    )
+    if promotion.holder != promotion.version:
+        show_on_versions(
+            call.tracker, [version], "promotion", promotion.verdict, promotion.reason, publication
+        )
     holder = Version(promotion.name, promotion.holder).uri if promotion.holder else "(none in use)"
     return PromoteResult(
         **difference_fields(evidence.difference if evidence else None),

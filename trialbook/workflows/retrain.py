@@ -21,7 +21,7 @@ from trialbook.pipeline.steps import carry_out
 from trialbook.pipeline.unsearched import OneSetting
 from trialbook.reporting.results import TrainResult
 from trialbook.runtime.progress import say
-from trialbook.settings import Settings, options_for
+from trialbook.settings import Settings, options_for, other_commands_of
 from trialbook.tracking.fetching import FetchedModel, fetch_child_runs, fetch_model, fetch_run
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.messages import KIND_TAG, MODEL_TAG, PARENT_TAG
@@ -52,7 +52,16 @@ def retrain(call: Invocation, model_uri: str, source: Any) -> TrainResult:
         settings = replace(settings, families=settings.families or families or None)
         method = FamilyComparison("retrain", head_start=head_start)
     plan = Plan(source, settings, method, fetched.model.problem, _precedent(run), call.started)
-    return carry_out(plan, Tracking(call))
+    try:
+        return carry_out(plan, Tracking(call))
+    except InputError as error:
+        flag = str(error).partition(" ")[0]
+        if other_commands_of(flag) and "retrain" not in other_commands_of(flag):
+            raise InputError(
+                f"retrain takes {flag} from the model's run, and the new table does not suit it. "
+                f"Change the table, or start afresh with `compare`, where this holds: {error}"
+            ) from None
+        raise
 
 
 def _whole_job(fetched: FetchedModel) -> LoggedRun:

@@ -53,6 +53,26 @@ class SeriesJudging(Judging):
         a = replace(holder.test, scales=challenger.test.scales)
         return ModelPair(models, challenger, a, 0, challenger.dataset.warnings)
 
+    def check_replacement(self, pair: ModelPair) -> None:
+        holder = pair.models[0]
+        before = Forecaster(holder.model).forecasting.design
+        after = Forecaster(pair.models[-1].model).forecasting.design
+        if after.horizon < before.horizon:
+            span = before.layout.frequency.steps_in_words
+            raise InputError(
+                f"The one in use forecasts {span(before.horizon)}, and the new one only "
+                f"{span(after.horizon)}. Give it --horizon {before.horizon}, or another alias."
+            )
+        names = [column.name for column in before.layout.series]
+        if pair.are_test_rows and names and holder.run and holder.run.test is not None:
+            served = len(holder.run.test[names].drop_duplicates())
+            tested = len(forecast_of(pair.challenger).backtest.by_series)
+            if tested < served / 2:
+                raise InputError(
+                    f"The new one was tested on only {tested:,} series, and the one in use on "
+                    f"{served:,}."
+                )
+
     def on_test_rows_of(self, tested: EvaluatedModel, rival: KnownModel) -> pd.DataFrame:
         """The rival forecasts from the same origins, the values that came after its training."""
         dataset = forecast_of(tested).dataset

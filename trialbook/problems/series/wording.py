@@ -62,8 +62,8 @@ class ForecastWording(NumberWording):
             return []
         error = self.evaluated.task.plain_metric
         return [
-            f"In {counted(of_folds.windows, 'earlier period')}, on which it was chosen, it was off "
-            f"by {shown(error(of_folds.predictions), 3)} against "
+            f"From {counted(of_folds.windows, 'earlier starting point')}, on which it was chosen, "
+            f"it was off by {shown(error(of_folds.predictions), 3)} against "
             f"{shown(error(of_folds.baseline), 3)}."
         ]
 

@@ -77,7 +77,7 @@ class TableJudging(Judging):
             as_tested |= {name: value for name, value in known.scored_by.items() if value}
         later = read_later_data(reader, source, settings, as_tested)
         _check_can_be_scored(later, reader.target)
-        readings = [later.read_by(known.model) for known in models]
+        readings = [_read_by(known, later) for known in models]
         rows = [typed for typed, _ in readings]
         unseen = unseen_rows(later, models, rows)
 
@@ -112,6 +112,13 @@ def _scored(model: Model, dataset: Dataset, predictions: Predictions) -> Evaluat
     related = dataset.split.related(dataset.split.test)
     scores = scores_with_intervals(dataset.task, predictions, *related)
     return EvaluatedModel("", {}, model, dataset, predictions, scores)
+
+
+def _read_by(known: KnownModel, later: LaterData) -> tuple[TypedRows, list[Notice]]:
+    try:
+        return later.read_by(known.model)
+    except InputError as error:
+        raise InputError(f"{known.uri} cannot answer these rows. {error}") from None
 
 
 def _task_of(known: KnownModel, later: LaterData) -> Task:

@@ -80,7 +80,8 @@ def match_labels(grid: Grid, target: str, classes: Sequence[str], name: str) -> 
     if unknown:
         raise InputError(
             f"In {name}, {target!r} has {listed(unknown)}, which no training row has; the classes "
-            f"are {listed(classes, 10)}. Spell the labels alike, or remove those rows."
+            f"are {listed(classes, 10)}. Spell the labels alike or, for a new class, train "
+            "again with such rows."
         )
     labels = _positions(codes, texts, positions)
     if (labels < 0).all():
