@@ -98,7 +98,6 @@ def test_a_lead_in_log_loss_alone_is_named_so():
     chosen = model("logistic")
     assert conclusion_of(board, chosen).endswith("and beats the baseline.")
     chosen.is_plainly_better = False
-    chosen.task.plain_metric = METRICS["accuracy"]
     assert conclusion_of(board, chosen).endswith("and beats the baseline in log loss.")
 
 
