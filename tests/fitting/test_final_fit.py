@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from trialbook.families.registry import get_family
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.settings import Settings
@@ -60,3 +61,19 @@ def test_a_dataset_needs_no_test_rows():
     assert not dataset.is_tested
     assert sorted(dataset.split.train) == list(range(200))
     assert not len(fitted(dataset, MEAN).test_outputs)
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "mlp"])
+def test_folds_fitted_side_by_side_give_the_models_of_one_core(name, monkeypatch):
+    dataset = visits()
+    family = get_family(name, "regression")
+    monkeypatch.setattr(type(family), "threaded_cells", 0)
+    params = family.complete({family.steps_name: 5})
+    job = FinalFitJob(name, params, on_folds=True)
+    outputs = []
+    for cores in (1, 2):
+        context = dataset.job_context()
+        context.cores = cores
+        outputs.append(job(context, threading.Event()).test_outputs)
+        context.clear()
+    assert outputs[0] == pytest.approx(outputs[1])

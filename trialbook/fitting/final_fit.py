@@ -3,16 +3,19 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from trialbook.data.split import Fold, subsample
 from trialbook.errors import InputError, failure
-from trialbook.families.family import Fit, FoldModel
+from trialbook.families.family import Family, Fit, FoldModel
+from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import Params
 from trialbook.families.registry import get_family
+from trialbook.families.resources import Resources
 from trialbook.fitting.job_context import SCORED_TRAINING_ROWS, JobContext
 from trialbook.models.model import Member, mixed_outputs
 from trialbook.runtime.progress import Progress
@@ -44,14 +47,23 @@ class FinalFitJob:
     def __call__(self, context: JobContext, stop: threading.Event) -> FinalFit:
         if not self.on_folds:
             context.clear()
-        models = []
-        seconds = 0.0
-        for rows in self._parts(context):
-            model, fit, taken = self._fit(context, rows, stop)
-            models.append(model)
-            seconds += taken
+        family = get_family(self.family, context.task.name)
+        parts = self._parts(context)
+        rows = len(parts[0][0])
+        started = time.monotonic()
+        with (
+            context.resources(family, rows, self.on_folds, self.seconds, stop) as resources,
+            Progress(f"Fitting {self.family}", is_minor=True) as progress,
+        ):
+            # The folds' models are fitted side by side, as they were in their trial.
+            of_one = replace(resources, executors=(), progress=progress.at)
+            fit_one = partial(self._fit, family, of_one, self._watches(context))
+            prepared = (context.prepare(part, family.encoding(self.params)) for part in parts)
+            models, fits = zip(*resources.map(fit_one, prepared), strict=True)
+        seconds = time.monotonic() - started
         if self.on_folds:
             return self.of_models(models, context, seconds)
+        (fit,) = fits
         settled = replace(self, params=self.params | fit.settled)
         return replace(settled.of_models(models, context, seconds), fit=fit)
 
@@ -72,7 +84,7 @@ class FinalFitJob:
     def _fitted_rows(self, context: JobContext) -> np.ndarray:
         return context.all_rows if self.on_all_rows else context.split.train
 
-    def _parts(self, context: JobContext) -> Iterator[Fold]:
+    def _parts(self, context: JobContext) -> list[Fold]:
         """Give each model's rows, and those on which a loss curve is recorded."""
         rows = self._fitted_rows(context)
         parts = [rows]
@@ -80,34 +92,24 @@ class FinalFitJob:
             further = rows[~np.isin(rows, context.split.train)]
             folds = context.folds.rows[: context.folds.per_pass]
             parts = [np.concatenate([fitted, further]) for fitted, _ in folds]
-        for fitted in parts:
-            watched = context.split.test if self._watches(context) else fitted[:1]
-            yield subsample(fitted, self.rows), watched
+        watched = context.split.test if self._watches(context) else parts[0][:1]
+        return [(subsample(fitted, self.rows), watched) for fitted in parts]
 
     def _watches(self, context: JobContext) -> bool:
         return self.curves and not self.on_folds and len(context.split.test) > 0
 
     def _fit(
-        self, context: JobContext, rows: Fold, stop: threading.Event
-    ) -> tuple[FoldModel, Fit, float]:
-        family = get_family(self.family, context.task.name)
-        with (
-            context.resources(family, len(rows[0]), False, self.seconds, stop) as resources,
-            Progress(f"Fitting {self.family}", is_minor=True) as progress,
-        ):
-            data = context.prepare(rows, family.encoding(self.params))
-            resources = replace(resources, progress=progress.at)
-            started = time.monotonic()
-            try:
-                fit = family.fit(data, self.params, resources, self._watches(context))
-            except (ValueError, TypeError, MemoryError) as error:
-                raise InputError(
-                    f"The {self.family} model cannot be fitted. {failure(error)}"
-                ) from error
-            seconds = time.monotonic() - started
-            target = data.fitted_target(fit.predictor.outputs)
+        self, family: Family, resources: Resources, watches: bool, data: FoldData
+    ) -> tuple[FoldModel, Fit]:
+        try:
+            fit = family.fit(data, self.params, resources, watches)
+        except (ValueError, TypeError, MemoryError) as error:
+            raise InputError(
+                f"The {self.family} model cannot be fitted. {failure(error)}"
+            ) from error
+        target = data.fitted_target(fit.predictor.outputs)
         if target.loss_unit is not None:
             for curve in fit.curves.values():
                 for step in curve:
                     curve[step] *= target.loss_unit
-        return FoldModel(data.preparation, fit.predictor, target), fit, seconds
+        return FoldModel(data.preparation, fit.predictor, target), fit

@@ -47,10 +47,12 @@ def _fit_on_all_rows(outcome: Outcome, final_fits: FinalFits) -> None:
     chosen = outcome.chosen
     heaviest_first = sorted(chosen.fits, key=lambda member: -member[1])
     repeated = {}
-    for place, (fit, _) in enumerate(heaviest_first):
-        job = final_fits.again_on_all_rows(fit, is_heaviest=place == 0)
+    share_done = 0.0
+    for fit, weight in heaviest_first:
+        job = final_fits.again_on_all_rows(fit, share_done)
         if job:
             repeated[fit] = outcome.run(job)
+            share_done += weight
     if repeated:
         chosen.refit([(repeated.get(fit, fit), weight) for fit, weight in chosen.fits])
 

@@ -93,15 +93,17 @@ class FinalFits:
             return None
         return _job(search, record, record.rows, curves=False)
 
-    def again_on_all_rows(self, fit: FinalFit, is_heaviest: bool) -> FinalFitJob | None:
+    def again_on_all_rows(self, fit: FinalFit, share_done: float) -> FinalFitJob | None:
         """Repeat one of the chosen model's fits with the test rows, if there is time.
 
-        Where those are the latest rows, or --refit asks, the heaviest is repeated even so.
+        Where those are the latest rows, or --refit asks, the first is repeated even so. The more
+        of a blend's weight is done, the more of the pictures' time is left to them.
         """
         dataset = self._dataset
-        growth = 1 if fit.job.rows else len(dataset.all_rows) / len(dataset.split.train)
-        is_owed = is_heaviest and (dataset.settings.refit or dataset.split.kind == "time")
-        if not is_owed and fit.seconds * growth**GROWTH > self._deadlines.for_fits:
+        needed = fit.seconds * (1 if fit.job.rows else self._growth_to_all_rows())
+        is_owed = not share_done and (dataset.settings.refit or dataset.split.kind == "time")
+        available = self._deadlines.for_fits - share_done * self._picture_seconds()
+        if not is_owed and needed > available:
             return None
         return replace(fit.job, on_all_rows=True, seconds=math.inf, curves=False)
 
@@ -134,10 +136,13 @@ class FinalFits:
         if runs > 1:
             runs += _OTHER_RUNS
         scoring = _SCORING_SECONDS * len(self._context.split.test) * shape.classes
-        seconds = runs * (_SAVING_SECONDS + _COLUMN_SECONDS * shape.columns + scoring)
-        if self._dataset.settings.plots:
-            seconds += min(_PICTURE_SECONDS, _PICTURE_SHARE * self._deadlines.seconds)
-        return seconds
+        saving = _SAVING_SECONDS + _COLUMN_SECONDS * shape.columns
+        return runs * (saving + scoring) + self._picture_seconds()
+
+    def _picture_seconds(self) -> float:
+        if not self._dataset.settings.plots:
+            return 0.0
+        return min(_PICTURE_SECONDS, _PICTURE_SHARE * self._deadlines.seconds)
 
     def _fitting_seconds(self) -> float:
         """Estimate the time for all final fits and their predictions."""
@@ -152,9 +157,18 @@ class FinalFits:
                 seconds += self._fit_seconds(best, best.rows)
 
         _, leader = min(winners, key=lambda winner: winner[0].loss(winner[1]))
-        leading = self._fit_seconds(leader, None) * min(len(winners), _LEADING_TRIALS)
-        capped = min(leading, _REFIT_SHARE * self._deadlines.seconds)
-        return seconds + capped * (1 + self.on_all_rows) + leading * self._other_questions()
+        members = min(len(winners), _LEADING_TRIALS)
+        leading = members * self._fit_seconds(leader, None)
+        most = _REFIT_SHARE * self._deadlines.seconds
+        seconds += min(leading, most) + leading * self._other_questions()
+        if self.on_all_rows:  # to repeat the mean of a trial's folds takes as long as the trial
+            again = max(leading, members * leader.seconds) * self._growth_to_all_rows()
+            seconds += min(again, most)
+        return seconds
+
+    def _growth_to_all_rows(self) -> float:
+        """Estimate how many times as long a fit takes with the test rows."""
+        return (len(self._dataset.all_rows) / len(self._dataset.split.train)) ** GROWTH
 
     def _other_questions(self) -> int:
         """Count the scores beside the test's, for each of which the model is fitted again."""
