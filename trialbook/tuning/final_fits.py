@@ -35,9 +35,9 @@ _UNTUNED_SECONDS = 0.5
 def usually_refitted(dataset: Dataset, is_for_use: bool) -> bool:
     """Say whether a model learns from its test rows too, where the user has not said.
 
-    One that is made for use does, as against a setting that is only tried.
-    So does any under a split by time, whose test rows are
-    the latest. A user's own test table is no part of the table that is to be learned.
+    One that is made for use does, as against a setting that is only tried. So does any under a
+    split by time, whose test rows are the latest. A user's own test table is no part of the table
+    that is to be learned.
     """
     return not dataset.split.given and (is_for_use or dataset.split.kind == "time")
 
@@ -161,8 +161,10 @@ class FinalFits:
         leading = members * self._fit_seconds(leader, None)
         most = _REFIT_SHARE * self._deadlines.seconds
         seconds += min(leading, most) + leading * self._other_questions()
-        if self.on_all_rows:  # to repeat the mean of a trial's folds takes as long as the trial
-            again = max(leading, members * leader.seconds) * self._growth_to_all_rows()
+        if self.on_all_rows:  # the mean of a trial's folds takes as long again as one pass of them
+            folds = self._context.folds
+            one_pass = leader.seconds * folds.per_pass / len(folds)
+            again = max(leading, members * one_pass) * self._growth_to_all_rows()
             seconds += min(again, most)
         return seconds
 
