@@ -106,6 +106,15 @@ def test_time_is_held_back_for_the_fit_on_all_rows_but_never_most_of_it(small, l
     assert left(large, True, seconds=5, rows=1000) > 60
 
 
+def test_the_fit_on_all_rows_takes_no_time_from_a_familys_first_trial(small):
+    def left(refits):
+        _, budget, (tried, _untried) = final_fits_of(small, 100, refits=refits)
+        ran(tried, 0.5, seconds=30)
+        return budget.left
+
+    assert left(refits=True) == pytest.approx(left(refits=False), abs=1)
+
+
 def test_a_large_table_starts_on_a_sample_and_repeats_the_best_setting_on_more_rows(large):
     scheduler, _, searches = scheduled(large, 12, count=6)
     first = scheduler.next_trial(searches).rows

@@ -161,7 +161,9 @@ class FinalFits:
         leading = members * self._fit_seconds(leader, None)
         most = _REFIT_SHARE * self._deadlines.seconds
         seconds += min(leading, most) + leading * self._other_questions()
-        if self.on_all_rows:  # the mean of a trial's folds takes as long again as one pass of them
+        # A family's only trial is worth more than the fit on all rows, so it comes first.
+        if self.on_all_rows and all(search.records for search in self.searches):
+            # The mean of a trial's folds takes as long again as one pass of them.
             folds = self._context.folds
             one_pass = leader.seconds * folds.per_pass / len(folds)
             again = max(leading, members * one_pass) * self._growth_to_all_rows()
