@@ -11,6 +11,7 @@ import trialbook
 from benchmarks.durability.study_audit import Audit
 from tests.compatibility.format_3.make_store import deliveries, visitors
 from tests.tracking.cases import assert_same_answers
+from trialbook.data.table import Table
 from trialbook.families.linear import Linear
 from trialbook.families.parameters import Range
 from trialbook.tracking.fetching import fetch_run
@@ -74,6 +75,8 @@ def test_a_resumed_study_keeps_its_ranges(results, monkeypatch):
         trials = Audit.of_folder(Path.cwd(), "visitors").trials().values()
         return [trial.distributions["alpha"] for trial in trials]
 
+    # A forecast's digest is of computed rows, whose last bits depend on the processor.
+    monkeypatch.setattr(Table, "digest", "b85f79a580b02295c9562373df73ebdd")
     monkeypatch.setattr(Linear, "space", lambda *_: {"alpha": Range(1e7, 1e8, log=True)})
     options = {"time": "day", "horizon": 7, "folds": 3, "plots": False}
     trialbook.forecast("visitors.csv", study="visitors", trials=3, **options)

@@ -37,15 +37,16 @@ def test_runs_nest_from_the_comparison_to_its_trials(compared, client):
     assert {each.info.status for each in all_runs(client)} == {"FINISHED"}
 
 
-def test_the_parent_holds_the_winner(compared, client, uris):
+def test_the_parent_holds_the_winner_as_fitted_on_all_rows(compared, client, uris):
     assert compared.family == compared.leaderboard[0]["family"]
     logged = client.get_run(compared.run_id).data
     assert logged.params["family"] == compared.family
     assert logged.metrics["test_log_loss"] == compared.leaderboard[0]["metrics"]["test_log_loss"]
-    pd.testing.assert_frame_equal(
-        trialbook.predict(compared.model_uri, orders()),
-        trialbook.predict(uris[compared.family], orders()),
-    )
+    assert logged.tags["trialbook.refit"] == "true"
+    refitted = trialbook.predict(compared.model_uri, orders())
+    tested = trialbook.predict(uris[compared.family], orders())
+    assert list(refitted) == list(tested)
+    assert not refitted.equals(tested)
 
 
 def test_every_form_of_uri_names_the_same_model(compared):
