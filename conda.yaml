@@ -22,13 +22,13 @@ dependencies:
       - pillow==13.0.0
       - psutil==7.2.2
       - pyarrow==26.0.1
+      - pyreadstat==1.3.9
       - python-calamine==0.11.0
       - pyyaml==6.0.5
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - skops==0.16.0
       - sqlalchemy==2.1.10
-      - sqlparse==0.6.1
       - statsmodels==0.15.0
       - threadpoolctl==3.8.0
       - tqdm==4.70.2

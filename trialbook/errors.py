@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trialbook.lists import joined
+from trialbook.logins import without_secrets
 
 _MOST_CHOICES = 20
 _NEAR = 0.7  # by the measure of difflib: about one slip in four letters
@@ -13,6 +14,9 @@ _NEAR = 0.7  # by the measure of difflib: about one slip in four letters
 
 class InputError(ValueError):
     """A fault that the user can mend. The message is one line: value, rule and remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
 
 
 @dataclass(frozen=True)
@@ -46,22 +50,9 @@ def choices_for(given: str, known: Iterable[str]) -> str:
     return f"Choose from: {joined(names, None, _MOST_CHOICES)}."
 
 
-# A URL may be mistyped, with one slash or none.
-_PASSWORD = re.compile(
-    r"((?:://|(?:postgres|mysql|mssql|https?)[\w+]*:?/*)[^/:@\s]*:(?!//))\S*(?=@)"
-    r"|((?:passw(?:or)?d|pwd|token|secret|odbc_connect)=)[^&\s]+",
-    re.IGNORECASE,
-)
-
-
-def without_passwords(text: str) -> str:
-    """The text, with the password of any URL in it replaced by stars."""
-    return _PASSWORD.sub(lambda match: f"{match[1] or match[2]}***", text)
-
-
 def one_line(error: BaseException) -> str:
     """An exception's message on one line, fit to be shown or logged."""
-    return without_passwords(" ".join(str(error).split()))
+    return " ".join(without_secrets(str(error)).split())
 
 
 def inert(line: str) -> str:

@@ -92,7 +92,7 @@ def test_another_kind_of_file_is_refused_and_left_alone(tmp_path, content, messa
     ("url", "message"),
     [
         ("mysql://team:hunter2@127.0.0.1/x", "is not supported"),
-        ("postgresql://team:a@hunter2@127.0.0.1:{port}/x", "as %40"),
+        ("postgresql://team:a@hunter2@127.0.0.1:{port}/x", "that PostgreSQL is running"),
         ("postgresql:/team:hunter2@127.0.0.1/x", "with two slashes"),
         ("postgresql://team:hunter2@127.0.0.1:port/x", "is not a URL like"),
         ("postgresql://team:hunter2@127.0.0.1:{port}/x", "that PostgreSQL is running"),

@@ -11,8 +11,8 @@ from typing import Any, NoReturn
 
 from trialbook.cli import launched
 from trialbook.cli.flags import parameters
-from trialbook.errors import InputError, Notice, inert, one_line, without_passwords
-from trialbook.io.urls import masked
+from trialbook.errors import InputError, Notice, inert, one_line
+from trialbook.logins import without_secrets
 from trialbook.reporting.results import warning_lines
 
 _IMPORTED = time.monotonic()
@@ -74,7 +74,7 @@ def conclude(program: list[str], work: Callable[[], int]) -> NoReturn:
     # process, such as our tracker, has a core. It is read when NumPy or XGBoost is imported.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     command = launched.command_as_typed() or [*program, *sys.argv[1:]]
-    COMMAND_LINE.set((without_passwords(shlex.join(map(masked, command))), _IMPORTED))
+    COMMAND_LINE.set((shlex.join(map(without_secrets, command)), _IMPORTED))
     status = status_of(work)
     sys.stderr.flush()
     # Not sys.exit: an abandoned fit may still be running, and Python's own tidying takes long.

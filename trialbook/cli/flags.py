@@ -4,6 +4,7 @@ import argparse
 from typing import Any, NoReturn
 
 from trialbook.errors import InputError, near_spelling
+from trialbook.logins import without_secrets
 from trialbook.options.declaration import FIRST, Option
 from trialbook.settings import options_for, other_commands_of
 
@@ -50,7 +51,8 @@ class Parser(argparse.ArgumentParser):
         for word in unknown:
             if word.startswith("-"):
                 self.error(self._why_unknown(word.partition("=")[0]))
-            self.error(f"{word!r} is one argument too many. Quote a name that has spaces")
+            shown = without_secrets(word)
+            self.error(f"{shown!r} is one argument too many. Quote a name that has spaces")
 
     def error(self, message: str) -> NoReturn:
         ending = "" if message.endswith((".", "?")) else "."

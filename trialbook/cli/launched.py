@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trialbook.cli.flags import Parser
-from trialbook.io.urls import is_database_url, split_password
+from trialbook.logins import without_secrets
 from trialbook.options.rules import Source
 from trialbook.settings import OPTIONS
 from trialbook.tracking.launcher import launcher
@@ -18,8 +18,8 @@ _FILES = {"table", *(name for name, option in OPTIONS.items() if isinstance(opti
 
 
 _PASSWORD_LOGGED = (
-    "warning: `mlflow run` has itself logged -P {name}, with its password, before trialbook "
-    "started. Change that password, and give the new one in PGPASSWORD or ~/.pgpass."
+    "warning: `mlflow run` has itself logged -P {name}, with its password or key, before "
+    "trialbook started. Change that, and give the new one in PGPASSWORD or ~/.pgpass."
 )
 
 
@@ -45,10 +45,11 @@ def return_to_caller(options: dict[str, Any]) -> None:
     so that relative paths mean what they did there. A table that only the project has is kept."""
     for name in options.keys() & _LISTS:
         options[name] = [part.strip() for word in options[name] for part in word.split(",")]
+    for name, value in options.items():
+        if isinstance(value, str) and "://" in value and without_secrets(value) != value:
+            print(_PASSWORD_LOGGED.format(name=name), file=sys.stderr)
     caller = callers_folder()
     for name in options.keys() & _FILES:
-        if is_database_url(options[name]) and split_password(options[name])[1]:
-            print(_PASSWORD_LOGGED.format(name=name), file=sys.stderr)
         options[name] = os.path.expanduser(options[name])
         if os.path.isfile(options[name]) and not (caller / options[name]).exists():
             options[name] = os.path.abspath(options[name])

@@ -1,10 +1,8 @@
-"""The rows of a query → Grid. The query cannot write, and no message holds a password."""
+"""The rows of a query → Grid. The database is sent the query as it was written."""
 
-import os
-import re
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import datetime
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -13,126 +11,70 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 import sqlalchemy
-import sqlparse
-from sqlalchemy.exc import ArgumentError, NoSuchModuleError, SQLAlchemyError
+from sqlalchemy.exc import SQLAlchemyError
 
-from trialbook.errors import InputError, one_line
+from trialbook.errors import InputError
 from trialbook.io import limits
 from trialbook.io.cells import listed
 from trialbook.io.grid import Expectation, Grid
+from trialbook.io.read_only import check_reads_only, connect, reason_of
 from trialbook.io.records import from_frame
-from trialbook.io.urls import database_name, public_url, split_password
+from trialbook.io.urls import database_name, parse_url
 
 _PIECE_CELLS = 200_000  # about limits.PIECE_BYTES, as Python's objects
-_CONNECT_SECONDS = 20
-_FIRST_WORDS = ("select", "with", "values", "table")
+_LONG = 10**15  # from here on, a float may not give back a whole number's digits
+_DUCKDB_INFINITIES = (
+    *(datetime.date.min, datetime.date.max),
+    *(datetime.datetime.min, datetime.datetime.max),
+)
 
 
 def read_database(url: str, query: str | None, expected: Expectation) -> Iterator[Grid]:
     """Read the query's rows, or without one those of the database's only table."""
-    name = database_name(url)
-    with _reported(url, name):
-        parsed = _parsed(url)
-        if parsed.get_backend_name() == "sqlite":
-            file = Path(os.path.expanduser((parsed.database or "").removeprefix("file:")))
-            yield from read_sqlite(file, name, query, expected)
-        else:
-            yield from _read(_engine(parsed), name, query, expected)
+    return _read(parse_url(url), database_name(url), query, expected)
 
 
 def read_sqlite(file: Path, name: str, query: str | None, expected: Expectation) -> Iterator[Grid]:
-    if not file.is_file():
-        raise InputError(
-            f"There is no database {file} (looked from {Path.cwd()}). Write sqlite:///relative.db "
-            "or sqlite:////absolute/path.db."
-        )
-    engine = sqlalchemy.create_engine(
-        "sqlite://",
-        creator=lambda: sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True),
-        poolclass=sqlalchemy.NullPool,
-    )
-    with _reported("", name):
-        yield from _read(engine, name, query, expected)
-
-
-def _parsed(url: str) -> sqlalchemy.URL:
-    address, password = split_password(url)
-    parsed = sqlalchemy.make_url(re.sub(r"^postgres\b", "postgresql", address))
-    return parsed.set(password=password)
-
-
-def _engine(url: sqlalchemy.URL) -> sqlalchemy.Engine:
-    if url.get_backend_name() == "postgresql" and url.get_driver_name().startswith("psycopg"):
-        url = url.set(query={"connect_timeout": str(_CONNECT_SECONDS), **url.query})
-    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-
-
-@contextmanager
-def _reported(url: str, name: str) -> Iterator[None]:
-    """Turn the libraries' errors into one line with a remedy, and without the URL's secrets."""
-    try:
-        yield
-    except InputError:
-        raise
-    except ImportError as error:
-        package = "'trialbook[postgres]'" if url.startswith("postgres") else error.name
-        raise InputError(f"Reading {name} needs a driver. Run `pip install {package}`.") from None
-    except NoSuchModuleError:
-        raise InputError(
-            f"SQLAlchemy knows no database {url.partition(':')[0]!r}. Give sqlite:// or "
-            "postgresql://, or install that database's dialect."
-        ) from None
-    except (ArgumentError, ValueError):
-        raise InputError(
-            f"{public_url(url)} is no database's URL. Write it as postgresql://user@host:port/name."
-        ) from None
-    except SQLAlchemyError as error:
-        reason = one_line(getattr(error, "orig", None) or error)[:300].rstrip(".")
-        if getattr(error, "statement", None):
-            raise InputError(f"The query fails in {name}: {reason}. Correct --query.") from None
-        raise InputError(
-            f"{public_url(url) or name} cannot be read: {reason}. Check the address, and the "
-            "password, which PostgreSQL also takes from PGPASSWORD or ~/.pgpass."
-        ) from None
+    return _read(sqlalchemy.URL.create("sqlite", database=str(file)), name, query, expected)
 
 
 def _read(
-    engine: sqlalchemy.Engine, name: str, query: str | None, expected: Expectation
+    url: sqlalchemy.URL, name: str, query: str | None, expected: Expectation
 ) -> Iterator[Grid]:
-    with engine.connect() as connection:  # leaving it rolls back
-        statement = _one_statement(query) if query else _only_table(connection, name)
-        _forbid_writing(connection)
-        streaming = connection.execution_options(stream_results=True, no_parameters=True)
-        with closing(streaming.exec_driver_sql(statement)) as result:
-            if not result.returns_rows:
-                raise InputError("--query gives no rows. Give a SELECT.")
-            pieces = _pieces(result)
-            if not expected.in_pieces:
-                pieces = _joined(pieces, name)
+    with connect(url, name) as connection:  # leaving it rolls back
+        pieces = _rows(connection, name, query)
+        with closing(pieces):
             done = 0
-            for frame in pieces:
+            for frame in pieces if expected.in_pieces else _joined(pieces, name):
                 grid = _grid(frame, name, expected)
                 grid.row_numbers += done
                 done += len(frame)
                 yield grid
 
 
-def _one_statement(query: str) -> str:
-    """A second statement could end the transaction that is read-only, so it is refused."""
-    statements = [sqlparse.format(text, strip_comments=True) for text in sqlparse.split(query)]
-    statements = [text for text in statements if text.strip("; \n")]
-    if len(statements) != 1:
-        raise InputError(f"--query has {len(statements)} statements. Give one SELECT.")
-    first_word = re.split(r"\W", statements[0].lstrip("( \n\t"))[0]
-    if first_word.lower() not in _FIRST_WORDS:
-        raise InputError(f"--query may only read, and starts with {first_word!r}. Give a SELECT.")
-    return statements[0].strip().removesuffix(";")
+def _rows(
+    connection: sqlalchemy.Connection, name: str, query: str | None
+) -> Generator[pd.DataFrame, None, None]:
+    try:
+        statement = query or _only_table(connection, name)
+        check_reads_only(statement, connection)
+        options = {"stream_results": True, "no_parameters": True}
+        with closing(connection.exec_driver_sql(statement, execution_options=options)) as result:
+            if not result.returns_rows:
+                raise InputError("--query gives no rows. Give a SELECT.")
+            yield from _pieces(result)
+    except SQLAlchemyError as error:
+        reason = reason_of(error)
+        if connection.invalidated:
+            raise InputError(f"The connection to {name} was lost: {reason}. Try again.") from None
+        raise InputError(
+            f"The query fails in {name}: {reason}. Correct --query, which is one SELECT."
+        ) from None
 
 
 def _only_table(connection: sqlalchemy.Connection, name: str) -> str:
     inspector = sqlalchemy.inspect(connection)
     tables = [*inspector.get_table_names(), *inspector.get_view_names()]
-    connection.rollback()
     quoted = [connection.dialect.identifier_preparer.quote(table) for table in tables]
     if len(tables) != 1:
         example = quoted[0] if tables else "schema.table"
@@ -143,18 +85,12 @@ def _only_table(connection: sqlalchemy.Connection, name: str) -> str:
     return f"SELECT * FROM {quoted[0]}"
 
 
-def _forbid_writing(connection: sqlalchemy.Connection) -> None:
-    """SQLite's file is opened read-only. A database that has no such mode gets the rollback."""
-    if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql("SET TRANSACTION READ ONLY")
-    elif connection.dialect.name in ("mysql", "mariadb"):
-        connection.exec_driver_sql("START TRANSACTION READ ONLY")
-
-
 def _pieces(result: sqlalchemy.CursorResult[Any]) -> Iterator[pd.DataFrame]:
     names = list(result.keys())
     for rows in result.partitions(max(_PIECE_CELLS // len(names), 1)):
         columns = [_typed(values) for values in zip(*rows, strict=True)]
+        if result.dialect.name == "duckdb":
+            columns = [_without_infinite_dates(cells) for cells in columns]
         yield pd.concat(columns, axis=1).set_axis(names, axis=1)
 
 
@@ -172,24 +108,45 @@ def _joined(pieces: Iterator[pd.DataFrame], name: str) -> Iterator[pd.DataFrame]
 
 
 def _typed(values: Sequence[Any]) -> pd.Series:
-    """Give a column in the type that its driver gave. Whole numbers with gaps stay whole."""
+    """Give a column in the type that its driver gave. Whole numbers keep all their digits."""
     cells = pd.Series(values, dtype=object)
     found = pd.api.types.infer_dtype(cells)
-    if found in ("decimal", "mixed"):
+    if found == "decimal":
+        cells = pd.Series(_of_decimals(values), dtype=object)
+    elif found == "mixed":
         cells = pd.Series([_plain(value) for value in values], dtype=object)
-    elif found == "integer" and cells.dropna().abs().max() < 2**63:
+    if pd.api.types.infer_dtype(cells) != "integer":
+        return cells.infer_objects()
+    if cells.dropna().abs().max() < 2**63:
         return cells.astype("Int64")
-    return cells.infer_objects()
+    return cells
+
+
+def _of_decimals(values: Sequence[Decimal | None]) -> list[int | float | None]:
+    """A NUMERIC column holds ints if it has no decimal places, or is whole and too long."""
+    numbers = [None if value is None or value.is_nan() else value for value in values]
+    known = [number for number in numbers if number is not None]
+    is_whole = all(number.is_finite() and number == int(number) for number in known)
+    has_places = any("." in str(number) for number in known)
+    is_long = any(abs(number) >= _LONG for number in known)
+    convert = int if is_whole and (is_long or not has_places) else float
+    return [None if number is None else convert(number) for number in numbers]
 
 
 def _plain(value: Any) -> Any:
-    """Give a value in a type that files have too. A long NUMERIC keeps its digits."""
+    """Give a value in a type that files have too."""
     if isinstance(value, Decimal):
-        is_long = value.is_finite() and abs(value) >= 10**15 and value == int(value)
-        return int(value) if is_long else float(value)
+        return _of_decimals([value])[0]
     if isinstance(value, memoryview):
         return bytes(value)
     return str(value) if isinstance(value, UUID) else value
+
+
+def _without_infinite_dates(cells: pd.Series) -> pd.Series:
+    """DuckDB gives Python's first and last date for them."""
+    if pd.api.types.infer_dtype(cells) not in ("date", "datetime", "datetime64"):
+        return cells
+    return _typed([None if cell in _DUCKDB_INFINITIES else cell for cell in cells])
 
 
 def _grid(frame: pd.DataFrame, name: str, expected: Expectation) -> Grid:

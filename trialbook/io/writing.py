@@ -159,10 +159,21 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
             feather.write_feather(table, f"{scratch}/{number}")
         schema = schemas[0]
         if len(schemas) > 1:
-            schema = pa.unify_schemas(schemas, promote_options="permissive")
+            schema = pa.schema(map(_common_field, zip(*schemas, strict=True)))
         with path.open("xb") as file, parquet.ParquetWriter(file, schema) as writer:
             for number in range(len(schemas)):
                 writer.write_table(feather.read_table(f"{scratch}/{number}").cast(schema))
+
+
+def _common_field(fields: tuple[Any, ...]) -> Any:
+    """Give a type that holds a column's every piece: text, if its ids outgrow 64 bits in some."""
+    import pyarrow as pa
+
+    schemas = [pa.schema([field]) for field in fields]
+    try:
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0)
+    except pa.ArrowException:
+        return fields[0].with_type(pa.string())
 
 
 def _as_arrow(frame: pd.DataFrame) -> Any:

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from pkgutil import resolve_name
 from typing import Any
 
-from trialbook.errors import InputError, without_passwords
+from trialbook.errors import InputError
 from trialbook.runtime.background import Subprocess
 from trialbook.tracking.launcher import launchers_python
 from trialbook.tracking.location import sqlite_file, tracking_uri
@@ -36,7 +36,6 @@ def store_process() -> Subprocess:
 
 def ask(query: Query[Reply], what: str, remedy: str, needs_store: bool = True) -> Reply:
     """Put a question to the store. A failure is told as that of `what`, with the remedy."""
-    what = without_passwords(what)
     file = sqlite_file(tracking_uri())
     if needs_store and file and not file.exists():
         raise InputError(f"{what} cannot be found: there is no store at {file}. {remedy}")

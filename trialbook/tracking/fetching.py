@@ -11,13 +11,14 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.errors import InputError, one_line
 from trialbook.evaluation.known_model import KnownModel
 from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.evaluation.old_recipes import upgraded
 from trialbook.evaluation.prediction_tables import OUT_OF_FOLD_FILE, TEST_FILE
 from trialbook.evaluation.recipe import RECIPE_FILE
 from trialbook.io.urls import is_database_url
+from trialbook.logins import without_secrets
 from trialbook.tracking.connection import ask
 from trialbook.tracking.location import (
     STORE_REMEDY,
@@ -76,7 +77,7 @@ class FetchedModel(KnownModel):
 
 
 def fetch_model(uri: str) -> FetchedModel:
-    shown_uri = without_passwords(uri)
+    shown_uri = without_secrets(uri)
     with tempfile.TemporaryDirectory() as scratch:
         if os.path.isdir(uri):
             found = FoundModel(uri, os.path.abspath(uri), None)

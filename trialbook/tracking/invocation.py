@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from trialbook.logins import without_secrets
 from trialbook.runtime import interrupts
 from trialbook.settings import Settings
 from trialbook.tracking.tracker import Tracker
@@ -32,4 +33,14 @@ def invoke(settings: Settings) -> Iterator[Invocation]:
 
         with warnings.catch_warnings():
             quieten_solvers()
-            yield Invocation(settings, tracker, started, command)
+            yield Invocation(_fit_to_show(settings), tracker, started, command)
+
+
+def _fit_to_show(settings: Settings) -> Settings:
+    """The words that a user puts on a run may quote a URL."""
+    return replace(
+        settings,
+        name=settings.name and without_secrets(settings.name),
+        note=settings.note and without_secrets(settings.note),
+        tag={name: without_secrets(value) for name, value in settings.tag.items()},
+    )

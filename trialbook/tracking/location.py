@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 from urllib.parse import quote, unquote, urlparse
 
-from trialbook.errors import without_passwords
+from trialbook.io.urls import escaped_url
+from trialbook.logins import split_login, without_secrets
 from trialbook.tracking.launcher import launcher
 
 _DEFAULT_FILE = "mlflow.db"
@@ -18,9 +19,9 @@ ARTIFACTS = "mlruns"  # the folder of a local store's artifacts
 
 def tracking_uri() -> str:
     if "mlflow" in sys.modules:
-        return sys.modules["mlflow"].get_tracking_uri()
+        return escaped_url(sys.modules["mlflow"].get_tracking_uri())
     default = f"sqlite:///{quote(str(Path(_DEFAULT_FILE).absolute()))}"
-    return os.environ.get("MLFLOW_TRACKING_URI") or default
+    return escaped_url(os.environ.get("MLFLOW_TRACKING_URI") or default)
 
 
 def store_exists() -> bool:
@@ -57,7 +58,9 @@ def run_link(experiment_id: str, run_id: str) -> str:
     uri = tracking_uri()
     server = _DEFAULT_SERVER
     if uri.startswith("http"):
-        server = re.sub(r"://[^/]*@", "://", uri).rstrip("/")
+        scheme, _, after_scheme = uri.partition("://")
+        _, address = split_login(after_scheme)
+        server = f"{scheme}://{address.partition('?')[0].rstrip('/')}"
     # Without this, the UI opens in its mode for GenAI, which has no page of models.
     return f"{server}/#/experiments/{experiment_id}/runs/{run_id}?workflowType=machine_learning"
 
@@ -108,4 +111,4 @@ def ui_command() -> str:
         return ""
     if sqlite_file(uri) == callers_folder() / _DEFAULT_FILE:
         return "mlflow ui"
-    return f"mlflow ui --backend-store-uri {shlex.quote(without_passwords(uri))}"
+    return f"mlflow ui --backend-store-uri {shlex.quote(without_secrets(uri))}"

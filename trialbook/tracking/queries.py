@@ -10,7 +10,7 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.errors import InputError, one_line
 from trialbook.tracking import registry
 from trialbook.tracking.experiments import all_experiments
 from trialbook.tracking.listing import list_runs
@@ -65,7 +65,7 @@ def _find_model(query: FindModel) -> FoundModel:
         return FoundModel(str(folder), location, version)
     if location != uri and local_path(location):
         raise InputError(
-            f"The files of {without_passwords(uri)} are no longer at {local_path(location)}. If "
+            f"The files of {uri} are no longer at {local_path(location)}. If "
             f"the store has moved, move its {ARTIFACTS} folder beside the database too."
         )
     downloaded = mlflow.artifacts.download_artifacts(

@@ -19,7 +19,13 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from trialbook.errors import InputError, one_line, root_reason
 from trialbook.runtime.whole_file import replacing
 from trialbook.tracking.launcher import LAUNCHERS_OWN
-from trialbook.tracking.location import ARTIFACTS, artifact_location, is_remote, sqlite_file
+from trialbook.tracking.location import (
+    ARTIFACTS,
+    artifact_location,
+    is_remote,
+    sqlite_file,
+    tracking_uri,
+)
 
 _LARGE_BYTES = 10_000_000  # about a thousand runs
 
@@ -34,7 +40,9 @@ def prepare_own_process() -> None:
 
 
 def open_client() -> mlflow.MlflowClient:
-    uri = mlflow.get_tracking_uri()
+    uri = tracking_uri()
+    if uri != mlflow.get_tracking_uri():  # MLflow would take a part of the password for the host
+        mlflow.set_tracking_uri(uri)
     file = sqlite_file(uri)
     if file and file.exists() and _was_launched_by_this_mlflow():
         return mlflow.MlflowClient()

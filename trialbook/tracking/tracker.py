@@ -17,7 +17,8 @@ from contextlib import AbstractContextManager, ExitStack
 from pkgutil import resolve_name
 from typing import Any, Self
 
-from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.errors import InputError, one_line
+from trialbook.logins import without_secrets
 from trialbook.runtime.background import SerialExecutor
 from trialbook.runtime.interrupts import mlflow_run_pid
 from trialbook.tracking.connection import ANSWER, TRACKERS_ANSWER, impatient_mlflow, store_process
@@ -44,7 +45,7 @@ class StoreUnusable(InputError):
 class Tracker:
     def __init__(self, experiment: str | None) -> None:
         self._name = uuid.uuid4().hex
-        self._uri = without_passwords(tracking_uri())
+        self._uri = without_secrets(tracking_uri())
         self._stack = ExitStack()
         self._executor = SerialExecutor()
         self._closed = threading.Event()

@@ -12,8 +12,9 @@ from typing import Any
 import cloudpickle
 import distributed
 
-from trialbook.errors import InputError, one_line, without_passwords
+from trialbook.errors import InputError, one_line
 from trialbook.fitting.job_context import JobContext
+from trialbook.logins import without_secrets
 from trialbook.runtime.progress import say
 from trialbook.tuning.runners import Job, Runner, WorkerDied, packed, quieten_solvers
 
@@ -71,7 +72,7 @@ def _run(key: str, job: bytes) -> bytes:
 class ClusterRunner(Runner):
     def __init__(self, context: JobContext, address: str) -> None:
         self._key = f"trialbook-{uuid.uuid4().hex}"
-        self._address = without_passwords(address)
+        self._address = without_secrets(address)
         self._tasks: dict[Future, distributed.Future] = {}
         self._threads = -1
         self._counted = -math.inf

@@ -13,10 +13,13 @@ from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, InMemoryStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 
-from trialbook.errors import InputError, one_line, root_reason, without_passwords
+from trialbook.errors import InputError, one_line, root_reason
+from trialbook.io.urls import parse_url
+from trialbook.logins import without_secrets
 from trialbook.tuning.locks import FileLocks, Locks, NoLocks, PostgresLocks
 
 _JOURNAL_START = b'{"op_code"'
+_MISTYPED_URL = re.compile(r"(postgres|mysql|sqlite)[\w+]*:|.*:.*@")
 
 
 @contextmanager
@@ -27,7 +30,7 @@ def open_storage(
     if folder is None:
         yield InMemoryStorage(), NoLocks()
         return
-    if url and "://" not in url and re.match(r"(postgres|mysql|sqlite)[\w+]*:|.*:.*@", url):
+    if url and "://" not in url and (_MISTYPED_URL.match(url) or without_secrets(url) != url):
         raise InputError(
             "--storage looks like a mistyped URL. Write it as postgresql://user@host:5432/name, "
             "with two slashes, or give the path of a journal file."
@@ -39,7 +42,7 @@ def open_storage(
         opening = _postgres(name, url)
     else:
         raise InputError(
-            f"--storage {without_passwords(url)} is not supported. Give a postgresql:// URL, or "
+            f"--storage {without_secrets(url)} is not supported. Give a postgresql:// URL, or "
             "the path of a journal file."
         )
     with opening as opened:
@@ -72,22 +75,16 @@ def _journal(path: Path) -> Iterator[tuple[BaseStorage, Locks]]:
 def _postgres(name: str, given: str) -> Iterator[tuple[BaseStorage, Locks]]:
     import sqlalchemy
 
+    url = parse_url(given)
+    if "+" not in url.drivername:
+        url = url.set(drivername="postgresql+psycopg2")
     remedy = "Check --storage and that PostgreSQL is running"
     with _failing_clearly(given, remedy, sqlalchemy.exc.SQLAlchemyError), ExitStack() as stack:
         try:
-            url = sqlalchemy.make_url(given)
-            if "@" in f"{url.host}{url.database}":  # the rest of a password, which errors quote
-                raise ValueError
-            url = url if "+" in url.drivername else url.set(drivername="postgresql+psycopg2")
             engine = sqlalchemy.create_engine(url, connect_args={"connect_timeout": 10})
         except ImportError:
             raise InputError(
                 "--storage needs a PostgreSQL driver. Install trialbook[postgres]."
-            ) from None
-        except ValueError:
-            raise InputError(
-                "--storage is not a URL like postgresql://user@host:5432/name. Write an @ in a "
-                "password as %40, or put the password in PGPASSWORD."
             ) from None
         stack.callback(engine.dispose)
         locks = stack.enter_context(closing(PostgresLocks(engine, name)))
@@ -107,7 +104,7 @@ def _failing_clearly(place: str, remedy: str, *kinds: type[Exception]) -> Iterat
             raise
         reason = root_reason(error)
         raise InputError(
-            f"The study at {without_passwords(place)} cannot be written: {reason}. "
+            f"The study at {without_secrets(place)} cannot be written: {reason}. "
             f"{remedy}, then resume it with --study; finished trials are kept."
         ) from None
 
