@@ -7,6 +7,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
 import pytest
 
 from trialbook.data.conform import conform
@@ -23,11 +24,11 @@ def to_arrow_stream(frame, path):
 
 
 def to_spss(frame, path):
-    pytest.importorskip("pyreadstat").write_sav(frame, str(path))
+    pyreadstat.write_sav(frame, str(path))
 
 
 def to_sas_transport(frame, path):
-    pytest.importorskip("pyreadstat").write_xport(frame, str(path), file_format_version=5)
+    pyreadstat.write_xport(frame, str(path), file_format_version=5)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -14,10 +14,17 @@ from trialbook.io.body import in_pieces
 from trialbook.io.cells import clean
 from trialbook.io.files import first_bytes
 from trialbook.io.grid import Expectation, Grid
+from trialbook.io.options import ReadOptions
 from trialbook.io.records import from_frame
 
 _BATCH_ROWS = 8192
 
+_STATISTICAL = {
+    "Stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",
+    "SPSS": rb"\$FL[23]@",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB(?:RARY|V8)",
+}
 # How the files begin that cannot be read, by what to call them.
 _UNREADABLE = {
     "a Python pickle, which could run any code": rb"\x80[\x02-\x05]",
@@ -25,6 +32,7 @@ _UNREADABLE = {
     "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
     "a NumPy array": rb"\x93NUMPY",
     "an R data file": rb"(?:RD[XA]\d\n)?X\n\0\0\0[\x02\x03]",
+    "a SAS CPORT file": rb"\*\*COMPRESSED\*\*|LIB CONTROL ",
     "an Avro file": rb"Obj\x01",
     "a DuckDB database": rb".{8}DUCK[\0-\xff]\0\0",
     "an Access database": rb"\0\x01\0\0Standard (?:Jet|ACE) DB",
@@ -36,32 +44,38 @@ _UNREADABLE = {
 }
 
 
-def read_binary(path: Path, name: str, expected: Expectation) -> Iterable[Grid] | None:
+def read_binary(
+    path: Path, name: str, options: ReadOptions, expected: Expectation
+) -> Iterable[Grid] | None:
     """Read a file of a binary format, or refuse it by name. Give None for any other file."""
     start = first_bytes(path)
     if start.startswith(b"PAR1\x15"):
         return _read_parquet(path, name, expected)
     for title, signature, read in _READERS:
         if re.match(signature, start, re.DOTALL):
-            grid = from_frame(_read_frame(read, path, name, title), name, expected)
+            with _damage_reported(name, title):
+                frame = read(path)
+            grid = from_frame(frame, name, expected)
             grid.notes = [f"Read as {title}."]
             return [grid]
+    for title, signature in _STATISTICAL.items():
+        if re.match(signature, start, re.DOTALL):
+            from trialbook.io.statistical import read_statistical
+
+            with _damage_reported(name, title):
+                return [read_statistical(title, path, name, options, expected)]
     for what, signature in _UNREADABLE.items():
         if re.match(signature, start, re.DOTALL):
             raise InputError(f"{name} is {what}. Save the table in it as CSV, Excel or Parquet.")
     return None
 
 
-def _read_frame(
-    read: Callable[[Path], pd.DataFrame], path: Path, name: str, title: str
-) -> pd.DataFrame:
+@contextmanager
+def _damage_reported(name: str, title: str) -> Iterator[None]:
     try:
-        return read(path)
-    except ImportError as error:
-        raise InputError(
-            f"{name} is an {title} file, which needs pyreadstat. Run `pip install pyreadstat`, or "
-            "save the table as CSV."
-        ) from error
+        yield
+    except InputError:
+        raise
     except Exception as error:  # each library has errors of its own for a damaged file
         reason = one_line(error)[:200].rstrip(".")
         raise InputError(
@@ -141,36 +155,8 @@ def _read_orc(path: Path) -> pd.DataFrame:
         return _as_pandas(orc.read_table(file))
 
 
-def _read_labelled(read: Callable[[Path], pd.DataFrame], path: Path) -> pd.DataFrame:
-    """Stata and SPSS may label only a few values of an amount, such as 99 for "refused".
-
-    pandas makes any labelled column categorical, so one that still holds numbers is judged anew.
-    """
-    frame = read(path)
-    for name in frame.select_dtypes("category"):
-        if not all(isinstance(level, str) for level in frame[name].cat.categories):
-            frame[name] = frame[name].astype(object)
-    return frame
-
-
-def _read_stata(path: Path) -> pd.DataFrame:
-    with path.open("rb") as file:  # by its path, pandas would go by the extension
-        return pd.read_stata(file)
-
-
-def _read_sas(path: Path, format: str) -> pd.DataFrame:
-    with path.open("rb") as file:
-        return pd.read_sas(
-            file, format=format, encoding="latin-1" if format == "xport" else "infer"
-        )
-
-
 _READERS: list[tuple[str, bytes, Callable[[Path], pd.DataFrame]]] = [
     ("Feather", rb"ARROW1\0|FEA1\0", _read_feather),
     ("an Arrow stream", rb"\xff{4}...\0", _read_arrow_stream),
     ("ORC", rb"ORC[\0-\x08\x0b\x0c\x0e-\x1f]|ORC.[\0-\x08\x0e-\x1f]", _read_orc),
-    ("Stata", rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01", partial(_read_labelled, _read_stata)),
-    ("SPSS", rb"\$FL[23]@", partial(_read_labelled, pd.read_spss)),
-    ("SAS", rb"\0{12}\xc2\xea\x81\x60", partial(_read_sas, format="sas7bdat")),
-    ("SAS transport", rb"HEADER RECORD\*{7}LIBRARY", partial(_read_sas, format="xport")),
 ]

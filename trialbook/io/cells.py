@@ -7,6 +7,7 @@ import datetime
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,21 @@ FORMULA_START = r"\s*[=+\-@＝＋－＠]"
 _GUARD = re.compile(rf"^'(?={FORMULA_START})")
 
 
+@dataclass(frozen=True)
+class Labelled:
+    """A code of Stata or SPSS with its label. As a number it is the code, and as text the label."""
+
+    code: float
+    label: str
+    is_gap: bool = False  # it stands for no answer, so among numbers it is missing
+
+    def __float__(self) -> float:
+        return np.nan if self.is_gap else float(self.code)
+
+    def __str__(self) -> str:
+        return self.label
+
+
 def clean(text: str) -> str:
     """Give the text without the padding around it, and with its accents in one Unicode form."""
     text = text.strip(_PADDING)
@@ -70,7 +86,9 @@ def is_nested(value: Any) -> bool:
 
 
 def is_gap(value: Any) -> bool:
-    return isinstance(value, str) and value.casefold() in GAPS
+    if isinstance(value, str):
+        return value.casefold() in GAPS
+    return isinstance(value, Labelled) and value.is_gap
 
 
 def distinct(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:

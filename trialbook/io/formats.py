@@ -153,7 +153,7 @@ def _read_plain(
         from trialbook.io.excel import read_excel
 
         return [read_excel(path, name, options, expected)]
-    grids = read_binary(path, name, expected)
+    grids = read_binary(path, name, options, expected)
     if grids is not None:
         return _without_skipped(grids, name, options)
     if options.encoding:

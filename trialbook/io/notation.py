@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialbook.io.cells import is_gap
+from trialbook.io.cells import Labelled, is_gap
 from trialbook.io.numerals import (
     CLOCK,
     SIGN,
@@ -75,6 +75,7 @@ def dash_notation(cells: pd.Series, values: Sequence[Any]) -> dict[str, str]:
 
 
 def read_in_notation(values: Sequence[Any], spelling: Mapping[str, Any]) -> Numerals:
+    values = [float(value) if isinstance(value, Labelled) else value for value in values]
     plain = None if "dash" in spelling else read_plain_numerals(values)
     return plain or read_numerals([_undressed(value, spelling) for value in values])
 

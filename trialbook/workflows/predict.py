@@ -8,6 +8,7 @@ import pandas as pd
 
 from trialbook.errors import InputError, Notice
 from trialbook.io.records import as_frame
+from trialbook.io.value_labels import with_plain_cells
 from trialbook.io.writing import check_destination
 from trialbook.settings import Settings
 from trialbook.tracking.fetching import fetch_model
@@ -21,4 +22,5 @@ def predict(
         raise InputError("predict needs rows. Give a table's path, or a DataFrame.")
     check_destination(Path(settings.output) if settings.output else None)
     answers = fetch_model(model_uri).model.answers()
-    yield from answers.of_table(as_frame(source), settings, warnings, in_pieces)
+    pieces = answers.of_table(as_frame(source), settings, warnings, in_pieces)
+    yield from map(with_plain_cells, pieces)

@@ -15,6 +15,7 @@ from trialbook.io import limits
 from trialbook.io.cells import (
     MISSING,
     SHEET_ERRORS,
+    Labelled,
     as_text,
     distinct,
     is_gap,
@@ -75,6 +76,9 @@ def match_labels(grid: Grid, target: str, classes: Sequence[str], name: str) -> 
     codes, values = distinct(cells)
     texts = _texts(values, cells)
     positions = {label: at for at, label in enumerate(classes)}
+    for value in values:  # training read a scale as its codes, and these rows hold only its ends
+        if isinstance(value, Labelled) and as_text(value.code) in classes:
+            positions.setdefault(value.label, positions[as_text(value.code)])
     positions |= match_loosely(set(texts) - set(positions) - MISSING, classes)
     unknown = sorted(set(texts) - set(positions) - MISSING)
     if unknown:
