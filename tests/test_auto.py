@@ -21,7 +21,8 @@ QUICK = {"trials": 1, "folds": 2}
     ids=["classifier", "regressor"],
 )
 def test_scikit_learns_checks_pass(estimator):
-    check_estimator(estimator, on_skip=None)
+    unequal = {"check_sample_weight_equivalence_on_dense_data": "repeated rows get other folds"}
+    check_estimator(estimator, expected_failed_checks=unequal, on_skip=None)
     assert estimator.get_params().keys() <= options_for("compare").keys()
 
 

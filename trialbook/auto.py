@@ -3,16 +3,11 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_consistent_length
 
-from trialbook.errors import InputError
-from trialbook.estimators.base import Classifier, ModelEstimator, Regressor, unused_name
+from trialbook.estimators.base import Classifier, ModelEstimator, Regressor, add_row_values
 from trialbook.settings import Settings
 from trialbook.tracking.tracker import users_run
-
-_OPTION_OF_ROW_VALUES = {"sample_weight": "weight", "groups": "group"}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -39,10 +34,13 @@ class _Auto(ModelEstimator):
     device: str | None = None
     experiment: str | None = None
 
-    def fit(self, X: Any, y: Any, **row_values: Any) -> Self:
+    # Under metadata routing, groups that keep the outer folds apart do so for the inner ones too.
+    __metadata_request__fit = {"groups": True}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Compare the families by cross-validation, and fit the best model on all the rows.
 
-        `row_values` may be `sample_weight` and `groups`, each with a value for every row.
+        `sample_weight` says how much each row counts. Rows with one value of `groups` share a fold.
         """
         from trialbook.pipeline.plan import Plan, Untracked
         from trialbook.pipeline.searched import FamilyComparison
@@ -54,12 +52,7 @@ class _Auto(ModelEstimator):
         options = self.get_params(deep=False) | {"task": self._task, "target": table.columns[-1]}
         if not hasattr(self, "feature_names_in_") and not (self.features or self.drop):
             options["features"] = self._columns  # with no names, none is taken for an identifier
-        options |= _add_row_values(table, row_values)
-        weights = row_values.get("sample_weight")
-        if weights is not None and len(np.unique(labels[np.asarray(weights) != 0])) < 2:
-            raise InputError(
-                "sample_weight leaves only one class or value of y. Give more rows a weight."
-            )
+        options |= add_row_values(table, labels, sample_weight, groups)
         settings = replace(Settings.of(options, "compare"), test_size=0, plots=False)
         outcome = carry_out(Plan(table, settings, FamilyComparison()), Untracked())
         chosen = outcome.chosen
@@ -103,17 +96,3 @@ class AutoRegressor(_Auto, Regressor):
     """
 
     quantile: float | None = None
-
-
-def _add_row_values(table: pd.DataFrame, row_values: dict[str, Any]) -> dict[str, str]:
-    """Add each as a column of the table, and give the options that name those columns."""
-    options = {}
-    for keyword, values in row_values.items():
-        if keyword not in _OPTION_OF_ROW_VALUES:
-            raise InputError(f"fit takes sample_weight and groups, and no {keyword!r}.")
-        if values is not None:
-            check_consistent_length(table, values)
-            name = unused_name(keyword, table)
-            table[name] = np.asarray(values)
-            options[_OPTION_OF_ROW_VALUES[keyword]] = name
-    return options

@@ -147,6 +147,28 @@ class Regressor(RegressorMixin, ModelEstimator):
         return self.predict(X)
 
 
+def add_row_values(
+    table: pd.DataFrame, labels: np.ndarray, sample_weight: Any, groups: Any = None
+) -> dict[str, str]:
+    """Add the weights and groups as columns, and give the options that name those columns."""
+    options = {}
+    given = [("weight", "sample_weight", sample_weight), ("group", "groups", groups)]
+    for option, keyword, values in given:
+        if values is not None:
+            values = column_or_1d(np.asarray(values), input_name=keyword)
+            check_consistent_length(table, values)
+            options[option] = unused_name(keyword, table)
+            table[options[option]] = values
+    if sample_weight is not None:
+        counted_labels = labels[table[options["weight"]].to_numpy() != 0]
+        if len(pd.unique(counted_labels)) < 2:
+            raise InputError(
+                "Without the rows whose sample_weight is zero, y has no more than one class or "
+                "value. Give more rows a weight."
+            )
+    return options
+
+
 def unused_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "_"

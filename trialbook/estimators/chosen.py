@@ -6,7 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from trialbook.estimators.base import Classifier, ModelEstimator, Regressor, unused_name
+from trialbook.estimators.base import (
+    Classifier,
+    ModelEstimator,
+    Regressor,
+    add_row_values,
+    unused_name,
+)
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.io.grid import positional_names
 from trialbook.models.model import Model
@@ -35,7 +41,7 @@ class _Chosen(ModelEstimator):
     def __init__(self, choices: Choices) -> None:
         self.choices = choices
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the same members, with the same parameters, on these rows. Nothing is searched."""
         choices = self.choices
         table, labels = self._training_table(X, y)
@@ -46,7 +52,9 @@ class _Chosen(ModelEstimator):
         known = [name for name in choices.kinds if name in features]
         declared = {name: choices.kinds[name] for name in known if choices.kinds[name] != "number"}
         options = choices.options | {"features": known or features, "kind": declared}
-        settings = Settings.of(options | {"target": table.columns[-1], "split": "random"})
+        options |= {"target": table.columns[-1], "split": "random"}
+        options |= add_row_values(table, labels, sample_weight)
+        settings = Settings.of(options)
         plan = Plan(table, replace(settings, test_size=0), choices.repetition)
         chosen = carry_out(plan, Untracked()).chosen
         self._keep(chosen.model)

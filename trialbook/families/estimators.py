@@ -4,13 +4,21 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
 from threadpoolctl import threadpool_info
 
 from trialbook.families import gd
@@ -93,8 +101,9 @@ class GradientDescentClassifier(_Classifier):
         self.class_weight = class_weight
         self.degree = degree
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         x, labels = self._check_training_rows(X, y)
+        weights = _checked_weights(sample_weight, labels)
         if isinstance(self.class_weight, dict):
             params = gd.GradientDescent().parse(self.get_params() | {"class_weight": None})
             params["class_weight"] = compute_class_weight(
@@ -107,7 +116,9 @@ class GradientDescentClassifier(_Classifier):
         # As many threads as the caller allows BLAS, so a parallel grid search is not crowded.
         threads = min((pool["num_threads"] for pool in threadpool_info()), default=1)
         resources = Resources(threads=threads)
-        fit = gd.descend(self._expand(x), labels, len(self.classes_), params, resources)
+        fit = gd.descend(
+            self._expand(x), labels, len(self.classes_), params, resources, row_weights=weights
+        )
         assert isinstance(fit.predictor, LinearPredictor)
         assert fit.sub_model_losses is not None
         self.coef_ = fit.predictor.weights
@@ -140,10 +151,23 @@ class GradientDescentClassifier(_Classifier):
 
 
 class _Wrapper(MetaEstimatorMixin, _Classifier):
+    """What `fit` is given for each row, such as `sample_weight`, goes on to the copies."""
+
     estimators_: list[Any]
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        fit_to_fit = MethodMapping().add(caller="fit", callee="fit")
+        router = MetadataRouter(owner=self).add_self_request(self)
+        return router.add(estimator=self.estimator, method_mapping=fit_to_fit)
+
+    def _for_copies(self, row_values: dict[str, Any], labels: np.ndarray) -> dict[str, np.ndarray]:
+        if get_config()["enable_metadata_routing"]:
+            row_values = process_routing(self, "fit", **row_values).estimator.fit
+        _checked_weights(row_values.get("sample_weight"), labels)
+        return {name: np.asarray(given) for name, given in row_values.items() if given is not None}
 
     def _scores(self, x: Matrix) -> np.ndarray:
         return np.column_stack([_binary_score(estimator, x) for estimator in self.estimators_])
@@ -163,10 +187,13 @@ class OneVsRest(_Wrapper):
 
     strategy = "ovr"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, **row_values: Any) -> Self:
         x, labels = self._check_training_rows(X, y)
+        row_values = self._for_copies(row_values, labels)
         classes = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
-        self.estimators_ = [clone(self.estimator).fit(x, (labels == k) * 1) for k in classes]
+        self.estimators_ = [
+            clone(self.estimator).fit(x, (labels == k) * 1, **row_values) for k in classes
+        ]
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -179,18 +206,35 @@ class OneVsOne(_Wrapper):
 
     strategy = "ovo"
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, **row_values: Any) -> Self:
         x, labels = self._check_training_rows(X, y)
+        row_values = self._for_copies(row_values, labels)
         self.estimators_ = []
         self.pairs_ = []
         for i, j in pairs(len(self.classes_)):
             rows = np.flatnonzero((labels == i) | (labels == j))
-            self.estimators_.append(clone(self.estimator).fit(x[rows], (labels[rows] == j) * 1))
+            of_pair = {name: values[rows] for name, values in row_values.items()}
+            copy = clone(self.estimator).fit(x[rows], (labels[rows] == j) * 1, **of_pair)
+            self.estimators_.append(copy)
             self.pairs_.append((self.classes_[i], self.classes_[j]))
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return from_one_vs_one(self._scores(self._check_rows(X)), len(self.classes_))
+
+
+def _checked_weights(sample_weight: Any, labels: np.ndarray) -> np.ndarray | None:
+    """Give the weights with a mean of 1."""
+    if sample_weight is None:
+        return None
+    weights = check_array(
+        sample_weight, ensure_2d=False, ensure_non_negative=True, input_name="sample_weight"
+    )
+    weights = column_or_1d(weights, dtype=float, input_name="sample_weight")
+    check_consistent_length(weights, labels)
+    if not np.bincount(labels, weights).all():
+        raise ValueError("sample_weight is zero for a whole class. Leave out that class's rows.")
+    return weights / weights.mean()
 
 
 def _binary_score(estimator: Any, x: Matrix) -> np.ndarray:
