@@ -98,6 +98,28 @@ def test_a_familys_file_answers_as_predict_does(orders, tmp_path, family, target
     assert_answers_alike(trained.model_uri, orders[target], tmp_path / "model.onnx")
 
 
+@pytest.mark.filterwarnings(r"ignore:\[(new_gaps|unseen)")
+@pytest.mark.parametrize("grades", [[1.0, 2.0, 3.5], ["1.0", "2.0", "Nan"], ["1", "1.0", "007"]])
+def test_categories_are_listed_and_a_number_is_taken_with_or_without_its_point(grades, tmp_path):
+    rows = pd.DataFrame({"grade": grades * 30, "outcome": [10.0, 20.0, 60.0] * 30})
+    rows["outcome"] += np.random.default_rng(0).normal(0, 0.1, len(rows))
+    options = {"kind": {"grade": "category"}, "task": "regression"}
+    trained = trialbook.train("linear", rows, **options, **QUICK)
+    session = onnxruntime.InferenceSession(
+        trialbook.export(trained.model_uri, tmp_path / "model.onnx").file
+    )
+
+    def predicted(values):
+        return session.run(["prediction"], {"grade": np.array(values, object)})[0]
+
+    assert predicted(list(map(str, grades))) == pytest.approx([10, 20, 60], abs=2)
+    listed = json.loads(session.get_modelmeta().custom_metadata_map["categories"])
+    assert sorted(predicted(listed["grade"])) == pytest.approx([10, 20, 60], abs=2)
+    others = ["1", "2", "2.0", "7", "7.0", "nan", "4.0"]
+    expected = trialbook.predict(trained.model_uri, pd.DataFrame({"grade": others}))
+    assert predicted(others) == pytest.approx(expected["prediction"].tolist(), abs=1e-5)
+
+
 @pytest.fixture(scope="module")
 def compared(module_store, orders):
     families = ["logistic", "lightgbm", "xgboost"]

@@ -87,6 +87,18 @@ class Trees:
         numbers = np.where(is_leaf, is_leaf.cumsum(), is_split.cumsum()) - 1
         left, right = children[is_split].T
         tree_sizes = np.diff([*self.roots, len(feature)])
+        leaves = np.flatnonzero(is_leaf)
+        left_numbers = numbers[left]
+        right_numbers = numbers[right]
+
+        # Before 1.30, ONNX Runtime misreads a root whose two children have the same number. One of
+        # two such children is a leaf, so the split is pointed at a copy of it, after all others.
+        clashes = np.flatnonzero(left_numbers == right_numbers)
+        copies = len(leaves) + np.arange(len(clashes))
+        on_left = is_leaf[left[clashes]]
+        leaves = np.append(leaves, leaves[left_numbers[clashes]])
+        left_numbers[clashes[on_left]] = copies[on_left]
+        right_numbers[clashes[~on_left]] = copies[~on_left]
         return x.graph.node(
             "TreeEnsemble",
             [x],
@@ -97,12 +109,12 @@ class Trees:
             nodes_modes=np.full(len(left), _AT_MOST, np.uint8),
             nodes_splits=threshold[is_split],
             nodes_missing_value_tracks_true=self.gap_goes_left[is_split].astype(int).tolist(),
-            nodes_truenodeids=numbers[left].tolist(),
+            nodes_truenodeids=left_numbers.tolist(),
             nodes_trueleafs=is_leaf[left].astype(int).tolist(),
-            nodes_falsenodeids=numbers[right].tolist(),
+            nodes_falsenodeids=right_numbers.tolist(),
             nodes_falseleafs=is_leaf[right].astype(int).tolist(),
-            leaf_targetids=self.outputs.repeat(tree_sizes)[is_leaf].tolist(),
-            leaf_weights=self.value[is_leaf].astype(x.dtype),
+            leaf_targetids=self.outputs.repeat(tree_sizes)[leaves].tolist(),
+            leaf_weights=self.value[leaves].astype(x.dtype),
         )
 
 

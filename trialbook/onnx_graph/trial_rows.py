@@ -36,9 +36,9 @@ def trial_rows(model: Model, converted: Converted) -> dict[str, np.ndarray]:
         values = _as_input(plain[column.name])
         odd: Any = _ODD_SECONDS if column.kind == "date" else _ODD_NUMBERS
         on_edge: Any = edges.get(column.name, [])
-        if column.name in converted.levels:
+        if column.name in converted.spellings:
             odd = _ODD_LEVELS
-            on_edge = converted.levels[column.name]
+            on_edge = converted.spellings[column.name]
         draws = np.append(np.ones(_PLAIN_ROWS), random.random(_ROWS - _PLAIN_ROWS))
         for share, choices in ((_ODD_SHARE + _EDGE_SHARE, on_edge), (_ODD_SHARE, odd)):
             if len(choices):

@@ -1,6 +1,8 @@
 """A `Model` becomes an ONNX graph: preparations, members, their blend, and the answers."""
 
 import json
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ import onnx
 from trialbook.errors import InputError
 from trialbook.families.registry import CUSTOM
 from trialbook.features.preparation import Preparation
-from trialbook.io.cells import listed
+from trialbook.io.cells import as_text, listed
 from trialbook.models.model import ErrorModel, Model
 from trialbook.onnx_graph.answers import calibrated_number, class_answers, decoded, number_answers
 from trialbook.onnx_graph.encoders import can_be_exported, prepared
@@ -23,7 +25,7 @@ from trialbook.tasks.classification.decision import ClassDecision
 @dataclass(frozen=True, eq=False)
 class Converted:
     graph: onnx.ModelProto
-    levels: dict[str, list[str]]  # of each category
+    spellings: dict[str, list[str]]  # that the file takes, of each category
     matrices: dict[Preparation, Prepared]
 
 
@@ -33,8 +35,9 @@ def convert(model: Model) -> Converted:
     _refuse_what_onnx_lacks(model, preparations)
     levels = _levels(model, preparations)
     most_levels = max(map(len, levels.values()), default=0)
+    spellings = {name: _spellings(known) for name, known in levels.items()}
     graph = Graph()
-    inputs = Inputs(graph, model.columns, levels)
+    inputs = Inputs(graph, model.columns, spellings)
     matrices = {
         preparation: Prepared(prepared(preparation, inputs), len(preparation.features), most_levels)
         for preparation in preparations
@@ -62,8 +65,9 @@ def convert(model: Model) -> Converted:
         "target": model.target,
         "classes": json.dumps(list(model.task.classes), ensure_ascii=False),
         "columns": json.dumps({c.name: c.kind for c in model.columns}, ensure_ascii=False),
+        "categories": json.dumps(levels, ensure_ascii=False),
     }
-    return Converted(graph.as_model(outputs, metadata), levels, matrices)
+    return Converted(graph.as_model(outputs, metadata), spellings, matrices)
 
 
 def _refuse_what_onnx_lacks(model: Model, preparations: list[Preparation]) -> None:
@@ -103,6 +107,20 @@ def _levels(model: Model, preparations: list[Preparation]) -> dict[str, list[str
                 if number.levels:
                     found[number.column] |= dict.fromkeys(number.levels)
     return {name: list(levels) for name, levels in found.items()}
+
+
+def _spellings(levels: list[str]) -> list[str]:
+    """Add the ways in which a program writes a level that is a number: as 1, and as 1.0.
+
+    The model's own code then says which level each stands for, as it does in `predict`.
+    """
+    spellings = list(levels)
+    for level in levels:
+        with suppress(ValueError):
+            number = float(level)
+            if math.isfinite(number):
+                spellings += [as_text(number), str(number)]
+    return list(dict.fromkeys(spellings))
 
 
 def _error_sizes(errors: ErrorModel, matrix: Prepared, values: Tensor) -> Tensor:

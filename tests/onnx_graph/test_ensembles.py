@@ -1,0 +1,59 @@
+"""Small trees of every shape, in ONNX Runtime and walked by hand."""
+
+import numpy as np
+import pytest
+
+from trialbook.onnx_graph.ensembles import Trees
+from trialbook.onnx_graph.graph import Graph, side_by_side
+from trialbook.onnx_graph.self_check import run_onnx
+
+COLUMNS = ["a", "b"]
+
+
+def random_tree(random, output):
+    """It may be one leaf, or have a leaf on either side of its root."""
+    children = [[-1, -1]]
+    for _ in range(random.integers(4)):
+        leaves = [node for node, (left, _) in enumerate(children) if left < 0]
+        children[random.choice(leaves)] = [len(children), len(children) + 1]
+        children += [[-1, -1], [-1, -1]]
+    children = np.array(children)
+    count = len(children)
+    return Trees(
+        roots=np.zeros(1, int),
+        outputs=np.array([output]),
+        feature=np.where(children[:, 0] < 0, -1, random.integers(len(COLUMNS), size=count)),
+        threshold=random.integers(3, size=count).astype(float),
+        children=children,
+        gap_goes_left=random.random(count) < 0.5,
+        value=random.integers(1, 1000, size=count).astype(float),
+    )
+
+
+def walked(tree, row):
+    node = 0
+    while tree.feature[node] >= 0:
+        value = row[tree.feature[node]]
+        goes_left = tree.gap_goes_left[node] if np.isnan(value) else value <= tree.threshold[node]
+        node = tree.children[node, int(not goes_left)]
+    return tree.value[node]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_trees_of_any_shape_add_up_to_their_leaves(dtype, outputs):
+    random = np.random.default_rng(0)
+    values = [0, 1, 2, 3, np.nan]
+    rows = np.array([[a, b] for a in values for b in values], dtype)
+    for _ in range(60):
+        parts = [random_tree(random, at % outputs) for at in range(outputs + random.integers(4))]
+        expected = np.zeros((len(rows), outputs))
+        for tree in parts:
+            expected[:, tree.outputs[0]] += [walked(tree, row) for row in rows]
+
+        graph = Graph()
+        x = side_by_side([graph.input(name, dtype).reshaped(1) for name in COLUMNS])
+        summed = Trees.joined(parts).summed(x, len(COLUMNS))
+        content = graph.as_model({"sums": (summed, [outputs])}, {}).SerializeToString()
+        answers = run_onnx(content, dict(zip(COLUMNS, rows.T.copy(), strict=True)))
+        np.testing.assert_array_equal(answers["sums"], expected)
