@@ -36,7 +36,7 @@ def main() -> None:
             services.postgres("optuna", "mlflow") as (storage, backend),
             services.mlflow_server(folder / "server", backend) as server,
         ):
-            faults = team(folder, Audit("team", storage, server.url), server, 100)
+            faults = team(folder, Audit("team", storage, services.as_user(server)), server, 100)
         report("a killed Dask worker and a restarted server, on PostgreSQL", faults)
     sys.exit(bool(found))
 

@@ -20,6 +20,13 @@ import sqlalchemy
 HOST = "127.0.0.1"
 PASSWORD = "hunter2-secret"
 _PATIENCE_SECONDS = 240
+# Without the cache, the server would hash the password anew for every request.
+_USERS = """[mlflow]
+default_permission = READ
+database_uri = sqlite:///users.db
+admin_username = team
+auth_cache_ttl_seconds = 3600
+"""
 
 
 class Process:
@@ -171,14 +178,29 @@ def execute(url: str, statement: str) -> None:
 
 
 def mlflow_server(folder: Path, backend: str) -> Server:
-    """It keeps artifacts in its own folder, and serves them."""
+    """It keeps artifacts in its own folder, and serves them. `as_user` gives its URL for a user.
+
+    It asks who is calling. The user `team` is its administrator, and all others may read.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "users.ini").write_text(_USERS)
     return Server(
         "http",
         folder,
         *("mlflow", "server", "--host", HOST, "--port", "{port}", "--workers", 1),
         *("--backend-store-uri", with_driver(backend), "--artifacts-destination", "artifacts"),
-        env={"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        *("--app-name", "basic-auth"),
+        env={
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+            "MLFLOW_AUTH_CONFIG_PATH": "users.ini",
+            "MLFLOW_AUTH_ADMIN_PASSWORD": PASSWORD,
+            "MLFLOW_FLASK_SERVER_SECRET_KEY": uuid.uuid4().hex,
+        },
     )
+
+
+def as_user(server: Server, user: str = "team") -> str:
+    return server.url.replace("://", f"://{user}:{PASSWORD}@")
 
 
 _ON_LOOPBACK = ("--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0")

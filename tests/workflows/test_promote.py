@@ -239,13 +239,11 @@ def test_of_two_promotions_at_once_the_better_model_holds_the_alias(good, weak, 
     assert aliases(module_store, "race") == {"live": of_good["version"], "previous": previous}
 
 
-def test_an_alias_that_moved_meanwhile_is_left_and_a_dead_lock_is_broken(module_store, monkeypatch):
+def test_an_alias_that_moved_meanwhile_is_left(module_store):
     for alias in ("stale", "stale@live"):
         train(register=alias)
     first = Version("stale", "1")
     assert not registry.move_alias(module_store, MoveAlias("live", first, holder=None))
-    module_store.create_registered_model("stale-trialbook-lock")
-    monkeypatch.setattr(registry, "_STALE_SECONDS", 0.2)
     assert registry.move_alias(module_store, MoveAlias("live", first, Version("stale", "2")))
     assert aliases(module_store, "stale") == {"live": 1, "previous": 2}
 

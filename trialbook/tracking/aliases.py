@@ -28,16 +28,19 @@ def contest_alias(
     name: str,
     alias: str,
     weigh: Callable[[Version | None], Evidence | str],
-    register: Callable[[], Version],
+    register: Callable[[Evidence | None], Version],
     force: bool,
 ) -> Promotion:
-    """`weigh` sets the challenger beside the alias's holder, or says why it cannot."""
+    """`weigh` sets the challenger beside the alias's holder, or says why it cannot.
+
+    `register` then does all that must succeed before the alias may move, and gives the version.
+    """
     while True:  # until no other process has moved the alias meanwhile
         holder = fetch_holder(name, alias)
         weighed = weigh(holder)
         evidence = weighed if isinstance(weighed, Evidence) else None
         is_earned = evidence is not None and evidence.is_earned
-        version = register()
+        version = register(evidence)
         moves = is_earned or force
         if not moves or tracker.call(MoveAlias(alias, version, holder)):
             break
@@ -83,7 +86,7 @@ def offer_alias(
         except InputError as error:
             return f"The two cannot be compared. {error}"
 
-    promotion = contest_alias(tracker, version.name, alias, weigh, lambda: version, force)
+    promotion = contest_alias(tracker, version.name, alias, weigh, lambda _: version, force)
     if promotion.holder == promotion.version:
         return []
     show_on_versions(

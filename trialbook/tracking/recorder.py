@@ -52,6 +52,7 @@ from trialbook.tracking.messages import (
     Version,
 )
 from trialbook.tracking.packaging import copy_into_run, discard_unfinished_models, log_model
+from trialbook.tracking.permissions import if_permitted, needing_permission
 from trialbook.tracking.store import open_client
 from trialbook.tracking.trial_runs import TrialRuns
 
@@ -155,13 +156,16 @@ class Recorder:
         dataset = _dataset(**opening.dataset)
         if not parent:
             open_for_training(self._client, run.info.experiment_id)
-        opened = _ActiveRun(run.info, dict(run.data.params), dataset, opening.evaluates)
+        opened = _ActiveRun(run.info, dict(run.data.params), dataset)
         self._runs[opening.key] = opened
         self._write(opened, RunData(opening.content.params, tags=tags))
         purpose = "evaluation" if tags[KIND_TAG] in ("evaluate", "promote") else "training"
         context = [InputTag("mlflow.data.context", purpose)]
-        models = [LoggedModelInput(opening.evaluates)] if opening.evaluates else None
-        self._client.log_inputs(opened.id, [DatasetInput(dataset, context)], models)
+        self._client.log_inputs(opened.id, [DatasetInput(dataset, context)])
+        if opening.evaluates:
+            with if_permitted():  # or else the scores are not shown on a colleague's model
+                self._client.log_inputs(opened.id, models=[LoggedModelInput(opening.evaluates)])
+                opened.model_id = opening.evaluates
         return Opened(opened.id, opened.experiment, warnings + self._reuse(tags.get(TEST_ROWS_TAG)))
 
     @handle.register
@@ -237,7 +241,10 @@ class Recorder:
             experiment, warnings = self._experiment()
             if self._nesting:
                 tags[MLFLOW_PARENT_RUN_ID] = self._nesting
-        return self._client.create_run(experiment, tags=as_strings(tags), run_name=name), warnings
+        remedy = "Ask its owner for the EDIT permission, or name your own with --experiment"
+        with needing_permission(f"add a run to the experiment with id {experiment}", remedy):
+            run = self._client.create_run(experiment, tags=as_strings(tags), run_name=name)
+        return run, warnings
 
     def _resume(self, run_id: str, is_top: bool) -> None:
         self._client.update_run(run_id, status="RUNNING")
@@ -303,8 +310,10 @@ class Recorder:
         for run in self._search(query, _MOST_SEARCHED):
             process = run.data.tags[_PROCESS_TAG]
             if process != _process(int(process.split()[1])):
-                discard_unfinished_models(self._client, run.info)
-                self._client.set_terminated(run.info.run_id, "KILLED")
+                with if_permitted():  # a colleague may work on this machine too
+                    discard_unfinished_models(self._client, run.info)
+                with if_permitted():
+                    self._client.set_terminated(run.info.run_id, "KILLED")
 
     def _reuse(self, test_rows: str | None) -> list[Notice]:
         if not test_rows:

@@ -2,14 +2,11 @@
 
 import json
 import re
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from trialbook.runtime.background import finishing_if_orphaned
 from trialbook.tracking.batch import LONGEST_TEXT
 from trialbook.tracking.messages import (
     DESCRIPTION_TAG,
@@ -18,6 +15,8 @@ from trialbook.tracking.messages import (
     ReviewVersions,
     Version,
 )
+from trialbook.tracking.permissions import if_permitted, needing_permission
+from trialbook.tracking.registry_lock import locked
 
 PREVIOUS = "previous"  # the alias of whichever version last lost one
 
@@ -26,9 +25,6 @@ _ABOUT = "Made by trialbook. Each version's description has its verdict, and how
 _REVIEW = re.compile(r"\A\*\*(Evaluation|Promotion) on .*\s*")  # a description's first paragraph
 _ABSENT = "RESOURCE_DOES_NOT_EXIST"
 _PRESENT = "RESOURCE_ALREADY_EXISTS"
-# A lock is held for a few calls to the store. One that stays this long has lost its process.
-_STALE_SECONDS = 30
-_POLL_SECONDS = 0.1
 
 
 def version_named(client: MlflowClient, uri: str) -> Version | None:
@@ -71,8 +67,8 @@ def register(client: MlflowClient, message: Register) -> Version:
     description = message.description or ""
     if model_id and not description:
         description = client.get_logged_model(model_id).tags.get(DESCRIPTION_TAG, "")
-    with _locked(client, name):
-        _create(client, name, _ABOUT)
+    _create(client, name)
+    with _changing(name), locked(client, name):
         versions = versions_of(client, message.source, message.run_id)
         if name not in (version.name for version in versions):
             made = client.create_model_version(
@@ -85,13 +81,14 @@ def register(client: MlflowClient, message: Register) -> Version:
             versions.append(Version(name, str(made.version)))
     if model_id:
         links = [{"name": version.name, "version": int(version.number)} for version in versions]
-        client.set_logged_model_tags(model_id, {_VERSIONS_TAG: json.dumps(links)})
+        with if_permitted():  # the logged model may be a colleague's
+            client.set_logged_model_tags(model_id, {_VERSIONS_TAG: json.dumps(links)})
     return next(version for version in versions if version.name == name)
 
 
 def move_alias(client: MlflowClient, message: MoveAlias) -> bool:
     name, number = message.version
-    with _locked(client, name):
+    with _changing(name), locked(client, name):
         holder = holder_of(client, name, message.alias)
         if holder == message.version:
             return True
@@ -105,47 +102,26 @@ def move_alias(client: MlflowClient, message: MoveAlias) -> bool:
 
 def review_versions(client: MlflowClient, message: ReviewVersions) -> None:
     """Whoever may only read the registry can still evaluate its models."""
-    try:
+    with if_permitted():
         for version in message.versions:
             for key, value in message.tags.items():
                 client.set_model_version_tag(*version, key, value[:LONGEST_TEXT])
             earlier = client.get_model_version(*version).description or ""
             rest = _REVIEW.sub("", earlier)
             client.update_model_version(*version, f"{message.review}\n\n{rest}"[:LONGEST_TEXT])
-    except MlflowException as error:
-        if error.error_code != "PERMISSION_DENIED":
-            raise
 
 
-@contextmanager
-def _locked(client: MlflowClient, name: str) -> Iterator[None]:
-    """Hold a lock on a registered name, against every process that uses this store.
-
-    The registry has no transactions, but a name can be created only once. So the lock is an empty
-    registered model, which exists for as long as it is held.
-    """
-    lock = f"{name[:200]}-trialbook-lock"
-    first_seen: dict[int, float] = {}  # by its time of making, which tells one lock from another
-    with finishing_if_orphaned():
-        while not _create(client, lock, f"Held for a moment, while trialbook changes {name}."):
-            with suppress(MlflowException):  # it has just been released
-                made = client.get_registered_model(lock).creation_timestamp
-                since = first_seen.setdefault(made, time.monotonic())
-                if time.monotonic() - since > _STALE_SECONDS:
-                    client.delete_registered_model(lock)
-            time.sleep(_POLL_SECONDS)
-        try:
-            yield
-        finally:
-            client.delete_registered_model(lock)
+def _changing(name: str) -> AbstractContextManager[None]:
+    return needing_permission(
+        f"change the registered model {name!r}",
+        "Ask its owner for the EDIT permission, or give another name",
+    )
 
 
-def _create(client: MlflowClient, name: str, description: str) -> bool:
-    """Create a registered model, and say whether it is new."""
+def _create(client: MlflowClient, name: str) -> None:
+    """Create a registered model, unless it is there."""
     try:
-        client.create_registered_model(name, description=description)
+        client.create_registered_model(name, description=_ABOUT)
     except MlflowException as error:
         if error.error_code != _PRESENT:
             raise
-        return False
-    return True

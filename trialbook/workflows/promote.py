@@ -1,7 +1,7 @@
 """`promote`: register a model, and give it an alias if it has earned that on new rows."""
 
 import uuid
-from functools import partial
+from contextlib import ExitStack
 from typing import Any
 
 from trialbook.errors import InputError
@@ -18,7 +18,7 @@ from trialbook.tracking.aliases import contest_alias, show_on_versions
 from trialbook.tracking.fetching import FetchedModel, fetch_model
 from trialbook.tracking.invocation import Invocation
 from trialbook.tracking.messages import Register, RunData, Version
-from trialbook.tracking.publishing import publishing
+from trialbook.tracking.publishing import Publisher, publishing
 from trialbook.workflows.diff import changes_of_models, difference_fields
 
 _OF_LATER_ROWS = ("labels", "weight", "group")  # options that a stored test cannot follow
@@ -44,9 +44,60 @@ def promote(call: Invocation, model_uri: str, given_alias: str, source: Any) -> 
                 raise
             return f"Nothing was compared: {error}"
 
-    register = partial(_registered, call, challenger, name)
-    promotion = contest_alias(call.tracker, name, alias, weigh, register, settings.force)
-    return _published(call, promotion, challenger)
+    with ExitStack() as stack:
+        run = _EvidenceRun(call, challenger, alias, stack)
+
+        def register(evidence: Evidence | None) -> Version:
+            version = _registered(call, challenger, name)
+            if evidence:
+                run.open(evidence, version)
+            return version
+
+        promotion = contest_alias(call.tracker, name, alias, weigh, register, settings.force)
+        evidence = promotion.evidence
+        report = PromotionReport(promotion, evidence) if evidence else None
+        publication = run.finish(promotion, report)
+    return _result(call, promotion, challenger, report, publication)
+
+
+class _EvidenceRun:
+    """It is opened before the alias moves, so that no alias moves on evidence that is not kept."""
+
+    def __init__(
+        self, call: Invocation, challenger: FetchedModel, alias: str, stack: ExitStack
+    ) -> None:
+        self._call = call
+        self._challenger = challenger
+        self._alias = alias
+        self._stack = stack
+        self._key = uuid.uuid4().hex
+        self._publisher: Publisher | None = None
+
+    def open(self, evidence: Evidence, version: Version) -> None:
+        if self._publisher:  # the models were compared again, since the alias moved meanwhile
+            return
+        self._publisher = self._stack.enter_context(publishing(self._call, evidence.pair.dataset))
+        alias = f"{version.name}@{self._alias}"
+        opening = self._publisher.open(
+            self._key,
+            "promote",
+            f"promote version {version.number} to {alias}",
+            evaluates=self._challenger.record.model_id,
+            model=self._challenger.uri,
+            alias=alias,
+            version=version.number,
+        )
+        self._call.tracker.result(opening)
+
+    def finish(self, promotion: Promotion, report: PromotionReport | None) -> Publication | None:
+        if not self._publisher:
+            return None
+        if not report:
+            self._publisher.give_up(self._key, promotion.conclusion)
+            return None
+        tags = {"trialbook.holder": promotion.holder or "", "trialbook.verdict": promotion.verdict}
+        outcome = RunData(metrics=_scores(report), tags=tags)
+        return self._publisher.finish_promotion(self._key, report, outcome)
 
 
 def _paired(models: list[FetchedModel], source: Any, settings: Settings) -> ModelPair:
@@ -64,10 +115,14 @@ def _paired(models: list[FetchedModel], source: Any, settings: Settings) -> Mode
         raise InputError(f"{error} Give rows that came after the training of both.") from None
 
 
-def _published(call: Invocation, promotion: Promotion, challenger: FetchedModel) -> PromoteResult:
+def _result(
+    call: Invocation,
+    promotion: Promotion,
+    challenger: FetchedModel,
+    report: PromotionReport | None,
+    publication: Publication | None,
+) -> PromoteResult:
     evidence = promotion.evidence
-    report = PromotionReport(promotion, evidence) if evidence else None
-    publication = _log_evidence(call, report, challenger) if report else None
     version = Version(promotion.name, promotion.version)
     if promotion.holder != promotion.version:
         show_on_versions(
@@ -105,10 +160,7 @@ def _registered(call: Invocation, model: FetchedModel, name: str) -> Version:
     return call.tracker.call(Register(name, source, model.run_id, None))
 
 
-def _log_evidence(
-    call: Invocation, report: PromotionReport, challenger: FetchedModel
-) -> Publication:
-    promotion = report.promotion
+def _scores(report: PromotionReport) -> dict[str, Any]:
     pair = report.pair
     evidence = report.evidence
     dataset = pair.dataset
@@ -126,16 +178,4 @@ def _log_evidence(
             f"{key}_low": difference.low,
             f"{key}_high": difference.high,
         }
-    alias = f"{promotion.name}@{promotion.alias}"
-    tags: dict[str, Any] = {
-        "model": challenger.uri,
-        "alias": alias,
-        "version": promotion.version,
-        "holder": promotion.holder or "",
-        "verdict": promotion.verdict,
-    }
-    key = uuid.uuid4().hex
-    with publishing(call, dataset) as publisher:
-        title = f"promote version {promotion.version} to {alias}"
-        publisher.open(key, "promote", title, evaluates=challenger.record.model_id, **tags)
-        return publisher.finish_promotion(key, report, RunData(metrics=scores))
+    return scores
