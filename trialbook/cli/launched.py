@@ -47,7 +47,8 @@ def return_to_caller(options: dict[str, Any]) -> None:
         options[name] = [part.strip() for word in options[name] for part in word.split(",")]
     for name, value in options.items():
         if isinstance(value, str) and "://" in value and without_secrets(value) != value:
-            print(_PASSWORD_LOGGED.format(name=name), file=sys.stderr)
+            parameter = "data" if name == "table" else name
+            print(_PASSWORD_LOGGED.format(name=parameter), file=sys.stderr)
     caller = callers_folder()
     for name in options.keys() & _FILES:
         options[name] = os.path.expanduser(options[name])
