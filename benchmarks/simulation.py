@@ -12,7 +12,7 @@ from statistics import mean, median
 from threadpoolctl import threadpool_limits
 
 from benchmarks.simulations import classes as cases
-from benchmarks.simulations import real_errors, real_forecasts
+from benchmarks.simulations import one_label, real_errors, real_forecasts, snapshots
 from benchmarks.simulations.in_use import conformal_coverage, drift_alarms, false_segments
 from benchmarks.simulations.numbers import NOISE, regression_coverage, regression_verdicts
 from benchmarks.simulations.promotion import leavers, promoted, won_by_seed, yields
@@ -40,7 +40,7 @@ class Figure:
 
     @property
     def met(self) -> bool:
-        return self.least <= self.share <= self.most
+        return self.least <= min(self.share, 1) <= self.most  # a ratio may be above 1
 
     def __str__(self) -> str:
         target = "" if (self.least, self.most) == (0, 1) else f"{self.least:.0%} to {self.most:.0%}"
@@ -89,6 +89,22 @@ def splits(flags: argparse.Namespace) -> Iterator[Figure]:
             yield Figure(f"{kind}: a random split is inflated", found["inflated"])
             yield Figure(f"{kind}: of those, split truly or both told", found["noticed"], 0.9)
         yield Figure(f"{kind}: the default interval holds", found["held"], 0.88)
+
+
+def codes(flags: argparse.Namespace) -> Iterator[Figure]:
+    for make in (one_label.codes, one_label.patients):
+        for what, share in one_label.told_apart(flags.draws // 2, _FRESH_SEED, make).items():
+            yield Figure(f"{make.__name__}: {what}", share)
+
+
+def gaps(flags: argparse.Namespace) -> Iterator[Figure]:
+    draws = flags.draws // _DEARER
+    for label in snapshots.LABELS:
+        for what, share in snapshots.honest_snapshots(draws // 2, _FRESH_SEED, label).items():
+            yield Figure(f"{label}: {what}", share)
+    for make in (independent, RELATED["log"], RELATED["panel"], snapshots.daily_sales):
+        share = snapshots.needless_gaps(draws, _FRESH_SEED, make)
+        yield Figure(f"{make.__name__}: gets a gap", share, most=0.05)
 
 
 def forward(flags: argparse.Namespace) -> Iterator[Figure]:
@@ -226,6 +242,8 @@ CASES = {
     case.__name__: case
     for case in (
         splits,
+        codes,
+        gaps,
         forward,
         intervals,
         pairs,

@@ -1,6 +1,7 @@
 """Made by `make stub` from the options in settings.py and the functions in api.py."""
 
 from collections.abc import Callable, Iterable, Mapping
+from datetime import timedelta
 from os import PathLike
 from typing import Any, Literal
 
@@ -38,6 +39,7 @@ def check(
     weight: str | int | None = None,
     group: str | int | None = None,
     time: str | int | None = None,
+    gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
     test_size: float = 0.3,
@@ -67,6 +69,8 @@ def check(
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
         time: the column of times: train on the past, and test on the future
+        gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
+            the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them
         test_data: your own test table
         test_size: the test rows' share
@@ -97,6 +101,7 @@ def compare(
     weight: str | int | None = None,
     group: str | int | None = None,
     time: str | int | None = None,
+    gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
     test_size: float = 0.3,
@@ -155,6 +160,8 @@ def compare(
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
         time: the column of times: train on the past, and test on the future
+        gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
+            the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them
         test_data: your own test table
         test_size: the test rows' share
@@ -680,6 +687,7 @@ def search(
     weight: str | int | None = None,
     group: str | int | None = None,
     time: str | int | None = None,
+    gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
     test_size: float = 0.3,
@@ -740,6 +748,8 @@ def search(
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
         time: the column of times: train on the past, and test on the future
+        gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
+            the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them
         test_data: your own test table
         test_size: the test rows' share
@@ -801,6 +811,7 @@ def train(
     weight: str | int | None = None,
     group: str | int | None = None,
     time: str | int | None = None,
+    gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
     test_size: float = 0.3,
@@ -851,6 +862,8 @@ def train(
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
         time: the column of times: train on the past, and test on the future
+        gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
+            the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them
         test_data: your own test table
         test_size: the test rows' share

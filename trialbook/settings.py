@@ -41,6 +41,7 @@ from trialbook.options.rules import (
     Source,
     Switch,
     Text,
+    TimeSpan,
     WholeNumber,
 )
 
@@ -127,6 +128,13 @@ class Settings:
         "the column of times: train on the past, and test on the future",
         commands=(*SPLITTING, "forecast"),
         example="time",
+    )
+    gap: str | None = _of_split(
+        None,
+        TimeSpan(),
+        "the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as "
+        "the labels look ahead)",
+        metavar="SPAN",
     )
     split: str = _of_split(
         "auto",

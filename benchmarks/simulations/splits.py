@@ -46,20 +46,20 @@ def honest_scores(draws: int, seed: int, make: Callable[[Generator], Tables]) ->
         at_random = default if plan.kind == "random" else trained(table, *_MODEL, split="random")
         metric = default.task.plain_metric
 
-        truth = _score_on(at_random, new_rows)
-        ends = _test_interval(at_random)
+        truth = score_on(at_random, new_rows)
+        ends = tested_interval(at_random)
         found["held at random"].append(ends[0] <= truth <= ends[1])
         inflated = all(metric.sign * (truth - end) > 0 for end in ends)
         found["inflated"].append(inflated)
         if inflated:
             found["noticed"].append(plan.kind != "random" or bool(plan.questions))
 
-        low, high = _test_interval(default)
+        low, high = tested_interval(default)
         if plan.questions:
             scenario = scenarios_of(default)[0]
             low = scenario.low
             high = scenario.high
-        found["held"].append(low <= _score_on(default, new_rows) <= high)
+        found["held"].append(low <= score_on(default, new_rows) <= high)
     return shares(found)
 
 
@@ -102,12 +102,12 @@ def forward_wins(draws: int, seed: int, rows: int) -> Shares:
     return shares(found)
 
 
-def _test_interval(evaluated: EvaluatedModel) -> tuple[float, float]:
+def tested_interval(evaluated: EvaluatedModel) -> tuple[float, float]:
     key = f"test_{evaluated.task.plain_metric.name}"
     return evaluated.metrics[f"{key}_low"], evaluated.metrics[f"{key}_high"]
 
 
-def _score_on(evaluated: EvaluatedModel, rows: pd.DataFrame) -> float:
+def score_on(evaluated: EvaluatedModel, rows: pd.DataFrame) -> float:
     return evaluated.task.plain_metric(_predictions_on(evaluated, rows))
 
 

@@ -228,3 +228,73 @@ def test_a_stored_plan_keeps_its_split():
     unrelated = frame.assign(label=np.random.default_rng(0).normal(size=900))
     assert split_of(unrelated).kind == "random"
     assert prepare_dataset(unrelated, Settings(), Precedent(split_plan=plan)).split.kind == "time"
+
+
+def tickets(name="fault", count=20, rows=600):
+    """The code decides the label."""
+    code = np.random.default_rng(0).integers(count, size=rows)
+    frame = noise(rows).assign(label=code % 2)
+    frame.insert(0, name, [f"F{number}" for number in code])
+    return frame
+
+
+@pytest.mark.parametrize(("name", "count"), [("fault", 20), ("product_id", 8), ("fault", 100)])
+def test_codes_that_decide_the_label_stay_and_new_ones_are_asked_about(name, count):
+    dataset = prepare_dataset(tickets(name, count), Settings())
+    assert (dataset.split.kind, questions(dataset.split)) == ("random", [("group", name)])
+    assert dataset.table.columns[0].used
+
+
+def test_a_name_or_the_times_tell_that_values_will_not_recur():
+    split = split_of(tickets("patient"))
+    assert split.kind == "group"
+    assert "The model does not use 'patient'" in split.reason
+    frame = tickets()
+    days = frame["fault"].str[1:].astype(int) * 10 + frame.index % 10
+    frame.insert(0, "seen", np.datetime64("2020-01-01") + days.to_numpy())
+    assert split_of(frame).kind == "group"
+
+
+@pytest.mark.parametrize(("name", "kind"), [("who", "random"), ("patient", "group")])
+def test_features_keeps_a_column_whose_values_have_one_label(name, kind):
+    frame = visits().assign(who=lambda rows: "P" + rows["who"].astype(str))
+    settings = Settings(features=(name, "a"))
+    dataset = prepare_dataset(frame.rename(columns={"who": name}), settings)
+    assert dataset.split.kind == kind
+    assert [column.name for column in dataset.table.features] == ["a", name]
+
+
+@pytest.mark.parametrize("share", [0.1, 0.4])
+def test_many_rows_of_unknown_time_wait_for_the_fit_on_all_rows(share):
+    frame = hourly().sample(frac=1, random_state=0)
+    is_blank = np.random.default_rng(0).random(900) < share
+    dataset = prepare_dataset(frame.assign(when=frame["when"].mask(is_blank)), Settings())
+    assert (dataset.split.kind, dataset.split.column) == ("time", "when")
+    for fitted, held in [(dataset.split.train, dataset.split.test), *dataset.folds.rows]:
+        assert frame.index[fitted].max() < frame.index[held].min()
+    assert len(dataset.all_rows) == 900
+
+
+def test_a_date_that_is_mostly_blank_is_a_second_question():
+    frame = hourly().sample(frac=1, random_state=0)
+    split = split_of(frame.assign(when=frame["when"].where(frame.index % 3 == 0)))
+    assert (split.kind, questions(split)) == ("random", [("time", "when")])
+
+
+@pytest.mark.parametrize(
+    ("step", "parts"),
+    [
+        ("D", {"Jahr": "%Y", "Monat": "%m", "Tag": "%d"}),
+        ("D", {"jour": "%d", "mois": "%m", "an": "%y"}),
+        ("D", {"p": "%Y", "q": "%j"}),
+        ("7D", {"år": "%G", "uke": "%V"}),
+        ("h", {"mes": "%m", "día": "%d", "hora": "%H"}),
+    ],
+)
+def test_a_dates_parts_are_known_by_their_values(step, parts):
+    times = pd.date_range("2021-03-01", periods=900, freq=step)
+    columns = {name: times.strftime(part).astype(int) for name, part in parts.items()}
+    frame = hourly().drop(columns="when").assign(**columns).sample(frac=1, random_state=0)
+    split = split_of(frame, target="label")
+    assert set(split.plan.time) == set(parts)
+    assert frame.index[split.train].max() < frame.index[split.test].min()

@@ -79,3 +79,16 @@ def test_many_categories_in_many_rows_are_categories():
 def test_no_feature_left(frame):
     with pytest.raises(InputError, match=r"'n': identifier.*--features"):
         load_table(frame[["n", "same", "y"]])
+
+
+def test_ticks_of_a_number_and_counts_of_time_are_features(frame):
+    at = np.arange(ROWS)
+    columns = {
+        "fee": np.where(at % 3, np.nan, 25),
+        "stray": np.where(at == 5, np.nan, 1),
+        "Jahr": 1820 + at,
+        "day": at + 1,
+        "order_id": 1820 + at,
+    }
+    left_out = reasons(load_table(frame[["y"]].assign(**columns), target="y"))
+    assert left_out == {"stray": "constant", "order_id": "identifier"}

@@ -54,3 +54,14 @@ def test_a_changed_split_tells_what_a_random_one_would_report_if_there_is_time()
     assert scenario.kind == "random_rows"
     assert evaluated.metrics["test_accuracy_low"] < 0.5 < 0.85 < scenario.value
     assert scenarios_of(evaluated, seconds=0) == []
+
+
+def test_the_random_split_has_the_column_that_the_groups_took_away():
+    random = np.random.default_rng(0)
+    who = random.integers(30, size=400)
+    frame = pd.DataFrame({"patient": [f"P{at}" for at in who], "a": random.normal(size=400)})
+    frame["ill"] = who % 2
+    evaluated = trained(frame, "logistic")
+    (scenario,) = scenarios_of(evaluated)
+    at_random = trained(frame, "logistic", split="random").metrics["test_accuracy"]
+    assert evaluated.metrics["test_accuracy"] < 0.7 < scenario.value == at_random

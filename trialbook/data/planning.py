@@ -1,6 +1,7 @@
 """The plan of a table's split: a stored one, the one that flags name, or else by the evidence."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from trialbook.data.table import Table
 from trialbook.data.units import as_time
 from trialbook.errors import InputError
 from trialbook.io.cells import rows_named
+from trialbook.options.span import Span
 from trialbook.settings import Settings
 
 _ALONE = 0.98  # of the rows have a --group value of their own
@@ -26,20 +28,57 @@ def plan_split(
     settings: Settings,
     split_by: Callable[[SplitPlan], Split],
     stored: dict[str, Any] | None = None,
+    has_new_rows: bool = False,
 ) -> SplitPlan:
-    """`rows` leaves out a user's own test rows. The settings name their columns exactly."""
+    """`rows` leaves out a user's own test rows. The settings name their columns exactly.
+
+    A stored plan is kept. With new rows, it gains a gap if their labels turn out to need one.
+    """
     if settings.time is not None:
         _check_times(table, settings.time, rows)
-    if stored is not None:
-        return SplitPlan.restored(stored, table)
-    if settings.group is not None or settings.time is not None:
-        return _plan_by_flags(table, rows, settings)
-    if settings.split == "random":
-        return SplitPlan()
-    from trialbook.data.evidence.choice import plan_by_evidence
-
     reserved = [] if settings.weight is None else [settings.weight]
-    return plan_by_evidence(table, rows, reserved, partial(_works, table, settings, split_by))
+    works = partial(_works, table, settings, split_by)
+    if stored is not None:
+        plan = SplitPlan.restored(stored, table)
+        if plan.gap or not has_new_rows:
+            return plan
+    elif settings.group is not None or settings.time is not None:
+        plan = _plan_by_flags(table, rows, settings)
+    elif settings.split == "random":
+        plan = SplitPlan()
+    else:
+        from trialbook.data.evidence.choice import plan_by_evidence
+
+        plan = plan_by_evidence(table, rows, reserved, works)
+        return _with_given_gap(plan, table, rows, settings)
+    if plan.time and plan.group is None and settings.split == "auto":
+        from trialbook.data.evidence.choice import with_gap_by_evidence
+
+        plan = with_gap_by_evidence(plan, table, rows, reserved, works)
+    return _with_given_gap(plan, table, rows, settings)
+
+
+def _with_given_gap(
+    plan: SplitPlan, table: Table, rows: np.ndarray, settings: Settings
+) -> SplitPlan:
+    """--gap overrules the evidence, and asks for a split by time where that found none."""
+    if settings.gap is None:
+        return plan
+    if not Span.parse(settings.gap).amount:
+        return replace(plan, gap=None)
+    if not plan.time and plan.found:
+        from trialbook.data.evidence.clocks import clocks_of
+
+        for clock in clocks_of(table, rows, ()):
+            if clock.dates_most_of(rows) and not clock.is_attribute:
+                plan = SplitPlan(time=clock.columns, found=True)
+                break
+    if plan.time is None:
+        raise InputError(
+            f"--gap '{settings.gap}' needs a split by time. Name the column of times with --time, "
+            "or leave --gap out."
+        )
+    return replace(plan, gap=settings.gap)
 
 
 def _plan_by_flags(table: Table, rows: np.ndarray, settings: Settings) -> SplitPlan:
@@ -86,7 +125,7 @@ def _works(
     table: Table, settings: Settings, split_by: Callable[[SplitPlan], Split], plan: SplitPlan
 ) -> bool:
     """The plan gives two folds or more, and test rows whose classes training has seen."""
-    if all(column.name == plan.group for column in table.features):
+    if plan.found and all(column.name in plan.left_out for column in table.features):
         return False
     try:
         split = split_by(plan)

@@ -8,8 +8,10 @@ from types import MappingProxyType
 import numpy as np
 import pandas as pd
 
+from trialbook.data.evidence.names import date_part_in, names_a_clock
 from trialbook.data.kinds import kind_flag
 from trialbook.data.table import Column, LeftOut, Table
+from trialbook.data.units import are_years
 from trialbook.data.words import UNSPACED, words_of
 from trialbook.errors import InputError, Notice
 from trialbook.io import limits
@@ -29,6 +31,7 @@ _FEWEST_WORDS = 1.2  # in a value, on average, from which a text is worth a try
 _FEWEST_ITEMS = 1.5  # the same for codes, since a ticket's number may have a prefix
 _SMALLEST_VOCABULARY = 5
 _DISTINCT_SHARE = 0.9  # of the rows, that have a value of their own in an identifier
+_FEWEST_TICKS = (2, 10)  # in a small table, and in a large one
 _MANY_LABELS = 40  # a category with more, and several words in each, is also read as words
 _MOST_CHARACTERS = 2_000_000  # in a column whose runs of characters are counted
 _BY_THE_USER = (LeftOut.DROPPED, LeftOut.NOT_REQUESTED)
@@ -171,12 +174,20 @@ def _judge(table: Table, column: Column, rows: np.ndarray) -> Column:
         if len(present) and present.min() < present.max():
             break
     else:
+        if column.kind == "number" and _is_a_tick_box(len(present), len(rows)):
+            return column
         return column.without(LeftOut.CONSTANT if len(present) else LeftOut.EMPTY)
     if column.kind == "number" and _nearly_distinct_integers(present):
         why = _numbering(values[rows], table.row_numbers[rows], column.name)
         if why:
             return column.without(LeftOut.IDENTIFIER, why)
     return column
+
+
+def _is_a_tick_box(filled: int, rows: int) -> bool:
+    """A column of one value and blanks has two states, unless one of them is only a few strays."""
+    rarer = min(filled, rows - filled)
+    return rarer >= np.clip(rows / 20, *_FEWEST_TICKS)
 
 
 def _nearly_distinct_integers(values: np.ndarray) -> bool:
@@ -186,6 +197,8 @@ def _nearly_distinct_integers(values: np.ndarray) -> bool:
 
 def _numbering(values: np.ndarray, row_numbers: np.ndarray, name: str) -> str | None:
     """Distinct whole numbers are a measurement unless their name or their density says not."""
+    if _counts_time(values, name):
+        return None
     if len(values) >= 10 and np.ptp(values - row_numbers) == 0:
         return "identifier: it numbers the rows"
     values = values[~np.isnan(values)]
@@ -196,6 +209,13 @@ def _numbering(values: np.ndarray, row_numbers: np.ndarray, name: str) -> str | 
     if dense and _nearly_distinct_integers(values) and len(pd.unique(values)) == len(values):
         return "identifier: it numbers the rows"
     return None
+
+
+def _counts_time(values: np.ndarray, name: str) -> bool:
+    """Years, days and steps go up by one from row to row too, and they carry a trend."""
+    if _ID_NAME.search(name):
+        return False
+    return are_years(values) or names_a_clock(name) or date_part_in(name) is not None
 
 
 def _judge_text(cells: pd.Categorical, column: Column, rows: np.ndarray, requested: bool) -> Column:
@@ -211,8 +231,7 @@ def _judge_text(cells: pd.Categorical, column: Column, rows: np.ndarray, request
     levels = np.flatnonzero(counts)
     count = len(levels)
     if count < 2:
-        # A tick-box column, "x" or blank, has two states.
-        if min(filled, len(rows) - filled) >= max(2, len(rows) / 20):
+        if _is_a_tick_box(filled, len(rows)):
             return category
         return category.without(LeftOut.CONSTANT if count else LeftOut.EMPTY)
     if count > limits.MAX_CATEGORIES and requested:

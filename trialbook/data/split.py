@@ -9,18 +9,21 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
+from trialbook.data.gaps import NEVER, usable_from
 from trialbook.data.keys import draws
 from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
 from trialbook.errors import InputError
-from trialbook.io.cells import as_text
+from trialbook.io.cells import as_text, listed
 from trialbook.lists import joined
+from trialbook.options.span import Span
 
 Fold = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
 
 AT_RANDOM = SplitPlan()
 THREE_PASSES_BELOW = 300  # training rows
 _TWO_PASSES_BELOW = 1000
+_FEW_UNDATED = 0.05  # of the rows: so few are fitted, though they may be of the scored period
 _GROUP_DRAWS = 20
 _FOLD_DRAWS = 20
 _MAX_HELD_ROWS = 30_000  # in a fold: scoring more would cost time and change no choice
@@ -37,6 +40,9 @@ class Split:
     keys: np.ndarray | None = None  # with --id: each row's identifier, or its group's name
     plan: SplitPlan = AT_RANDOM
     given: bool = False  # the test rows are the user's own table
+    # Where some rows must wait: for each row, the first time that a fit on it may score.
+    usable_from: np.ndarray | None = None
+    entities: np.ndarray | None = None  # a number for each row, where labels carry over
 
     @property
     def kind(self) -> str:
@@ -61,33 +67,75 @@ class Split:
         return "rows like those of the test table" if self.given else self.plan.question
 
     @property
+    def dependent(self) -> np.ndarray | None:
+        """A number for each row, which it shares with those whose errors go with its own."""
+        return self.entities if self.groups is None else self.groups
+
+    @property
+    def folds_by_entity(self) -> bool:
+        """Whether the training rows are too short a time for two folds with the gap."""
+        if not self.plan.gap or self.entities is None:
+            return False
+        assert self.times is not None
+        assert self.usable_from is not None
+        times = self.times[self.train]
+        return len(np.unique(times[times >= self.usable_from[self.train].min()])) < 2
+
+    @property
+    def precautions(self) -> list[str]:
+        """Sentences on the time and the columns that the split leaves out."""
+        plan = self.plan
+        sentences = []
+        places = []
+        if self.times is not None and _is_later(self.test, self.train, self.times):
+            places.append("before the test rows")
+        if not self.folds_by_entity:
+            places.append("in each fold")
+        if plan.gap and places:
+            sentences.append(f"A gap of {plan.gap} is left {joined(places)}.")
+        if self.folds_by_entity:
+            entity = listed(plan.entity)
+            sentences.append(f"The folds lack room for a gap, and keep each {entity} whole.")
+        if plan.why and plan.left_out and not plan.part:
+            sentences.append(f"The model does not use {listed(plan.left_out)}.")
+        return sentences
+
+    @property
     def reason(self) -> str:
         """Which question the score answers, why, and which flag asks another."""
+        answer, *flags = self._answer_and_flags()
+        if self.plan.why and self.plan.gap:
+            flags.append("--gap sets the gap.")
+        if self.plan.why and self.plan.left_out and not self.plan.part:
+            flags.append("--features keeps a column.")
+        return " ".join([answer, *self.precautions, *flags])
+
+    def _answer_and_flags(self) -> list[str]:
         plan = self.plan
         opening = f"The score is for {self.question}"
         if self.given and plan.why:
-            return f"{opening}. The folds are for {plan.question}, since {plan.why}."
+            return [f"{opening}. The folds are for {plan.question}, since {plan.why}."]
         if self.given:
-            return f"{opening}."
+            return [f"{opening}."]
         if plan.why:
-            return f"{opening}, since {plan.why}. --split random would ignore that."
+            return [f"{opening}, since {plan.why}.", "--split random would ignore that."]
         if plan.kind != "random":
-            return f"{opening}, as was asked."
+            return [f"{opening}, as was asked."]
         if not plan.found:
-            return f"{opening}, if the rows are independent. --split auto would check that."
+            return [f"{opening}, if the rows are independent.", "--split auto would check that."]
         if not plan.questions:
-            return (
-                f"{opening}: no copies, groups or order in time were found to matter. --group "
-                "asks about new groups, and --time about later rows."
-            )
+            return [
+                f"{opening}: no copies, groups or order in time were found to matter.",
+                "--group asks about new groups, and --time about later rows.",
+            ]
         others = joined([other.question for other in plan.questions])
         flags = joined([other.flag for other in plan.questions if other.flag], "or")
-        asking = f" {flags} would train and test for that." if flags else ""
-        return f"{opening}. It may differ for {others}.{asking}"
+        asking = [f"{flags} would train and test for that."] if flags else []
+        return [f"{opening}. It may differ for {others}.", *asking]
 
     def related(self, rows: np.ndarray) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Give these rows' groups and their times, where the split has such."""
-        groups = None if self.groups is None else self.groups[rows]
+        groups = None if self.dependent is None else self.dependent[rows]
         times = None if self.times is None else self.times[rows]
         return groups, times
 
@@ -152,6 +200,7 @@ def split_table(
         strata = table.labels
     groups = plan.groups(table)
     times = plan.times(table)
+    usable = None if times is None else _usable_from(table, plan, times)
     keys = None if ids is None else _keys(ids, plan.group_names(table), groups)
     whole = "copies kept together" if plan.copies else f"whole groups of {plan.group!r}"
     rows = np.arange(len(table))
@@ -163,12 +212,13 @@ def split_table(
         train = rows[:given_from]
         test = rows[given_from:]
         how = "from the given test table"
+        if times is not None and _is_later(test, train, times):
+            train = _usable_at(times[test].min(), train, times, usable)
+            how += _unused_in_words(rows, train, test, times, plan)
     elif times is not None:
-        train, test = _split_by_time(times, groups, test_size)
+        train, test = _split_by_time(times, usable, groups, test_size)
         how = f"the latest by {plan.time_in_words}"
-        unused = len(rows) - len(train) - len(test)
-        if unused:
-            how += f"; {unused:,} earlier rows of the test rows' groups are not used"
+        how += _unused_in_words(rows, train, test, times, plan)
     elif keys is not None:
         held = draws(keys, seed, "split") < test_size
         train = rows[~held]
@@ -181,6 +231,11 @@ def split_table(
         how = whole
     else:
         train, test, how = _split_at_random(strata, test_size, seed, stratify)
+    if plan.gap and not len(train):
+        raise InputError(
+            f"A gap of {plan.gap} before the test rows leaves no row to train on. Give a shorter "
+            "--gap, lower --test-size, or bring a longer history."
+        )
     if ids is not None:  # so that the file's order changes no fit
         train = train[np.argsort(draws(ids[train], seed, "order"))]
         test = test[np.argsort(draws(ids[test], seed, "order"))]
@@ -193,7 +248,9 @@ def split_table(
     description = f"{len(train):,} training rows and {len(test):,} test rows ({how})"
     if not test_size:
         description = f"{len(train):,} training rows"
-    return Split(train, test, description, groups, times, keys, plan, given_from is not None)
+    is_given = given_from is not None
+    entities = plan.entities(table)
+    return Split(train, test, description, groups, times, keys, plan, is_given, usable, entities)
 
 
 def make_folds(
@@ -201,8 +258,16 @@ def make_folds(
 ) -> Folds:
     """Make at most `count` folds a pass: fewer where rows, groups or times are too few."""
     train = split.train
+    if split.folds_by_entity:
+        split = Split(train, split.test, split.description, groups=split.entities)
     if split.times is not None:
-        forward = _forward_folds(train, split.times, split.groups, count)
+        forward = _forward_folds(train, split.times, split.usable_from, split.groups, count)
+        if split.plan.gap and len(forward) < 2:
+            raise InputError(
+                f"The training rows are too short a time for two folds with a gap of "
+                f"{split.plan.gap}. Give a shorter --gap, lower --test-size, or bring a longer "
+                "history."
+            )
         lacking = (
             "distinct times" if split.groups is None else "groups that end before others begin"
         )
@@ -329,13 +394,53 @@ def _split_groups(
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def _split_by_time(times: np.ndarray, groups: np.ndarray | None, test_size: float) -> Fold:
-    starts = _starts(times, np.array([1 - test_size]))
+def _usable_from(table: Table, plan: SplitPlan, times: np.ndarray) -> np.ndarray | None:
+    if plan.gap:
+        return usable_from(table, plan.time or (), times, Span.parse(plan.gap))
+    if np.mean(times < 0) > _FEW_UNDATED:
+        return np.where(times < 0, NEVER, times + 1)
+    return None
+
+
+def _is_later(test: np.ndarray, train: np.ndarray, times: np.ndarray) -> bool:
+    return bool(len(test) and times[test].min() > times[train].max())
+
+
+def _usable_at(
+    start: float, rows: np.ndarray, times: np.ndarray, usable: np.ndarray | None
+) -> np.ndarray:
+    """Keep the rows that may be fitted, for scored rows that begin at `start`."""
+    if usable is None:
+        return rows[times[rows] < start]
+    return rows[usable[rows] <= start]
+
+
+def _unused_in_words(
+    rows: np.ndarray, train: np.ndarray, test: np.ndarray, times: np.ndarray, plan: SplitPlan
+) -> str:
+    unused = np.setdiff1d(rows, np.concatenate([train, test]), assume_unique=True)
+    undated = np.count_nonzero(times[unused] < 0)
+    causes = [f"within the gap of {plan.gap}"] if plan.gap else []
+    if plan.group is not None:
+        causes.append("of the test rows' groups")
+    clauses = []
+    if earlier := len(unused) - undated:
+        clauses.append(f"; {earlier:,} earlier rows {' or '.join(causes)} are not used")
+    if undated:
+        clauses.append(f"; {undated:,} rows with no time are not used")
+    return "".join(clauses)
+
+
+def _split_by_time(
+    times: np.ndarray, usable: np.ndarray | None, groups: np.ndarray | None, test_size: float
+) -> Fold:
+    counted = times if usable is None else times[times >= 0]
+    starts = _starts(counted, np.array([1 - test_size]))
     if not len(starts):
         raise InputError("--time names a column with a single value. Name one with several.")
-    late = times >= starts[0]
-    train, test = _without_shared_groups(np.flatnonzero(~late), np.flatnonzero(late), groups)
-    if not len(train):
+    earlier = _usable_at(starts[0], np.arange(len(times)), times, usable)
+    train, test = _without_shared_groups(earlier, np.flatnonzero(times >= starts[0]), groups)
+    if len(earlier) and not len(train):
         raise InputError(
             "Every group has rows in the test period, so --group with --time leaves nothing to "
             "train on. Give --time alone to score on these groups' future, or --group alone to "
@@ -354,15 +459,24 @@ def _starts(times: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def _forward_folds(
-    train: np.ndarray, times: np.ndarray, groups: np.ndarray | None, count: int
+    train: np.ndarray,
+    times: np.ndarray,
+    usable: np.ndarray | None,
+    groups: np.ndarray | None,
+    count: int,
 ) -> list[Fold]:
-    """Cut the rows into `count` + 1 periods. Each but the first is scored by those before it."""
+    """Cut the rows into `count` + 1 periods. Each but the first is scored by those before it.
+
+    With a gap, the periods begin where it ends, so that the first fold has rows to be fitted on.
+    """
     when = times[train]
-    edges = [*_starts(when, np.arange(1, count + 1) / (count + 1)), np.inf]
+    cut = when if usable is None else when[when >= usable[train].min() - 1]
+    edges = [*_starts(cut, np.arange(1, count + 1) / (count + 1)), np.inf]
     folds = []
     for start, end in pairwise(edges):
         period = train[(when >= start) & (when < end)]
-        fitted, held = _without_shared_groups(train[when < start], period, groups)
+        earlier = _usable_at(start, train, times, usable)
+        fitted, held = _without_shared_groups(earlier, period, groups)
         if len(fitted):
             folds.append((fitted, subsample(held, _MAX_HELD_ROWS)))
     return folds

@@ -1,7 +1,7 @@
 """Which rows must stay together, and why. A study and a run store this, and keep their split."""
 
 import shlex
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,10 @@ class SplitPlan:
     part: str | None = None  # a pattern that captures the group within that column's values
     time: tuple[str, ...] | None = None  # its columns, coarsest first; with none, the file's order
     copies: str | None = None  # exact or near
+    gap: str | None = None  # the span of time between the rows that are fitted and those scored
+    entity: tuple[str, ...] = ()  # the columns that tell apart the series whose labels carry over
+    entity_names: tuple[str, ...] = ()  # the columns that only say which entity a row is of
+    group_is_feature: bool = False  # as --features may ask
     found: bool = False  # by the evidence, and not named by a flag
     why: str = ""  # a clause that gives the evidence
     # Other splits that could be the user's question. The verdict gives their scores too.
@@ -38,6 +42,14 @@ class SplitPlan:
     def columns(self) -> tuple[str, ...]:
         group = () if self.group is None else (self.group,)
         return (*(self.time or ()), *group)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The columns that are no features under this split, and why."""
+        reasons = dict.fromkeys(self.entity_names, "it says whose label carries over")
+        if self.group is not None and not self.group_is_feature:
+            reasons[self.group] = "it holds the groups that the split keeps together"
+        return reasons
 
     @property
     def question(self) -> str:
@@ -81,20 +93,28 @@ class SplitPlan:
     def times(self, table: Table) -> np.ndarray | None:
         return None if self.time is None else units.time_numbers(table, self.time)
 
+    def entities(self, table: Table) -> np.ndarray | None:
+        if not self.entity:
+            return None
+        return units.row_patterns([units.group_numbers(table.frame[name]) for name in self.entity])
+
     def to_dict(self) -> dict[str, Any]:
-        time = None if self.time is None else list(self.time)
+        lists = {name: list(value) for name, value in vars(self).items() if type(value) is tuple}
         questions = [question.to_dict() for question in self.questions]
-        return asdict(self) | {"time": time, "questions": questions}
+        return vars(self) | lists | {"questions": questions}
 
     @classmethod
     def restored(cls, saved: dict[str, Any], table: Table) -> "SplitPlan":
-        time = None if saved["time"] is None else tuple(saved["time"])
+        lists = [name for name, value in saved.items() if isinstance(value, list)]
+        tuples: dict[str, Any] = {name: tuple(saved[name]) for name in lists}
         questions = tuple(cls.restored(question, table) for question in saved["questions"])
-        plan = replace(cls(**saved), time=time, questions=questions)
+        plan = replace(cls(**saved | tuples), questions=questions)
         absent = [name for name in plan.columns if name not in table.frame]
         if absent:
             raise InputError(
                 f"The stored split needs {listed(absent)}, which {table.name} lacks. Give the "
                 "original table, or start afresh."
             )
-        return plan
+        has_entity = all(name in table.frame for name in plan.entity)
+        names = tuple(name for name in plan.entity_names if name in table.frame)
+        return replace(plan, entity=plan.entity if has_entity else (), entity_names=names)

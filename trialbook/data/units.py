@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from trialbook.data.table import LeftOut, Table
+from trialbook.io.dates import read_date
 
 # Where a group may be hidden in an identifier. Each pattern captures that part.
 IDENTIFIER_PARTS = (
@@ -22,8 +23,8 @@ IDENTIFIER_PARTS = (
 )
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})[ /_-]?[HQMW](?P<period>\d\d?)", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"[HQMW](?P<period>\d\d?)[ /_-](?P<year>\d{4})", re.IGNORECASE)
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MOST_PERIODS = 5000
+_YEARS = (1600, 2050)
 
 _COMMON_PATTERN = 5  # rows are expected to have it by chance, so new rows will have it too
 _NEIGHBOURS = 10
@@ -72,12 +73,28 @@ def as_time(values: pd.Series) -> pd.Series:
     return pd.Series(numbers[values.cat.codes.to_numpy()], values.index)
 
 
+def time_values(table: Table, name: str) -> np.ndarray:
+    """Give a column as `as_time` does, without pandas' cost for each of many numbers."""
+    values = table.rows[name]
+    return values if isinstance(values, np.ndarray) else as_time(table.frame[name]).to_numpy()
+
+
 def _as_period(text: str) -> float:
     found = _YEAR_FIRST.fullmatch(text) or _YEAR_LAST.fullmatch(text)
     if found:
         return 100 * int(found["year"]) + int(found["period"])
-    month = text[:3].lower()
-    return _MONTHS.index(month) + 1 if text.isalpha() and month in _MONTHS else np.nan
+    if not text.isalpha():
+        return np.nan
+    date, _ = read_date(f"1 {text} 2000")
+    return date.month if date else np.nan
+
+
+def are_years(values: np.ndarray) -> bool:
+    """Tell whether all numbers but the gaps could be years, whatever their column's name."""
+    known = values[~np.isnan(values)]
+    if not len(known) or (known % 1).any():
+        return False
+    return bool(_YEARS[0] <= known.min() and known.max() <= _YEARS[1])
 
 
 def periods_of(times: np.ndarray, count: int) -> np.ndarray:

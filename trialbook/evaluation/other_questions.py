@@ -145,12 +145,20 @@ def _without(dataset: Dataset, names: Sequence[str]) -> Dataset:
 
 
 def _split_by(dataset: Dataset, plan: SplitPlan) -> list[Dataset]:
-    """The columns stay as they are, so the score is that of this model on such rows."""
+    """The columns stay as they are, so the score is that of this model on such rows.
+
+    A random split is the one that `--split random` would make, with the columns that it would use.
+    """
     table = dataset.table
     settings = dataset.settings
     stratify = settings.stratify and dataset.task.stratifies
     strata = dataset.task.strata(table.labels)
-    split = split_table(table, settings.test_size, settings.seed, stratify, plan, strata=strata)
+    ids = dataset.ids if plan is AT_RANDOM else None
+    split = split_table(
+        table, settings.test_size, settings.seed, stratify, plan, strata=strata, ids=ids
+    )
+    if plan is AT_RANDOM:
+        return [dataset.with_split(split)]
     few_groups = split.groups is not None and split.groups.max() < _FEW_GROUPS
     if not few_groups or len(table) > _MOST_ROWS_FOLDED:
         return [replace(dataset, split=split)]

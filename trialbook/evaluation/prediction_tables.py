@@ -48,7 +48,7 @@ def _with_keys(dataset: Dataset, rows: np.ndarray, answers: dict[str, Any]) -> p
     keys = {"row": table.row_numbers[rows], "row_hash": table.content_keys[rows]}
     optional = {
         "id": dataset.ids,
-        "group": dataset.split.groups,
+        "group": dataset.split.dependent,
         "time_order": dataset.split.times,
         "weight": table.weights,
     }

@@ -120,12 +120,14 @@ def precedent_of(run: LoggedRun, command: str) -> Precedent:
     test_rows = None
     if run.test is not None and "row" in run.test and not recipe["test_data"]:
         test_rows = run.test.set_index("row")["true"]
+    is_of_format_3 = recipe["format"] == 3 and not recipe["has_earlier_rules"]
     return Precedent(
         command,
         target=recipe["worked_out"]["target"],
         task=task["name"],
         positive=None if task.get("positive") is None else task["classes"][task["positive"]],
         split_plan=recipe["worked_out"]["split_plan"],
+        features=tuple(recipe["features"]) if is_of_format_3 else None,
         test_rows=test_rows,
         digest=None if recipe.get("has_earlier_rules") else recipe["table"]["digest"],
     )

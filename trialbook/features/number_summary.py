@@ -30,6 +30,7 @@ class NumberSummary(NamedTuple):
     centres: np.ndarray  # to subtract
     scales: np.ndarray  # to divide by
     edges: np.ndarray  # (bins + 1, numbers), of bins that hold equally many rows
+    blanks: np.ndarray  # what a blank means in a column of one value and blanks; else NaN
 
 
 def summarise(
@@ -58,11 +59,14 @@ def _for_trees(ordered: np.ndarray) -> NumberSummary:
     centres = np.where(is_blurred, low, 0)
     scales = np.where(is_blurred, 2 ** np.round(np.log2(span)), 1)
     unused = np.zeros((2, len(low)))
-    return NumberSummary(low, high, unused, unused[0], centres, scales, unused)
+    return NumberSummary(low, high, unused, unused[0], centres, scales, unused, _blanks(ordered))
 
 
 def _for_scaling(ordered: np.ndarray, robust: bool, bins: int) -> NumberSummary:
     """`ordered` is (numbers, rows), sorted with its gaps last. It is overwritten."""
+    blanks = _blanks(ordered)
+    for at in np.flatnonzero(~np.isnan(blanks)):
+        ordered[at] = np.sort(np.nan_to_num(ordered[at], nan=blanks[at]))
     low, high = ordinary_ranges(ordered)
     below = (ordered < low[:, None]).sum(axis=1)
     above = (ordered > high[:, None]).sum(axis=1)
@@ -86,4 +90,13 @@ def _for_scaling(ordered: np.ndarray, robust: bool, bins: int) -> NumberSummary:
         spread = np.ptp(quartiles, axis=1) / _NORMAL_INTERQUARTILE_RANGE
         centres = medians
         scales = np.where(spread > 0, spread, scales)
-    return NumberSummary(low, high, np.array([below, above]), medians, centres, scales, edges)
+    extremes = np.array([below, above])
+    return NumberSummary(low, high, extremes, medians, centres, scales, edges, blanks)
+
+
+def _blanks(ordered: np.ndarray) -> np.ndarray:
+    """Beside a single value, such as a fee of 25, a blank means 0. Beside 0, it means 1."""
+    first = ordered[:, 0]
+    has_one_value = first == np.fmax.reduce(ordered, axis=1)
+    has_gaps = np.isnan(ordered[:, -1])
+    return np.where(has_one_value & has_gaps, first == 0, np.nan)

@@ -69,6 +69,7 @@ class NumberEncoder(Encoder):
         encoder = cls(
             numbers, scaled, fences, stand_ins, found.medians, found.centres, found.scales
         )
+        encoder._tell_blanks_apart(found.blanks, found.low)
         if not scaled:
             return encoder
         encoder._follow_trends(rows, found.low, found.high)
@@ -106,6 +107,19 @@ class NumberEncoder(Encoder):
     def own_units(self, position: int, value: float) -> float:
         """Give a value of one of the matrix's first columns as the table would have it."""
         return float(value * self.scales[position] + self.means[position])
+
+    def _tell_blanks_apart(self, blanks: np.ndarray, values: np.ndarray) -> None:
+        """In a column of one value and blanks, the median would make every row alike.
+
+        Trees see a gap there, and a new row that has 0 for its blank is given them as a gap too.
+        """
+        for at in np.flatnonzero(~np.isnan(blanks)):
+            if self.scaled:
+                self.medians[at] = blanks[at]
+            else:
+                side = int(blanks[at] > values[at])
+                self.fences[side, at] = (blanks[at] + values[at]) / 2
+                self.stand_ins[side, at] = np.nan
 
     def _add_products(self, rows: TypedRows, degree: int) -> None:
         plain = self.transform(rows)

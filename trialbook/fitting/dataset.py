@@ -54,7 +54,7 @@ class Dataset:
     def all_rows(self) -> np.ndarray:
         """The rows that a model learns from once it has been scored."""
         used = np.concatenate([self.split.train, self.split.test])
-        is_unused = np.ones(len(self.table), bool)  # as a split by both time and group leaves some
+        is_unused = np.ones(len(self.table), bool)  # as a gap leaves some
         is_unused[used] = False
         return np.concatenate([used, np.flatnonzero(is_unused)])
 
@@ -74,6 +74,14 @@ class Dataset:
             monotone=settings.monotone,
             max_columns=settings.max_columns,
         )
+
+    def with_split(self, split: Split) -> "Dataset":
+        """Give the dataset under another split, with the columns that its own split left out."""
+        table = self.table
+        if self.split.plan.left_out:
+            reserved = _reserved_by_flags(self.settings)
+            table = _with_features(table, split.train, reserved, self.task, self.settings)
+        return replace(self, table=table, split=split)
 
     @property
     def suspected_leaks(self) -> list[str]:
@@ -97,8 +105,7 @@ def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRES
     table = read(source, precedent.for_reading(settings))
     task = task_of(table, _with_positive(settings, precedent.positive, table))
     settings = _with_exact_names(settings, table)
-    flags = [flag for flag in _FLAGS_OF_COLUMNS if settings[flag] is not None]
-    reserved = {settings[flag]: f"it is the --{flag} column" for flag in flags}
+    reserved = _reserved_by_flags(settings)
     table = _with_reserved(table, reserved)
     own_rows = np.arange(len(table))
     if settings.test_data is not None:
@@ -120,13 +127,15 @@ def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRES
         strata=task.strata(table.labels),
         ids=ids,
     )
-    plan = plan_split(table, own_rows, settings, split_by, precedent.split_plan)
+    plan = plan_split(
+        table, own_rows, settings, split_by, precedent.split_plan, precedent.has_new_rows
+    )
     split = split_by(plan)
     if precedent.test_rows is not None and precedent.digest in (None, table.digest):
         split = _with_test_rows(split, precedent.test_rows, table, task)
-    if plan.group is not None:
-        reserved.setdefault(plan.group, "it holds the groups that the split keeps together")
-    table = _with_features(table, split.train, reserved, task, settings)
+    table = _with_features(table, split.train, plan.left_out | reserved, task, settings)
+    if precedent.features is not None and precedent.digest in (None, table.digest):
+        table = _without_further_features(table, precedent.features)
     table = _with_time_marked(table, plan.time or ())
 
     test_data = settings.test_data
@@ -141,6 +150,22 @@ def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRES
     )
     warnings = task.check(table, split) if len(split.test) else []
     return Dataset(table, split, task, settings, [*table.warnings, *warnings], ids)
+
+
+def _reserved_by_flags(settings: Settings) -> dict[str, str]:
+    flags = [flag for flag in _FLAGS_OF_COLUMNS if settings[flag] is not None]
+    return {settings[flag]: f"it is the --{flag} column" for flag in flags}
+
+
+def _without_further_features(table: Table, features: tuple[str, ...]) -> Table:
+    """A stored run or study keeps its columns, so that its scores stay comparable."""
+    columns = [
+        column.without(LeftOut.RESERVED, "the stored run did not use it")
+        if column.used and column.name not in features
+        else column
+        for column in table.columns
+    ]
+    return replace(table, columns=tuple(columns))
 
 
 def _with_positive(settings: Settings, earlier: str | None, table: Table) -> Settings:

@@ -65,7 +65,7 @@ class LaterData:
         as_feature = {self.grid.names[place]: name for name, place in features.items()}
         settings = _renamed(self.settings, as_feature)
         plan = _renamed_plan(self.plan, as_feature)
-        named = [settings.id, settings.weight, *plan.columns, *settings.by]
+        named = [settings.id, settings.weight, *plan.columns, *plan.entity, *settings.by]
         further = [name for name in dict.fromkeys(named) if name and name not in features]
         table = self._table(model, task, rows, further, kept)
         if settings.weight:
@@ -74,7 +74,9 @@ class LaterData:
         what = "1 later row" if len(table) == 1 else f"{len(table):,} later rows"
         if self.target:
             what += " with labels"
-        split = Split(every, every, what, plan.groups(table), plan.times(table), plan=plan)
+        groups = plan.groups(table)
+        entities = plan.entities(table)
+        split = Split(every, every, what, groups, plan.times(table), plan=plan, entities=entities)
         ids = identifiers(table, settings.id) if settings.id else None
         return Dataset(table, split, task, settings, list(self.grid.warnings), ids, model.problem)
 
@@ -117,7 +119,7 @@ def read_later_data(
     (grid,) = read_new_rows(source, options, model.header, model.target)
     plan = _plan_of(settings, as_tested)
     weight = settings.weight or as_tested.get("weight")
-    wanted = [name for name in (weight, *plan.columns) if name is not None]
+    wanted = [name for name in (weight, *plan.columns, *plan.entity) if name is not None]
     labels_from = source
     if settings.labels is not None:
         if settings.id is None:
@@ -163,6 +165,7 @@ def _plan_of(settings: Settings, as_tested: Mapping[str, Any]) -> SplitPlan:
         stored.get("part"),
         None if time is None else tuple(time),
         stored.get("copies"),
+        entity=tuple(stored.get("entity", ())),
     )
     return plan if settings.group is None else replace(plan, group=settings.group, part=None)
 
@@ -178,6 +181,8 @@ def _within(plan: SplitPlan, in_grid: Mapping[str, str], grid: Grid) -> SplitPla
         plan = replace(plan, group=None, part=None)
     if not in_grid.keys() >= set(plan.time or ()):
         plan = replace(plan, time=None)
+    if not in_grid.keys() >= set(plan.entity):
+        plan = replace(plan, entity=())
     return plan
 
 
@@ -199,4 +204,4 @@ def _renamed_plan(plan: SplitPlan, names: Mapping[str, str]) -> SplitPlan:
         plan = replace(plan, group=names.get(plan.group, plan.group))
     if plan.time:
         plan = replace(plan, time=tuple(names.get(name, name) for name in plan.time))
-    return plan
+    return replace(plan, entity=tuple(names.get(name, name) for name in plan.entity))

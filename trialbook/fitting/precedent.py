@@ -17,6 +17,8 @@ class Precedent:
     task: str | None = None
     positive: str | None = None  # it holds for as long as the target has two classes
     split_plan: dict[str, Any] | None = None
+    has_new_rows: bool = False  # on which the split may turn out to need a gap
+    features: tuple[str, ...] | None = None  # where today's rules might find further ones
     test_rows: pd.Series | None = None  # their labels, under their numbers in the file
     digest: str | None = None  # of the table that has those rows; None where that cannot be told
 

@@ -65,7 +65,7 @@ def segment_scores(evaluated: EvaluatedModel, columns: Sequence[str]) -> list[di
     for name in columns:
         for value, rows in segments_of(evaluated.table, name, split.test, _MOST_SEGMENTS):
             own = evaluated.test.take(rows)
-            groups = None if split.groups is None else split.groups[split.test[rows]]
+            groups = None if split.dependent is None else split.dependent[split.test[rows]]
             metrics = scores_with_intervals(task, own, groups) | task.further_scores(own)
             found.append({"column": name, "value": value, "rows": len(rows), "metrics": metrics})
     return found
@@ -82,8 +82,8 @@ def weak_segments(evaluated: EvaluatedModel) -> list[WeakSegment]:
     split = evaluated.split
     tallies = list(_tallies(evaluated))
     rows_per_group = 1.0
-    if split.groups is not None:
-        rows_per_group = len(split.test) / len(np.unique(split.groups[split.test]))
+    if split.dependent is not None:
+        rows_per_group = len(split.test) / len(np.unique(split.dependent[split.test]))
     chances = {tally: tally.chance(rows_per_group) for tally in tallies if tally.matters}
     found: dict[tuple[str, str], WeakSegment] = {}
     for tally in sorted(chances, key=chances.__getitem__):

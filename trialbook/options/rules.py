@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any
 
 from trialbook.errors import InputError, choices_for
+from trialbook.options.span import Span
 
 
 class Rule:
@@ -110,6 +112,21 @@ class PositiveNumber(Rule):
         if not number > 0:
             raise InputError(f"{flag} {given} is out of range. Give a number above 0.")
         return number
+
+
+class TimeSpan(Rule):
+    """It is kept as text in one spelling, which `Span.parse` reads."""
+
+    annotation = "str | float | timedelta"
+
+    def parse(self, flag: str, given: Any) -> str:
+        text = str(given)
+        if isinstance(given, timedelta):
+            text = str(Span.of_seconds(given.total_seconds()))
+        try:
+            return str(Span.parse(text))
+        except ValueError as error:
+            raise InputError(f"{flag} cannot be {text[:60]!r}. {error}") from None
 
 
 class Several(Rule):

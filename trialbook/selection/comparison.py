@@ -56,7 +56,7 @@ def compare_on_folds(session: StudySession) -> Comparison:
         held[BLEND] = blend.held
     trials = sum(len(search.records) for search in searches.values())
     leaderboard = leaderboard_of(
-        held, dataset.task, session.context.folds, dataset.split.groups, trials
+        held, dataset.task, session.context.folds, dataset.split.dependent, trials
     )
     chosen = leaderboard.best
     if dataset.settings.prefer == "simplest":

@@ -41,7 +41,10 @@ class StoredStudy:
         """Add the study's split to a precedent."""
         if self.attributes:
             plan = self.attributes.get("split_plan") or plan_by_flags(self._definition)
-            return replace(precedent, split_plan=plan)
+            precedent = replace(precedent, split_plan=plan, has_new_rows=False)
+            if self.attributes["format"] == 3:
+                return replace(precedent, features=tuple(self._definition["features"]))
+            return precedent
         return self.predecessor.within(precedent) if self.predecessor else precedent
 
     @property

@@ -96,8 +96,8 @@ def _precedent(run: LoggedRun) -> Precedent:
     precedent = precedent_of(run, "retrain")
     plan = precedent.split_plan or {}
     keeps_rows_together = plan["group"] or plan["copies"] or plan["time"] is not None
-    kept = plan if plan["found"] and keeps_rows_together else None
-    return replace(precedent, split_plan=kept, test_rows=None)
+    kept = plan if (plan["found"] and keeps_rows_together) or plan.get("gap") else None
+    return replace(precedent, split_plan=kept, has_new_rows=True, features=None, test_rows=None)
 
 
 def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) -> Settings:

@@ -5,36 +5,45 @@ from dataclasses import replace
 
 import numpy as np
 
+from trialbook.data.evidence.clocks import Clock, clocks_of, step_counters
 from trialbook.data.evidence.copies import find_copies
 from trialbook.data.evidence.groups import (
     Grouping,
-    group_with_one_label,
     groupings,
     groups_that_matter,
+    groups_with_one_label,
 )
-from trialbook.data.evidence.probe import Probe
+from trialbook.data.evidence.probe import FEWEST_ROWS, Probe
+from trialbook.data.evidence.recurrence import may_recur
+from trialbook.data.evidence.snapshots import Snapshots, find_snapshots
 from trialbook.data.evidence.time import evidence_of_dates, evidence_of_order
 from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
+from trialbook.data.units import time_numbers
+from trialbook.io.cells import listed
 
-_FEWEST_ROWS = 30  # below this, the probe could show nothing
+# Says whether a plan leaves enough to train and to test on.
+Works = Callable[[SplitPlan], bool]
 
 
 def plan_by_evidence(
-    table: Table, rows: np.ndarray, reserved: Collection[str], works: Callable[[SplitPlan], bool]
+    table: Table, rows: np.ndarray, reserved: Collection[str], works: Works
 ) -> SplitPlan:
-    """Look for copies, groups and time in these rows, and in columns that are not `reserved`.
-
-    `works` says whether a plan leaves enough to train and to test on.
-    """
+    """Look for copies, groups and time in these rows, and in columns that are not `reserved`."""
     plan = SplitPlan(found=True)
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < FEWEST_ROWS:
         return plan
     probe = Probe(table, rows)
-    every_row = groupings(table, rows, reserved)
-    patients = group_with_one_label(probe, every_row)
+    candidates = groupings(table, rows, reserved)
+    clocks = clocks_of(table, rows, reserved)
+    patients, codes = _patients_and_codes(probe, candidates, clocks)
+    if not patients:  # before copies are sought, which an entity's snapshots would pass for
+        counters = clocks or step_counters(table, rows, reserved)
+        snapshots = find_snapshots(table, rows, counters, candidates)
+        if snapshots and (of_snapshots := _of_snapshots(plan, snapshots, candidates, works)):
+            return of_snapshots
+
     copies = find_copies(probe)
-    candidates = every_row
     if copies:
         why = f"{copies.repeats:,} rows are {copies.kind} copies of others"
         of_copies = SplitPlan(copies=copies.kind, found=True, why=why)
@@ -47,12 +56,16 @@ def plan_by_evidence(
             patients = None
 
     if patients:
-        of_patients = _by_group(patients, "the rows of each have one label")
+        of_patients = replace(
+            _by_group(patients),
+            why="the rows of each have one label",
+            group_is_feature=patients.column.name in table.requested,
+        )
         if works(of_patients):
             return of_patients
 
     questions = []
-    time = evidence_of_dates(probe, candidates, reserved)
+    time = evidence_of_dates(probe, candidates, clocks)
     if not (time and time.is_log):
         order = evidence_of_order(probe, candidates)
         if order and (order.is_log or not time):
@@ -65,9 +78,56 @@ def plan_by_evidence(
                 return of_time
             questions.append(of_time)
 
-    shops = [_by_group(group, "") for group in groups_that_matter(probe, candidates)]
-    return replace(plan, questions=(*filter(works, shops), *questions))
+    shops = [codes] if codes else groups_that_matter(probe, candidates)
+    return replace(plan, questions=(*filter(works, map(_by_group, shops)), *questions))
 
 
-def _by_group(group: Grouping, why: str) -> SplitPlan:
-    return SplitPlan(group=group.column.name, part=group.part, found=True, why=why)
+def with_gap_by_evidence(
+    plan: SplitPlan, table: Table, rows: np.ndarray, reserved: Collection[str], works: Works
+) -> SplitPlan:
+    """Give a plan by time the gap that its labels call for, if any."""
+    if not plan.time or len(rows) < FEWEST_ROWS or table.labels.dtype.names:
+        return plan
+    candidates = groupings(table, rows, reserved)
+    clock = Clock(plan.time, time_numbers(table, plan.time))
+    snapshots = find_snapshots(table, rows, [clock], candidates)
+    return (snapshots and _of_snapshots(plan, snapshots, candidates, works)) or plan
+
+
+def _patients_and_codes(
+    probe: Probe, candidates: list[Grouping], clocks: list[Clock]
+) -> tuple[Grouping | None, Grouping | None]:
+    """Of the columns whose values have one label each, give one that will not recur, and one
+    that may."""
+    codes = None
+    for group in groups_with_one_label(probe, candidates):
+        if may_recur(probe, group, clocks):
+            codes = codes or group
+        elif not (codes and len(group.sizes) == len(codes.sizes)):  # not the codes' other name
+            return group, codes
+    return None, codes
+
+
+def _of_snapshots(
+    plan: SplitPlan, snapshots: Snapshots, candidates: list[Grouping], works: Works
+) -> SplitPlan | None:
+    entity = snapshots.entity.columns
+    whose = f" of each {listed(entity)}" if entity else ""
+    plan = replace(
+        plan,
+        time=snapshots.clock.columns,
+        entity=entity,
+        entity_names=snapshots.identifiers(candidates),
+    )
+    needed = snapshots.span_of(snapshots.carry_over.steps)
+    how_far = f"about {needed} ahead" if needed else "far ahead"
+    why = (
+        f"the label{whose} carries over from row to row in {plan.time_in_words}, as if it looked "
+        f"{how_far}"
+    )
+    plans = (replace(plan, why=why, gap=str(gap)) for gap in snapshots.gaps())
+    return next(filter(works, plans), None)
+
+
+def _by_group(group: Grouping) -> SplitPlan:
+    return SplitPlan(group=group.column.name, part=group.part, found=True)

@@ -89,8 +89,8 @@ def repeating_part(table: Table, column: Column) -> str | None:
     return max(parts, key=lambda group: len(group.sizes)).part if parts else None
 
 
-def group_with_one_label(probe: Probe, candidates: list[Grouping]) -> Grouping | None:
-    """Find groups such as patients, of which a second row tells nothing new about the label."""
+def groups_with_one_label(probe: Probe, candidates: list[Grouping]) -> Iterator[Grouping]:
+    """Give groups such as patients, of which a second row tells nothing new about the label."""
     pure = [
         group
         for group in candidates
@@ -98,12 +98,9 @@ def group_with_one_label(probe: Probe, candidates: list[Grouping]) -> Grouping |
     ]
     pure.sort(key=lambda group: (not group.is_named, len(group.sizes)))
     for group in pure[:_MOST_PROBED]:
-        if group.is_named:
-            return group
         is_fine = group.effective_count >= _FEWEST_UNNAMED_PATIENTS
-        if is_fine and probe.inflation(group.units, group.column.used).matters:
-            return group
-    return None
+        if group.is_named or (is_fine and probe.inflation(group.units, group.column.used).matters):
+            yield group
 
 
 def groups_that_matter(probe: Probe, candidates: list[Grouping]) -> list[Grouping]:
@@ -215,12 +212,12 @@ def _likeness(probe: Probe, group: Grouping, first: np.ndarray, second: np.ndarr
     if not len(first):
         return 0.0
     without = [group.column.name]
-    in_label = _correlations(probe.targets(first), probe.targets(second))
-    in_features = _correlations(probe.matrix(first, without), probe.matrix(second, without))
+    in_label = correlations_of(probe.targets(first), probe.targets(second))
+    in_features = correlations_of(probe.matrix(first, without), probe.matrix(second, without))
     return sum(float(found.mean()) for found in (in_label, in_features) if len(found))
 
 
-def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def correlations_of(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Give one for each column that varies."""
     both = np.vstack([first, second])
     varies = np.ptp(both, axis=0) > 0

@@ -7,10 +7,14 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ENTITIES = _words(
+# New rows are nearly always of new individuals. Places may be new, or the same ones again.
+_INDIVIDUALS = _words(
     "subject subj pid uid patient participant person speaker user customer client session "
-    "household account shop store site school hospital clinic machine device sensor unit engine "
-    "station batch lot player driver animal company firm group"
+    "household account batch lot player driver animal"
+)
+_PLACES = _words(
+    "shop store site school hospital clinic machine device sensor unit engine station company "
+    "firm group"
 )
 _NUMBERING = _words("id no nr num number code name index idx key")
 
@@ -44,13 +48,20 @@ def words_in(name: str) -> list[str]:
 
 def names_a_group(name: str) -> bool:
     """The name is like `shop`, `patient_no` or `RoleID`."""
-    words = words_in(name)
-    if not words:
-        return False
-    if words[-1] == "id":
-        return True
-    subject = [word for word in words if word not in _NUMBERING]
-    return bool(subject) and not _ENTITIES.isdisjoint([subject[-1], subject[-1].removesuffix("id")])
+    return words_in(name)[-1:] == ["id"] or names_an_individual(name) or names_a_place(name)
+
+
+def names_an_individual(name: str) -> bool:
+    return _has_subject(name, _INDIVIDUALS)
+
+
+def names_a_place(name: str) -> bool:
+    return _has_subject(name, _PLACES)
+
+
+def _has_subject(name: str, subjects: frozenset[str]) -> bool:
+    words = [word for word in words_in(name) if word not in _NUMBERING]
+    return bool(words) and not subjects.isdisjoint([words[-1], words[-1].removesuffix("id")])
 
 
 def names_a_clock(name: str) -> bool:

@@ -16,6 +16,7 @@ from sklearn.tree import ExtraTreeRegressor
 from trialbook.data.split import subsample
 from trialbook.data.table import Table
 
+FEWEST_ROWS = 30  # below this, the probe could show nothing
 SAMPLE_ROWS = 2400  # with 18 trees, one measurement takes about 0.1 s
 _PARTS = 3
 _REPEATS = 6
@@ -23,7 +24,7 @@ _MOST_COLUMNS = 30
 LEAF_ROWS_IN_TIME = 5  # with smaller leaves, neighbours in time would share the trees' own noise
 _MOST_OUTPUTS = 6  # more classes are projected onto so many random directions
 _MOST_ROWS_OF_A_UNIT = 120
-_USUAL_TEST_SHARE = 0.3
+USUAL_TEST_SHARE = 0.3
 _EVIDENCE = 3  # standard errors, since several kinds of unit are tried
 _LEAST_RISE = 0.03  # of the loss
 _LEAST_RISE_OF_VARIANCE = 0.002  # so that a nearly perfect score is not split over a trifle
@@ -131,7 +132,7 @@ class Probe:
     def inflation_of_later_rows(self, times: np.ndarray) -> Inflation:
         """Compare the latest rows, predicted from the earlier ones, with a split at random."""
         rows = self.sample
-        late = times[rows] > np.quantile(times[rows], 1 - _USUAL_TEST_SHARE)
+        late = times[rows] > np.quantile(times[rows], 1 - USUAL_TEST_SHARE)
         if late.sum() < 2:
             return Inflation(1, 0, 0, 0)
         x = self.matrix(rows)
@@ -150,7 +151,7 @@ class Probe:
 
     def _compared(self, losses: np.ndarray, rises: np.ndarray, units: np.ndarray) -> Inflation:
         sums = np.bincount(units, rises - rises.mean())
-        test_rows = _USUAL_TEST_SHARE * len(self.rows)
+        test_rows = USUAL_TEST_SHARE * len(self.rows)
         return Inflation(
             loss=float(losses.mean()),
             rise=float(rises.mean()),

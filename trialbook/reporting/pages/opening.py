@@ -147,7 +147,7 @@ def _leaking_columns(warnings: Sequence[Notice]) -> list[str]:
 def _scope(evaluated: EvaluatedModel) -> list[str]:
     split = evaluated.split
     since = f", since {split.plan.why}" if split.plan.why and not split.given else ""
-    sentences = [f"The score is for {split.question}{since}."]
+    sentences = [" ".join([f"The score is for {split.question}{since}.", *split.precautions])]
     sentences += [found.words for found in evaluated.scenarios if found.kind != "random_rows"]
     if len(sentences) == 1:
         sentences.append(f"It says nothing of rows unlike those of {evaluated.table.name}.")

@@ -1,0 +1,162 @@
+"""Snapshots: a row for each entity and time, whose label carries over from row to row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+
+import numpy as np
+
+from trialbook.data.evidence.carry_over import CarryOver, Series
+from trialbook.data.evidence.clocks import Clock
+from trialbook.data.evidence.groups import Grouping
+from trialbook.data.evidence.names import names_a_group
+from trialbook.data.gaps import span_between
+from trialbook.data.split import subsample
+from trialbook.data.table import Column, Table
+from trialbook.data.units import group_numbers, row_patterns
+from trialbook.options.span import Span
+
+_MOST_ROWS = 100_000
+_MOST_ENTITIES = 5  # ways to tell the series apart that are tried for one clock
+_MOST_PAIRED = 4  # columns
+_FEWEST_ROWS_EACH = 3
+_NEARLY_ALL = 0.9
+# The most of the table's times that a gap may take: for a window, and where its end is not seen.
+_MOST_FOR_A_WINDOW = 1 / 2
+_MOST_FOR_A_GUESS = 1 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class Entity:
+    columns: tuple[str, ...]  # none for a single series, or for a part of an identifier
+    units: np.ndarray  # a number for each of the table's rows
+
+    @property
+    def count(self) -> int:
+        return int(self.units.max()) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshots:
+    table: Table
+    clock: Clock
+    entity: Entity
+    series: Series
+    carry_over: CarryOver
+
+    def gaps(self) -> Iterator[Span]:
+        """Give the gap that the labels call for, as far as it is affordable, then shorter ones."""
+        share = _MOST_FOR_A_WINDOW if self.carry_over.is_window else _MOST_FOR_A_GUESS
+        steps = min(self.carry_over.steps, round(share * self.series.step_count))
+        while steps > 1:
+            if gap := self.span_of(steps):
+                yield gap
+            steps = steps * 3 // 4
+
+    def span_of(self, steps: int) -> Span | None:
+        first, second = self.series.pairs(steps)
+        if not len(first):
+            return None
+        rows = self.series.rows
+        clock = self.clock
+        return span_between(self.table, clock.columns, clock.times, rows[first], rows[second])
+
+    def identifiers(self, candidates: list[Grouping]) -> tuple[str, ...]:
+        """List the columns that only say which entity a row is of, unless the user asks for them.
+
+        A few entities, each with many windows of its own, have levels that are worth learning.
+        """
+        units = self.entity.units[self.series.rows]
+        count = len(np.unique(units))
+        windows_each = len(units) / count / self.carry_over.steps
+        if self.entity.count <= windows_each:
+            return ()
+        names = []
+        for group in candidates:
+            column = group.column
+            if group.part or column.name in self.table.requested or not self._names_rows(column):
+                continue
+            own = group.units[self.series.rows]
+            combinations_of_both = row_patterns([own, units]).max() + 1
+            if min(len(np.unique(own)), count) >= _NEARLY_ALL * combinations_of_both:
+                names.append(column.name)
+        return tuple(names)
+
+    def _names_rows(self, column: Column) -> bool:
+        """An income may be an entity's own too. Its number stands first, or counts them."""
+        if column.kind != "number" or names_a_group(column.name):
+            return True
+        first = next(other for other in self.table.columns if other.name not in self.clock.columns)
+        values = self.table.frame[column.name]
+        return column is first or values.max() - values.min() < 2 * values.nunique()
+
+
+def find_snapshots(
+    table: Table, rows: np.ndarray, clocks: Sequence[Clock], candidates: list[Grouping]
+) -> Snapshots | None:
+    for clock in clocks:
+        if not clock.dates_most_of(rows):
+            continue
+        others = [group for group in candidates if group.column.name not in clock.columns]
+        dated = clock.dated(rows)
+        for entity, series in islice(_panels(table, dated, clock, others), _MOST_ENTITIES):
+            carry_over = series.carry_over() if series.neighbours_are_alike() else None
+            # A lone machine's state comes in runs too, and so does a response to a rising dose.
+            needs_window = clock.only_counts or not entity.units.any()
+            if carry_over and carry_over.steps > 1 and (carry_over.is_window or not needs_window):
+                return Snapshots(table, clock, entity, series, carry_over)
+    return None
+
+
+def _panels(
+    table: Table, rows: np.ndarray, clock: Clock, candidates: list[Grouping]
+) -> Iterator[tuple[Entity, Series]]:
+    """Give each kind of entity that has one row at a time, with its series."""
+    times = int(clock.times.max()) + 1
+    too_coarse = []
+    for entity in _entities(table, rows, clock, candidates):
+        has_room = entity.count * times >= _NEARLY_ALL * len(rows)
+        series = _series_of(table, rows, clock, entity) if has_room else None
+        if series:
+            yield entity, series
+        elif entity.columns:
+            too_coarse.append(entity)
+    for first, second in combinations(too_coarse[:_MOST_PAIRED], 2):  # such as a shop's item
+        entity = Entity(first.columns + second.columns, row_patterns([first.units, second.units]))
+        if series := _series_of(table, rows, clock, entity):
+            yield entity, series
+
+
+def _entities(
+    table: Table, rows: np.ndarray, clock: Clock, candidates: list[Grouping]
+) -> Iterator[Entity]:
+    """Where no column names the entities, a measurement that is each one's own may tell them."""
+
+    def likeliest_first(group: Grouping) -> tuple[bool, bool, int]:
+        return not group.is_named, group.column.kind == "number", -len(group.sizes)
+
+    for group in sorted(candidates, key=likeliest_first):
+        yield Entity(() if group.part else (group.column.name,), group.units)
+    yield Entity((), np.zeros(len(table), int))
+    tried = {*clock.columns, *(group.column.name for group in candidates)}
+    numbers = [c.name for c in table.columns if c.kind == "number" and c.name not in tried]
+    sample = subsample(rows, _MOST_ROWS)
+    counts = {name: table.frame[name].take(sample).nunique() for name in numbers[:_MOST_PAIRED]}
+    for name in sorted(counts, key=lambda name: -counts[name]):
+        if counts[name] * _FEWEST_ROWS_EACH <= len(sample):
+            yield Entity((name,), group_numbers(table.frame[name]))
+
+
+def _series_of(table: Table, rows: np.ndarray, clock: Clock, entity: Entity) -> Series | None:
+    """Put a sample of whole entities on a grid, whose step is their usual time from row to row."""
+    rows = rows[entity.units[rows] % (len(rows) // _MOST_ROWS + 1) == 0]
+    rows = rows[np.lexsort([clock.times[rows], entity.units[rows]])][:_MOST_ROWS]
+    units = entity.units[rows]
+    times = clock.times[rows]
+    intervals = np.diff(times)[np.diff(units) == 0]
+    repeats_enough = len(intervals) >= (1 - 1 / _FEWEST_ROWS_EACH) * len(rows) > 0
+    if not repeats_enough or np.mean(intervals > 0) < _NEARLY_ALL:
+        return None
+    steps = times // int(np.median(intervals))
+    is_new = np.append(True, (np.diff(units) != 0) | (np.diff(steps) != 0))
+    return Series(rows[is_new], units[is_new], steps[is_new], table.labels[rows[is_new]])

@@ -1,0 +1,110 @@
+"""The gap between the rows that are fitted and those that are scored.
+
+A row at time t may be fitted for scored rows that begin at s only if t + gap <= s. By then a label
+that looks as far ahead as the gap is finished. Times are places, as `time_numbers` gives them.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from trialbook.data.moments import YEAR_AND_PERIOD, YEAR_MONTH_DAY, lies_within, moments_of
+from trialbook.data.table import Table
+from trialbook.data.units import as_time
+from trialbook.errors import InputError
+from trialbook.io.cells import listed
+from trialbook.options.span import MONTHS_IN, SECONDS_IN, STEPS, Span
+
+NEVER = np.iinfo(np.int64).max
+_DAYS_IN_MONTH = 365.25 / 12
+_MONTH_ENDS = 3  # days by which some months may differ from as many mean ones
+_ROUNDING = 1e-9  # of a gap, lest 0.1 + 0.2 miss 0.3
+
+
+def usable_from(table: Table, names: Sequence[str], times: np.ndarray, gap: Span) -> np.ndarray:
+    """Give for each row the first time that a fit on it may score. With no time, there is none."""
+    dated = np.flatnonzero(times >= 0)
+    if gap.unit == STEPS or not names:
+        _refuse_a_calendar(gap, "the file's order")
+        first = times[dated] + int(np.ceil(gap.amount))
+    else:
+        one_of_each = dated[np.unique(times[dated], return_index=True)[1]]
+        starts, ends = _with_ends(table, names, one_of_each, gap)
+        first = starts.searchsorted(ends)[times[dated]]
+    usable = np.full(len(times), NEVER)
+    usable[dated] = np.maximum(first, times[dated] + 1)
+    return usable
+
+
+def span_between(
+    table: Table, names: Sequence[str], times: np.ndarray, earlier: np.ndarray, later: np.ndarray
+) -> Span:
+    """Give the usual time from the `earlier` rows to the `later` ones, in its plainest unit."""
+    moments = moments_of(table, names)
+    if moments is not None:
+        dates = moments.to_numpy()
+        return _in_plainest_unit((dates[later] - dates[earlier]) / np.timedelta64(1, "s"))
+    if len(names) == 1 and table.frame[names[0]].dtype.kind == "f":
+        numbers = table.rows[names[0]]
+        return Span(_usual(numbers[later] - numbers[earlier]))
+    return Span(_usual(times[later] - times[earlier]), STEPS)
+
+
+def _with_ends(
+    table: Table, names: Sequence[str], rows: np.ndarray, gap: Span
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give these rows' times, and those times a gap later."""
+    if gap.unit is None:
+        numbers = _plain_numbers(table, names, gap)[rows]
+        return numbers, numbers + gap.amount * (1 - _ROUNDING)
+    moments = moments_of(table, names)
+    if moments is None:
+        _refuse_a_calendar(gap, listed(names))
+    assert moments is not None
+    starts = moments.take(rows)
+    try:
+        if gap.unit in MONTHS_IN:
+            ends = starts + pd.DateOffset(months=int(gap.amount * MONTHS_IN[gap.unit]))
+        else:
+            ends = starts + pd.Timedelta(seconds=gap.amount * SECONDS_IN[gap.unit])
+    except (OverflowError, ValueError):
+        raise InputError(f"--gap {gap} is longer than any calendar. Give a shorter one.") from None
+    return starts.to_numpy(), ends.to_numpy()
+
+
+def _plain_numbers(table: Table, names: Sequence[str], gap: Span) -> np.ndarray:
+    """Nothing can be added to a date that is spelled as a number, such as 20240131."""
+    values = as_time(table.frame[names[0]])
+    if len(names) == 1 and values.dtype.kind == "f":
+        is_spelled = lies_within(values, YEAR_MONTH_DAY) or lies_within(values, YEAR_AND_PERIOD)
+        if not is_spelled or moments_of(table, names) is None:
+            return values.to_numpy()
+    raise InputError(
+        f"--gap {gap} needs a unit, since the times in {listed(names)} are dates. Give it as "
+        f"'{gap} days', '{gap} weeks' or '{gap} months'."
+    )
+
+
+def _refuse_a_calendar(gap: Span, times_in_words: str) -> None:
+    if gap.unit not in (None, STEPS):
+        raise InputError(
+            f"--gap '{gap}' needs dates, but the split is by {times_in_words}, which only counts. "
+            f"Give a plain number, or a number of the table's own times, such as '12 {STEPS}'."
+        )
+
+
+def _in_plainest_unit(seconds: np.ndarray) -> Span:
+    usual = _usual(seconds)
+    days = usual / SECONDS_IN["days"]
+    months = round(days / _DAYS_IN_MONTH)
+    is_about_months = months > 0 and abs(days - months * _DAYS_IN_MONTH) < _MONTH_ENDS
+    is_in_weeks = not (seconds % SECONDS_IN["weeks"]).any()
+    varies = np.ptp(seconds) > 0
+    if is_about_months and not is_in_weeks and (varies or months % MONTHS_IN["years"] == 0):
+        return Span(months, "months")
+    return Span.of_seconds(usual)
+
+
+def _usual(values: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, method="lower"))
