@@ -136,8 +136,11 @@ def _spikes(correlations: np.ndarray, errors: np.ndarray) -> Iterator[tuple[int,
     for at in np.argsort(-certainties).tolist():
         if certainties[at] < _EVIDENCE:
             return
-        is_seasonal = _has_season(correlations[at // 2 :], errors[at // 2 :], depths[at])
-        if depths[at] >= _LEAST_SPIKE and not is_seasonal:
+        # Within a window nothing returns. Beyond it, events that come at fixed intervals may.
+        within = slice(at // 2 + 1, at)
+        returns_within = _has_season(correlations[within], errors[within], depths[at] / 4)
+        returns_later = _has_season(correlations[at:], errors[at:], depths[at])
+        if depths[at] >= _LEAST_SPIKE and not (returns_within or returns_later):
             # A window such as 60 days is no whole number of weeks, and ends within the next step.
             ends_later = (certainties[at + 1 : at + 2] > _SOME_EVIDENCE).any()
             yield at + 1 + int(ends_later), depths[at]

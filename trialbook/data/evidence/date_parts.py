@@ -72,13 +72,16 @@ class _PartsByValues:
 
     def dates(self) -> Iterator[tuple[str, ...]]:
         """Start from each column of years, and from each of months, which needs its days."""
-        for name, values in self.values.items():
+        years = [name for name, values in self.values.items() if are_years(values)]
+        short_years = [name for name, values in self.values.items() if _are_short_years(values)]
+        for name in [*years, *short_years]:
             if names.names_an_attribute(name):
                 continue
-            if are_years(values) or _are_short_years(values):
-                parts = self._from("year", name)
-                if len(parts) > 2 or (are_years(values) and (parts[1:] or is_even(values))):
-                    yield parts
+            parts = self._from("year", name)
+            if parts[1:] and self._nearest([*years, *short_years], parts[1]) != name:
+                parts = (name,)  # the month is another year's
+            if len(parts) > 2 or (name in years and (parts[1:] or is_even(self.values[name]))):
+                yield parts
         for name in self.within["month"]:
             if self._days_of(name):
                 yield self._from("month", name)
@@ -86,14 +89,19 @@ class _PartsByValues:
     def _from(self, part: str, name: str, coarser: tuple[str, ...] = ()) -> tuple[str, ...]:
         """Add the nearest column that may be the next finer part, and so on."""
         taken = (*coarser, name)
-        distances = {other: abs(place - self.places[name]) for other, place in self.places.items()}
         for finer in _FINER.get(part, ()):
             options = [other for other in self._options(finer, name) if other not in taken]
             if finer == "quarter":  # many a scale has four values
-                options = [other for other in options if distances[other] == 1]
+                options = [other for other in options if self._distance(name, other) == 1]
             if options:
-                return self._from(finer, min(options, key=distances.__getitem__), taken)
+                return self._from(finer, self._nearest(options, name), taken)
         return taken
+
+    def _nearest(self, options: list[str], name: str) -> str:
+        return min(options, key=lambda other: self._distance(name, other))
+
+    def _distance(self, name: str, other: str) -> int:
+        return abs(self.places[name] - self.places[other])
 
     def _options(self, part: str, coarser: str) -> list[str]:
         if part == "day":
