@@ -82,7 +82,9 @@ def daily_sales(random: Generator) -> Tables:
 
 def honest_snapshots(draws: int, seed: int, label: str) -> Shares:
     """Judge the gap, and the test's interval by the score on later rows with no shared outcome."""
-    found: dict[str, list[float]] = defaultdict(list)
+    found = defaultdict(list)
+    told = defaultdict(list)
+    real = defaultdict(list)
     for draw in range(draws):
         table, later_rows, times, ahead = snapshots(np.random.default_rng([seed, draw]), label)
         default = trained(table, *_MODEL)
@@ -102,11 +104,10 @@ def honest_snapshots(draws: int, seed: int, label: str) -> Shares:
             truth = score_on(model, later_rows)
             low, high = tested_interval(model)
             found[f"{name}: the interval holds"].append(low <= truth <= high)
-            is_too_good = all(metric.sign * (truth - end) > 0 for end in (low, high))
-            found[f"{name}: it is too good"].append(is_too_good)
-            loss = metric.as_loss(metric(model.test))
-            found[f"{name}: error told, of that on later rows"].append(loss / metric.as_loss(truth))
-    return shares(found)
+            told[name].append(metric.as_loss(metric(model.test)))
+            real[name].append(metric.as_loss(truth))
+    ratios = {name: sum(told[name]) / sum(real[name]) for name in told}
+    return shares(found) | {f"{name}: error told, of the real": ratios[name] for name in ratios}
 
 
 def needless_gaps(draws: int, seed: int, make: Callable[[Generator], Tables]) -> float:

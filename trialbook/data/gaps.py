@@ -10,20 +10,43 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.moments import YEAR_AND_PERIOD, YEAR_MONTH_DAY, lies_within, moments_of
+from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
 from trialbook.data.units import as_time
 from trialbook.errors import InputError
 from trialbook.io.cells import listed
 from trialbook.options.span import MONTHS_IN, SECONDS_IN, STEPS, Span
 
-NEVER = np.iinfo(np.int64).max
+_NEVER = np.iinfo(np.int64).max
+_FEW_UNDATED = 0.05  # of the rows: so few are fitted, though they may be of the scored period
 _DAYS_IN_MONTH = 365.25 / 12
 _MONTH_ENDS = 3  # days by which some months may differ from as many mean ones
 _ROUNDING = 1e-9  # of a gap, lest 0.1 + 0.2 miss 0.3
 
 
-def usable_from(table: Table, names: Sequence[str], times: np.ndarray, gap: Span) -> np.ndarray:
-    """Give for each row the first time that a fit on it may score. With no time, there is none."""
+def usable_from(table: Table, plan: SplitPlan, times: np.ndarray) -> np.ndarray | None:
+    """Give for each row the first time that a fit on it may score, or None if no row must wait."""
+    if plan.gap:
+        return _after_gap(table, plan.time or (), times, Span.parse(plan.gap))
+    if np.mean(times < 0) > _FEW_UNDATED:
+        return np.where(times < 0, _NEVER, times + 1)
+    return None
+
+
+def usable_at(
+    start: float, rows: np.ndarray, times: np.ndarray, usable: np.ndarray | None
+) -> np.ndarray:
+    """Keep the rows that may be fitted, for scored rows that begin at `start`."""
+    if usable is None:
+        return rows[times[rows] < start]
+    return rows[usable[rows] <= start]
+
+
+def is_later(scored: np.ndarray, fitted: np.ndarray, times: np.ndarray) -> bool:
+    return bool(len(scored) and times[scored].min() > times[fitted].max())
+
+
+def _after_gap(table: Table, names: Sequence[str], times: np.ndarray, gap: Span) -> np.ndarray:
     dated = np.flatnonzero(times >= 0)
     if gap.unit == STEPS or not names:
         _refuse_a_calendar(gap, "the file's order")
@@ -32,7 +55,7 @@ def usable_from(table: Table, names: Sequence[str], times: np.ndarray, gap: Span
         one_of_each = dated[np.unique(times[dated], return_index=True)[1]]
         starts, ends = _with_ends(table, names, one_of_each, gap)
         first = starts.searchsorted(ends)[times[dated]]
-    usable = np.full(len(times), NEVER)
+    usable = np.full(len(times), _NEVER)
     usable[dated] = np.maximum(first, times[dated] + 1)
     return usable
 

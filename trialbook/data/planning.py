@@ -111,7 +111,7 @@ def _check_times(table: Table, name: str, rows: np.ndarray) -> None:
     if len(empty):
         raise InputError(
             f"--time {name!r} is empty in {rows_named(table.row_numbers[empty])}. Fill in the "
-            "times, or remove those rows."
+            "times, remove those rows, or leave --time out: a log is found in spite of them."
         )
     # A month's name is read too, but tells no time without its year.
     if isinstance(values.dtype, pd.CategoricalDtype) and not (as_time(values)[rows] > 12).all():

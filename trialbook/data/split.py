@@ -9,21 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
-from trialbook.data.gaps import NEVER, usable_from
+from trialbook.data.gaps import is_later, usable_at, usable_from
 from trialbook.data.keys import draws
 from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
 from trialbook.errors import InputError
 from trialbook.io.cells import as_text, listed
 from trialbook.lists import joined
-from trialbook.options.span import Span
 
 Fold = tuple[np.ndarray, np.ndarray]  # positions in the table: to fit on, and to hold out
 
 AT_RANDOM = SplitPlan()
 THREE_PASSES_BELOW = 300  # training rows
 _TWO_PASSES_BELOW = 1000
-_FEW_UNDATED = 0.05  # of the rows: so few are fitted, though they may be of the scored period
 _GROUP_DRAWS = 20
 _FOLD_DRAWS = 20
 _MAX_HELD_ROWS = 30_000  # in a fold: scoring more would cost time and change no choice
@@ -87,7 +85,7 @@ class Split:
         plan = self.plan
         sentences = []
         places = []
-        if self.times is not None and _is_later(self.test, self.train, self.times):
+        if self.times is not None and is_later(self.test, self.train, self.times):
             places.append("before the test rows")
         if not self.folds_by_entity:
             places.append("in each fold")
@@ -200,7 +198,7 @@ def split_table(
         strata = table.labels
     groups = plan.groups(table)
     times = plan.times(table)
-    usable = None if times is None else _usable_from(table, plan, times)
+    usable = None if times is None else usable_from(table, plan, times)
     keys = None if ids is None else _keys(ids, plan.group_names(table), groups)
     whole = "copies kept together" if plan.copies else f"whole groups of {plan.group!r}"
     rows = np.arange(len(table))
@@ -212,8 +210,8 @@ def split_table(
         train = rows[:given_from]
         test = rows[given_from:]
         how = "from the given test table"
-        if times is not None and _is_later(test, train, times):
-            train = _usable_at(times[test].min(), train, times, usable)
+        if times is not None and is_later(test, train, times):
+            train = usable_at(times[test].min(), train, times, usable)
             how += _unused_in_words(rows, train, test, times, plan)
     elif times is not None:
         train, test = _split_by_time(times, usable, groups, test_size)
@@ -394,27 +392,6 @@ def _split_groups(
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
-def _usable_from(table: Table, plan: SplitPlan, times: np.ndarray) -> np.ndarray | None:
-    if plan.gap:
-        return usable_from(table, plan.time or (), times, Span.parse(plan.gap))
-    if np.mean(times < 0) > _FEW_UNDATED:
-        return np.where(times < 0, NEVER, times + 1)
-    return None
-
-
-def _is_later(test: np.ndarray, train: np.ndarray, times: np.ndarray) -> bool:
-    return bool(len(test) and times[test].min() > times[train].max())
-
-
-def _usable_at(
-    start: float, rows: np.ndarray, times: np.ndarray, usable: np.ndarray | None
-) -> np.ndarray:
-    """Keep the rows that may be fitted, for scored rows that begin at `start`."""
-    if usable is None:
-        return rows[times[rows] < start]
-    return rows[usable[rows] <= start]
-
-
 def _unused_in_words(
     rows: np.ndarray, train: np.ndarray, test: np.ndarray, times: np.ndarray, plan: SplitPlan
 ) -> str:
@@ -438,7 +415,7 @@ def _split_by_time(
     starts = _starts(counted, np.array([1 - test_size]))
     if not len(starts):
         raise InputError("--time names a column with a single value. Name one with several.")
-    earlier = _usable_at(starts[0], np.arange(len(times)), times, usable)
+    earlier = usable_at(starts[0], np.arange(len(times)), times, usable)
     train, test = _without_shared_groups(earlier, np.flatnonzero(times >= starts[0]), groups)
     if len(earlier) and not len(train):
         raise InputError(
@@ -475,7 +452,7 @@ def _forward_folds(
     folds = []
     for start, end in pairwise(edges):
         period = train[(when >= start) & (when < end)]
-        earlier = _usable_at(start, train, times, usable)
+        earlier = usable_at(start, train, times, usable)
         fitted, held = _without_shared_groups(earlier, period, groups)
         if len(fitted):
             folds.append((fitted, subsample(held, _MAX_HELD_ROWS)))

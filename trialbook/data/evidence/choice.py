@@ -78,7 +78,10 @@ def plan_by_evidence(
                 return of_time
             questions.append(of_time)
 
-    shops = [codes] if codes else groups_that_matter(probe, candidates)
+    shops = groups_that_matter(probe, candidates)
+    if codes:  # whose traits would pass for groups too
+        named = [group for group in shops if group.is_named and group.column is not codes.column]
+        shops = [codes, *named[:1]]
     return replace(plan, questions=(*filter(works, map(_by_group, shops)), *questions))
 
 
