@@ -61,7 +61,8 @@ _PLAIN_ORDER = [
         rf"{_DAY}(?: de | of |[-/ ])?{_NAME}(?: de |, |[-/ ])?{_YEAR}",
         rf"{_NAME}[-/ ]{_DAY}(?:, ?|[-/ ]){_YEAR}",
         rf"(?P<y>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
-        rf"{_NAME},?[-/ ](?P<y>\d{{4}})",
+        rf"{_NAME},?[-/ ]?(?P<y>\d{{4}})",
+        rf"(?P<y>\d{{4}})[-/ ]?{_NAME}",
     )
 ]
 _EITHER_ORDER = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
@@ -114,6 +115,9 @@ def _at_time(date: dt.datetime, clock: re.Match[str]) -> dt.datetime:
     if half:
         hour = hour % 12 + (12 if half == "p" else 0)
     microseconds = int((fraction or "")[:6].ljust(6, "0"))
+    if (hour, int(minutes), int(seconds or 0)) == (24, 0, 0):  # the midnight that ends the day
+        date += dt.timedelta(days=1)
+        hour = 0
     local = dt.datetime.combine(date, dt.time(hour, int(minutes), int(seconds or 0), microseconds))
     offset = dt.timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
     return local + offset if sign == "-" else local - offset

@@ -51,6 +51,7 @@ class _Body:
         width = max(map(len, rows), default=0)
         self.last_cells = {row[-1] for row in rows if row}
         self.typed: set[int] = set()
+        self.numbers: set[int] = set()  # those of them that hold no dates
         self.levels: dict[int, set[str]] = {}
         for position in range(width):
             if _EDGE_COLUMNS <= position < width - _EDGE_COLUMNS:
@@ -59,6 +60,8 @@ class _Body:
             sample = cells[-20:]
             if sample and sum(map(_is_value, sample)) >= _TYPED_SHARE * len(sample):
                 self.typed.add(position)
+                if is_number(sample[-1]):
+                    self.numbers.add(position)
             elif cells and len(set(cells)) <= len(cells) / 2:
                 self.levels[position] = set(cells)
 
@@ -250,11 +253,19 @@ def _judge(row: Row, body: _Body) -> tuple[bool, bool]:
         return not looks_like_data, not looks_like_data
     if not seen.values:
         return _judge_among_categories(row, seen)
+    if _has_dates_as_names(row, body):
+        return True, True
     if not seen.familiar:
         return _judge_numbers_as_names(row, seen, body)
     if seen.words > seen.values:
         return True, False
     return False, seen.words < seen.values
+
+
+def _has_dates_as_names(row: Row, body: _Body) -> bool:
+    """A table with a column for each month has several dates above numbers."""
+    above_numbers = [row[position] for position in body.numbers if position < len(row)]
+    return sum(map(is_date, above_numbers)) > max(len(above_numbers) / 2, 2)
 
 
 def _judge_among_categories(row: Row, seen: _Evidence) -> tuple[bool, bool]:

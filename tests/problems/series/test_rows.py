@@ -31,7 +31,7 @@ def test_nothing_after_an_origin_changes_its_rows(origin):
     before = rows_at(table, origin)
     after = rows_at(changed, origin)
     pd.testing.assert_frame_equal(before.frame, after.frame, check_exact=True)
-    for name in ("naive", "scale", "error_size", "was_negative"):
+    for name in ("naive", "scale", "error_size", "unit", "lowest", "highest", "steady_growth"):
         assert getattr(before, name).tolist() == getattr(after, name).tolist()
 
 

@@ -11,8 +11,9 @@ from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.models.model import Model
 from trialbook.problems.interface import Answers
+from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.files import read_future, refuse_to_overwrite
-from trialbook.problems.series.forecaster import Forecaster, as_table
+from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.schema import forecast_request, forecast_schema
 from trialbook.settings import Settings
 
@@ -40,6 +41,7 @@ class SeriesAnswers(Answers):
         output = Path(settings.output) if settings.output else None
         refuse_to_overwrite(output, source, settings.future)
         reading = settings.reading
+        source = with_index(source, self._forecasting.design.layout.keys)
         (grid,) = read_new_rows(source, reading, self.model.header, self.model.target)
         future = None
         if settings.future is not None:
@@ -52,7 +54,7 @@ class SeriesAnswers(Answers):
         self, rows: Any, explain: Any, top: Any, may_be_csv: bool
     ) -> tuple[pd.DataFrame, list[Notice]]:
         _refuse_reasons_and_ranks(explain, top)
-        return self._forecaster.answer(as_table(rows))
+        return self._forecaster.answer(self._forecaster.as_table(rows))
 
     def check_export(self) -> None:
         raise InputError(

@@ -29,7 +29,7 @@ class Backtest:
 
     @cached_property
     def predictions(self) -> ForecastPredictions:
-        prediction, low, high = self.forecasts
+        prediction, low, high, _ = self.forecasts
         found = self._as_predictions(prediction)
         if low is None or high is None:
             return found

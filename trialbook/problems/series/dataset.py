@@ -15,9 +15,9 @@ from trialbook.fitting.job_context import JobContext
 from trialbook.problems.interface import SERIES, Problem
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
+from trialbook.problems.series.lookahead import without_lookahead
 from trialbook.problems.series.rows import OFFSETS, SeriesRows, Targets, make_rows
 from trialbook.problems.series.task import Forecast
-from trialbook.problems.series.times import time_in_words
 from trialbook.problems.series.windows import Backtests
 from trialbook.settings import Settings
 
@@ -79,6 +79,7 @@ def series_dataset(
     """Make the rows to learn from, the folds' forecasts and the test's."""
     assert settings.horizon
     plan = Backtests.plan(history, settings.horizon, settings.folds)
+    history, of_leaks = without_lookahead(history, settings.horizon, plan.test_start)
     design = Design.of(history, settings.horizon, plan.edges[0])
     random = np.random.default_rng(settings.seed)
     parts = [plan.fitted(history, random), *plan.held(history, random), plan.test(history)]
@@ -107,11 +108,11 @@ def series_dataset(
         known=tuple(column.name for column in layout.known),
     )
     return SeriesDataset(
-        _table(source, history, rows, [design.in_words(), *notes]),
+        _table(source, history, design, rows, [design.in_words(), *notes]),
         _split(history, rows.targets, fitted_before(plan.test_start), test),
         Forecast(),
         settings,
-        [*warnings, *plan.warnings()],
+        [*warnings, *of_leaks, *plan.warnings()],
         source=source,
         history=history,
         design=design,
@@ -137,7 +138,7 @@ def later_dataset(
         )
     every = np.arange(len(kept))
     return SeriesDataset(
-        _table(source, history, rows, []),
+        _table(source, history, design, rows, []),
         _split(history, rows.targets, every, every),
         Forecast(),
         settings,
@@ -159,7 +160,9 @@ def _scored_rows(
     return rows.take(np.flatnonzero(rows.is_scored)), valued[rows.is_scored]
 
 
-def _table(source: Any, history: History, rows: SeriesRows, notes: list[str]) -> Table:
+def _table(
+    source: Any, history: History, design: Design, rows: SeriesRows, notes: list[str]
+) -> Table:
     columns = []
     for name, cells in rows.frame.items():
         kind: Any = "number" if cells.dtype.kind == "f" else "category"
@@ -167,12 +170,13 @@ def _table(source: Any, history: History, rows: SeriesRows, notes: list[str]) ->
         is_constant = cells.nunique(dropna=False) < 2
         columns.append(column.without(LeftOut.CONSTANT) if is_constant else column)
     places = (rows.targets.series, rows.targets.times)
+    largest = design.largest_label or np.inf
     name, path = identify(source)
     return Table(
         frame=rows.frame,
         columns=tuple(columns),
         target=history.layout.target.name,
-        labels=rows.labels(history.values[places]),
+        labels=rows.labels(history.values[places]).clip(-largest, largest),
         classes=(),
         label_type="float",
         row_numbers=history.row_numbers[places],
@@ -189,7 +193,7 @@ def _split(history: History, targets: Targets, train: np.ndarray, test: np.ndarr
     windows = len(np.unique(tested.origins))
     n_series = len(np.unique(tested.series))
     span = history.layout.frequency.steps_in_words(int(tested.steps.max()))
-    first = time_in_words(history.times(tested.origins.min(keepdims=True) + 1)[0])
+    first = history.when(tested.origins.min() + 1)
     backtests = "1 backtest" if windows == 1 else f"{windows:,} backtests"
     return WindowSplit(
         train,

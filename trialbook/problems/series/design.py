@@ -1,11 +1,12 @@
 """How a history becomes rows: all that is settled before any model is fitted, and saved with it."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trialbook.data.table import Column
+from trialbook.errors import InputError
 from trialbook.problems.series.frequency import DAY, Frequency
 from trialbook.problems.series.history import History, Layout
 from trialbook.problems.series.smoothing import Smoother, estimate_smoothers
@@ -14,8 +15,18 @@ _LONGEST_UNDATED_SEASON = 400
 _CLEAR_SEASON = 4  # standard errors of an autocorrelation; hundreds of lags are tried
 _NEARLY_AS_WELL = 0.8  # of the best autocorrelation
 _SAMPLED_SERIES = 50
+_LARGEST_LABEL = 20  # see rows.py. The changes of an ordinary series stay well within it.
 # A part of the calendar is used once the history spans so many days, which is two of its cycles.
 _CALENDAR_DAYS = {"hour": 2, "weekday": 14, "day of month": 180, "day of year": 720}
+
+
+class KnownValues(NamedTuple):
+    """What a known column has been, up to the end of the history."""
+
+    blank_share: float
+    low: float
+    high: float
+    levels: list[str]  # of a category
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,9 @@ class Design:
     calendar: tuple[str, ...]
     smoothers: tuple[Smoother, ...]
     never_negative: bool
+    # A model of format 3 has neither of these.
+    known_values: dict[str, KnownValues] = field(default_factory=dict)
+    largest_label: float | None = None
 
     @classmethod
     def of(cls, history: History, horizon: int, first_backtest: int) -> "Design":
@@ -37,7 +51,14 @@ class Design:
         smoothers = estimate_smoothers(early, next(iter(seasons.values()), 1))
         never_negative = not (early < 0).any()
         return cls(
-            history.layout, horizon, seasons, _calendar(history), tuple(smoothers), never_negative
+            history.layout,
+            horizon,
+            seasons,
+            _calendar(history),
+            tuple(smoothers),
+            never_negative,
+            {column.name: _known_values(history, column.name) for column in history.layout.known},
+            _LARGEST_LABEL,
         )
 
     @property
@@ -66,11 +87,10 @@ class Design:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Design":
         parts = saved["layout"]
-        frequency = parts["frequency"]
         layout = Layout(
             Column(**parts["time"]),
             Column(**parts["target"]),
-            Frequency(**frequency | {"slots": tuple(frequency["slots"])}),
+            Frequency.from_dict(parts["frequency"]),
             *(
                 tuple(Column(**column) for column in parts[role])
                 for role in ("series", "attributes", "known", "observed")
@@ -83,7 +103,18 @@ class Design:
             tuple(saved["calendar"]),
             tuple(Smoother(*smoother) for smoother in saved["smoothers"]),
             saved["never_negative"],
+            {name: KnownValues(*values) for name, values in saved.get("known_values", {}).items()},
+            saved.get("largest_label"),
         )
+
+
+def _known_values(history: History, name: str) -> KnownValues:
+    values = history.varying[name][:, : history.length][~np.isnan(history.values)]
+    filled = np.unique(values[~np.isnan(values)])
+    if not len(filled):
+        raise InputError(f"--known {name!r} is blank throughout the history. Leave it out.")
+    levels = [history.levels[name][int(code)] for code in filled] if name in history.levels else []
+    return KnownValues(float(np.isnan(values).mean()), float(filled[0]), float(filled[-1]), levels)
 
 
 def _calendar(history: History) -> tuple[str, ...]:

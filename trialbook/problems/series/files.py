@@ -10,6 +10,7 @@ import pandas as pd
 from trialbook.data.loading import frame_of, read_new_rows
 from trialbook.errors import InputError
 from trialbook.io.options import ReadOptions
+from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.history import Layout
 
 
@@ -17,7 +18,7 @@ def read_future(source: Any, layout: Layout, reading: ReadOptions) -> pd.DataFra
     """The history's sheet and query do not hold for this table."""
     reading = replace(reading.for_other_file(), sheet=None, query=None)
     header = [column.name for column in (layout.time, *layout.series, *layout.known)]
-    (grid,) = read_new_rows(source, reading, header, layout.target.name)
+    (grid,) = read_new_rows(with_index(source, layout.keys), reading, header, layout.target.name)
     return frame_of(grid, reading)
 
 

@@ -12,9 +12,11 @@ from trialbook.data.rows import TypedRows
 from trialbook.errors import InputError, Notice
 from trialbook.io.records import as_frame
 from trialbook.models.model import Member, Model
-from trialbook.problems.series.forecasting import Forecasting, Forecasts, check_future, next_steps
+from trialbook.problems.series.cells import with_index
+from trialbook.problems.series.forecasting import Forecasting, Forecasts, far_forecasts, next_steps
+from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.history import History
-from trialbook.problems.series.reading import conform_history, with_future
+from trialbook.problems.series.reading import conform_history
 from trialbook.problems.series.rows import SeriesRows, make_rows
 
 
@@ -26,8 +28,8 @@ class Forecaster:
 
     def predict(self, history: Any, future: Any = None) -> pd.DataFrame:
         """Forecast the steps after a table of recent history. `future` has the known columns."""
-        coming = None if future is None else as_table(future)
-        forecast, notices = self.answer(as_table(history), coming)
+        coming = None if future is None else self.as_table(future)
+        forecast, notices = self.answer(self.as_table(history), coming)
         for notice in notices:
             warn(f"[{notice.code}] {notice.message}", stacklevel=2)
         return forecast
@@ -40,6 +42,16 @@ class Forecaster:
     def forecasting(self) -> Forecasting:
         assert self.model.problem_state
         return Forecasting.from_dict(self.model.problem_state)
+
+    def as_table(self, rows: Any) -> pd.DataFrame:
+        """Rows come as a table, as columns by name, or as a list of records."""
+        rows = with_index(as_frame(rows), self.forecasting.design.layout.keys)
+        if isinstance(rows, pd.DataFrame | dict | list):
+            with suppress(ValueError, TypeError):
+                return pd.DataFrame(rows)
+        raise InputError(
+            "Give the rows as a table or a list of records. trialbook.predict reads files."
+        )
 
     def read(self, cells: pd.DataFrame) -> tuple[History, list[Notice]]:
         design = self.forecasting.design
@@ -55,10 +67,10 @@ class Forecaster:
             warnings += of_future
         design = self.forecasting.design
         targets, of_steps = next_steps(history, design)
-        check_future(history, targets)
+        warnings += of_steps + check_future(history, design, targets)
         forecasts = self.forecasts(make_rows(history, design, targets))
         table = history.table(targets.series, targets.times, forecasts.columns())
-        return table, warnings + of_steps
+        return table, warnings + far_forecasts(history, targets, forecasts)
 
     def forecasts(self, rows: SeriesRows) -> Forecasts:
         return self.forecasting.forecasts(rows, self.model.outputs(TypedRows.of(rows.frame)))
@@ -67,14 +79,3 @@ class Forecaster:
         design = self.forecasting.design
         span = design.layout.frequency.steps_in_words(design.horizon)
         return f"<trialbook forecast of {design.layout.target.name!r} for the next {span}>"
-
-
-def as_table(rows: Any) -> pd.DataFrame:
-    """Rows come as a table, as columns by name, or as a list of records."""
-    rows = as_frame(rows)
-    if isinstance(rows, pd.DataFrame | dict | list):
-        with suppress(ValueError, TypeError):
-            return pd.DataFrame(rows)
-    raise InputError(
-        "Give the rows as a table or a list of records. trialbook.predict reads files."
-    )

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trialbook.errors import InputError, Notice
+from trialbook.errors import Notice
 from trialbook.io.cells import listed
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import SeriesRows, Targets
-from trialbook.problems.series.times import time_in_words
+from trialbook.problems.series.rows import SMOOTHING, SeriesRows, Targets
 
 _ENOUGH_SEASONS = 2  # of recent history: with fewer, no seasonal error can be measured
 _ENOUGH_STEPS = 8
@@ -22,6 +21,7 @@ class Forecasts(NamedTuple):
     prediction: np.ndarray
     low: np.ndarray | None = None
     high: np.ndarray | None = None
+    is_far: np.ndarray | None = None  # whether the model's answer was outside the plausible range
 
     def columns(self) -> dict[str, np.ndarray]:
         if self.low is None or self.high is None:
@@ -44,14 +44,18 @@ class Forecasting:
 
     def forecasts(self, rows: SeriesRows, outputs: np.ndarray) -> Forecasts:
         """Turn a model's outputs on these rows into the target's units."""
-        prediction = rows.values(outputs[:, 0])
-        floor = np.where(self.design.never_negative & ~rows.was_negative, 0, -np.inf)
-        prediction = np.maximum(prediction, floor)
+        floor = np.where(self.design.never_negative & (rows.lowest >= 0), 0, -np.inf)
+        prediction = np.maximum(rows.values(outputs[:, 0]), floor)
+        low, high = _plausible_range(rows, self.design)
+        is_far = (prediction < low) | (prediction > high)
+        if not self.design.layout.known:  # a plan may well take a series where it has never been
+            smoothed = rows.values(rows.frame[SMOOTHING].to_numpy())
+            prediction = np.where(is_far, smoothed.clip(low, high).clip(floor), prediction)
         if not self.half_widths:
-            return Forecasts(prediction)
+            return Forecasts(prediction, is_far=is_far)
         half_width = rows.error_size * np.array(self.half_widths)[rows.targets.steps - 1]
-        low = np.maximum(prediction - half_width, floor)
-        return Forecasts(prediction, low, prediction + half_width)
+        lower_end = np.maximum(prediction - half_width, floor)
+        return Forecasts(prediction, lower_end, prediction + half_width, is_far)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"design": self.design.to_dict()}
@@ -64,6 +68,32 @@ class Forecasting:
 
 def enough_history(design: Design) -> int:
     return max(_ENOUGH_SEASONS * design.season, _ENOUGH_STEPS)
+
+
+def _plausible_range(rows: SeriesRows, design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """Give the range of each series' values so far, widened on each side by its own width.
+
+    That is more than a straight trend adds. Steady growth by a factor widens it further.
+    """
+    width = np.maximum(rows.highest - rows.lowest, rows.scale)
+    width = width * np.maximum(rows.targets.steps / rows.count.clip(1), 1)
+    is_checked = (rows.count >= enough_history(design)) & bool(design.largest_label)
+    width = np.where(is_checked, width, np.inf)
+    return rows.lowest - width, (rows.highest + width) * rows.steady_growth
+
+
+def far_forecasts(history: History, targets: Targets, forecasts: Forecasts) -> list[Notice]:
+    if forecasts.is_far is None or not forecasts.is_far.any():
+        return []
+    is_far = np.isin(np.arange(len(history.values)), targets.series[forecasts.is_far])
+    outcome = "Exponential smoothing's answer is given for those steps, within a plausible range."
+    if history.layout.known:
+        outcome = "Check the known columns' future, which may be the cause."
+    message = (
+        f"The model's forecast for {_named(history, is_far)} lies far outside all values so far. "
+        f"{outcome}"
+    )
+    return [Notice("far_forecast", None, message)]
 
 
 def next_steps(history: History, design: Design) -> tuple[Targets, list[Notice]]:
@@ -89,23 +119,6 @@ def next_steps(history: History, design: Design) -> tuple[Targets, list[Notice]]
         )
         warnings.append(Notice("young_series", None, message))
     return targets, warnings
-
-
-def check_future(history: History, targets: Targets) -> None:
-    """Refuse to forecast a step for which no row gives the known columns."""
-    known = [column.name for column in history.layout.known]
-    is_absent = history.row_numbers[targets.series, targets.times] == 0
-    if not known or not is_absent.any():
-        return
-    first = targets.take(np.flatnonzero(is_absent)[:1])
-    when = time_in_words(history.times(first.times)[0])
-    if history.layout.series:
-        when += f" in {history.series_names[first.series[0]]!r}"
-    span = history.layout.frequency.steps_in_words(int(targets.steps.max()))
-    raise InputError(
-        f"The forecast needs {listed(known)} for the next {span}, and has no row for {when}. Give "
-        f"those rows in --future, or after the history with {history.layout.target.name!r} blank."
-    )
 
 
 def _named(history: History, chosen: np.ndarray) -> str:

@@ -1,16 +1,15 @@
-"""How far apart a table's times are, and which seasons follow from that.
+"""A table's step: which times it has, and which seasons follow from it.
 
 A *position* counts steps, so that consecutive steps differ by 1 whatever the calendar does.
 """
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from trialbook.errors import InputError
 from trialbook.io.dates import DATE_TYPE
+from trialbook.problems.series.timetables import Timetable
 
 # Lengths of time are in microseconds, as dates are.
 SECOND = 1_000_000
@@ -18,73 +17,98 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
-_UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
-_MONTH_STEPS = {1: "month", 3: "quarter", 12: "year"}
-_FIRST_MONDAY = 4 * DAY  # 5 January 1970
+UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
+_MONTH_STEPS = {1: "month", 3: "quarter", 12: "year", 1 / 2: "half month", 1 / 3: "10-day period"}
+_MONTH_STEPS |= {12 / 13: "4-week period", 12 / 52: "week", 12 / 53: "week"}
 _WEEKS_A_YEAR = 52
-_SHORTEST_MONTH = 28 * DAY
-
-# A clock change moves a day by 4% of its length, and a logger's clock drifts by less.
-_UNIT_TOLERANCE = 0.05
 # A weekly figure may be dated a day early for a holiday, which is 14% of its step.
 _STEP_TOLERANCE = 0.2
-_REGULAR_SHARE = 0.9  # of the times must keep to a rule for it to be the table's
-_WEEKS_TO_SEE_CLOSURES = 3
-_RARE_SLOT = 0.1  # of the commonest slot's count: a shop that opened on one Sunday is shut on them
-_MOST_STEPS_BETWEEN_ROWS = 30  # in the median; sparser times are events, and no series
-_MOST_STEPS_IN_USUAL_GAP = 5  # Mondays and Thursdays are days; the 1st and the 15th are not
 
+Unit = Literal["month", "microsecond", "number"]
 DayRule = Literal["day", "last", "first working", "last working"]
+
+
+class Placed(NamedTuple):
+    """Where some times lie."""
+
+    positions: np.ndarray  # of the nearest steps
+    on_step: np.ndarray  # whether the time is close to that step
+    is_open: np.ndarray  # whether that step of the week is in use; if not, it has no position
 
 
 @dataclass(frozen=True)
 class Frequency:
     """A step is `step` months, microseconds or plain numbers, counted from `anchor`."""
 
-    unit: Literal["month", "microsecond", "number"]
+    unit: Unit
     step: float
     anchor: float
     # The steps of a week that are in use, such as working days. It is empty if all are.
     slots: tuple[int, ...] = ()
     day_rule: DayRule = "day"  # where in its month a monthly step is dated
     day: int = 1
+    timetable: Timetable | None = None  # lists the steps, which are then `step` months on average
+    ignores_clock: bool = False  # steps of over an hour keep their length through a clock change
+    decimals: int | None = field(default=None, compare=False)  # of numbered steps
 
-    def positions(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give each time's nearest position, and whether the time really is on that step."""
-        exact = (_ticks(times, self.unit) - self.anchor) / self.step
+    @classmethod
+    def of_timetable(cls, timetable: Timetable) -> "Frequency":
+        return cls("month", 12 / timetable.steps_a_year, 0, timetable=timetable)
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Frequency":
+        saved = saved | {"slots": tuple(saved["slots"])}
+        if saved.get("timetable"):
+            rule, settings = saved["timetable"]
+            saved["timetable"] = Timetable(rule, tuple(settings))
+        return cls(**saved)
+
+    def place(self, times: np.ndarray) -> Placed:
+        if self.timetable:
+            days = ticks_of(self.timetable.days, "microsecond")
+            ticks = ticks_of(times.astype("datetime64[D]"), "microsecond")
+            exact = np.interp(ticks, days, np.arange(len(days)), left=0.5, right=0.5)
+        else:
+            exact = (ticks_of(times, self.unit) - self.anchor) / self.step
         nearest = np.round(exact).astype(np.int64)
         on_step = np.abs(exact - nearest) <= _STEP_TOLERANCE
         if not self.slots:
-            return nearest, on_step
+            return Placed(nearest, on_step, np.ones(len(times), bool))
         weeks, slot = np.divmod(nearest, self._steps_a_whole_week)
         place = np.searchsorted(self.slots, slot)
-        return weeks * len(self.slots) + place, on_step & np.isin(slot, self.slots)
+        return Placed(weeks * len(self.slots) + place, on_step, np.isin(slot, self.slots))
 
     def times(self, positions: np.ndarray) -> np.ndarray:
         """Give the time of each position."""
+        if self.timetable:
+            return self.timetable.days[positions].astype(DATE_TYPE)
         if self.slots:
             weeks, place = np.divmod(positions, len(self.slots))
             positions = weeks * self._steps_a_whole_week + np.array(self.slots)[place]
         if self.unit == "number":
             numbers = self.anchor + self.step * positions
-            is_whole = float(self.anchor).is_integer() and float(self.step).is_integer()
-            return numbers.astype(np.int64) if is_whole else numbers
+            if float(self.anchor).is_integer() and float(self.step).is_integer():
+                return numbers.astype(np.int64)
+            return numbers if self.decimals is None else numbers.round(self.decimals)
         ticks = int(self.anchor) + int(self.step) * positions.astype(np.int64)
         if self.unit == "microsecond":
             return ticks.astype(DATE_TYPE)
-        return _dated(ticks.astype("datetime64[M]"), self.day_rule, self.day).astype(DATE_TYPE)
+        return dated(ticks.astype("datetime64[M]"), self.day_rule, self.day).astype(DATE_TYPE)
 
     @property
     def is_counted_in_utc(self) -> bool:
         """Whether, in a table with a time zone, steps run on through a clock change."""
-        return self.unit == "microsecond" and self.step <= HOUR and not self.slots
+        is_short = self.unit == "microsecond" and self.step <= HOUR and not self.slots
+        return is_short or self.ignores_clock
 
     @property
     def seasons(self) -> dict[str, int]:
         """The calendar's cycles, shortest first, each with its number of steps."""
         if self.unit == "number":
             return {}
-        if self.unit == "month":
+        if self.timetable:
+            lengths: dict[str, float] = {"year": self.timetable.steps_a_year}
+        elif self.unit == "month":
             lengths = {"year": 12 / self.step}
         else:
             steps_a_week = len(self.slots) or WEEK / self.step
@@ -101,10 +125,10 @@ class Frequency:
         if self.unit == "number":
             return "step"
         if self.unit == "month":
-            return _MONTH_STEPS.get(int(self.step), f"{self.step:g}-month step")
+            return _MONTH_STEPS.get(self.step, f"{self.step:g}-month step")
         if self.slots and self.step == DAY:
             return "working day"
-        for name, length in _UNITS.items():
+        for name, length in UNITS.items():
             if self.step == length:
                 return f"opening {name}" if self.slots else name
             if self.step % length == 0:
@@ -123,93 +147,14 @@ class Frequency:
         return len({int(slot * self.step // DAY) for slot in self.slots}) or 7
 
 
-def find_frequency(times: np.ndarray, series: np.ndarray, column: str) -> Frequency:
-    """Find the step of dates or numbers from the gaps within each series."""
-    is_dated = times.dtype.kind == "M"
-    gaps = _gaps(_ticks(times, "microsecond" if is_dated else "number"), series)
-    if not len(gaps):
-        raise InputError(
-            f"No series has two different times in {column!r}. Name another --time column, or "
-            "fewer --series columns."
-        )
-    distinct = np.unique(times)
-    if not is_dated:
-        found = _evenly_spaced("number", distinct, np.round(gaps, 9))
-    elif np.median(gaps) >= _SHORTEST_MONTH and np.mean(gaps % WEEK == 0) < _REGULAR_SHARE:
-        found = _monthly(distinct, _gaps(_ticks(times, "month"), series))
-    else:
-        found = _evenly_spaced("microsecond", distinct, _in_whole_units(gaps))
-    if found is None:
-        raise InputError(
-            f"The times in {column!r} are not evenly spaced, so they have no next steps. Sum or "
-            "average the rows by hour, day, week or month first."
-        )
-    return _without_closures(found, distinct) if found.unit == "microsecond" else found
-
-
-def _ticks(times: np.ndarray, unit: str) -> np.ndarray:
+def ticks_of(times: np.ndarray, unit: Unit) -> np.ndarray:
+    """Give times as plain numbers of the unit."""
     if unit == "number":
         return times.astype(float)
     return times.astype("datetime64[M]" if unit == "month" else DATE_TYPE).astype(np.int64)
 
 
-def _gaps(ticks: np.ndarray, series: np.ndarray) -> np.ndarray:
-    order = np.lexsort((ticks, series))
-    gaps = np.diff(ticks[order])
-    return gaps[(np.diff(series[order]) == 0) & (gaps > 0)]
-
-
-def _commonest(values: np.ndarray) -> float:
-    distinct, counts = np.unique(values, return_counts=True)
-    return distinct[counts.argmax()].item()
-
-
-def _in_whole_units(gaps: np.ndarray) -> np.ndarray:
-    """Round the gaps to the longest unit of which nearly all are multiples."""
-    for length in (DAY, HOUR, MINUTE, SECOND):
-        multiples = np.round(gaps / length).astype(np.int64)
-        is_whole = (np.abs(gaps / length - multiples) <= _UNIT_TOLERANCE) & (multiples > 0)
-        if is_whole.mean() >= _REGULAR_SHARE:
-            return multiples[is_whole] * length
-    return gaps
-
-
-def _evenly_spaced(
-    unit: Literal["month", "microsecond", "number"], distinct: np.ndarray, gaps: np.ndarray
-) -> Frequency | None:
-    """Try the commonest gap as the step, and then the longest that divides all gaps."""
-    ticks = _ticks(distinct, unit)
-    steps = [_commonest(gaps)]
-    divisor = int(np.gcd.reduce(gaps.astype(np.int64)))
-    if not (gaps % 1).any() and steps[0] <= _MOST_STEPS_IN_USUAL_GAP * divisor:
-        steps.append(divisor)
-    for step in steps:
-        # For dates, the anchor is the first step of a week, which `slots` are counted from.
-        start = _FIRST_MONDAY if unit == "microsecond" else 0
-        offsets = np.round((ticks - start) % step, 9)
-        if np.mean(offsets == _commonest(offsets)) < 0.5:  # a logger is never quite on time
-            offsets = np.round(offsets / step * 4) % 4 * step / 4
-        anchor = start + _commonest(offsets)
-        frequency = Frequency(unit, step, anchor)
-        _, on_step = frequency.positions(distinct)
-        if on_step.mean() >= _REGULAR_SHARE and np.median(gaps) <= _MOST_STEPS_BETWEEN_ROWS * step:
-            return frequency
-    return None
-
-
-def _monthly(distinct: np.ndarray, gaps: np.ndarray) -> Frequency | None:
-    found = _evenly_spaced("month", distinct, gaps) if len(gaps) else None
-    if found is None:
-        return None
-    days = distinct.astype("datetime64[D]")
-    months = distinct.astype("datetime64[M]")
-    day = int(_commonest(pd.DatetimeIndex(days).day.to_numpy()))
-    rules: tuple[DayRule, ...] = ("last", "day", "first working", "last working")
-    rule = max(rules, key=lambda rule: np.count_nonzero(_dated(months, rule, day) == days))
-    return replace(found, day_rule=rule, day=day)
-
-
-def _dated(months: np.ndarray, rule: DayRule, day: int) -> np.ndarray:
+def dated(months: np.ndarray, rule: DayRule, day: int) -> np.ndarray:
     first = months.astype("datetime64[D]")
     last = (months + 1).astype("datetime64[D]") - 1
     if rule == "day":
@@ -219,16 +164,3 @@ def _dated(months: np.ndarray, rule: DayRule, day: int) -> np.ndarray:
     if rule == "last working":
         return np.busday_offset(last, 0, roll="backward")
     return last
-
-
-def _without_closures(frequency: Frequency, distinct: np.ndarray) -> Frequency:
-    """Leave out the steps of the week that have no rows, such as weekends or nights."""
-    if not MINUTE <= frequency.step <= DAY or DAY % frequency.step:
-        return frequency
-    steps_a_week = int(WEEK // frequency.step)
-    positions = np.unique(frequency.positions(distinct)[0])
-    counts = np.bincount(positions % steps_a_week, minlength=steps_a_week)
-    is_open = counts > _RARE_SLOT * counts.max()
-    if is_open.all() or np.median(counts[is_open]) < _WEEKS_TO_SEE_CLOSURES:
-        return frequency
-    return replace(frequency, slots=tuple(np.flatnonzero(is_open).tolist()))

@@ -1,6 +1,6 @@
 """Series side by side on one line of steps, and the roles that a table's columns have in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,21 @@ import pandas as pd
 
 from trialbook.data.table import Column
 from trialbook.problems.series.frequency import Frequency
-from trialbook.problems.series.times import as_written
+from trialbook.problems.series.periods import Periods
+from trialbook.problems.series.times import in_zone, time_in_words, wall_clock
+
+
+def periods_of(time: Column) -> Periods | None:
+    saved = time.spelling.get("periods")
+    return Periods.from_dict(saved) if saved else None
+
+
+def spelled(moment: Any, time: Column) -> str:
+    """Give one time as its column spells it, for a message."""
+    periods = periods_of(time)
+    if periods:
+        return str(replace(periods, type="str").written(np.array([moment]))[0])
+    return time_in_words(moment)
 
 
 @dataclass(frozen=True)
@@ -29,8 +43,22 @@ class Layout:
         return (self.time, self.target, *self.series, *self.attributes, *self.known, *self.observed)
 
     @property
+    def keys(self) -> list[str]:
+        """The names of the columns that tell the rows apart."""
+        return [column.name for column in (self.time, *self.series)]
+
+    @property
     def zone(self) -> str | None:
-        return self.time.spelling.get("zone")
+        """The zone of the table that the model was trained on."""
+        return self.time.spelling.get("clock") or self.time.spelling.get("zone")
+
+    def written(self, positions: np.ndarray, zone: str | None) -> Any:
+        """Give the times of some steps as the table had them."""
+        times = self.frequency.times(positions)
+        periods = periods_of(self.time)
+        if periods:
+            return periods.written(times)
+        return in_zone(times, zone, self.frequency.is_counted_in_utc)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +75,7 @@ class History:
     levels: dict[str, list[str]]  # of those categories
     row_numbers: np.ndarray  # in the user's table, or 0
     header: tuple[str, ...]  # of that table
+    zone: str | None = None  # of its times
 
     @property
     def length(self) -> int:
@@ -55,12 +84,25 @@ class History:
     def times(self, steps: np.ndarray) -> np.ndarray:
         return self.layout.frequency.times(self.start + steps)
 
+    def local_times(self, steps: np.ndarray) -> np.ndarray:
+        """Give the steps' times by the wall clock."""
+        in_utc = self.layout.frequency.is_counted_in_utc
+        return wall_clock(self.times(steps), self.zone) if in_utc else self.times(steps)
+
+    def when(self, step: int) -> str:
+        return spelled(self.local_times(np.array([step]))[0], self.layout.time)
+
+    @cached_property
+    def clock_shifts(self) -> np.ndarray:
+        """For each step, those to come too, by how many steps the clock has been put forward."""
+        steps = np.arange(self.row_numbers.shape[1])
+        offsets = (self.local_times(steps) - self.times(steps)).astype(float)
+        return ((offsets - offsets[0]) / self.layout.frequency.step).astype(int)
+
     def table(self, series: np.ndarray, steps: np.ndarray, more: dict[str, Any]) -> pd.DataFrame:
         """Give the time and series columns of some steps under the user's names, and then more."""
-        layout = self.layout
-        times = as_written(self.times(steps), layout.zone, layout.frequency.is_counted_in_utc)
         table = self.names.take(series).reset_index(drop=True)
-        table.insert(0, layout.time.name, times)
+        table.insert(0, self.layout.time.name, self.layout.written(self.start + steps, self.zone))
         for name, values in more.items():
             table[f"{name}_new" if name in table else name] = values
         return table

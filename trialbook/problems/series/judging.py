@@ -17,13 +17,13 @@ from trialbook.fitting.dataset import Dataset
 from trialbook.io.options import ReadOptions
 from trialbook.models.model import Model
 from trialbook.problems.interface import Judging
+from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.dataset import SeriesDataset, later_dataset
 from trialbook.problems.series.evaluated import EvaluatedForecast, forecast_of, score_forecasts
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.forecasting import Forecasts, enough_history
 from trialbook.problems.series.history import History
 from trialbook.problems.series.rows import Targets, make_rows
-from trialbook.problems.series.times import time_in_words
 from trialbook.problems.series.windows import last_windows
 from trialbook.reporting.later_rows import LaterRows, LaterScores
 from trialbook.settings import Settings
@@ -122,6 +122,7 @@ def _on_later_windows(
 def _history_of(
     forecaster: Forecaster, source: Any, reading: ReadOptions
 ) -> tuple[History, list[Notice]]:
+    source = with_index(source, forecaster.forecasting.design.layout.keys)
     (grid,) = read_new_rows(source, reading, forecaster.model.header, forecaster.model.target)
     history, warnings = forecaster.read(frame_of(grid, reading))
     return history, [*grid.warnings, *warnings]
@@ -134,7 +135,7 @@ def _later_windows(history: History, forecasters: Sequence[Forecaster]) -> Targe
     start = max(last_fitted + 1 - history.start, needed)
     if start >= history.length:
         frequency = history.layout.frequency
-        end = time_in_words(frequency.times(np.array([last_fitted]))[0])
+        end = history.when(last_fitted - history.start)
         raise TooFewNewRows(
             f"No step can be scored: training went up to {end}. Give later rows, with at least "
             f"{frequency.steps_in_words(needed)} of history before them."

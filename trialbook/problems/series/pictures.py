@@ -130,7 +130,7 @@ def _drawing(
     is_shown = (targets.series == series) & (targets.origins >= first)
 
     def along(steps: np.ndarray) -> np.ndarray:
-        return as_floats(history.times(steps))
+        return as_floats(history.local_times(steps))
 
     def draw(axes: Axes) -> None:
         axes.plot(

@@ -5,6 +5,10 @@
 `scale` is the series' mean seasonal naive error up to the origin. So the mean absolute error of a
 label is MASE, a label of 0 is the baseline, and one model serves series of any size. Past values
 enter as their distance from the recent level, in the same scale, which lets trees follow a trend.
+
+An item that sold one piece and then 500 a day has a tiny scale, and labels that would rule a shared
+fit. So for labels and features, the scale is raised until no change so far is above the design's
+`largest_label`, and a label is held within that. Scores on the test windows use the true scale.
 """
 
 from collections.abc import Sequence
@@ -18,7 +22,6 @@ import pandas as pd
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.smoothing import smooth
-from trialbook.problems.series.times import wall_clock
 
 # These columns are whole forecasts, in the label's terms. A model may start from one of them.
 SMOOTHING = "smoothing"
@@ -30,6 +33,7 @@ OFFSETS = (SMOOTHING, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 _SEASONAL_LAGS = 4
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
 _LEAD_SHARE = 4  # smoothers are weighted by their errors at this fraction of the horizon
+_LARGEST_LOG = 100  # its exponential is finite
 _YOUNG_SCALE = 0.25  # of its level, for a series that has not yet changed
 # An error's size is judged from both the recent errors and the whole past, with this share for
 # the past: a quiet spell alone would make the bands too narrow.
@@ -67,33 +71,34 @@ class SeriesRows:
     frame: pd.DataFrame  # the features
     naive: np.ndarray
     scale: np.ndarray
+    unit: np.ndarray  # what a label of 1 stands for: as a rule, the scale
     error_size: np.ndarray  # in the target's units: how far off recent forecasts have been
     is_scored: np.ndarray  # whether the past has an error to scale by, so that MASE is defined
-    was_negative: np.ndarray  # whether the series had been below 0
+    lowest: np.ndarray  # of the series' values so far
+    highest: np.ndarray
+    count: np.ndarray  # of those values
+    steady_growth: np.ndarray  # the factor, if the series goes on growing as it lately has; from 1
 
     def labels(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.naive) / np.where(self.scale > 0, self.scale, 1)
+        return (values - self.naive) / np.where(self.unit > 0, self.unit, 1)
 
     def values(self, labels: np.ndarray) -> np.ndarray:
-        return self.naive + labels * self.scale
+        return self.naive + labels * self.unit
 
     def take(self, rows: np.ndarray) -> "SeriesRows":
-        return SeriesRows(
-            self.targets.take(rows),
-            self.frame.take(rows).reset_index(drop=True),
-            self.naive[rows],
-            self.scale[rows],
-            self.error_size[rows],
-            self.is_scored[rows],
-            self.was_negative[rows],
-        )
+        arrays = {
+            name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)
+        }
+        frame = self.frame.take(rows).reset_index(drop=True)
+        return SeriesRows(self.targets.take(rows), frame, **arrays)
 
 
 class _Past:
     """One column's values as each row's origin knew them."""
 
-    def __init__(self, values: np.ndarray, targets: Targets) -> None:
+    def __init__(self, values: np.ndarray, targets: Targets, clock_shifts: np.ndarray) -> None:
         self._values = values
+        self._clock_shifts = clock_shifts
         self._series = targets.series
         self._origins = targets.origins
         self._steps = targets.steps
@@ -106,8 +111,14 @@ class _Past:
         return np.where(times >= 0, self._values[self._series, np.maximum(times, 0)], np.nan)
 
     def seasons_ago(self, season: int, further: int = 0) -> np.ndarray:
-        """Give the latest value at the row's own step of the season, or one `further` back."""
-        return self.ago(-self._steps % season + further * season)
+        """Give the latest value at the row's own step of the season, or one `further` back.
+
+        Across a clock change, that is the step at which the clock showed the same.
+        """
+        steps = -self._steps % season + further * season
+        shift_then = self._clock_shifts[np.maximum(self._origins - steps, 0)]
+        steps -= self._clock_shifts[self._origins + self._steps] - shift_then
+        return self.ago(np.where(steps < 0, steps % season, steps))
 
     def recent_seasons(self, season: int) -> list[np.ndarray]:
         """Give the last few values at the row's own step of the season, the latest first."""
@@ -118,6 +129,10 @@ class _Past:
         times = np.where(np.isnan(self._values), 0, np.arange(self._values.shape[1]))
         latest = np.maximum.accumulate(times, axis=1)[self._series, self._origins]
         return self._values[self._series, latest]
+
+    def extreme(self, of_two: np.ufunc) -> np.ndarray:
+        """Give the lowest value so far, with `np.fmin`, or the highest, with `np.fmax`."""
+        return of_two.accumulate(self._values, axis=1)[self._series, self._origins]
 
     def count(self) -> np.ndarray:
         return self._counts[self._series, self._origins + 1]
@@ -134,15 +149,18 @@ class _Past:
 def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     values = history.values
     span = max(design.season, _SHORTEST_LEVEL)
-    past = _Past(values, targets)
+    shifts = history.clock_shifts
+    past = _Past(values, targets, shifts)
     level = _first_known(past.mean(span), past.latest)
     naive = _first_known(*past.recent_seasons(design.season), past.latest)
     growth = np.nan_to_num(past.mean(span) - past.mean(span, ago=span)) / span  # in a step
 
-    naive_error = _naive_error(values, design.season, targets)
+    naive_error, largest_change = _naive_errors(history, design.season, targets)
     is_scored = (naive_error > 0) & (past.count() > _SHORTEST_LEVEL)
     scale = np.where(naive_error > 0, naive_error, _YOUNG_SCALE * np.abs(level))
-    smoothed = smooth(values, design.smoothers, *targets, max(design.horizon // _LEAD_SHARE, 1))
+    unit = np.fmax(scale, largest_change / (design.largest_label or np.inf))
+    lead = max(design.horizon // _LEAD_SHARE, 1)
+    smoothed = smooth(values, design.smoothers, *targets, lead, shifts)
     recent_error = _first_known(smoothed.recent_error, scale)
     error_size = (1 - _PAST_SHARE) * recent_error + _PAST_SHARE * scale
 
@@ -162,23 +180,45 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     in_units |= {"growth": growth * span} | _seasonal_changes(past, design, level, span)
     in_units |= {"level": level, "recent errors": error_size}
 
-    divisor = np.where(scale > 0, scale, 1)  # a series of zeros has no scale, and stays at 0
+    divisor = np.where(unit > 0, unit, 1)  # a series of zeros has no scale, and stays at 0
     features: dict[str, Any] = {"steps ahead": targets.steps.astype(float)}
     features |= {name: feature / divisor for name, feature in in_units.items()}
     is_zero = np.where(np.isnan(values), np.nan, values == 0)
-    features["share of zeros"] = _Past(is_zero, targets).mean(_SEASONAL_LAGS * span)
+    features["share of zeros"] = _Past(is_zero, targets, shifts).mean(_SEASONAL_LAGS * span)
     features |= _calendar(history, design, targets)
     features |= _other_columns(history, design, targets, span)
-    was_negative = _Past((values < 0).astype(float), targets).mean() > 0
-    frame = pd.DataFrame(features)
-    return SeriesRows(targets, frame, naive, scale, error_size, is_scored, was_negative)
+    return SeriesRows(
+        targets,
+        pd.DataFrame(features),
+        naive,
+        scale,
+        unit,
+        error_size,
+        is_scored,
+        past.extreme(np.fmin),
+        past.extreme(np.fmax),
+        past.count(),
+        _steady_growth(past, span, targets.steps),
+    )
 
 
-def _naive_error(values: np.ndarray, season: int, targets: Targets) -> np.ndarray:
-    """Give the mean change over a season so far, or until there is any, that from step to step."""
-    over_a_season = _Past(_changes(values, season), targets).mean()
-    over_a_step = _Past(_changes(values, 1), targets).mean()
-    return np.where(over_a_season > 0, over_a_season, over_a_step)
+def _steady_growth(past: _Past, span: int, steps: np.ndarray) -> np.ndarray:
+    """Go by the least of the last few spans' growth, so that one jump counts for nothing."""
+    means = np.array([past.mean(span, ago=spans * span) for spans in range(_SEASONAL_LAGS)])
+    logarithms = np.log(np.where(means > 0, means, np.nan))
+    rate = np.fmin.reduce(logarithms[:-1] - logarithms[1:]) / span
+    return np.exp((np.nan_to_num(rate) * steps).clip(0, _LARGEST_LOG))
+
+
+def _naive_errors(history: History, season: int, targets: Targets) -> np.ndarray:
+    """Give the mean and the largest change so far: over a season, or until there is any, a step."""
+
+    def over(lag: int) -> np.ndarray:
+        changes = _Past(_changes(history.values, lag), targets, history.clock_shifts)
+        return np.array([changes.mean(), changes.extreme(np.fmax)])
+
+    over_a_season = over(season)
+    return np.where(over_a_season[0] > 0, over_a_season, over(1))
 
 
 def _past_amounts(past: _Past, design: Design, span: int) -> dict[str, np.ndarray]:
@@ -228,10 +268,7 @@ def _calendar(history: History, design: Design, targets: Targets) -> dict[str, n
     layout = design.layout
     if layout.frequency.unit == "number":
         return {"step of the season": ((history.start + targets.times) % design.season) * 1.0}
-    times = history.times(targets.times)
-    if layout.frequency.is_counted_in_utc:
-        times = wall_clock(times, layout.zone)
-    index = pd.DatetimeIndex(times)
+    index = pd.DatetimeIndex(history.local_times(targets.times))
     parts = {
         "hour": index.hour + index.minute / 60,
         "weekday": index.day_of_week,
@@ -249,7 +286,7 @@ def _other_columns(history: History, design: Design, targets: Targets, span: int
         for name, cells in history.fixed.items()
     }
     for column in (*layout.known, *layout.observed):
-        past = _Past(history.varying[column.name], targets)
+        past = _Past(history.varying[column.name], targets, history.clock_shifts)
         is_known = column in layout.known
         # A known column is read at the step that is forecast, and any other at the origin.
         value = past.ago(-targets.steps) if is_known else past.latest
@@ -261,7 +298,11 @@ def _other_columns(history: History, design: Design, targets: Targets, span: int
             readings = {how: _as_categories(codes, levels) for how, codes in readings.items()}
         elif column.kind == "number":
             if is_known:
-                readings["change over a season"] = value - past.seasons_ago(design.season)
+                before = past.seasons_ago(design.season)
+                readings["change over a season"] = value - before
+            if is_known and column.missing:  # a promotion is often a 1, and no promotion a blank
+                readings["blank"] = np.isnan(value) * 1.0
+                readings["blank a season ago"] = np.isnan(before) * 1.0
             readings["above its recent mean"] = value - past.mean(_SEASONAL_LAGS * span)
         features |= {f"{column.name} ({how})": reading for how, reading in readings.items()}
     return features

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from trialbook.data.table import Column
+from trialbook.problems.series.design import KnownValues
 from trialbook.problems.series.forecasting import Forecasting, enough_history
-from trialbook.problems.series.times import as_written
+from trialbook.problems.series.history import Layout, periods_of
 
 
 def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
         "observed": layout.observed,
     }
     numbers = ["prediction", "prediction_low", "prediction_high"]
-    outputs = {layout.time.name: "datetime" if layout.time.kind == "date" else "number"}
+    outputs = {layout.time.name: _time_type(layout)}
     outputs |= {column.name: "string" for column in layout.series}
     outputs |= dict.fromkeys(numbers if forecasting.half_widths else numbers[:1], "number")
     return {
@@ -44,18 +45,28 @@ def forecast_request(forecasting: Forecasting) -> dict[str, Any]:
     """Make up a short history of one series, and the known columns' future if there are any."""
     design = forecasting.design
     layout = design.layout
-    frequency = layout.frequency
     steps = np.arange(1 - enough_history(design), 1 + (design.horizon if layout.known else 0))
-    times = frequency.times(forecasting.last_position + steps)
-    times = as_written(times, layout.zone, frequency.is_counted_in_utc)
-    others = {column.name: _example(column) for column in layout.columns}
+    times = layout.written(forecasting.last_position + steps, layout.zone)
+    others = {
+        column.name: _example(column, design.known_values.get(column.name))
+        for column in layout.columns
+    }
     records = []
     for step, time in zip(steps.tolist(), times, strict=True):
         value = 100 + step % 3 if step <= 0 else None
-        written = str(time) if layout.time.kind == "date" else time.item()
+        written = time.item() if _time_type(layout) == "number" else str(time)
         records.append(others | {layout.time.name: written, layout.target.name: value})
     return {"dataframe_records": records}
 
 
-def _example(column: Column) -> Any:
+def _time_type(layout: Layout) -> str:
+    periods = periods_of(layout.time)
+    if periods:
+        return "string" if periods.type == "str" else "number"
+    return "datetime" if layout.time.kind == "date" else "number"
+
+
+def _example(column: Column, known: KnownValues | None) -> Any:
+    if known:
+        return known.levels[0] if known.levels else known.low
     return 0 if column.kind == "number" else "example"

@@ -58,7 +58,7 @@ def estimate_smoothers(values: np.ndarray, season: int) -> list[Smoother]:
     smoothers = []
     for series in fullest[spaced.astype(int)]:
         smoothers += _estimated(_without_gaps(recent[series]), season)
-    return list(dict.fromkeys([*smoothers, *_usual_smoothers(season)]))
+    return list(dict.fromkeys([*smoothers, *usual_smoothers(season)]))
 
 
 def smooth(
@@ -68,10 +68,13 @@ def smooth(
     origins: np.ndarray,
     steps: np.ndarray,
     lead: int,
+    clock_shifts: np.ndarray | None = None,
 ) -> Smoothed:
     """Forecast each row's series, `steps` ahead of its origin. The smoothers are weighted by their
-    errors `lead` steps ahead."""
-    states = _States(smoothers, len(values), lead)
+    errors `lead` steps ahead. The season follows the clock, which `clock_shifts` puts forward."""
+    if clock_shifts is None:
+        clock_shifts = np.zeros(values.shape[1] + max(lead, steps.max(initial=0)), int)
+    states = _States(smoothers, len(values), lead, clock_shifts)
     forecast = np.full(len(series), np.nan)
     recent_error = np.full(len(series), np.nan)
     order = np.argsort(origins, kind="stable")
@@ -90,7 +93,9 @@ def smooth(
 
 
 class _States:
-    def __init__(self, smoothers: Sequence[Smoother], n_series: int, lead: int) -> None:
+    def __init__(
+        self, smoothers: Sequence[Smoother], n_series: int, lead: int, clock_shifts: np.ndarray
+    ) -> None:
         def parameter(name: str) -> np.ndarray:
             """Give (smoothers, 1), which broadcasts over the series."""
             return np.array([[getattr(smoother, name)] for smoother in smoothers], float)
@@ -103,6 +108,7 @@ class _States:
         self.is_seasonal = parameter("season") > 1
         self.has_trend = self.damping > 0
         self.period = int(parameter("season").max())
+        self.slot_of_step = (np.arange(len(clock_shifts)) + clock_shifts) % self.period
 
         shape = (len(smoothers), n_series)
         self.level = np.full(shape, np.nan)
@@ -121,7 +127,7 @@ class _States:
 
     def update(self, values: np.ndarray, step: int) -> None:
         """Take each series' value at this step. A missing one has an error of 0."""
-        slot = step % self.period
+        slot = self.slot_of_step[step]
         is_seen = ~np.isnan(values)
         is_new_slot = self.visits[slot] == 0
         self.visits[slot] += is_seen
@@ -144,14 +150,14 @@ class _States:
         due = self.pending[step % self.lead]
         has_forecast = ~np.isnan(due).all(axis=0)
         self._score(values, due, is_seen & ~is_new_slot & has_forecast)
-        later_season = self.season[(step + self.lead) % self.period]
+        later_season = self.season[self.slot_of_step[step + self.lead]]
         self.pending[step % self.lead] = self.level + self.damped_lead * self.trend + later_season
 
     def forecast(self, series: np.ndarray, origin: int, steps: np.ndarray) -> Smoothed:
         """Give the weighted mean of the smoothers' forecasts, for each pair of series and steps."""
         damped_steps = np.cumsum(self.damping ** np.arange(1, steps.max() + 1), axis=1)
         growth = damped_steps[:, steps - 1] * self.trend[:, series]
-        season = self.season[(origin + steps) % self.period, :, series].T
+        season = self.season[self.slot_of_step[origin + steps], :, series].T
         forecasts = self._in_units(self.level[:, series] + growth + season)
 
         errors = np.where(np.isnan(forecasts), np.inf, self.mean_error[:, series])
@@ -188,7 +194,7 @@ class _States:
         return np.where(self.on_logs, np.exp(np.minimum(states, _LARGEST_LOG)), states)
 
 
-def _usual_smoothers(season: int) -> list[Smoother]:
+def usual_smoothers(season: int) -> list[Smoother]:
     """These serve series unlike the sampled ones, and those too short for an estimate."""
     slow = Smoother(season, False, alpha=0.1, beta=0.0, gamma=0.05, damping=0.0)
     quick = Smoother(season, False, alpha=0.4, beta=0.02, gamma=0.15, damping=_DAMPING)

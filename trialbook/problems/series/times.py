@@ -1,34 +1,24 @@
-"""The cells of a time column as dates or numbers, with their time zone allowed for.
+"""A time column's clock: its time zone, and the century of years that have two digits.
 
 Steps up to an hour are counted in UTC where the table has a zone, so that a clock change leaves
-neither a gap nor a repeat. Longer steps are counted by the wall clock, where midnight stays put.
+neither a gap nor a repeat. Longer steps are counted by the wall clock, where midnight stays put,
+unless the table's own rows do not.
 """
 
-import datetime as dt
 import re
-from itertools import pairwise
+import zoneinfo
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trialbook.io.cells import as_text, distinct, is_gap, spread
-from trialbook.io.dates import DATE_TYPE, NO_DATE, OFFSET, is_date, read_dates
+from trialbook.io.cells import as_text, distinct, spread
+from trialbook.io.dates import DATE_TYPE, OFFSET
+from trialbook.problems.series.periods import full_years
 
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
-_PERIODS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"{_YEAR}[-/ ]?Q(?P<quarter>[1-4])",
-        rf"Q(?P<quarter>[1-4])[-/ ]?{_YEAR}",
-        rf"{_YEAR}[-/ ]?W(?P<week>\d\d?)",
-        rf"{_YEAR}[-/ ]?M?(?P<month>\d\d)",
-        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)",
-        rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)/\d{{4}}-\d\d-\d\d",  # a week, as pandas writes it
-    )
-]
-_NAMED_MONTH = re.compile(r"([^\W\d_]{3,9})[- ]\d\d")
 _STATED_OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?$")
+_MINUTE = np.timedelta64(1, "m")
 
 # Clocks go back in autumn, in the small hours of a weekend, in either hemisphere.
 _CLOCK_CHANGE_MONTHS = (3, 4, 9, 10, 11)
@@ -36,21 +26,14 @@ _CLOCK_CHANGE_HOURS = (23, 0, 1, 2, 3)
 _CLOCK_CHANGE_WEEKDAYS = (5, 6)
 
 
-def with_periods_as_dates(cells: pd.Series) -> pd.Series:
-    """Turn a column of periods, such as 2024Q1, 2024-W05 or 202401, into their first days."""
-    if cells.dtype.kind == "M":
-        return cells
-    codes, values = distinct(cells)
-    if _are_named_months(values):
-        values = [f"1-{value}" for value in values]
-        return pd.Series(spread(read_dates(values).dmy, codes, NO_DATE))
-    days = []
-    for value in values:
-        day = _first_day(as_text(value))
-        if day is None and not is_gap(value):
-            return cells
-        days.append(day)
-    return pd.Series(spread(np.array(days, DATE_TYPE), codes, NO_DATE))
+def in_their_centuries(dates: np.ndarray, cells: pd.Series) -> np.ndarray:
+    """Move dates that were written with short years, so that Dec-68 is followed by Jan-69."""
+    newest = cells.iat[int(dates.argmax())]
+    if not isinstance(newest, str) or re.search(r"\d{4}", _STATED_OFFSET.sub(r"\2\3", newest)):
+        return dates
+    years = pd.DatetimeIndex(dates).year.to_numpy()
+    months = dates.astype("datetime64[M]")
+    return months + 12 * (full_years(years % 100) - years) + (dates - months)
 
 
 def wall_clock(moments: np.ndarray, zone: str | None, cells: pd.Series | None = None) -> np.ndarray:
@@ -64,10 +47,38 @@ def wall_clock(moments: np.ndarray, zone: str | None, cells: pd.Series | None = 
         return moments
     codes, values = distinct(cells)
     minutes = np.array([_offset_minutes(value) for value in values])
-    return moments + spread(minutes, codes, 0).astype("timedelta64[m]")
+    return moments + spread(minutes, codes, 0) * _MINUTE
 
 
-def as_written(times: np.ndarray, zone: str | None, in_utc: bool) -> Any:
+def zone_of_offsets(moments: np.ndarray, cells: pd.Series, known: str | None = None) -> str:
+    """Name a zone that has the cells' offsets, so that its next clock change is known.
+
+    The `known` one is kept if it has them. Where the offsets never change, or change as no zone's
+    do, the newest offset serves.
+    """
+    order = np.argsort(moments, kind="stable")
+    offsets = (wall_clock(moments, OFFSET, cells) - moments)[order]
+    changes = np.flatnonzero(np.diff(offsets))
+    telling = np.unique([0, *changes, *(changes + 1), len(order) - 1])
+    moments = moments[order][telling]
+
+    def fits(zone: str) -> bool:
+        return bool((wall_clock(moments, zone) - moments == offsets[telling]).all())
+
+    if known and (fits(known) or not offsets.any()):  # times in UTC tell nothing of the place
+        return known
+    if len(changes) and len(np.unique(moments)) == len(moments):
+        zones = sorted(
+            zone for zone in zoneinfo.available_timezones() if "/" in zone and fits(zone)
+        )
+        if zones:  # they differ only in name, so take a short one of the usual region
+            ((region, _),) = Counter(zone.split("/")[0] for zone in zones).most_common(1)
+            return min((zone for zone in zones if zone.startswith(region)), key=len)
+    minutes = int(offsets[-1] / _MINUTE)
+    return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
+
+
+def in_zone(times: np.ndarray, zone: str | None, in_utc: bool) -> Any:
     """Give times back in the table's own zone, where that has a name."""
     if zone is None or times.dtype.kind != "M":
         return times
@@ -93,29 +104,6 @@ def time_in_words(time: Any) -> str:
     if isinstance(time, np.datetime64):
         return str(time.astype("datetime64[s]")).removesuffix("T00:00:00").replace("T", " ")
     return as_text(time)
-
-
-def _are_named_months(values: list[Any]) -> bool:
-    """A spreadsheet writes January 2015 as Jan-15. If Jan-16 follows it, those are days."""
-    matches = [_NAMED_MONTH.fullmatch(as_text(value)) for value in values]
-    months = [match[1] for match in matches if match]
-    if len(months) < len(values) or any(first == second for first, second in pairwise(months)):
-        return False
-    return len(months) > 1 and is_date(f"1-{values[0]}")
-
-
-def _first_day(text: str) -> dt.date | None:
-    match = next(filter(None, (pattern.fullmatch(text) for pattern in _PERIODS)), None)
-    if match is None:
-        return None
-    parts = {name: int(digits) for name, digits in match.groupdict().items()}
-    try:
-        if "week" in parts:
-            return dt.date.fromisocalendar(parts["year"], parts["week"], 1)
-        month = 3 * parts["quarter"] - 2 if "quarter" in parts else parts["month"]
-        return dt.date(parts["year"], month, parts.get("day", 1))
-    except ValueError:
-        return None
 
 
 def _offset_minutes(value: Any) -> int:

@@ -16,8 +16,9 @@ from trialbook.problems.series.dataset import SeriesDataset, series_dataset
 from trialbook.problems.series.evaluated import as_forecast, forecast_of
 from trialbook.problems.series.files import read_future, refuse_to_overwrite
 from trialbook.problems.series.forecaster import Forecaster
-from trialbook.problems.series.forecasting import check_future, next_steps
-from trialbook.problems.series.reading import read_history, with_future
+from trialbook.problems.series.forecasting import next_steps
+from trialbook.problems.series.future import check_future, with_future
+from trialbook.problems.series.reading import read_history
 from trialbook.problems.series.rows import make_rows
 from trialbook.settings import Settings
 from trialbook.tasks.out_of_fold import OutOfFold
@@ -73,7 +74,7 @@ def _with_coming_steps(dataset: SeriesDataset, is_optional: bool) -> SeriesDatas
     targets, warnings = next_steps(history, dataset.design)
     warnings = [*dataset.warnings, *warnings]
     try:
-        check_future(history, targets)
+        warnings += check_future(history, dataset.design, targets)
     except InputError as error:
         if not is_optional:
             raise

@@ -14,8 +14,9 @@ from trialbook.errors import InputError, Notice
 from trialbook.problems.series.history import History
 from trialbook.problems.series.rows import Targets
 
-_FEWEST_TRAINING_STEPS = 10
-_FEWEST_FITTED_STEPS = 7  # before the first fold
+_FEWEST_TRAINING_STEPS = 8
+_FEWEST_FOLDS = 2
+_FEWEST_FITTED_STEPS = 7  # before the first fold, unless that leaves no step for each fold
 _USUAL_TEST_WINDOWS = 3
 _MOST_TEST_WINDOWS = 12
 _USUAL_TEST_SHARE = 0.05  # of the steps, where that allows more than the usual windows
@@ -43,16 +44,18 @@ class Backtests:
         longest = min(length // 2, length - _FEWEST_TRAINING_STEPS)
         if horizon > longest:
             remedy = f"Ask for --horizon {longest} or less, or bring" if longest > 0 else "Bring"
+            needed = horizon + max(horizon, _FEWEST_TRAINING_STEPS)
             raise InputError(
                 f"A history of {history.layout.frequency.steps_in_words(length)} is too short to "
-                f"test a forecast {horizon} ahead. {remedy} a longer one."
+                f"test a forecast {horizon} ahead, which takes {needed:,}. {remedy} a longer one."
             )
         affordable = _MOST_TEST_ROWS // (horizon * len(history.values))
         windows = min(int(_USUAL_TEST_SHARE * length / horizon), _MOST_TEST_WINDOWS, affordable)
         windows = min(max(windows, _USUAL_TEST_WINDOWS), int(_MOST_TEST_SHARE * length / horizon))
         test_start = length - max(windows, 1) * horizon
         room = min(int(_FOLDS_SHARE * test_start), test_start - _FEWEST_FITTED_STEPS)
-        count = min(folds, max(room // horizon, 2))
+        room = max(room, _FEWEST_FOLDS)
+        count = min(folds, max(room // horizon, _FEWEST_FOLDS))
         period = min(room // count, max(_MOST_WINDOWS_A_FOLD * horizon, _ENOUGH_STEPS_A_FOLD))
         return cls(
             tuple(range(test_start - count * period, test_start + 1, period)), length, horizon

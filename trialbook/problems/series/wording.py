@@ -4,7 +4,6 @@ from trialbook.families.registry import BASELINE
 from trialbook.lists import joined
 from trialbook.problems.series.evaluated import EvaluatedForecast
 from trialbook.problems.series.forecaster import Forecaster
-from trialbook.problems.series.times import time_in_words
 from trialbook.reporting.wording.numbers import NumberWording
 from trialbook.reporting.wording.phrases import counted, percent
 from trialbook.rounding import shown
@@ -36,8 +35,8 @@ class ForecastWording(NumberWording):
         coming = self.evaluated.coming
         if not coming:
             return [f"The value of {what}, up to {span} ahead."]
-        first, last = dataset.history.times(coming.targets.times[[0, -1]])
-        period = f"from {time_in_words(first)} to {time_in_words(last)}"
+        first, last = map(dataset.history.when, coming.targets.times[[0, -1]])
+        period = f"from {first} to {last}"
         return [f"The value of {what}, for the {span} {period}."]
 
     def quality(self, rows: str = "that it never saw") -> list[str]:

@@ -1,0 +1,179 @@
+"""Puts each row of a table on its step, or names what stands in the way.
+
+A forecast starts right after the newest row, in the table's own step. So no row is dropped to
+make a step fit, and a table whose newest rows keep to another step is refused.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trialbook.data.table import Column
+from trialbook.errors import InputError, Notice
+from trialbook.io.cells import rows_named
+from trialbook.io.dates import OFFSET
+from trialbook.problems.series.cells import Rows
+from trialbook.problems.series.frequency import Frequency, Placed
+from trialbook.problems.series.history import Layout, periods_of, spelled
+from trialbook.problems.series.spacing import REGULAR_SHARE, find_frequency
+from trialbook.problems.series.times import in_their_centuries, wall_clock, zone_of_offsets
+
+_SUM_FIRST = "sum or average the rows by hour, day, week or month first"
+# A table is refused if fewer of its steps have a row, since a mistyped year is the usual cause.
+_LEAST_FILLED = 0.05
+_STRAYS_IN_A_ROW = 3  # so many rows that miss their steps keep to other ones
+_NEWEST_TIMES = 7  # that show the step which a table has now
+_FEWEST_TIMES = 3
+_NEARLY_EQUAL = 1.3  # the longest of a calendar's steps over its shortest: 5 weeks against 4
+
+
+def times_of(rows: Rows, time: Column, in_utc: bool) -> np.ndarray:
+    """Give the rows' times, in UTC or by the wall clock."""
+    times = rows.typed[time.name]
+    cells = rows.cells[time.name]
+    is_empty = np.isnan(times)
+    if is_empty.any():
+        raise InputError(
+            f"The time {time.name!r} is empty in {rows_named(rows.numbers[is_empty])}. Fill in the "
+            "times, or remove those rows."
+        )
+    if time.kind == "date":
+        times = in_their_centuries(times, cells)
+    return times if in_utc else wall_clock(times, time.spelling.get("zone"), cells)
+
+
+def zone_of(rows: Rows, time: Column) -> str | None:
+    """Give the zone of these rows. For times with a bare offset, it is found from the offsets."""
+    zone = time.spelling.get("zone")
+    if zone != OFFSET or "clock" not in time.spelling:
+        return zone
+    return zone_of_offsets(rows.typed[time.name], rows.cells[time.name], time.spelling["clock"])
+
+
+def frequency_of(rows: Rows, time: Column, series: np.ndarray) -> Frequency:
+    times = times_of(rows, time, in_utc=False)
+    periods = periods_of(time)
+    best = find_frequency(times, series, periods.timetable if periods else None)
+    if best is None:
+        raise InputError(
+            f"No series has two different times in {time.name!r}. Name another --time column, or "
+            "fewer --series columns."
+        )
+    frequency, fit = best
+    if "zone" in time.spelling:
+        in_utc, fit_in_utc = find_frequency(times_of(rows, time, in_utc=True), series) or best
+        if frequency.is_counted_in_utc and in_utc.is_counted_in_utc:
+            frequency, fit = in_utc, fit_in_utc
+        elif fit_in_utc > fit and in_utc.unit == "microsecond":
+            frequency = replace(in_utc, ignores_clock=not in_utc.is_counted_in_utc)
+            fit = fit_in_utc
+    if not fit.holds:
+        raise InputError(
+            f"The times in {time.name!r} are not evenly spaced, so they have no next steps"
+            f"{_uneven_example(times, series, time)}. Correct them, or {_SUM_FIRST}."
+        )
+    if frequency.unit == "number":
+        _refuse_hidden_periods(np.unique(times), frequency, time)
+    return frequency
+
+
+def place_rows(rows: Rows, layout: Layout, series: np.ndarray) -> tuple[Placed, list[Notice]]:
+    """A row that is a little early or late counts for its nearest step."""
+    frequency = layout.frequency
+    name = layout.time.name
+    times = times_of(rows, layout.time, frequency.is_counted_in_utc)
+    placed = frequency.place(times)
+    has_value = ~np.isnan(rows.typed[layout.target.name])
+    _refuse_longer_steps(np.unique(times[has_value]), layout)
+    _check_span(placed.positions[has_value], layout)
+
+    def problem(is_stray: np.ndarray) -> str:
+        return (
+            f"{name!r} goes by the {frequency.step_name}, and "
+            f"{spelled(times[is_stray][0], layout.time)} is not on such a step"
+        )
+
+    is_off = placed.is_open & ~placed.on_step
+    in_a_row = _in_a_row(is_off, times, series)
+    if in_a_row.any() or placed.is_open.mean() < REGULAR_SHARE:
+        strays = in_a_row if in_a_row.any() else ~placed.is_open
+        raise InputError(
+            f"{problem(strays)}, nor are others ({rows_named(rows.numbers[strays])}). Give all "
+            "rows the same steps, and a model those that it was trained on."
+        )
+    outcomes = [(is_off, "counted for the nearest step"), (~placed.is_open, "left out, as rare")]
+    warnings = [
+        Notice(
+            "off_step_rows", name, f"{problem(strays)}: {rows_named(rows.numbers[strays])} {how}."
+        )
+        for strays, how in outcomes
+        if strays.any()
+    ]
+    return placed, warnings
+
+
+def _in_a_row(is_off: np.ndarray, times: np.ndarray, series: np.ndarray) -> np.ndarray:
+    """Tell which rows are off their steps together with the next ones of their series."""
+    if not is_off.any():
+        return is_off
+    order = np.lexsort((times, series))
+    starts_run = is_off[order]
+    for ahead in range(1, _STRAYS_IN_A_ROW):
+        later = np.roll(order, -ahead)
+        starts_run &= (
+            is_off[later] & (series[later] == series[order]) & (times[later] > times[order])
+        )
+    return starts_run[np.argsort(order)]
+
+
+def _uneven_example(times: np.ndarray, series: np.ndarray, time: Column) -> str:
+    """Name the first two rows of a series whose gap is unlike most."""
+    order = np.lexsort((times, series))
+    gaps = np.diff(times[order]).astype(float)
+    follows = (np.diff(series[order]) == 0) & (gaps > 0)
+    usual = np.median(gaps[follows])
+    is_odd = follows & (np.maximum(gaps / usual, usual / gaps.clip(1e-9)) > _NEARLY_EQUAL)
+    if not is_odd.any():
+        return ""
+    before, after = times[order][is_odd.argmax() :][:2]
+    return f": {spelled(before, time)} is followed by {spelled(after, time)}"
+
+
+def _refuse_hidden_periods(numbers: np.ndarray, frequency: Frequency, time: Column) -> None:
+    """A number that holds a year and a month jumps to the next hundred, where a count would not."""
+    jumps = np.flatnonzero(np.diff(numbers) > 10 * frequency.step)
+    if frequency.step == 1 and len(jumps) and (numbers[jumps + 1] % 100 <= 1).all():
+        before, after = numbers[jumps[0] :][:2]
+        raise InputError(
+            f"{time.name!r} jumps from {spelled(before, time)} to {spelled(after, time)}, as a "
+            "date that is written as one number does. Write its times as 2024-01 or 2024-01-31."
+        )
+
+
+def _refuse_longer_steps(distinct: np.ndarray, layout: Layout) -> None:
+    """Weekly rows are all on a daily model's steps, but its forecast would be of another thing."""
+    newest = distinct[-_NEWEST_TIMES:]
+    steps = np.diff(layout.frequency.place(newest).positions)
+    if len(newest) < _FEWEST_TIMES or steps.min() <= 1 or steps.max() > _NEARLY_EQUAL * steps.min():
+        return
+    own = find_frequency(newest, np.zeros(len(newest), int))
+    assert own
+    apart = own[0].step_name if layout.time.kind == "date" else f"{own[0].step:g}"
+    raise InputError(
+        f"The newest rows go by the {apart}, from {spelled(newest[0], layout.time)} on, but the "
+        f"forecast's {layout.time.name!r} goes by the {layout.frequency.step_name}. Give rows by "
+        "one step throughout, and a model those that it was trained on."
+    )
+
+
+def _check_span(positions: np.ndarray, layout: Layout) -> None:
+    distinct = np.unique(positions)
+    if not len(distinct) or len(distinct) >= _LEAST_FILLED * (np.ptp(distinct) + 1):
+        return
+    at = np.diff(distinct).argmax()
+    before, after = layout.frequency.times(distinct[at : at + 2])
+    raise InputError(
+        f"{layout.time.name!r} jumps from {spelled(before, layout.time)} to "
+        f"{spelled(after, layout.time)}, and most of its steps have no row. Correct the stray "
+        "times, or sum the rows by a longer step."
+    )

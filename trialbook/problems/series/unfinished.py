@@ -1,0 +1,59 @@
+"""A last step that was still running when the table was exported.
+
+Its total is then far below what the steps before it lead one to expect. Taken at its word, it would
+pull every forecast down, so it counts as unknown.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trialbook.errors import Notice
+from trialbook.problems.series.history import History
+from trialbook.problems.series.smoothing import smooth, usual_smoothers
+from trialbook.rounding import shown
+
+_FEWEST_STEPS = 8
+_RECENT_STEPS = 100  # whose errors show what is usual
+_LARGE_ERROR = 0.9  # the quantile of those errors' sizes that the last is compared with
+_TIMES_AS_LARGE = 3  # as that: about five standard deviations of normal errors
+_MOST_FINISHED = 0.85  # of the expected total. A smaller shortfall does little harm.
+
+
+def without_unfinished_step(history: History) -> tuple[History, list[Notice]]:
+    values = history.values[~np.isnan(history.values[:, -1])]
+    if history.length < _FEWEST_STEPS or (values < 0).any():
+        return history, []
+    totals = np.where(np.isnan(values).all(axis=0), np.nan, np.nansum(values, axis=0))
+    expected = _expected(totals, history)
+    errors = np.abs(totals[-len(expected) :] - expected)
+    earlier = errors[:-1][~np.isnan(errors[:-1])]
+    if not len(earlier) or not totals[-1] < _MOST_FINISHED * expected[-1]:
+        return history, []
+    if errors[-1] <= _TIMES_AS_LARGE * np.quantile(earlier, _LARGE_ERROR):
+        return history, []
+    name = history.layout.target.name
+    step = history.layout.frequency.step_name
+    message = (
+        f"The last {step}, {history.when(history.length - 1)}, looks unfinished: {name!r} is "
+        f"{shown(totals[-1], 3)} in all, where about {shown(expected[-1], 2)} was to be expected. "
+        f"It counts as unknown. If the fall is real, the forecast is too high until another {step} "
+        "shows it."
+    )
+    finished = history.values.copy()
+    finished[:, -1] = np.nan
+    return replace(history, values=finished), [Notice("unfinished_step", name, message)]
+
+
+def _expected(totals: np.ndarray, history: History) -> np.ndarray:
+    """Forecast each recent total from those before it."""
+    seasons = history.layout.frequency.seasons.values()
+    season = next((steps for steps in seasons if steps < history.length), 1)
+    # A smoother knows nothing of a season before it has seen one.
+    first = season if history.length >= season + _FEWEST_STEPS else 1
+    start = max(history.length - _RECENT_STEPS - 4 * season, 0)
+    origins = np.arange(max(first, history.length - _RECENT_STEPS), history.length) - 1 - start
+    series = np.zeros_like(origins)
+    shifts = history.clock_shifts[start:]
+    smoothers = usual_smoothers(season)
+    return smooth(totals[None, start:], smoothers, series, origins, series + 1, 1, shifts).forecast
