@@ -37,6 +37,7 @@ def carry_out(plan: Plan, observer: Observer[Result]) -> Result:
         if dataset.is_tested:
             chosen.scenarios = scenarios_of(chosen, deadlines.for_fits)
         chosen.findings += review_constraints(chosen, deadlines.for_fits)
+        chosen.warnings += plan.problem.training.review(chosen)
         result = observer.finish(outcome)
     plan.problem.training.write_output(chosen)
     return result

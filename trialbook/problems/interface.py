@@ -52,6 +52,10 @@ class Training(ABC):
         """Complete a model of those rows: turn its outputs into answers, and score them."""
         return evaluated
 
+    def review(self, chosen: EvaluatedModel) -> list[Notice]:
+        """Give the warnings about the answers that the finished model hands over."""
+        return []
+
     @abstractmethod
     def test_table(self, evaluated: EvaluatedModel) -> pd.DataFrame:
         """Give the answers for the test rows in their order, with `true` and `row_hash`."""

@@ -1,13 +1,16 @@
 """The forecast starts right after the newest row, in the table's own step and spelling, or the
-table is refused with the cause. The expected times come from pandas' calendars and strftime."""
+table is refused with the cause. The expected times come from pandas' calendars and strftime.
+
+`INVARIANT_SEEDS=20` tries each calendar and spelling from so many starts.
+"""
 
 import json
+import os
+import zlib
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from tests.support.series import history_of
 from trialbook.errors import InputError
@@ -118,13 +121,20 @@ PERIODS = {
     "2019.96": (MONTHS, formatted(lambda day: round(day.year + (day.month - 0.5) / 12, 2))),
     "2019.75": (QUARTERS, formatted(lambda day: day.year + (day.quarter - 1) / 4)),
 }
-STARTS = st.dates(pd.Timestamp("1930").date(), pd.Timestamp("1999").date()).map(pd.Timestamp)
-EXAMPLES = settings(max_examples=3, deadline=None, derandomize=True, database=None)
 
 
-def check(cells, expected, seed):
+@pytest.fixture(params=range(int(os.environ.get("INVARIANT_SEEDS", 1))))
+def random(request):
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture
+def start(random):
+    return pd.Timestamp("1930") + pd.Timedelta(days=random.integers(70 * 365))
+
+
+def check(cells, expected, random):
     """Some rows are missing, and the others shuffled. A saved model must read them the same."""
-    random = np.random.default_rng(seed)
     missing = random.choice(np.arange(5, len(cells) - AHEAD - 8), 2, replace=False)
     table = one_series(cells[:-AHEAD]).drop(index=missing).sample(frac=1, random_state=random)
     history, warnings = history_of(table)
@@ -136,29 +146,24 @@ def check(cells, expected, seed):
 
 
 @pytest.mark.parametrize("calendar", DATED)
-@EXAMPLES
-@given(start=STARTS, count=st.integers(90, 130), as_text=st.booleans())
-def test_dates_go_on_in_their_calendar(calendar, start, count, as_text):
-    times = DATED[calendar](start, 3 * count if calendar == "bh" else count)
-    check(times.astype(str) if as_text else times, times, count)
+def test_dates_go_on_in_their_calendar(calendar, start, random):
+    times = DATED[calendar](start, random.integers(90, 130) * (3 if calendar == "bh" else 1))
+    check(times.astype(str) if random.random() < 0.5 else times, times, random)
 
 
 @pytest.mark.parametrize("template", MONTHS_AS_DATES)
-@EXAMPLES
-@given(start=STARTS, count=st.integers(30, 300))
-def test_months_go_on_in_their_century(template, start, count):
-    months = MONTHS(start, count)
-    check(months.strftime(template), months, count)
+def test_months_go_on_in_their_century(template, start, random):
+    months = MONTHS(start, random.integers(30, 300))
+    check(months.strftime(template), months, random)
 
 
 @pytest.mark.parametrize("spelling", PERIODS)
-@EXAMPLES
-@given(start=STARTS, count=st.integers(60, 90))
-def test_periods_go_on_in_their_spelling(spelling, start, count):
+def test_periods_go_on_in_their_spelling(spelling, start, random):
+    count = random.integers(60, 90)
     calendar, spell = PERIODS[spelling]
     is_short = calendar in (WEEKS, each_day)
     cells = spell(calendar(start, 6 * count if is_short else count)).unique()
-    check(cells, cells, count)
+    check(cells, cells, random)
 
 
 @pytest.mark.parametrize(
@@ -221,10 +226,10 @@ def test_decimal_years_keep_their_newest_rows():
 
 @pytest.mark.parametrize("count", [40, 2000])
 @pytest.mark.parametrize("seconds", [(0, 15), (-40, 40)])
-def test_a_sensor_that_is_a_little_off_keeps_its_step(count, seconds):
+def test_a_sensor_that_is_a_little_off_keeps_its_step(count, seconds, random):
     times = pd.date_range("2023-01-02", periods=count + AHEAD, freq="20min")
-    off = pd.to_timedelta(np.random.default_rng(0).uniform(*seconds, len(times)).round(), "s")
-    check(times + off, times, 0)
+    off = pd.to_timedelta(random.uniform(*seconds, len(times)).round(), "s")
+    check(times + off, times, random)
 
 
 def test_a_late_row_counts_for_its_step():
@@ -244,8 +249,8 @@ def test_a_shop_that_has_begun_to_open_on_sundays_is_forecast_for_them():
 @pytest.mark.parametrize("end", ["2023-10-28 20:00", "2023-11-09"])
 @pytest.mark.parametrize("as_text", [False, True])
 def test_steps_run_through_a_clock_change(frequency, end, as_text):
-    past = pd.date_range("2023-03-01", end, freq=frequency, tz="Europe/Berlin")
-    times = pd.date_range("2023-03-01", periods=len(past) + 7, freq=frequency, tz="Europe/Berlin")
+    past = pd.date_range("2023-03-20", end, freq=frequency, tz="Europe/Berlin")
+    times = pd.date_range("2023-03-20", periods=len(past) + 7, freq=frequency, tz="Europe/Berlin")
     history, warnings = history_of(one_series(past.astype(str) if as_text else past))
     assert list(map(str, coming(history, 7))) == list(map(str, times[-7:]))
     assert not np.isnan(history.values).any()

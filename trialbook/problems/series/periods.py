@@ -171,7 +171,7 @@ def _from_years_and_parts(texts: list[str], like: Periods | None) -> _Read:
         years = full_years(years % 100)
     numbers = np.array([int(match.groupdict().get("part", 1)) for match in matches])
     part = _part_counted(matches[0], years, numbers, like)
-    if part is None or (part == "month" and is_date(texts[0])):
+    if part is None or (part == "month" and all(map(is_date, texts))):
         return None
     periods = Periods(part, _template(matches[numbers.argmin()]))
     if 12 % _PARTS_A_YEAR[part] == 0:

@@ -1,7 +1,7 @@
 """Finds a table's step. Every calendar that could be meant is tried on its times.
 
-The best is the one in which most rows are one step after the row before, and then the one whose
-steps are most often at the rows' very times. Of equals, the plainest wins.
+The best has its steps at the rows' very times, and most rows one step after the row before. Of
+equals, the plainest wins.
 """
 
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from trialbook.problems.series.frequency import (
     DAY,
     MINUTE,
     UNITS,
+    WEEK,
     DayRule,
     Frequency,
     Unit,
@@ -40,8 +41,9 @@ class Fit(NamedTuple):
     """How well a frequency suits the times. The better fit is the greater tuple."""
 
     holds: bool
+    is_exact: bool  # whether most times are their step's own
     single_steps: float  # the share of the rows that are one step after the row before
-    exact: float  # the share of the times that are their step's own, if most are
+    exact: float  # if so, their share
 
 
 class _Times(NamedTuple):
@@ -95,7 +97,8 @@ def _fit(frequency: Frequency, times: _Times) -> Fit:
     )
     own = times.distinct.astype(DAYS) if frequency.unit == "month" else times.distinct
     exact = float(np.mean(frequency.times(placed.positions) == own))
-    return Fit(bool(holds), single_steps / len(steps), exact if exact > 0.5 else 0)
+    is_exact = exact > 0.5
+    return Fit(bool(holds), is_exact, single_steps / len(steps), exact * is_exact)
 
 
 def _numbered(times: _Times) -> Iterator[Frequency]:
@@ -116,12 +119,14 @@ def _dated(times: _Times) -> Iterator[Frequency]:
     gaps = times.gaps("microsecond")
     usual = _usual(gaps)
     months = times.gaps("month")
+    lengths = [*UNITS.values(), 1]
     if usual >= (1 - _ROUNDING) * _SHORTEST_MONTH and months.any():
+        lengths = [WEEK]  # 30 days and 10 hours is about a month, but nobody's step
         for step in (_commonest(months[months > 0]), _divisor(months)):
             yield _monthly(times.distinct, step)
-    rounded = [round(usual / length) * length for length in UNITS.values()]
+    rounded = [round(usual / length) * length for length in lengths]
     steps = [step for step in rounded if abs(step - usual) <= _ROUNDING * usual]
-    for step in dict.fromkeys([*steps, _commonest(gaps), _divisor(gaps), round(usual)]):
+    for step in dict.fromkeys([*steps, _commonest(gaps), _divisor(gaps)]):
         yield _without_closures(_evenly_spaced("microsecond", times.distinct, step), times.distinct)
     for timetable in likely_timetables(times.distinct.astype(DAYS), usual / DAY):
         yield Frequency.of_timetable(timetable)
@@ -178,7 +183,7 @@ def _without_closures(frequency: Frequency, distinct: np.ndarray) -> Frequency:
     """Leave out the steps of the week that have no rows, such as weekends or nights."""
     if not MINUTE <= frequency.step <= DAY or DAY % frequency.step:
         return frequency
-    steps_a_week = int(7 * DAY // frequency.step)
+    steps_a_week = int(WEEK // frequency.step)
     positions = np.unique(frequency.place(distinct).positions)
     counts = np.bincount(positions % steps_a_week, minlength=steps_a_week)
     recent = positions[positions > positions[-1] - _RECENT_WEEKS * steps_a_week]

@@ -17,7 +17,7 @@ _YEARS = np.arange("1800", "2200", dtype="datetime64[Y]")
 _MONTHS = np.arange("1800", "2200", dtype="datetime64[M]")
 _DAYS_A_MONTH = 365.25 / 12
 _LAST_DAY = 31
-# The weeks of each period of a retail year, which in every fifth or sixth has one more at its end.
+# The weeks of each period of a retail year, which in every fifth or sixth has one more.
 _RETAIL_PATTERNS = ((4, 4, 5), (4, 5, 4), (5, 4, 4), (4,), (13,), (52,))
 # That year ends on a month's last Saturday, say, or on the one nearest to the month's end. These
 # are the earliest such days, counted from the next month's first; and the same for its first day.
@@ -78,9 +78,9 @@ def likely_timetables(days: np.ndarray, usual_gap: float) -> Iterator[Timetable]
         of_month = pd.Series(np.where(index.is_month_end, _LAST_DAY, index.day))
         commonest = of_month.value_counts().index[:steps_a_month]
         yield Timetable("days of the month", tuple(sorted(commonest.tolist())))
-    if steps_a_month > 1:
-        return
     weekday = int(pd.Series(index.day_of_week).mode()[0])
+    if steps_a_month > 1 or np.mean(index.day_of_week == weekday) <= 0.5:
+        return
     months = round(usual_gap / _DAYS_A_MONTH) or 1
     first_month = (index[-1].month - 1) % months
     for week in (0, 1, 2, 3, -1):
@@ -88,8 +88,10 @@ def likely_timetables(days: np.ndarray, usual_gap: float) -> Iterator[Timetable]
     patterns = [weeks for weeks in _RETAIL_PATTERNS if round(usual_gap / 7) in weeks]
     for weeks in patterns:
         yield Timetable("weeks in turn", (int(days[-1].astype(int)) % (7 * sum(weeks)), *weeks))
-    for weeks, month, shift in product(patterns, range(12), _RETAIL_SHIFTS):
-        yield Timetable("retail year", (weekday, month, shift, *weeks))
+    for is_first, weeks, month, shift in product(
+        (False, True), patterns, range(12), _RETAIL_SHIFTS
+    ):
+        yield Timetable("retail year", (weekday, month, shift, is_first, *weeks))
 
 
 def _weekdays(days: np.ndarray) -> np.ndarray:
@@ -118,10 +120,12 @@ def _weeks_in_turn(start: int, *weeks: int) -> np.ndarray:
     return days[np.isin(in_cycle, 7 * np.cumsum([0, *weeks]))]
 
 
-def _retail_year(weekday: int, month: int, shift: int, *weeks: int) -> np.ndarray:
+def _retail_year(weekday: int, month: int, shift: int, is_first: bool, *weeks: int) -> np.ndarray:
+    """The period that takes a 53rd week is the year's last, unless it `is_first`."""
     new_years = _on_or_after(_MONTHS[month::12].astype(DAYS) + shift, weekday)
     lengths = weeks * (52 // sum(weeks))
-    return (new_years[:, None] + 7 * np.cumsum([0, *lengths[:-1]])).ravel()
+    offsets = np.cumsum(lengths) - 52 if is_first else np.cumsum([0, *lengths[:-1]])
+    return (new_years[:, None] + 7 * offsets).ravel()
 
 
 def _numbered_parts(*numbering: Any) -> np.ndarray:

@@ -16,7 +16,7 @@ from trialbook.problems.series.dataset import SeriesDataset, series_dataset
 from trialbook.problems.series.evaluated import as_forecast, forecast_of
 from trialbook.problems.series.files import read_future, refuse_to_overwrite
 from trialbook.problems.series.forecaster import Forecaster
-from trialbook.problems.series.forecasting import next_steps
+from trialbook.problems.series.forecasting import far_forecasts, next_steps
 from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.reading import read_history
 from trialbook.problems.series.rows import make_rows
@@ -45,6 +45,13 @@ class SeriesTraining(Training):
 
     def scored(self, evaluated: EvaluatedModel) -> EvaluatedModel:
         return as_forecast(evaluated)
+
+    def review(self, chosen: EvaluatedModel) -> list[Notice]:
+        evaluated = forecast_of(chosen)
+        if not (evaluated.coming and evaluated.forecasts):
+            return []
+        history = evaluated.dataset.history
+        return far_forecasts(history, evaluated.coming.targets, evaluated.forecasts)
 
     def test_table(self, evaluated: EvaluatedModel) -> pd.DataFrame:
         return forecast_of(evaluated).backtest.table()
