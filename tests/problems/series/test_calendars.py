@@ -116,6 +116,14 @@ PERIODS = {
     "weeks of a spreadsheet": (each_day, formatted(spreadsheet_week)),
     "20231231": (by_pandas("D"), numbers("%Y%m%d")),
     "2023123123": (by_pandas("h"), numbers("%Y%m%d%H")),
+    "a spreadsheet's days": (
+        by_pandas("B"),
+        lambda days: (days - pd.Timestamp("1899-12-30")).days + 21_000,
+    ),
+    "seconds since 1970": (
+        MONTHS,
+        lambda days: (days + pd.DateOffset(years=72)).as_unit("s").astype(int),
+    ),
     "2023365": (by_pandas("D"), numbers("%Y%j")),
     "2019.9167": (MONTHS, formatted(lambda day: round(day.year + (day.month - 1) / 12, 4))),
     "2019.96": (MONTHS, formatted(lambda day: round(day.year + (day.month - 0.5) / 12, 2))),
@@ -202,12 +210,23 @@ def test_a_step_has_its_calendars_seasons(frequency, seasons):
         ),
         (pd.to_datetime(["2023-07-01", "2023-08-01", "2023-09-01"]), pd.Timestamp("2023-10-01")),
         ([2001, 2002, 2003, 2005], 2006),
+        ([f"{2000 + tenth / 10}" for tenth in range(30)], 2003),
+        (
+            ["2023-01-01", "2023-01-30", "2023-03-01", "2023-04-01", "2023-04-29"],
+            pd.Timestamp("2023-06-01"),
+        ),
+        (pd.date_range("2023-01-31 23:59", periods=4, freq="ME"), pd.Timestamp("2023-05-31 23:59")),
         (range(201990, 202150), 202150),
         ([0.1, 0.2, 0.3, 0.4, 0.5, 0.6], 0.7),
     ],
 )
 def test_the_next_time(cells, following):
     assert coming(history_of(one_series(cells))[0], 1) == [following]
+
+
+def test_periods_come_back_as_dates_on_request():
+    history, _ = history_of(one_series(["2023Q2", "2023Q3", "2023Q4"]), kind={"day": "date"})
+    assert coming(history, 1) == [pd.Timestamp("2024-01-01")]
 
 
 def test_a_file_keeps_the_zero_of_october(tmp_path):
@@ -292,7 +311,7 @@ def in_two_columns():
         (
             joined(each_day("2022-01-03", 20), WEEKS("2022-05-23", 9)),
             {},
-            "newest rows go by the week",
+            "the rows go by the week",
         ),
         (joined(WEEKS("2020", 99), WEEKS("2022", 4).shift(3, "D")), {}, "2022-01-06 is not on"),
         (one_series(numbers("%y%m")(MONTHS("2018-01", 40))), {}, "jumps from 1812 to 1901"),
@@ -306,6 +325,12 @@ def in_two_columns():
             {},
             "00:00 is followed by 2023-03-26 03:00|2023-03-26 is followed by 2023-03-26 03:00",
         ),
+        (
+            joined(MONTHS("2020", 48), QUARTERS("2024", 4)),
+            {},
+            "2024-01-01 on, the rows go by the q",
+        ),
+        (joined(each_day("2023", 20), WEEKS("2024-05", 1)), {}, "jumps from 2023-05-20 to 2024-05"),
         (in_two_columns(), {}, "two parts of one time"),
         (in_two_columns(), {"series": ["year"]}, "two parts of one time"),
         (in_two_columns(), {"time": "year"}, "two parts of one time"),

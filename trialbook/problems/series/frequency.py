@@ -23,6 +23,7 @@ _MONTH_STEPS |= {12 / 13: "4-week period", 12 / 52: "week", 12 / 53: "week"}
 _WEEKS_A_YEAR = 52
 # A weekly figure may be dated a day early for a holiday, which is 14% of its step.
 _STEP_TOLERANCE = 0.2
+_DRIFT = 0.002  # a logger that takes 1,201 seconds for 20 minutes still has 72 steps a day
 
 Unit = Literal["month", "microsecond", "number"]
 DayRule = Literal["day", "last", "first working", "last working"]
@@ -47,6 +48,7 @@ class Frequency:
     slots: tuple[int, ...] = ()
     day_rule: DayRule = "day"  # where in its month a monthly step is dated
     day: int = 1
+    time_of_day: int = field(default=0, compare=False)
     timetable: Timetable | None = None  # lists the steps, which are then `step` months on average
     ignores_clock: bool = False  # steps of over an hour keep their length through a clock change
     decimals: int | None = field(default=None, compare=False)  # of numbered steps
@@ -93,7 +95,8 @@ class Frequency:
         ticks = int(self.anchor) + int(self.step) * positions.astype(np.int64)
         if self.unit == "microsecond":
             return ticks.astype(DATE_TYPE)
-        return dated(ticks.astype("datetime64[M]"), self.day_rule, self.day).astype(DATE_TYPE)
+        days = dated(ticks.astype("datetime64[M]"), self.day_rule, self.day)
+        return days.astype(DATE_TYPE) + self.time_of_day
 
     @property
     def is_counted_in_utc(self) -> bool:
@@ -117,7 +120,12 @@ class Frequency:
                 lengths = {"hour": HOUR / self.step, "day": lengths["day"]}
             elif self.step >= DAY:
                 lengths["year"] = _WEEKS_A_YEAR * steps_a_week
-        return {name: int(steps) for name, steps in lengths.items() if steps > 1 and steps % 1 == 0}
+        tolerance = _DRIFT if self.unit == "microsecond" and self.step < DAY else 0
+        return {
+            name: round(steps)
+            for name, steps in lengths.items()
+            if round(steps) > 1 and abs(steps - round(steps)) <= tolerance * steps
+        }
 
     @property
     def step_name(self) -> str:

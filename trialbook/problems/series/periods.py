@@ -44,8 +44,14 @@ _PATTERNS = [
     )
 ]
 _DIGITS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their count
+# Numbers that count from a day: their unit, that day, and the range in which they are taken so.
+_COUNTS = {
+    "D": ("1899-12-30", 30_000, 60_000),  # a spreadsheet's dates, from 1982 to 2064
+    "s": ("1970-01-01", 10**9, 3 * 10**9),
+    "ms": ("1970-01-01", 10**12, 3 * 10**12),
+}
 _WEEK_OF_PANDAS = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d")
-_NAMED_MONTH = re.compile(r"(?=.*?([^\W\d_]{3,9}))(?:\1[- ']{1,2}(\d\d)|(\d\d?)-\1)")
+_NAMED_MONTH = re.compile(r"(?=.*?([^\W\d_]{3,9}))(?:\1[- ']{0,2}(\d\d)|(\d\d?)-\1)")
 _TYPES = {"int": int, "float": float, "str": str}
 
 
@@ -53,8 +59,8 @@ _TYPES = {"int": int, "float": float, "str": str}
 class Periods:
     """How a column spells its periods. It is saved with a model."""
 
-    part: str  # a key of _PARTS_A_YEAR, or "digits" for a whole date such as 20240131
-    template: str  # for str.format; for "digits", for strftime
+    part: str  # a key of _PARTS_A_YEAR; "digits", as in 20240131; or "count"
+    template: str  # for str.format; for digits, for strftime; for a count, its unit
     type: str = "str"
     numbering: Numbering | None = None  # of the parts that are no whole months
 
@@ -71,6 +77,9 @@ class Periods:
         codes, dates = pd.factorize(pd.DatetimeIndex(times))
         if self.part == "digits":
             texts = list(dates.strftime(self.template))
+        elif self.part == "count":
+            since = dates - pd.Timestamp(_COUNTS[self.template][0])
+            texts = list(since // pd.Timedelta(1, self.template))
         else:
             texts = [self._text(year, part) for year, part in self._numbers_of(dates)]
         return np.array([_TYPES[self.type](text) for text in texts])[codes]
@@ -96,7 +105,7 @@ def read_periods(
     says that text was meant as text. `like` is the spelling that a model was trained on.
     Without `as_dates`, the column is known to count plain steps.
     """
-    if isinstance(cells.dtype, pd.PeriodDtype):
+    if pd.api.types.infer_dtype(cells) == "period":
         cells = cells.astype("str")
     if cells.dtype.kind == "M" or not as_dates:
         return cells, None
@@ -105,7 +114,8 @@ def read_periods(
     texts = [as_text(value) for value, filled in zip(values, is_filled, strict=True) if filled]
     if not texts:
         return cells, None
-    read = _from_digits(texts) or _from_years_and_parts(texts, like) or _from_other_dates(texts)
+    read = _from_digits(texts) or _from_counts(texts, like)
+    read = read or _from_years_and_parts(texts, like) or _from_other_dates(texts)
     if read is None:
         return cells, None
     days = np.full(len(values), NO_DATE)
@@ -137,6 +147,23 @@ def _from_digits(texts: list[str]) -> _Read:
         return None
     dates = pd.to_datetime(texts, format=template, errors="coerce")
     return None if dates.hasnans else (dates.to_numpy(DATE_TYPE), Periods("digits", template))
+
+
+def _from_counts(texts: list[str], like: Periods | None) -> _Read:
+    """Days that are evenly spaced could be any numbered steps, and are left as those."""
+    if not all(text.isascii() and text.isdecimal() and len(text) < 15 for text in texts):
+        return None
+    counts = np.array(texts).astype(np.int64)
+    is_even = len(np.unique(np.diff(np.unique(counts)))) <= 1
+    for unit, (origin, lowest, highest) in _COUNTS.items():
+        if (
+            lowest <= counts.min()
+            and counts.max() <= highest
+            and (like or unit != "D" or not is_even)
+        ):
+            dates = np.datetime64(origin, "us") + counts.astype(f"timedelta64[{unit}]")
+            return dates, Periods("count", unit)
+    return None
 
 
 def _from_other_dates(texts: list[str]) -> _Read:
@@ -229,7 +256,8 @@ def _part_counted(
     if not np.ptp(numbers) and not (letters or like):
         return None
     for part in choices:
-        lowest = 0 if part == "week" and 1 in np.diff(np.unique(numbers)) else 1
+        # Some count weeks from 0. Tenths and quarters of a year begin there too, but are fewer.
+        lowest = 0 if part == "week" and (letters or like or len(set(numbers)) > 13) else 1
         if lowest <= numbers.min() and numbers.max() <= _PARTS_A_YEAR[part]:
             return part
     return None

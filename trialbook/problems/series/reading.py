@@ -49,6 +49,8 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
     grid.cells[at], periods = read_periods(
         grid.cells[at], grid.typed, as_dates=kinds.get(time) != "number"
     )
+    if kinds.get(time) == "date":
+        periods = None
     grid.categories.discard(time)
     frame, found = type_columns(grid, replace(options, kind=kinds), roles["--drop"])
     columns = {column.name: column for column in found}

@@ -95,8 +95,9 @@ def _fit(frequency: Frequency, times: _Times) -> Fit:
         and single_steps >= _LEAST_SINGLE_STEPS * np.unique_counts(steps).counts.max()
         and np.median(steps) <= _MOST_STEPS_BETWEEN_ROWS
     )
-    own = times.distinct.astype(DAYS) if frequency.unit == "month" else times.distinct
-    exact = float(np.mean(frequency.times(placed.positions) == own))
+    precision = DAYS if frequency.unit == "month" else times.distinct.dtype
+    own = frequency.times(placed.positions).astype(precision)
+    exact = float(np.mean(own == times.distinct.astype(precision)))
     is_exact = exact > 0.5
     return Fit(bool(holds), is_exact, single_steps / len(steps), exact * is_exact)
 
@@ -104,11 +105,11 @@ def _fit(frequency: Frequency, times: _Times) -> Fit:
 def _numbered(times: _Times) -> Iterator[Frequency]:
     numbers = times.distinct
     gaps = np.round(times.gaps("number"), 9)
-    usual = _usual(gaps)
     steps = [_commonest(gaps)]
     if not (gaps % 1).any():
-        steps += [round(usual), _divisor(gaps)]
+        steps.append(_divisor(gaps))
     else:  # such as twelfths of a year, to a few decimals
+        usual = _usual(gaps)
         steps = [1 / max(round(1 / usual), 1), *steps, usual]
     decimals = next((count for count in range(10) if (numbers.round(count) == numbers).all()), None)
     for step in filter(None, steps):
@@ -153,7 +154,7 @@ def _evenly_spaced(unit: Unit, distinct: np.ndarray, step: float) -> Frequency:
     offsets = np.round((ticks_of(distinct, unit) - start) % step, 9)
     offset = _commonest(offsets)
     if unit != "month" and np.mean(offsets == offset) <= 0.5:  # a logger is never quite on time
-        lengths = [*UNITS.values(), 1] if unit == "microsecond" else [step / 2]
+        lengths = [*UNITS.values(), 1] if unit == "microsecond" else [1, step / 2]
         offset = _roundest(offsets, step, [step, *(each for each in lengths if each < step)])
     return Frequency(unit, step, start + offset)
 
@@ -176,7 +177,9 @@ def _monthly(distinct: np.ndarray, step: float) -> Frequency:
     day = int(_commonest(pd.DatetimeIndex(days).day.to_numpy()))
     rules = sorted(get_args(DayRule), key=lambda rule: rule != "last")
     rule = max(rules, key=lambda rule: np.count_nonzero(dated(months, rule, day) == days))
-    return replace(_evenly_spaced("month", distinct, step), day_rule=rule, day=day)
+    time_of_day = int(_commonest(ticks_of(distinct, "microsecond") % DAY))
+    evenly = _evenly_spaced("month", distinct, step)
+    return replace(evenly, day_rule=rule, day=day, time_of_day=time_of_day)
 
 
 def _without_closures(frequency: Frequency, distinct: np.ndarray) -> Frequency:

@@ -22,8 +22,10 @@ _SUM_FIRST = "sum or average the rows by hour, day, week or month first"
 # A table is refused if fewer of its steps have a row, since a mistyped year is the usual cause.
 _LEAST_FILLED = 0.05
 _STRAYS_IN_A_ROW = 3  # so many rows that miss their steps keep to other ones
-_NEWEST_TIMES = 7  # that show the step which a table has now
-_FEWEST_TIMES = 3
+# So many long gaps alike are another step. After rows that are a step apart, fewer will do.
+_LONG_GAPS = 6
+_FEWEST_LONG_GAPS = 3
+_FAR_OFF = 30  # times the longest other gap: a last row so late has a mistyped date
 _NEARLY_EQUAL = 1.3  # the longest of a calendar's steps over its shortest: 5 weeks against 4
 
 
@@ -85,7 +87,7 @@ def place_rows(rows: Rows, layout: Layout, series: np.ndarray) -> tuple[Placed, 
     placed = frequency.place(times)
     has_value = ~np.isnan(rows.typed[layout.target.name])
     _refuse_longer_steps(np.unique(times[has_value]), layout)
-    _check_span(placed.positions[has_value], layout)
+    _refuse_stray_times(placed.positions[has_value], layout)
 
     def problem(is_stray: np.ndarray) -> str:
         return (
@@ -152,28 +154,35 @@ def _refuse_hidden_periods(numbers: np.ndarray, frequency: Frequency, time: Colu
 
 def _refuse_longer_steps(distinct: np.ndarray, layout: Layout) -> None:
     """Weekly rows are all on a daily model's steps, but its forecast would be of another thing."""
-    newest = distinct[-_NEWEST_TIMES:]
-    steps = np.diff(layout.frequency.place(newest).positions)
-    if len(newest) < _FEWEST_TIMES or steps.min() <= 1 or steps.max() > _NEARLY_EQUAL * steps.min():
+    gaps = np.diff(layout.frequency.place(distinct).positions)[::-1]  # the newest first
+    is_alike = np.maximum.accumulate(gaps) <= _NEARLY_EQUAL * np.minimum.accumulate(gaps)
+    count = np.count_nonzero(is_alike & (gaps > 1))
+    was_regular = np.count_nonzero(gaps[count:] == 1) >= REGULAR_SHARE * len(gaps[count:])
+    if count < (_FEWEST_LONG_GAPS if was_regular else _LONG_GAPS):
         return
+    newest = distinct[-count - 1 :]
     own = find_frequency(newest, np.zeros(len(newest), int))
     assert own
-    apart = own[0].step_name if layout.time.kind == "date" else f"{own[0].step:g}"
+    apart = f"the {own[0].step_name}" if layout.time.kind == "date" else f"{own[0].step:g}"
     raise InputError(
-        f"The newest rows go by the {apart}, from {spelled(newest[0], layout.time)} on, but the "
-        f"forecast's {layout.time.name!r} goes by the {layout.frequency.step_name}. Give rows by "
-        "one step throughout, and a model those that it was trained on."
+        f"From {spelled(newest[0], layout.time)} on, the rows go by {apart}, but the forecast's "
+        f"{layout.time.name!r} goes by the {layout.frequency.step_name}. Give rows by one step "
+        "throughout, and a model those that it was trained on."
     )
 
 
-def _check_span(positions: np.ndarray, layout: Layout) -> None:
+def _refuse_stray_times(positions: np.ndarray, layout: Layout) -> None:
+    """A mistyped year leaves most steps empty, or would be where the forecast starts."""
     distinct = np.unique(positions)
-    if not len(distinct) or len(distinct) >= _LEAST_FILLED * (np.ptp(distinct) + 1):
+    gaps = np.diff(distinct)
+    if not len(gaps):
         return
-    at = np.diff(distinct).argmax()
-    before, after = layout.frequency.times(distinct[at : at + 2])
+    is_sparse = len(distinct) < _LEAST_FILLED * (gaps.sum() + 1)
+    if not (is_sparse or gaps[-1] > _FAR_OFF * gaps[:-1].max(initial=1)):
+        return
+    before, after = layout.frequency.times(distinct[gaps.argmax() :][:2])
     raise InputError(
         f"{layout.time.name!r} jumps from {spelled(before, layout.time)} to "
-        f"{spelled(after, layout.time)}, and most of its steps have no row. Correct the stray "
-        "times, or sum the rows by a longer step."
+        f"{spelled(after, layout.time)}, with no row for the steps between. Correct or remove the "
+        "stray times, or sum the rows by a longer step."
     )

@@ -74,7 +74,7 @@ def likely_timetables(days: np.ndarray, usual_gap: float) -> Iterator[Timetable]
     """Give the timetables that could hold these days, which are `usual_gap` days apart."""
     index = pd.DatetimeIndex(days)
     steps_a_month = round(_DAYS_A_MONTH / usual_gap)
-    if steps_a_month in (2, 3):
+    if steps_a_month in (1, 2, 3):
         of_month = pd.Series(np.where(index.is_month_end, _LAST_DAY, index.day))
         commonest = of_month.value_counts().index[:steps_a_month]
         yield Timetable("days of the month", tuple(sorted(commonest.tolist())))
