@@ -14,6 +14,7 @@ from tests.tracking.cases import assert_same_answers
 from trialbook.data.table import Table
 from trialbook.families.linear import Linear
 from trialbook.families.parameters import Range
+from trialbook.problems.series import design
 from trialbook.tracking.fetching import fetch_run
 
 HERE = Path(__file__).parent / "format_3"
@@ -82,3 +83,11 @@ def test_a_resumed_study_keeps_its_ranges(results, monkeypatch):
     trialbook.forecast("visitors.csv", study="visitors", trials=3, **options)
     assert len(ranges()) == 3
     assert len(set(ranges())) == 1
+
+
+def test_a_forecast_whose_rows_now_differ_goes_on_under_another_name(results, monkeypatch):
+    monkeypatch.setattr(design, "_LARGEST_LABEL", 2)
+    options = {"time": "day", "horizon": 7, "folds": 3, "plots": False}
+    again = trialbook.forecast("visitors.csv", study="visitors", trials=1, **options)
+    assert "rules_changed" in [notice.code for notice in again.warnings]
+    assert Audit.of_folder(Path.cwd(), "visitors-rescored").finished()

@@ -20,6 +20,7 @@ def carry_out(plan: Plan, observer: Observer[Result]) -> Result:
     stored = stored_study(plan.settings, observer.studies_folder)
     precedent = stored.within(plan.precedent)
     dataset = plan.problem.training.dataset(plan.source, plan.settings, precedent)
+    stored = stored.for_table(dataset.table.digest, plan.settings)
     dataset.warnings.extend(stored.warnings)
 
     context = dataset.job_context(plan.method.needs_folds(dataset))

@@ -78,6 +78,21 @@ class StoredStudy:
             options = {key: value for key, value in definition.items() if key not in _OF_THE_RULES}
             refuse_differences(str(self.predecessor.name), self.predecessor._definition, options)
 
+    def for_table(self, digest: str, settings: Settings) -> "StoredStudy":
+        """Format 4 makes other rows for some forecasts, which only their digest can show."""
+        is_old_forecast = self.attributes.get("format") == 3 and settings.horizon
+        if is_old_forecast and self._definition["digest"] != digest:
+            return self.rescored(settings)
+        return self
+
+    def rescored(self, settings: Settings) -> "StoredStudy":
+        """Give the study under which this one goes on."""
+        assert self.name
+        with open_storage(self.name, settings.storage, self.folder) as (storage, _):
+            head_start = _best_settings(storage, self.name, self.families)
+        successor = stored_study(replace(settings, study=f"{self.name}-rescored"), self.folder)
+        return replace(successor, predecessor=self, head_start=head_start)
+
     @property
     def _definition(self) -> Definition:
         if not self.attributes:
@@ -91,12 +106,9 @@ def stored_study(settings: Settings, folder: Path | None) -> StoredStudy:
         return StoredStudy(None, folder)
     with open_storage(name, settings.storage, folder) as (storage, _):
         stored = StoredStudy(name, folder, stored_attributes(storage, name) or {})
-        attributes = stored.attributes
-        if not (attributes and has_earlier_rules(attributes["format"], stored._definition)):
-            return stored
-        head_start = _best_settings(storage, name, stored.families)
-    successor = stored_study(replace(settings, study=f"{name}-rescored"), folder)
-    return replace(successor, predecessor=stored, head_start=head_start)
+    if stored.attributes and has_earlier_rules(stored.attributes["format"], stored._definition):
+        return stored.rescored(settings)
+    return stored
 
 
 def _best_settings(storage: BaseStorage, name: str, families: list[str]) -> dict[str, list[Params]]:
