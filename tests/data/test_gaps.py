@@ -74,6 +74,11 @@ def test_an_unnamed_number_is_no_feature_unless_it_is_asked_for():
     assert (features(asked), asked.split.plan.gap) == (["kdnr", "age"], "6 weeks")
 
 
+def test_an_income_in_whole_numbers_is_no_identifier():
+    table = snapshots().round({"income": 0})[["income", "customer", "date", "y"]]
+    assert features(dataset_of(table)) == ["income", "date"]
+
+
 def test_with_no_identifier_a_trait_tells_the_customers_apart():
     dataset = dataset_of(snapshots().drop(columns="customer"))
     assert (dataset.split.plan.gap, features(dataset)) == ("6 weeks", ["date", "age", "income"])

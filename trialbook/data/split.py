@@ -85,7 +85,7 @@ class Split:
         plan = self.plan
         sentences = []
         places = []
-        if self.times is not None and is_later(self.test, self.train, self.times):
+        if plan.gap and self.times is not None and is_later(self.test, self.train, self.times):
             places.append("before the test rows")
         if not self.folds_by_entity:
             places.append("in each fold")

@@ -71,21 +71,19 @@ class Snapshots:
         windows_each = len(units) / count / self.carry_over.steps
         if self.entity.count <= windows_each:
             return ()
-        names = []
+        columns = []
         for group in candidates:
-            column = group.column
-            if group.part or column.name in self.table.requested or not self._names_rows(column):
-                continue
             own = group.units[self.series.rows]
             combinations_of_both = row_patterns([own, units]).max() + 1
-            if min(len(np.unique(own)), count) >= _NEARLY_ALL * combinations_of_both:
-                names.append(column.name)
-        return tuple(names)
+            is_one_to_one = min(len(np.unique(own)), count) >= _NEARLY_ALL * combinations_of_both
+            if is_one_to_one and not group.part:
+                columns.append(group.column)
+        names = [c.name for c in columns if c.kind != "number" or names_a_group(c.name)]
+        names = names or [column.name for column in columns if self._numbers_entities(column)]
+        return tuple(name for name in names if name not in self.table.requested)
 
-    def _names_rows(self, column: Column) -> bool:
+    def _numbers_entities(self, column: Column) -> bool:
         """An income may be an entity's own too. Its number stands first, or counts them."""
-        if column.kind != "number" or names_a_group(column.name):
-            return True
         first = next(other for other in self.table.columns if other.name not in self.clock.columns)
         values = self.table.frame[column.name]
         return column is first or values.max() - values.min() < 2 * values.nunique()
