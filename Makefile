@@ -7,10 +7,12 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
 # uv installs several times faster than pip. The versions are those pinned in conda.yaml.
-INSTALL = .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python \
-	--constraint .venv/pins.txt --editable
+INSTALL = .venv/bin/uv pip install --quiet --python .venv/bin/python
+PINNED = --constraint .venv/pins.txt --editable
+# Compiled code imports three times as fast. The libraries' own tests are a quarter of their code.
+COMPILE = -.venv/bin/python -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib trialbook
 
-.PHONY: run ui test test-quick test-newest lint benchmark pins stub
+.PHONY: run ui test test-main test-catboost test-quick test-newest lint benchmark pins stub
 
 run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" for your own table.
 	.venv/bin/mlflow run . --env-manager local $(ARGS)
@@ -22,10 +24,16 @@ ui: .venv/installed
 # it is kept off the path of all tests but its own.
 PYTEST = pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 CATBOOST_TESTS = tests/families tests/features tests/onnx_graph tests/project/test_declarations.py -k catboost
+# Exported files are also run on the oldest ONNX Runtime that docs/export.md promises.
+OLDEST = OLDEST_ONNXRUNTIME=$(CURDIR)/.venv/oldest-onnxruntime
 
-test: .venv/installed-dev .venv/catboost
-	.venv/bin/$(PYTEST) $(ARGS)
-	$(if $(ARGS),,PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS))
+test: test-main $(if $(ARGS),,test-catboost)
+
+test-main: .venv/installed-dev .venv/oldest-onnxruntime
+	$(OLDEST) .venv/bin/$(PYTEST) $(ARGS)
+
+test-catboost: .venv/installed-dev .venv/oldest-onnxruntime .venv/catboost
+	$(OLDEST) PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS)
 
 test-quick: .venv/installed-dev  ## The packages that need no service, browser or MLflow store.
 	.venv/bin/$(PYTEST) $(addprefix tests/,options io data tasks features selection tuning fitting problems)
@@ -56,14 +64,20 @@ stub: .venv/installed-dev  ## Show editors the options, after a change to settin
 	sed -n 's/^      - //p' conda.yaml > $@
 
 .venv/installed: pyproject.toml .venv/pins.txt
-	$(INSTALL) .
-	.venv/bin/python -m compileall -q trialbook
+	$(INSTALL) $(PINNED) .
+	$(COMPILE)
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(INSTALL) '.[dev]'
+	$(INSTALL) $(PINNED) '.[dev]'
+	$(COMPILE)
 	touch $@
 
 .venv/catboost: .venv/pins.txt
-	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python --target $@ --no-deps catboost six
+	$(INSTALL) --compile-bytecode --target $@ --no-deps catboost six
+	touch $@
+
+# It has no build for the newest Pythons, where its tests are skipped. In CI they would fail.
+.venv/oldest-onnxruntime: .venv/pins.txt
+	-$(INSTALL) --target $@ --no-deps onnxruntime==1.21.0
 	touch $@

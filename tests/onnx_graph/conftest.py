@@ -1,6 +1,36 @@
+import os
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
+
+from trialbook.onnx_graph.self_check import run_onnx
+from trialbook.runtime.background import Subprocess
+
+
+@pytest.fixture(scope="session")
+def oldest_runtime():
+    """A process that imports the ONNX Runtime which `make test` has set aside, or else None."""
+    folder = os.environ.get("OLDEST_ONNXRUNTIME")
+    if not (folder and Path(folder, "onnxruntime").is_dir()):
+        yield None
+        return
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        process = Subprocess({})
+    with closing(process):
+        yield process
+
+
+@pytest.fixture(scope="session")
+def runtimes(oldest_runtime):
+    """For each version at hand, a function from a file's content and inputs to its outputs."""
+    if not oldest_runtime:
+        return [run_onnx]
+    return [run_onnx, partial(oldest_runtime.call, f"{run_onnx.__module__}:run_onnx")]
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,6 @@ import pytest
 
 from trialbook.onnx_graph.ensembles import Trees
 from trialbook.onnx_graph.graph import Graph, side_by_side
-from trialbook.onnx_graph.self_check import run_onnx
 
 COLUMNS = ["a", "b"]
 
@@ -41,7 +40,7 @@ def walked(tree, row):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("outputs", [1, 3])
-def test_trees_of_any_shape_add_up_to_their_leaves(dtype, outputs):
+def test_trees_of_any_shape_add_up_to_their_leaves(runtimes, dtype, outputs):
     random = np.random.default_rng(0)
     values = [0, 1, 2, 3, np.nan]
     rows = np.array([[a, b] for a in values for b in values], dtype)
@@ -55,5 +54,6 @@ def test_trees_of_any_shape_add_up_to_their_leaves(dtype, outputs):
         x = side_by_side([graph.input(name, dtype).reshaped(1) for name in COLUMNS])
         summed = Trees.joined(parts).summed(x, len(COLUMNS))
         content = graph.as_model({"sums": (summed, [outputs])}, {}).SerializeToString()
-        answers = run_onnx(content, dict(zip(COLUMNS, rows.T.copy(), strict=True)))
-        np.testing.assert_array_equal(answers["sums"], expected)
+        inputs = dict(zip(COLUMNS, rows.T.copy(), strict=True))
+        for run in runtimes:
+            np.testing.assert_array_equal(run(content, inputs)["sums"], expected)

@@ -14,6 +14,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import trialbook
+from tests.conftest import ROOT
 from trialbook.errors import InputError
 from trialbook.families.registry import FAMILIES
 from trialbook.onnx_graph import answers
@@ -65,12 +66,21 @@ def as_inputs(rows, kinds):
     return inputs
 
 
-def assert_answers_alike(model_uri, rows, file):
-    exported = trialbook.export(model_uri, file)
-    onnx.checker.check_model(file, full_check=True)
-    outputs = onnxruntime.InferenceSession(file).run(None, as_inputs(rows, exported.inputs))
-    found = dict(zip(exported.outputs, outputs, strict=True))
-    expected = trialbook.predict(model_uri, rows)
+@pytest.fixture
+def assert_answers_alike(runtimes, tmp_path):
+    def check(model_uri, rows):
+        file = tmp_path / "model.onnx"
+        exported = trialbook.export(model_uri, file)
+        onnx.checker.check_model(file, full_check=True)
+        expected = trialbook.predict(model_uri, rows)
+        for run in runtimes:
+            found = run(file.read_bytes(), as_inputs(rows, exported.inputs))
+            assert_same(found, expected, exported)
+
+    return check
+
+
+def assert_same(found, expected, exported):
     if not exported.classes:
         names = [name for name in expected if name.startswith("prediction")]
         assert names == exported.outputs
@@ -86,16 +96,26 @@ def assert_answers_alike(model_uri, rows, file):
         assert sets == expected["prediction_set"].tolist()
 
 
+def test_the_oldest_runtime_is_the_one_that_the_manual_promises(oldest_runtime):
+    if not oldest_runtime and not os.environ.get("CI"):
+        pytest.skip("`make test` installs the oldest ONNX Runtime")
+    version = oldest_runtime.call("onnxruntime:get_version_string").removesuffix(".0")
+    manual = " ".join((ROOT / "docs" / "export.md").read_text("utf-8").split())
+    assert f"ONNX Runtime {version} or later" in manual
+
+
 def test_every_family_has_a_case():
     assert {family for family, _, _ in CASES} == set(FAMILIES)
 
 
 @pytest.mark.parametrize(("family", "target", "options"), CASES)
-def test_a_familys_file_answers_as_predict_does(orders, tmp_path, family, target, options):
+def test_a_familys_file_answers_as_predict_does(
+    orders, assert_answers_alike, family, target, options
+):
     if family == "catboost":
         pytest.importorskip("catboost", reason="it is tested in a pass of its own")
     trained = trialbook.train(family, orders[target], **QUICK, **options)
-    assert_answers_alike(trained.model_uri, orders[target], tmp_path / "model.onnx")
+    assert_answers_alike(trained.model_uri, orders[target])
 
 
 @pytest.mark.filterwarnings(r"ignore:\[(new_gaps|unseen)")
@@ -130,8 +150,8 @@ def compared(module_store, orders):
 
 
 @pytest.mark.parametrize("family", ["blend", "baseline"])
-def test_a_comparisons_models_are_exported(orders, compared, tmp_path, family):
-    assert_answers_alike(compared[family], orders["two"], tmp_path / "model.onnx")
+def test_a_comparisons_models_are_exported(orders, compared, assert_answers_alike, family):
+    assert_answers_alike(compared[family], orders["two"])
 
 
 def test_members_read_each_category_once(compared, tmp_path):
