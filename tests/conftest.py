@@ -18,16 +18,20 @@ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"):
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 
-pytest_plugins = ["tests.support.prediction_fixtures", "tests.support.table_fixtures"]
+pytest_plugins = [
+    "tests.support.prediction_fixtures",
+    "tests.support.quick_stores",
+    "tests.support.table_fixtures",
+]
 
 ROOT = Path(__file__).resolve().parents[1]
-SLOW = ("durability", "project", "test_notebooks.py", "test_ui.py")
+SLOW = ("contract", "durability", "invariants", "project", "test_notebooks.py", "test_ui.py")
 
 collect_less_often()
 
 
 def pytest_collection_modifyitems(items):
-    """The tests that start processes go first, so that no worker is left alone with them."""
+    """The slow tests go first, so that no worker is left alone with them."""
     items.sort(key=lambda item: item.path.relative_to(ROOT / "tests").parts[0] not in SLOW)
 
 

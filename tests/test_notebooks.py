@@ -29,11 +29,23 @@ def code_cells(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
+@pytest.fixture(scope="module")
+def kernel(module_store):
+    """One for all the notebooks, since importing the libraries takes as long as a notebook."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        client = NotebookClient(nbformat.v4.new_notebook(), timeout=600, startup_timeout=240)
+        with client.setup_kernel():
+            yield client
+
+
 @pytest.mark.parametrize("name", sorted(NOTEBOOKS))
-def test_it_runs_and_displays_richly(name, store, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+def test_it_runs_and_displays_richly(name, kernel):
     notebook = nbformat.read(NOTEBOOKS[name], as_version=4)
-    NotebookClient(notebook, timeout=600, startup_timeout=240).execute()
+    notebook.cells.insert(0, nbformat.v4.new_code_cell("%reset -f"))
+    kernel.nb = notebook
+    for position, cell in enumerate(notebook.cells):
+        kernel.execute_cell(cell, position)
     shown = [output.get("data", {}) for cell in code_cells(notebook) for output in cell.outputs]
     assert any(SHOWN[name] in each.get("text/html", "") for each in shown)
     assert any("image/png" in each for each in shown)

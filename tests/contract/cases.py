@@ -15,6 +15,7 @@ import trialbook
 NEVER = 99
 _WEEK = pd.Timedelta(days=7)
 _ROWS = 150  # in a month
+_SHOPS = list("wxyz")
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Series(Table):
         """Sales follow an offer that is known ahead."""
         random = np.random.default_rng(month + 10)
         days = pd.Timestamp("2024-01-01") + pd.to_timedelta(28 * month + np.arange(28), "D")
-        rows = pd.MultiIndex.from_product([days, list("pqrstuvwxyz")], names=["day", "shop"])
+        rows = pd.MultiIndex.from_product([days, _SHOPS], names=["day", "shop"])
         rows = rows.to_frame(index=False).assign(offer=random.normal(size=len(rows)))
         effect = (-10 if has_changed else 10) * rows["offer"]
         return rows.assign(y=100 + effect + random.normal(0, 2, len(rows)))
@@ -101,7 +102,8 @@ class Series(Table):
         return self.compare(source.drop(columns="offer"), known=None, future=None, **options)
 
     def compare(self, source, **options):
-        coming = source.tail(77).drop(columns="y").assign(day=lambda rows: rows["day"] + _WEEK)
+        last_week = source.tail(7 * len(_SHOPS)).drop(columns="y")
+        coming = last_week.assign(day=last_week["day"] + _WEEK)
         given = {"time": "day", "series": "shop", "known": "offer", "horizon": 7, "future": coming}
         given |= {"target": "y", "families": [self.family], "trials": 1, "plots": False}
         return trialbook.forecast(source, **given | options)

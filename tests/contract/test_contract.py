@@ -31,8 +31,13 @@ def scores_of(result):
     return {name: value for name, value in result.metrics.items() if name.startswith("test_")}
 
 
-def test_every_problem_has_a_case(module_store):
-    problems = {fetch_model(case.compare(case.until(2)).model_uri).model.problem for case in CASES}
+@pytest.fixture(scope="module")
+def with_pages(module_store):
+    return {case.name: case.compare(case.until(MONTHS), plots=True) for case in CASES}
+
+
+def test_every_problem_has_a_case(with_pages):
+    problems = {fetch_model(result.model_uri).model.problem for result in with_pages.values()}
     assert problems == set(PROBLEMS.values())
 
 
@@ -139,8 +144,8 @@ def test_every_way_in_obeys_monotone(way, module_store):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_every_problem_has_a_page(case, module_store):
-    result = case.compare(case.until(MONTHS), plots=True)
+def test_every_problem_has_a_page(case, with_pages):
+    result = with_pages[case.name]
     page = mlflow.artifacts.load_text(f"runs:/{result.run_id}/report.html")
     assert "Why this model?" in page
     assert "picture_failed" not in [notice.code for notice in result.warnings]

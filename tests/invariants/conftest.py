@@ -35,6 +35,8 @@ class Run:
     def again(self, rows, **changed):
         fixed = {"target": TARGET, "task": self.case.task, "seed": self.case.seed, "plots": False}
         fixed["refit"] = False  # unless the case asks for it
+        if self.case.family == "forest":
+            fixed["n_estimators"] = 20
         options = fixed | self.case.options | changed
         if self.case.family != BLEND:
             return trialbook.train(self.case.family, rows, **options)

@@ -1,18 +1,16 @@
 """Away from the checkout: a model with only its requirements, then the package itself."""
 
 import json
-import os
-import subprocess
-import sys
+import logging
 from pathlib import Path
 
 import mlflow
 import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
-from uv import find_uv_bin
 
 import trialbook
+from tests.support.environments import call, install, new_environment
 from tests.support.orders import orders
 from tests.support.serving import served_model
 from tests.tracking.cases import ROWS, assert_same_answers
@@ -26,33 +24,34 @@ for folder in sys.argv[1:]:
 """
 
 
-def call(*words):
-    unset = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
-    environment = {name: value for name, value in os.environ.items() if name not in unset}
-    ended = subprocess.run(words, env=environment, capture_output=True, text=True)
-    assert ended.returncode == 0, ended.stderr
-    return ended.stdout
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """An empty environment's. The tests share it, in order."""
+    return new_environment(tmp_path_factory.mktemp("environment"))
 
 
 @pytest.fixture(scope="module")
-def python(tmp_path_factory):
-    """An empty environment's. The tests share it in order, so that each library compiles once."""
-    folder = tmp_path_factory.mktemp("environment")
-    call(find_uv_bin(), "venv", "--python", sys.executable, folder)
-    return folder / "bin" / "python"
-
-
-def install(python, *words):
-    call(find_uv_bin(), "pip", "install", "--python", python, *words)
-
-
-def test_models_need_only_their_own_requirements(store, python, tmp_path):
-    ROWS.to_json("rows.json", orient="records")
+def uris(module_store):
+    """A model of every family, their blend, and a user's own estimator."""
     board = trialbook.compare(orders(), trials=1, folds=2, plots=False).leaderboard
     uris = {row["family"]: row["model_uri"] for row in board}
     uris["own"] = trialbook.train(
         trialbook.OneVsRest(GaussianNB()), orders(), plots=False
     ).model_uri
+    return uris
+
+
+def test_where_it_was_trained_no_model_is_said_to_lack_a_requirement(uris, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("mlflow"), "propagate", True)
+    assert "xgboost" in uris
+    with caplog.at_level(logging.WARNING, "mlflow"):
+        for uri in uris.values():
+            mlflow.pyfunc.load_model(uri)
+    assert not caplog.messages
+
+
+def test_models_need_only_their_own_requirements(uris, python, tmp_path):
+    ROWS.to_json("rows.json", orient="records")
     by_needs = {}
     for name, uri in uris.items():
         folder = mlflow.artifacts.download_artifacts(uri, dst_path=name)
@@ -67,7 +66,8 @@ def test_models_need_only_their_own_requirements(store, python, tmp_path):
         assert_same_answers(answers, trialbook.predict(uri, ROWS))
 
     files = [file for file in python.parents[1].rglob("*") if not file.is_symlink()]
-    assert sum(file.stat().st_size for file in files) < 450e6
+    files = [file for file in files if file.suffix != ".pyc"]
+    assert sum(file.stat().st_size for file in files) < 400e6
     with served_model(python.parent, "blend", tmp_path) as post:
         reply = post(ROWS.to_csv(index=False), "text/csv")
     assert reply.ok, reply.text
@@ -76,7 +76,7 @@ def test_models_need_only_their_own_requirements(store, python, tmp_path):
     )
 
 
-def test_the_installed_command_compares(store, python, repository):
+def test_the_installed_command_compares(module_store, python, repository):
     install(python, "--reinstall-package", "trialbook", f"git+{repository.as_uri()}")
     orders()[["price", "city", "outcome"]].to_csv("orders.csv", index=False)
 
@@ -84,5 +84,5 @@ def test_the_installed_command_compares(store, python, repository):
     found = json.loads(call(python.with_name("trialbook"), *words))
 
     assert len(mlflow.pyfunc.load_model(found["model_uri"]).predict(ROWS)) == len(ROWS)
-    logged = {each.path for each in store.list_artifacts(found["run_id"])}
+    logged = {each.path for each in module_store.list_artifacts(found["run_id"])}
     assert "report.html" in logged

@@ -2,16 +2,15 @@
 
 import json
 import os
-import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
 
 import pytest
-from uv import find_uv_bin
 
 from benchmarks.simulations.churn import customers
 from tests.conftest import ROOT
+from tests.support.environments import call, install, new_environment
 
 LOOK = """
 import json, mlflow
@@ -25,28 +24,20 @@ print(json.dumps({
 """
 
 
-@pytest.fixture
-def call(tmp_path, monkeypatch):
-    """The project's own Python comes first on the path, as in an environment that MLflow built."""
-    monkeypatch.chdir(tmp_path)
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    environment.pop("MLFLOW_TRACKING_URI", None)
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-
-    def run(*words):
-        ended = subprocess.run(words, env=environment, capture_output=True, text=True)
-        assert ended.returncode == 0, ended.stderr
-        return ended.stdout
-
-    return run
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """The launcher's. The second test upgrades it."""
+    return new_environment(tmp_path_factory.mktemp("launcher"))
 
 
 # The other tests of this folder are launched by the project's own version.
 @pytest.mark.parametrize("wanted", ["mlflow==3.10.0", "mlflow<4"], ids=["older", "newest"])
-def test_the_store_stays_the_launchers_own(call, wanted):
-    call(find_uv_bin(), "venv", "--python", sys.executable, "launcher")
-    call(find_uv_bin(), "pip", "install", "--python", "launcher/bin/python", wanted)
+def test_the_store_stays_the_launchers_own(python, wanted, tmp_path, monkeypatch):
+    install(python, "--upgrade", wanted)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    # The project's own Python comes first on the path, as in an environment that MLflow built.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     customers(200).to_csv("customers.csv", index=False)
     customers(100, seed=1).to_csv("later.csv", index=False)
 
@@ -54,12 +45,12 @@ def test_the_store_stays_the_launchers_own(call, wanted):
         words = ["run", ROOT, "-e", entry_point, "--env-manager", "local", "-P", "no_plots=true"]
         for name, value in parameters.items():
             words += ["-P", f"{name}={value}"]
-        return call("launcher/bin/mlflow", *words)
+        return call(python.with_name("mlflow"), *words)
 
     launch("main", data="customers.csv", families="logistic", trials=1, register="churn@live")
     assert "log loss" in launch("evaluate", model="models:/churn@live", data="later.csv")
 
-    seen = json.loads(call("launcher/bin/python", "-c", LOOK))
+    seen = json.loads(call(python, "-c", LOOK))
     assert seen["runs"] == {"compare": "FINISHED", "evaluate": "FINISHED"}
     assert not list(Path().glob("*.bak"))
     assert f"=={metadata.version('mlflow')}" in Path(seen["model"], "requirements.txt").read_text()
