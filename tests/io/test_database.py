@@ -155,6 +155,11 @@ def test_postgres_is_sent_the_text_as_written(postgres):
     assert cells_of(postgres, query) == [["6"], [";--"], ["';"], ["%s :a"]]
 
 
+def test_postgres_quotes_only_the_users_words(postgres):
+    with pytest.raises(InputError, match=r"LINE 1: SELECT nothing\. Correct"):
+        cells_of(postgres, "SELECT nothing")
+
+
 def test_a_list_may_be_long(url):
     items = ", ".join(map(str, range(4, 12_000)))
     assert cells_of(url, f"SELECT zip FROM orders WHERE items IN ({items})") == [["10001"]]

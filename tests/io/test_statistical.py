@@ -62,6 +62,14 @@ def test_the_ends_of_a_scale_are_no_codes_for_no_answer(written):
     np.testing.assert_array_equal(table.frame, rows[["side", "age"]])
 
 
+def test_codes_for_no_answer_are_known_in_any_language(written):
+    rows = pd.DataFrame({"five": [1, 2, 3, 5, 8, 9] * 3, "nine": [1, 2, 3, 5, 8, 9] * 3})
+    ends = {1: "gar nicht", 5: "sehr", 8: "weiß nicht", 9: "keine Angabe"}
+    labels = {"five": ends, "nine": {1: "links", 5: "Mitte", 9: "rechts"}}
+    table = load_table(written(rows.assign(y=range(18)), labels))
+    assert table.frame.max().tolist() == [5, 9]
+
+
 def test_a_stray_code_leaves_a_column_categories(written):
     table = load_table(written(SURVEY.assign(region=[4, *SURVEY["region"][1:]])))
     assert table.frame["region"][:2].tolist() == ["4", "south"]

@@ -16,6 +16,7 @@ from trialbook.io.urls import database_file, public_url
 
 _CONNECT_SECONDS = 20
 _ABOUT_THE_LOGIN = re.compile(r"password|access denied|login failed", re.IGNORECASE)
+_OUR_CURSOR = re.compile(r"(?<=LINE 1: ).*?CURSOR FOR ")  # that PostgreSQL quotes before the query
 
 # These themselves refuse a second statement, which could end the transaction, and any write.
 _SELF_GUARDING = ("sqlite", "postgresql")
@@ -64,7 +65,8 @@ def check_reads_only(query: str, connection: sqlalchemy.Connection) -> None:
 
 def reason_of(error: Exception) -> str:
     """Give the driver's own words, without the statement that SQLAlchemy adds."""
-    return one_line(getattr(error, "orig", None) or error)[:300].rstrip(".")
+    reason = one_line(getattr(error, "orig", None) or error)
+    return _OUR_CURSOR.sub("", reason)[:300].rstrip(". ^")
 
 
 def _engine(url: sqlalchemy.URL, file: str | None) -> sqlalchemy.Engine:

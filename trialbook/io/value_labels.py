@@ -14,7 +14,7 @@ from trialbook.io.cells import Labelled, as_text, clean, spread
 
 _STRAY_SHARE = 0.05  # of the rows, that may have a code without a label among categories
 # Surveys often leave such codes undeclared, where they would pass for amounts.
-_NO_ANSWER_CODE = re.compile(r"-?9+[7-9]|-[7-9]")
+_NO_ANSWER_CODE = re.compile(r"-?9+[7-9]|-[7-9]|77+|88+")
 _NO_ANSWER_LABEL = re.compile(
     r"\W*(?:n/?a|dk|unknown|missing\b.*|refused.*|refusal|skipped|inap|inapplicable"
     r"|no (?:answer|response)|(?:do ?n.?t|do not) know.*|(?:prefer not|declined) to .*"
@@ -40,6 +40,8 @@ def _cell(code: float, labels: Mapping[float, str]) -> Labelled | float:
 def _means_no_answer(code: float, label: str, labels: Mapping[float, str]) -> bool:
     if _NO_ANSWER_LABEL.fullmatch(label):
         return code != 1  # a scale may run from "unknown" to "well known"
+    if code in (8, 9):  # if both are labelled, above a scale that is labelled only in part
+        return sorted(labels)[-2:] == [8, 9] and not set(range(1, 8)) <= set(labels)
     is_an_end = -code in labels or any(map(str.isdigit, label))  # -9 to 9, or "99 and over"
     return bool(_NO_ANSWER_CODE.fullmatch(as_text(code))) and not is_an_end
 
