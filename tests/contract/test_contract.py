@@ -91,7 +91,7 @@ def test_its_scores_are_those_of_the_model_that_had_not_seen_the_test_rows(made)
         assert not [name for name in run.data.metrics if name.startswith("test_")]
         return
     table = made.case.until(MONTHS)
-    unrefitted = make(made.case, made.way, table, refit=False)
+    unrefitted = make(made.case, made.way, table, made.first, refit=False)
     assert scores_of(unrefitted.result) == scores_of(made.result)
     on_test_rows = trialbook.evaluate(unrefitted.uri, table, plots=False).metrics
     expected = {

@@ -16,9 +16,10 @@ class Made:
     uri: str
     model: Any  # as Python has it
     result: Any  # None for an estimator
+    first: Any = None  # the result whose model was retrained
 
 
-def make(case, way, source, **options):
+def make(case, way, source, first=None, **options):
     """Take one of the ways in, with the case's family."""
     options = case.options | options
     if way == "auto":
@@ -30,10 +31,10 @@ def make(case, way, source, **options):
         result = case.compare(source, **options)
     elif way == "retrain":
         refit = options.pop("refit", None)
-        first = case.compare(case.until(2), **options)
+        first = first or case.compare(case.until(2), **options)
         result = trialbook.retrain(first.model_uri, source, plots=False, refit=refit)
     else:
         options |= {"target": case.target, "plots": False}
         options |= {"trials": 2, "folds": 3} if way == "search" else {}
         result = getattr(trialbook, way)(case.family, source, **options)
-    return Made(case, way, result.model_uri, result.model, result)
+    return Made(case, way, result.model_uri, result.model, result, first)

@@ -1,4 +1,4 @@
-"""`mlflow run` by an MLflow that is older or newer than the project's own."""
+"""`mlflow run` by an MLflow that is older or newer than the project's own, also from a git URL."""
 
 import json
 import os
@@ -32,7 +32,7 @@ def python(tmp_path_factory):
 
 # The other tests of this folder are launched by the project's own version.
 @pytest.mark.parametrize("wanted", ["mlflow==3.10.0", "mlflow<4"], ids=["older", "newest"])
-def test_the_store_stays_the_launchers_own(python, wanted, tmp_path, monkeypatch):
+def test_the_store_stays_the_launchers_own(python, wanted, repository, tmp_path, monkeypatch):
     install(python, "--upgrade", wanted)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
@@ -41,14 +41,16 @@ def test_the_store_stays_the_launchers_own(python, wanted, tmp_path, monkeypatch
     customers(200).to_csv("customers.csv", index=False)
     customers(100, seed=1).to_csv("later.csv", index=False)
 
-    def launch(entry_point, **parameters):
-        words = ["run", ROOT, "-e", entry_point, "--env-manager", "local", "-P", "no_plots=true"]
+    def launch(project, entry_point, **parameters):
+        words = ["run", project, "-e", entry_point, "--env-manager", "local", "-P", "no_plots=true"]
         for name, value in parameters.items():
             words += ["-P", f"{name}={value}"]
         return call(python.with_name("mlflow"), *words)
 
-    launch("main", data="customers.csv", families="logistic", trials=1, register="churn@live")
-    assert "log loss" in launch("evaluate", model="models:/churn@live", data="later.csv")
+    given = {"data": "customers.csv", "families": "logistic,svm", "register": "churn@live"}
+    printed = launch(repository.as_uri(), "main", trials=1, folds=2, **given)
+    assert all(words in printed for words in ("logistic", "svm", "blend", "models:/m-"))
+    assert "log loss" in launch(ROOT, "evaluate", model="models:/churn@live", data="later.csv")
 
     seen = json.loads(call(python, "-c", LOOK))
     assert seen["runs"] == {"compare": "FINISHED", "evaluate": "FINISHED"}

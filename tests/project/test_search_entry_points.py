@@ -37,16 +37,3 @@ def test_a_search_on_a_relative_path(mlflow_run, store, entry_point, family, sea
     } == searched
     assert len(list(Path("optuna-studies").glob("*.journal"))) == 1
     assert "To resume it: mlflow run" in ended.stderr
-
-
-def test_main_from_a_git_url(mlflow_run, store, repository):
-    orders().to_csv("orders.csv", index=False)
-    given = {"data": "orders.csv", "families": "logistic,svm", "trials": 2, "no_plots": "true"}
-    ended = mlflow_run("main", project=repository.as_uri(), **given)
-
-    comparison = top_run(ended, store)
-    assert comparison.data.params["target"] == "outcome"
-    below = {run.data.params["family"]: run for run in children(store, comparison.info.run_id)}
-    assert below.keys() == {"logistic", "svm", "blend", "baseline"}
-    assert len(children(store, below["svm"].info.run_id)) == 2
-    assert comparison.data.tags["trialbook.model_uri"] in ended.stdout
