@@ -23,7 +23,7 @@ NAMES = {
     WIDE_SPACES: "double-space",
 }
 _HANDICAP_OF_SPACES = 0.004  # they are in most prose, so they must do better than a real separator
-_UNSPLIT = re.compile(r"[,;\t|]|^[-\d.]+(?:(?: +[-\d.]+)+$|  +\S)")
+_UNSPLIT = re.compile(r"[,;\t|]|^[-\d.]+(?:(?: +(?!- )[-\d.]+)+$|  +\S)")
 
 
 def named_separator(given: str) -> str:

@@ -97,6 +97,8 @@ PERIODS = {
     "'2019.12'": (MONTHS, text("%Y.%m")),
     "2019M12": (MONTHS, text("%YM%m")),
     "2019-1": (MONTHS, formatted(lambda day: f"{day.year}-{day.month}")),
+    "012.2019": (MONTHS, text("0%m.%Y")),
+    "122019": (MONTHS, numbers("%m%Y")),
     "12.2019": (MONTHS, text("%m.%Y")),
     "FY19 P12": (MONTHS, text("FY%y P%m")),
     "2019Q4": (QUARTERS, formatted(lambda day: f"{day.year}Q{day.quarter}")),
@@ -210,6 +212,16 @@ def test_a_step_has_its_calendars_seasons(frequency, seasons):
         ),
         (pd.to_datetime(["2023-07-01", "2023-08-01", "2023-09-01"]), pd.Timestamp("2023-10-01")),
         ([2001, 2002, 2003, 2005], 2006),
+        (WEEKS("2021", 4).strftime("w/c %d/%m/%Y"), pd.Timestamp("2021-02-01")),
+        (
+            [f"2021-{month}-{day}" for month in range(1, 13) for day in (1, 8, 15, 22)],
+            pd.Timestamp("2022"),
+        ),
+        (WEEKS("2018", 52).append(by_pandas("7D")("2019", 52)), pd.Timestamp("2020")),
+        (
+            by_pandas("W-FRI")("2021", 60).append(by_pandas("W-THU")("2022-02-24", 20)),
+            pd.Timestamp("2022-07-14"),
+        ),
         ([f"{2000 + tenth / 10}" for tenth in range(30)], 2003),
         (
             ["2023-01-01", "2023-01-30", "2023-03-01", "2023-04-01", "2023-04-29"],
@@ -227,6 +239,12 @@ def test_the_next_time(cells, following):
 def test_periods_come_back_as_dates_on_request():
     history, _ = history_of(one_series(["2023Q2", "2023Q3", "2023Q4"]), kind={"day": "date"})
     assert coming(history, 1) == [pd.Timestamp("2024-01-01")]
+
+
+def test_a_file_may_give_each_weeks_first_and_last_day(tmp_path):
+    weeks = [f"{day:%F} - {day + pd.Timedelta(days=6):%F}" for day in WEEKS("2022", 30)]
+    one_series(weeks).to_csv(tmp_path / "t.csv", index=False)
+    assert coming(history_of(tmp_path / "t.csv")[0], 1) == [WEEKS("2022", 31)[-1]]
 
 
 def test_a_file_keeps_the_zero_of_october(tmp_path):
@@ -331,6 +349,28 @@ def in_two_columns():
             "2024-01-01 on, the rows go by the q",
         ),
         (joined(each_day("2023", 20), WEEKS("2024-05", 1)), {}, "jumps from 2023-05-20 to 2024-05"),
+        (
+            joined(each_day("2023", 9), WEEKS("2023-04", 1), each_day("2023-03-06", 1)),
+            {},
+            "jumps from 2023-03-12 to 2023-04-03",
+        ),
+        (
+            pd.concat(
+                [
+                    one_series(WEEKS("2020", 50).shift(days, "D")).assign(shop=days)
+                    for days in (0, 6)
+                ]
+            ),
+            {"series": ["shop"]},
+            "is not on such a step",
+        ),
+        (
+            pd.concat(
+                [one_series(WEEKS("2020", 50)).assign(shop=[name] + [None] * 49) for name in "ab"]
+            ),
+            {"series": ["shop"]},
+            "'shop' is blank, as merged cells",
+        ),
         (in_two_columns(), {}, "two parts of one time"),
         (in_two_columns(), {"series": ["year"]}, "two parts of one time"),
         (in_two_columns(), {"time": "year"}, "two parts of one time"),
@@ -349,6 +389,7 @@ def test_a_refusal_names_the_cause(table, options, cause):
         ("MS", "QS", "go by the quarter"),
         ("MS", "D", "goes by the month, but"),
         ("W-MON", "W-THU", "goes by the week"),
+        ("W-MON", "W-SUN", "goes by the week"),
         ("B", "D", "goes by the working day"),
     ],
 )

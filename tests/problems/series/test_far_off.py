@@ -9,9 +9,10 @@ import pytest
 from tests.support.series import history_of, sales
 from trialbook.errors import InputError
 from trialbook.problems.series import assembly
+from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.dataset import series_dataset
 from trialbook.problems.series.design import Design
-from trialbook.problems.series.forecasting import Forecasting, far_forecasts, next_steps
+from trialbook.problems.series.forecasting import Forecasting, next_steps
 from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.reading import conform_history
 from trialbook.problems.series.rows import SEASONAL_MEDIAN, SMOOTHING, make_rows
@@ -65,15 +66,51 @@ def test_a_launch_does_not_rule_a_shared_least_squares_fit(launch_day):
     assert np.abs(forecast - 100).max() < 20  # one day's chance is 10 either way
 
 
-def test_a_wild_answer_gives_way_to_smoothing():
-    history, _ = history_of(sales(), **SHOPS)
+def checked(table, labels_of):
+    history, _ = history_of(table, **SHOPS)
     design, rows = coming_rows(history)
-    labels = np.where(rows.targets.series == 1, 100.0, 0)
-    forecasts = Forecasting(design, 0).forecasts(rows, labels[:, None])
-    smoothed = rows.values(rows.frame[SMOOTHING].to_numpy())
-    np.testing.assert_allclose(forecasts.prediction, np.where(labels, smoothed, rows.naive))
-    (warning,) = far_forecasts(history, rows.targets, forecasts)
+    coming = Coming.of(history, design, rows.targets)
+    forecasts, warnings = coming.forecasts(
+        Forecasting(design, 0), lambda rows: labels_of(rows.targets)[:, None]
+    )
+    return rows, forecasts.prediction, warnings
+
+
+def test_a_wild_answer_gives_way_to_smoothing():
+    def labels_of(targets):
+        return np.where((targets.series == 1) & (targets.steps > 1), 100.0, 0)
+
+    rows, prediction, (warning,) = checked(sales(), labels_of)
+    expected = np.where(labels_of(rows.targets), rows.smoothed, rows.naive)
+    np.testing.assert_allclose(prediction, expected)
     assert "for 'Köln' lies far outside" in warning.message
+
+
+def test_smoothing_follows_the_series_that_the_model_has_lost():
+    steady, before, after = np.random.default_rng(0).poisson(1000, (3, 130))
+    is_late = np.arange(130) >= 123
+    table = panel({"dropped": before * ~is_late, "new": after * is_late, "steady": steady}, "W")
+    rows, prediction, (warning,) = checked(table, lambda targets: 0.0 * targets.steps)
+    np.testing.assert_allclose(prediction[:14], np.repeat([0, 1000], 7), atol=150)
+    assert prediction[14:].tolist() == rows.naive[14:].tolist()
+    assert "latest values of 'dropped', 'new'," in warning.message
+
+
+def test_a_mistyped_last_value_counts_as_unknown():
+    table = sales()
+    table.loc[139, "units"] *= 10
+    history, warnings = history_of(table, **SHOPS)
+    assert codes(warnings) == ["extreme_last_value"]
+    assert np.argwhere(np.isnan(history.values)).tolist() == [[1, 139]]
+
+
+def test_an_office_among_shops_gets_no_forecast_for_its_weekends():
+    table = sales().query("shop != 'north' or day.dt.day_of_week < 5")
+    is_sparse = (table["shop"] == "007") & (np.random.default_rng(0).random(len(table)) < 0.8)
+    history, _ = history_of(table[~is_sparse], **SHOPS)
+    targets, warnings = next_steps(history, Design.of(history, 7, 60))
+    assert np.bincount(targets.series).tolist() == [7, 7, 5]
+    assert codes(warnings) == ["closed_steps"]
 
 
 @pytest.mark.parametrize("grow", [lambda steps: 5.0 * steps, lambda steps: 1.2**steps])

@@ -105,6 +105,12 @@ def test_bands_widen_as_a_random_walks_errors_do():
     np.testing.assert_allclose((walks[2000:] <= half_widths).mean(axis=0), 0.91, atol=0.04)
 
 
+def test_errors_that_rise_steeply_still_give_the_first_step_a_band():
+    targets = Targets.windows(np.zeros(20, int), np.arange(20), 3)
+    errors = BacktestErrors(targets.origins, targets.steps, np.tile([0.1, 5, 50], 20))
+    assert min(half_widths_of(errors, 3, 0.9)) > 0
+
+
 def test_a_handful_of_errors_gives_a_band_wider_than_any_of_them():
     errors = BacktestErrors(np.arange(4), np.ones(4, int), np.array([0.5, 1.0, 1.0, 1.5]))
     assert half_widths_of(errors, 1, 0.9)[0] > 1.5

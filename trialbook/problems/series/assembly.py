@@ -11,9 +11,9 @@ from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.problems.series.cells import Rows
 from trialbook.problems.series.history import History, Layout
+from trialbook.problems.series.last_step import without_extreme_last_values, without_unfinished_step
 from trialbook.problems.series.repeats import refuse_repeats
 from trialbook.problems.series.timeline import place_rows, zone_of
-from trialbook.problems.series.unfinished import without_unfinished_step
 
 # A *cell* is one step of one series, whether or not it has a row.
 MOST_CELLS = 30_000_000
@@ -78,7 +78,8 @@ def assemble(
         zone_of(rows, layout.time),
     )
     history, of_last_step = without_unfinished_step(history)
-    return history, [*warnings, *of_size, *of_last_step, *_missing_steps(history)]
+    history, of_last_values = without_extreme_last_values(history)
+    return history, [*warnings, *of_size, *of_last_step, *of_last_values, *_missing_steps(history)]
 
 
 def _within_limit(

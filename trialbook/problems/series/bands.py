@@ -67,4 +67,5 @@ def _widening(errors: BacktestErrors, horizon: int) -> np.ndarray:
     fitted = curves @ nnls(curves * weights[:, None], means * weights)[0]
     if not fitted.any():
         fitted = np.ones(horizon)
+    fitted = np.maximum(fitted, fitted[fitted > 0].min())  # the logarithm is 0 at the first step
     return fitted * (1 + _LEAST_WIDENING * (steps - 1) / horizon)

@@ -13,6 +13,7 @@ from trialbook.errors import InputError, Notice
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.job_context import JobContext
 from trialbook.problems.interface import SERIES, Problem
+from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.lookahead import without_lookahead
@@ -55,7 +56,7 @@ class SeriesDataset(Dataset):
     design: Design
     rows: SeriesRows  # what the table's rows stand for
     backtests: Folds
-    coming: SeriesRows | None = None  # the steps after the history
+    coming: Coming | None = None  # the steps after the history
     problem: Problem = SERIES
 
     @property

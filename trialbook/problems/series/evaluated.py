@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel, scores_with_intervals
 from trialbook.fitting.final_fit import FinalFit
 from trialbook.models.model import Model
@@ -34,11 +35,17 @@ class EvaluatedForecast(EvaluatedModel):
 
     @property
     def coming(self) -> SeriesRows | None:
-        return self.dataset.coming
+        return self.dataset.coming.rows if self.dataset.coming else None
 
     @cached_property
+    def checked(self) -> tuple[Forecasts | None, list[Notice]]:
+        """The forecasts of the coming steps, and the warnings about them."""
+        coming = self.dataset.coming
+        return Forecaster(self.logged_model).checked(coming) if coming else (None, [])
+
+    @property
     def forecasts(self) -> Forecasts | None:
-        return Forecaster(self.logged_model).forecasts(self.coming) if self.coming else None
+        return self.checked[0]
 
     @cached_property
     def forecast_table(self) -> pd.DataFrame | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 from warnings import warn
 
+import numpy as np
 import pandas as pd
 
 from trialbook.data.rows import TypedRows
@@ -13,11 +14,12 @@ from trialbook.errors import InputError, Notice
 from trialbook.io.records import as_frame
 from trialbook.models.model import Member, Model
 from trialbook.problems.series.cells import with_index
-from trialbook.problems.series.forecasting import Forecasting, Forecasts, far_forecasts, next_steps
+from trialbook.problems.series.coming import Coming
+from trialbook.problems.series.forecasting import Forecasting, Forecasts, next_steps
 from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.history import History
 from trialbook.problems.series.reading import conform_history
-from trialbook.problems.series.rows import SeriesRows, make_rows
+from trialbook.problems.series.rows import SeriesRows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,12 +70,18 @@ class Forecaster:
         design = self.forecasting.design
         targets, of_steps = next_steps(history, design)
         warnings += of_steps + check_future(history, design, targets)
-        forecasts = self.forecasts(make_rows(history, design, targets))
+        forecasts, of_checks = self.checked(Coming.of(history, design, targets))
         table = history.table(targets.series, targets.times, forecasts.columns())
-        return table, warnings + far_forecasts(history, targets, forecasts)
+        return table, warnings + of_checks
 
     def forecasts(self, rows: SeriesRows) -> Forecasts:
-        return self.forecasting.forecasts(rows, self.model.outputs(TypedRows.of(rows.frame)))
+        return self.forecasting.forecasts(rows, self._outputs(rows))
+
+    def checked(self, coming: Coming) -> tuple[Forecasts, list[Notice]]:
+        return coming.forecasts(self.forecasting, self._outputs)
+
+    def _outputs(self, rows: SeriesRows) -> np.ndarray:
+        return self.model.outputs(TypedRows.of(rows.frame))
 
     def __repr__(self) -> str:
         design = self.forecasting.design

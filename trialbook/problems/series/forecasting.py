@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trialbook.errors import Notice
-from trialbook.io.cells import listed
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import SMOOTHING, SeriesRows, Targets
+from trialbook.problems.series.rows import SeriesRows, Targets
 
 _ENOUGH_SEASONS = 2  # of recent history: with fewer, no seasonal error can be measured
 _ENOUGH_STEPS = 8
+_SEASONS_TO_SEE_CLOSURES = 4
+_REGULARLY = 0.75  # of the seasons
 
 
 class Forecasts(NamedTuple):
@@ -49,8 +50,7 @@ class Forecasting:
         low, high = _plausible_range(rows, self.design)
         is_far = (prediction < low) | (prediction > high)
         if not self.design.layout.known:  # a plan may well take a series where it has never been
-            smoothed = rows.values(rows.frame[SMOOTHING].to_numpy())
-            prediction = np.where(is_far, smoothed.clip(low, high).clip(floor), prediction)
+            prediction = np.where(is_far, rows.smoothed.clip(low, high).clip(floor), prediction)
         if not self.half_widths:
             return Forecasts(prediction, is_far=is_far)
         half_width = rows.error_size * np.array(self.half_widths)[rows.targets.steps - 1]
@@ -70,32 +70,6 @@ def enough_history(design: Design) -> int:
     return max(_ENOUGH_SEASONS * design.season, _ENOUGH_STEPS)
 
 
-def _plausible_range(rows: SeriesRows, design: Design) -> tuple[np.ndarray, np.ndarray]:
-    """Give the range of each series' values so far, widened on each side by its own width.
-
-    That is more than a straight trend adds. Steady growth by a factor widens it further.
-    """
-    width = np.maximum(rows.highest - rows.lowest, rows.scale)
-    width = width * np.maximum(rows.targets.steps / rows.count.clip(1), 1)
-    is_checked = (rows.count >= enough_history(design)) & bool(design.largest_label)
-    width = np.where(is_checked, width, np.inf)
-    return rows.lowest - width, (rows.highest + width) * rows.steady_growth
-
-
-def far_forecasts(history: History, targets: Targets, forecasts: Forecasts) -> list[Notice]:
-    if forecasts.is_far is None or not forecasts.is_far.any():
-        return []
-    is_far = np.isin(np.arange(len(history.values)), targets.series[forecasts.is_far])
-    outcome = "Exponential smoothing's answer is given for those steps, within a plausible range."
-    if history.layout.known:
-        outcome = "Check the known columns' future, which may be the cause."
-    message = (
-        f"The model's forecast for {_named(history, is_far)} lies far outside all values so far. "
-        f"{outcome}"
-    )
-    return [Notice("far_forecast", None, message)]
-
-
 def next_steps(history: History, design: Design) -> tuple[Targets, list[Notice]]:
     """Give the steps after the history's end, for each series that is still running."""
     steps_in_words = design.layout.frequency.steps_in_words
@@ -106,20 +80,50 @@ def next_steps(history: History, design: Design) -> tuple[Targets, list[Notice]]
     warnings = []
     if not is_running.all():
         message = (
-            f"There is no forecast for {_named(history, ~is_running)}, with no value in the last "
+            f"There is no forecast for {history.named(~is_running)}, with no value in the last "
             f"{steps_in_words(patience + 1)}. For a series that goes on, add rows up to the end."
         )
         warnings.append(Notice("stopped_series", None, message))
+    is_closed = _never_open(history, design, targets)
+    if is_closed.any() and not is_closed.all():
+        has_closures = np.isin(np.arange(len(is_running)), targets.series[is_closed])
+        message = (
+            f"There is no forecast for {history.named(has_closures)} at times such as "
+            f"{history.when(targets.times[is_closed][0])}, when it has always been shut. "
+            "To get one, add those rows, with 0 if nothing happened."
+        )
+        warnings.append(Notice("closed_steps", None, message))
+        targets = targets.take(~is_closed)
     enough = enough_history(design)
     is_young = is_running & (np.count_nonzero(~np.isnan(history.values), axis=1) < enough)
     if is_young.any():
         message = (
-            f"The history of {_named(history, is_young)} is under {steps_in_words(enough)}, so "
+            f"The history of {history.named(is_young)} is under {steps_in_words(enough)}, so "
             "the forecast and its band are rough. Give more, if there is any."
         )
         warnings.append(Notice("young_series", None, message))
     return targets, warnings
 
 
-def _named(history: History, chosen: np.ndarray) -> str:
-    return listed([history.series_names[series] for series in np.flatnonzero(chosen)])
+def _never_open(history: History, design: Design, targets: Targets) -> np.ndarray:
+    """Tell which targets fall on a step of the week that their series has never had, as an office
+    among shops has no weekends. A series that misses other steps too is only sparse."""
+    season = design.seasons.get("week", design.season)
+    has_value = np.pad(~np.isnan(history.values), [(0, 0), (0, -history.length % season)])
+    counts = has_value.reshape(len(has_value), -1, season).sum(axis=1)  # (series, slots)
+    most = counts.max(axis=1, keepdims=True)
+    is_regular = ((counts == 0) | (counts >= _REGULARLY * most)).all(axis=1)
+    is_regular &= most[:, 0] >= _SEASONS_TO_SEE_CLOSURES
+    return is_regular[targets.series] & (counts[targets.series, targets.times % season] == 0)
+
+
+def _plausible_range(rows: SeriesRows, design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """Give the range of each series' values so far, widened on each side by its own width.
+
+    That is more than a straight trend adds. Steady growth by a factor widens it further.
+    """
+    width = np.maximum(rows.highest - rows.lowest, rows.scale)
+    width = width * np.maximum(rows.targets.steps / rows.count.clip(1), 1)
+    is_checked = (rows.count >= enough_history(design)) & bool(design.largest_label)
+    width = np.where(is_checked, width, np.inf)
+    return rows.lowest - width, (rows.highest + width) * rows.steady_growth

@@ -19,7 +19,7 @@ DAY = 24 * HOUR
 WEEK = 7 * DAY
 UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
 _MONTH_STEPS = {1: "month", 3: "quarter", 12: "year", 1 / 2: "half month", 1 / 3: "10-day period"}
-_MONTH_STEPS |= {12 / 13: "4-week period", 12 / 52: "week", 12 / 53: "week"}
+_MONTH_STEPS |= {1 / 4: "quarter month", 12 / 13: "4-week period", 12 / 52: "week", 12 / 53: "week"}
 _WEEKS_A_YEAR = 52
 # A weekly figure may be dated a day early for a holiday, which is 14% of its step.
 _STEP_TOLERANCE = 0.2

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.table import Column
+from trialbook.io.cells import listed
 from trialbook.problems.series.frequency import Frequency
 from trialbook.problems.series.periods import Periods
 from trialbook.problems.series.times import in_zone, time_in_words, wall_clock
@@ -111,6 +112,10 @@ class History:
     def series_names(self) -> list[str]:
         cells = self.fixed[[column.name for column in self.layout.series]].to_numpy(object)
         return [" / ".join(map(str, row)) or self.layout.target.name for row in cells]
+
+    def named(self, is_chosen: np.ndarray) -> str:
+        """List some of the series, for a message."""
+        return listed([self.series_names[series] for series in np.flatnonzero(is_chosen)])
 
     @property
     def last_seen(self) -> np.ndarray:

@@ -40,7 +40,7 @@ _PATTERNS = [
         rf"{_PART}{_GAP}{_YEAR}(?:{_NEXT_YEAR})?",
         rf"(?P<part>\d)(?P<letters>[qh]){_GAP}{_YEAR}",
         rf"{_FULL_YEAR}[-/_., ]?(?P<part>\d\d?\d?)",
-        rf"(?P<part>\d\d?)[-/_. ]{_FULL_YEAR}",
+        rf"(?P<part>\d\d?\d?)[-/_. ]?{_FULL_YEAR}",
     )
 ]
 _DIGITS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their count
@@ -50,7 +50,11 @@ _COUNTS = {
     "s": ("1970-01-01", 10**9, 3 * 10**9),
     "ms": ("1970-01-01", 10**12, 3 * 10**12),
 }
-_WEEK_OF_PANDAS = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d")
+# What may stand around the day that names a week: "w/c 4 Jan 2021", "2021-01-04/2021-01-10".
+_AROUND_A_DAY = re.compile(
+    r"^(?:w/?[ce]\.?|week (?:of|commencing|ending)) | (?:-|–|to) .+|/\d{4}-\d\d-\d\d$",
+    re.IGNORECASE,
+)
 _NAMED_MONTH = re.compile(r"(?=.*?([^\W\d_]{3,9}))(?:\1[- ']{0,2}(\d\d)|(\d\d?)-\1)")
 _TYPES = {"int": int, "float": float, "str": str}
 
@@ -114,13 +118,17 @@ def read_periods(
     texts = [as_text(value) for value, filled in zip(values, is_filled, strict=True) if filled]
     if not texts:
         return cells, None
+    first_day = _AROUND_A_DAY.sub("", texts[0])
+    if first_day != texts[0] and is_date(first_day):
+        return cells.astype("str").str.replace(_AROUND_A_DAY, "", regex=True), None
     read = _from_digits(texts) or _from_counts(texts, like)
-    read = read or _from_years_and_parts(texts, like) or _from_other_dates(texts)
+    read = read or _from_years_and_parts(texts, like) or _from_named_months(texts)
     if read is None:
         return cells, None
     days = np.full(len(values), NO_DATE)
     days[is_filled], periods = read
-    if periods and texts[0].isdecimal() and not (is_typed and isinstance(values[0], str)):
+    are_whole = all(text.isdecimal() and not text.startswith("0") for text in texts)
+    if periods and are_whole and not (is_typed and isinstance(values[0], str)):
         periods = replace(periods, type="int")
     elif periods and is_typed and isinstance(values[0], float):
         periods = replace(periods, type="float")
@@ -166,11 +174,8 @@ def _from_counts(texts: list[str], like: Periods | None) -> _Read:
     return None
 
 
-def _from_other_dates(texts: list[str]) -> _Read:
-    """Read pandas' weeks, and months as a spreadsheet shows them."""
-    weeks = _matches(_WEEK_OF_PANDAS, texts)
-    if weeks:
-        return read_dates([match[1] for match in weeks]).dmy, None
+def _from_named_months(texts: list[str]) -> _Read:
+    """Read months as a spreadsheet shows them."""
     matches = _matches(_NAMED_MONTH, texts)
     if not matches:
         return None
@@ -247,7 +252,7 @@ def _part_counted(
         choices = [str(_LETTERS[letters.lower()])]
     elif like and like.part in _PARTS_A_YEAR:
         choices = [like.part]
-    elif len(match["part"]) == 3:
+    elif len(match["part"]) == 3 and numbers.max() > _PARTS_A_YEAR["period"]:
         choices = ["day"] if match[0].isdecimal() or "-" in match[0] else []
     elif np.ptp(years):
         choices = ["half", "quarter", "month", "period", "week"]

@@ -128,7 +128,7 @@ def _check_kinds(columns: dict[str, Column], roles: dict[str, list[str]], rows: 
         "--time": (
             ("date", "number"),
             "dates or numbers",
-            "Write each with its year, as 2024-01-31, 2024-01 or 2024Q1",
+            "Write its times as 2024-01-31, 2024-01 or 2024Q1",
         ),
         "--target": (("number",), "numbers", "Name another column"),
         "--known": (("number", "category"), "numbers or categories", "Leave it out"),

@@ -42,6 +42,12 @@ def refuse_repeats(
         problem = (
             f"{time.name!r} goes by the {step}, but {first} and {later[0]} are in one ({where})"
         )
+    for column in layout.series:
+        if rows.typed[column.name].codes[kept[in_step[0]]] < 0:
+            raise InputError(
+                f"{problem}, where {column.name!r} is blank, as merged cells leave it. Name the "
+                "series in every row."
+            )
     telling = _telling_columns(rows, kept, cells, others)
     if not telling:
         raise InputError(

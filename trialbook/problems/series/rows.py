@@ -85,6 +85,11 @@ class SeriesRows:
     def values(self, labels: np.ndarray) -> np.ndarray:
         return self.naive + labels * self.unit
 
+    @property
+    def smoothed(self) -> np.ndarray:
+        """Exponential smoothing's forecasts, in the target's units."""
+        return self.values(self.frame[SMOOTHING].to_numpy())
+
     def take(self, rows: np.ndarray) -> "SeriesRows":
         arrays = {
             name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)

@@ -27,6 +27,7 @@ from trialbook.problems.series.timetables import DAYS, Timetable, likely_timetab
 REGULAR_SHARE = 0.9  # of the times must keep to a rule for it to be the table's
 _FIRST_MONDAY = 4 * DAY  # 5 January 1970
 _SHORTEST_MONTH = 28 * DAY
+_NEWEST_TIMES = 15  # that say where the coming steps lie
 _MOST_GAPS = 100_000  # that are looked at
 _ROUNDING = 0.05  # of a step: how far the usual gap may be from the round length that was meant
 # Where rows are missing at random, one step is the commonest gap, or by chance nearly so.
@@ -152,8 +153,9 @@ def _evenly_spaced(unit: Unit, distinct: np.ndarray, step: float) -> Frequency:
     # For dates, the anchor is the first step of a week, which `slots` are counted from.
     start = _FIRST_MONDAY if unit == "microsecond" else 0
     offsets = np.round((ticks_of(distinct, unit) - start) % step, 9)
-    offset = _commonest(offsets)
-    if unit != "month" and np.mean(offsets == offset) <= 0.5:  # a logger is never quite on time
+    newest = offsets[-_NEWEST_TIMES:]
+    offset = _commonest(newest)
+    if unit != "month" and np.mean(newest == offset) <= 0.5:  # a logger is never quite on time
         lengths = [*UNITS.values(), 1] if unit == "microsecond" else [1, step / 2]
         offset = _roundest(offsets, step, [step, *(each for each in lengths if each < step)])
     return Frequency(unit, step, start + offset)

@@ -7,13 +7,14 @@ make a step fit, and a table whose newest rows keep to another step is refused.
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import rows_named
 from trialbook.io.dates import OFFSET
 from trialbook.problems.series.cells import Rows
-from trialbook.problems.series.frequency import Frequency, Placed
+from trialbook.problems.series.frequency import DAY, Frequency, Placed
 from trialbook.problems.series.history import Layout, periods_of, spelled
 from trialbook.problems.series.spacing import REGULAR_SHARE, find_frequency
 from trialbook.problems.series.times import in_their_centuries, wall_clock, zone_of_offsets
@@ -87,7 +88,7 @@ def place_rows(rows: Rows, layout: Layout, series: np.ndarray) -> tuple[Placed, 
     placed = frequency.place(times)
     has_value = ~np.isnan(rows.typed[layout.target.name])
     _refuse_longer_steps(np.unique(times[has_value]), layout)
-    _refuse_stray_times(placed.positions[has_value], layout)
+    _refuse_stray_times(placed.positions[has_value], series[has_value], layout)
 
     def problem(is_stray: np.ndarray) -> str:
         return (
@@ -97,6 +98,7 @@ def place_rows(rows: Rows, layout: Layout, series: np.ndarray) -> tuple[Placed, 
 
     is_off = placed.is_open & ~placed.on_step
     in_a_row = _in_a_row(is_off, times, series)
+    in_a_row = in_a_row | _on_another_day(times, placed.positions, series, frequency)
     if in_a_row.any() or placed.is_open.mean() < REGULAR_SHARE:
         strays = in_a_row if in_a_row.any() else ~placed.is_open
         raise InputError(
@@ -171,14 +173,15 @@ def _refuse_longer_steps(distinct: np.ndarray, layout: Layout) -> None:
     )
 
 
-def _refuse_stray_times(positions: np.ndarray, layout: Layout) -> None:
-    """A mistyped year leaves most steps empty, or would be where the forecast starts."""
+def _refuse_stray_times(positions: np.ndarray, series: np.ndarray, layout: Layout) -> None:
+    """A mistyped date leaves most steps empty, or would be where the forecast starts."""
     distinct = np.unique(positions)
     gaps = np.diff(distinct)
     if not len(gaps):
         return
     is_sparse = len(distinct) < _LEAST_FILLED * (gaps.sum() + 1)
-    if not (is_sparse or gaps[-1] > _FAR_OFF * gaps[:-1].max(initial=1)):
+    far_off = 1 if _is_newest_out_of_order(positions, series) else _FAR_OFF
+    if not (is_sparse or gaps[-1] > far_off * gaps[:-1].max(initial=1)):
         return
     before, after = layout.frequency.times(distinct[gaps.argmax() :][:2])
     raise InputError(
@@ -186,3 +189,26 @@ def _refuse_stray_times(positions: np.ndarray, layout: Layout) -> None:
         f"{spelled(after, layout.time)}, with no row for the steps between. Correct or remove the "
         "stray times, or sum the rows by a longer step."
     )
+
+
+def _is_newest_out_of_order(positions: np.ndarray, series: np.ndarray) -> bool:
+    """Tell whether the newest row stands amid a series whose other rows are in order."""
+    own = positions[series == series[positions.argmax()]]
+    directions = np.sign(np.diff(np.delete(own, own.argmax())))
+    return bool(0 < own.argmax() < len(own) - 1 and len(np.unique(directions)) == 1)
+
+
+def _on_another_day(
+    times: np.ndarray, positions: np.ndarray, series: np.ndarray, frequency: Frequency
+) -> np.ndarray:
+    """Tell which rows end their series on one other day than their steps, as Sundays for Mondays.
+
+    Each is near enough to its step, but the forecast would not go on from them.
+    """
+    if frequency.unit != "microsecond" or frequency.step <= DAY:
+        return np.zeros(len(times), bool)
+    days_off = pd.Series(np.round((times - frequency.times(positions)).astype(float) / DAY))
+    in_order = days_off.take(np.argsort(times, kind="stable"))
+    newest = in_order.groupby(series[in_order.index]).tail(_STRAYS_IN_A_ROW)
+    like_it = newest.groupby([series[newest.index], newest.to_numpy()]).transform("size")
+    return days_off.index.isin(newest.index[(newest != 0) & (like_it == _STRAYS_IN_A_ROW)])

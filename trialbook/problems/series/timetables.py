@@ -74,12 +74,17 @@ def likely_timetables(days: np.ndarray, usual_gap: float) -> Iterator[Timetable]
     """Give the timetables that could hold these days, which are `usual_gap` days apart."""
     index = pd.DatetimeIndex(days)
     steps_a_month = round(_DAYS_A_MONTH / usual_gap)
-    if steps_a_month in (1, 2, 3):
+    weekday = int(pd.Series(index.day_of_week).mode()[0])
+    keeps_weekday = np.mean(index.day_of_week == weekday) > 0.5
+    if steps_a_month == 4 and index.day_of_week.nunique() > 1:  # weeks counted from 1 January
+        yield from (
+            Timetable("numbered parts", tuple(Numbering(highest=last))) for last in (52, 54)
+        )
+    if steps_a_month in (1, 2, 3, 4):
         of_month = pd.Series(np.where(index.is_month_end, _LAST_DAY, index.day))
         commonest = of_month.value_counts().index[:steps_a_month]
         yield Timetable("days of the month", tuple(sorted(commonest.tolist())))
-    weekday = int(pd.Series(index.day_of_week).mode()[0])
-    if steps_a_month > 1 or np.mean(index.day_of_week == weekday) <= 0.5:
+    if steps_a_month > 1 or not keeps_weekday:
         return
     months = round(usual_gap / _DAYS_A_MONTH) or 1
     first_month = (index[-1].month - 1) % months

@@ -12,14 +12,14 @@ from trialbook.fitting.precedent import Precedent
 from trialbook.io.writing import check_destination, write_table
 from trialbook.models.model import Model
 from trialbook.problems.interface import Training
+from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.dataset import SeriesDataset, series_dataset
 from trialbook.problems.series.evaluated import as_forecast, forecast_of
 from trialbook.problems.series.files import read_future, refuse_to_overwrite
 from trialbook.problems.series.forecaster import Forecaster
-from trialbook.problems.series.forecasting import far_forecasts, next_steps
+from trialbook.problems.series.forecasting import next_steps
 from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.reading import read_history
-from trialbook.problems.series.rows import make_rows
 from trialbook.settings import Settings
 from trialbook.tasks.out_of_fold import OutOfFold
 
@@ -47,11 +47,8 @@ class SeriesTraining(Training):
         return as_forecast(evaluated)
 
     def review(self, chosen: EvaluatedModel) -> list[Notice]:
-        evaluated = forecast_of(chosen)
-        if not (evaluated.coming and evaluated.forecasts):
-            return []
-        history = evaluated.dataset.history
-        return far_forecasts(history, evaluated.coming.targets, evaluated.forecasts)
+        _, warnings = forecast_of(chosen).checked
+        return warnings
 
     def test_table(self, evaluated: EvaluatedModel) -> pd.DataFrame:
         return forecast_of(evaluated).backtest.table()
@@ -87,7 +84,7 @@ def _with_coming_steps(dataset: SeriesDataset, is_optional: bool) -> SeriesDatas
             raise
         message = f"The model is trained, but this run has no forecast. {error}"
         return replace(dataset, warnings=[*warnings, Notice("no_forecast", None, message)])
-    return replace(dataset, warnings=warnings, coming=make_rows(history, dataset.design, targets))
+    return replace(dataset, warnings=warnings, coming=Coming.of(history, dataset.design, targets))
 
 
 TRAINING = SeriesTraining()

@@ -1,5 +1,7 @@
 """A forecasting model's results in words."""
 
+import numpy as np
+
 from trialbook.families.registry import BASELINE
 from trialbook.lists import joined
 from trialbook.problems.series.evaluated import EvaluatedForecast
@@ -35,7 +37,7 @@ class ForecastWording(NumberWording):
         coming = self.evaluated.coming
         if not coming:
             return [f"The value of {what}, up to {span} ahead."]
-        first, last = map(dataset.history.when, coming.targets.times[[0, -1]])
+        first, last = map(dataset.history.when, np.unique(coming.targets.times)[[0, -1]])
         period = f"from {first} to {last}"
         return [f"The value of {what}, for the {span} {period}."]
 

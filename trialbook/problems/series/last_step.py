@@ -1,7 +1,6 @@
-"""A last step that was still running when the table was exported.
+"""Last values that are not to be believed: of a step that was still running, or mistyped.
 
-Its total is then far below what the steps before it lead one to expect. Taken at its word, it would
-pull every forecast down, so it counts as unknown.
+A forecast leans on the newest value most, and no later one can confirm it. So it counts as unknown.
 """
 
 from dataclasses import replace
@@ -14,13 +13,33 @@ from trialbook.problems.series.smoothing import smooth, usual_smoothers
 from trialbook.rounding import shown
 
 _FEWEST_STEPS = 8
+_TIMES_THE_LARGEST = 5  # a digit too many makes a value ten times as large
 _RECENT_STEPS = 100  # whose errors show what is usual
 _LARGE_ERROR = 0.9  # the quantile of those errors' sizes that the last is compared with
 _TIMES_AS_LARGE = 3  # as that: about five standard deviations of normal errors
 _MOST_FINISHED = 0.85  # of the expected total. A smaller shortfall does little harm.
 
 
+def without_extreme_last_values(history: History) -> tuple[History, list[Notice]]:
+    earlier = np.abs(history.values[:, :-1])
+    largest = np.fmax.reduce(earlier, axis=1, initial=0)
+    has_past = (largest > 0) & (np.count_nonzero(~np.isnan(earlier), axis=1) >= _FEWEST_STEPS)
+    is_extreme = has_past & (np.abs(history.values[:, -1]) > _TIMES_THE_LARGEST * largest)
+    if not is_extreme.any():
+        return history, []
+    step = history.layout.frequency.step_name
+    message = (
+        f"The last value of {history.named(is_extreme)}, for {history.when(history.length - 1)}, "
+        f"is over {_TIMES_THE_LARGEST} times any before it, so it counts as unknown. If the rise "
+        f"is real, the forecast is too low until another {step} shows it."
+    )
+    values = history.values.copy()
+    values[is_extreme, -1] = np.nan
+    return replace(history, values=values), [Notice("extreme_last_value", None, message)]
+
+
 def without_unfinished_step(history: History) -> tuple[History, list[Notice]]:
+    """Its total is far below what the steps before it lead one to expect."""
     values = history.values[~np.isnan(history.values[:, -1])]
     if history.length < _FEWEST_STEPS or (values < 0).any():
         return history, []
