@@ -47,9 +47,9 @@ def requirements(libraries: Iterable[str]) -> list[str]:
     for library in libraries:
         if library in _LIBRARIES["xgboost"]:
             # The usual Linux build brings 400 MB of NVIDIA's libraries, which only fits use.
-            # The spelling with an underscore is for MLflow's check: see xgboost_cpu.py.
+            # xgboost-cpu.py tells MLflow that it will do as well.
             version = library_versions()["xgboost"]
-            lines.append(f'xgboost_cpu=={version}; sys_platform == "linux"')
+            lines.append(f'xgboost-cpu=={version}; sys_platform == "linux"')
             lines.append(f'xgboost=={version}; sys_platform != "linux"')
         else:
             lines.append(f"{library}=={metadata.version(library)}")

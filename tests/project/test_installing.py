@@ -86,3 +86,4 @@ def test_the_installed_command_compares(module_store, python, repository):
     assert len(mlflow.pyfunc.load_model(found["model_uri"]).predict(ROWS)) == len(ROWS)
     logged = {each.path for each in module_store.list_artifacts(found["run_id"])}
     assert "report.html" in logged
+    call(python, "-c", "__import__('xgboost-cpu').__version__")  # as MLflow asks for it

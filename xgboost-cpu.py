@@ -1,4 +1,4 @@
-"""Tells MLflow that the usual XGBoost meets a model's requirement of `xgboost_cpu`.
+"""Tells MLflow that the usual XGBoost meets a model's requirement of `xgboost-cpu`.
 
 A model requires that small build, so that an environment which only serves it stays small. Where
 no package of a required name is installed, MLflow asks the module of that name for its version.
