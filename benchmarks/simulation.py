@@ -102,9 +102,13 @@ def gaps(flags: argparse.Namespace) -> Iterator[Figure]:
     for label in snapshots.LABELS:
         for what, share in snapshots.honest_snapshots(draws // 2, _FRESH_SEED, label).items():
             yield Figure(f"{label}: {what}", share)
-    for make in (independent, RELATED["log"], RELATED["panel"], snapshots.daily_sales):
+        found = snapshots.honest_snapshots(draws // 2, _FRESH_SEED, label, is_short=True)
+        for what, share in found.items():
+            yield Figure(f"{label}, in a short table: {what}", share)
+    panels = (RELATED["panel"], snapshots.daily_sales, snapshots.monthly_sales)
+    for make in (independent, RELATED["log"], *panels):
         share = snapshots.needless_gaps(draws, _FRESH_SEED, make)
-        yield Figure(f"{make.__name__}: gets a gap", share, most=0.05)
+        yield Figure(f"{make.__name__}: is taken to look ahead", share, most=0.05)
 
 
 def forward(flags: argparse.Namespace) -> Iterator[Figure]:

@@ -27,6 +27,7 @@ class _Auto(ModelEstimator):
     weight: str | None = None
     group: str | None = None
     time: str | None = None
+    gap: Any = None
     split: str | None = None
     folds: int | None = None
     seed: int | None = None

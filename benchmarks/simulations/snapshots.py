@@ -27,12 +27,18 @@ class Snapshots(NamedTuple):
     ahead: int  # steps
 
 
-def snapshots(random: Generator, label: str) -> Snapshots:
-    """Customers order at rates of their own, which their traits and their past tell in part."""
+def snapshots(random: Generator, label: str, is_short: bool = False) -> Snapshots:
+    """Customers order at rates of their own, which their traits and their past tell in part.
+
+    A short table lasts at most twice as long as its labels look ahead.
+    """
     calendar = str(random.choice(list(_CALENDARS)))
     ahead = int(random.choice(_CALENDARS[calendar]))
     steps = ahead * int(random.choice([3, 4, 6]))
     count = int(random.choice([100, 300]))
+    if is_short:
+        steps = max(round(ahead * random.choice([0.5, 1, 2])), 4)
+        count *= 3
     all_steps = steps + ahead + steps // 2
     traits = random.normal(size=(count, 3)).round(3)
     risk = np.exp(0.5 * traits[:, :1] + 0.5 * random.normal(size=(count, 1)))
@@ -80,24 +86,46 @@ def daily_sales(random: Generator) -> Tables:
     return table, table[:0]
 
 
-def honest_snapshots(draws: int, seed: int, label: str) -> Shares:
+def monthly_sales(random: Generator) -> Tables:
+    """A few months of many outlets, each with a level and a trend. No label looks ahead."""
+    count = int(random.choice([50, 150, 500]))
+    months = int(random.choice([3, 4, 5, 8, 12]))
+    month, outlet = np.indices((months, count)).reshape(2, -1)
+    size = random.normal(size=count)
+    level = (size + random.normal(size=count))[outlet] + random.normal(0, 0.3, months)[month]
+    level += random.normal(0, random.uniform(0, 0.1), count)[outlet] * month
+    sales = np.exp(0.5 * (level + random.normal(0, random.uniform(0.1, 0.6), len(level))))
+    table = pd.DataFrame(
+        {
+            str(random.choice(["shop", "filiale"])): [f"S{number}" for number in outlet],
+            "date": pd.date_range("2021-01-01", periods=months, freq="MS")[month],
+            "size": size[outlet],
+            "y": sales > 1 if random.random() < 0.3 else (1000 * sales).round(),
+        }
+    )
+    return table, table[:0]
+
+
+def honest_snapshots(draws: int, seed: int, label: str, is_short: bool = False) -> Shares:
     """Judge the gap, and the test's interval by the score on later rows with no shared outcome."""
     found = defaultdict(list)
     told = defaultdict(list)
     real = defaultdict(list)
     for draw in range(draws):
-        table, later_rows, times, ahead = snapshots(np.random.default_rng([seed, draw]), label)
+        random = np.random.default_rng([seed, draw])
+        table, later_rows, times, ahead = snapshots(random, label, is_short)
         default = trained(table, *_MODEL)
         split = default.split
         found["gets a gap"].append(split.plan.gap is not None)
+        found["holds out whole customers"].append(split.kind == "group")
         if split.plan.gap:
             dates = table["date"].to_numpy()
             ends = [dates[split.train].max(), dates[split.test].min()]
             steps = np.ptp(times.searchsorted(ends))
-            found["of those, it is long enough"].append(steps >= 0.9 * ahead)
-            found["of those, it is over 1.5 times too long"].append(steps > 1.5 * ahead)
+            found["of the gaps, it is long enough"].append(steps >= 0.9 * ahead)
+            found["of the gaps, it is over 1.5 times too long"].append(steps > 1.5 * ahead)
             is_used = default.table.columns[0].used
-            found["of those, the customer is a feature"].append(is_used)
+            found["with a gap, the customer is a feature"].append(is_used)
         models = {"default": default, "no gap": trained(table, *_MODEL, time="date", gap=0)}
         for name, model in models.items():
             metric = model.task.plain_metric
@@ -113,4 +141,4 @@ def honest_snapshots(draws: int, seed: int, label: str) -> Shares:
 def needless_gaps(draws: int, seed: int, make: Callable[[Generator], Tables]) -> float:
     tables = (make(np.random.default_rng([seed, draw]))[0] for draw in range(draws))
     plans = [prepare_dataset(table, Settings()).split.plan for table in tables]
-    return float(np.mean([plan.gap is not None for plan in plans]))
+    return float(np.mean([plan.looks_ahead is not None for plan in plans]))

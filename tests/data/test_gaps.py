@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.simulations import related_tables
-from benchmarks.simulations.snapshots import daily_sales
+from benchmarks.simulations.snapshots import daily_sales, monthly_sales
 from tests.support.snapshots import snapshots
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import prepare_dataset
@@ -55,6 +55,11 @@ def test_the_gap_is_as_long_as_the_labels_look_ahead(label, ahead):
         (lambda step: (2019 + step // 12) * 100 + step % 12 + 1, "6 months"),
         (lambda step: [f"{2010 + at // 4}Q{at % 4 + 1}" for at in step], "18 months"),
         (lambda step: step + 1, "6"),
+        (lambda step: pd.period_range("2019-01", periods=40, freq="M")[step], "6 months"),
+        (
+            lambda step: pd.date_range("2019", periods=40, freq="MS").strftime("%b-%y")[step],
+            "6 months",
+        ),
     ],
 )
 def test_the_gap_is_in_the_times_own_unit(times, gap):
@@ -105,11 +110,59 @@ def test_a_test_table_that_follows_gets_the_gap_too():
     assert set(distances(dataset, table["date"])) == {6 * WEEK}
 
 
-@pytest.mark.parametrize("make", [related_tables.panel, related_tables.log, daily_sales])
+def test_a_test_table_that_shares_a_date_gets_the_gap_too():
+    table = snapshots()
+    dataset = dataset_of(table[:4500], test_data=table[4350:], gap="6w")
+    times = pd.concat([table["date"][:4500], table["date"][4350:]])
+    assert distances(dataset, times)[0] == 6 * WEEK
+    assert "is left before the test rows" in dataset.split.reason
+
+
+def test_a_test_table_of_the_same_period_is_said_to_have_no_gap():
+    table = snapshots().sample(frac=1, random_state=0)
+    dataset = dataset_of(table[:5000], test_data=table[5000:])
+    assert len(dataset.split.train) == 5000
+    assert "is left in each fold. There is no gap before the test rows" in dataset.split.reason
+    assert "likely too good" in dataset.split.reason
+    with pytest.raises(InputError, match="cannot be left before --test-data"):
+        dataset_of(table[:5000], test_data=table[5000:], gap="6w")
+
+
+@pytest.mark.parametrize("options", [{}, {"time": "date"}, {"gap": "13w"}])
+@pytest.mark.parametrize(("label", "weeks"), [("lapses", 4), ("lapses", 12), ("spend", 5)])
+def test_a_table_with_no_room_for_the_gap_holds_out_whole_customers(label, weeks, options):
+    table = snapshots(label, ahead=13, count=400, weeks=weeks)
+    dataset = dataset_of(table, **options)
+    for fitted, held in [(dataset.split.train, dataset.split.test), *dataset.folds.rows]:
+        assert not set(table["customer"][fitted]) & set(table["customer"][held])
+    assert "customer" not in features(dataset)
+    assert "too short a time for a gap" in dataset.split.reason
+    if "time" in options:
+        assert distances(dataset, table["date"])[0] == WEEK
+    if "gap" in options:
+        assert dataset.split.plan.window == "13 weeks"
+
+
+@pytest.mark.parametrize(("gap", "is_said"), [(0, True), ("2w", True), ("40d", False)])
+def test_a_gap_that_is_clearly_too_short_is_said_to_be(gap, is_said):
+    assert ("score is too good" in dataset_of(snapshots(), gap=gap).split.reason) == is_said
+
+
+def test_a_tenure_that_grows_is_not_extreme():
+    table = snapshots()
+    table["tenure"] = table["date"].rank(method="dense") * 7
+    assert "extreme_values" not in [n.code for n in dataset_of(table, gap="26w").warnings]
+    table.loc[5999, "tenure"] = 999_999
+    assert "extreme_values" in [n.code for n in dataset_of(table, gap="26w").warnings]
+
+
+@pytest.mark.parametrize(
+    "make", [related_tables.panel, related_tables.log, daily_sales, monthly_sales]
+)
 @pytest.mark.parametrize("seed", range(2))
 def test_other_panels_and_logs_get_no_gap(make, seed):
     table, _ = make(np.random.default_rng(seed))
-    assert dataset_of(table).split.plan.gap is None
+    assert dataset_of(table).split.plan.looks_ahead is None
 
 
 def test_labels_whose_windows_do_not_overlap_get_no_gap():
@@ -145,7 +198,8 @@ def test_a_gap_asks_for_a_split_by_time():
         ({"gap": "5d", "time": "age"}, "needs dates"),
         ({"gap": "2y"}, "no row to train on"),
         ({"gap": "9" * 12 + "d"}, "shorter one"),
-        ({"gap": "5d", "split": "random"}, "with --time"),
+        ({"gap": "5d", "split": "random"}, "but --split random asks"),
+        ({"gap": "5d", "group": "customer"}, "but --group 'customer' asks"),
     ],
 )
 def test_a_gap_that_cannot_be_is_refused(options, words):
@@ -162,3 +216,7 @@ def test_a_stored_split_stays_as_it_is_unless_there_are_new_rows():
     of_format_3 = {"group": None, "time": ["date"], "copies": None, "found": True, "questions": []}
     assert gap_of(snapshots(), of_format_3) is None
     assert gap_of(snapshots(), of_format_3, has_new_rows=True) == "6 weeks"
+    of_short_table = dataset_of(snapshots(weeks=6)).split.plan.to_dict()
+    assert of_short_table["group"] == "customer"
+    assert gap_of(snapshots(), of_short_table) is None
+    assert gap_of(snapshots(), of_short_table, has_new_rows=True) == "6 weeks"

@@ -28,11 +28,13 @@ from trialbook.io.dates import (
     DATE_TYPE,
     NO_DATE,
     OFFSET,
+    as_period,
     from_number,
     read_dates,
     typed_dates,
     zone_of,
 )
+from trialbook.io.named_months import as_month
 from trialbook.io.nesting import unnested
 from trialbook.io.notation import read_in_notation
 from trialbook.io.numerals import DURATION, finite, read_duration, typed_numbers
@@ -335,6 +337,10 @@ def _dates(
     values: list[Any], spelling: dict[str, Any], stated: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the dates, and which of them are NaT for want of the right order."""
+    if "first_year" in spelling:
+        values = [as_month(value, spelling["first_year"]) for value in values]
+    if "frequency" in spelling:
+        values = [as_period(value, spelling["frequency"]) for value in values]
     dates = read_dates([_date_of_number(value) for value in values])
     proven = dates.orders
     order = stated or spelling.get("order") or (proven.pop() if len(proven) == 1 else None)

@@ -9,10 +9,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from trialbook.data.moments import YEAR_AND_PERIOD, YEAR_MONTH_DAY, lies_within, moments_of
+from trialbook.data.moments import (
+    YEAR_AND_PERIOD,
+    YEAR_MONTH_DAY,
+    gap_later,
+    lies_within,
+    moments_of,
+)
 from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
-from trialbook.data.units import as_time
+from trialbook.data.units import as_time, time_numbers
 from trialbook.errors import InputError
 from trialbook.io.cells import listed
 from trialbook.options.span import MONTHS_IN, SECONDS_IN, STEPS, Span
@@ -21,7 +27,8 @@ _NEVER = np.iinfo(np.int64).max
 _FEW_UNDATED = 0.05  # of the rows: so few are fitted, though they may be of the scored period
 _DAYS_IN_MONTH = 365.25 / 12
 _MONTH_ENDS = 3  # days by which some months may differ from as many mean ones
-_ROUNDING = 1e-9  # of a gap, lest 0.1 + 0.2 miss 0.3
+_STRAYS = 0.02  # of a test table's rows: so few may come before the rest of it begins
+LONG_ENOUGH = 0.75  # of the look-ahead: with such a gap, only the nearest rows overlap, and little
 
 
 def usable_from(table: Table, plan: SplitPlan, times: np.ndarray) -> np.ndarray | None:
@@ -42,8 +49,43 @@ def usable_at(
     return rows[usable[rows] <= start]
 
 
-def is_later(scored: np.ndarray, fitted: np.ndarray, times: np.ndarray) -> bool:
-    return bool(len(scored) and times[scored].min() > times[fitted].max())
+def before_given_test(
+    train: np.ndarray, test: np.ndarray, times: np.ndarray, usable: np.ndarray | None, gap: bool
+) -> np.ndarray:
+    """Keep the training rows that may be fitted for a user's test rows, if those come later.
+
+    With a gap it is enough that they follow most training rows. Else all of those are kept.
+    """
+    start = _start_of(test, times)
+    is_before = times[train] < start
+    if is_before.all() or (gap and 2 * is_before.sum() >= len(train)):
+        return usable_at(start, train, times, usable)
+    return train
+
+
+def overlaps(table: Table, plan: SplitPlan, train: np.ndarray, test: np.ndarray) -> bool:
+    """Tell whether the labels of some training rows look ahead as far as the test rows."""
+    if not plan.window:
+        return False
+    times = time_numbers(table, plan.clock)
+    usable = _after_gap(table, plan.clock, times, Span.parse(plan.window))
+    return bool(usable[train[times[train] >= 0]].max(initial=0) > _start_of(test, times))
+
+
+def is_clearly_shorter(table: Table, names: Sequence[str], gap: str | None, needed: str) -> bool:
+    """Compare two spans, whatever their units, by how many of the table's times they cover."""
+    times = time_numbers(table, names)
+    first = int(np.argmax(times == 0))
+
+    def steps_in(span: str) -> int:
+        return int(_after_gap(table, names, times, Span.parse(span))[first])
+
+    return not gap or steps_in(gap) < LONG_ENOUGH * steps_in(needed)
+
+
+def _start_of(rows: np.ndarray, times: np.ndarray) -> int:
+    dated = times[rows][times[rows] >= 0]
+    return int(np.quantile(dated, _STRAYS, method="lower")) if len(dated) else -1
 
 
 def _after_gap(table: Table, names: Sequence[str], times: np.ndarray, gap: Span) -> np.ndarray:
@@ -79,30 +121,23 @@ def _with_ends(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give these rows' times, and those times a gap later."""
     if gap.unit is None:
-        numbers = _plain_numbers(table, names, gap)[rows]
-        return numbers, numbers + gap.amount * (1 - _ROUNDING)
-    moments = moments_of(table, names)
-    if moments is None:
+        times: pd.Series | None = _plain_numbers(table, names, gap)
+    else:
+        times = moments_of(table, names)
+    if times is None:
         _refuse_a_calendar(gap, listed(names))
-    assert moments is not None
-    starts = moments.take(rows)
-    try:
-        if gap.unit in MONTHS_IN:
-            ends = starts + pd.DateOffset(months=int(gap.amount * MONTHS_IN[gap.unit]))
-        else:
-            ends = starts + pd.Timedelta(seconds=gap.amount * SECONDS_IN[gap.unit])
-    except (OverflowError, ValueError):
-        raise InputError(f"--gap {gap} is longer than any calendar. Give a shorter one.") from None
-    return starts.to_numpy(), ends.to_numpy()
+    assert times is not None
+    starts = times.take(rows)
+    return starts.to_numpy(), gap_later(starts, gap).to_numpy()
 
 
-def _plain_numbers(table: Table, names: Sequence[str], gap: Span) -> np.ndarray:
+def _plain_numbers(table: Table, names: Sequence[str], gap: Span) -> pd.Series:
     """Nothing can be added to a date that is spelled as a number, such as 20240131."""
     values = as_time(table.frame[names[0]])
     if len(names) == 1 and values.dtype.kind == "f":
         is_spelled = lies_within(values, YEAR_MONTH_DAY) or lies_within(values, YEAR_AND_PERIOD)
         if not is_spelled or moments_of(table, names) is None:
-            return values.to_numpy()
+            return values
     raise InputError(
         f"--gap {gap} needs a unit, since the times in {listed(names)} are dates. Give it as "
         f"'{gap} days', '{gap} weeks' or '{gap} months'."

@@ -36,6 +36,7 @@ from trialbook.io.dates import (
     zone_of,
 )
 from trialbook.io.grid import Grid
+from trialbook.io.named_months import as_month, first_year_of, month_and_number
 from trialbook.io.notation import dash_notation, find_notation, percent_notation, read_in_notation
 from trialbook.io.numerals import (
     DURATION,
@@ -65,7 +66,7 @@ class _Parsed:
     codes: np.ndarray
     values: list[Any]
     reading: Numerals | Dates
-    notation: dict[str, str] = field(default_factory=dict)
+    notation: dict[str, Any] = field(default_factory=dict)
 
     @property
     def kind(self) -> Kind:
@@ -147,6 +148,7 @@ def _of_parsed(column: _Parsed, name: str, speller: Speller, ignored: bool) -> _
         values = spread(read, column.codes, np.nan)
     else:
         read, spelling = speller.dates(column.reading, column.values, name, ignored)
+        spelling |= column.notation
         values = spread(read, column.codes, NO_DATE)
     unread = [column.values[at] for at in np.flatnonzero(pd.isna(read))]
     spelling |= _report_strays(column, read, name, speller.grid)
@@ -155,6 +157,8 @@ def _of_parsed(column: _Parsed, name: str, speller: Speller, ignored: bool) -> _
 
 def _of_typed_cells(cells: pd.Series, grid: Grid) -> _Typed:
     dates = typed_dates(cells)
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return _Typed("date", dates, {"frequency": cells.array.freqstr})
     if dates is not None:
         zone = zone_of(cells.dtype)
         return _Typed("date", dates, {"zone": zone} if zone else {})
@@ -169,6 +173,8 @@ def _of_typed_cells(cells: pd.Series, grid: Grid) -> _Typed:
 
 
 def _is_typed(cells: pd.Series, declared: str | None) -> bool:
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        return declared in (None, "date")
     if declared:
         return cells.dtype.kind in {"number": "iufm", "date": "M"}.get(declared, "")
     if cells.dtype.kind in "iu":
@@ -187,9 +193,15 @@ def _sample(cells: pd.Series) -> list[Any]:
 
 def _parse(cells: pd.Series, name: str, grid: Grid, declared: str | None) -> _Parsed | None:
     """Read the column as numbers or dates, or give None if it is neither."""
-    if declared:
-        return _parse_as(declared, cells, name) if declared in ("number", "date") else None
+    if declared not in (None, "number", "date"):
+        return None
     sample = _sample(cells)
+    if declared != "number" and sample and all(map(month_and_number, sample)):
+        months = _named_months(cells)
+        if months:
+            return months
+    if declared:
+        return _parse_as(declared, cells, name)
     if not sample:  # an empty column, or one of dashes
         column = _parse_numbers(cells)
         return column if MISSING.issuperset(column.values) else None
@@ -216,6 +228,15 @@ def _parse(cells: pd.Series, name: str, grid: Grid, declared: str | None) -> _Pa
         )
         return None
     return column
+
+
+def _named_months(cells: pd.Series) -> _Parsed | None:
+    codes, values = distinct(cells)
+    first_year = first_year_of(values)
+    if first_year is None:
+        return None
+    dates = read_dates([as_month(value, first_year) for value in values])
+    return _Parsed(codes, values, dates, {"first_year": first_year})
 
 
 def count_numbers(values: Sequence[Any], declared: bool = False) -> int:

@@ -7,6 +7,8 @@ import pandas as pd
 
 from trialbook.data.table import Table
 from trialbook.data.units import are_years, as_time
+from trialbook.errors import InputError
+from trialbook.options.span import MONTHS_IN, SECONDS_IN, Span
 
 # Ranges of numbers that stand for dates.
 SECONDS_SINCE_1970 = (6e8, 2.5e9)
@@ -17,13 +19,19 @@ DATES_AS_NUMBERS = (SECONDS_SINCE_1970, MILLISECONDS_SINCE_1970, YEAR_MONTH_DAY,
 
 _MONTHS_IN_PERIOD = {2: 6, 4: 3, 12: 1}  # by the number of periods in a year
 _WEEKS = 53
+_ROUNDING = 1e-9  # of a gap, lest 0.1 + 0.2 miss 0.3
 
 
 def moments_of(table: Table, names: Sequence[str]) -> pd.Series | None:
     """Give each row's date, or None where the columns are a mere count. The coarsest is first."""
     if not names:
         return None
-    first, *finer = [as_time(table.frame[name]) for name in names]
+    return moments_of_parts([as_time(table.frame[name]) for name in names])
+
+
+def moments_of_parts(parts: Sequence[pd.Series]) -> pd.Series | None:
+    """The same, for columns as `as_time` gives them."""
+    first, *finer = parts
     if first.dtype.kind == "M":
         return first
     if are_years(first.to_numpy()):
@@ -39,6 +47,18 @@ def moments_of(table: Table, names: Sequence[str]) -> pd.Series | None:
     if lies_within(first, YEAR_AND_PERIOD):
         return _of_parts(first // 100, [first % 100])
     return None
+
+
+def gap_later(times: pd.Series, gap: Span) -> pd.Series:
+    """Add a span with a unit to dates, or one without to numbers."""
+    if gap.unit is None:
+        return times + gap.amount * (1 - _ROUNDING)
+    try:
+        if gap.unit in MONTHS_IN:
+            return times + pd.DateOffset(months=int(gap.amount * MONTHS_IN[gap.unit]))
+        return times + pd.Timedelta(seconds=gap.amount * SECONDS_IN[gap.unit])
+    except (OverflowError, ValueError):
+        raise InputError(f"--gap {gap} is longer than any calendar. Give a shorter one.") from None
 
 
 def lies_within(numbers: pd.Series | np.ndarray, ends: tuple[float, float]) -> bool:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialbook.data.gaps import is_clearly_shorter
 from trialbook.data.loading import find_column
 from trialbook.data.split import Split, make_folds
 from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Table
 from trialbook.data.units import as_time
 from trialbook.errors import InputError
-from trialbook.io.cells import rows_named
+from trialbook.io.cells import listed, rows_named
 from trialbook.options.span import Span
 from trialbook.settings import Settings
 
@@ -32,7 +33,8 @@ def plan_split(
 ) -> SplitPlan:
     """`rows` leaves out a user's own test rows. The settings name their columns exactly.
 
-    A stored plan is kept. With new rows, it gains a gap if their labels turn out to need one.
+    A stored plan is kept. With new rows, it gains a gap if their labels turn out to need one, or
+    if there is room for one by now.
     """
     if settings.time is not None:
         _check_times(table, settings.time, rows)
@@ -42,6 +44,9 @@ def plan_split(
         plan = SplitPlan.restored(stored, table)
         if plan.gap or not has_new_rows:
             return plan
+        if plan.short_clock is not None:
+            afresh = plan_split(table, rows, settings, split_by)
+            return afresh if afresh.looks_ahead else plan
     elif settings.group is not None or settings.time is not None:
         plan = _plan_by_flags(table, rows, settings)
     elif settings.split == "random":
@@ -50,35 +55,65 @@ def plan_split(
         from trialbook.data.evidence.choice import plan_by_evidence
 
         plan = plan_by_evidence(table, rows, reserved, works)
-        return _with_given_gap(plan, table, rows, settings)
-    if plan.time and plan.group is None and settings.split == "auto":
+    is_by_evidence = plan.found and stored is None
+    if plan.time and plan.group is None and settings.split == "auto" and not is_by_evidence:
         from trialbook.data.evidence.choice import with_gap_by_evidence
 
         plan = with_gap_by_evidence(plan, table, rows, reserved, works)
-    return _with_given_gap(plan, table, rows, settings)
+    if settings.gap is None:
+        return plan
+    plan = _with_given_gap(plan, table, rows, settings, works)
+    if plan.window and settings.test_data is not None and split_by(plan).lacks_gap:
+        raise InputError(
+            f"--gap '{settings.gap}' cannot be left before --test-data, whose rows begin too soon "
+            f"in {listed(plan.clock)}: few training rows would remain. Keep only later rows in the "
+            "test table, or leave --gap out."
+        )
+    return plan
 
 
 def _with_given_gap(
-    plan: SplitPlan, table: Table, rows: np.ndarray, settings: Settings
+    plan: SplitPlan,
+    table: Table,
+    rows: np.ndarray,
+    settings: Settings,
+    works: Callable[[SplitPlan], bool],
 ) -> SplitPlan:
     """--gap overrules the evidence, and asks for a split by time where that found none."""
-    if settings.gap is None:
+    assert settings.gap is not None
+    gap = settings.gap if Span.parse(settings.gap).amount else None
+    if plan.looks_ahead:
+        is_short = is_clearly_shorter(table, plan.clock, gap, plan.looks_ahead)
+        by_time = replace(
+            plan, time=plan.clock, group=None, short_clock=None, gap=gap, gap_is_short=is_short
+        )
+        if plan.short_clock is None or is_short or works(by_time):
+            return by_time
+        return replace(plan, looks_ahead=gap)
+    if gap is None:
         return plan
-    if not Span.parse(settings.gap).amount:
-        return replace(plan, gap=None)
     if not plan.time and plan.found:
-        from trialbook.data.evidence.clocks import clocks_of
+        from trialbook.data.evidence.clocks import clocks_of, long_clocks
 
-        for clock in clocks_of(table, rows, ()):
+        clocks = clocks_of(table, rows, ())
+        for clock in long_clocks(clocks, rows) or clocks:
             if clock.dates_most_of(rows) and not clock.is_attribute:
                 plan = SplitPlan(time=clock.columns, found=True)
                 break
     if plan.time is None:
-        raise InputError(
-            f"--gap '{settings.gap}' needs a split by time. Name the column of times with --time, "
-            "or leave --gap out."
+        raise InputError(f"--gap '{gap}' needs a split by time, but {_why_not_by_time(settings)}.")
+    return replace(plan, gap=gap)
+
+
+def _why_not_by_time(settings: Settings) -> str:
+    if settings.group is not None:
+        return (
+            f"--group {settings.group!r} asks for one by groups. Leave out --group to score these "
+            "groups' later rows, or --gap to score new groups, which need none"
         )
-    return replace(plan, gap=settings.gap)
+    if settings.split == "random":
+        return "--split random asks for one at random. Leave out one of the two"
+    return "no column of times was found. Name it with --time, or leave --gap out"
 
 
 def _plan_by_flags(table: Table, rows: np.ndarray, settings: Settings) -> SplitPlan:

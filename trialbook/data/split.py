@@ -2,16 +2,16 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
-from trialbook.data.gaps import is_later, usable_at, usable_from
+from trialbook.data.gaps import before_given_test, overlaps, usable_at, usable_from
 from trialbook.data.keys import draws
-from trialbook.data.split_plan import SplitPlan
+from trialbook.data.split_plan import SplitPlan, span_in_words
 from trialbook.data.table import Table
 from trialbook.errors import InputError
 from trialbook.io.cells import as_text, listed
@@ -41,6 +41,7 @@ class Split:
     # Where some rows must wait: for each row, the first time that a fit on it may score.
     usable_from: np.ndarray | None = None
     entities: np.ndarray | None = None  # a number for each row, where labels carry over
+    lacks_gap: bool = False  # the labels of training rows look ahead into the user's test rows
 
     @property
     def kind(self) -> str:
@@ -72,6 +73,8 @@ class Split:
     @property
     def folds_by_entity(self) -> bool:
         """Whether the training rows are too short a time for two folds with the gap."""
+        if self.plan.short_clock is not None:
+            return self.times is not None
         if not self.plan.gap or self.entities is None:
             return False
         assert self.times is not None
@@ -85,24 +88,43 @@ class Split:
         plan = self.plan
         sentences = []
         places = []
-        if plan.gap and self.times is not None and is_later(self.test, self.train, self.times):
+        if len(self.test) and not self.is_undivided and not self.lacks_gap:
             places.append("before the test rows")
         if not self.folds_by_entity:
             places.append("in each fold")
         if plan.gap and places:
-            sentences.append(f"A gap of {plan.gap} is left {joined(places)}.")
-        if self.folds_by_entity:
+            gap = span_in_words(plan.gap, plan.clock)
+            sentences.append(f"A gap of {gap} is left {joined(places)}.")
+        if self.lacks_gap:
+            sentences.append(self._without_gap())
+        elif plan.gap_is_short:
+            fact = "That gap is clearly shorter" if plan.gap else "No gap is left"
+            sentences.append(f"{fact}, so the score is too good if the label does look so far.")
+        if plan.short_clock is not None:
+            window = span_in_words(plan.window, plan.clock)
+            sentences.append(
+                f"The table is too short a time for a gap of {window}, so each {plan.group!r} "
+                f"stays on one side of {'each fold' if self.given else 'the split'}."
+            )
+        elif self.folds_by_entity:
             entity = listed(plan.entity)
             sentences.append(f"The folds lack room for a gap, and keep each {entity} whole.")
         if plan.why and plan.left_out and not plan.part:
             sentences.append(f"The model does not use {listed(plan.left_out)}.")
         return sentences
 
+    def _without_gap(self) -> str:
+        fact = "There is no gap before the test rows, which are too near the training rows in time"
+        entities = self.entities
+        if entities is not None and not np.isin(entities[self.test], entities[self.train]).any():
+            return f"{fact}, but the two tables share no {listed(self.plan.entity)}."
+        return f"{fact}. So their labels overlap, and the score is likely too good."
+
     @property
     def reason(self) -> str:
         """Which question the score answers, why, and which flag asks another."""
         answer, *flags = self._answer_and_flags()
-        if self.plan.why and self.plan.gap:
+        if self.plan.why and self.plan.window:
             flags.append("--gap sets the gap.")
         if self.plan.why and self.plan.left_out and not self.plan.part:
             flags.append("--features keeps a column.")
@@ -210,9 +232,15 @@ def split_table(
         train = rows[:given_from]
         test = rows[given_from:]
         how = "from the given test table"
-        if times is not None and is_later(test, train, times):
-            train = usable_at(times[test].min(), train, times, usable)
+        if times is not None:
+            train = before_given_test(train, test, times, usable, bool(plan.gap))
             how += _unused_in_words(rows, train, test, times, plan)
+    elif times is not None and groups is not None and plan.short_clock is not None:
+        earlier, later = _split_by_time(times, usable, None, test_size)
+        fitted, held = _split_groups(strata, groups, test_size, seed, stratify)
+        train = np.intersect1d(earlier, fitted)
+        test = np.intersect1d(later, held)
+        how = f"the latest by {plan.time_in_words}, of {whole} that training lacks"
     elif times is not None:
         train, test = _split_by_time(times, usable, groups, test_size)
         how = f"the latest by {plan.time_in_words}"
@@ -248,7 +276,10 @@ def split_table(
         description = f"{len(train):,} training rows"
     is_given = given_from is not None
     entities = plan.entities(table)
-    return Split(train, test, description, groups, times, keys, plan, is_given, usable, entities)
+    split = Split(train, test, description, groups, times, keys, plan, is_given, usable, entities)
+    return replace(
+        split, lacks_gap=is_given and len(test) > 0 and overlaps(table, plan, train, test)
+    )
 
 
 def make_folds(
@@ -257,7 +288,7 @@ def make_folds(
     """Make at most `count` folds a pass: fewer where rows, groups or times are too few."""
     train = split.train
     if split.folds_by_entity:
-        split = Split(train, split.test, split.description, groups=split.entities)
+        split = Split(train, split.test, split.description, groups=split.dependent)
     if split.times is not None:
         forward = _forward_folds(train, split.times, split.usable_from, split.groups, count)
         if split.plan.gap and len(forward) < 2:
@@ -397,7 +428,7 @@ def _unused_in_words(
 ) -> str:
     unused = np.setdiff1d(rows, np.concatenate([train, test]), assume_unique=True)
     undated = np.count_nonzero(times[unused] < 0)
-    causes = [f"within the gap of {plan.gap}"] if plan.gap else []
+    causes = [f"within the gap of {span_in_words(plan.gap, plan.clock)}"] if plan.gap else []
     if plan.group is not None:
         causes.append("of the test rows' groups")
     clauses = []

@@ -11,6 +11,7 @@ from trialbook.data import units
 from trialbook.data.table import Table
 from trialbook.errors import InputError
 from trialbook.io.cells import listed
+from trialbook.options.span import Span
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class SplitPlan:
     gap: str | None = None  # the span of time between the rows that are fitted and those scored
     entity: tuple[str, ...] = ()  # the columns that tell apart the series whose labels carry over
     entity_names: tuple[str, ...] = ()  # the columns that only say which entity a row is of
+    looks_ahead: str | None = None  # the span over which those labels carry over
+    gap_is_short: bool = False  # clearly shorter than that
+    # The columns of times, where they leave no room for a gap and whole entities are held out.
+    short_clock: tuple[str, ...] | None = None
     group_is_feature: bool = False  # as --features may ask
     found: bool = False  # by the evidence, and not named by a flag
     why: str = ""  # a clause that gives the evidence
@@ -44,12 +49,23 @@ class SplitPlan:
         return (*(self.time or ()), *group)
 
     @property
+    def clock(self) -> tuple[str, ...]:
+        """The columns that give the rows' times, whether or not the split is by them."""
+        return self.time or self.short_clock or ()
+
+    @property
+    def window(self) -> str | None:
+        """How far apart an entity's fitted and scored rows must be."""
+        return self.gap if self.short_clock is None else self.looks_ahead
+
+    @property
     def left_out(self) -> dict[str, str]:
         """The columns that are no features under this split, and why."""
-        reasons = dict.fromkeys(self.entity_names, "it says whose label carries over")
+        reasons = {}
         if self.group is not None and not self.group_is_feature:
             reasons[self.group] = "it holds the groups that the split keeps together"
-        return reasons
+        memorised = "it is an identifier, by which a model could memorise each one's labels"
+        return reasons | dict.fromkeys(self.entity_names, memorised)
 
     @property
     def question(self) -> str:
@@ -109,7 +125,9 @@ class SplitPlan:
         tuples: dict[str, Any] = {name: tuple(saved[name]) for name in lists}
         questions = tuple(cls.restored(question, table) for question in saved["questions"])
         plan = replace(cls(**saved | tuples), questions=questions)
-        absent = [name for name in plan.columns if name not in table.frame]
+        absent = [
+            name for name in dict.fromkeys(plan.columns + plan.clock) if name not in table.frame
+        ]
         if absent:
             raise InputError(
                 f"The stored split needs {listed(absent)}, which {table.name} lacks. Give the "
@@ -118,3 +136,9 @@ class SplitPlan:
         has_entity = all(name in table.frame for name in plan.entity)
         names = tuple(name for name in plan.entity_names if name in table.frame)
         return replace(plan, entity=plan.entity if has_entity else (), entity_names=names)
+
+
+def span_in_words(span: str | None, clock: tuple[str, ...]) -> str:
+    """A bare number needs its unit, which is that of the times."""
+    assert span
+    return span if Span.parse(span).unit else f"{span} units of {listed(clock)}"

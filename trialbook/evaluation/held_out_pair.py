@@ -13,7 +13,7 @@ import pandas as pd
 from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.known_model import KnownModel
-from trialbook.evaluation.model_pair import FEWEST_ROWS, ModelPair, TooFewNewRows
+from trialbook.evaluation.model_pair import FEWEST_ROWS, ModelPair, TooFewNewRows, TooSoon
 from trialbook.evaluation.recipe import precedent_of, settings_of
 from trialbook.evaluation.run_pair import answers_for_same_rows
 from trialbook.evaluation.two_models import check_same_question, task_of_pair
@@ -79,6 +79,8 @@ def _holders_answers(
         answers = tested.problem.judging.on_test_rows_of(tested, holder)
         if len(answers) >= enough:
             return answers
+    except TooSoon as error:
+        obstacle = f"The one in use cannot be scored on the test rows. {error}"
     except TooFewNewRows:
         pass
     except InputError as error:

@@ -21,6 +21,10 @@ class TooFewNewRows(InputError):
     """The rows are fit to be scored, but a model was fitted on nearly all of them."""
 
 
+class TooSoon(TooFewNewRows):
+    """Nearly all of the rows are fitted ones, or have labels that overlap theirs."""
+
+
 @dataclass(frozen=True, eq=False)
 class ModelPair:
     """A is the model in use and B its challenger. A challenger without a rival is both."""
@@ -31,6 +35,7 @@ class ModelPair:
     left_out: int  # rows that one of them was fitted on
     warnings: list[Notice]
     are_test_rows: bool = False  # of B's own run, and no later ones
+    within_gap: int = 0  # further rows that are left out, whose labels overlap fitted ones
 
     @property
     def dataset(self) -> Dataset:

@@ -136,7 +136,7 @@ def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRES
     table = _with_features(table, split.train, plan.left_out | reserved, task, settings)
     if precedent.features is not None and precedent.digest in (None, table.digest):
         table = _without_further_features(table, precedent.features)
-    table = _with_time_marked(table, plan.time or ())
+    table = _with_time_marked(table, plan.clock)
 
     test_data = settings.test_data
     if isinstance(test_data, str | os.PathLike):

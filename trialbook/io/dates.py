@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.io.arrow import has_arrow
-from trialbook.io.cells import is_gap
+from trialbook.io.cells import as_text, is_gap
 
 DATE_TYPE = "datetime64[us]"
 NO_DATE = np.datetime64("NaT", "us")
@@ -126,7 +126,7 @@ def _at_time(date: dt.datetime, clock: re.Match[str]) -> dt.datetime:
 def is_date(value: Any) -> bool:
     if isinstance(value, str):
         return any(read_date(value))
-    return isinstance(value, dt.date | np.datetime64)
+    return isinstance(value, dt.date | np.datetime64 | pd.Period)
 
 
 def from_number(value: Any) -> Any:
@@ -142,6 +142,16 @@ def from_number(value: Any) -> Any:
     if 1e7 <= number < 1e8:
         digits = str(int(number))
         return _moment(digits[:4], digits[4:6], digits[6:], None) or value
+    return value
+
+
+def as_period(value: Any, frequency: str) -> Any:
+    """Read a period as pandas writes it, such as 2024Q1, if it is written just so."""
+    text = as_text(value)
+    with contextlib.suppress(ValueError, OverflowError):
+        period = pd.Period(text, frequency)
+        if str(period) == text:
+            return period
     return value
 
 
@@ -216,13 +226,20 @@ def _read_any(value: Any) -> tuple[Moment, Moment]:
         return read_date(value)
     if not is_date(value):
         return None, None
+    if isinstance(value, pd.Period):
+        value = value.to_timestamp()
     stamp = pd.Timestamp(value).as_unit("us")
     moment = (stamp.tz_convert(None) if stamp.tz else stamp).to_pydatetime()
     return moment, moment
 
 
 def typed_dates(cells: pd.Series) -> np.ndarray | None:
-    """Give a Series that already holds dates, as naive UTC; None for any other."""
+    """Give a Series that already holds dates, as naive UTC; None for any other.
+
+    A period stands for its start.
+    """
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.to_timestamp()
     if cells.dtype.kind != "M":
         return None
     return pd.to_datetime(cells, utc=True).dt.tz_convert(None).to_numpy(dtype=DATE_TYPE)

@@ -70,6 +70,16 @@ class FittedRows:
         kept = tuple(identifiers) if has_context else ()
         return cls(key, np.packbits(bits), probes, len(table), twins, has_context, kept)
 
+    @classmethod
+    def of_values(
+        cls, table: Table, fitted: np.ndarray, columns: Sequence[Column], profile: Profile
+    ) -> "FittedRows":
+        """Remember values that stand for one thing wherever they occur, such as customers."""
+        key = hashlib.sha256(f"fitted values of {table.digest}".encode()).hexdigest()[:16]
+        digests = pd.unique(_digests(key, table.rows, columns, profile)[fitted])
+        bits, probes = _bloom_filter(digests)
+        return cls(key, np.packbits(bits), probes, len(table), 0, False, ())
+
     def among(
         self,
         rows: TypedRows,

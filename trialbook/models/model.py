@@ -18,6 +18,7 @@ from trialbook.families.family import Predictor
 from trialbook.features.preparation import Preparation
 from trialbook.io.records import as_frame
 from trialbook.models.fitted_rows import FittedRows
+from trialbook.models.fitted_times import FittedTimes
 from trialbook.models.profile import Profile
 from trialbook.problems.interface import TABLE, Answers, Problem
 from trialbook.tasks.task import Decision, TargetTransform, Task
@@ -108,6 +109,7 @@ class Model:
     fitted_rows: FittedRows | None = None  # of a logged model, from format 3
     problem: Problem = TABLE
     problem_state: dict[str, Any] | None = None  # in JSON's terms: how it makes its rows
+    fitted_times: FittedTimes | None = None  # of a logged model whose rows have times
 
     def __post_init__(self) -> None:
         for preparation in {member.preparation for member in self.members}:

@@ -18,6 +18,7 @@ from trialbook.features.encoder import Encoding
 from trialbook.features.preparation import ENCODERS, Preparation
 from trialbook.models import format_1, format_3
 from trialbook.models.fitted_rows import FittedRows
+from trialbook.models.fitted_times import FittedTimes
 from trialbook.models.model import ErrorModel, Member, Model
 from trialbook.models.profile import ColumnProfile, Profile
 from trialbook.problems.interface import PROBLEMS
@@ -55,6 +56,7 @@ def save_model(
         "error_model": model.error_model and writer.error_model(model.error_model, shared),
         "profile": model.profile and _saved_profile(model.profile),
         "fitted_rows": model.fitted_rows and writer.fitted_rows(model.fitted_rows),
+        "fitted_times": model.fitted_times and writer.fitted_times(model.fitted_times),
         "problem": model.problem.name,
         "problem_state": model.problem_state,
     }
@@ -103,6 +105,7 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
         reader.fitted_rows(document["fitted_rows"]),
         PROBLEMS[document["problem"]],
         document["problem_state"],
+        reader.fitted_times(document.get("fitted_times")),
     )
 
 
@@ -139,9 +142,16 @@ class _Writer:
             "predictor": self._state("errors", errors.predictor.state()),
         }
 
-    def fitted_rows(self, fitted: FittedRows) -> dict[str, Any]:
+    def fitted_rows(self, fitted: FittedRows, prefix: str = "fitted_rows") -> dict[str, Any]:
         identifiers = [_saved_column(column) for column in fitted.identifiers]
-        return self._state("fitted_rows", _fields(fitted) | {"identifiers": identifiers})
+        return self._state(prefix, _fields(fitted) | {"identifiers": identifiers})
+
+    def fitted_times(self, times: FittedTimes) -> dict[str, Any]:
+        return _fields(times) | {
+            "columns": [_saved_column(column) for column in times.columns],
+            "entity": [_saved_column(column) for column in times.entity],
+            "entities": times.entities and self.fitted_rows(times.entities, "fitted_entities"),
+        }
 
     def _state(self, prefix: str, state: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self._value(f"{prefix}-{name}", value) for name, value in state.items()}
@@ -192,6 +202,16 @@ class _Reader:
         state = self.state(saved)
         state["identifiers"] = tuple(map(_loaded_column, state["identifiers"]))
         return FittedRows(**state)
+
+    def fitted_times(self, saved: dict[str, Any] | None) -> FittedTimes | None:
+        if not saved:
+            return None
+        loaded: dict[str, Any] = {
+            "columns": tuple(map(_loaded_column, saved["columns"])),
+            "entity": tuple(map(_loaded_column, saved["entity"])),
+            "entities": self.fitted_rows(saved["entities"]),
+        }
+        return FittedTimes(**saved | loaded)
 
     def state(self, saved: dict[str, Any]) -> dict[str, Any]:
         return {name: self._value(stored) for name, stored in saved.items()}

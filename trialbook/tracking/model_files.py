@@ -20,7 +20,7 @@ from trialbook.versions import FORMAT, requirements
 
 _SERVING_NEEDS = ("mlflow-skinny", "numpy", "pandas", "scikit-learn", "scipy")
 _LONGEST_INDENTED = 100_000  # characters: indenting is slow, and nobody reads a longer file
-_PARTS_OF_PLAN = ("group", "part", "time", "copies")
+_PARTS_OF_PLAN = ("group", "part", "time", "copies", "entity")
 
 
 def saved_model(

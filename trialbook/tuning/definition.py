@@ -83,7 +83,7 @@ def migrated(stored: Definition, format: int) -> Definition:
 
 def refuse_differences(study: str, stored: Definition, given: Definition) -> None:
     differences = [
-        f"{what} was {str(before)[:200]} and is now {str(now)[:200]}"
+        f"{what} was {_in_words(before)} and is now {_in_words(now)}"
         for what, before, now in _side_by_side(stored, given)
         if before != now
     ]
@@ -92,6 +92,10 @@ def refuse_differences(study: str, stored: Definition, given: Definition) -> Non
             f"The study {study!r} cannot be resumed, because its trials would not be comparable: "
             f"{'; '.join(differences)}. Use the earlier settings, or another --study name."
         )
+
+
+def _in_words(value: Any) -> str:
+    return "not given" if value is None else str(value)[:200]
 
 
 def _side_by_side(stored: Definition, given: Definition) -> Iterator[tuple[str, Any, Any]]:

@@ -68,6 +68,8 @@ def diff_models(first: str, second: str, settings: Settings) -> DiffResult:
         conclusion = f"These rows are too few or too alike to measure {metric.title}. Give more."
     if pair.left_out:
         conclusion += f" {pair.left_out:,} rows that one of them was fitted on are left out."
+    if pair.within_gap:
+        conclusion += f" {pair.within_gap:,} rows within the gap after training are left out."
     return DiffResult(
         **difference_fields(difference),
         changes=changes_of_models(a, b),

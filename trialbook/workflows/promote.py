@@ -166,7 +166,7 @@ def _scores(report: PromotionReport) -> dict[str, Any]:
     dataset = pair.dataset
     metric = evidence.metric.name
     scores = scores_with_intervals(dataset.task, pair.b, *dataset.split.related(dataset.split.test))
-    scores |= {"rows": len(pair.b), "rows_left_out": pair.left_out}
+    scores |= {"rows": len(pair.b), "rows_left_out": pair.left_out + pair.within_gap}
     scores[f"baseline_{metric}"] = evidence.baseline
     if evidence.holder is not None:
         scores[f"holder_{metric}"] = evidence.holder

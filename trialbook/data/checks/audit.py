@@ -19,7 +19,15 @@ def audit(table: Table, split: Split) -> list[Notice]:
     found = []
     if split.given:  # any other split is made so that these cannot happen
         found = [*_shared_groups(split), *_early_test_rows(split), *_duplicates(table, split)]
-    return [*found, *extreme_values(table, split.train)]
+    return [*found, *extreme_values(table, _ordinary_rows(table, split))]
+
+
+def _ordinary_rows(table: Table, split: Split) -> np.ndarray:
+    """A number that grows with time, such as a tenure, is bound to leave its earliest range."""
+    if split.times is None:
+        return split.train
+    rows = np.arange(len(table))
+    return np.setdiff1d(rows, split.test) if split.given else rows
 
 
 def few_test_rows(split: Split, consequence: str) -> list[Notice]:
@@ -35,7 +43,7 @@ def few_test_rows(split: Split, consequence: str) -> list[Notice]:
 
 
 def _shared_groups(split: Split) -> list[Notice]:
-    if split.groups is None or split.plan.group is None:
+    if split.groups is None or split.plan.group is None or split.plan.short_clock is not None:
         return []
     shared = np.intersect1d(split.groups[split.train], split.groups[split.test])
     message = (

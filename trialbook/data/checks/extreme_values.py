@@ -14,7 +14,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def extreme_values(table: Table, rows: np.ndarray) -> list[Notice]:
-    """Judge the ordinary range on the training `rows`, and hold every row to it."""
+    """Judge the ordinary range on these `rows`, and hold every row to it."""
     measured = [column for column in table.features if column.kind in ("number", "date")]
     names = [column.name for column in measured if not column.is_time]
     sample = rows[:: len(rows) // _SAMPLE_ROWS + 1]

@@ -26,6 +26,10 @@ _SOME_EVIDENCE = 2.5
 _LEAST_SPIKE = 0.05
 # The highest r(1) of a class that is cut from a number which wanders. Runs have about 0.
 _OF_WANDERING = 2**-0.5 - 1
+_OF_LASTING = -1 / 6  # halfway from the r(1) of a sum within its window, 0, to that of noise
+# Too few steps for a split by time cannot tell runs from wandering, but only both from noise.
+_FEW_STEPS = 6
+_OF_LASTING_CLASS = (_OF_WANDERING - 0.5) / 2
 _SEASON = 0.25  # a correlation that runs alone do not give
 _LEVEL = 0.95  # of the difference at twice the lag
 
@@ -59,7 +63,9 @@ class Series:
         sizes = np.bincount(units)
         deviations = self.ranks - (np.bincount(units, self.ranks) / sizes)[units]
         far = 2 * (deviations @ deviations) / (sizes - 1).sum()
-        return bool(self._distance(1) < _ALIKE * far)
+        # In a few steps no two rows are far apart. This is the ratio if no change is ever undone.
+        least = 3 / (self.step_count + 1)
+        return bool(self._distance(1) < max(_ALIKE, (1 + least) / 2) * far)
 
     def carry_over(self) -> CarryOver | None:
         correlations, errors = self._change_correlations
@@ -76,6 +82,19 @@ class Series:
         if keeps_value and is_in_runs and not _has_season(correlations, errors, _SEASON):
             return CarryOver(self._lag_of_levelling_off(), is_window=False)
         return None
+
+    def changes_last(self) -> bool:
+        """Tell whether changes are seldom undone, as within a window that outlasts the rows.
+
+        A level that wanders with no noise does the same.
+        """
+        correlations, errors = self._change_correlations
+        if not len(correlations) or _has_season(correlations, errors, 0):
+            return False
+        least = _OF_LASTING
+        if self.step_count < _FEW_STEPS and self._share_that_differs(1) < 0.5:
+            least = _OF_LASTING_CLASS
+        return bool(correlations[0] - _SOME_EVIDENCE * errors[0] > least)
 
     @cached_property
     def _change_correlations(self) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +134,7 @@ class Series:
 
     def _lag_of_levelling_off(self) -> int:
         """Find the lag from which rows that are further apart hardly differ more often."""
-        lags = np.unique(np.geomspace(1, self.step_count, _LAGS_FOR_LEVEL).round().astype(int))
+        lags = np.unique(np.geomspace(1, self.step_count - 1, _LAGS_FOR_LEVEL).round().astype(int))
         shares = np.array([self._share_that_differs(lag) for lag in lags])
         for lag, share in zip(lags, shares, strict=True):
             further = shares[(lags > lag) & (lags <= 2 * lag)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from trialbook.data.evidence.clocks import Clock, clocks_of, step_counters
+from trialbook.data.evidence.clocks import Clock, clocks_of, long_clocks, step_counters
 from trialbook.data.evidence.copies import find_copies
 from trialbook.data.evidence.groups import (
     Grouping,
@@ -17,10 +17,12 @@ from trialbook.data.evidence.probe import FEWEST_ROWS, Probe
 from trialbook.data.evidence.recurrence import may_recur
 from trialbook.data.evidence.snapshots import Snapshots, find_snapshots
 from trialbook.data.evidence.time import evidence_of_dates, evidence_of_order
-from trialbook.data.split_plan import SplitPlan
+from trialbook.data.split_plan import SplitPlan, span_in_words
 from trialbook.data.table import Table
 from trialbook.data.units import time_numbers
 from trialbook.io.cells import listed
+
+_FEWEST_ENTITIES = 20  # to hold some out, and to fold the others
 
 # Says whether a plan leaves enough to train and to test on.
 Works = Callable[[SplitPlan], bool]
@@ -35,10 +37,11 @@ def plan_by_evidence(
         return plan
     probe = Probe(table, rows)
     candidates = groupings(table, rows, reserved)
-    clocks = clocks_of(table, rows, reserved)
+    all_clocks = clocks_of(table, rows, reserved)
+    clocks = long_clocks(all_clocks, rows)
     patients, codes = _patients_and_codes(probe, candidates, clocks)
     if not patients:  # before copies are sought, which an entity's snapshots would pass for
-        counters = clocks or step_counters(table, rows, reserved)
+        counters = all_clocks if clocks else [*all_clocks, *step_counters(table, rows, reserved)]
         snapshots = find_snapshots(table, rows, counters, candidates)
         if snapshots and (of_snapshots := _of_snapshots(plan, snapshots, candidates, works)):
             return of_snapshots
@@ -114,21 +117,25 @@ def _patients_and_codes(
 def _of_snapshots(
     plan: SplitPlan, snapshots: Snapshots, candidates: list[Grouping], works: Works
 ) -> SplitPlan | None:
+    """Take the first that works: a gap that is long enough, whole entities, or a shorter gap."""
+    clock = snapshots.clock.columns
     entity = snapshots.entity.columns
+    names = snapshots.identifiers(candidates)
+    ahead, may_be_further = snapshots.look_ahead()
     whose = f" of each {listed(entity)}" if entity else ""
-    plan = replace(
-        plan,
-        time=snapshots.clock.columns,
-        entity=entity,
-        entity_names=snapshots.identifiers(candidates),
-    )
-    needed = snapshots.span_of(snapshots.carry_over.steps)
-    how_far = f"about {needed} ahead" if needed else "far ahead"
     why = (
-        f"the label{whose} carries over from row to row in {plan.time_in_words}, as if it looked "
-        f"{how_far}"
+        f"the label{whose} carries over from row to row in {listed(clock)}, as if it looked "
+        f"{'at least' if may_be_further else 'about'} {span_in_words(str(ahead), clock)} ahead"
     )
-    plans = (replace(plan, why=why, gap=str(gap)) for gap in snapshots.gaps())
+    plan = replace(plan, entity=entity, entity_names=names, looks_ahead=str(ahead), why=why)
+    plans = [
+        replace(plan, time=clock, gap=str(gap), gap_is_short=is_short)
+        for gap, is_short in snapshots.gaps()
+    ]
+    if entity and snapshots.table.frame[entity[0]].nunique() >= _FEWEST_ENTITIES:
+        is_feature = entity[0] not in names
+        plans.append(replace(plan, group=entity[0], group_is_feature=is_feature, short_clock=clock))
+    plans.sort(key=lambda plan: plan.gap_is_short)
     return next(filter(works, plans), None)
 
 

@@ -14,6 +14,7 @@ from trialbook.data.table import Column, LeftOut, Table
 from trialbook.data.units import time_numbers, time_values
 
 _FEWEST_TIMES = 6
+_FEWEST_SNAPSHOTS = 3  # times: in two, a label that carries over is like a level of its own
 _MOST_CLOCKS = 3
 _ROWS_SEEN_FIRST = 2000
 
@@ -34,6 +35,10 @@ class Clock:
     def dates_most_of(self, rows: np.ndarray) -> bool:
         return 2 * len(self.dated(rows)) >= len(rows)
 
+    def has_times(self, rows: np.ndarray, fewest: int) -> bool:
+        times = self.times[self.dated(rows)]
+        return len(times) >= min(FEWEST_ROWS, len(rows)) and np.ptp(times) + 1 >= fewest
+
 
 def clocks_of(table: Table, rows: np.ndarray, reserved: Collection[str]) -> list[Clock]:
     """List what may be the rows' time, the likeliest first."""
@@ -52,7 +57,12 @@ def clocks_of(table: Table, rows: np.ndarray, reserved: Collection[str]) -> list
     wanted += [(name,) for name in numbers if names.names_a_clock(name) and (name,) not in wanted]
     wanted.sort(key=is_doubtful)
     clocks = [Clock(parts, time_numbers(table, parts)) for parts in wanted[: 2 * _MOST_CLOCKS]]
-    return [clock for clock in clocks if _has_enough_times(clock, rows)][:_MOST_CLOCKS]
+    return [clock for clock in clocks if clock.has_times(rows, _FEWEST_SNAPSHOTS)]
+
+
+def long_clocks(clocks: list[Clock], rows: np.ndarray) -> list[Clock]:
+    """Keep the first few that have enough times for a log."""
+    return [clock for clock in clocks if clock.has_times(rows, _FEWEST_TIMES)][:_MOST_CLOCKS]
 
 
 def row_counters(table: Table, rows: np.ndarray) -> Iterator[Clock]:
@@ -82,11 +92,6 @@ def step_counters(table: Table, rows: np.ndarray, reserved: Collection[str]) -> 
         Clock((name,), time_numbers(table, [name]), only_counts)
         for only_counts, _, name in sorted(counters)[:_MOST_CLOCKS]
     ]
-
-
-def _has_enough_times(clock: Clock, rows: np.ndarray) -> bool:
-    times = clock.times[clock.dated(rows)]
-    return len(times) >= min(FEWEST_ROWS, len(rows)) and np.ptp(times) + 1 >= _FEWEST_TIMES
 
 
 def _holds_dates(table: Table, column: Column) -> bool:

@@ -9,8 +9,8 @@ import numpy as np
 from trialbook.data.evidence.carry_over import CarryOver, Series
 from trialbook.data.evidence.clocks import Clock
 from trialbook.data.evidence.groups import Grouping
-from trialbook.data.evidence.names import names_a_group
-from trialbook.data.gaps import span_between
+from trialbook.data.evidence.names import names_a_group, names_a_place
+from trialbook.data.gaps import LONG_ENOUGH, span_between
 from trialbook.data.split import subsample
 from trialbook.data.table import Column, Table
 from trialbook.data.units import group_numbers, row_patterns
@@ -21,6 +21,8 @@ _MOST_ENTITIES = 5  # ways to tell the series apart that are tried for one clock
 _MOST_PAIRED = 4  # columns
 _FEWEST_ROWS_EACH = 3
 _NEARLY_ALL = 0.9
+_BRIEF = 13  # steps: a year of months, or a quarter of weeks
+_MANY_ENTITIES = 100
 # The most of the table's times that a gap may take: for a window, and where its end is not seen.
 _MOST_FOR_A_WINDOW = 1 / 2
 _MOST_FOR_A_GUESS = 1 / 3
@@ -44,14 +46,25 @@ class Snapshots:
     series: Series
     carry_over: CarryOver
 
-    def gaps(self) -> Iterator[Span]:
-        """Give the gap that the labels call for, as far as it is affordable, then shorter ones."""
+    def gaps(self) -> Iterator[tuple[Span, bool]]:
+        """Give the gap that the labels call for, as far as it is affordable, then shorter ones.
+
+        With each, say whether it is clearly too short.
+        """
         share = _MOST_FOR_A_WINDOW if self.carry_over.is_window else _MOST_FOR_A_GUESS
         steps = min(self.carry_over.steps, round(share * self.series.step_count))
         while steps > 1:
             if gap := self.span_of(steps):
-                yield gap
+                yield gap, steps < LONG_ENOUGH * self.carry_over.steps
             steps = steps * 3 // 4
+
+    def look_ahead(self) -> tuple[Span, bool]:
+        """Give how far the labels carry over, and whether that is only as far as can be seen."""
+        needed = self.carry_over.steps
+        steps = needed
+        while not (span := self.span_of(steps)):
+            steps -= 1
+        return span, steps < needed
 
     def span_of(self, steps: int) -> Span | None:
         first, second = self.series.pairs(steps)
@@ -98,11 +111,23 @@ def find_snapshots(
         others = [group for group in candidates if group.column.name not in clock.columns]
         dated = clock.dated(rows)
         for entity, series in islice(_panels(table, dated, clock, others), _MOST_ENTITIES):
-            carry_over = series.carry_over() if series.neighbours_are_alike() else None
+            carry_over = _carry_over(entity, series)
             # A lone machine's state comes in runs too, and so does a response to a rising dose.
             needs_window = clock.only_counts or not entity.units.any()
             if carry_over and carry_over.steps > 1 and (carry_over.is_window or not needs_window):
                 return Snapshots(table, clock, entity, series, carry_over)
+    return None
+
+
+def _carry_over(entity: Entity, series: Series) -> CarryOver | None:
+    """A few steps of many customers may lie wholly within a window. A shop's level may wander."""
+    if not series.neighbours_are_alike():
+        return None
+    if found := series.carry_over():
+        return found
+    is_brief = series.step_count <= _BRIEF and entity.count >= _MANY_ENTITIES
+    if is_brief and not any(map(names_a_place, entity.columns)) and series.changes_last():
+        return CarryOver(series.step_count, is_window=False)
     return None
 
 

@@ -37,7 +37,7 @@ class TableJudging(Judging):
         later = read_later_data(model, source, settings, known.scored_by)
         rows, of_reading = later.read_by(model)
         unseen = unseen_rows(later, [known], [rows])
-        new = np.setdiff1d(np.arange(len(rows)), unseen.fitted)  # with a label or without
+        new = np.setdiff1d(np.arange(len(rows)), unseen.left_out)  # with a label or without
         task = _task_of(known, later)
         dataset = later.dataset(model, task, rows, unseen.kept if later.target else new)
 
@@ -88,7 +88,8 @@ class TableJudging(Judging):
         of_reading = [notice for _, notices in readings for notice in notices]
         warnings = list(dict.fromkeys([*unseen.warnings, *dataset.warnings, *of_reading]))
         challenger = _scored(models[-1].model, dataset, b)
-        return ModelPair(models, challenger, a, len(unseen.fitted), warnings)
+        fitted = len(unseen.left_out) - unseen.within_gap
+        return ModelPair(models, challenger, a, fitted, warnings, within_gap=unseen.within_gap)
 
     def on_test_rows_of(self, tested: EvaluatedModel, rival: KnownModel) -> pd.DataFrame:
         """The rival reads the whole table, since it knows a row by those before it too."""
@@ -96,9 +97,9 @@ class TableJudging(Judging):
         frame = table.frame.assign(**{table.target: tested.task.own_labels(table.labels)})
         later = read_later_data(tested.model, frame, Settings(), {})
         rows, _ = later.read_by(rival.model)
-        unseen = unseen_rows(later, [rival], [rows])
+        unseen = unseen_rows(later, [rival], [rows], tested.split)
         if unseen.is_uncertain:
-            raise InputError(f"{rival.uri} does not record which rows it was fitted on.")
+            raise InputError(f"It cannot be told which of them {rival.uri} has learned from.")
         positions = np.flatnonzero(np.isin(tested.split.test, unseen.kept))
         new_rows = rows.take(tested.split.test[positions])
         answers = rival.model.output_columns(new_rows, rival.model.outputs(new_rows))

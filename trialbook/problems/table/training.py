@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import pandas as pd
 
 from trialbook.data.table import LeftOut
@@ -12,6 +13,7 @@ from trialbook.evaluation.prediction_tables import table_of_folds, table_of_test
 from trialbook.fitting.dataset import Dataset, prepare_dataset
 from trialbook.fitting.precedent import Precedent
 from trialbook.models.fitted_rows import FittedRows
+from trialbook.models.fitted_times import FittedTimes
 from trialbook.models.model import Model
 from trialbook.problems.interface import Training
 from trialbook.problems.table.answers import refuse_future
@@ -19,7 +21,7 @@ from trialbook.settings import Settings
 from trialbook.tasks.out_of_fold import OutOfFold
 
 # A comparison's models share these, by their columns and by whether they were refitted.
-_FITTED_ROWS: WeakKeyDictionary[Dataset, dict[Any, FittedRows]] = WeakKeyDictionary()
+_FITTED: WeakKeyDictionary[Dataset, dict[Any, dict[str, Any]]] = WeakKeyDictionary()
 
 
 class TableTraining(Training):
@@ -35,11 +37,16 @@ class TableTraining(Training):
 
     def model_to_save(self, evaluated: EvaluatedModel) -> Model:
         model = evaluated.logged_model
-        known = _FITTED_ROWS.setdefault(evaluated.dataset, {})
+        known = _FITTED.setdefault(evaluated.dataset, {})
         key = (tuple(column.name for column in model.columns), evaluated.refitted is not None)
         if key not in known:
-            known[key] = _fitted_rows(evaluated)
-        return replace(model, fitted_rows=known[key])
+            dataset = evaluated.dataset
+            fitted = dataset.all_rows if evaluated.refitted else dataset.split.train
+            known[key] = {
+                "fitted_rows": _fitted_rows(model, dataset, fitted),
+                "fitted_times": _fitted_times(model, dataset, fitted),
+            }
+        return replace(model, **known[key])
 
     def estimator(self, evaluated: EvaluatedModel) -> Any:
         from trialbook.estimators.chosen import as_estimator
@@ -47,16 +54,26 @@ class TableTraining(Training):
         return as_estimator(evaluated)
 
 
-def _fitted_rows(evaluated: EvaluatedModel) -> FittedRows:
-    model = evaluated.logged_model
-    dataset = evaluated.dataset
-    fitted = dataset.all_rows if evaluated.refitted else dataset.split.train
+def _fitted_rows(model: Model, dataset: Dataset, fitted: np.ndarray) -> FittedRows:
     read = {column.name for column in model.columns}
     unread = [column for column in dataset.table.columns if column.name not in read]
     named = [column for column in unread if column.name == dataset.settings.id]
     likely = [column for column in unread if column.reason is LeftOut.IDENTIFIER]
     assert model.profile
     return FittedRows.of(dataset.table, fitted, model.columns, model.profile, named or likely)
+
+
+def _fitted_times(model: Model, dataset: Dataset, fitted: np.ndarray) -> FittedTimes | None:
+    plan = dataset.split.plan
+    table = dataset.table
+    if not plan.clock:
+        return None
+    columns = {column.name: column for column in table.columns}
+    clock = [columns[name] for name in plan.clock]
+    entity = [columns[name] for name in plan.entity]
+    assert model.profile
+    entities = FittedRows.of_values(table, fitted, entity, model.profile) if entity else None
+    return FittedTimes.of(table.rows.take(fitted, plan.clock), clock, plan.window, entity, entities)
 
 
 TRAINING = TableTraining()

@@ -153,6 +153,11 @@ class PromotionReport:
             sentences.append(
                 f"Left out: {counted(self.pair.left_out, 'row')} that a model learned from."
             )
+        if self.pair.within_gap:
+            sentences.append(
+                f"Left out: {counted(self.pair.within_gap, 'row')} within the gap after training, "
+                "whose labels overlap those that a model learned from."
+            )
         return sentences
 
     def _bars(self) -> Bars:
