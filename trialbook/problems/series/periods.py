@@ -187,7 +187,7 @@ def _from_named_months(texts: list[str]) -> _Read:
     as_months = 12 * (full_years(numbers) - 1970) + months
     # Jan-15 could be a day too. The reading that leaves fewer holes is the one that was meant.
     as_days = dates.astype("datetime64[D]").astype(np.int64) + numbers
-    if numbers.min() >= 1 and numbers.max() <= 31 and np.ptp(as_days) <= np.ptp(as_months):
+    if numbers.min() >= 1 and numbers.max() <= 31 and np.ptp(as_days) < np.ptp(as_months):
         return None
     return as_months.astype("datetime64[M]").astype(DATE_TYPE), None
 
