@@ -31,11 +31,11 @@ def first_year_of(values: Sequence[Any]) -> int | None:
     if not found or None in found:
         return None
     months, numbers = np.array(found).T
-    years = _full_years(numbers)
+    years = full_years(numbers)
     if numbers.min() >= 1 and numbers.max() <= 31:  # the reading with fewer holes was meant
         months_spanned = np.ptp(12 * years + months)
         days_spanned = np.ptp(np.round(30.5 * months) + numbers)
-        if days_spanned <= months_spanned or months_spanned > _MOST_APART * len(found):
+        if days_spanned < months_spanned or months_spanned > _MOST_APART * len(found):
             return None
     return int(years.min() + years.max() - _CENTURY) // 2 + 1
 
@@ -49,8 +49,8 @@ def as_month(value: Any, first_year: int) -> Any:
     return dt.datetime(first_year + (number - first_year) % _CENTURY, month, 1)
 
 
-def _full_years(short: np.ndarray) -> np.ndarray:
-    """The years begin after their longest break, and have begun by now."""
+def full_years(short: np.ndarray) -> np.ndarray:
+    """Give years of two digits their centuries: they begin after their longest break, by now."""
     present = np.unique(short)
     breaks = (present - np.roll(present, 1)) % _CENTURY
     first = 2000 + present[breaks.argmax()]

@@ -79,9 +79,9 @@ class StoredStudy:
             refuse_differences(str(self.predecessor.name), self.predecessor._definition, options)
 
     def for_table(self, digest: str, settings: Settings) -> "StoredStudy":
-        """Format 4 makes other rows for some forecasts, which only their digest can show."""
-        is_old_forecast = self.attributes.get("format") == 3 and settings.horizon
-        if is_old_forecast and self._definition["digest"] != digest:
+        """Format 4 reads some cells anew, and makes other rows for some forecasts. Only the
+        digest shows that."""
+        if self.attributes.get("format") == 3 and self._definition["digest"] != digest:
             return self.rescored(settings)
         return self
 

@@ -6,6 +6,7 @@ table is refused with the cause. The expected times come from pandas' calendars 
 
 import json
 import os
+import re
 import zlib
 
 import numpy as np
@@ -82,7 +83,7 @@ DATED = {
     **{name: by_pandas(name) for name in ("W-FRI", "2W", "4W", "SMS", "SME", "WOM-1MON")},
     **{name: by_pandas(name) for name in ("WOM-3FRI", "LWOM-THU", "MS", "ME", "BME", "BMS")},
     **{name: by_pandas(name) for name in ("QE", "QS-FEB", "6MS", "YE", "RE-N-JAN-SAT")},
-    "retail quarters": by_pandas("REQ-L-SEP-SAT-1"),
+    "retail quarters": by_pandas("REQ-L-SEP-SAT-4"),
     "4-4-5": in_turn(4, 4, 5),
     "5-4-4": in_turn(5, 4, 4),
     "4-5-4 with a 53rd week": retail(4, 5, 4),
@@ -143,9 +144,15 @@ def start(random):
     return pd.Timestamp("1930") + pd.Timedelta(days=random.integers(70 * 365))
 
 
+def is_week_53(cell):
+    return bool(re.search(r"^\d{4}(-W?)?53$|^KW 53", str(cell)))
+
+
 def check(cells, expected, random):
     """Some rows are missing, and the others shuffled. A saved model must read them the same."""
-    missing = random.choice(np.arange(5, len(cells) - AHEAD - 8), 2, replace=False)
+    # Without its week 53, a table cannot show that its numbering has one.
+    inner = [row for row in range(5, len(cells) - AHEAD - 8) if not is_week_53(cells[row])]
+    missing = random.choice(inner, 2, replace=False)
     table = one_series(cells[:-AHEAD]).drop(index=missing).sample(frac=1, random_state=random)
     history, warnings = history_of(table)
     assert coming(history) == list(expected[-AHEAD:])
@@ -250,6 +257,11 @@ def test_a_file_may_give_each_weeks_first_and_last_day(tmp_path):
 def test_a_file_keeps_the_zero_of_october(tmp_path):
     one_series(MONTHS("2019-01", 21).strftime("%Y.%m")).to_csv(tmp_path / "t.csv", index=False)
     assert coming(history_of(tmp_path / "t.csv")[0]) == ["2020.10", "2020.11", "2020.12"]
+
+
+def test_a_retail_years_first_quarter_may_take_the_53rd_week(random):
+    quarters = pd.date_range("1989", periods=92, freq="REQ-L-SEP-SAT-1")
+    check(quarters, quarters, random)
 
 
 def test_decimal_years_keep_their_newest_rows():

@@ -4,7 +4,6 @@ A period is a year and the number of a part of it. A letter says which part; wit
 number does. Each period stands for its first day, and a forecast is spelled as the table was.
 """
 
-import datetime as dt
 import re
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +14,7 @@ import pandas as pd
 from trialbook.errors import InputError
 from trialbook.io.cells import as_text, distinct, is_gap, spread
 from trialbook.io.dates import DATE_TYPE, NO_DATE, is_date, read_dates
+from trialbook.io.named_months import as_month, first_year_of, full_years
 from trialbook.problems.series.timetables import Numbering, Timetable, week_numberings
 
 _PARTS_A_YEAR = {"year": 1, "half": 2, "quarter": 4, "month": 12, "period": 13}
@@ -47,15 +47,14 @@ _DIGITS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  #
 # Numbers that count from a day: their unit, that day, and the range in which they are taken so.
 _COUNTS = {
     "D": ("1899-12-30", 30_000, 60_000),  # a spreadsheet's dates, from 1982 to 2064
-    "s": ("1970-01-01", 10**9, 3 * 10**9),
-    "ms": ("1970-01-01", 10**12, 3 * 10**12),
+    "s": ("1970-01-01", 10**9, 4 * 10**9),
+    "ms": ("1970-01-01", 10**12, 4 * 10**12),
 }
 # What may stand around the day that names a week: "w/c 4 Jan 2021", "2021-01-04/2021-01-10".
 _AROUND_A_DAY = re.compile(
     r"^(?:w/?[ce]\.?|week (?:of|commencing|ending)) | (?:-|–|to) .+|/\d{4}-\d\d-\d\d$",
     re.IGNORECASE,
 )
-_NAMED_MONTH = re.compile(r"(?=.*?([^\W\d_]{3,9}))(?:\1[- ']{0,2}(\d\d)|(\d\d?)-\1)")
 _TYPES = {"int": int, "float": float, "str": str}
 
 
@@ -135,16 +134,6 @@ def read_periods(
     return pd.Series(spread(days, codes, NO_DATE)), periods
 
 
-def full_years(short: np.ndarray) -> np.ndarray:
-    """Give years of two digits their centuries: a series runs on unbroken, and has begun by now."""
-    present = np.unique(short)
-    breaks = (present - np.roll(present, 1)) % 100
-    first = 2000 + present[breaks.argmax()]
-    if first > dt.date.today().year + 1:
-        first -= 100
-    return first + (short - first) % 100
-
-
 _Read = tuple[np.ndarray, Periods | None] | None
 
 
@@ -164,11 +153,8 @@ def _from_counts(texts: list[str], like: Periods | None) -> _Read:
     counts = np.array(texts).astype(np.int64)
     is_even = len(np.unique(np.diff(np.unique(counts)))) <= 1
     for unit, (origin, lowest, highest) in _COUNTS.items():
-        if (
-            lowest <= counts.min()
-            and counts.max() <= highest
-            and (like or unit != "D" or not is_even)
-        ):
+        may_be_steps = unit == "D" and is_even and not like
+        if lowest <= counts.min() and counts.max() <= highest and not may_be_steps:
             dates = np.datetime64(origin, "us") + counts.astype(f"timedelta64[{unit}]")
             return dates, Periods("count", unit)
     return None
@@ -176,20 +162,10 @@ def _from_counts(texts: list[str], like: Periods | None) -> _Read:
 
 def _from_named_months(texts: list[str]) -> _Read:
     """Read months as a spreadsheet shows them."""
-    matches = _matches(_NAMED_MONTH, texts)
-    if not matches:
+    first_year = first_year_of(texts)
+    if first_year is None:
         return None
-    dates = read_dates([f"1 {match[1]} 2000" for match in matches]).dmy
-    if np.isnat(dates).any():
-        return None
-    months = pd.DatetimeIndex(dates).month.to_numpy() - 1
-    numbers = np.array([int(match[2] or match[3]) for match in matches])
-    as_months = 12 * (full_years(numbers) - 1970) + months
-    # Jan-15 could be a day too. The reading that leaves fewer holes is the one that was meant.
-    as_days = dates.astype("datetime64[D]").astype(np.int64) + numbers
-    if numbers.min() >= 1 and numbers.max() <= 31 and np.ptp(as_days) < np.ptp(as_months):
-        return None
-    return as_months.astype("datetime64[M]").astype(DATE_TYPE), None
+    return read_dates([as_month(text, first_year) for text in texts]).dmy, None
 
 
 def _from_years_and_parts(texts: list[str], like: Periods | None) -> _Read:

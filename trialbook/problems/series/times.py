@@ -15,7 +15,7 @@ import pandas as pd
 
 from trialbook.io.cells import as_text, distinct, spread
 from trialbook.io.dates import DATE_TYPE, OFFSET
-from trialbook.problems.series.periods import full_years
+from trialbook.io.named_months import full_years
 
 _STATED_OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?$")
 _MINUTE = np.timedelta64(1, "m")
