@@ -71,7 +71,7 @@ def test_a_secret_parameter_is_hidden_and_not_stored(parameter):
     "text",
     [
         "at 'postgresql://me:7/Qx3=@db/shop' and http://me:Qx3@db:5000, it fails",
-        "There is no file /work/postgresql:/me:Qx3@db/shop.",
+        "There is no file /data/postgresql:/me:Qx3@db/shop.",
         "Max retries exceeded with url: /api/runs?api_key=Qx3 (refused)",
         "https://Qx3@git.example/team/project",
         "postgresql://me:a Qx3@db/my shop",
