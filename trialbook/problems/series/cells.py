@@ -44,9 +44,11 @@ def with_index(source: Any, needed: Sequence[Any]) -> Any:
     index = source.index
     has_times = isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
     levels = {folded(name) for name in index.names if name is not None}
-    if columns.issuperset(map(folded, needed)) or levels & columns or not (levels or has_times):
-        return source
-    return source.reset_index()
+    lacks_a_column = not columns.issuperset(map(folded, needed))
+    index_adds_columns = (bool(levels) or has_times) and levels.isdisjoint(columns)
+    if lacks_a_column and index_adds_columns:
+        return source.reset_index()
+    return source
 
 
 def conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> tuple[Rows, list[Notice]]:
@@ -57,7 +59,9 @@ def conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> tuple[Rows, lis
         at = positions[column.name]
         cells = frame.iloc[:, at]
         if column is columns[0]:
-            days, _ = read_periods(cells, True, periods_of(column), column.kind == "date")
+            days, _ = read_periods(
+                cells, is_typed=True, like=periods_of(column), as_dates=column.kind == "date"
+            )
             frame.isetitem(at, days.array)
         elif "codes" in column.spelling and cells.dtype.kind in "iufb":
             frame.isetitem(at, _as_trained(cells, column))

@@ -73,6 +73,7 @@ def _expected(totals: np.ndarray, history: History) -> np.ndarray:
     start = max(history.length - _RECENT_STEPS - 4 * season, 0)
     origins = np.arange(max(first, history.length - _RECENT_STEPS), history.length) - 1 - start
     series = np.zeros_like(origins)
+    steps = np.ones_like(origins)
     shifts = history.clock_shifts[start:]
     smoothers = usual_smoothers(season)
-    return smooth(totals[None, start:], smoothers, series, origins, series + 1, 1, shifts).forecast
+    return smooth(totals[None, start:], smoothers, series, origins, steps, 1, shifts).forecast

@@ -35,7 +35,7 @@ def refuse_repeats(
         return
     in_step = np.flatnonzero(cells == cells[repeated[0]])
     where = rows_named(rows.numbers[kept[in_step]])
-    first, *later = (spelled(each, time) for each in np.unique(times[in_step]))
+    first, *later = (spelled(moment, time) for moment in np.unique(times[in_step]))
     step = layout.frequency.step_name
     problem = f"{time.name!r} has {first} more than once ({where})"
     if later:

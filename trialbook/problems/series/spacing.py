@@ -157,7 +157,8 @@ def _evenly_spaced(unit: Unit, distinct: np.ndarray, step: float) -> Frequency:
     offset = _commonest(newest)
     if unit != "month" and np.mean(newest == offset) <= 0.5:  # a logger is never quite on time
         lengths = [*UNITS.values(), 1] if unit == "microsecond" else [1, step / 2]
-        offset = _roundest(offsets, step, [step, *(each for each in lengths if each < step)])
+        shorter = [length for length in lengths if length < step]
+        offset = _roundest(offsets, step, [step, *shorter])
     return Frequency(unit, step, start + offset)
 
 
