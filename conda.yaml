@@ -9,6 +9,7 @@ dependencies:
       - alembic==1.20.1
       - cloudpickle==3.1.3
       - filelock==4.7.0
+      - holidays==0.111
       - jinja2==3.1.6
       - joblib==1.6.0
       - liac-arff==2.5.0

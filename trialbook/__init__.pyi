@@ -170,7 +170,7 @@ def compare(
         folds: for cross-validation
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         cost: of mistakes: fn=500,fp=50, or a matrix file
         threshold: the probability from which the positive class is predicted
         coverage: add sets or intervals that hold the truth this often
@@ -189,7 +189,7 @@ def compare(
         workers: run trials in this many processes
         scheduler: run trials on this Dask cluster
         storage: postgresql://… or a journal file (one beside the store)
-        device: cpu, or cuda for XGBoost on a GPU
+        device: cpu, or cuda for XGBoost and Chronos
         name: the run's name
         note: a remark that `trialbook runs` shows
         tag: the run's tags
@@ -241,7 +241,7 @@ def diff(
         group: keep rows that share this column's value together
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         labels: a table with the rows' labels, matched by --id
         on: pair two models on this table's rows
         sheet: the Excel sheet
@@ -293,7 +293,7 @@ def evaluate(
         group: keep rows that share this column's value together
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         by: score each segment of these columns
         labels: a table with the rows' labels, matched by --id
         strict: need labels, and exit with 3 if the model is really worse
@@ -328,7 +328,10 @@ def forecast(
     time: str | int | None = None,
     seed: int = 42,
     folds: int = 5,
+    metric: Any = None,
     coverage: float | None = None,
+    quantile: float | None = None,
+    monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
     refit: bool | None = None,
     seconds: float | None = None,
     trials: int | None = None,
@@ -343,8 +346,11 @@ def forecast(
     horizon: int | None = None,
     series: str | int | Iterable[str | int] = (),
     known: str | int | Iterable[str | int] = (),
+    holidays: str | None = None,
+    chronos: str | None = None,
     future: Any = None,
     output: str | PathLike[str] | None = None,
+    totals: str | PathLike[str] | None = None,
     name: str | None = None,
     note: str | None = None,
     tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
@@ -375,7 +381,12 @@ def forecast(
         time: the column of times: train on the past, and test on the future
         seed: of the split, the folds and the models
         folds: for cross-validation
+        metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
+            roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         coverage: add sets or intervals that hold the truth this often
+        quantile: predict the number that this share of outcomes lies below
+        monotone: the prediction never falls (1), or never rises (-1), as the column rises
         refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
@@ -387,12 +398,16 @@ def forecast(
         workers: run trials in this many processes
         scheduler: run trials on this Dask cluster
         storage: postgresql://… or a journal file (one beside the store)
-        device: cpu, or cuda for XGBoost on a GPU
+        device: cpu, or cuda for XGBoost and Chronos
         horizon: how many steps ahead to forecast
         series: the columns that tell the series apart
         known: the columns whose future is known
+        holidays: learn from these holidays, such as DE or DE-BY
+        chronos: the weights of the family chronos: a folder, or NAME[@REVISION] on Hugging Face
+            (amazon/chronos-2)
         future: a table with the future of the known columns
         output: write the answers to this .csv, .tsv, .xlsx or .parquet file
+        totals: write a forecast's sums over the horizon to this file
         name: the run's name
         note: a remark that `trialbook runs` shows
         tag: the run's tags
@@ -458,6 +473,7 @@ def predict(
     *,
     future: Any = None,
     output: str | PathLike[str] | None = None,
+    totals: str | PathLike[str] | None = None,
     explain: int = 0,
     top: Any = None,
     sheet: str | None = None,
@@ -477,6 +493,7 @@ def predict(
     Options:
         future: a table with the future of the known columns
         output: write the answers to this .csv, .tsv, .xlsx or .parquet file
+        totals: write a forecast's sums over the horizon to this file
         explain: name the N columns that moved each answer most
         top: keep only the likeliest rows, ranked: 100, or 10%
         sheet: the Excel sheet
@@ -527,7 +544,7 @@ def promote(
         group: keep rows that share this column's value together
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         labels: a table with the rows' labels, matched by --id
         name: the run's name
         note: a remark that `trialbook runs` shows
@@ -568,7 +585,7 @@ def rerun(
     Options:
         test_data: your own test table
         refit: fit the scored model again with its test rows
-        device: cpu, or cuda for XGBoost on a GPU
+        device: cpu, or cuda for XGBoost and Chronos
         name: the run's name
         note: a remark that `trialbook runs` shows
         tag: the run's tags
@@ -597,6 +614,8 @@ def retrain(
     storage: str | PathLike[str] | None = None,
     device: str = "cpu",
     future: Any = None,
+    output: str | PathLike[str] | None = None,
+    totals: str | PathLike[str] | None = None,
     name: str | None = None,
     note: str | None = None,
     tag: Mapping[Any, Any] | str | Iterable[str] | None = None,
@@ -623,7 +642,7 @@ def retrain(
         test_data: your own test table
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
@@ -635,8 +654,10 @@ def retrain(
         workers: run trials in this many processes
         scheduler: run trials on this Dask cluster
         storage: postgresql://… or a journal file (one beside the store)
-        device: cpu, or cuda for XGBoost on a GPU
+        device: cpu, or cuda for XGBoost and Chronos
         future: a table with the future of the known columns
+        output: write the answers to this .csv, .tsv, .xlsx or .parquet file
+        totals: write a forecast's sums over the horizon to this file
         name: the run's name
         note: a remark that `trialbook runs` shows
         tag: the run's tags
@@ -758,7 +779,7 @@ def search(
         folds: for cross-validation
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         cost: of mistakes: fn=500,fp=50, or a matrix file
         threshold: the probability from which the positive class is predicted
         coverage: add sets or intervals that hold the truth this often
@@ -776,7 +797,7 @@ def search(
         workers: run trials in this many processes
         scheduler: run trials on this Dask cluster
         storage: postgresql://… or a journal file (one beside the store)
-        device: cpu, or cuda for XGBoost on a GPU
+        device: cpu, or cuda for XGBoost and Chronos
         name: the run's name
         note: a remark that `trialbook runs` shows
         tag: the run's tags
@@ -872,7 +893,7 @@ def train(
         folds: for cross-validation
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
         cost: of mistakes: fn=500,fp=50, or a matrix file
         threshold: the probability from which the positive class is predicted
         coverage: add sets or intervals that hold the truth this often
@@ -881,7 +902,7 @@ def train(
         max_columns: use at most so many columns, chosen on the training rows
         by: score each segment of these columns
         refit: fit the scored model again with its test rows
-        device: cpu, or cuda for XGBoost on a GPU
+        device: cpu, or cuda for XGBoost and Chronos
         name: the run's name
         note: a remark that `trialbook runs` shows
         tag: the run's tags

@@ -65,7 +65,8 @@ REGISTERED_NAME = Text(
 )
 _METRICS = (
     "log_loss (the default), accuracy, balanced_accuracy, f1_macro, roc_auc, average_precision, "
-    "cost; rmse (the default), mae, r2, rmsle; or a scikit-learn scorer"
+    "cost; rmse (the default), mae, r2, rmsle; or a scikit-learn scorer; of a forecast, rmsse "
+    "(the default) for expected values, or mase for medians"
 )
 
 _of_split = partial(option, commands=SPLITTING, heading=COLUMNS, defines=STUDY)
@@ -178,7 +179,7 @@ class Settings:
         None,
         Rule(),
         f"what to judge by: {_METRICS}",
-        (*FITTING, *SCORING, "retrain"),
+        (*FITTING, *SCORING, "retrain", "forecast"),
         example="accuracy",
     )
     cost: Any = _of_answers(
@@ -208,6 +209,7 @@ class Settings:
         None,
         Share(),
         "predict the number that this share of outcomes lies below",
+        commands=(*FITTING, "forecast"),
         metavar="SHARE",
         defines=STUDY,
         example=0.8,
@@ -216,6 +218,7 @@ class Settings:
         {},
         Pairs(_COLUMN, Direction()),
         "the prediction never falls (1), or never rises (-1), as the column rises",
+        commands=(*FITTING, "forecast"),
         metavar="COLUMN=1|-1",
         defines=STUDY,
         example={"size": 1},
@@ -279,7 +282,7 @@ class Settings:
     storage: str | None = _of_study(
         None, Location(), "postgresql://… or a journal file (one beside the store)", metavar="URL"
     )
-    device: str = option("cpu", _DEVICE, "cpu, or cuda for XGBoost on a GPU", MODELLING, SEARCH)
+    device: str = option("cpu", _DEVICE, "cpu, or cuda for XGBoost and Chronos", MODELLING, SEARCH)
 
     # Forecasts
 
@@ -288,6 +291,16 @@ class Settings:
     )
     series: tuple[str, ...] = _of_forecast((), _COLUMNS, "the columns that tell the series apart")
     known: tuple[str, ...] = _of_forecast((), _COLUMNS, "the columns whose future is known")
+    holidays: str | None = _of_forecast(
+        None, Text(), "learn from these holidays, such as DE or DE-BY", metavar="COUNTRY[-REGION]"
+    )
+    chronos: str | None = _of_forecast(
+        None,
+        Text(),
+        "the weights of the family chronos: a folder, or NAME[@REVISION] on Hugging Face "
+        "(amazon/chronos-2)",
+        metavar="MODEL",
+    )
     future: Any = option(
         None,
         Source(),
@@ -302,7 +315,14 @@ class Settings:
         None,
         Location(),
         "write the answers to this .csv, .tsv, .xlsx or .parquet file",
-        ("predict", "forecast"),
+        ("predict", "forecast", "retrain"),
+        metavar="FILE",
+    )
+    totals: Any = option(
+        None,
+        Location(),
+        "write a forecast's sums over the horizon to this file",
+        ("predict", "forecast", "retrain"),
         metavar="FILE",
     )
     explain: int = option(

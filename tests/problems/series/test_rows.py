@@ -7,7 +7,8 @@ from tests.support.series import history_of, sales
 from trialbook.errors import InputError
 from trialbook.problems.series.bands import BacktestErrors, half_widths_of
 from trialbook.problems.series.design import Design
-from trialbook.problems.series.rows import Targets, make_rows
+from trialbook.problems.series.past import Targets
+from trialbook.problems.series.rows import make_rows
 from trialbook.problems.series.smoothing import Smoother, estimate_smoothers, smooth
 from trialbook.problems.series.windows import Backtests
 

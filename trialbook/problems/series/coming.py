@@ -14,7 +14,8 @@ from trialbook.errors import Notice
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.forecasting import Forecasting, Forecasts, enough_history
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import SMOOTHING, SeriesRows, Targets, make_rows
+from trialbook.problems.series.past import Targets
+from trialbook.problems.series.rows import SMOOTHING, SeriesRows, make_rows
 
 _CHECKED_STEPS = 3
 # The model has lost track of a series if its error is so many times smoothing's, and the usual one.

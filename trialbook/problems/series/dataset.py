@@ -17,7 +17,8 @@ from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.lookahead import without_lookahead
-from trialbook.problems.series.rows import OFFSETS, SeriesRows, Targets, make_rows
+from trialbook.problems.series.past import Targets
+from trialbook.problems.series.rows import OFFSETS, SeriesRows, make_rows
 from trialbook.problems.series.task import Forecast
 from trialbook.problems.series.windows import Backtests
 from trialbook.settings import Settings
@@ -82,6 +83,7 @@ def series_dataset(
     plan = Backtests.plan(history, settings.horizon, settings.folds)
     history, of_leaks = without_lookahead(history, settings.horizon, plan.test_start)
     design = Design.of(history, settings.horizon, plan.edges[0])
+    design = replace(design, holidays=settings.holidays)
     random = np.random.default_rng(settings.seed)
     parts = [plan.fitted(history, random), *plan.held(history, random), plan.test(history)]
     rows, kept = _scored_rows(history, design, Targets.joined(parts))

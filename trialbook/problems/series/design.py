@@ -37,9 +37,10 @@ class Design:
     calendar: tuple[str, ...]
     smoothers: tuple[Smoother, ...]
     never_negative: bool
-    # A model of format 3 has neither of these.
+    # A model of format 3 has none of these.
     known_values: dict[str, KnownValues] = field(default_factory=dict)
     largest_label: float | None = None
+    holidays: str | None = None  # as COUNTRY or COUNTRY-REGION
 
     @classmethod
     def of(cls, history: History, horizon: int, first_backtest: int) -> "Design":
@@ -105,6 +106,7 @@ class Design:
             saved["never_negative"],
             {name: KnownValues(*values) for name, values in saved.get("known_values", {}).items()},
             saved.get("largest_label"),
+            saved.get("holidays"),
         )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from trialbook.errors import Notice
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import SeriesRows, Targets
+from trialbook.problems.series.past import Targets
+from trialbook.problems.series.rows import SeriesRows
 
 _ENOUGH_SEASONS = 2  # of recent history: with fewer, no seasonal error can be measured
 _ENOUGH_STEPS = 8

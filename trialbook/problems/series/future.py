@@ -13,7 +13,7 @@ from trialbook.io.cells import listed, rows_named
 from trialbook.problems.series.cells import conformed
 from trialbook.problems.series.design import Design, KnownValues
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import Targets
+from trialbook.problems.series.past import Targets
 from trialbook.problems.series.timeline import times_of
 
 _RARE_BLANKS = 0.1  # of the history's rows. Where blanks are commoner, they mean something.

@@ -23,7 +23,8 @@ from trialbook.problems.series.evaluated import EvaluatedForecast, forecast_of, 
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.forecasting import Forecasts, enough_history
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import Targets, make_rows
+from trialbook.problems.series.past import Targets
+from trialbook.problems.series.rows import make_rows
 from trialbook.problems.series.windows import last_windows
 from trialbook.reporting.later_rows import LaterRows, LaterScores
 from trialbook.settings import Settings

@@ -11,7 +11,7 @@ from trialbook.problems.series.backtest import Backtest
 from trialbook.problems.series.evaluated import EvaluatedForecast
 from trialbook.problems.series.forecasting import Forecasts
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import Targets
+from trialbook.problems.series.past import Targets
 from trialbook.reporting.artifact_plan import Item
 from trialbook.reporting.plots.chart import Chart
 from trialbook.reporting.plots.leaderboard import leaderboard_picture

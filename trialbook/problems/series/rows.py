@@ -11,16 +11,16 @@ fit. So for labels and features, the scale is raised until no change so far is a
 `largest_label`, and a label is held within that. Scores on the test windows use the true scale.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
+from trialbook.problems.series.inputs import input_features
+from trialbook.problems.series.past import SEASONAL_LAGS, Past, Targets
 from trialbook.problems.series.smoothing import smooth
 
 # These columns are whole forecasts, in the label's terms. A model may start from one of them.
@@ -30,7 +30,6 @@ SEASONAL_GROWTH = "seasonal_growth"
 SEASONAL_NAIVE = "seasonal_naive"
 OFFSETS = (SMOOTHING, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
-_SEASONAL_LAGS = 4
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
 _LEAD_SHARE = 4  # smoothers are weighted by their errors at this fraction of the horizon
 _LARGEST_LOG = 100  # its exponential is finite
@@ -38,31 +37,6 @@ _YOUNG_SCALE = 0.25  # of its level, for a series that has not yet changed
 # An error's size is judged from both the recent errors and the whole past, with this share for
 # the past: a quiet spell alone would make the bands too narrow.
 _PAST_SHARE = 0.2
-
-
-class Targets(NamedTuple):
-    """Which values are to be forecast. Each array has an entry a row."""
-
-    series: np.ndarray
-    origins: np.ndarray  # the last step that is known
-    steps: np.ndarray  # ahead of the origin, from 1
-
-    @classmethod
-    def windows(cls, series: np.ndarray, origins: np.ndarray, horizon: int) -> "Targets":
-        """Give every step up to the horizon, for each pair of a series and an origin."""
-        steps = np.tile(np.arange(1, horizon + 1), len(series))
-        return cls(series.repeat(horizon), origins.repeat(horizon), steps)
-
-    @classmethod
-    def joined(cls, parts: Sequence["Targets"]) -> "Targets":
-        return cls(*np.hstack(parts))
-
-    @property
-    def times(self) -> np.ndarray:
-        return self.origins + self.steps
-
-    def take(self, rows: np.ndarray) -> "Targets":
-        return Targets(self.series[rows], self.origins[rows], self.steps[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,64 +72,11 @@ class SeriesRows:
         return SeriesRows(self.targets.take(rows), frame, **arrays)
 
 
-class _Past:
-    """One column's values as each row's origin knew them."""
-
-    def __init__(self, values: np.ndarray, targets: Targets, clock_shifts: np.ndarray) -> None:
-        self._values = values
-        self._clock_shifts = clock_shifts
-        self._series = targets.series
-        self._origins = targets.origins
-        self._steps = targets.steps
-        is_seen = ~np.isnan(values)
-        self._counts = np.pad(is_seen.cumsum(axis=1), [(0, 0), (1, 0)])
-        self._sums = np.pad(np.where(is_seen, values, 0).cumsum(axis=1), [(0, 0), (1, 0)])
-
-    def ago(self, steps: Any) -> np.ndarray:
-        times = self._origins - steps
-        return np.where(times >= 0, self._values[self._series, np.maximum(times, 0)], np.nan)
-
-    def seasons_ago(self, season: int, further: int = 0) -> np.ndarray:
-        """Give the latest value at the row's own step of the season, or one `further` back.
-
-        Across a clock change, that is the step at which the clock showed the same.
-        """
-        steps = -self._steps % season + further * season
-        shift_then = self._clock_shifts[np.maximum(self._origins - steps, 0)]
-        steps -= self._clock_shifts[self._origins + self._steps] - shift_then
-        return self.ago(np.where(steps < 0, steps % season, steps))
-
-    def recent_seasons(self, season: int) -> list[np.ndarray]:
-        """Give the last few values at the row's own step of the season, the latest first."""
-        return [self.seasons_ago(season, further) for further in range(_SEASONAL_LAGS)]
-
-    @cached_property
-    def latest(self) -> np.ndarray:
-        times = np.where(np.isnan(self._values), 0, np.arange(self._values.shape[1]))
-        latest = np.maximum.accumulate(times, axis=1)[self._series, self._origins]
-        return self._values[self._series, latest]
-
-    def extreme(self, of_two: np.ufunc) -> np.ndarray:
-        """Give the lowest value so far, with `np.fmin`, or the highest, with `np.fmax`."""
-        return of_two.accumulate(self._values, axis=1)[self._series, self._origins]
-
-    def count(self) -> np.ndarray:
-        return self._counts[self._series, self._origins + 1]
-
-    def mean(self, steps: int | None = None, ago: int = 0) -> np.ndarray:
-        """Give the mean of so many steps, or of all, that end `ago` steps before the origin."""
-        end = np.maximum(self._origins + 1 - ago, 0)
-        start = np.zeros_like(end) if steps is None else np.maximum(end - steps, 0)
-        count = self._counts[self._series, end] - self._counts[self._series, start]
-        total = self._sums[self._series, end] - self._sums[self._series, start]
-        return np.where(count > 0, total / count.clip(1), np.nan)
-
-
 def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     values = history.values
     span = max(design.season, _SHORTEST_LEVEL)
     shifts = history.clock_shifts
-    past = _Past(values, targets, shifts)
+    past = Past(values, targets, shifts)
     level = _first_known(past.mean(span), past.latest)
     naive = _first_known(*past.recent_seasons(design.season), past.latest)
     growth = np.nan_to_num(past.mean(span) - past.mean(span, ago=span)) / span  # in a step
@@ -189,9 +110,8 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     features: dict[str, Any] = {"steps ahead": targets.steps.astype(float)}
     features |= {name: feature / divisor for name, feature in in_units.items()}
     is_zero = np.where(np.isnan(values), np.nan, values == 0)
-    features["share of zeros"] = _Past(is_zero, targets, shifts).mean(_SEASONAL_LAGS * span)
-    features |= _calendar(history, design, targets)
-    features |= _other_columns(history, design, targets, span)
+    features["share of zeros"] = Past(is_zero, targets, shifts).mean(SEASONAL_LAGS * span)
+    features |= input_features(history, design, targets, span)
     return SeriesRows(
         targets,
         pd.DataFrame(features),
@@ -207,9 +127,9 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     )
 
 
-def _steady_growth(past: _Past, span: int, steps: np.ndarray) -> np.ndarray:
+def _steady_growth(past: Past, span: int, steps: np.ndarray) -> np.ndarray:
     """Go by the least of the last few spans' growth, so that one jump counts for nothing."""
-    means = np.array([past.mean(span, ago=spans * span) for spans in range(_SEASONAL_LAGS)])
+    means = np.array([past.mean(span, ago=spans * span) for spans in range(SEASONAL_LAGS)])
     logarithms = np.log(np.where(means > 0, means, np.nan))
     rate = np.fmin.reduce(logarithms[:-1] - logarithms[1:]) / span
     return np.exp((np.nan_to_num(rate) * steps).clip(0, _LARGEST_LOG))
@@ -219,14 +139,14 @@ def _naive_errors(history: History, season: int, targets: Targets) -> np.ndarray
     """Give the mean and the largest change so far: over a season, or until there is any, a step."""
 
     def over(lag: int) -> np.ndarray:
-        changes = _Past(_changes(history.values, lag), targets, history.clock_shifts)
+        changes = Past(_changes(history.values, lag), targets, history.clock_shifts)
         return np.array([changes.mean(), changes.extreme(np.fmax)])
 
     over_a_season = over(season)
     return np.where(over_a_season[0] > 0, over_a_season, over(1))
 
 
-def _past_amounts(past: _Past, design: Design, span: int) -> dict[str, np.ndarray]:
+def _past_amounts(past: Past, design: Design, span: int) -> dict[str, np.ndarray]:
     amounts = {f"value {ago} before the last": past.ago(ago) for ago in (1, 2)}
     amounts |= {f"mean of {times * span} steps": past.mean(times * span) for times in (2, 4, 12)}
     for name, steps in design.seasons.items():
@@ -238,7 +158,7 @@ def _past_amounts(past: _Past, design: Design, span: int) -> dict[str, np.ndarra
 
 
 def _seasonal_changes(
-    past: _Past, design: Design, level: np.ndarray, span: int
+    past: Past, design: Design, level: np.ndarray, span: int
 ) -> dict[str, np.ndarray]:
     changes = {}
     for name, steps in design.seasons.items():
@@ -267,52 +187,3 @@ def _median(columns: list[np.ndarray]) -> np.ndarray:
     count = np.count_nonzero(~np.isnan(ordered), axis=1)
     rows = np.arange(len(ordered))
     return (ordered[rows, np.maximum(count - 1, 0) // 2] + ordered[rows, count // 2]) / 2
-
-
-def _calendar(history: History, design: Design, targets: Targets) -> dict[str, np.ndarray]:
-    layout = design.layout
-    if layout.frequency.unit == "number":
-        return {"step of the season": ((history.start + targets.times) % design.season) * 1.0}
-    index = pd.DatetimeIndex(history.local_times(targets.times))
-    parts = {
-        "hour": index.hour + index.minute / 60,
-        "weekday": index.day_of_week,
-        "day of month": index.day,
-        "day of year": index.month if layout.frequency.unit == "month" else index.day_of_year,
-    }
-    return {part: parts[part].to_numpy(float) for part in design.calendar}
-
-
-def _other_columns(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:
-    """Each name ends in brackets, so that it cannot be that of one of our own features."""
-    layout = design.layout
-    features = {
-        f"{name} (of the series)": cells.array.take(targets.series)
-        for name, cells in history.fixed.items()
-    }
-    for column in (*layout.known, *layout.observed):
-        past = _Past(history.varying[column.name], targets, history.clock_shifts)
-        is_known = column in layout.known
-        # A known column is read at the step that is forecast, and any other at the origin.
-        value = past.ago(-targets.steps) if is_known else past.latest
-        readings = {"ahead" if is_known else "latest": value}
-        if column.kind == "category":
-            if is_known:
-                readings["a season ago"] = past.seasons_ago(design.season)
-            levels = history.levels[column.name]
-            readings = {how: _as_categories(codes, levels) for how, codes in readings.items()}
-        elif column.kind == "number":
-            if is_known:
-                before = past.seasons_ago(design.season)
-                readings["change over a season"] = value - before
-            if is_known and column.missing:  # a promotion is often a 1, and no promotion a blank
-                readings["blank"] = np.isnan(value) * 1.0
-                readings["blank a season ago"] = np.isnan(before) * 1.0
-            readings["above its recent mean"] = value - past.mean(_SEASONAL_LAGS * span)
-        features |= {f"{column.name} ({how})": reading for how, reading in readings.items()}
-    return features
-
-
-def _as_categories(codes: np.ndarray, levels: Sequence[str]) -> Any:
-    whole_codes = np.nan_to_num(codes, nan=-1).astype(int)
-    return pd.Categorical.from_codes(whole_codes, pd.Index(levels, dtype="str"))

@@ -12,7 +12,7 @@ import numpy as np
 
 from trialbook.errors import InputError, Notice
 from trialbook.problems.series.history import History
-from trialbook.problems.series.rows import Targets
+from trialbook.problems.series.past import Targets
 
 _FEWEST_TRAINING_STEPS = 8
 _FEWEST_FOLDS = 2
