@@ -32,6 +32,7 @@ _SHARE_OF_TRIALS = 1 / 3  # of a number that the user gave, since they start fro
 _RETRAINED_TAG = "trialbook.retrained_from"
 _COMMANDS = {"study": "search", "train": "train"}  # by the kind of run that they make
 _NO_OPTIONS = ("search_params", "families")  # of a recipe's study, which the method takes
+_OF_FORECASTS = {"future", "output", "totals"}  # a table's problem says why it refuses these
 _OF_THE_FILE = ("sheet", "encoding", "separator", "header", "header_row")
 
 
@@ -139,7 +140,7 @@ def _stated(given: Settings) -> dict[str, Any]:
 def _refuse_unused_options(given: Settings, command: str | None) -> None:
     if not command:
         return
-    for name in _stated(given).keys() - options_for(command).keys():
+    for name in _stated(given).keys() - options_for(command).keys() - _OF_FORECASTS:
         raise InputError(f"The model came from {command}, which has no {name}. Leave it out.")
 
 

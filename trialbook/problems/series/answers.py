@@ -1,7 +1,6 @@
 """A saved forecast takes recent history, and gives the next steps."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,7 @@ from trialbook.errors import InputError, Notice
 from trialbook.models.model import Model
 from trialbook.problems.interface import Answers
 from trialbook.problems.series.cells import with_index
-from trialbook.problems.series.files import read_future, refuse_to_overwrite
+from trialbook.problems.series.files import check_outputs, read_future
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.schema import forecast_request, forecast_schema
 from trialbook.settings import Settings
@@ -38,8 +37,7 @@ class SeriesAnswers(Answers):
         self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
     ) -> Iterator[pd.DataFrame]:
         _refuse_reasons_and_ranks(settings.explain, settings.top)
-        output = Path(settings.output) if settings.output else None
-        refuse_to_overwrite(output, source, settings.future)
+        check_outputs(settings, source)
         reading = settings.reading
         source = with_index(source, self._forecasting.design.layout.keys)
         (grid,) = read_new_rows(source, reading, self.model.header, self.model.target)

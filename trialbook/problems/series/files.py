@@ -10,8 +10,10 @@ import pandas as pd
 from trialbook.data.loading import frame_of, read_new_rows
 from trialbook.errors import InputError
 from trialbook.io.options import ReadOptions
+from trialbook.io.writing import check_destination
 from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.history import Layout
+from trialbook.settings import Settings
 
 
 def read_future(source: Any, layout: Layout, reading: ReadOptions) -> pd.DataFrame:
@@ -22,13 +24,20 @@ def read_future(source: Any, layout: Layout, reading: ReadOptions) -> pd.DataFra
     return frame_of(grid, reading)
 
 
-def refuse_to_overwrite(output: Path | None, *inputs: Any) -> None:
-    if output is None or not output.exists():
-        return
-    for given in inputs:
-        if (
-            isinstance(given, str | os.PathLike)
-            and os.path.exists(given)
-            and output.samefile(given)
-        ):
+def check_outputs(settings: Settings, source: Any) -> None:
+    """Refuse, before any work, an --output or --totals that cannot or must not be written."""
+    outputs = [Path(path) for path in (settings.output, settings.totals) if path]
+    for output in outputs:
+        check_destination(output)
+        if _is_same_file(output, source) or _is_same_file(output, settings.future):
             raise InputError(f"The forecast would take the place of {output}. Write to a new file.")
+    if settings.output and _is_same_file(Path(settings.output), settings.totals):
+        raise InputError(f"--output and --totals both name {outputs[0]}. Give each its own file.")
+
+
+def _is_same_file(output: Path, other: Any) -> bool:
+    if not isinstance(other, str | os.PathLike):
+        return False
+    if output.exists() and os.path.exists(other):
+        return output.samefile(other)
+    return os.path.realpath(output) == os.path.realpath(other)

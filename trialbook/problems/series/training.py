@@ -9,13 +9,13 @@ import pandas as pd
 from trialbook.errors import InputError, Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.precedent import Precedent
-from trialbook.io.writing import check_destination, write_table
+from trialbook.io.writing import write_table
 from trialbook.models.model import Model
 from trialbook.problems.interface import Training
 from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.dataset import SeriesDataset, series_dataset
 from trialbook.problems.series.evaluated import as_forecast, forecast_of
-from trialbook.problems.series.files import read_future, refuse_to_overwrite
+from trialbook.problems.series.files import check_outputs, read_future
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.forecasting import next_steps
 from trialbook.problems.series.future import check_future, with_future
@@ -31,16 +31,15 @@ class SeriesTraining(Training):
                 "rerun does not apply to a forecast. Run `forecast` again with the same options, "
                 "or `retrain` its model."
             )
-        output = Path(settings.output) if settings.output else None
-        check_destination(output)
-        refuse_to_overwrite(output, source, settings.future)
+        check_outputs(settings, source)
         history, notes, warnings = read_history(source, precedent.for_reading(settings))
         if settings.future is not None:
             future = read_future(settings.future, history.layout, settings.reading)
             history, of_future = with_future(history, future)
             warnings += of_future
         dataset = series_dataset(source, history, settings, notes, warnings)
-        is_optional = precedent.command is not None and settings.future is None
+        asks_for_forecast = settings.output or settings.totals or settings.future is not None
+        is_optional = precedent.command is not None and not asks_for_forecast
         return _with_coming_steps(dataset, is_optional)
 
     def scored(self, evaluated: EvaluatedModel) -> EvaluatedModel:

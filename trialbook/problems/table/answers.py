@@ -41,7 +41,7 @@ class TableAnswers(Answers):
     def of_table(
         self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
     ) -> Iterator[pd.DataFrame]:
-        refuse_future(settings)
+        refuse_forecast_options(settings)
         answering = Answering(self.model, settings.explain, settings.top)
         pieces = self._pieces(source, settings, answering, warnings, in_pieces)
         if settings.top is not None:
@@ -103,9 +103,10 @@ class TableAnswers(Answers):
             yield _Piece(cells, scored)
 
 
-def refuse_future(settings: Settings) -> None:
-    if settings.future is not None:
-        raise InputError("--future is for a model made by `forecast`. Leave it out.")
+def refuse_forecast_options(settings: Settings) -> None:
+    for name in ("future", "totals"):
+        if settings[name] is not None:
+            raise InputError(f"--{name} is for a model made by `forecast`. Leave it out.")
 
 
 def _likeliest(pieces: Iterator[_Piece], answering: Answering) -> _Piece:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.table import LeftOut
+from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.prediction_tables import table_of_folds, table_of_test_rows
 from trialbook.fitting.dataset import Dataset, prepare_dataset
@@ -16,7 +17,7 @@ from trialbook.models.fitted_rows import FittedRows
 from trialbook.models.fitted_times import FittedTimes
 from trialbook.models.model import Model
 from trialbook.problems.interface import Training
-from trialbook.problems.table.answers import refuse_future
+from trialbook.problems.table.answers import refuse_forecast_options
 from trialbook.settings import Settings
 from trialbook.tasks.out_of_fold import OutOfFold
 
@@ -26,7 +27,12 @@ _FITTED: WeakKeyDictionary[Dataset, dict[Any, dict[str, Any]]] = WeakKeyDictiona
 
 class TableTraining(Training):
     def dataset(self, source: Any, settings: Settings, precedent: Precedent) -> Dataset:
-        refuse_future(settings)
+        refuse_forecast_options(settings)
+        if settings.output:
+            raise InputError(
+                "--output writes a forecast, and this is a model of a table. Leave it out, and get "
+                "the new model's answers from `predict`."
+            )
         return prepare_dataset(source, settings, precedent)
 
     def test_table(self, evaluated: EvaluatedModel) -> pd.DataFrame:
