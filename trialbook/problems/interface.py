@@ -85,6 +85,11 @@ class Answers(ABC):
     def columns(self) -> Sequence[Column]:
         """The columns that a user sends."""
 
+    @property
+    def libraries(self) -> Sequence[str]:
+        """What a server must install for these answers, beside what the families need."""
+        return ()
+
     @abstractmethod
     def schema(self) -> dict[str, Any]:
         """Describe the model's columns, outputs and parameters, for `schema.json`."""

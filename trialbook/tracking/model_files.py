@@ -35,7 +35,7 @@ def saved_model(
     schema = answers.schema()
     write_json(folder / SCHEMA_FILE, schema)
     write_json(folder / EXAMPLE_FILE, answers.example_request())
-    libraries = [*_SERVING_NEEDS]
+    libraries = [*_SERVING_NEEDS, *answers.libraries]
     for member in model.members:
         libraries += get_family(member.family, model.task.name).requires
     params = model_params(report) | dict(common_params)

@@ -27,6 +27,10 @@ class SeriesAnswers(Answers):
     def columns(self) -> Sequence[Column]:
         return self._forecasting.design.layout.columns
 
+    @property
+    def libraries(self) -> Sequence[str]:
+        return ["holidays"] if self._forecasting.design.holidays else []
+
     def schema(self) -> dict[str, Any]:
         return forecast_schema(self._forecasting)
 

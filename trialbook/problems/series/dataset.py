@@ -16,6 +16,7 @@ from trialbook.problems.interface import SERIES, Problem
 from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
+from trialbook.problems.series.holidays import checked_holidays
 from trialbook.problems.series.lookahead import without_lookahead
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import OFFSETS, SeriesRows, make_rows
@@ -80,10 +81,11 @@ def series_dataset(
 ) -> SeriesDataset:
     """Make the rows to learn from, the folds' forecasts and the test's."""
     assert settings.horizon
+    holidays = checked_holidays(settings.holidays, history)
     plan = Backtests.plan(history, settings.horizon, settings.folds)
     history, of_leaks = without_lookahead(history, settings.horizon, plan.test_start)
     design = Design.of(history, settings.horizon, plan.edges[0])
-    design = replace(design, holidays=settings.holidays)
+    design = replace(design, holidays=holidays)
     random = np.random.default_rng(settings.seed)
     parts = [plan.fitted(history, random), *plan.held(history, random), plan.test(history)]
     rows, kept = _scored_rows(history, design, Targets.joined(parts))

@@ -77,6 +77,7 @@ class History:
     row_numbers: np.ndarray  # in the user's table, or 0
     header: tuple[str, ...]  # of that table
     zone: str | None = None  # of its times
+    has_holidays_ahead: bool = True  # False asks what the forecast would be without them
 
     @property
     def length(self) -> int:

@@ -38,6 +38,11 @@ def parts_of(forecaster: "Forecaster", coming: Coming) -> dict[str, np.ndarray]:
     remaining = forecaster.checked(coming)[0].prediction
     history = coming.history
     effects = {}
+    if design.holidays:
+        history = replace(history, has_holidays_ahead=False)
+        without = prediction_from(history)
+        effects[HOLIDAYS] = remaining - without
+        remaining = without
     for column in design.layout.known:
         history = _with_usual_future(history, design, column.name)
         without = prediction_from(history)
