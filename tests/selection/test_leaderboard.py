@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from trialbook.fitting.dataset import prepare_dataset
-from trialbook.problems.series.task import MASE
+from trialbook.problems.series.metrics import MASE
 from trialbook.reporting.wording.leaderboard import conclusion_of, skill_warnings
 from trialbook.selection.leaderboard import rank
 from trialbook.settings import Settings

@@ -5,7 +5,6 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
 from tests.support.series import history_of, sales
 from trialbook.errors import InputError
-from trialbook.problems.series.bands import BacktestErrors, half_widths_of
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import make_rows
@@ -95,30 +94,3 @@ def test_a_horizon_that_cannot_be_tested_is_refused():
     history, _ = history_of(sales(30), series=["shop"])
     with pytest.raises(InputError, match="--horizon 15 or less"):
         Backtests.plan(history, 16, 5)
-
-
-def test_bands_widen_as_a_random_walks_errors_do():
-    walks = np.abs(np.random.default_rng(0).normal(size=(4000, 20)).cumsum(axis=1))
-    targets = Targets.windows(np.zeros(2000, int), np.arange(2000), 20)
-    errors = BacktestErrors(targets.origins, targets.steps, walks[:2000].ravel())
-    half_widths = np.array(half_widths_of(errors, 20, 0.9))
-    assert (np.diff(half_widths) > 0).all()
-    np.testing.assert_allclose((walks[2000:] <= half_widths).mean(axis=0), 0.91, atol=0.04)
-
-
-def test_errors_that_rise_steeply_still_give_the_first_step_a_band():
-    targets = Targets.windows(np.zeros(20, int), np.arange(20), 3)
-    errors = BacktestErrors(targets.origins, targets.steps, np.tile([0.1, 5, 50], 20))
-    assert min(half_widths_of(errors, 3, 0.9)) > 0
-
-
-def test_a_handful_of_errors_gives_a_band_wider_than_any_of_them():
-    errors = BacktestErrors(np.arange(4), np.ones(4, int), np.array([0.5, 1.0, 1.0, 1.5]))
-    assert half_widths_of(errors, 1, 0.9)[0] > 1.5
-
-
-def test_errors_that_differ_between_periods_give_a_wider_band():
-    sizes = np.abs(np.random.default_rng(0).normal(size=600)) * np.repeat([1, 3], 300)
-    by_period = BacktestErrors(np.arange(600), np.ones(600, int), sizes)
-    throughout = by_period._replace(sizes=np.random.default_rng(0).permutation(sizes))
-    assert half_widths_of(by_period, 1, 0.9)[0] > 1.1 * half_widths_of(throughout, 1, 0.9)[0]

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from trialbook.problems.series.bands import BacktestErrors
-from trialbook.problems.series.forecasting import Forecasts
+from trialbook.problems.series.bands import Forecasts
+from trialbook.problems.series.forecasting import Forecasting
 from trialbook.problems.series.history import History
+from trialbook.problems.series.metrics import ForecastPredictions
 from trialbook.problems.series.rows import SeriesRows
-from trialbook.problems.series.task import ForecastPredictions
+from trialbook.problems.series.totals import Groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +19,7 @@ class Backtest:
     history: History
     rows: SeriesRows
     forecasts: Forecasts
+    forecasting: Forecasting  # that made them
 
     @cached_property
     def true(self) -> np.ndarray:
@@ -29,29 +31,44 @@ class Backtest:
 
     @cached_property
     def predictions(self) -> ForecastPredictions:
-        prediction, low, high, _ = self.forecasts
-        found = self._as_predictions(prediction)
-        if low is None or high is None:
-            return found
-        return replace(found, covered=(low <= self.true) & (self.true <= high), sizes=high - low)
+        prediction, low, high, quantile = self.forecasts
+        true = self.true
+        predictions = self._as_predictions(prediction)
+        if quantile is not None:
+            predictions = replace(predictions, is_below=true <= quantile)
+        coverage = self.forecasting.coverage
+        if low is None or high is None or not coverage:
+            return predictions
+        outside = np.abs(true - true.clip(low, high))
+        scores = (high - low + 2 / (1 - coverage) * outside) / self.rows.scale
+        return replace(predictions, covered=outside == 0, sizes=high - low, interval_scores=scores)
 
     @property
     def baseline(self) -> ForecastPredictions:
         return self._as_predictions(self.rows.naive)
 
-    @property
-    def errors(self) -> BacktestErrors:
-        sizes = np.abs(self.forecasts.prediction - self.true) / self.rows.error_size
-        return BacktestErrors(self.rows.targets.origins, self.rows.targets.steps, sizes)
+    def scores_of_totals(self) -> dict[str, float]:
+        """Say how often the bands and quantiles of all totals held."""
+        groups = Groups.of(self.history, self.rows.targets.series)
+        true = self.forecasting.totals(groups, self.rows, self.true).prediction
+        _, low, high, quantile = self.forecasting.totals(
+            groups, self.rows, self.forecasts.prediction
+        )
+        scores = {}
+        if low is not None:
+            scores["test_totals_coverage"] = float(np.mean((low <= true) & (true <= high)))
+        if quantile is not None:
+            scores["test_totals_share_below"] = float(np.mean(true <= quantile))
+        return scores
 
     @cached_property
     def by_step(self) -> pd.DataFrame:
-        return self._scores.groupby(self.rows.targets.steps).mean().reset_index(names="steps_ahead")
+        return self._scores_by(self.rows.targets.steps).reset_index(names="steps_ahead")
 
     @cached_property
     def by_series(self) -> pd.DataFrame:
         """The series with the largest errors comes first."""
-        scores = self._scores.groupby(self.rows.targets.series).mean()
+        scores = self._scores_by(self.rows.targets.series)
         scores.insert(0, "series", [self.history.series_names[series] for series in scores.index])
         return scores.sort_values("mae", ascending=False, kind="stable", ignore_index=True)
 
@@ -62,23 +79,35 @@ class Backtest:
         names = np.array(history.series_names, object)[targets.series]
         keys = {"series": names, "time": history.start + targets.times, "steps": targets.steps}
         columns = {"steps_ahead": targets.steps, "true": self.true} | self.forecasts.columns()
-        columns |= {"seasonal_naive": self.rows.naive, "scale": self.rows.scale} | more
+        columns |= {"seasonal_naive": self.rows.naive, "scale": self.rows.scale}
+        columns |= {"rms_scale": self.rows.rms_scale} | more
         columns["row_hash"] = pd.util.hash_pandas_object(pd.DataFrame(keys), index=False).to_numpy()
         return history.table(targets.series, targets.times, columns)
 
     def _as_predictions(self, values: np.ndarray) -> ForecastPredictions:
-        return ForecastPredictions(self.true, values[:, None], values, scales=self.rows.scale)
+        rows = self.rows
+        return ForecastPredictions(
+            self.true, values[:, None], values, scales=rows.scale, rms_scales=rows.rms_scale
+        )
 
-    @cached_property
-    def _scores(self) -> pd.DataFrame:
-        errors = np.abs(self.forecasts.prediction - self.true)
-        naive_errors = np.abs(self.rows.naive - self.true)
-        scores = {
-            "mae": errors,
-            "mase": errors / self.rows.scale,
-            "baseline_mae": naive_errors,
-            "baseline_mase": naive_errors / self.rows.scale,
+    def _scores_by(self, keys: np.ndarray) -> pd.DataFrame:
+        errors = self.forecasts.prediction - self.true
+        naive_errors = self.rows.naive - self.true
+        terms = {
+            "mae": np.abs(errors),
+            "mase": np.abs(errors) / self.rows.scale,
+            "baseline_mae": np.abs(naive_errors),
+            "baseline_mase": np.abs(naive_errors) / self.rows.scale,
+            "rmsse": (errors / self.rows.rms_scale) ** 2,
+            "baseline_rmsse": (naive_errors / self.rows.rms_scale) ** 2,
+            "error_share": np.abs(errors),
+            "bias": errors,
         }
         if self.predictions.covered is not None:
-            scores["coverage"] = self.predictions.covered
-        return pd.DataFrame(scores)
+            terms["coverage"] = self.predictions.covered
+        scores = pd.DataFrame(terms).groupby(keys).mean()
+        scores[["rmsse", "baseline_rmsse"]] **= 0.5
+        amounts = pd.Series(np.abs(self.true)).groupby(keys).mean()
+        for share in ("error_share", "bias"):
+            scores[share] /= amounts.where(amounts > 0)
+        return scores

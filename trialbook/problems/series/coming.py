@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from trialbook.errors import Notice
+from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.design import Design
-from trialbook.problems.series.forecasting import Forecasting, Forecasts, enough_history
+from trialbook.problems.series.forecasting import Forecasting, enough_history
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import SMOOTHING, SeriesRows, make_rows
@@ -45,7 +46,7 @@ class Coming:
         is_lost = self._is_lost(forecasting, outputs_of)
         smoothing = self.rows.frame[[SMOOTHING]].to_numpy()
         outputs = np.where(is_lost[series, None], smoothing, outputs_of(self.rows))
-        forecasts = forecasting.forecasts(self.rows, outputs)
+        _, is_far_step = forecasting.predictions(self.rows, outputs)
         warnings = []
         if is_lost.any():
             message = (
@@ -54,7 +55,7 @@ class Coming:
                 "forecast is given."
             )
             warnings.append(Notice("changed_series", None, message))
-        is_far = np.isin(np.arange(len(is_lost)), series[forecasts.is_far])
+        is_far = np.isin(np.arange(len(is_lost)), series[is_far_step])
         if is_far.any():
             outcome = "Exponential smoothing's is given for those steps, within a plausible range."
             if self.history.layout.known:
@@ -64,7 +65,7 @@ class Coming:
                 f"values so far. {outcome}"
             )
             warnings.append(Notice("far_forecast", None, message))
-        return forecasts, warnings
+        return forecasting.forecasts(self.rows, outputs), warnings
 
     def _is_lost(
         self, forecasting: Forecasting, outputs_of: Callable[[SeriesRows], np.ndarray]
@@ -75,7 +76,7 @@ class Coming:
         if not (forecasting.design.largest_label and len(recent.frame)):
             return np.zeros(len(every), bool)
         true = self.history.values[recent.targets.series, recent.targets.times]
-        error = np.abs(forecasting.forecasts(recent, outputs_of(recent)).prediction - true)
+        error = np.abs(forecasting.predictions(recent, outputs_of(recent)).prediction - true)
         allowed = _TIMES_AS_FAR_OFF * np.maximum(np.abs(recent.smoothed - true), recent.error_size)
         is_missed = (error > allowed) & (recent.count >= enough_history(forecasting.design))
         shares = pd.Series(is_missed).groupby(recent.targets.series).mean()

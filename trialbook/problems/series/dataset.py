@@ -84,7 +84,8 @@ def series_dataset(
     holidays = checked_holidays(settings.holidays, history)
     plan = Backtests.plan(history, settings.horizon, settings.folds)
     history, of_leaks = without_lookahead(history, settings.horizon, plan.test_start)
-    design = Design.of(history, settings.horizon, plan.edges[0])
+    task = Forecast.judged_by(settings.metric)
+    design = Design.of(history, settings.horizon, plan.edges[0], task.medians)
     design = replace(design, holidays=holidays)
     random = np.random.default_rng(settings.seed)
     parts = [plan.fitted(history, random), *plan.held(history, random), plan.test(history)]
@@ -115,7 +116,7 @@ def series_dataset(
     return SeriesDataset(
         _table(source, history, design, rows, [design.in_words(), *notes]),
         _split(history, rows.targets, fitted_before(plan.test_start), test),
-        Forecast(),
+        task,
         settings,
         [*warnings, *of_leaks, *plan.warnings()],
         source=source,
@@ -145,7 +146,7 @@ def later_dataset(
     return SeriesDataset(
         _table(source, history, design, rows, []),
         _split(history, rows.targets, every, every),
-        Forecast(),
+        Forecast(medians=design.medians),
         settings,
         warnings,
         source=source,

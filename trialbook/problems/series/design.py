@@ -37,13 +37,16 @@ class Design:
     calendar: tuple[str, ...]
     smoothers: tuple[Smoother, ...]
     never_negative: bool
+    medians: bool  # are forecast, in place of expected values
     # A model of format 3 has none of these.
     known_values: dict[str, KnownValues] = field(default_factory=dict)
     largest_label: float | None = None
     holidays: str | None = None  # as COUNTRY or COUNTRY-REGION
 
     @classmethod
-    def of(cls, history: History, horizon: int, first_backtest: int) -> "Design":
+    def of(
+        cls, history: History, horizon: int, first_backtest: int, medians: bool = False
+    ) -> "Design":
         """Estimates use only the steps before the `first_backtest`."""
         early = history.values[:, :first_backtest]
         frequency = history.layout.frequency
@@ -58,6 +61,7 @@ class Design:
             _calendar(history),
             tuple(smoothers),
             never_negative,
+            medians,
             {column.name: _known_values(history, column.name) for column in history.layout.known},
             _LARGEST_LABEL,
         )
@@ -104,6 +108,7 @@ class Design:
             tuple(saved["calendar"]),
             tuple(Smoother(*smoother) for smoother in saved["smoothers"]),
             saved["never_negative"],
+            saved["medians"],
             {name: KnownValues(*values) for name, values in saved.get("known_values", {}).items()},
             saved.get("largest_label"),
             saved.get("holidays"),

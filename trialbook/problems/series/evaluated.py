@@ -14,12 +14,13 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel, scores_with_int
 from trialbook.fitting.final_fit import FinalFit
 from trialbook.models.model import Model
 from trialbook.problems.series.backtest import Backtest
-from trialbook.problems.series.bands import BacktestErrors, half_widths_of
+from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.dataset import SeriesDataset
 from trialbook.problems.series.forecaster import Forecaster
-from trialbook.problems.series.forecasting import Forecasting, Forecasts
+from trialbook.problems.series.forecasting import Forecasting
+from trialbook.problems.series.metrics import ERROR_SHARE, MAE, MASE, RMSSE, ForecastPredictions
 from trialbook.problems.series.rows import SeriesRows
-from trialbook.problems.series.task import ForecastPredictions
+from trialbook.problems.series.totals import Groups
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 from trialbook.verdicts.backtests import beats_in_backtests, sample_of_backtests
@@ -54,6 +55,21 @@ class EvaluatedForecast(EvaluatedModel):
             return None
         targets = self.coming.targets
         return self.dataset.history.table(targets.series, targets.times, self.forecasts.columns())
+
+    @cached_property
+    def groups(self) -> Groups | None:
+        """The series that each row of `totals_table` sums."""
+        if not self.coming:
+            return None
+        return Groups.of(self.dataset.history, self.coming.targets.series)
+
+    @cached_property
+    def totals_table(self) -> pd.DataFrame | None:
+        if not (self.coming and self.forecasts and self.groups):
+            return None
+        forecasting = Forecaster(self.logged_model).forecasting
+        totals = forecasting.totals(self.groups, self.coming, self.forecasts.prediction)
+        return self.groups.table(totals.columns())
 
     @cached_property
     def baseline(self) -> Predictions:
@@ -91,10 +107,11 @@ class EvaluatedForecast(EvaluatedModel):
         assert self.refitted
         assert self.of_folds
         history = self.dataset.history
-        forecasting = replace(
-            _with_band(Forecaster(self.model).forecasting, [self.of_folds, self.backtest]),
-            last_position=history.start + history.length - 1,
-        )
+        backtests = (self.of_folds, self.backtest)
+        rows = SeriesRows.joined([backtest.rows for backtest in backtests])
+        prediction = np.concatenate([backtest.forecasts.prediction for backtest in backtests])
+        forecasting = self.backtest.forecasting.calibrated(history, rows, prediction)
+        forecasting = replace(forecasting, last_position=history.start + history.length - 1)
         self.refitted = replace(self.refitted, problem_state=forecasting.to_dict())
 
 
@@ -112,12 +129,14 @@ def as_forecast(evaluated: EvaluatedModel) -> EvaluatedForecast:
     history = dataset.history
     tested = dataset.rows.take(dataset.split.test)
     last_position = history.start + int(tested.targets.origins.min())
-    forecasting = Forecasting(dataset.design, last_position, dataset.settings.coverage)
+    settings = dataset.settings
+    forecasting = Forecasting(dataset.design, last_position, settings.coverage, settings.quantile)
     held = dataset.rows.take(np.concatenate([rows for _, rows in dataset.folds.rows]))
     outputs = evaluated.out_of_fold.pooled().outputs
-    of_folds = Backtest(history, held, forecasting.forecasts(held, outputs))
-    forecasting = _with_band(forecasting, [of_folds])
-    backtest = Backtest(history, tested, forecasting.forecasts(tested, evaluated.test.outputs))
+    of_folds = Backtest(history, held, forecasting.forecasts(held, outputs), forecasting)
+    forecasting = forecasting.calibrated(history, held, of_folds.forecasts.prediction)
+    forecasts = forecasting.forecasts(tested, evaluated.test.outputs)
+    backtest = Backtest(history, tested, forecasts, forecasting)
     changed: dict[str, Any] = {
         "model": replace(evaluated.model, problem_state=forecasting.to_dict()),
         "test": backtest.predictions,
@@ -130,19 +149,12 @@ def score_forecasts(
     model: Model, dataset: SeriesDataset, family: str, forecasts: Forecasts
 ) -> EvaluatedForecast:
     """Score a saved model's forecasts of the test rows."""
-    backtest = Backtest(dataset.history, dataset.rows.take(dataset.split.test), forecasts)
+    tested = dataset.rows.take(dataset.split.test)
+    backtest = Backtest(dataset.history, tested, forecasts, Forecaster(model).forecasting)
     scores = _scores(backtest, dataset)
     return EvaluatedForecast(
         family, {}, model, dataset, backtest.predictions, scores, backtest=backtest
     )
-
-
-def _with_band(forecasting: Forecasting, backtests: list[Backtest]) -> Forecasting:
-    if not forecasting.coverage:
-        return forecasting
-    errors = BacktestErrors.joined([backtest.errors for backtest in backtests])
-    half_widths = half_widths_of(errors, forecasting.design.horizon, forecasting.coverage)
-    return replace(forecasting, half_widths=half_widths)
 
 
 def _scores(backtest: Backtest, dataset: SeriesDataset) -> dict[str, float]:
@@ -157,6 +169,7 @@ def _scores(backtest: Backtest, dataset: SeriesDataset) -> dict[str, float]:
             low, high = metric.interval(predictions, backtest.rows.targets.origins)
             scores[f"{key}_low"] = min(low, scores.get(f"{key}_low", math.inf))
             scores[f"{key}_high"] = max(high, scores.get(f"{key}_high", -math.inf))
-    for metric in (task.loss, task.everyday_metric):
+    for metric in (RMSSE, MASE, MAE, ERROR_SHARE):
         scores[f"baseline_{metric.name}"] = metric(backtest.baseline)
-    return scores
+    scores |= backtest.scores_of_totals()
+    return {name: score for name, score in scores.items() if math.isfinite(score)}

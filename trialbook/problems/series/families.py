@@ -10,13 +10,13 @@ from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import Params, Range
 from trialbook.families.resources import Resources
 from trialbook.features.encoder import Encoding
-from trialbook.problems.series.rows import SMOOTHING
 
 
 class SeasonalNaive(Baseline):
     """A forecast's label is its distance from the value of a season before, so this answers 0."""
 
     encoding_of_rows = Encoding("nothing", target="raw")
+    can_be_bound = True  # it does not see a bound column
 
     def encodings(self, shape: Shape) -> dict[str, Range]:
         return {}
@@ -28,9 +28,13 @@ class SeasonalNaive(Baseline):
         return Fit(Constant(np.zeros(1)))
 
 
-class Smoothing(SeasonalNaive):
-    name = "ets"
-    complexity = 1
+class ReadyMade(SeasonalNaive):
+    """It gives a forecast that the rows already hold."""
+
+    def __init__(self, name: str, column: str, complexity: int = 1) -> None:
+        self.name = name
+        self.column = column
+        self.complexity = complexity
 
     def encoding(self, params: Params) -> Encoding:
-        return replace(self.encoding_of_rows, offset=SMOOTHING)
+        return replace(self.encoding_of_rows, offset=self.column)

@@ -13,9 +13,10 @@ from trialbook.data.rows import TypedRows
 from trialbook.errors import InputError, Notice
 from trialbook.io.records import as_frame
 from trialbook.models.model import Member, Model
+from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.coming import Coming
-from trialbook.problems.series.forecasting import Forecasting, Forecasts, next_steps
+from trialbook.problems.series.forecasting import Forecasting, next_steps
 from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.history import History
 from trialbook.problems.series.reading import conform_history

@@ -1,38 +1,29 @@
 """What makes a regression model a forecasting one, and which forecasts it is asked for."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from trialbook.errors import Notice
+from trialbook.problems.series.bands import Factors, Forecasts
 from trialbook.problems.series.design import Design
+from trialbook.problems.series.estimates import Estimates, Sizes, correlation_of
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import SeriesRows
+from trialbook.problems.series.totals import Groups
 
+_STEPS = "steps"  # beside the levels of totals
 _ENOUGH_SEASONS = 2  # of recent history: with fewer, no seasonal error can be measured
 _ENOUGH_STEPS = 8
 _SEASONS_TO_SEE_CLOSURES = 4
 _REGULARLY = 0.75  # of the seasons
 
 
-class Forecasts(NamedTuple):
-    """In the target's units, with an entry a row."""
-
-    prediction: np.ndarray
-    low: np.ndarray | None = None
-    high: np.ndarray | None = None
-    is_far: np.ndarray | None = None  # whether the model's answer was outside the plausible range
-
-    def columns(self) -> dict[str, np.ndarray]:
-        if self.low is None or self.high is None:
-            return {"prediction": self.prediction}
-        return {
-            "prediction": self.prediction,
-            "prediction_low": self.low,
-            "prediction_high": self.high,
-        }
+class Plausible(NamedTuple):
+    prediction: np.ndarray  # in the target's units
+    is_far: np.ndarray  # whether the model's answer was outside the plausible range
 
 
 @dataclass(frozen=True)
@@ -42,29 +33,89 @@ class Forecasting:
     design: Design
     last_position: int  # of the last step that the model was fitted on
     coverage: float | None = None
-    half_widths: tuple[float, ...] = ()  # of the band, for each step ahead
+    quantile: float | None = None
+    # With either of those, how far off it may be:
+    sizes: Sizes | None = None
+    factors: dict[str, Factors] = field(default_factory=dict)  # of steps, and by level of totals
+    correlations: dict[str, float] = field(default_factory=dict)  # of a group's series, by level
 
-    def forecasts(self, rows: SeriesRows, outputs: np.ndarray) -> Forecasts:
+    def predictions(self, rows: SeriesRows, outputs: np.ndarray) -> Plausible:
         """Turn a model's outputs on these rows into the target's units."""
-        floor = np.where(self.design.never_negative & (rows.lowest >= 0), 0, -np.inf)
+        floor = self._floor(rows)
         prediction = np.maximum(rows.values(outputs[:, 0]), floor)
         low, high = _plausible_range(rows, self.design)
         is_far = (prediction < low) | (prediction > high)
         if not self.design.layout.known:  # a plan may well take a series where it has never been
             prediction = np.where(is_far, rows.smoothed.clip(low, high).clip(floor), prediction)
-        if not self.half_widths:
-            return Forecasts(prediction, is_far=is_far)
-        half_width = rows.error_size * np.array(self.half_widths)[rows.targets.steps - 1]
-        lower_end = np.maximum(prediction - half_width, floor)
-        return Forecasts(prediction, lower_end, prediction + half_width, is_far)
+        return Plausible(prediction, is_far)
+
+    def forecasts(self, rows: SeriesRows, outputs: np.ndarray) -> Forecasts:
+        prediction, _ = self.predictions(rows, outputs)
+        return self._with_ends(_STEPS, self._estimates(rows, prediction))
+
+    def totals(self, groups: Groups, rows: SeriesRows, prediction: np.ndarray) -> Forecasts:
+        """Give each level's totals in turn, and within a level, each origin's."""
+        of_series = self._estimates(rows, prediction).summed(rows.targets.series)
+        levels = []
+        for level, numbers in groups.levels.items():
+            sums = of_series.summed(numbers[of_series.groups], self.correlations.get(level, 1))
+            levels.append(self._with_ends(level, sums))
+        return Forecasts.joined(levels)
+
+    def calibrated(self, history: History, rows: SeriesRows, prediction: np.ndarray) -> Self:
+        """Learn how far off it may be from some backtests: its predictions for these rows."""
+        if not (self.coverage or self.quantile):
+            return self
+        horizon = self.design.horizon
+        true = history.values[rows.targets.series, rows.targets.times]
+        sized = replace(self, sizes=Sizes.fit(rows, prediction, true, horizon))
+        steps = replace(sized._estimates(rows, prediction), true=true)
+        of_series = steps.summed(steps.groups)
+        backtests = {_STEPS: steps}
+        correlations = {}
+        for level, numbers in Groups.of(history, steps.groups).levels.items():
+            groups = numbers[of_series.groups]
+            correlations[level] = correlation_of(of_series, groups)
+            backtests[level] = of_series.summed(groups, correlations[level])
+        factors = {
+            level: Factors.fit(estimates, horizon, self.coverage, self.quantile)
+            for level, estimates in backtests.items()
+        }
+        return replace(sized, factors=factors, correlations=correlations)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"design": self.design.to_dict()}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Forecasting":
-        design = Design.from_dict(saved["design"])
-        return cls(design, saved["last_position"], saved["coverage"], tuple(saved["half_widths"]))
+        parts: dict[str, Any] = {
+            "design": Design.from_dict(saved["design"]),
+            "sizes": saved["sizes"] and Sizes(*saved["sizes"]),
+            "factors": {level: Factors(*factors) for level, factors in saved["factors"].items()},
+        }
+        return cls(**saved | parts)
+
+    def _floor(self, rows: SeriesRows) -> np.ndarray:
+        return np.where(self.design.never_negative & (rows.lowest >= 0), 0, -np.inf)
+
+    def _estimates(self, rows: SeriesRows, prediction: np.ndarray) -> Estimates:
+        amount = np.abs(rows.level) + rows.error_size
+        return Estimates(
+            origins=rows.targets.origins,
+            groups=rows.targets.series,
+            prediction=prediction,
+            size=self.sizes.of(rows, prediction) if self.sizes else rows.error_size,
+            noise=rows.error_size / np.where(amount > 0, amount, 1),
+            zero_chance=rows.zero_share,
+            floor=self._floor(rows),
+            true=np.full(len(prediction), np.nan),
+            completeness=np.ones(len(prediction)),
+        )
+
+    def _with_ends(self, level: str, estimates: Estimates) -> Forecasts:
+        if level not in self.factors:
+            return Forecasts(estimates.prediction)
+        return self.factors[level].forecasts(estimates)
 
 
 def enough_history(design: Design) -> int:

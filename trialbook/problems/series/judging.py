@@ -17,11 +17,12 @@ from trialbook.fitting.dataset import Dataset
 from trialbook.io.options import ReadOptions
 from trialbook.models.model import Model
 from trialbook.problems.interface import Judging
+from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.dataset import SeriesDataset, later_dataset
 from trialbook.problems.series.evaluated import EvaluatedForecast, forecast_of, score_forecasts
 from trialbook.problems.series.forecaster import Forecaster
-from trialbook.problems.series.forecasting import Forecasts, enough_history
+from trialbook.problems.series.forecasting import enough_history
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import make_rows
@@ -51,7 +52,9 @@ class SeriesJudging(Judging):
             raise InputError(
                 "The models cannot be scored on the same steps. Give a longer history."
             )
-        a = replace(holder.test, scales=challenger.test.scales)
+        a = replace(
+            holder.test, scales=challenger.test.scales, rms_scales=challenger.test.rms_scales
+        )
         return ModelPair(models, challenger, a, 0, challenger.dataset.warnings)
 
     def check_replacement(self, pair: ModelPair) -> None:

@@ -1,12 +1,21 @@
 """Which forecasts are asked for, and what each of them may know of a column."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 SEASONAL_LAGS = 4  # how many seasons count as recent
+
+
+class Windows(NamedTuple):
+    """Some pairs of a series and an origin, and the rows that are forecast from them."""
+
+    series: np.ndarray
+    origins: np.ndarray
+    rows: np.ndarray  # their places among the targets
+    window: np.ndarray  # for each of those rows, its pair's place here
 
 
 class Targets(NamedTuple):
@@ -32,6 +41,21 @@ class Targets(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Targets":
         return Targets(self.series[rows], self.origins[rows], self.steps[rows])
+
+    @property
+    def window_numbers(self) -> np.ndarray:
+        """For each row, the number of its pair of series and origin, counted from 0."""
+        pairs = self.series * (self.origins.max(initial=0) + 1) + self.origins
+        return np.unique_inverse(pairs).inverse_indices
+
+    def by_window(self, most: int) -> Iterator[Windows]:
+        """Go through the pairs of series and origin, so many at a time."""
+        numbers = self.window_numbers
+        order = np.argsort(numbers, kind="stable")
+        starts = np.searchsorted(numbers[order], np.arange(0, numbers.max(initial=-1) + 1, most))
+        for rows in np.split(order, starts)[1:]:
+            _, first, window = np.unique(numbers[rows], return_index=True, return_inverse=True)
+            yield Windows(self.series[rows[first]], self.origins[rows[first]], rows, window)
 
 
 class Past:

@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from trialbook.data.rows import as_floats
 from trialbook.problems.series.backtest import Backtest
+from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.evaluated import EvaluatedForecast
-from trialbook.problems.series.forecasting import Forecasts
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
 from trialbook.reporting.artifact_plan import Item

@@ -1,22 +1,25 @@
 """A row for each series, origin and step ahead, made only of what was known at that origin.
 
-    label = (value - seasonal naive) / scale
+    label = (value - seasonal naive) / unit
 
-`scale` is the series' mean seasonal naive error up to the origin. So the mean absolute error of a
-label is MASE, a label of 0 is the baseline, and one model serves series of any size. Past values
-enter as their distance from the recent level, in the same scale, which lets trees follow a trend.
+`unit` is the size of the series' seasonal naive errors up to the origin: their root mean square, or
+where medians are forecast, their mean. So the labels' errors give RMSSE or MASE, a label of 0 is
+the baseline, and one model serves series of any size. Past values enter as their distance from the
+recent level, in the same unit, which lets trees follow a trend.
 
-An item that sold one piece and then 500 a day has a tiny scale, and labels that would rule a shared
-fit. So for labels and features, the scale is raised until no change so far is above the design's
-`largest_label`, and a label is held within that. Scores on the test windows use the true scale.
+An item that sold one piece and then 500 a day has tiny errors, and labels that would rule a shared
+fit. So the unit is raised until no change so far is above the design's `largest_label`, and a label
+is held within that. Scores on the test windows use the true scales.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from trialbook.problems.series.classical import classical_forecasts
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.inputs import input_features
@@ -28,7 +31,9 @@ SMOOTHING = "smoothing"
 SEASONAL_MEDIAN = "seasonal_median"
 SEASONAL_GROWTH = "seasonal_growth"
 SEASONAL_NAIVE = "seasonal_naive"
-OFFSETS = (SMOOTHING, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
+THETA = "theta"
+SIMPLE_MEDIAN = "simple_median"  # of smoothing, Theta and a damped trend
+OFFSETS = (SMOOTHING, SIMPLE_MEDIAN, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
 _LEAD_SHARE = 4  # smoothers are weighted by their errors at this fraction of the horizon
@@ -44,14 +49,26 @@ class SeriesRows:
     targets: Targets
     frame: pd.DataFrame  # the features
     naive: np.ndarray
-    scale: np.ndarray
-    unit: np.ndarray  # what a label of 1 stands for: as a rule, the scale
+    scale: np.ndarray  # the mean of the seasonal naive errors so far
+    rms_scale: np.ndarray  # their root mean square
+    unit: np.ndarray  # what a label of 1 stands for: as a rule, one of those
+    level: np.ndarray  # the mean of the last season
+    zero_share: np.ndarray  # of the recent values
     error_size: np.ndarray  # in the target's units: how far off recent forecasts have been
     is_scored: np.ndarray  # whether the past has an error to scale by, so that MASE is defined
     lowest: np.ndarray  # of the series' values so far
     highest: np.ndarray
     count: np.ndarray  # of those values
     steady_growth: np.ndarray  # the factor, if the series goes on growing as it lately has; from 1
+
+    @classmethod
+    def joined(cls, parts: Sequence["SeriesRows"]) -> "SeriesRows":
+        arrays = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in parts[0]._arrays()
+        }
+        frame = pd.concat([part.frame for part in parts], ignore_index=True)
+        return cls(Targets.joined([part.targets for part in parts]), frame, **arrays)
 
     def labels(self, values: np.ndarray) -> np.ndarray:
         return (values - self.naive) / np.where(self.unit > 0, self.unit, 1)
@@ -65,11 +82,12 @@ class SeriesRows:
         return self.values(self.frame[SMOOTHING].to_numpy())
 
     def take(self, rows: np.ndarray) -> "SeriesRows":
-        arrays = {
-            name: part[rows] for name, part in vars(self).items() if isinstance(part, np.ndarray)
-        }
+        arrays = {name: part[rows] for name, part in self._arrays().items()}
         frame = self.frame.take(rows).reset_index(drop=True)
         return SeriesRows(self.targets.take(rows), frame, **arrays)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
 
 
 def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
@@ -81,18 +99,23 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     naive = _first_known(*past.recent_seasons(design.season), past.latest)
     growth = np.nan_to_num(past.mean(span) - past.mean(span, ago=span)) / span  # in a step
 
-    naive_error, largest_change = _naive_errors(history, design.season, targets)
+    naive_error, rms_error, largest_change = _naive_errors(history, design.season, targets)
     is_scored = (naive_error > 0) & (past.count() > _SHORTEST_LEVEL)
     scale = np.where(naive_error > 0, naive_error, _YOUNG_SCALE * np.abs(level))
-    unit = np.fmax(scale, largest_change / (design.largest_label or np.inf))
+    rms_scale = np.where(naive_error > 0, rms_error, scale)
+    own_scale = scale if design.medians else rms_scale
+    unit = np.fmax(own_scale, largest_change / (design.largest_label or np.inf))
     lead = max(design.horizon // _LEAD_SHARE, 1)
-    smoothed = smooth(values, design.smoothers, *targets, lead, shifts)
-    recent_error = _first_known(smoothed.recent_error, scale)
-    error_size = (1 - _PAST_SHARE) * recent_error + _PAST_SHARE * scale
+    smoothed = smooth(values, design.smoothers, *targets, lead, shifts, design.medians)
+    recent_error = _first_known(smoothed.recent_error, own_scale)
+    error_size = (1 - _PAST_SHARE) * recent_error + _PAST_SHARE * own_scale
+    theta, damped = classical_forecasts(history, design.season, targets)
 
     steps_from_naive = design.season * np.ceil(targets.steps / design.season)
     forecasts = {
         SMOOTHING: smoothed.forecast,
+        THETA: _first_known(theta, smoothed.forecast),
+        SIMPLE_MEDIAN: _median([smoothed.forecast, theta, damped]),
         SEASONAL_MEDIAN: _median(past.recent_seasons(design.season)),
         SEASONAL_GROWTH: naive + growth * steps_from_naive,
         SEASONAL_NAIVE: naive,
@@ -110,14 +133,18 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     features: dict[str, Any] = {"steps ahead": targets.steps.astype(float)}
     features |= {name: feature / divisor for name, feature in in_units.items()}
     is_zero = np.where(np.isnan(values), np.nan, values == 0)
-    features["share of zeros"] = Past(is_zero, targets, shifts).mean(SEASONAL_LAGS * span)
+    zero_share = Past(is_zero, targets, shifts).mean(SEASONAL_LAGS * span)
+    features["share of zeros"] = zero_share
     features |= input_features(history, design, targets, span)
     return SeriesRows(
         targets,
         pd.DataFrame(features),
         naive,
         scale,
+        rms_scale,
         unit,
+        level,
+        np.nan_to_num(zero_share),
         error_size,
         is_scored,
         past.extreme(np.fmin),
@@ -136,11 +163,16 @@ def _steady_growth(past: Past, span: int, steps: np.ndarray) -> np.ndarray:
 
 
 def _naive_errors(history: History, season: int, targets: Targets) -> np.ndarray:
-    """Give the mean and the largest change so far: over a season, or until there is any, a step."""
+    """Give the mean, the root mean square and the largest of the changes so far.
+
+    They are changes over a season, or until there is any, over a step.
+    """
 
     def over(lag: int) -> np.ndarray:
-        changes = Past(_changes(history.values, lag), targets, history.clock_shifts)
-        return np.array([changes.mean(), changes.extreme(np.fmax)])
+        changes = _changes(history.values, lag)
+        mean_square = Past(changes**2, targets, history.clock_shifts).mean()
+        past = Past(changes, targets, history.clock_shifts)
+        return np.array([past.mean(), np.sqrt(mean_square), past.extreme(np.fmax)])
 
     over_a_season = over(season)
     return np.where(over_a_season[0] > 0, over_a_season, over(1))

@@ -24,7 +24,7 @@ def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
     numbers = ["prediction", "prediction_low", "prediction_high"]
     outputs = {layout.time.name: _time_type(layout)}
     outputs |= {column.name: "string" for column in layout.series}
-    outputs |= dict.fromkeys(numbers if forecasting.half_widths else numbers[:1], "number")
+    outputs |= dict.fromkeys(numbers if forecasting.coverage else numbers[:1], "number")
     return {
         "task": "forecast",
         "target": layout.target.name,

@@ -30,7 +30,7 @@ _DAMPING = 0.9  # the middle of statsmodels' bounds
 _REMEMBERED_STEPS = 50
 _REMEMBERED_SEASONS = 8
 _MOST_EVIDENCE = 60  # steps' worth; the weights would otherwise all go to one smoother
-_LARGEST_LOG = 300  # its exponential is finite
+_LARGEST_LOG = 300  # the square of its exponential is finite
 
 
 class Smoother(NamedTuple):
@@ -69,12 +69,14 @@ def smooth(
     steps: np.ndarray,
     lead: int,
     clock_shifts: np.ndarray | None = None,
+    medians: bool = True,
 ) -> Smoothed:
     """Forecast each row's series, `steps` ahead of its origin. The smoothers are weighted by their
-    errors `lead` steps ahead. The season follows the clock, which `clock_shifts` puts forward."""
+    errors `lead` steps ahead, which are squared unless `medians` are wanted. The season follows the
+    clock, which `clock_shifts` puts forward."""
     if clock_shifts is None:
         clock_shifts = np.zeros(values.shape[1] + max(lead, steps.max(initial=0)), int)
-    states = _States(smoothers, len(values), lead, clock_shifts)
+    states = _States(smoothers, len(values), lead, clock_shifts, 1 if medians else 2)
     forecast = np.full(len(series), np.nan)
     recent_error = np.full(len(series), np.nan)
     order = np.argsort(origins, kind="stable")
@@ -94,7 +96,12 @@ def smooth(
 
 class _States:
     def __init__(
-        self, smoothers: Sequence[Smoother], n_series: int, lead: int, clock_shifts: np.ndarray
+        self,
+        smoothers: Sequence[Smoother],
+        n_series: int,
+        lead: int,
+        clock_shifts: np.ndarray,
+        power: int,
     ) -> None:
         def parameter(name: str) -> np.ndarray:
             """Give (smoothers, 1), which broadcasts over the series."""
@@ -122,7 +129,8 @@ class _States:
         self.damped_lead = (self.damping ** np.arange(1, lead + 1)).sum(axis=1, keepdims=True)
         self.pending = np.full((lead, *shape), np.nan)
         self.memory = max(_REMEMBERED_STEPS, _REMEMBERED_SEASONS * self.period)
-        self.mean_error = np.zeros(shape)
+        self.power = power
+        self.mean_error = np.zeros(shape)  # raised to that power
         self.scored = np.zeros(n_series)  # how many forecasts that is the mean of
 
     def update(self, values: np.ndarray, step: int) -> None:
@@ -160,9 +168,10 @@ class _States:
         season = self.season[self.slot_of_step[origin + steps], :, series].T
         forecasts = self._in_units(self.level[:, series] + growth + season)
 
-        errors = np.where(np.isnan(forecasts), np.inf, self.mean_error[:, series])
+        errors = self.mean_error[:, series] ** (1 / self.power)
+        errors[np.isnan(forecasts)] = np.inf
         least = errors.min(axis=0)
-        # These are the likelihoods of errors with a Laplace distribution, relative to the best.
+        # These are the likelihoods of Laplace or normal errors, relative to the best.
         evidence = np.clip(self.scored[series], 1, _MOST_EVIDENCE)
         weights = np.where(errors == least, 1, (least / errors) ** evidence)
         weights /= weights.sum(axis=0)
@@ -187,7 +196,8 @@ class _States:
         answers = self._in_units(expected)
         answers[np.isnan(answers)] = 0
         self.scored += counts
-        change = (np.abs(values - answers) - self.mean_error) / np.minimum(self.scored, self.memory)
+        errors = np.abs(values - answers) ** self.power
+        change = (errors - self.mean_error) / np.minimum(self.scored, self.memory)
         self.mean_error += np.where(counts, change, 0)
 
     def _in_units(self, states: np.ndarray) -> np.ndarray:

@@ -25,7 +25,10 @@ _MOST_TEST_ROWS = 100_000
 _FOLDS_SHARE = 0.55  # of the training steps; the first fold is fitted on the rest
 _MOST_WINDOWS_A_FOLD = 8  # so that on a long history the folds are about its recent part
 _ENOUGH_STEPS_A_FOLD = 60  # or so many steps, where the horizon is short
-_MOST_HELD_ROWS = 5000
+# A fold has the usual number of rows or, within a limit, a few windows of all series.
+_USUAL_HELD_ROWS = 5000
+_FEW_WINDOWS = 4
+_MOST_HELD_ROWS = 30_000
 # Rows of one value from several origins are much alike, so beyond these more add only time.
 _ROWS_A_VALUE = 6
 _ENOUGH_ROWS = 25_000
@@ -78,19 +81,28 @@ class Backtests:
         )
         return [Notice("short_history", None, message)]
 
-    def held(self, history: History, random: np.random.Generator) -> list[Targets]:
-        """Give each fold's forecasts: whole windows, from all its origins or a sample of them."""
-        found = []
+    def held(
+        self, history: History, random: np.random.Generator, most_windows: int | None = None
+    ) -> list[Targets]:
+        """Give each fold's forecasts: whole windows of the same series, from some of its origins.
+
+        All series are forecast where they can be, so that their totals are tested too.
+        """
+        horizon = self.fold_horizon
+        most = max(min(most_windows or _MOST_HELD_ROWS, _MOST_HELD_ROWS // horizon), 1)
+        usual = min(_USUAL_HELD_ROWS // horizon, most)
+        folds = []
         for start, end in pairwise(self.edges):
-            origins = np.arange(start - 1, end - self.fold_horizon)
-            is_running = ~np.isnan(history.values[:, start:end]).all(axis=1)
-            series = np.flatnonzero(is_running)
-            pairs = len(series) * len(origins)
-            most = max(_MOST_HELD_ROWS // self.fold_horizon, 1)
-            chosen = np.sort(random.choice(pairs, min(pairs, most), replace=False))
-            which, when = np.divmod(chosen, len(origins))
-            found.append(Targets.windows(series[which], origins[when], self.fold_horizon))
-        return found
+            origins = np.arange(start - 1, end - horizon)
+            series = np.flatnonzero(~np.isnan(history.values[:, start:end]).all(axis=1))
+            n_series = max(len(series), 1)
+            n_origins = max(usual // n_series, min(most // n_series, _FEW_WINDOWS), 1)
+            stretches = np.array_split(origins, min(n_origins, len(origins)))
+            origins = np.array([random.choice(stretch) for stretch in stretches])
+            series = np.sort(random.permutation(series)[:most])
+            pairs = (series.repeat(len(origins)), np.tile(origins, len(series)))
+            folds.append(Targets.windows(*pairs, horizon))
+        return folds
 
     def test(self, history: History) -> Targets:
         return last_windows(history, self.test_start, self.horizon)

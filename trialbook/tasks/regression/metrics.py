@@ -39,7 +39,7 @@ def _loss(name: str, title: str, score: Any, influence: Any, meaning: str) -> Me
     )
 
 
-def _root_mean_square(
+def root_mean_square(
     name: str, title: str, errors: Callable[[Predictions], np.ndarray], meaning: str
 ) -> Metric:
     def score(answers: Predictions) -> float:
@@ -81,7 +81,7 @@ _MAE = _loss(
     lambda answers: answers.deviations(np.abs(_errors(answers))),
     "the average size of an error, in the target's units",
 )
-_RMSE = _root_mean_square(
+_RMSE = root_mean_square(
     "rmse",
     "RMSE",
     _errors,
@@ -98,7 +98,7 @@ _R2 = Metric(
     worst=-math.inf,
     relative=True,
 )
-_RMSLE = _root_mean_square(
+_RMSLE = root_mean_square(
     "rmsle",
     "RMSLE",
     _log_errors,
