@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from trialbook.problems.series.design import Design
+from trialbook.problems.series.frequency import DAY
 from trialbook.problems.series.history import History
+from trialbook.problems.series.holidays import step_holidays
 from trialbook.problems.series.past import SEASONAL_LAGS, Past, Targets
 
 
 def input_features(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:
     """`span` is the number of steps that the recent level is the mean of."""
-    return _calendar(history, design, targets) | _other_columns(history, design, targets, span)
+    calendar = _calendar(history, design, targets) | _holidays(history, design, targets)
+    return calendar | _other_columns(history, design, targets, span)
 
 
 def rising_with(known: str) -> list[str]:
@@ -35,6 +38,29 @@ def _calendar(history: History, design: Design, targets: Targets) -> dict[str, n
         "day of year": index.month if layout.frequency.unit == "month" else index.day_of_year,
     }
     return {part: parts[part].to_numpy(float) for part in design.calendar}
+
+
+def _holidays(history: History, design: Design, targets: Targets) -> dict[str, np.ndarray]:
+    """These serve all series alike. Each series' own effect is in `holiday_effects.py`."""
+    if not design.holidays:
+        return {}
+    holidays = step_holidays(history, design)
+    of_one_series = targets._replace(series=np.zeros_like(targets.series))
+    shares = {"holidays": holidays.share}
+    frequency = design.layout.frequency
+    if frequency.unit == "month" or frequency.step > DAY:
+        # A year's season has the rest already.
+        shares = {
+            "working days lost": holidays.working_share,
+            "moving holidays": holidays.moving_share,
+        }
+    features = {}
+    for name, share in shares.items():
+        past = Past(share[None], of_one_series, history.clock_shifts)
+        features[name] = share[targets.times]
+        features[f"{name} against a season ago"] = features[name] - past.seasons_ago(design.season)
+        features[f"{name} in the last step"] = past.latest
+    return features
 
 
 def _other_columns(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:

@@ -7,10 +7,13 @@ exponential smoothing. It tells a trend from a season at the horizon's ends, and
 is shorter than the season. Arrays are (series, steps ahead), with NaN where a series is shut.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
+from trialbook.problems.series.holiday_effects import without_holidays
 from trialbook.problems.series.past import Past, Targets
 from trialbook.problems.series.smoothing import smooth
 
@@ -24,8 +27,10 @@ def level_of(
     series, row = np.unique(targets.series, return_inverse=True)
     shifts = history.clock_shifts
     slot = (targets.steps - 1 + shifts[targets.times] - shifts[targets.origins]) % design.season
+    ordinary, _ = without_holidays(history, design, targets)
+    profile = _profile(replace(history, values=ordinary), design, series)
     adjusted = np.full((len(series), design.horizon), np.nan)
-    adjusted[row, targets.steps - 1] = forecast - _profile(history, design, series)[row, slot]
+    adjusted[row, targets.steps - 1] = forecast - profile[row, slot]
     width = min(design.season | 1, design.horizon)  # an odd number of steps has a middle
     level = _local_lines(adjusted, width)[row, targets.steps - 1]
     return level.clip(0) if (forecast >= 0).all() and design.never_negative else level
@@ -37,8 +42,8 @@ def _profile(history: History, design: Design, series: np.ndarray) -> np.ndarray
     targets = Targets.windows(series, np.full(len(series), history.length - 1), 2 * season)
     lead = max(design.horizon // 4, 1)
     shifts = np.pad(history.clock_shifts[: history.length], (0, 2 * season + lead), "edge")
-    forecast = smooth(history.values, design.smoothers, *targets, lead, shifts).forecast
-    first, second = forecast.reshape(-1, 2, season).transpose(1, 0, 2)
+    smoothed = smooth(history.values, design.smoothers, *targets, lead, shifts, design.medians)
+    first, second = smoothed.forecast.reshape(-1, 2, season).transpose(1, 0, 2)
     rise = (second - first).mean(axis=1, keepdims=True)
     profile = first - rise * np.arange(season) / season
 

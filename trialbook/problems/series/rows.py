@@ -13,7 +13,7 @@ is held within that. Scores on the test windows use the true scales.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ import pandas as pd
 from trialbook.problems.series.classical import classical_forecasts
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
+from trialbook.problems.series.holiday_effects import without_holidays
 from trialbook.problems.series.inputs import input_features
 from trialbook.problems.series.past import SEASONAL_LAGS, Past, Targets
 from trialbook.problems.series.smoothing import smooth
@@ -91,12 +92,14 @@ class SeriesRows:
 
 
 def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
-    values = history.values
+    values, holiday_effect = without_holidays(history, design, targets)
     span = max(design.season, _SHORTEST_LEVEL)
     shifts = history.clock_shifts
     past = Past(values, targets, shifts)
     level = _first_known(past.mean(span), past.latest)
-    naive = _first_known(*past.recent_seasons(design.season), past.latest)
+    a_season_ago = _first_known(*past.recent_seasons(design.season), past.latest)
+    recorded = Past(history.values, targets, shifts) if design.holidays else past
+    naive = _first_known(*recorded.recent_seasons(design.season), recorded.latest)
     growth = np.nan_to_num(past.mean(span) - past.mean(span, ago=span)) / span  # in a step
 
     naive_error, rms_error, largest_change = _naive_errors(history, design.season, targets)
@@ -109,7 +112,7 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     smoothed = smooth(values, design.smoothers, *targets, lead, shifts, design.medians)
     recent_error = _first_known(smoothed.recent_error, own_scale)
     error_size = (1 - _PAST_SHARE) * recent_error + _PAST_SHARE * own_scale
-    theta, damped = classical_forecasts(history, design.season, targets)
+    theta, damped = classical_forecasts(replace(history, values=values), design.season, targets)
 
     steps_from_naive = design.season * np.ceil(targets.steps / design.season)
     forecasts = {
@@ -117,9 +120,10 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
         THETA: _first_known(theta, smoothed.forecast),
         SIMPLE_MEDIAN: _median([smoothed.forecast, theta, damped]),
         SEASONAL_MEDIAN: _median(past.recent_seasons(design.season)),
-        SEASONAL_GROWTH: naive + growth * steps_from_naive,
-        SEASONAL_NAIVE: naive,
+        SEASONAL_GROWTH: a_season_ago + growth * steps_from_naive,
     }
+    forecasts = {name: usual + holiday_effect * np.abs(usual) for name, usual in forecasts.items()}
+    forecasts[SEASONAL_NAIVE] = naive
     amounts = {"a season ago": naive, "last value": past.latest, "smoothed": smoothed.forecast}
     amounts |= _past_amounts(past, design, span)
 
@@ -128,11 +132,13 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
     in_units |= {name: amount - level for name, amount in amounts.items()}
     in_units |= {"growth": growth * span} | _seasonal_changes(past, design, level, span)
     in_units |= {"level": level, "recent errors": error_size}
+    if design.holidays:
+        in_units["effect of such holidays"] = holiday_effect * np.abs(smoothed.forecast)
 
     divisor = np.where(unit > 0, unit, 1)  # a series of zeros has no scale, and stays at 0
     features: dict[str, Any] = {"steps ahead": targets.steps.astype(float)}
     features |= {name: feature / divisor for name, feature in in_units.items()}
-    is_zero = np.where(np.isnan(values), np.nan, values == 0)
+    is_zero = np.where(np.isnan(values), np.nan, history.values == 0)
     zero_share = Past(is_zero, targets, shifts).mean(SEASONAL_LAGS * span)
     features["share of zeros"] = zero_share
     features |= input_features(history, design, targets, span)
@@ -147,8 +153,8 @@ def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
         np.nan_to_num(zero_share),
         error_size,
         is_scored,
-        past.extreme(np.fmin),
-        past.extreme(np.fmax),
+        recorded.extreme(np.fmin),
+        recorded.extreme(np.fmax),
         past.count(),
         _steady_growth(past, span, targets.steps),
     )
