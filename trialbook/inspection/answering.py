@@ -3,7 +3,6 @@
 import math
 import re
 from functools import partial
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from trialbook.data.rows import TypedRows
 from trialbook.errors import InputError, Notice
 from trialbook.inspection.drift import monitor_of, reliance_of
-from trialbook.inspection.reasons import reasons
+from trialbook.inspection.reasons import count_of_reasons, reasons
 from trialbook.io.cells import as_text
 from trialbook.models.model import Model
 
@@ -29,15 +28,11 @@ class Answering:
     """A model at work on one batch of rows, which may come in pieces."""
 
     def __init__(self, model: Model, explain: Any = 0, top: Any = None) -> None:
-        if not (isinstance(explain, Integral) and int(explain) >= 0):
-            raise InputError(
-                f"--explain {explain} is out of range. Give a whole number, such as 3."
-            )
+        self._explain = count_of_reasons(explain)
         if top is not None:
             top_count(top, 1)
         self.model = model
         self.monitor = monitor_of(model)
-        self._explain = int(explain)
         self._top = top
         self._of_reading: dict[Notice, None] = {}
 

@@ -1,11 +1,13 @@
 """For each row, the columns that moved its answer most."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from trialbook.data.levels import MISSING_LEVEL
 from trialbook.data.rows import Categories, TypedRows
+from trialbook.errors import InputError
 from trialbook.inspection.shapley import contributions
 from trialbook.io.cells import as_text
 from trialbook.models.model import Model
@@ -34,7 +36,7 @@ def reasons(model: Model, rows: TypedRows, outputs: np.ndarray, count: int) -> d
     for position in np.unique(leading):
         name = model.columns[position].name
         which, places = np.nonzero(leading == position)
-        words[which, places] = [f"{name} = {_text(cell)}" for cell in _cells(rows[name][which])]
+        words[which, places] = [reason_in_words(name, cell) for cell in _cells(rows[name][which])]
     columns: dict[str, Any] = {}
     for place in range(count):
         columns[f"reason_{place + 1}"] = words[:, place]
@@ -48,6 +50,14 @@ def _cells(values: Any) -> list[Any]:
     return values.tolist()
 
 
-def _text(cell: Any) -> str:
+def reason_in_words(name: str, cell: Any) -> str:
     text = as_text(cell) or MISSING_LEVEL
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+    if len(text) > _LONGEST_VALUE:
+        text = f"{text[:_LONGEST_VALUE]}…"
+    return f"{name} = {text}"
+
+
+def count_of_reasons(explain: Any) -> int:
+    if not (isinstance(explain, Integral) and int(explain) >= 0):
+        raise InputError(f"--explain {explain} is out of range. Give a whole number, such as 3.")
+    return int(explain)

@@ -1,6 +1,7 @@
 """A saved forecast takes recent history, and gives the next steps."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,11 +9,14 @@ import pandas as pd
 from trialbook.data.loading import frame_of, read_new_rows
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
+from trialbook.inspection.reasons import count_of_reasons
+from trialbook.io.writing import write_table
 from trialbook.models.model import Model
 from trialbook.problems.interface import Answers
 from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.files import check_outputs, read_future
-from trialbook.problems.series.forecaster import Forecaster
+from trialbook.problems.series.forecaster import Answer, Forecaster
+from trialbook.problems.series.reasons import forecast_reasons
 from trialbook.problems.series.schema import forecast_request, forecast_schema
 from trialbook.settings import Settings
 
@@ -40,7 +44,7 @@ class SeriesAnswers(Answers):
     def of_table(
         self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
     ) -> Iterator[pd.DataFrame]:
-        _refuse_reasons_and_ranks(settings.explain, settings.top)
+        _refuse_ranks(settings.top)
         check_outputs(settings, source)
         reading = settings.reading
         source = with_index(source, self._forecasting.design.layout.keys)
@@ -48,15 +52,20 @@ class SeriesAnswers(Answers):
         future = None
         if settings.future is not None:
             future = read_future(settings.future, self._forecasting.design.layout, reading)
-        forecast, notices = self._forecaster.answer(frame_of(grid, reading), future)
+        answer, notices = self._forecaster.answer(frame_of(grid, reading), future)
         warnings += [*grid.warnings, *notices]
+        forecast = self._table(answer, settings.explain)
+        if settings.totals:
+            write_table(answer.totals_table(), Path(settings.totals))
         yield forecast
 
     def of_request(
         self, rows: Any, explain: Any, top: Any, may_be_csv: bool
     ) -> tuple[pd.DataFrame, list[Notice]]:
-        _refuse_reasons_and_ranks(explain, top)
-        return self._forecaster.answer(self._forecaster.as_table(rows))
+        _refuse_ranks(top)
+        reasons = count_of_reasons(explain)
+        answer, warnings = self._forecaster.answer(self._forecaster.as_table(rows))
+        return self._table(answer, reasons), warnings
 
     def check_export(self) -> None:
         raise InputError(
@@ -64,11 +73,15 @@ class SeriesAnswers(Answers):
             "`mlflow models serve`."
         )
 
+    def _table(self, answer: Answer, reasons: int) -> pd.DataFrame:
+        if not reasons:
+            return answer.table()
+        return answer.table(**forecast_reasons(self._forecaster, answer.coming, reasons))
 
-def _refuse_reasons_and_ranks(explain: Any, top: Any) -> None:
-    if explain or top is not None:
-        flag = "--explain" if explain else "--top"
-        raise InputError(f"{flag} does not apply to a forecast. Leave it out.")
+
+def _refuse_ranks(top: Any) -> None:
+    if top is not None:
+        raise InputError("--top does not apply to a forecast. Leave it out.")
 
 
 ANSWERS = SeriesAnswers

@@ -21,21 +21,41 @@ from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.history import History
 from trialbook.problems.series.reading import conform_history
 from trialbook.problems.series.rows import SeriesRows
+from trialbook.problems.series.totals import Groups
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """The forecast of the steps after one history."""
+
+    forecasting: Forecasting
+    coming: Coming
+    forecasts: Forecasts
+
+    def table(self, **more_columns: Any) -> pd.DataFrame:
+        targets = self.coming.rows.targets
+        columns = self.forecasts.columns() | more_columns
+        return self.coming.history.table(targets.series, targets.times, columns)
+
+    def totals_table(self) -> pd.DataFrame:
+        groups = Groups.of(self.coming.history, self.coming.rows.targets.series)
+        totals = self.forecasting.totals(groups, self.coming.rows, self.forecasts.prediction)
+        return groups.table(totals.columns())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecaster:
-    """`predict` and `members` are public."""
+    """`predict`, `totals` and `members` are public."""
 
     model: Model  # of the rows that are made of a history
 
     def predict(self, history: Any, future: Any = None) -> pd.DataFrame:
         """Forecast the steps after a table of recent history. `future` has the known columns."""
-        coming = None if future is None else self.as_table(future)
-        forecast, notices = self.answer(self.as_table(history), coming)
-        for notice in notices:
-            warn(f"[{notice.code}] {notice.message}", stacklevel=2)
-        return forecast
+        return self._answer_and_warn(history, future).table()
+
+    def totals(self, history: Any, future: Any = None) -> pd.DataFrame:
+        """Forecast the sums over those steps: of all series, of each group of them, and of each."""
+        return self._answer_and_warn(history, future).totals_table()
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -62,8 +82,8 @@ class Forecaster:
 
     def answer(
         self, cells: pd.DataFrame, future: pd.DataFrame | None = None
-    ) -> tuple[pd.DataFrame, list[Notice]]:
-        """Give the forecast's table, and the warnings about it."""
+    ) -> tuple[Answer, list[Notice]]:
+        """Give the forecast, and the warnings about it."""
         history, warnings = self.read(cells)
         if future is not None:
             history, of_future = with_future(history, future)
@@ -71,15 +91,22 @@ class Forecaster:
         design = self.forecasting.design
         targets, of_steps = next_steps(history, design)
         warnings += of_steps + check_future(history, design, targets)
-        forecasts, of_checks = self.checked(Coming.of(history, design, targets))
-        table = history.table(targets.series, targets.times, forecasts.columns())
-        return table, warnings + of_checks
+        coming = Coming.of(history, design, targets)
+        forecasts, of_checks = self.checked(coming)
+        return Answer(self.forecasting, coming, forecasts), warnings + of_checks
 
     def forecasts(self, rows: SeriesRows) -> Forecasts:
         return self.forecasting.forecasts(rows, self._outputs(rows))
 
     def checked(self, coming: Coming) -> tuple[Forecasts, list[Notice]]:
         return coming.forecasts(self.forecasting, self._outputs)
+
+    def _answer_and_warn(self, history: Any, future: Any) -> Answer:
+        plan = None if future is None else self.as_table(future)
+        answer, notices = self.answer(self.as_table(history), plan)
+        for notice in notices:
+            warn(f"[{notice.code}] {notice.message}", stacklevel=3)
+        return answer
 
     def _outputs(self, rows: SeriesRows) -> np.ndarray:
         return self.model.outputs(TypedRows.of(rows.frame))

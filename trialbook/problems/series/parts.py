@@ -6,19 +6,16 @@ prediction for any model, and what two of them do only together counts for the e
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.design import Design
+from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.history import History
 from trialbook.problems.series.level import level_of
 from trialbook.problems.series.rows import make_rows
-
-if TYPE_CHECKING:
-    from trialbook.problems.series.forecaster import Forecaster
 
 LEVEL = "level"
 SEASON = "season"
@@ -26,7 +23,7 @@ HOLIDAYS = "holidays"
 _USUAL_STEPS = 52  # a column's usual value is that of so many recent steps, or of two seasons
 
 
-def parts_of(forecaster: "Forecaster", coming: Coming) -> dict[str, np.ndarray]:
+def parts_of(forecaster: Forecaster, coming: Coming) -> dict[str, np.ndarray]:
     """Give each part for each coming row, in the target's units. See `part_name` for the keys."""
     design = forecaster.forecasting.design
     targets = coming.rows.targets

@@ -21,10 +21,14 @@ def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
         "known": layout.known,
         "observed": layout.observed,
     }
-    numbers = ["prediction", "prediction_low", "prediction_high"]
+    numbers = ["prediction"]
+    if forecasting.coverage:
+        numbers += ["prediction_low", "prediction_high"]
+    if forecasting.quantile:
+        numbers += ["prediction_quantile"]
     outputs = {layout.time.name: _time_type(layout)}
     outputs |= {column.name: "string" for column in layout.series}
-    outputs |= dict.fromkeys(numbers if forecasting.coverage else numbers[:1], "number")
+    outputs |= dict.fromkeys(numbers, "number")
     return {
         "task": "forecast",
         "target": layout.target.name,
@@ -37,7 +41,7 @@ def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
             for column in columns
         ],
         "outputs": [{"name": name, "type": kind} for name, kind in outputs.items()],
-        "params": {},
+        "params": {"explain": "the largest parts of each step's forecast"},
     }
 
 
