@@ -38,7 +38,7 @@ def check(
     id: str | int | None = None,
     weight: str | int | None = None,
     group: str | int | None = None,
-    time: str | int | None = None,
+    time: str | int | Iterable[str | int] | None = None,
     gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
@@ -68,7 +68,8 @@ def check(
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
-        time: the column of times: train on the past, and test on the future
+        time: the column of times: train on the past, and test on the future. A forecast's may be
+            several, such as year month
         gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
             the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them
@@ -100,7 +101,7 @@ def compare(
     id: str | int | None = None,
     weight: str | int | None = None,
     group: str | int | None = None,
-    time: str | int | None = None,
+    time: str | int | Iterable[str | int] | None = None,
     gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
@@ -159,7 +160,8 @@ def compare(
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
-        time: the column of times: train on the past, and test on the future
+        time: the column of times: train on the past, and test on the future. A forecast's may be
+            several, such as year month
         gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
             the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them
@@ -325,7 +327,7 @@ def forecast(
     *,
     target: str | int | None = None,
     drop: str | int | Iterable[str | int] = (),
-    time: str | int | None = None,
+    time: str | int | Iterable[str | int] | None = None,
     seed: int = 42,
     folds: int = 5,
     metric: Any = None,
@@ -345,6 +347,7 @@ def forecast(
     device: str = "cpu",
     horizon: int | None = None,
     series: str | int | Iterable[str | int] = (),
+    every: str | timedelta | None = None,
     known: str | int | Iterable[str | int] = (),
     holidays: str | None = None,
     chronos: str | None = None,
@@ -378,7 +381,8 @@ def forecast(
     Options:
         target: the column to predict (the last)
         drop: leave these columns out
-        time: the column of times: train on the past, and test on the future
+        time: the column of times: train on the past, and test on the future. A forecast's may be
+            several, such as year month
         seed: of the split, the folds and the models
         folds: for cross-validation
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
@@ -401,6 +405,7 @@ def forecast(
         device: cpu, or cuda for XGBoost and Chronos
         horizon: how many steps ahead to forecast
         series: the columns that tell the series apart
+        every: sum the rows by this step, such as day, week or month
         known: the columns whose future is known
         holidays: learn from these holidays, such as DE or DE-BY
         chronos: the weights of the family chronos: a folder, or NAME[@REVISION] on Hugging Face
@@ -707,7 +712,7 @@ def search(
     id: str | int | None = None,
     weight: str | int | None = None,
     group: str | int | None = None,
-    time: str | int | None = None,
+    time: str | int | Iterable[str | int] | None = None,
     gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
@@ -768,7 +773,8 @@ def search(
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
-        time: the column of times: train on the past, and test on the future
+        time: the column of times: train on the past, and test on the future. A forecast's may be
+            several, such as year month
         gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
             the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them
@@ -831,7 +837,7 @@ def train(
     id: str | int | None = None,
     weight: str | int | None = None,
     group: str | int | None = None,
-    time: str | int | None = None,
+    time: str | int | Iterable[str | int] | None = None,
     gap: str | float | timedelta | None = None,
     split: Literal["auto", "random"] = "auto",
     test_data: Any = None,
@@ -882,7 +888,8 @@ def train(
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
-        time: the column of times: train on the past, and test on the future
+        time: the column of times: train on the past, and test on the future. A forecast's may be
+            several, such as year month
         gap: the time left out between fitted and scored rows, such as 90d, or 0 for none (as far as
             the labels look ahead)
         split: auto follows the copies, groups or time in the table; random ignores them

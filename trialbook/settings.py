@@ -39,14 +39,18 @@ from trialbook.options.rules import (
     Several,
     Share,
     Source,
+    Step,
     Switch,
     Text,
+    TimeColumns,
     TimeSpan,
     WholeNumber,
 )
 
 SEARCH_TRIALS = 30
 COMPARE_TRIALS = 10  # for each family, at most
+
+ONE_TIME_COLUMN = "--time takes several columns only in a forecast."
 
 _COLUMN = ColumnName()
 _COLUMNS = Several(_COLUMN)
@@ -123,10 +127,11 @@ class Settings:
         commands=(*SPLITTING, *SCORING),
         example="group",
     )
-    time: str | None = _of_split(
+    time: Any = _of_split(
         None,
-        _COLUMN,
-        "the column of times: train on the past, and test on the future",
+        TimeColumns(),
+        "the column of times: train on the past, and test on the future. A forecast's may be "
+        "several, such as year month",
         commands=(*SPLITTING, "forecast"),
         example="time",
     )
@@ -290,6 +295,9 @@ class Settings:
         None, WholeNumber(1, 10_000), "how many steps ahead to forecast", metavar="N"
     )
     series: tuple[str, ...] = _of_forecast((), _COLUMNS, "the columns that tell the series apart")
+    every: str | None = _of_forecast(
+        None, Step(), "sum the rows by this step, such as day, week or month", metavar="STEP"
+    )
     known: tuple[str, ...] = _of_forecast((), _COLUMNS, "the columns whose future is known")
     holidays: str | None = _of_forecast(
         None, Text(), "learn from these holidays, such as DE or DE-BY", metavar="COUNTRY[-REGION]"
@@ -418,6 +426,8 @@ class Settings:
             raise InputError("--header-row and --no-header disagree. Give one.")
         if self.plot_features and not len(self.plot_features) == len(set(self.plot_features)) == 2:
             raise InputError("--plot-features takes the names of two different columns.")
+        if isinstance(self.time, tuple) and self.horizon is None:
+            raise InputError(f"{ONE_TIME_COLUMN} Without --horizon, join them in one column.")
         if self.workers and self.scheduler:
             raise InputError("--workers and --scheduler both say where trials run. Give one.")
 

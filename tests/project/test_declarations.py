@@ -34,7 +34,7 @@ def test_an_entry_point_has_the_librarys_defaults(name):
         "search": expected | {"family": None},
         "evaluate": {"model": None, "data": None},
         "retrain": {"model": None, "data": None},
-        "forecast": {"data": None, "time": None, "horizon": None},
+        "forecast": {"data": None, "horizon": None},
     }.get(name, expected)
     assert {key: each.get("default") for key, each in declared.items()} == expected
     assert set(re.findall(r"{(\w+)}", command)) == declared.keys()

@@ -23,7 +23,7 @@ class Parser(argparse.ArgumentParser):
             if option.is_switch:
                 self._add_switch(option)
             else:
-                self._add_value(option)
+                self._add_value(option, command)
         self.switch("--json", "print one JSON object instead of a summary", "output")
 
     def add_parameters(self, help: str) -> None:
@@ -72,9 +72,10 @@ class Parser(argparse.ArgumentParser):
         if option.default is not False:
             self.switch(f"--no-{option.flag[2:]}", f"do not {option.help}", option.heading)
 
-    def _add_value(self, option: Option) -> None:
+    def _add_value(self, option: Option, command: str) -> None:
         help = f"{option.help} ({option.default})" if option.default else option.help
-        several = {"nargs": "+", "action": "extend"} if option.rule.takes_several else {}
+        takes_several = option.rule.takes_several or (option.name, command) == ("time", "forecast")
+        several = {"nargs": "+", "action": "extend"} if takes_several else {}
         self.flag(option.flag, help, option.heading, metavar=option.metavar, **several)
 
     def _group(self, heading: str) -> Any:

@@ -1,6 +1,7 @@
 """The `trialbook` command. Nothing heavy is imported until the flags have been read."""
 
 import sys
+from argparse import Namespace
 from typing import NoReturn
 
 import trialbook
@@ -9,6 +10,7 @@ from trialbook.cli.commands import COMMANDS
 from trialbook.cli.flags import Parser
 from trialbook.cli.predict import predict_in_pieces
 from trialbook.errors import choices_for
+from trialbook.settings import ONE_TIME_COLUMN
 
 
 def main() -> NoReturn:
@@ -27,6 +29,10 @@ def run(words: list[str]) -> int:
         top.error(f"there is no command {name!r}. {choices_for(name, commands)}")
     parser = commands[name]
     parsed, unknown = parser.parse_known_intermixed_args(launched.bare_switches(words[1:], parser))
+    if name == "forecast":
+        _find_table(parsed, parser)
+    elif unknown and _has_several_times(words) and not unknown[0].startswith("-"):
+        parser.error(f"{unknown[0]!r} is one argument too many. {ONE_TIME_COLUMN}")
     parser.refuse(unknown)
     options = entry.as_options(vars(parsed))
     as_json = options.pop("json", False)
@@ -34,6 +40,19 @@ def run(words: list[str]) -> int:
         predict_in_pieces(as_json=as_json, **options)
         return 0
     return entry.show(getattr(trialbook, name)(**options), as_json)
+
+
+def _find_table(parsed: Namespace, parser: Parser) -> None:
+    """In `forecast --time day sales.csv`, the flag has taken the table for one of its columns."""
+    if parsed.table is None and len(getattr(parsed, "time", ())) > 1:
+        parsed.table = parsed.time.pop()
+    if parsed.table is None:
+        parser.error("the following arguments are required: TABLE")
+
+
+def _has_several_times(words: list[str]) -> bool:
+    following = words[words.index("--time") + 1 :][:2] if "--time" in words else []
+    return len(following) == 2 and not following[1].startswith("-")
 
 
 def parsers() -> tuple[Parser, dict[str, Parser]]:
@@ -47,7 +66,7 @@ def parsers() -> tuple[Parser, dict[str, Parser]]:
         usage = ["%(prog)s"]
         for argument in command.arguments:
             shown = argument.name.upper()
-            count = "?" if argument.optional else None
+            count = "?" if argument.optional or name == "forecast" else None
             parser.add_argument(
                 argument.name, metavar=shown, nargs=count, default=None, help=argument.help
             )

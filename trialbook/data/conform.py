@@ -47,19 +47,24 @@ _ANY_ZONE = "unknown"  # format 1 did not record whether times had one
 
 
 def conform(
-    frame: pd.DataFrame, columns: Sequence[Column], ranges: Ranges | None = None
+    frame: pd.DataFrame,
+    columns: Sequence[Column],
+    ranges: Ranges | None = None,
+    row_numbers: np.ndarray | None = None,
 ) -> tuple[TypedRows, list[Notice]]:
     """Give just these columns of the frame, typed, and the warnings about how they were read.
 
     `frame_of` leaves two things in `frame.attrs`: "spelling", from flags that overrule the saved
-    one, and "first_row", so that an error can name a row as the file numbers it.
+    one, and "first_row", so that an error can name a row as the file numbers it. Rows that
+    do not follow one another there need their `row_numbers`.
     """
     names = [column.name for column in columns]
     frame = unnested(frame, set(names))
     positions = locate(frame.columns, names)
     stated = frame.attrs.get("spelling", {})
     first_row = frame.attrs.get("first_row", 1)
-    reader = ColumnReader(range(first_row, first_row + len(frame)), stated, ranges or {})
+    numbers = range(first_row, first_row + len(frame)) if row_numbers is None else row_numbers
+    reader = ColumnReader(numbers, stated, ranges or {})
     absent = [column for column in columns if column.name not in positions]
     needed = [column.name for column in absent if not is_optional(column)]
     if needed or len(absent) == len(columns):

@@ -13,7 +13,7 @@ from trialbook.io.grid import Expectation, Grid
 from trialbook.io.numerals import is_number, read_numerals
 from trialbook.io.options import ReadOptions
 
-_TOTAL = re.compile(
+TOTAL = re.compile(
     r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|totale|totaal|итого|合計|合计|总计) ?:?",
     re.IGNORECASE,
 )
@@ -125,7 +125,7 @@ def _sums_up(grid: Grid, above: np.ndarray, row: list[str], heading: int) -> boo
     `Max` and `Total` are names too, so in a row with no blank the numbers must bear the word out.
     """
     statistic = _STATISTICS.get(row[heading].lower().rstrip(" :"))
-    if not (statistic or _TOTAL.fullmatch(row[heading])):
+    if not (statistic or TOTAL.fullmatch(row[heading])):
         return False
     if not all(row):
         return not statistic or len(above) >= 20
@@ -148,7 +148,7 @@ def _sums_up(grid: Grid, above: np.ndarray, row: list[str], heading: int) -> boo
 
 
 def _is_heading(word: str) -> bool:
-    return word.lower().rstrip(" :") in _STATISTICS or bool(_TOTAL.fullmatch(word))
+    return word.lower().rstrip(" :") in _STATISTICS or bool(TOTAL.fullmatch(word))
 
 
 def drop_blank_columns(grid: Grid, expected: Expectation) -> None:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,7 +10,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from trialbook.errors import InputError, choices_for
-from trialbook.options.span import Span
+from trialbook.options.span import STEPS, Span
+
+_STEP_WORDS = {"daily": "day", "fortnight": "2 weeks", "fortnightly": "2 weeks"}
+_STEP_WORDS |= {"annual": "year", "annually": "year"}
 
 
 class Rule:
@@ -61,6 +64,19 @@ class ColumnName(Rule):
 
     def parse(self, flag: str, given: Any) -> str | int:
         return int(given) if isinstance(given, Integral) else str(given)
+
+
+class TimeColumns(ColumnName):
+    """One column, or a tuple of several for a command that takes them."""
+
+    annotation = "str | int | Iterable[str | int]"
+
+    def parse(self, flag: str, given: Any) -> Any:
+        listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        names = tuple(ColumnName().parse(flag, name) for name in listed)
+        if len(names) > 1:
+            return names
+        return names[0] if names else None
 
 
 class Choice(Rule):
@@ -127,6 +143,26 @@ class TimeSpan(Rule):
             return str(Span.parse(text))
         except ValueError as error:
             raise InputError(f"{flag} cannot be {text[:60]!r}. {error}") from None
+
+
+class Step(TimeSpan):
+    """A span that may also be a unit alone, or its adverb: `week`, `weekly`, `2 weeks`."""
+
+    annotation = "str | timedelta"
+
+    def parse(self, flag: str, given: Any) -> str:
+        text = str(given).strip().lower()
+        if isinstance(given, timedelta):
+            text = str(Span.of_seconds(given.total_seconds()))
+        text = _STEP_WORDS.get(text, text.removesuffix("ly"))
+        with suppress(ValueError):
+            span = Span.parse(text if text[:1].isdigit() else f"1 {text}")
+            if span.unit not in (None, STEPS) and span.amount in range(1, 10_000):
+                return str(span)
+        raise InputError(
+            f"{flag} cannot be {str(given)[:60]!r}. Give hour, day, week, month, quarter or year, "
+            "or a whole number of such, as in '2 weeks' or 15min."
+        )
 
 
 class Several(Rule):

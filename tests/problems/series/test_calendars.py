@@ -8,6 +8,7 @@ import json
 import os
 import re
 import zlib
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,7 @@ import pytest
 
 from tests.support.series import history_of
 from trialbook.errors import InputError
-from trialbook.problems.series.design import Design
-from trialbook.problems.series.history import History
+from trialbook.problems.series.history import History, Layout
 from trialbook.problems.series.reading import conform_history
 
 AHEAD = 3
@@ -32,8 +32,7 @@ def coming(history: History, count=AHEAD):
 
 
 def saved_layout(history):
-    design = Design(history.layout, AHEAD, {}, (), (), True)
-    return Design.from_dict(json.loads(json.dumps(design.to_dict()))).layout
+    return Layout.from_dict(json.loads(json.dumps(asdict(history.layout))))
 
 
 def by_pandas(frequency):

@@ -29,7 +29,7 @@ class SeriesAnswers(Answers):
 
     @property
     def columns(self) -> Sequence[Column]:
-        return self._forecasting.design.layout.columns
+        return self._forecasting.design.layout.sent_columns
 
     @property
     def libraries(self) -> Sequence[str]:

@@ -12,7 +12,8 @@ from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text, distinct, folded, listed, loosely, spread
-from trialbook.problems.series.history import periods_of
+from trialbook.problems.series.history import Layout, periods_of
+from trialbook.problems.series.long_form import as_long_table
 from trialbook.problems.series.periods import read_periods
 
 
@@ -51,10 +52,14 @@ def with_index(source: Any, needed: Sequence[Any]) -> Any:
     return source
 
 
-def conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> tuple[Rows, list[Notice]]:
+def conformed(
+    frame: pd.DataFrame, layout: Layout, columns: Sequence[Column]
+) -> tuple[Rows, list[Notice]]:
     """Read later rows as a model's own were read. The first of the columns is the time."""
+    if not len(frame):
+        raise InputError("There are no rows. Give the series' recent history.")
+    frame, numbers, of_form = as_long_table(frame, layout)
     positions = locate(list(frame.columns), [column.name for column in columns])
-    frame = frame.copy(deep=False)
     for column in (column for column in columns if column.name in positions):
         at = positions[column.name]
         cells = frame.iloc[:, at]
@@ -65,12 +70,9 @@ def conformed(frame: pd.DataFrame, columns: Sequence[Column]) -> tuple[Rows, lis
             frame.isetitem(at, days.array)
         elif "codes" in column.spelling and cells.dtype.kind in "iufb":
             frame.isetitem(at, _as_trained(cells, column))
-    typed, of_reading = conform(frame, columns)
-    if not len(typed):
-        raise InputError("There are no rows. Give the series' recent history.")
+    typed, of_reading = conform(frame, columns, row_numbers=numbers)
     cells_by_name = {name: frame.iloc[:, at] for name, at in positions.items()}
-    numbers = frame.attrs.get("first_row", 1) + np.arange(len(frame))
-    return Rows(typed, cells_by_name, numbers), of_reading
+    return Rows(typed, cells_by_name, numbers), [*of_form, *of_reading]
 
 
 def codes_among(names: Sequence[str]) -> list[str]:

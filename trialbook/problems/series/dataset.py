@@ -109,7 +109,7 @@ def series_dataset(
     layout = history.layout
     settings = replace(
         settings,
-        time=layout.time.name,
+        time=tuple(part.name for part in layout.time_parts) or layout.time.name,
         series=tuple(column.name for column in layout.series),
         known=tuple(column.name for column in layout.known),
     )

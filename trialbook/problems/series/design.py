@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trialbook.data.table import Column
 from trialbook.errors import InputError
-from trialbook.problems.series.frequency import DAY, Frequency
+from trialbook.problems.series.frequency import DAY
 from trialbook.problems.series.history import History, Layout
 from trialbook.problems.series.smoothing import Smoother, estimate_smoothers
 
@@ -91,18 +90,8 @@ class Design:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Design":
-        parts = saved["layout"]
-        layout = Layout(
-            Column(**parts["time"]),
-            Column(**parts["target"]),
-            Frequency.from_dict(parts["frequency"]),
-            *(
-                tuple(Column(**column) for column in parts[role])
-                for role in ("series", "attributes", "known", "observed")
-            ),
-        )
         return cls(
-            layout,
+            Layout.from_dict(saved["layout"]),
             saved["horizon"],
             saved["seasons"],
             tuple(saved["calendar"]),

@@ -19,7 +19,7 @@ from trialbook.settings import Settings
 def read_future(source: Any, layout: Layout, reading: ReadOptions) -> pd.DataFrame:
     """The history's sheet and query do not hold for this table."""
     reading = replace(reading.for_other_file(), sheet=None, query=None)
-    header = [column.name for column in (layout.time, *layout.series, *layout.known)]
+    header = [*layout.keys, *(column.name for column in layout.known)]
     (grid,) = read_new_rows(with_index(source, layout.keys), reading, header, layout.target.name)
     return frame_of(grid, reading)
 

@@ -17,6 +17,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
+_AVERAGE_MONTH = 365.25 / 12 * DAY
 UNITS = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
 _MONTH_STEPS = {1: "month", 3: "quarter", 12: "year", 1 / 2: "half month", 1 / 3: "10-day period"}
 _MONTH_STEPS |= {1 / 4: "quarter month", 12 / 13: "4-week period", 12 / 52: "week", 12 / 53: "week"}
@@ -97,6 +98,11 @@ class Frequency:
             return ticks.astype(DATE_TYPE)
         days = dated(ticks.astype("datetime64[M]"), self.day_rule, self.day)
         return days.astype(DATE_TYPE) + self.time_of_day
+
+    @property
+    def length(self) -> float:
+        """The microseconds that a step of dates has, on average."""
+        return self.step * _AVERAGE_MONTH if self.unit == "month" else self.step
 
     @property
     def is_counted_in_utc(self) -> bool:

@@ -14,6 +14,7 @@ from trialbook.problems.series.cells import conformed
 from trialbook.problems.series.design import Design, KnownValues
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
+from trialbook.problems.series.summing import by_step
 from trialbook.problems.series.timeline import times_of
 
 _RARE_BLANKS = 0.1  # of the history's rows. Where blanks are commoner, they mean something.
@@ -27,11 +28,14 @@ def with_future(history: History, frame: pd.DataFrame) -> tuple[History, list[No
     present = locate(list(frame.columns), [column.name for column in layout.series])
     keys = [column for column in layout.series if column.name in present]
     try:
-        rows, of_reading = conformed(frame, [layout.time, *keys, *layout.known])
+        rows, of_reading = conformed(frame, layout, [layout.time, *keys, *layout.known])
         times = times_of(rows, layout.time, layout.frequency.is_counted_in_utc)
     except InputError as error:
         raise InputError(f"In --future: {error}") from None
     positions, on_step, is_open = layout.frequency.place(times)
+    if layout.every:
+        rows, positions = by_step(rows, layout, [column.name for column in keys])
+        on_step = is_open = np.ones(len(positions), bool)
     names = [column.name for column in keys]
     given = rows.typed.to_frame()[names].astype(object).set_axis(range(len(names)), axis=1)
     given = given.assign(step=positions - history.start, row=range(len(given)))

@@ -11,6 +11,7 @@ from trialbook.data.table import Column
 from trialbook.io.cells import listed
 from trialbook.problems.series.frequency import Frequency
 from trialbook.problems.series.periods import Periods
+from trialbook.problems.series.time_parts import TimePart, parted, parts_for
 from trialbook.problems.series.times import in_zone, time_in_words, wall_clock
 
 
@@ -38,15 +39,63 @@ class Layout:
     attributes: tuple[Column, ...] = ()  # have one value in each series
     known: tuple[Column, ...] = ()  # are known for the steps to come
     observed: tuple[Column, ...] = ()  # are known only once a step has passed
+    time_parts: tuple[TimePart, ...] = ()  # the columns that `time` is joined from, if it is
+    every: str | None = None  # the step that rows are summed to, if they are
+    counts_rows: bool = False  # the target is the number of rows in a step
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Layout":
+        def columns(role: str) -> tuple[Column, ...]:
+            return tuple(Column(**column) for column in saved[role])
+
+        return cls(
+            Column(**saved["time"]),
+            Column(**saved["target"]),
+            Frequency.from_dict(saved["frequency"]),
+            columns("series"),
+            columns("attributes"),
+            columns("known"),
+            columns("observed"),
+            tuple(TimePart(**part) for part in saved.get("time_parts", ())),
+            saved.get("every"),
+            saved.get("counts_rows", False),
+        )
 
     @property
     def columns(self) -> tuple[Column, ...]:
         return (self.time, self.target, *self.series, *self.attributes, *self.known, *self.observed)
 
     @property
+    def sent_columns(self) -> tuple[Column, ...]:
+        """The columns as a user sends them, with the time in its parts."""
+        return (*self.sent_times, *self.columns[1:])
+
+    @property
+    def sent_times(self) -> tuple[Column, ...]:
+        return tuple(Column(part.name, part.kind) for part in self.written_parts) or (self.time,)
+
+    @property
     def keys(self) -> list[str]:
         """The names of the columns that tell the rows apart."""
-        return [column.name for column in (self.time, *self.series)]
+        return [*self.time_names, *(column.name for column in self.series)]
+
+    @property
+    def time_names(self) -> list[str]:
+        """The names of the columns that a forecast has its times in."""
+        return [column.name for column in self.sent_times]
+
+    @property
+    def written_parts(self) -> tuple[TimePart, ...]:
+        if self._has_dates_for_periods:
+            return ()
+        return parts_for(self.time_parts, self.frequency) if self.every else self.time_parts
+
+    @property
+    def _has_dates_for_periods(self) -> bool:
+        """A month that is summed from numbered weeks has no such number."""
+        periods = periods_of(self.time)
+        is_by_months = self.frequency.unit == "month" and not self.frequency.timetable
+        return bool(self.every and is_by_months and periods and periods.numbering)
 
     @property
     def zone(self) -> str | None:
@@ -57,9 +106,15 @@ class Layout:
         """Give the times of some steps as the table had them."""
         times = self.frequency.times(positions)
         periods = periods_of(self.time)
-        if periods:
+        if periods and not self._has_dates_for_periods:
             return periods.written(times)
         return in_zone(times, zone, self.frequency.is_counted_in_utc)
+
+    def time_columns(self, positions: np.ndarray, zone: str | None) -> dict[str, Any]:
+        """Give those times by column, under the `time_names`."""
+        if not self.written_parts:
+            return {self.time.name: self.written(positions, zone)}
+        return parted(self.frequency.times(positions), self.written_parts, periods_of(self.time))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +159,9 @@ class History:
     def table(self, series: np.ndarray, steps: np.ndarray, more: dict[str, Any]) -> pd.DataFrame:
         """Give the time and series columns of some steps under the user's names, and then more."""
         table = self.names.take(series).reset_index(drop=True)
-        table.insert(0, self.layout.time.name, self.layout.written(self.start + steps, self.zone))
+        times = self.layout.time_columns(self.start + steps, self.zone)
+        for position, (name, values) in enumerate(times.items()):
+            table.insert(position, name, values)
         for name, values in more.items():
             table[f"{name}_new" if name in table else name] = values
         return table

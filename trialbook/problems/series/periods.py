@@ -14,12 +14,12 @@ import pandas as pd
 from trialbook.errors import InputError
 from trialbook.io.cells import as_text, distinct, is_gap, spread
 from trialbook.io.dates import DATE_TYPE, NO_DATE, is_date, read_dates
-from trialbook.io.named_months import as_month, first_year_of, full_years
+from trialbook.io.named_months import as_month, first_year_of, full_years, month_and_number
 from trialbook.problems.series.timetables import Numbering, Timetable, week_numberings
 
 _PARTS_A_YEAR = {"year": 1, "half": 2, "quarter": 4, "month": 12, "period": 13}
 _PARTS_A_YEAR |= {"week": 54, "day": 366}
-_LETTERS = {
+LETTERS = {
     **dict.fromkeys(("h", "s"), "half"),
     **dict.fromkeys(("q", "t", "qtr", "quarter"), "quarter"),
     **dict.fromkeys(("m", "month"), "month"),
@@ -30,7 +30,7 @@ _FULL_YEAR = r"(?P<year>(?:18|19|20|21)\d\d)"
 _YEAR = r"(?:fy ?)?'?(?P<year>(?:18|19|20|21)?\d\d)"
 _NEXT_YEAR = r"[-/–](?P<next>\d{4}|\d\d)"
 _GAP = r"[-/_., ]{0,2}"
-_PART = rf"(?P<letters>{'|'.join(_LETTERS)}){_GAP}(?P<part>\d\d?)"
+_PART = rf"(?P<letters>{'|'.join(LETTERS)}){_GAP}(?P<part>\d\d?)"
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE | re.ASCII)
     for pattern in (
@@ -84,10 +84,11 @@ class Periods:
             since = dates - pd.Timestamp(_COUNTS[self.template][0])
             texts = list(since // pd.Timedelta(1, self.template))
         else:
-            texts = [self._text(year, part) for year, part in self._numbers_of(dates)]
+            texts = [self._text(year, part) for year, part in self.numbers_of(dates)]
         return np.array([_TYPES[self.type](text) for text in texts])[codes]
 
-    def _numbers_of(self, dates: pd.DatetimeIndex) -> Any:
+    def numbers_of(self, dates: pd.DatetimeIndex) -> Any:
+        """Give each date's year, and the number of its part of that."""
         if self.numbering:
             parts = self.numbering.parts
             return parts.index[parts.searchsorted(dates, "right") - 1]
@@ -132,6 +133,20 @@ def read_periods(
     elif periods and is_typed and isinstance(values[0], float):
         periods = replace(periods, type="float")
     return pd.Series(spread(days, codes, NO_DATE)), periods
+
+
+def kind_of_time(text: str) -> str | None:
+    """Tell whether one text is a year, a period with a letter, or another time; None if no time."""
+    text = _AROUND_A_DAY.sub("", text)
+    if re.fullmatch(_FULL_YEAR, text):
+        return "year"
+    match = next(filter(None, (pattern.fullmatch(text) for pattern in _PATTERNS)), None)
+    if match and match.groupdict().get("letters"):
+        return LETTERS[match["letters"].lower()] or "period"
+    if match and text.lower().startswith("fy"):
+        return "year"
+    is_time = match or is_date(text) or month_and_number(text) or _from_digits([text])
+    return "date" if is_time else None
 
 
 _Read = tuple[np.ndarray, Periods | None] | None
@@ -224,8 +239,8 @@ def _part_counted(
     if "part" not in match.groupdict():
         return "year"
     letters = match.groupdict().get("letters")
-    if letters and _LETTERS[letters.lower()]:
-        choices = [str(_LETTERS[letters.lower()])]
+    if letters and LETTERS[letters.lower()]:
+        choices = [str(LETTERS[letters.lower()])]
     elif like and like.part in _PARTS_A_YEAR:
         choices = [like.part]
     elif len(match["part"]) == 3 and numbers.max() > _PARTS_A_YEAR["period"]:

@@ -12,15 +12,16 @@ from trialbook.data.loading import resolve
 from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
-from trialbook.io.cells import as_text, folded, listed
+from trialbook.io.cells import as_text, listed
 from trialbook.io.dates import OFFSET
-from trialbook.io.formats import read_grid
-from trialbook.io.grid import Expectation
 from trialbook.problems.series.assembly import assemble
 from trialbook.problems.series.cells import Rows, codes_among, conformed, with_index
+from trialbook.problems.series.frequency import Frequency
 from trialbook.problems.series.history import History, Layout
+from trialbook.problems.series.long_form import read_long_table, time_names, with_target_to_sum
 from trialbook.problems.series.periods import Periods, read_periods
 from trialbook.problems.series.repeats import refuse_years_as_series
+from trialbook.problems.series.summing import summed_frequency
 from trialbook.problems.series.timeline import frequency_of, times_of
 from trialbook.problems.series.times import zone_of_offsets
 from trialbook.settings import Settings
@@ -30,12 +31,14 @@ _MOST_LEVELS = 50  # a column that changes among more values than this is a note
 
 def read_history(source: Any, settings: Settings) -> tuple[History, list[str], list[Notice]]:
     """Read a table for the first time. Give its history, notes on how it was read, and warnings."""
-    if source is None or settings.time is None or settings.horizon is None:
-        raise InputError("forecast needs a table, its --time column and a --horizon.")
+    if source is None or settings.horizon is None:
+        raise InputError("forecast needs a table and a --horizon.")
+    source = with_index(source, [*time_names(settings), *settings.series])
+    grid, settings, parts, header = read_long_table(source, settings)
+    counts_rows = False
+    if settings.every:
+        settings, counts_rows = with_target_to_sum(grid, settings)
     options = settings.reading
-    source = with_index(source, [settings.time, *settings.series])
-    as_written = {folded(name) for name in (settings.time, *settings.series, *options.kind)}
-    grid = read_grid(source, options, Expectation(settings.target, categories=as_written))
     roles = _roles(grid.names, settings)
     (time,) = roles["--time"]
     (target,) = roles["--target"]
@@ -52,7 +55,10 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
     if kinds.get(time) == "date":
         periods = None
     grid.categories.discard(time)
-    frame, found = type_columns(grid, replace(options, kind=kinds), roles["--drop"])
+    named = {name for names in roles.values() for name in names}
+    # Rows that are summed have columns such as a customer's name, whose spelling does not matter.
+    ignored = {*roles["--drop"], *(set(grid.names) - named if settings.every else ())}
+    frame, found = type_columns(grid, replace(options, kind=kinds), ignored)
     columns = {column.name: column for column in found}
     rows = Rows(
         TypedRows.of(frame), dict(zip(grid.names, grid.cells, strict=True)), grid.row_numbers
@@ -60,30 +66,49 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
     _check_kinds(columns, roles, rows)
 
     series = rows.series_numbers(roles["--series"])
-    named = {name for names in roles.values() for name in names}
     others = [column for column in found if column.name not in named]
     attributes, observed = _other_columns(others, frame, series)
     time_column = _with_time_spelling(columns[time], periods, rows)
+    if settings.every:
+        frequency = summed_frequency(rows, time_column, settings.every)
+        grid.notes.append(_of_summing(target, frequency, others, attributes))
+        observed = ()
+    else:
+        frequency = frequency_of(rows, time_column, series)
     layout = Layout(
         time_column,
         columns[target],
-        frequency_of(rows, time_column, series),
+        frequency,
         tuple(_with_codes(columns[name], rows) for name in roles["--series"]),
         attributes,
         tuple(columns[name] for name in roles["--known"]),
         observed,
+        parts,
+        settings.every,
+        counts_rows,
     )
-    history, warnings = assemble(rows, layout, settings.horizon, others)
-    return history, grid.notes, [*grid.warnings, *warnings]
+    history, warnings = assemble(rows, layout, settings.horizon, series, others)
+    return replace(history, header=header), grid.notes, [*grid.warnings, *warnings]
 
 
 def conform_history(
     frame: pd.DataFrame, layout: Layout, horizon: int
 ) -> tuple[History, list[Notice]]:
     """Read later rows as a model's own table was read."""
-    rows, of_reading = conformed(frame, layout.columns)
-    history, warnings = assemble(rows, layout, horizon)
+    rows, of_reading = conformed(frame, layout, layout.columns)
+    series = rows.series_numbers([column.name for column in layout.series])
+    history, warnings = assemble(rows, layout, horizon, series)
     return history, [*of_reading, *warnings]
+
+
+def _of_summing(
+    target: str, frequency: Frequency, others: Sequence[Column], attributes: Sequence[Column]
+) -> str:
+    """A column that changes from row to row describes an order, and no step."""
+    step = frequency.step_name
+    note = f"{target!r} is summed by the {step}, and a {step} with no row is 0."
+    unused = [column.name for column in others if column not in attributes]
+    return f"{note} Not used: {listed(unused, 8)}." if unused else note
 
 
 def _with_time_spelling(time: Column, periods: Periods | None, rows: Rows) -> Column:

@@ -12,6 +12,7 @@ from trialbook.errors import InputError
 from trialbook.io.cells import rows_named
 from trialbook.io.dates import is_date
 from trialbook.problems.series.cells import Rows
+from trialbook.problems.series.every import every_flag
 from trialbook.problems.series.frequency import HOUR
 from trialbook.problems.series.history import Layout, spelled
 from trialbook.problems.series.timeline import times_of
@@ -25,10 +26,10 @@ def refuse_repeats(
     rows: Rows, kept: np.ndarray, cells: np.ndarray, layout: Layout, others: Sequence[Column]
 ) -> None:
     """`cells` has a number for each of the `kept` rows, which stands for its series and step."""
-    counts = np.bincount(cells)[cells]
-    repeated = np.flatnonzero(counts > 1)
-    if not len(repeated):
+    counts = np.bincount(cells)
+    if counts.max() == 1:
         return
+    repeated = np.flatnonzero(counts[cells] > 1)
     time = layout.time
     times = times_of(rows, time, layout.frequency.is_counted_in_utc)[kept]
     if _is_clock_change(times[repeated], counts.max(), layout):
@@ -50,8 +51,11 @@ def refuse_repeats(
             )
     telling = _telling_columns(rows, kept, cells, others)
     if not telling:
+        remedy = "sum them"
+        if time.kind == "date":
+            remedy = "pass --every day, week or month to sum them, as for order lines"
         raise InputError(
-            f"{problem}. Keep one row for each series and {step}: remove the copies, or sum them."
+            f"{problem}. Keep one row for each series and {step}: remove the copies, or {remedy}."
         )
     for name in telling:
         refuse_years_as_series(rows, time.name, name)
@@ -60,6 +64,8 @@ def refuse_repeats(
                 f"{_join(time.name, name)} If {name!r} names series, add it to --series."
             )
     flag = shlex.join(["--series", *(column.name for column in layout.series), *telling])
+    if time.kind == "date":
+        problem += f". To sum such rows, pass {every_flag(layout.frequency)}"
     raise InputError(f"{problem}. To tell the series apart, pass {flag}.")
 
 
@@ -70,10 +76,8 @@ def refuse_years_as_series(rows: Rows, time: str, name: str) -> None:
 
 
 def _join(year: str, part: str) -> str:
-    return (
-        f"{year!r} and {part!r} look like two parts of one time. Join them in one column, such as "
-        "2024-01, 2024Q1 or 2024-W05, and give that as --time."
-    )
+    flag = shlex.join(["--time", year, part])
+    return f"{year!r} and {part!r} look like two parts of one time. Pass {flag}."
 
 
 def _are_year_and_part(rows: Rows, year: str, part: str) -> bool:

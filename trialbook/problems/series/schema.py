@@ -7,14 +7,13 @@ import numpy as np
 from trialbook.data.table import Column
 from trialbook.problems.series.design import KnownValues
 from trialbook.problems.series.forecasting import Forecasting, enough_history
-from trialbook.problems.series.history import Layout, periods_of
 
 
 def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
     design = forecasting.design
     layout = design.layout
     roles = {
-        "time": [layout.time],
+        "time": layout.sent_times,
         "target": [layout.target],
         "series": layout.series,
         "attribute": layout.attributes,
@@ -26,7 +25,8 @@ def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
         numbers += ["prediction_low", "prediction_high"]
     if forecasting.quantile:
         numbers += ["prediction_quantile"]
-    outputs = {layout.time.name: _time_type(layout)}
+    times = layout.time_columns(np.array([forecasting.last_position]), layout.zone)
+    outputs = {name: _time_type(values) for name, values in times.items()}
     outputs |= {column.name: "string" for column in layout.series}
     outputs |= dict.fromkeys(numbers, "number")
     return {
@@ -50,24 +50,25 @@ def forecast_request(forecasting: Forecasting) -> dict[str, Any]:
     design = forecasting.design
     layout = design.layout
     steps = np.arange(1 - enough_history(design), 1 + (design.horizon if layout.known else 0))
-    times = layout.written(forecasting.last_position + steps, layout.zone)
+    times = layout.time_columns(forecasting.last_position + steps, layout.zone)
     others = {
         column.name: _example(column, design.known_values.get(column.name))
-        for column in layout.columns
+        for column in layout.sent_columns
     }
     records = []
-    for step, time in zip(steps.tolist(), times, strict=True):
+    for row, step in enumerate(steps.tolist()):
         value = 100 + step % 3 if step <= 0 else None
-        written = time.item() if _time_type(layout) == "number" else str(time)
-        records.append(others | {layout.time.name: written, layout.target.name: value})
+        written = {name: _as_json(values[row]) for name, values in times.items()}
+        records.append(others | written | {layout.target.name: value})
     return {"dataframe_records": records}
 
 
-def _time_type(layout: Layout) -> str:
-    periods = periods_of(layout.time)
-    if periods:
-        return "string" if periods.type == "str" else "number"
-    return "datetime" if layout.time.kind == "date" else "number"
+def _time_type(times: Any) -> str:
+    return {"M": "datetime", "i": "number", "f": "number"}.get(times.dtype.kind, "string")
+
+
+def _as_json(time: Any) -> Any:
+    return time.item() if isinstance(time, np.number) else str(time)
 
 
 def _example(column: Column, known: KnownValues | None) -> Any:

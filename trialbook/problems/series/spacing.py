@@ -25,7 +25,7 @@ from trialbook.problems.series.frequency import (
 from trialbook.problems.series.timetables import DAYS, Timetable, likely_timetables
 
 REGULAR_SHARE = 0.9  # of the times must keep to a rule for it to be the table's
-_FIRST_MONDAY = 4 * DAY  # 5 January 1970
+FIRST_MONDAY = 4 * DAY  # 5 January 1970
 _SHORTEST_MONTH = 28 * DAY
 _NEWEST_TIMES = 15  # that say where the coming steps lie
 _MOST_GAPS = 100_000  # that are looked at
@@ -151,7 +151,7 @@ def _usual(gaps: np.ndarray) -> float:
 
 def _evenly_spaced(unit: Unit, distinct: np.ndarray, step: float) -> Frequency:
     # For dates, the anchor is the first step of a week, which `slots` are counted from.
-    start = _FIRST_MONDAY if unit == "microsecond" else 0
+    start = FIRST_MONDAY if unit == "microsecond" else 0
     offsets = np.round((ticks_of(distinct, unit) - start) % step, 9)
     newest = offsets[-_NEWEST_TIMES:]
     offset = _commonest(newest)

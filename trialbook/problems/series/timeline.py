@@ -19,7 +19,6 @@ from trialbook.problems.series.history import Layout, periods_of, spelled
 from trialbook.problems.series.spacing import REGULAR_SHARE, find_frequency
 from trialbook.problems.series.times import in_their_centuries, wall_clock, zone_of_offsets
 
-_SUM_FIRST = "sum or average the rows by hour, day, week or month first"
 # A table is refused if fewer of its steps have a row, since a mistyped year is the usual cause.
 _LEAST_FILLED = 0.05
 _STRAYS_IN_A_ROW = 3  # so many rows that miss their steps keep to other ones
@@ -73,7 +72,8 @@ def frequency_of(rows: Rows, time: Column, series: np.ndarray) -> Frequency:
     if not fit.holds:
         raise InputError(
             f"The times in {time.name!r} are not evenly spaced, so they have no next steps"
-            f"{_uneven_example(times, series, time)}. Correct them, or {_SUM_FIRST}."
+            f"{_uneven_example(times, series, time)}. Correct them, or sum the rows with "
+            "--every day, week or month."
         )
     if frequency.unit == "number":
         _refuse_hidden_periods(np.unique(times), frequency, time)
@@ -88,7 +88,7 @@ def place_rows(rows: Rows, layout: Layout, series: np.ndarray) -> tuple[Placed, 
     placed = frequency.place(times)
     has_value = ~np.isnan(rows.typed[layout.target.name])
     _refuse_longer_steps(np.unique(times[has_value]), layout)
-    _refuse_stray_times(placed.positions[has_value], series[has_value], layout)
+    refuse_stray_times(placed.positions[has_value], series[has_value], layout)
 
     def problem(is_stray: np.ndarray) -> str:
         return (
@@ -173,7 +173,7 @@ def _refuse_longer_steps(distinct: np.ndarray, layout: Layout) -> None:
     )
 
 
-def _refuse_stray_times(positions: np.ndarray, series: np.ndarray, layout: Layout) -> None:
+def refuse_stray_times(positions: np.ndarray, series: np.ndarray, layout: Layout) -> None:
     """A mistyped date leaves most steps empty, or would be where the forecast starts."""
     distinct = np.unique(positions)
     gaps = np.diff(distinct)
@@ -187,7 +187,7 @@ def _refuse_stray_times(positions: np.ndarray, series: np.ndarray, layout: Layou
     raise InputError(
         f"{layout.time.name!r} jumps from {spelled(before, layout.time)} to "
         f"{spelled(after, layout.time)}, with no row for the steps between. Correct or remove the "
-        "stray times, or sum the rows by a longer step."
+        "stray times, or sum the rows by a longer step with --every."
     )
 
 
