@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from trialbook.models.model import Model
     from trialbook.reporting.artifact_plan import Item
     from trialbook.reporting.later_rows import LaterScores
-    from trialbook.reporting.page import Drawn, Opening, Section
+    from trialbook.reporting.page import Drawn, Explorer, Opening, Section
     from trialbook.reporting.pages.sections import Sections
     from trialbook.reporting.run_report import RunReport
     from trialbook.reporting.wording.wording import Wording
@@ -160,6 +160,10 @@ class Pages(ABC):
     @abstractmethod
     def tested_period(self, dataset: Dataset) -> list[str]:
         """Give the first and the last time of the test rows, if they have times."""
+
+    def explorer(self, report: RunReport, drawn: Drawn) -> Explorer | None:
+        """Give the series that a reader may pick from, under the first screen's answers."""
+        return None
 
     def weak_segments(self, evaluated: EvaluatedModel) -> list[WeakSegment]:
         return []

@@ -1,9 +1,11 @@
 """A page as HTML: the self-contained report, and the summary that a notebook shows."""
 
 import base64
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +32,11 @@ _PHONE_LINE = 46  # characters of a table
 
 
 def write_page(page: Page, folder: Path) -> None:
-    """Write report.html into the folder. It has its pictures inside, and needs no script."""
+    """Write report.html into the folder. It has its pictures inside, and fetches nothing."""
     explained = replace(page, sections=list(_explained(page.sections)))
-    html = _templates().get_template("page.html").render(page=explained, version=__version__)
+    script = (files("trialbook.reporting") / "templates/explorer.js").read_text(encoding="utf-8")
+    template = _templates().get_template("page.html")
+    html = template.render(page=explained, script=script, version=__version__)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "report.html").write_text(html, encoding="utf-8", errors="replace")
 
@@ -88,6 +92,11 @@ def _data_url(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
+def _sha256(script: str) -> str:
+    """Name a script as a Content-Security-Policy does, which then lets no other run."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}"
+
+
 def _is_wide(table: Grid) -> bool:
     """Tell whether a table's rows would not fit a phone's line, even with its headings wrapped."""
     width = 0
@@ -113,9 +122,11 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {
         "cell": _cell,
         "data_url": _data_url,
+        "sha256": _sha256,
         "lengths": _lengths,
         "is_wide": _is_wide,
         "kind": lambda block: type(block).__name__,

@@ -5,7 +5,7 @@ The HTML report, the terminal and MLflow's description are all written from thes
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from trialbook.errors import Notice
 
@@ -106,6 +106,43 @@ class Section:
     blocks: Sequence[Block]
 
 
+class StepColumn(TypedDict):
+    role: Literal["history", "forecast", "low", "high", "quantile", "level", "part"]
+    heading: str
+
+
+class View(TypedDict):
+    """One series or total. An empty text stands for a fact or a column that it lacks."""
+
+    name: str
+    facts: list[str]
+    note: int  # its place among the notes
+    numbers: list[str]  # for each column its steps' values, with commas between and nan for none
+    decimals: int  # that they are written with
+
+
+class Views(TypedDict):
+    """What explorer.js reads. The page opens on the first view."""
+
+    time: str  # the heading of the steps
+    past: list[str]  # the times of the history's steps
+    coming: list[str]
+    columns: list[StepColumn]  # the history first
+    band: str  # its name in the picture's key
+    facts: list[str]  # their headings
+    notes: list[str]
+    views: list[View]
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """Series and totals to pick from. It is the only part of any page that has a script."""
+
+    question: str
+    data: Views
+    without_script: Sequence[Block]  # what stands in its place where scripts are off
+
+
 @dataclass(frozen=True)
 class Page:
     title: str
@@ -114,3 +151,4 @@ class Page:
     sections: Sequence[Section] = ()
     note: str | None = None  # the user's own
     origin: str = ""  # when it was made, and of what
+    explorer: Explorer | None = None  # between the opening and the sections

@@ -53,7 +53,7 @@ def comparison_lines(report: RunReport, publication: Publication) -> list[str]:
     """Give the answer, the leaderboard and the next command. The report has the rest."""
     opening = _opening(report)
     answers = {answer.key: " ".join(answer.sentences) for answer in opening.answered}
-    told = [f"  {answers[key]}" for key in ("quality", "scope") if key in answers]
+    told = [f"  {answers[key]}" for key in ("what", "quality", "scope") if key in answers]
     verdict = report.conclusion
     following = []
     if report.evaluated.skill.is_shown:

@@ -137,6 +137,6 @@ def _source() -> bytes:
     packed = BytesIO()
     with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
         for file in sorted(root.rglob("*")):
-            if file.suffix in (".py", ".html", ".css"):
+            if file.suffix in (".py", ".html", ".css", ".js"):
                 archive.write(file, file.relative_to(root.parent))
     return packed.getvalue()

@@ -18,7 +18,8 @@ def page_of(report: RunReport, publication: Publication, drawn: Drawn) -> Page:
     note = None if report.within_comparison else report.evaluated.dataset.settings.note
     opening = report.pages.opening(report, drawn)
     sections = report.pages.sections(Sections(report, publication, drawn))
-    return Page(publication.title, opening, publication.warnings, sections, note)
+    explorer = report.pages.explorer(report, drawn)
+    return Page(publication.title, opening, publication.warnings, sections, note, explorer=explorer)
 
 
 def notebook_summary(report: RunReport, publication: Publication) -> str:
