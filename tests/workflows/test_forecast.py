@@ -40,6 +40,7 @@ def result(module_store):
         families=["ets", "linear", "lightgbm"],
         coverage=0.9,
         output="next.xlsx",
+        totals="sums.csv",
     )
 
 
@@ -54,6 +55,19 @@ def test_the_forecast_follows_the_season_and_the_known_column(result):
     assert not result.warnings
     widths = (written["prediction_high"] - written["prediction_low"]).groupby(written["shop"])
     assert (widths.diff().dropna() > 0).all()
+
+
+def test_the_totals_are_the_sums_of_the_steps_in_the_result_the_file_and_the_run(result):
+    logged = mlflow.artifacts.download_artifacts(f"runs:/{result.run_id}/totals.csv")
+    steps = result.forecast
+    sums = steps.groupby("shop")["prediction"].sum()
+    for totals in (result.totals, pd.read_csv("sums.csv"), pd.read_csv(logged)):
+        of_all = totals.iloc[0]
+        assert of_all[["shop", "area"]].isna().all()
+        assert of_all["prediction"] == pytest.approx(sums.sum())
+        assert of_all["prediction"] < of_all["prediction_high"] < steps["prediction_high"].sum()
+        of_shops = totals.dropna(subset="shop").set_index("shop")["prediction"]
+        assert of_shops.to_dict() == pytest.approx(sums.to_dict())
 
 
 def test_the_scores_follow_from_the_table_and_the_stored_forecasts(result):
@@ -161,7 +175,10 @@ def test_an_alias_goes_to_the_better_forecast_and_stays_there(result):
 
 
 def test_retrain_repeats_the_job_on_a_longer_history(result):
-    again = trialbook.retrain(result.model_uri, until(175), future=week_from(175), plots=False)
+    files = {"future": week_from(175), "output": "again.csv", "totals": "again-sums.csv"}
+    again = trialbook.retrain(result.model_uri, until(175), **files, plots=False)
+    np.testing.assert_allclose(pd.read_csv("again.csv")[ANSWERS], again.forecast[ANSWERS])
+    np.testing.assert_allclose(pd.read_csv("again-sums.csv")[ANSWERS], again.totals[ANSWERS])
     assert list(again.forecast) == list(result.forecast)
     assert again.forecast["day"].min() == pd.Timestamp("2023-06-26")
     assert len(again.leaderboard) == len(result.leaderboard)

@@ -103,6 +103,14 @@ def test_an_option_that_no_longer_suits_is_said_to_be_the_first_runs():
         retrain(first, third)
 
 
+def test_a_tables_model_has_no_forecast_to_write():
+    first = trialbook.train("logistic", ROWS, plots=False)
+    with pytest.raises(trialbook.InputError, match="--output writes a forecast"):
+        retrain(first, output="next.csv")
+    with pytest.raises(trialbook.InputError, match="--totals is for a model made by `forecast`"):
+        retrain(first, totals="totals.csv")
+
+
 def test_a_log_is_learned_up_to_its_latest_row():
     """Its level rose by 30 within the test period, and only a fit with those rows can know."""
     random = np.random.default_rng(0)

@@ -68,8 +68,10 @@ class SeriesPages(Pages):
         return [time_in_words(end) for end in ends]
 
     def files(self, evaluated: EvaluatedModel) -> dict[str, Any]:
-        forecast = forecast_of(evaluated).forecast_table if evaluated.is_chosen else None
-        return {} if forecast is None else {"forecast.csv": forecast}
+        forecast = forecast_of(evaluated)
+        if not (evaluated.is_chosen and forecast.coming):
+            return {}
+        return {"forecast.csv": forecast.forecast_table, "totals.csv": forecast.totals_table}
 
     def suspect_rows(self, report: RunReport) -> pd.DataFrame:
         raise InputError("A forecast has no suspect_rows. Its errors are in test_predictions.")
@@ -78,6 +80,7 @@ class SeriesPages(Pages):
         forecast = forecast_of(evaluated)
         return {
             "forecast": forecast.forecast_table,
+            "totals": forecast.totals_table,
             "by_step": forecast.backtest.by_step,
             "by_series": forecast.backtest.by_series,
         }

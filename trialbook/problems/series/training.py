@@ -65,10 +65,12 @@ class SeriesTraining(Training):
         return Forecaster(evaluated.logged_model)
 
     def write_output(self, evaluated: EvaluatedModel) -> None:
-        output = evaluated.dataset.settings.output
-        forecast = forecast_of(evaluated).forecast_table
-        if output and forecast is not None:
-            write_table(forecast, Path(output))
+        settings = evaluated.dataset.settings
+        forecast = forecast_of(evaluated)
+        if settings.output and forecast.forecast_table is not None:
+            write_table(forecast.forecast_table, Path(settings.output))
+        if settings.totals and forecast.totals_table is not None:
+            write_table(forecast.totals_table, Path(settings.totals))
 
 
 def _with_coming_steps(dataset: SeriesDataset, is_optional: bool) -> SeriesDataset:
