@@ -9,6 +9,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import trialbook
 from benchmarks.simulations.churn import customers
+from trialbook.errors import InputError
 from trialbook.tracking.location import studies_folder
 from trialbook.tuning.storage import open_storage
 
@@ -105,9 +106,9 @@ def test_an_option_that_no_longer_suits_is_said_to_be_the_first_runs():
 
 def test_a_tables_model_has_no_forecast_to_write():
     first = trialbook.train("logistic", ROWS, plots=False)
-    with pytest.raises(trialbook.InputError, match="--output writes a forecast"):
+    with pytest.raises(InputError, match="--output writes a forecast"):
         retrain(first, output="next.csv")
-    with pytest.raises(trialbook.InputError, match="--totals is for a model made by `forecast`"):
+    with pytest.raises(InputError, match="--totals is for a model made by `forecast`"):
         retrain(first, totals="totals.csv")
 
 
