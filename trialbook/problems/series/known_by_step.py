@@ -1,9 +1,11 @@
 """What a known column, such as a price, becomes when rows are summed by step.
 
-A step with no row sold nothing, and has no price. If its price were blank, or always that of the
-step before, backtests would learn the sales from it, which no real forecast can. So it is filled
-from the series' own past, and changes as often as the column does in steps that have rows. That is
-hot-deck imputation.
+Order lines show a price only where something sold. Backtests must not learn the sales from that,
+since no real forecast can. They could in three ways, which are all closed here:
+
+- From a blank. So a step with no row takes a value from its series' past (hot-deck imputation).
+- From a change, if only steps with rows had any. So the others change as often.
+- From a mean, which varies less the more lines it has. So one line stands for its day.
 """
 
 from typing import Any
@@ -13,9 +15,9 @@ import pandas as pd
 
 from trialbook.data.rows import Categories
 from trialbook.problems.series.step_rows import StepRows
-from trialbook.problems.series.timetables import DAYS
 
 _DONORS = 12  # a series' latest steps with rows, of which a step without one may repeat any
+_STEADY = 0.9  # of the times have as many rows as the one before, where rows are no order lines
 
 
 def by_group(values: Any, groups: np.ndarray, count: int) -> Any:
@@ -35,62 +37,91 @@ def by_group(values: Any, groups: np.ndarray, count: int) -> Any:
 
 
 def known_by_step(
-    values: Any, times: np.ndarray, places: np.ndarray, steps: StepRows, last: int
+    values: Any, moments: np.ndarray, places: np.ndarray, steps: StepRows, last: int
 ) -> Any:
-    """`values` and `times` are of the table's rows, and `places` has theirs among the `steps`.
+    """Give a value for each of the `steps`, of which `last` is the history's last position.
 
-    `last` is the position of the history's last step.
+    The other arrays are of the table's rows. `places` has theirs among the steps, and `moments`
+    numbers their days, or the table's own times where it has a step.
     """
-    count = len(steps.series)
-    has_rows = np.bincount(places, minlength=count) > 0
-    days = times.astype(DAYS).astype(np.int64)
-    if _is_shared(values, days, steps.series[places]):
-        # Each day counts once, so that the value says nothing of when a series sold.
-        offsets = steps.positions - steps.positions.min()
-        once = np.flatnonzero(~pd.DataFrame({"day": days, "step": offsets[places]}).duplicated())
-        of_steps = by_group(values[once], offsets[places[once]], offsets.max() + 1)[offsets]
-        has_rows = np.isin(offsets, offsets[places])
+    numbers = _as_numbers(values)
+    groups = np.arange(len(steps.series))
+    if _is_shared(numbers, moments, steps.series[places]):
+        groups = steps.positions - steps.positions.min()
+        chosen = np.unique(moments, return_index=True)[1]
     else:
-        of_steps = by_group(values, places, count)
+        chosen = _one_for_each(steps.series[places] * (moments.max() + 1) + moments, numbers)
+    has_rows = np.bincount(groups[places], minlength=len(groups))[groups] > 0
+    of_steps = by_group(values[chosen], groups[places[chosen]], groups.max() + 1)[groups]
+    if has_rows.all():
+        return of_steps
     return of_steps[_donors(_as_numbers(of_steps), has_rows, steps, last)]
 
 
 def _as_numbers(values: Any) -> np.ndarray:
-    """A blank equals a blank here."""
+    """A blank equals a blank here, and categories are in the order of their names."""
     if isinstance(values, Categories):
-        return values.codes
+        return np.append(np.argsort(np.argsort(values.names)), -1)[values.codes]
     return np.nan_to_num(values, nan=np.inf)
 
 
-def _is_shared(values: Any, days: np.ndarray, series: np.ndarray) -> bool:
-    """Tell whether all series have the same value on a day, as with a holiday or the weather."""
-    of_days = pd.DataFrame({"value": _as_numbers(values), "series": series}).groupby(days).nunique()
-    return bool(of_days["value"].max() == 1 and of_days["series"].median() > 1)
+def _luck(keys: np.ndarray) -> np.ndarray:
+    """Draw from 0 to 1 for each key, so that the same table is always read alike."""
+    return (pd.util.hash_array(keys) >> 11) / 2.0**53
 
 
-def _donors(values: np.ndarray, has_rows: np.ndarray, steps: StepRows, last: int) -> np.ndarray:
-    """Give the step whose value each one takes: itself if it has rows, and else an earlier one.
+def _is_shared(numbers: np.ndarray, moments: np.ndarray, series: np.ndarray) -> bool:
+    """Tell whether all series have the same value at a time, as with a holiday or the weather."""
+    rows = np.zeros(moments.max() + 1, np.int64)
+    rows[moments] = np.arange(len(moments))
+    if (numbers != numbers[rows][moments]).any():
+        return False
+    has_several = np.bincount(moments, series != series[rows][moments]) > 0
+    return bool(has_several.sum() > len(np.unique(moments)) / 2)
 
-    The steps are in order, series by series, and each series' first has rows.
+
+def _one_for_each(keys: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Draw one row of each key. Rows that come in steady numbers, one for each shop, all count."""
+    distinct, counts = np.unique(keys, return_counts=True)
+    if np.count_nonzero(np.diff(counts) == 0) >= _STEADY * (len(counts) - 1):
+        return np.arange(len(keys))
+    ranks = (_luck(distinct) * counts).astype(np.int64)
+    return np.lexsort((numbers, keys))[counts.cumsum() - counts + ranks]
+
+
+def _donors(numbers: np.ndarray, has_rows: np.ndarray, steps: StepRows, last: int) -> np.ndarray:
+    """Give the step whose value each one takes, which is itself if it has rows.
+
+    The steps are in order, series by series, and each series' first has rows. A value is drawn
+    anew at random steps. The last draw before a step with rows gives that step's value, so that a
+    new price does not always arrive with a sale.
     """
+    every = np.arange(len(numbers))
     given = np.flatnonzero(has_rows)
     latest = np.cumsum(has_rows) - 1  # as a place in `given`
+    keys = steps.series * 2**32 + steps.positions
+    luck = _luck(keys)
     earlier = np.minimum(latest - np.searchsorted(steps.series[given], steps.series), _DONORS)
-    # The draws follow from the series and the step, so that later rows do not change them.
-    luck = pd.util.hash_array(steps.series * 2**32 + steps.positions)
-    back = np.minimum(1 + luck.astype(np.uint32) % earlier.clip(1), earlier)
-    is_history = steps.positions <= last
-    changes = ~has_rows & is_history & (luck / 2.0**64 < _change_rates(values, has_rows, steps))
-    choices = given[latest - back * changes]
-    chooses = has_rows | changes | ~is_history
-    return choices[np.maximum.accumulate(np.arange(len(values)) * chooses)]
+    back = np.minimum(1 + (_luck(-keys) * earlier).astype(np.int64), earlier)
+    choices = given[latest - back]
+
+    gaps = latest - has_rows  # the steps without rows, and the one that ends them
+    is_luckiest = luck == pd.Series(luck).groupby(gaps).transform("min").to_numpy()
+    is_drawn = luck < _draw_rate(numbers, has_rows, steps.series, choices)
+    last_draws = pd.Series(every * (is_drawn | is_luckiest)).groupby(gaps).transform("max")
+    following = given[np.minimum(gaps + 1, len(given) - 1)]
+    is_ended = (following >= every) & (steps.series[following] == steps.series)
+    takes_next = is_ended & (steps.positions[following] <= last) & (every >= last_draws.to_numpy())
+    keeps_latest = has_rows | (steps.positions > last)
+    choices = np.select([keeps_latest, takes_next], [given[latest], following], choices)
+    return choices[np.maximum.accumulate(every * (keeps_latest | takes_next | is_drawn))]
 
 
-def _change_rates(values: np.ndarray, has_rows: np.ndarray, steps: StepRows) -> np.ndarray:
-    """For each step, how often the column has so far changed between two steps with rows."""
-    offsets = steps.positions - steps.positions.min()
-    follows = has_rows[1:] & has_rows[:-1] & (np.diff(steps.series) == 0)
-    has_changed = follows & ~np.isclose(values[1:], values[:-1])
-    pairs = np.bincount(offsets[1:], follows, offsets.max() + 1).cumsum()
-    changes = np.bincount(offsets[1:], has_changed, offsets.max() + 1).cumsum()
-    return (changes / pairs.clip(1))[offsets]
+def _draw_rate(
+    numbers: np.ndarray, has_rows: np.ndarray, series: np.ndarray, choices: np.ndarray
+) -> float:
+    """The share of steps at which a draw changes the column as often as it does between rows."""
+    follows = np.flatnonzero(has_rows[1:] & has_rows[:-1] & (np.diff(series) == 0)) + 1
+    changes = np.count_nonzero(~np.isclose(numbers[follows], numbers[follows - 1]))
+    if_drawn = np.count_nonzero(~np.isclose(numbers[follows], numbers[choices[follows - 1]]))
+    return changes / max(if_drawn, 1)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
@@ -22,6 +23,7 @@ from trialbook.problems.series.known_by_step import by_group, known_by_step
 from trialbook.problems.series.step_rows import MOST_CELLS, StepRows, too_many_steps
 from trialbook.problems.series.timeline import refuse_stray_times, times_of, zone_of
 from trialbook.problems.series.times import wall_clock
+from trialbook.problems.series.timetables import DAYS
 
 _LONG_SILENCE = 3  # times the usual longest run of steps that have no row at all
 
@@ -98,9 +100,11 @@ def summed_rows(
     origins = np.unique(series, return_index=True)[1][step_series]
     origins[places[::-1]] = lines[::-1]
     summed = StepRows(origins, step_series, step_positions, {layout.target.name: sums})
+    if own is None and frequency.length >= DAY:
+        times = times.astype(DAYS)
     for name in (column.name for column in layout.known):
-        values = rows.typed[name][lines]
-        summed.values[name] = known_by_step(values, times[lines], places, summed, last)
+        moments = pd.factorize(times[lines], sort=True)[0]
+        summed.values[name] = known_by_step(rows.typed[name][lines], moments, places, summed, last)
     return summed, warnings
 
 
