@@ -108,16 +108,59 @@ def test_steps_go_by_the_local_clock(every, period, zone):
     assert list(steps_of(history)) == list(expected.index.tz_localize(None))
 
 
-def test_a_price_is_the_mean_of_the_lines_and_does_not_show_that_nothing_sold():
+def test_later_lines_in_utc_are_summed_by_the_days_of_training():
+    times = pd.date_range("2024-03-01", "2024-03-20 23:59", freq="h", tz="America/New_York")
+    table = pd.DataFrame({"day": times.astype(str), "units": times.day})
+    history, _ = history_of(table, every="day")
+    later, _ = conform_history(table.assign(day=times.tz_convert("UTC")), history.layout, 7)
+    np.testing.assert_array_equal(later.values, history.values)
+
+
+def test_in_recent_lines_a_known_series_starts_with_zeros_and_a_new_one_late():
+    lines = order_lines().query("item != 'slow' or day < '2024-02' or day > '2024-04'")
+    history, _ = history_of(lines, every="week", known=["price"], **ITEMS)
+    recent = lines[lines["day"] > "2024-03-04"]
+    later, _ = conform_history(recent, history.layout, 7)
+    np.testing.assert_array_equal(later.values, history.values[:, -8:])
+    assert not np.isnan(later.varying["price"][:, :8]).any()
+    launched, _ = conform_history(recent.replace("slow", "toy"), history.layout, 7)
+    assert np.isnan(launched.values[2, :4]).all()
+
+
+@pytest.mark.parametrize(
+    ("rate", "days_alike", "discount"), [(0.1, 20, 0), (0.2, 1, 0), (2, 400, 1)]
+)
+def test_a_price_on_lines_does_not_give_the_sales_away(rate, days_alike, discount):
+    """Sales are pure chance here. Prices last for some days, and some lines have a discount."""
+    random = np.random.default_rng(0)
+    counts = random.poisson(rate, (30, 400))
+    items, days = np.divmod(np.arange(counts.size).repeat(counts.ravel()), 400)
+    prices = random.choice([8.0, 9.0, 10.0], counts.shape)[items, days // days_alike]
+    prices -= discount * (random.random(len(prices)) < 0.25)
+    lines = {"day": np.datetime64("2023-01-02") + days, "item": items, "price": prices, "units": 1}
+    history, _ = history_of(pd.DataFrame(lines), every="day", known=["price"], **ITEMS)
+    read = history.varying["price"][:, 99 : history.length]
+    for sign in (np.diff(read) != 0, read[:, 1:] % 1):
+        sold = pd.Series(history.values[:, 100:].ravel())
+        explained = sold.groupby(sign.ravel()).transform("mean").var() / sold.var()
+        assert explained < 0.02
+
+
+def test_rows_of_every_shop_give_their_mean_price():
+    days = pd.date_range("2024-01-01", periods=70).repeat(3)
+    table = pd.DataFrame({"day": days, "price": np.arange(210.0), "units": 1})
+    history, _ = history_of(table, every="week", known=["price"])
+    assert history.varying["price"][0, :10].tolist() == list(range(10, 210, 21))
+
+
+def test_a_price_is_that_of_a_line_and_is_not_blank_where_nothing_sold():
     lines = order_lines(lines=2500).assign(item=lambda table: table["order id"] % 30)
     history, _ = history_of(lines, every="day", known=["price"], **ITEMS)
     prices = pd.DataFrame(history.varying["price"][:, : history.length])
     prices = prices.set_axis(history.names["item"]).set_axis(steps_of(history), axis=1)
-    means = lines.groupby(["item", lines["day"].dt.floor("D")])["price"].mean()
-    np.testing.assert_allclose(prices.stack()[means.index], means)
+    asked = lines.groupby(["item", lines["day"].dt.floor("D")])["price"].agg(set)
+    assert all(map(set.__contains__, asked, prices.stack()[asked.index]))
     assert (prices.isna().to_numpy() == np.isnan(history.values)).all()
-    is_unchanged = (prices.diff(axis=1) == 0).stack()
-    assert is_unchanged.drop(means.index).mean() < 0.1
 
 
 def test_a_column_that_all_series_share_fills_the_steps_without_a_line():

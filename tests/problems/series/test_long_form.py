@@ -44,6 +44,12 @@ def next_row(history):
         ([f"2024-W{week:02}" for week in range(1, 31)], {"week": "2024-W31"}),
         (pd.date_range("2024-01-01", periods=30), {"day": pd.Timestamp("2024-01-31")}),
         (range(1990, 2020), {"year": 2020}),
+        (MONTHS.strftime("%-m/%-d/%y"), {"month": pd.Timestamp("2000-07")}),
+        (MONTHS.strftime("Sum of %b-%y"), {"month": pd.Timestamp("2000-07")}),
+        (MONTHS.strftime("%Y%m%d"), {"month": 20000701}),
+        (pd.date_range("2023-10-02", periods=30, freq="7D").strftime("%G%V"), {"week": 202418}),
+        (range(45292, 45292 + 210, 7), {"week": 45502}),
+        ([f"d_{day}" for day in range(1, 31)], {"step": 31}),
     ],
 )
 def test_headers_are_read_as_times_in_any_order(headers, following, tmp_path):
@@ -51,7 +57,8 @@ def test_headers_are_read_as_times_in_any_order(headers, following, tmp_path):
     table.iloc[:, [0, *range(30, 0, -1)]].to_csv(tmp_path / "wide.csv", index=False)
     history, warnings = history_of(tmp_path / "wide.csv", **AS_IT_IS)
     np.testing.assert_array_equal(history.values, SALES)
-    assert (next_row(history), warnings) == (following | {"part": "007"}, [])
+    assert next_row(history) == following | {"part": "007"}
+    assert {notice.code for notice in warnings} <= {"ambiguous_date"}
     np.testing.assert_array_equal(conform_history(table, saved(history.layout), 7)[0].values, SALES)
 
 
@@ -75,6 +82,44 @@ def test_totals_are_left_out_and_blanks_stay_unknown():
     assert [column.name for column in history.layout.columns[4:]] == ["group"]
     assert np.argwhere(history.values != SALES).tolist() == [[0, 1]]
     assert np.isnan(history.values[0, 1])
+
+
+@pytest.mark.parametrize(
+    "totals", [{"All": [0, 1, 2]}, {"x Total": [0, 1], "y Total": [2], "Grand Total": [0, 1, 2]}]
+)
+def test_a_total_is_told_by_its_numbers(totals):
+    table = pd.DataFrame(100 * SALES, ["a", "b", "c"], HEADERS)
+    for name, rows in totals.items():
+        table.loc[name] = table.iloc[rows].sum()
+    history, _ = history_of(table.map("{:,.0f}".format).reset_index(), **AS_IT_IS)
+    np.testing.assert_array_equal(history.values, 100 * SALES)
+
+
+def test_a_product_may_be_called_total_and_a_stock_is_no_name():
+    table = wide().assign(part=["Colgate Total", "b", "c"])
+    table.insert(1, "stock", [5, 90, 33])
+    assert history_of(table, **AS_IT_IS)[0].series_names == ["Colgate Total", "b", "c"]
+
+
+@pytest.mark.parametrize(("factor", "every"), [(1, None), (2.5, "month")])
+def test_the_blanks_of_a_pivot_table_are_zeros(factor, every):
+    counts = factor * np.where(np.arange(30), SALES - 5, 1)
+    table = pd.DataFrame(counts, ["a", "b", "c"], HEADERS).replace(0, np.nan).reset_index()
+    history, _ = history_of(table, every=every, **AS_IT_IS)
+    np.testing.assert_array_equal(history.values, counts)
+    np.testing.assert_array_equal(conform_history(table, history.layout, 7)[0].values, counts)
+
+
+def test_a_row_for_each_year_with_the_months_names():
+    values = np.pad(SALES, [(0, 0), (0, 6)], constant_values=np.nan).reshape(9, 12)
+    table = pd.DataFrame(values, columns=MONTHS[:12].strftime("%b"))
+    table = table.assign(Year=[1998, 1999, 2000] * 3, part=list("aaabbbccc"))
+    history, _ = history_of(table, **AS_IT_IS)
+    assert next_row(history) == {"Year": 2000, "month": "Jul", "part": "a"}
+    again, _ = history_of(table, time=["Year", "month"], target="value", series=["part"])
+    later, _ = conform_history(table, saved(history.layout), 7)
+    for each in (history, again, later):
+        np.testing.assert_array_equal(each.values, SALES)
 
 
 def test_a_model_takes_more_months_and_the_long_form():
@@ -140,6 +185,12 @@ BY_MONTH = pd.DataFrame({"year": MONTHS.year, "month": MONTHS.month, "day": 30, 
         (BY_MONTH, {"time": ["year", "month"], "series": ["year"]}, "both --time and --series"),
         (BY_MONTH, {"time": "month"}, "--time year month"),
         (BY_MONTH, {"time": None}, "needs --time"),
+        (wide().iloc[:, :4].set_axis(["part", "Jan", "Feb", "Mar"], axis=1), {}, "no years"),
+        (
+            BY_MONTH.assign(sales_2021=1, sales_2022=1, sales_2023=1),
+            {"time": "dat"},
+            "not a column",
+        ),
         (wide(), {"target": "part"}, "only names their values"),
         (wide().assign(part="a"), {}, "more than once"),
     ],

@@ -1,6 +1,6 @@
 """Series side by side on one line of steps, and the roles that a table's columns have in them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,8 @@ class Layout:
     time_parts: tuple[TimePart, ...] = ()  # the columns that `time` is joined from, if it is
     every: str | None = None  # the step that rows are summed to, if they are
     counts_rows: bool = False  # the target is the number of rows in a step
+    # Where rows are summed, the position of each series' first step, by the series' name.
+    first_steps: dict[str, int] = field(default_factory=dict)
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Layout":
@@ -59,6 +61,7 @@ class Layout:
             tuple(TimePart(**part) for part in saved.get("time_parts", ())),
             saved.get("every"),
             saved.get("counts_rows", False),
+            saved.get("first_steps", {}),
         )
 
     @property

@@ -100,6 +100,9 @@ class Periods:
         return self.template.format(part=part, **years, **short_years)
 
 
+DAY_NUMBERS = Periods("count", "D")  # as a spreadsheet counts them
+
+
 def read_periods(
     cells: pd.Series, is_typed: bool, like: Periods | None = None, as_dates: bool = True
 ) -> tuple[pd.Series, Periods | None]:
@@ -146,7 +149,7 @@ def kind_of_time(text: str) -> str | None:
     if match and text.lower().startswith("fy"):
         return "year"
     is_time = match or is_date(text) or month_and_number(text) or _from_digits([text])
-    return "date" if is_time else None
+    return "date" if is_time or _from_counts([text], DAY_NUMBERS) else None
 
 
 _Read = tuple[np.ndarray, Periods | None] | None

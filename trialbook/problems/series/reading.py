@@ -19,9 +19,9 @@ from trialbook.problems.series.cells import Rows, codes_among, conformed, with_i
 from trialbook.problems.series.frequency import Frequency
 from trialbook.problems.series.history import History, Layout
 from trialbook.problems.series.long_form import read_long_table, time_names, with_target_to_sum
-from trialbook.problems.series.periods import Periods, read_periods
+from trialbook.problems.series.periods import DAY_NUMBERS, Periods, read_periods
 from trialbook.problems.series.repeats import refuse_years_as_series
-from trialbook.problems.series.summing import summed_frequency
+from trialbook.problems.series.summing import summed_frequency, with_earlier_zeros, with_first_steps
 from trialbook.problems.series.timeline import frequency_of, times_of
 from trialbook.problems.series.times import zone_of_offsets
 from trialbook.settings import Settings
@@ -49,8 +49,9 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
     kinds = {resolve(name, grid.names, "--kind"): kind for name, kind in options.kind.items()}
     kinds |= dict.fromkeys(roles["--series"], "category")
     at = grid.names.index(time)
+    like = DAY_NUMBERS if settings.every else None  # else those could be any numbered steps
     grid.cells[at], periods = read_periods(
-        grid.cells[at], grid.typed, as_dates=kinds.get(time) != "number"
+        grid.cells[at], grid.typed, like, as_dates=kinds.get(time) != "number"
     )
     if kinds.get(time) == "date":
         periods = None
@@ -88,6 +89,8 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
         counts_rows,
     )
     history, warnings = assemble(rows, layout, settings.horizon, series, others)
+    if settings.every:
+        history = with_first_steps(history)
     return replace(history, header=header), grid.notes, [*grid.warnings, *warnings]
 
 
@@ -98,6 +101,8 @@ def conform_history(
     rows, of_reading = conformed(frame, layout, layout.columns)
     series = rows.series_numbers([column.name for column in layout.series])
     history, warnings = assemble(rows, layout, horizon, series)
+    if layout.every:
+        history = with_earlier_zeros(history)
     return history, [*of_reading, *warnings]
 
 

@@ -18,7 +18,7 @@ from trialbook.problems.series.every import (
     whole_ends,
 )
 from trialbook.problems.series.frequency import DAY, Frequency
-from trialbook.problems.series.history import Layout, periods_of, spelled
+from trialbook.problems.series.history import History, Layout, periods_of, spelled
 from trialbook.problems.series.known_by_step import by_group, known_by_step
 from trialbook.problems.series.step_rows import MOST_CELLS, StepRows, too_many_steps
 from trialbook.problems.series.timeline import refuse_stray_times, times_of, zone_of
@@ -106,6 +106,28 @@ def summed_rows(
         moments = pd.factorize(times[lines], sort=True)[0]
         summed.values[name] = known_by_step(rows.typed[name][lines], moments, places, summed, last)
     return summed, warnings
+
+
+def with_first_steps(history: History) -> History:
+    """Note when each series began, which a later table of recent rows cannot show."""
+    firsts = history.start + (history.row_numbers > 0).argmax(axis=1)
+    first_steps = dict(zip(history.series_names, firsts.tolist(), strict=True))
+    return replace(history, layout=replace(history.layout, first_steps=first_steps))
+
+
+def with_earlier_zeros(history: History) -> History:
+    """A series that the model has seen before is 0 until its first row here, and is not new."""
+    began = [history.layout.first_steps.get(name, np.inf) for name in history.series_names]
+    firsts = (history.row_numbers > 0).argmax(axis=1, keepdims=True)
+    steps = np.arange(history.row_numbers.shape[1])
+    is_earlier = (history.start + steps >= np.array(began)[:, None]) & (steps < firsts)
+    is_earlier[:, history.length :] = False
+    varying = {
+        name: np.where(is_earlier, np.take_along_axis(values, firsts, axis=1), values)
+        for name, values in history.varying.items()
+    }
+    values = np.where(is_earlier[:, : history.length], 0, history.values)
+    return replace(history, values=values, varying=varying)
 
 
 def _own_frequency(times: np.ndarray, time: Column) -> Frequency | None:

@@ -13,6 +13,7 @@ from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import rows_named
 from trialbook.io.dates import OFFSET
+from trialbook.io.dates import zone_of as zone_named
 from trialbook.problems.series.cells import Rows
 from trialbook.problems.series.frequency import DAY, Frequency, Placed
 from trialbook.problems.series.history import Layout, periods_of, spelled
@@ -41,7 +42,13 @@ def times_of(rows: Rows, time: Column, in_utc: bool) -> np.ndarray:
         )
     if time.kind == "date":
         times = in_their_centuries(times, cells)
-    return times if in_utc else wall_clock(times, time.spelling.get("zone"), cells)
+    if in_utc:
+        return times
+    local = wall_clock(times, time.spelling.get("zone"), cells)
+    came_in_utc = zone_named(cells.iat[0]) == "UTC" and (local == times).all()
+    if came_in_utc and "clock" in time.spelling:  # days still end as they did in training
+        return wall_clock(times, time.spelling["clock"])
+    return local
 
 
 def zone_of(rows: Rows, time: Column) -> str | None:
