@@ -95,7 +95,7 @@ def _side_by_side(values: Any, cells: np.ndarray, shape: tuple[int, int]) -> np.
         codes[cells] = np.where(values.codes < 0, np.nan, values.codes)
         return codes.reshape(shape)
     is_known = ~np.isnan(values)
-    sums = np.bincount(cells, np.where(is_known, values, 0), size)
+    sums = np.bincount(cells, np.where(is_known, values, 0), size).astype(float, copy=False)
     with np.errstate(invalid="ignore"):
         sums /= np.bincount(cells, is_known, size)
     return sums.reshape(shape)

@@ -124,4 +124,4 @@ def _draw_rate(
     follows = np.flatnonzero(has_rows[1:] & has_rows[:-1] & (np.diff(series) == 0)) + 1
     changes = np.count_nonzero(~np.isclose(numbers[follows], numbers[follows - 1]))
     if_drawn = np.count_nonzero(~np.isclose(numbers[follows], numbers[choices[follows - 1]]))
-    return changes / max(if_drawn, 1)
+    return float(changes / if_drawn) if if_drawn else 0.0

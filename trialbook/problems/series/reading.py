@@ -33,6 +33,7 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
     """Read a table for the first time. Give its history, notes on how it was read, and warnings."""
     if source is None or settings.horizon is None:
         raise InputError("forecast needs a table and a --horizon.")
+    horizon = settings.horizon
     source = with_index(source, [*time_names(settings), *settings.series])
     grid, settings, parts, header = read_long_table(source, settings)
     counts_rows = False
@@ -88,7 +89,7 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
         settings.every,
         counts_rows,
     )
-    history, warnings = assemble(rows, layout, settings.horizon, series, others)
+    history, warnings = assemble(rows, layout, horizon, series, others)
     if settings.every:
         history = with_first_steps(history)
     return replace(history, header=header), grid.notes, [*grid.warnings, *warnings]

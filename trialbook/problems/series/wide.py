@@ -91,7 +91,7 @@ def naming_columns(grid: Grid, labels: Sequence[str]) -> list[str]:
     names = [name for name in labels if _may_name(name, columns[name])]
     names.sort(key=lambda name: name == _ROW_NUMBERS and are_numbers(columns[name]))
     codes = pd.DataFrame({name: as_categories(columns[name])[0].codes for name in names})
-    naming = []
+    naming: list[str] = []
     for name in names:
         is_needed = not naming or codes[naming].duplicated().any()
         is_name = is_identifier(name) or not are_numbers(columns[name])
