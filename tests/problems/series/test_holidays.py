@@ -9,6 +9,7 @@ from tests.support.series import history_of
 from trialbook.errors import InputError
 from trialbook.problems.series.countries import Day, calendar_code, days_of
 from trialbook.problems.series.design import Design
+from trialbook.problems.series.holiday_effects import with_shared_effects
 from trialbook.problems.series.holidays import checked_holidays, holiday_share, step_holidays
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import make_rows
@@ -123,13 +124,45 @@ def test_each_series_gets_its_own_effect_and_the_last_holiday_is_not_repeated():
     np.testing.assert_allclose(without.smoothed, 100, atol=5)
 
 
-def test_no_later_holiday_changes_a_row():
+@pytest.mark.parametrize(
+    ("step", "origin"),
+    [("D", 3), ("D", 17), ("D", 462), ("D", 466), ("W-MON", 65), ("6h", 1866), ("MS", 26)],
+)
+def test_a_row_is_the_same_when_the_history_ends_at_its_origin(step, origin):
+    """The later origins lie around the second Easter, and the first ones in a short history."""
+    daily = shops().set_index("day").groupby("shop")["units"].resample(step)
+    table = (daily.ffill() if step == "6h" else daily.sum()).reset_index()
+    history, design = with_holidays(table, series=["shop"])
+    targets = Targets.windows(np.arange(3), np.full(3, origin), 7)
+    cut = replace(history, values=history.values[:, : origin + 1])
+    rows = make_rows(history, design, targets).frame
+    if origin > 20:
+        assert rows.filter(like="holidays").any(axis=None)
+    pd.testing.assert_frame_equal(rows, make_rows(cut, design, targets).frame, rtol=1e-9)
+
+
+def test_the_shared_effects_come_from_before_the_backtests():
     history, design = with_holidays(shops(), series=["shop"])
-    origin = 450  # shortly before the second Easter
-    targets = Targets.windows(np.arange(3), np.full(3, origin), 21)
     changed = history.values.copy()
-    changed[:, origin + 1 :] *= np.random.default_rng(0).random(changed[:, origin + 1 :].shape)
-    before = make_rows(history, design, targets).frame
-    after = make_rows(replace(history, values=changed), design, targets).frame
-    assert before["effect of such holidays"].any()
-    pd.testing.assert_frame_equal(before, after, check_exact=True)
+    changed[:, 600:] *= np.random.default_rng(0).random(changed[:, 600:].shape)
+    shared = with_shared_effects(history, design, 600)
+    assert shared.holiday_effects[Day.HOLIDAY] == pytest.approx((-1 + 0.5 + 0) / 3, abs=0.02)
+    assert shared == with_shared_effects(replace(history, values=changed), design, 600)
+
+
+def test_a_history_without_a_holiday_gets_the_effect_that_the_model_saw():
+    table = shops("2023-10-01").query("shop == 's1'")
+    history, design = with_holidays(table)
+    design = with_shared_effects(history, design, 600)
+    short, _ = history_of(table[-14:])
+    rows = make_rows(short, design, Targets.windows(np.array([0]), np.array([13]), 3))
+    np.testing.assert_allclose(rows.smoothed, [100, 150, 100], atol=6)  # German Unity Day
+
+
+def test_chance_is_not_taken_for_a_holidays_effect_on_slow_sellers():
+    table = pd.concat(shops().assign(item=item) for item in range(10))
+    table["units"] = np.random.default_rng(0).poisson(1, len(table))
+    history, design = with_holidays(table, series=["shop", "item"])
+    targets = Targets.windows(np.arange(30), np.full(30, history.length - 1), 7)
+    plain = make_rows(history, replace(design, holidays=None), targets).smoothed
+    assert np.abs(make_rows(history, design, targets).smoothed - plain).mean() < 0.05

@@ -81,3 +81,19 @@ def test_each_known_column_adds_what_its_plan_differs_by_from_its_usual_value():
     np.testing.assert_allclose(parts["display"], unit * (plan["display"] == "aisle") / 4)
     np.testing.assert_allclose(parts["offer"], unit * (plan["offer"] == 1) / 8)
     np.testing.assert_allclose(parts["season"], WEEK, atol=0.3)
+
+
+def test_only_the_series_with_an_unusual_plan_are_forecast_again():
+    plain = days(7).assign(shop="plain", offer=0.0)
+    planned = plain.assign(shop="planned", offer=(np.arange(len(plain)) % 5 == 1) * 1.0)
+    coming, design = coming_of(pd.concat([plain, planned]), 7, series=["shop"], known=["offer"])
+    lengths = []
+
+    def outputs(frame):
+        lengths.append(len(frame))
+        return frame[SMOOTHING] + frame["offer (ahead)"]
+
+    parts = parts_of(forecaster_of(design, outputs), coming)
+    assert [length for length in lengths if length != len(coming.recent.frame)] == [14, 7]
+    offers = coming.rows.frame["offer (ahead)"]
+    np.testing.assert_allclose(parts["offer"], coming.rows.unit * offers, atol=1e-9)

@@ -16,6 +16,7 @@ from trialbook.problems.interface import SERIES, Problem
 from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
+from trialbook.problems.series.holiday_effects import with_shared_effects
 from trialbook.problems.series.holidays import checked_holidays
 from trialbook.problems.series.lookahead import without_lookahead
 from trialbook.problems.series.past import Targets
@@ -87,6 +88,7 @@ def series_dataset(
     task = Forecast.judged_by(settings.metric)
     design = Design.of(history, settings.horizon, plan.edges[0], task.medians)
     design = replace(design, holidays=holidays)
+    design = with_shared_effects(history, design, plan.edges[0])
     random = np.random.default_rng(settings.seed)
     parts = [plan.fitted(history, random), *plan.held(history, random), plan.test(history)]
     rows, kept = _scored_rows(history, design, Targets.joined(parts))

@@ -40,6 +40,7 @@ class Design:
     # A model of format 3 has none of these.
     known_values: dict[str, KnownValues] = field(default_factory=dict)
     largest_label: float | None = None
+    holiday_effects: tuple[float, ...] = ()  # on all series together, by kind of day
     holidays: str | None = None  # as COUNTRY or COUNTRY-REGION
 
     @classmethod
@@ -100,6 +101,7 @@ class Design:
             saved["medians"],
             {name: KnownValues(*values) for name, values in saved.get("known_values", {}).items()},
             saved.get("largest_label"),
+            tuple(saved.get("holiday_effects", ())),
             saved.get("holidays"),
         )
 

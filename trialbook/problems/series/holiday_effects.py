@@ -3,13 +3,16 @@
     usual = the mean of the ordinary values at the same time of the last few weeks
     effect = sum(value - usual) / sum(|usual|), over the earlier days of the same kind
 
-That is corrected in the same way by the earlier days of the same name, since Christmas is not like
-May Day. Steps shorter than a day have an effect for each time of day. Each sum is shrunk towards 0
-as far as chance explains it, which is the non-negative garrote (Breiman, 1995).
+A series starts from the effect on all series together, which the model keeps. That is corrected by
+its own days of the same kind, and then by those of the same name, since Christmas is not like May
+Day. Steps shorter than a day are corrected for each time of day. Each sum is shrunk towards 0 as
+far as chance explains it, which is the non-negative garrote (Breiman, 1995).
 
 A forecast is made from the values without these effects, and then gets that of its own step.
 Arrays are (series, steps).
 """
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,7 +23,34 @@ from trialbook.problems.series.history import History
 from trialbook.problems.series.holidays import step_holidays
 from trialbook.problems.series.past import SEASONAL_LAGS, Targets
 
-_CHANCE = 2  # variances: a squared sum below this counts as 0
+_CHANCE = 2  # standard errors: a sum within so many counts as 0
+
+
+def with_shared_effects(history: History, design: Design, first_backtest: int) -> Design:
+    """Estimate each kind of day's effect on all series, from the steps before `first_backtest`."""
+    if not _has_effects(design):
+        return design
+    kinds = step_holidays(history, design).kind[:first_backtest]
+    times = history.local_times(np.arange(first_backtest))
+    values = history.values[:, :first_backtest]
+    usual = _usual(np.where(kinds == Day.ORDINARY, values, np.nan), times)
+    is_compared = ~np.isnan(values - usual)
+    steps = pd.DataFrame(
+        {
+            "deviation": np.sum(values - usual, axis=0, where=is_compared),
+            "size": np.sum(np.abs(usual), axis=0, where=is_compared),
+            "kind": kinds,
+        }
+    )
+    # The hours of a day stray together, so chance is judged by whole days.
+    days = steps.groupby([times.astype("datetime64[D]"), "kind"]).sum().query("size > 0")
+    days = days.assign(count=1, square=days["deviation"] ** 2)
+    sums = days.groupby("kind").sum().reindex(list(Day))
+    variance = sums["square"][Day.ORDINARY] / sums["count"][Day.ORDINARY]
+    deviation, size, count = sums[["deviation", "size", "count"]].to_numpy().T
+    effects = _shrunk_share(deviation, size, variance * count)
+    effects[Day.ORDINARY] = 0
+    return replace(design, holiday_effects=tuple(effects.tolist()))
 
 
 def without_holidays(
@@ -30,15 +60,19 @@ def without_holidays(
 
     Neither uses a value after its own step, or after the target's origin.
     """
-    if not design.holidays or history.layout.frequency.unit == "month":
+    if not _has_effects(design):
         return history.values, np.zeros(len(targets.series))
     effects = _Effects(history, design)
     series = np.arange(len(history.values))[:, None]
-    steps = np.flatnonzero(effects.is_special[: history.length])
-    amounts = effects.at(series, steps, steps) * np.abs(effects.usual[:, steps])
+    steps = effects.special_steps
     ordinary = history.values.copy()
-    ordinary[:, steps] -= np.nan_to_num(amounts)
+    ordinary[:, steps] -= effects.at(series, steps, steps) * effects.sizes
     return ordinary, effects.at(targets.series, targets.times, targets.origins)
+
+
+def _has_effects(design: Design) -> bool:
+    """A month's holidays are part of its season."""
+    return bool(design.holidays) and design.layout.frequency.unit != "month"
 
 
 class _Effects:
@@ -47,37 +81,37 @@ class _Effects:
         times = history.local_times(np.arange(len(holidays.kind)))
         time_of_day = times - times.astype("datetime64[D]")
         steps = pd.DataFrame({"kind": holidays.kind, "time": time_of_day, "name": holidays.name})
-        self.is_special = holidays.kind != Day.ORDINARY
         self.groupings = [
             steps.groupby(columns).ngroup().to_numpy()
             for columns in (["kind", "time"], ["kind", "time", "name"])
         ]
-        is_special = self.is_special[: history.length]
-        self.usual = _usual(np.where(is_special, np.nan, history.values), times[: history.length])
-        deviations = history.values - self.usual
-        sizes = np.where(np.isnan(deviations), 0, np.abs(self.usual))
-        deviations = np.nan_to_num(deviations)
+        self.shared = np.array(design.holiday_effects or np.zeros(len(Day)))[holidays.kind]
+        is_special = holidays.kind[: history.length] != Day.ORDINARY
+        usual = _usual(np.where(is_special, np.nan, history.values), times[: history.length])
+        deviations = history.values - usual
+        is_compared = ~np.isnan(deviations)
+        deviations[~is_compared] = 0
 
-        # How far ordinary values have strayed from the usual ones, as a variance of shares.
+        # How far ordinary values have strayed from the usual ones, up to each step.
         squares = np.where(is_special, 0, deviations**2).cumsum(axis=1)
-        self.variance = _ratio(squares, np.where(is_special, 0, sizes**2).cumsum(axis=1), np.nan)
+        self.variance = _ratio(squares, (is_compared & ~is_special).cumsum(axis=1), np.nan)
+        # These have the special steps only.
         self.special_steps = np.flatnonzero(is_special)
+        self.counts = is_compared[:, is_special] * 1.0
         self.deviations = deviations[:, is_special]
-        self.sizes = sizes[:, is_special]
+        self.sizes = np.where(self.counts, np.abs(usual[:, is_special]), 0)
 
     def at(self, series: np.ndarray, steps: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """Give the effect on these steps, as it was known at these origins."""
         variance = self.variance[series, origins]
-        effect = np.zeros(variance.shape)
+        effect = self.shared[steps]
         for groups in self.groupings:
             latest = self._latest_alike(groups, steps, origins)
-            deviation, size, squared_size = (
+            deviation, size, count = (
                 self._running_sums(terms, groups)[series, latest]
-                for terms in (self.deviations, self.sizes, self.sizes**2)
+                for terms in (self.deviations, self.sizes, self.counts)
             )
-            unexplained = deviation - effect * size
-            by_chance = _ratio(_CHANCE * variance * squared_size, unexplained**2, 1)
-            effect += np.fmax(1 - by_chance, 0) * _ratio(unexplained, size, 0)
+            effect = effect + _shrunk_share(deviation - effect * size, size, variance * count)
         return effect
 
     def _running_sums(self, terms: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -109,6 +143,11 @@ def _usual(ordinary: np.ndarray, times: np.ndarray) -> np.ndarray:
         total += np.where(has_value, earlier, 0)
         count += has_value
     return _ratio(total, count, np.nan)
+
+
+def _shrunk_share(deviation: np.ndarray, size: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    by_chance = _ratio(_CHANCE**2 * variance, deviation**2, 1)
+    return np.fmax(1 - by_chance, 0) * _ratio(deviation, size, 0)
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, otherwise: float) -> np.ndarray:

@@ -20,7 +20,6 @@ class StepHolidays(NamedTuple):
     kind: np.ndarray  # a `Day`: of a longer step's days, the one that counts most
     name: np.ndarray  # of that day's holiday, or ""
     share: np.ndarray  # of the step's days that are holidays. A bridge day counts half.
-    working_share: np.ndarray  # that are holidays and would have been working days
     moving_share: np.ndarray  # that are holidays whose date changes from year to year, as Easter's
 
 
@@ -79,7 +78,6 @@ def step_holidays(history: History, design: Design) -> StepHolidays:
         kind[chief],
         np.where(kind[chief] == Day.ORDINARY, "", days["name"].to_numpy()[day[chief]]),
         share_of(is_holiday + (kind == Day.BRIDGE) / 2),
-        share_of(kind == Day.HOLIDAY),
         share_of(is_holiday & has_moved[day]),
     )
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from trialbook.problems.series.design import Design
-from trialbook.problems.series.frequency import DAY
 from trialbook.problems.series.history import History
 from trialbook.problems.series.holidays import step_holidays
 from trialbook.problems.series.past import SEASONAL_LAGS, Past, Targets
@@ -15,7 +14,7 @@ from trialbook.problems.series.past import SEASONAL_LAGS, Past, Targets
 
 def input_features(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:
     """`span` is the number of steps that the recent level is the mean of."""
-    calendar = _calendar(history, design, targets) | _holidays(history, design, targets)
+    calendar = _calendar(history, design, targets) | _moving_holidays(history, design, targets)
     return calendar | _other_columns(history, design, targets, span)
 
 
@@ -40,27 +39,15 @@ def _calendar(history: History, design: Design, targets: Targets) -> dict[str, n
     return {part: parts[part].to_numpy(float) for part in design.calendar}
 
 
-def _holidays(history: History, design: Design, targets: Targets) -> dict[str, np.ndarray]:
-    """These serve all series alike. Each series' own effect is in `holiday_effects.py`."""
-    if not design.holidays:
+def _moving_holidays(history: History, design: Design, targets: Targets) -> dict[str, np.ndarray]:
+    """A month's other holidays are part of its season. Shorter steps have `holiday_effects.py`."""
+    if not design.holidays or design.layout.frequency.unit != "month":
         return {}
-    holidays = step_holidays(history, design)
+    share = step_holidays(history, design).moving_share
     of_one_series = targets._replace(series=np.zeros_like(targets.series))
-    shares = {"holidays": holidays.share}
-    frequency = design.layout.frequency
-    if frequency.unit == "month" or frequency.step > DAY:
-        # A year's season has the rest already.
-        shares = {
-            "working days lost": holidays.working_share,
-            "moving holidays": holidays.moving_share,
-        }
-    features = {}
-    for name, share in shares.items():
-        past = Past(share[None], of_one_series, history.clock_shifts)
-        features[name] = share[targets.times]
-        features[f"{name} against a season ago"] = features[name] - past.seasons_ago(design.season)
-        features[f"{name} in the last step"] = past.latest
-    return features
+    before = Past(share[None], of_one_series, history.clock_shifts).seasons_ago(design.season)
+    ahead = share[targets.times]
+    return {"moving holidays": ahead, "moving holidays against a season ago": ahead - before}
 
 
 def _other_columns(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:

@@ -5,15 +5,18 @@ far the forecast moves. What remains is split into a level and a season. So the 
 prediction for any model, and what two of them do only together counts for the earlier one.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from trialbook.problems.series.coming import Coming
+from trialbook.problems.series.countries import Day
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.history import History
+from trialbook.problems.series.holidays import step_holidays
 from trialbook.problems.series.level import level_of
 from trialbook.problems.series.rows import make_rows
 
@@ -24,28 +27,25 @@ _USUAL_STEPS = 52  # a column's usual value is that of so many recent steps, or 
 
 
 def parts_of(forecaster: Forecaster, coming: Coming) -> dict[str, np.ndarray]:
-    """Give each part for each coming row, in the target's units. See `part_name` for the keys."""
+    """Give each part for each coming row, in the target's units. See `part_name` for the keys.
+
+    Rows are made once for the holidays and once for each known column, and only for the series
+    whose coming steps have a holiday, or an unusual value in that column.
+    """
     design = forecaster.forecasting.design
     targets = coming.rows.targets
-
-    def prediction_from(history: History) -> np.ndarray:
-        rows = make_rows(history, design, targets)
-        return forecaster.checked(replace(coming, rows=rows))[0].prediction
-
     remaining = forecaster.checked(coming)[0].prediction
-    history = coming.history
     effects = {}
-    if design.holidays:
-        history = replace(history, has_holidays_ahead=False)
-        without = prediction_from(history)
-        effects[HOLIDAYS] = remaining - without
-        remaining = without
-    for column in design.layout.known:
-        history = _with_usual_future(history, design, column.name)
-        without = prediction_from(history)
-        effects[part_name(column.name, design)] = remaining - without
-        remaining = without
-    level = level_of(remaining, history, design, targets)
+    for name, history, is_changed in _without_each_in_turn(coming.history, design):
+        changed = np.flatnonzero(is_changed[targets.series])
+        effect = np.zeros(len(remaining))
+        if len(changed):
+            rows = make_rows(history, design, targets.take(changed))
+            without = forecaster.checked(replace(coming, rows=rows))[0].prediction
+            effect[changed] = remaining[changed] - without
+        effects[name] = effect
+        remaining = remaining - effect
+    level = level_of(remaining, coming.history, design, targets)
     return {LEVEL: level, SEASON: remaining - level} | effects
 
 
@@ -58,6 +58,23 @@ def part_name(known: str, design: Design) -> str:
     while name in columns:
         name += " (column)"
     return name
+
+
+def _without_each_in_turn(
+    history: History, design: Design
+) -> Iterator[tuple[str, History, np.ndarray]]:
+    """Give each part's name, the history without it and those before, and the series it changes."""
+    ahead = slice(history.length, None)
+    if design.holidays:
+        has_any = (step_holidays(history, design).kind[ahead] != Day.ORDINARY).any()
+        history = replace(history, has_holidays_ahead=False)
+        yield HOLIDAYS, history, np.full(len(history.values), has_any)
+    for column in design.layout.known:
+        planned = history.varying[column.name][:, ahead]
+        history = _with_usual_future(history, design, column.name)
+        usual = history.varying[column.name][:, ahead]
+        is_same = (planned == usual) | (np.isnan(planned) & np.isnan(usual))
+        yield part_name(column.name, design), history, ~is_same.all(axis=1)
 
 
 def _with_usual_future(history: History, design: Design, name: str) -> History:

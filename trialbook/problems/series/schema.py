@@ -41,7 +41,10 @@ def forecast_schema(forecasting: Forecasting) -> dict[str, Any]:
             for column in columns
         ],
         "outputs": [{"name": name, "type": kind} for name, kind in outputs.items()],
-        "params": {"explain": "the largest parts of each step's forecast"},
+        "params": {
+            "explain": "N: adds reason_1 (string), effect_1 (number) and so on, for the N largest "
+            "parts of each step's forecast"
+        },
     }
 
 
