@@ -9,6 +9,7 @@ from tests.support.series import history_of
 from trialbook.errors import InputError
 from trialbook.problems.series.countries import Day, calendar_code, days_of
 from trialbook.problems.series.design import Design
+from trialbook.problems.series.forecasting import next_steps
 from trialbook.problems.series.holiday_effects import with_shared_effects
 from trialbook.problems.series.holidays import checked_holidays, holiday_share, step_holidays
 from trialbook.problems.series.past import Targets
@@ -62,6 +63,7 @@ def test_a_calendar_may_be_named_in_many_ways(given, code):
         ("DE-XX", pd.date_range("2024", periods=30), "no region 'XX' of DE.* BW, BY"),
         ("DE", np.arange(30), "needs dates, but 'day' holds numbered steps"),
         ("DE", pd.date_range("1950", periods=30), "known from 1991"),
+        ("DE", pd.date_range("1995", periods=30, freq="YS"), "goes by the year"),
     ],
 )
 def test_holidays_that_cannot_be_known_are_refused(given, times, message):
@@ -97,7 +99,7 @@ def test_an_hour_is_on_a_holiday_by_its_local_date():
         ("W-SAT", {"2024-03-23": 0, "2024-03-30": 1 / 7, "2024-04-06": 1 / 7}),
         ("MS", {"2023-03-01": 0, "2023-04-01": 2 / 30, "2024-03-01": 1 / 31}),
         ("ME", {"2023-03-31": 0, "2023-04-30": 2 / 30, "2024-03-31": 1 / 31}),
-        ("QE", {"2023-03-31": 1 / 90, "2024-03-31": 2 / 91}),
+        ("QE", {"2023-03-31": 0, "2024-03-31": 1 / 91}),
     ],
 )
 def test_easter_falls_in_the_steps_that_cover_it(step, shares):
@@ -108,7 +110,7 @@ def test_easter_falls_in_the_steps_that_cover_it(step, shares):
 
 def test_easter_is_a_moving_holiday_and_christmas_is_not():
     months = pd.date_range("2019", "2024-12", freq="MS")
-    moving = step_holidays(*with_holidays(at(months))).moving_share[: len(months)]
+    moving = step_holidays(*with_holidays(at(months))).share[: len(months)]
     assert set(months[moving > 0].month) == {3, 4, 5, 6}
 
 
@@ -166,3 +168,13 @@ def test_chance_is_not_taken_for_a_holidays_effect_on_slow_sellers():
     targets = Targets.windows(np.arange(30), np.full(30, history.length - 1), 7)
     plain = make_rows(history, replace(design, holidays=None), targets).smoothed
     assert np.abs(make_rows(history, design, targets).smoothed - plain).mean() < 0.05
+
+
+@pytest.mark.parametrize("was_open_once", [False, True])
+def test_a_shop_without_rows_on_holidays_gets_no_forecast_for_one(was_open_once):
+    table = shops()
+    is_kept = (table["units"] > 0) | (was_open_once & (table["day"] == "2022-05-26"))  # Ascension
+    history, design = with_holidays(table[is_kept], series=["shop"])
+    targets, warnings = next_steps(history, design)
+    assert np.bincount(targets.series).tolist() == [6 + was_open_once, 7, 7]
+    assert was_open_once or "2024-05-09, when it has always been shut" in warnings[0].message

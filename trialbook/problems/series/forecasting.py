@@ -10,6 +10,7 @@ from trialbook.problems.series.bands import Factors, Forecasts
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.estimates import Estimates, Sizes, correlation_of
 from trialbook.problems.series.history import History
+from trialbook.problems.series.holidays import shut_for_holiday
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import SeriesRows
 from trialbook.problems.series.totals import Groups
@@ -136,7 +137,7 @@ def next_steps(history: History, design: Design) -> tuple[Targets, list[Notice]]
             f"{steps_in_words(patience + 1)}. For a series that goes on, add rows up to the end."
         )
         warnings.append(Notice("stopped_series", None, message))
-    is_closed = _never_open(history, design, targets)
+    is_closed = _never_open(history, design, targets) | shut_for_holiday(history, design, targets)
     if is_closed.any() and not is_closed.all():
         has_closures = np.isin(np.arange(len(is_running)), targets.series[is_closed])
         message = (

@@ -10,17 +10,22 @@ from trialbook.problems.series.countries import Day, calendar_code, days_of, kno
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.frequency import DAY, WEEK
 from trialbook.problems.series.history import History
+from trialbook.problems.series.past import Targets
 
 _FRIDAY = 4
+_MONTHS_A_YEAR = 12
+_FEW_DAYS = 1.5  # so that up to three holidays without a row may be chance
 
 
 class StepHolidays(NamedTuple):
-    """Each array has an entry for each step, the coming ones too."""
+    """Each array has an entry for each step, the coming ones too.
+
+    Months have only the holidays that move, since their season has the others.
+    """
 
     kind: np.ndarray  # a `Day`: of a longer step's days, the one that counts most
     name: np.ndarray  # of that day's holiday, or ""
     share: np.ndarray  # of the step's days that are holidays. A bridge day counts half.
-    moving_share: np.ndarray  # that are holidays whose date changes from year to year, as Easter's
 
 
 def checked_holidays(given: str | None, history: History) -> str | None:
@@ -29,10 +34,16 @@ def checked_holidays(given: str | None, history: History) -> str | None:
         return None
     code = calendar_code(given)
     time = history.layout.time.name
-    if history.layout.frequency.unit == "number":
+    frequency = history.layout.frequency
+    if frequency.unit == "number":
         raise InputError(
             f"--holidays needs dates, but {time!r} holds numbered steps. Write its times as "
             "2024-01-31 or 2024-01, or leave --holidays out."
+        )
+    if frequency.unit == "month" and frequency.step >= _MONTHS_A_YEAR:
+        raise InputError(
+            f"{time!r} goes by the {frequency.step_name}, and each of those has the same "
+            "holidays. Leave --holidays out."
         )
     years = known_years(code)
     last = history.length - 1
@@ -64,22 +75,54 @@ def step_holidays(history: History, design: Design) -> StepHolidays:
     step = np.arange(len(first)).repeat(lengths)
     day = dates.searchsorted(first)[step] + np.arange(len(step)) - starts[step]
     is_counted = (step < history.length) | history.has_holidays_ahead
+    if design.layout.frequency.unit == "month":
+        is_counted &= _has_moved(days)[day]
     kind = np.where(is_counted, kinds[day], Day.ORDINARY)
-
-    def share_of(weights: np.ndarray) -> np.ndarray:
-        return np.bincount(step, weights) / lengths
-
-    is_holiday = kind >= Day.WEEKEND_HOLIDAY
-    holiday_names = days["name"].where(kinds >= Day.WEEKEND_HOLIDAY)
-    a_year_before = holiday_names.reindex(days.index - pd.DateOffset(years=1))
-    has_moved = holiday_names.to_numpy() != a_year_before.to_numpy()
+    days_off = (kind >= Day.WEEKEND_HOLIDAY) + (kind == Day.BRIDGE) / 2
     chief = np.lexsort((-kind, step))[starts]
     return StepHolidays(
         kind[chief],
         np.where(kind[chief] == Day.ORDINARY, "", days["name"].to_numpy()[day[chief]]),
-        share_of(is_holiday + (kind == Day.BRIDGE) / 2),
-        share_of(is_holiday & has_moved[day]),
+        np.bincount(step, days_off) / lengths,
     )
+
+
+def shut_for_holiday(history: History, design: Design, targets: Targets) -> np.ndarray:
+    """Tell which targets fall on a holiday for which their series will have no row.
+
+    Such a series has had a row on under half as many holidays as other days would lead one to
+    expect, and on none of that name.
+    """
+    frequency = design.layout.frequency
+    is_shut = np.zeros(len(targets.series), bool)
+    if not design.holidays or frequency.unit == "month" or frequency.step > DAY:
+        return is_shut
+    holidays = step_holidays(history, design)
+    kinds = holidays.kind[: history.length]
+    dates = history.local_times(np.arange(history.length)).astype("datetime64[D]")
+    has_value = ~np.isnan(history.values)
+    has_begun = np.logical_or.accumulate(has_value, axis=1)
+
+    def days_with(is_so: np.ndarray, kind: Day) -> np.ndarray:
+        by_step = pd.DataFrame(is_so[:, kinds == kind].T)
+        return by_step.groupby(dates[kinds == kind]).any().sum().to_numpy()
+
+    open_share = days_with(has_value, Day.ORDINARY) / days_with(has_begun, Day.ORDINARY).clip(1)
+    expected = open_share * days_with(has_begun, Day.HOLIDAY)
+    shuts = days_with(has_value, Day.HOLIDAY) < expected / 2 - _FEW_DAYS
+    is_holiday = holidays.kind >= Day.WEEKEND_HOLIDAY
+    for time in np.unique(targets.times[is_holiday[targets.times]]):
+        is_alike = is_holiday & (holidays.name == holidays.name[time])
+        was_open = has_value[:, is_alike[: history.length]].any(axis=1)
+        is_shut |= (targets.times == time) & (shuts & ~was_open)[targets.series]
+    return is_shut
+
+
+def _has_moved(days: pd.DataFrame) -> np.ndarray:
+    """Tell which dates have a holiday that they did not have a year before, as with Easter."""
+    names = days["name"].where(days["kind"] >= Day.WEEKEND_HOLIDAY)
+    a_year_before = names.reindex(days.index - pd.DateOffset(years=1))
+    return names.notna().to_numpy() & (names.to_numpy() != a_year_before.to_numpy())
 
 
 def _dates_covered(history: History) -> tuple[np.ndarray, np.ndarray]:

@@ -43,7 +43,7 @@ def _moving_holidays(history: History, design: Design, targets: Targets) -> dict
     """A month's other holidays are part of its season. Shorter steps have `holiday_effects.py`."""
     if not design.holidays or design.layout.frequency.unit != "month":
         return {}
-    share = step_holidays(history, design).moving_share
+    share = step_holidays(history, design).share
     of_one_series = targets._replace(series=np.zeros_like(targets.series))
     before = Past(share[None], of_one_series, history.clock_shifts).seasons_ago(design.season)
     ahead = share[targets.times]

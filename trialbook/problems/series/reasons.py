@@ -46,7 +46,8 @@ def _parts_in_words(coming: Coming, design: Design) -> dict[str, np.ndarray]:
         holidays = step_holidays(history, design)
         steps, places = np.unique(targets.times, return_inverse=True)
         days = [_DAYS_IN_WORDS[holidays.kind[step]].format(holidays.name[step]) for step in steps]
-        words[HOLIDAYS] = _reasons(HOLIDAYS, days)[places]
+        subject = "moving holidays" if design.layout.frequency.unit == "month" else HOLIDAYS
+        words[HOLIDAYS] = _reasons(subject, days)[places]
     for column in design.layout.known:
         planned = history.varying[column.name][targets.series, targets.times]
         distinct, places = np.unique(planned, return_inverse=True)
