@@ -6,7 +6,7 @@ from typing import Any
 
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.other_questions import refitted_score, score_in_words
-from trialbook.features.bounds import Bound
+from trialbook.features.bounds import Bound, Bounds
 from trialbook.fitting.monotone import CHECKED_ROWS, bounds_of, check_monotone
 from trialbook.io.cells import listed
 
@@ -16,14 +16,15 @@ _MOST_NAMED = 12
 def review_constraints(evaluated: EvaluatedModel, seconds: float = math.inf) -> list[str]:
     """Check that the logged model obeys them, and say so in sentences for its verdict."""
     table = evaluated.table
-    settings = evaluated.dataset.settings
+    dataset = evaluated.dataset
+    settings = dataset.settings
     model = evaluated.logged_model
     sentences = []
-    if settings.monotone:
-        bounds = bounds_of(table, evaluated.task, evaluated.split.train, settings.monotone)
+    if dataset.monotone:
+        bounds = bounds_of(table, evaluated.task, evaluated.split.train, dataset.monotone)
         check_monotone(model, table, evaluated.split.train, bounds)
         answer = model.task.output_in_words(model.task.main_output or 0)
-        rules = ", and ".join(_rule(name, bound) for name, bound in bounds.items())
+        rules = ", and ".join(_rules(bounds, dataset.bound_features))
         checked = min(CHECKED_ROWS, len(evaluated.split.train))
         sentences.append(f"Its {answer} {rules}, as was checked on {checked} rows.")
         sentences += _cost(evaluated, "without that rule", seconds / 2, monotone={})
@@ -35,6 +36,13 @@ def review_constraints(evaluated: EvaluatedModel, seconds: float = math.inf) -> 
         )
         sentences += _cost(evaluated, "with all of them", seconds / 2, max_columns=None)
     return sentences
+
+
+def _rules(bounds: Bounds, bound_features: dict[str, list[str]]) -> list[str]:
+    """Speak of the user's column, where several features are made of one."""
+    sources = {feature: name for name, made in bound_features.items() for feature in made}
+    by_column = {sources.get(feature, feature): bound for feature, bound in bounds.items()}
+    return [_rule(name, bound) for name, bound in by_column.items()]
 
 
 def _rule(name: str, bound: Bound) -> str:
@@ -50,10 +58,10 @@ def _cost(evaluated: EvaluatedModel, freed: str, seconds: float, **lifted: Any) 
     if not dataset.is_tested:
         return []
     free = replace(dataset, settings=replace(dataset.settings, **lifted))
+    metric = evaluated.task.refit_metric
     score = refitted_score(evaluated, [free], seconds)
     if not score:
         return []
-    metric = evaluated.task.plain_metric
     own = score_in_words(metric, metric(evaluated.test))
     sample = f", by a fit on {score.sampled_rows:,} rows" if score.sampled_rows else ""
     return [

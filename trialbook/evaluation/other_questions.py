@@ -97,7 +97,7 @@ def refitted_score(
     decision = evaluated.model.decision
     try:
         raw = np.vstack([_outputs(members, dataset, most_rows) for dataset in datasets])
-        if evaluated.dataset.settings.quantile:
+        if evaluated.task.quantile:
             decision = _with_own_shift(decision, members, datasets[0], most_rows)
     except (InputError, OutOfTime):
         return None
@@ -108,7 +108,7 @@ def refitted_score(
     predictions = task.predictions(
         table.labels[rows], decision.calibrate(raw), decision, table.weights_of(rows)
     )
-    metric = task.plain_metric
+    metric = task.refit_metric
     value = metric(predictions)
     if not math.isfinite(value):
         return None

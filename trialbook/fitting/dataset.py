@@ -44,6 +44,7 @@ class Dataset:
     warnings: list[Notice]
     ids: np.ndarray | None = None  # (rows,) from --id
     problem: Problem = TABLE
+    fold_windows: int | None = None  # the most that a forecast's fold has, where time limits them
 
     @property
     def is_tested(self) -> bool:
@@ -58,6 +59,25 @@ class Dataset:
         is_unused[used] = False
         return np.concatenate([used, np.flatnonzero(is_unused)])
 
+    @property
+    def absent_families(self) -> tuple[str, ...]:
+        """Those of the task's own that these rows cannot serve."""
+        return ()
+
+    @property
+    def bound_features(self) -> dict[str, list[str]]:
+        """For each column of --monotone, the features that rise with it."""
+        return {name: [name] for name in self.settings.monotone}
+
+    @property
+    def monotone(self) -> dict[str, int]:
+        """The option, by feature."""
+        return {
+            feature: direction
+            for name, direction in self.settings.monotone.items()
+            for feature in self.bound_features[name]
+        }
+
     def job_context(self, with_folds: bool = True) -> JobContext:
         """Columns are chosen on the folds, so --max-columns always has them."""
         settings = self.settings
@@ -71,7 +91,7 @@ class Dataset:
             settings.seed,
             settings.device,
             settings.time,
-            monotone=settings.monotone,
+            monotone=self.monotone,
             max_columns=settings.max_columns,
         )
 

@@ -16,6 +16,9 @@ class Precedent:
     target: str | None = None
     task: str | None = None
     positive: str | None = None  # it holds for as long as the target has two classes
+    metric: str | None = None  # of a study that is resumed
+    families: tuple[str, ...] = ()  # likewise
+    fold_windows: int | None = None  # likewise
     split_plan: dict[str, Any] | None = None
     has_new_rows: bool = False  # on which the split may turn out to need a gap
     features: tuple[str, ...] | None = None  # where today's rules might find further ones

@@ -128,6 +128,7 @@ class FamilyComparison(_Study):
         resumed = [name for name in work.stored.families if name in ours]
         families = dataset.settings.families or resumed
         spaces = spaces_to_compare(families, dataset.task, work.context.shape, dataset.settings)
+        spaces = [space for space in spaces if space.name not in dataset.absent_families]
         return [self._resumed(space, work) for space in spaces]
 
 

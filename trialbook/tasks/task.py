@@ -192,6 +192,11 @@ class Task(ABC):
         return self.metrics.get("cost", self.everyday_metric)
 
     @property
+    def refit_metric(self) -> Metric:
+        """The score of a variant that is fitted only to be set beside the model."""
+        return self.plain_metric
+
+    @property
     def watched_metrics(self) -> list[Metric]:
         """The metrics by which later rows are compared with the test rows."""
         return [self.metric, self.plain_metric, self.loss, self.everyday_metric]

@@ -42,6 +42,11 @@ def spaces_to_compare(given: Any, task: Task, shape: Shape, settings: Settings) 
     return spaces
 
 
+def names_among(given: Any) -> list[str]:
+    """Give the names of the families that are asked for, with `custom` for a user's own."""
+    return [model.lower() if isinstance(model, str) else CUSTOM for _, model in _with_names(given)]
+
+
 def _with_names(given: Any) -> list[tuple[Any, Any]]:
     if isinstance(given, Mapping):
         return list(given.items())

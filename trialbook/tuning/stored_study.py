@@ -38,10 +38,17 @@ class StoredStudy:
     head_start: dict[str, list[Params]] = field(default_factory=dict)  # that one's best, by family
 
     def within(self, precedent: Precedent) -> Precedent:
-        """Add the study's split to a precedent."""
+        """Add the study's split, metric and families to a precedent."""
         if self.attributes:
             plan = self.attributes.get("split_plan") or plan_by_flags(self._definition)
-            precedent = replace(precedent, split_plan=plan, has_new_rows=False)
+            precedent = replace(
+                precedent,
+                metric=self._definition["metric"],
+                families=tuple(self.families),
+                fold_windows=self._definition.get("fold_windows"),
+                split_plan=plan,
+                has_new_rows=False,
+            )
             if self.attributes["format"] == 3:
                 return replace(precedent, features=tuple(self._definition["features"]))
             return precedent

@@ -11,12 +11,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from trialbook.problems.series.estimates import Estimates
 
 _MOST_CLASSES = 5  # of noise
 _SERIES_A_CLASS = 30
+_OLDEST_WEIGHT = 0.25  # of a backtest, beside the latest one's: errors change over the years
 _DRAWS = 20_000
 _TAILS_TRIED = 41
 
@@ -108,8 +110,10 @@ def _coming_errors(backtests: Estimates, horizon: int) -> tuple[np.ndarray, Esti
     """
     origins, window = np.unique_inverse(backtests.origins)
     counts = np.bincount(window)
-    shared = np.bincount(window, backtests.errors) / counts
-    weights = np.bincount(window, backtests.completeness) / counts
+    shared = pd.Series(backtests.errors).groupby(window).median().to_numpy()
+    age = (origins.max() - origins) / max(np.ptp(origins), 1)
+    recency = _OLDEST_WEIGHT**age
+    weights = recency * np.bincount(window, backtests.completeness) / counts
     freedom = _independent_windows(origins, weights, horizon)
 
     mean = np.average(shared, weights=weights)
@@ -121,8 +125,11 @@ def _coming_errors(backtests: Estimates, horizon: int) -> tuple[np.ndarray, Esti
     spread = np.sqrt(np.average((shared - bias) ** 2, weights=weights) + bias**2 / freedom)
 
     random = np.random.default_rng(0)
-    rows = np.resize(random.permutation(len(window)), max(_DRAWS, len(window)))
-    shares = (random.permutation(len(rows)) + 0.5) / len(rows)
+    even_shares = (np.arange(_DRAWS) + 0.5) / _DRAWS
+    by_error = np.argsort(backtests.errors, kind="stable")
+    reached = np.cumsum(recency[window][by_error])
+    rows = by_error[np.searchsorted(reached, even_shares * reached[-1])]
+    shares = random.permutation(even_shares)
     own_part = (backtests.errors - shared[window])[rows]
     return own_part + bias + spread * stdtrit(freedom, shares), backtests.take(rows)
 

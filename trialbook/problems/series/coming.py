@@ -34,9 +34,10 @@ class Coming:
         series = np.unique(targets.series)
         origins = np.arange(max(history.length - 1 - _CHECKED_STEPS, 0), history.length - 1)
         recent = Targets.windows(series.repeat(len(origins)), np.tile(origins, len(series)), 1)
-        rows = make_rows(history, design, Targets.joined([targets, recent]))
-        coming, passed = np.split(np.arange(len(rows.frame)), [len(targets.series)])
-        return cls(history, rows.take(coming), rows.take(passed))
+        is_coming = np.repeat([True, False], [len(targets.series), len(recent.series)])
+        rows = make_rows(history, design, Targets.joined([targets, recent]), is_coming)
+        coming = rows.take(np.flatnonzero(is_coming))
+        return cls(history, coming, rows.take(np.flatnonzero(~is_coming)))
 
     def forecasts(
         self, forecasting: Forecasting, outputs_of: Callable[[SeriesRows], np.ndarray]

@@ -6,21 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from trialbook.data.digest import digest_of
 from trialbook.data.loading import identify
 from trialbook.data.split import Folds, Split
 from trialbook.data.table import Column, LeftOut, Table
 from trialbook.errors import InputError, Notice
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.job_context import JobContext
+from trialbook.fitting.precedent import FRESH_START, Precedent
 from trialbook.problems.interface import SERIES, Problem
+from trialbook.problems.series.chronos_entry import chronos_entry
 from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.holiday_effects import with_shared_effects
 from trialbook.problems.series.holidays import checked_holidays
+from trialbook.problems.series.inputs import rising_with
 from trialbook.problems.series.lookahead import without_lookahead
+from trialbook.problems.series.monotone import bound_columns
 from trialbook.problems.series.past import Targets
-from trialbook.problems.series.rows import OFFSETS, SeriesRows, make_rows
+from trialbook.problems.series.rows import CHRONOS, OFFSETS, SeriesRows, scored_rows
 from trialbook.problems.series.task import Forecast
 from trialbook.problems.series.windows import Backtests
 from trialbook.settings import Settings
@@ -52,6 +57,15 @@ class WindowSplit(Split):
         return "Each score is of forecasts that were made from earlier values only."
 
 
+class _RowsTable(Table):
+    @cached_property
+    def digest(self) -> str:
+        """The last digits of Chronos' forecasts differ from one processor to the next."""
+        digests = dict(zip(self.frame, self.column_digests, strict=True))
+        digests.pop(CHRONOS, None)
+        return digest_of(list(digests.values()), self.labels, self.classes)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SeriesDataset(Dataset):
     source: Any  # as the user gave it
@@ -73,26 +87,48 @@ class SeriesDataset(Dataset):
         scored = np.concatenate([test, *(held for _, held in self.folds.rows)])
         return np.concatenate([np.setdiff1d(np.arange(len(self.table)), scored), test])
 
+    @property
+    def absent_families(self) -> tuple[str, ...]:
+        return () if self.design.chronos else (CHRONOS,)
+
+    @property
+    def bound_features(self) -> dict[str, list[str]]:
+        used = [column.name for column in self.table.features]
+        return {
+            known: [name for name in rising_with(known) if name in used]
+            for known in self.design.monotone
+        }
+
     def job_context(self, with_folds: bool = True) -> JobContext:
         return replace(super().job_context(with_folds), offsets=OFFSETS)
 
 
 def series_dataset(
-    source: Any, history: History, settings: Settings, notes: list[str], warnings: list[Notice]
+    source: Any,
+    history: History,
+    settings: Settings,
+    notes: list[str],
+    warnings: list[Notice],
+    precedent: Precedent = FRESH_START,
 ) -> SeriesDataset:
     """Make the rows to learn from, the folds' forecasts and the test's."""
     assert settings.horizon
     holidays = checked_holidays(settings.holidays, history)
     plan = Backtests.plan(history, settings.horizon, settings.folds)
     history, of_leaks = without_lookahead(history, settings.horizon, plan.test_start)
-    task = Forecast.judged_by(settings.metric)
+    task = Forecast.judged_by(settings.metric or precedent.metric)
     design = Design.of(history, settings.horizon, plan.edges[0], task.medians)
-    design = replace(design, holidays=holidays)
+    design = replace(design, holidays=holidays, monotone=bound_columns(settings.monotone, history))
     design = with_shared_effects(history, design, plan.edges[0])
+    entry = chronos_entry(history, design, plan, settings, precedent)
+    design = replace(design, chronos=entry.chronos)
+
     random = np.random.default_rng(settings.seed)
-    parts = [plan.fitted(history, random), *plan.held(history, random), plan.test(history)]
-    rows, kept = _scored_rows(history, design, Targets.joined(parts))
-    part = np.arange(len(parts)).repeat([len(targets.series) for targets in parts])[kept]
+    fitted = plan.fitted(history, random)
+    parts = [fitted, *plan.held(history, random, entry.fold_windows), plan.test(history)]
+    part = np.arange(len(parts)).repeat([len(targets.series) for targets in parts])
+    rows, kept = scored_rows(history, design, Targets.joined(parts), for_chronos=part > 0)
+    part = part[kept]
 
     def fitted_before(step: int) -> np.ndarray:
         return np.flatnonzero((part == 0) & (rows.targets.times < step))
@@ -114,13 +150,15 @@ def series_dataset(
         time=tuple(part.name for part in layout.time_parts) or layout.time.name,
         series=tuple(column.name for column in layout.series),
         known=tuple(column.name for column in layout.known),
+        monotone=design.monotone,
     )
     return SeriesDataset(
         _table(source, history, design, rows, [design.in_words(), *notes]),
         _split(history, rows.targets, fitted_before(plan.test_start), test),
         task,
         settings,
-        [*warnings, *of_leaks, *plan.warnings()],
+        [*warnings, *of_leaks, *plan.warnings(), *entry.warnings],
+        fold_windows=entry.fold_windows,
         source=source,
         history=history,
         design=design,
@@ -138,7 +176,7 @@ def later_dataset(
     warnings: list[Notice],
 ) -> SeriesDataset:
     """Make a saved model's rows for some later windows, which are all test rows."""
-    rows, kept = _scored_rows(history, design, targets)
+    rows, kept = scored_rows(history, design, targets)
     if not len(kept):
         raise InputError(
             f"No later value of {history.layout.target.name!r} has a past that changes, so there "
@@ -159,15 +197,6 @@ def later_dataset(
     )
 
 
-def _scored_rows(
-    history: History, design: Design, targets: Targets
-) -> tuple[SeriesRows, np.ndarray]:
-    """Give the rows that have a value and a scale, and their places among the targets."""
-    valued = np.flatnonzero(~np.isnan(history.values[targets.series, targets.times]))
-    rows = make_rows(history, design, targets.take(valued))
-    return rows.take(np.flatnonzero(rows.is_scored)), valued[rows.is_scored]
-
-
 def _table(
     source: Any, history: History, design: Design, rows: SeriesRows, notes: list[str]
 ) -> Table:
@@ -176,15 +205,18 @@ def _table(
         kind: Any = "number" if cells.dtype.kind == "f" else "category"
         column = Column(str(name), kind, int(cells.isna().sum()))
         is_constant = cells.nunique(dropna=False) < 2
-        columns.append(column.without(LeftOut.CONSTANT) if is_constant else column)
+        if name == CHRONOS:
+            column = column.without(LeftOut.RESERVED, "it is a family's forecast")
+        elif is_constant:
+            column = column.without(LeftOut.CONSTANT)
+        columns.append(column)
     places = (rows.targets.series, rows.targets.times)
-    largest = design.largest_label or np.inf
     name, path = identify(source)
-    return Table(
+    return _RowsTable(
         frame=rows.frame,
         columns=tuple(columns),
         target=history.layout.target.name,
-        labels=rows.labels(history.values[places]).clip(-largest, largest),
+        labels=rows.clipped_labels(history, design),
         classes=(),
         label_type="float",
         row_numbers=history.row_numbers[places],

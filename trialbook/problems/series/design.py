@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trialbook.errors import InputError
+from trialbook.problems.series.chronos_weights import Chronos
 from trialbook.problems.series.frequency import DAY
 from trialbook.problems.series.history import History, Layout
 from trialbook.problems.series.smoothing import Smoother, estimate_smoothers
@@ -42,6 +43,8 @@ class Design:
     largest_label: float | None = None
     holiday_effects: tuple[float, ...] = ()  # on all series together, by kind of day
     holidays: str | None = None  # as COUNTRY or COUNTRY-REGION
+    monotone: dict[str, int] = field(default_factory=dict)  # by known column
+    chronos: Chronos | None = None  # if it takes part
 
     @classmethod
     def of(
@@ -103,6 +106,8 @@ class Design:
             saved.get("largest_label"),
             tuple(saved.get("holiday_effects", ())),
             saved.get("holidays"),
+            saved.get("monotone", {}),
+            Chronos(*saved["chronos"]) if saved.get("chronos") else None,
         )
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize, nnls
 
-from trialbook.problems.series.rows import SeriesRows
+from trialbook.problems.series.rows import THETA, SeriesRows
 
 _TRIMMED_SHARE = 0.98  # larger errors count as this quantile, lest one decide a curve's shape
 _LEAST_WIDENING = 0.05  # from the first step to the last, where the errors show none
@@ -90,7 +90,7 @@ class Sizes(NamedTuple):
     """How a step's error grows with the steps ahead, and with the ratios of `_log_ratios`."""
 
     widening: Sequence[float]
-    exponents: Sequence[float] = (0, 0)
+    exponents: Sequence[float] = (0, 0, 0, 0)
 
     @classmethod
     def fit(
@@ -110,11 +110,15 @@ class Sizes(NamedTuple):
 
 
 def _log_ratios(rows: SeriesRows, prediction: np.ndarray) -> np.ndarray:
-    """Errors are larger in a high season or a promotion, and after an unusually calm spell."""
+    """Errors are larger in a high season or a promotion, after an unusually calm spell, far ahead
+    of a short history, and where simple methods disagree."""
     error = np.where(rows.error_size > 0, rows.error_size, 1)
     height = (np.abs(prediction) + error) / (np.abs(rows.level) + error)
     calm = np.where(rows.scale > 0, rows.scale, 1) / error
-    return np.log(np.column_stack([height, calm]))
+    youth = 1 + rows.targets.steps / rows.count.clip(1)
+    theta = rows.values(rows.frame[THETA].to_numpy())
+    disagreement = 1 + np.abs(rows.smoothed - theta) / error
+    return np.log(np.column_stack([height, calm, youth, disagreement]))
 
 
 def _exponents(errors: np.ndarray, log_ratios: np.ndarray) -> np.ndarray:
@@ -124,8 +128,8 @@ def _exponents(errors: np.ndarray, log_ratios: np.ndarray) -> np.ndarray:
         log_sizes = point[0] + log_ratios @ point[1:]
         return float(np.mean(log_sizes + errors * np.exp(-log_sizes)))
 
-    bounds = [(-10, 10), (0, 1), (0, 1)]
-    return minimize(loss, np.zeros(3), bounds=bounds).x[1:]
+    bounds = [(-10, 10)] + [(0, 1)] * log_ratios.shape[1]
+    return minimize(loss, np.zeros(len(bounds)), bounds=bounds).x[1:]
 
 
 def _widening(errors: np.ndarray, steps_ahead: np.ndarray, horizon: int) -> np.ndarray:

@@ -19,7 +19,7 @@ from trialbook.problems.series.dataset import SeriesDataset
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.forecasting import Forecasting
 from trialbook.problems.series.metrics import ERROR_SHARE, MAE, MASE, RMSSE, ForecastPredictions
-from trialbook.problems.series.rows import SeriesRows
+from trialbook.problems.series.rows import CHRONOS, SeriesRows
 from trialbook.problems.series.totals import Groups
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
@@ -130,7 +130,10 @@ def as_forecast(evaluated: EvaluatedModel) -> EvaluatedForecast:
     tested = dataset.rows.take(dataset.split.test)
     last_position = history.start + int(tested.targets.origins.min())
     settings = dataset.settings
-    forecasting = Forecasting(dataset.design, last_position, settings.coverage, settings.quantile)
+    design = dataset.design
+    if CHRONOS not in [member.family for member in evaluated.model.members]:
+        design = replace(design, chronos=None)
+    forecasting = Forecasting(design, last_position, settings.coverage, settings.quantile)
     held = dataset.rows.take(np.concatenate([rows for _, rows in dataset.folds.rows]))
     outputs = evaluated.out_of_fold.pooled().outputs
     of_folds = Backtest(history, held, forecasting.forecasts(held, outputs), forecasting)

@@ -10,6 +10,7 @@ from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import Params, Range
 from trialbook.families.resources import Resources
 from trialbook.features.encoder import Encoding
+from trialbook.problems.series.chronos_weights import LIBRARY
 
 
 class SeasonalNaive(Baseline):
@@ -38,3 +39,13 @@ class ReadyMade(SeasonalNaive):
 
     def encoding(self, params: Params) -> Encoding:
         return replace(self.encoding_of_rows, offset=self.column)
+
+
+class Pretrained(ReadyMade):
+    """Its forecasts are made with the rows, and so on whichever device the command has."""
+
+    requires = (LIBRARY,)
+    runs_on_gpu = True
+
+    def check_device(self, device: str) -> None:
+        """`chronos_entry` has checked it."""

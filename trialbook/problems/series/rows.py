@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialbook.problems.series.chronos import chronos_forecasts
 from trialbook.problems.series.classical import classical_forecasts
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
@@ -34,6 +35,7 @@ SEASONAL_GROWTH = "seasonal_growth"
 SEASONAL_NAIVE = "seasonal_naive"
 THETA = "theta"
 SIMPLE_MEDIAN = "simple_median"  # of smoothing, Theta and a damped trend
+CHRONOS = "chronos"  # only scored rows have it, so it is no feature
 OFFSETS = (SMOOTHING, SIMPLE_MEDIAN, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
@@ -74,6 +76,11 @@ class SeriesRows:
     def labels(self, values: np.ndarray) -> np.ndarray:
         return (values - self.naive) / np.where(self.unit > 0, self.unit, 1)
 
+    def clipped_labels(self, history: History, design: Design) -> np.ndarray:
+        largest = design.largest_label or np.inf
+        values = history.values[self.targets.series, self.targets.times]
+        return self.labels(values).clip(-largest, largest)
+
     def values(self, labels: np.ndarray) -> np.ndarray:
         return self.naive + labels * self.unit
 
@@ -91,7 +98,32 @@ class SeriesRows:
         return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
 
 
-def make_rows(history: History, design: Design, targets: Targets) -> SeriesRows:
+def make_rows(
+    history: History, design: Design, targets: Targets, for_chronos: Any = True
+) -> SeriesRows:
+    """Chronos is slow, so `for_chronos` may mark the rows that it is asked for. On the others,
+    smoothing stands in for it."""
+    rows = _rows_without_chronos(history, design, targets)
+    if not design.chronos:
+        return rows
+    asked = np.flatnonzero(for_chronos & (rows.unit > 0))
+    forecasts = np.full(len(targets.series), np.nan)
+    forecasts[asked] = chronos_forecasts(history, design, targets.take(asked))
+    column = _first_known(rows.labels(forecasts), rows.frame[SMOOTHING].to_numpy())
+    return replace(rows, frame=rows.frame.assign(**{CHRONOS: column}))
+
+
+def scored_rows(
+    history: History, design: Design, targets: Targets, for_chronos: Any = True
+) -> tuple[SeriesRows, np.ndarray]:
+    """Give the rows that have a value and a scale, and their places among the targets."""
+    is_valued = ~np.isnan(history.values[targets.series, targets.times])
+    valued = np.flatnonzero(is_valued)
+    rows = make_rows(history, design, targets.take(valued), (is_valued & for_chronos)[valued])
+    return rows.take(np.flatnonzero(rows.is_scored)), valued[rows.is_scored]
+
+
+def _rows_without_chronos(history: History, design: Design, targets: Targets) -> SeriesRows:
     values, holiday_effect = without_holidays(history, design, targets)
     span = max(design.season, _SHORTEST_LEVEL)
     shifts = history.clock_shifts

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from trialbook.errors import InputError
-from trialbook.problems.series.families import ReadyMade, SeasonalNaive
+from trialbook.problems.series.families import Pretrained, ReadyMade, SeasonalNaive
 from trialbook.problems.series.metrics import (
     BIAS,
     ERROR_SHARE,
@@ -18,7 +18,7 @@ from trialbook.problems.series.metrics import (
     SHARE_BELOW,
     ForecastPredictions,
 )
-from trialbook.problems.series.rows import SIMPLE_MEDIAN, SMOOTHING, THETA
+from trialbook.problems.series.rows import CHRONOS, SIMPLE_MEDIAN, SMOOTHING, THETA
 from trialbook.tasks.conformal import COVERAGE
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
@@ -32,6 +32,7 @@ class Forecast(Regression):
         "ets": ReadyMade("ets", SMOOTHING),
         "theta": ReadyMade("theta", THETA),
         "simple_median": ReadyMade("simple_median", SIMPLE_MEDIAN),
+        "chronos": Pretrained("chronos", CHRONOS, complexity=9),
         "baseline": SeasonalNaive(),
     }
     # On twelve tables of series these trailed the others by a tenth or more.
@@ -57,6 +58,11 @@ class Forecast(Regression):
 
     @property
     def headline(self) -> Metric:  # type: ignore[override]
+        return self.loss
+
+    @property
+    def refit_metric(self) -> Metric:
+        """Such a variant has only labels, which are in their series' scales."""
         return self.loss
 
     @cached_property

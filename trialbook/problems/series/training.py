@@ -37,7 +37,7 @@ class SeriesTraining(Training):
             future = read_future(settings.future, history.layout, settings.reading)
             history, of_future = with_future(history, future)
             warnings += of_future
-        dataset = series_dataset(source, history, settings, notes, warnings)
+        dataset = series_dataset(source, history, settings, notes, warnings, precedent)
         asks_for_forecast = settings.output or settings.totals or settings.future is not None
         is_optional = precedent.command is not None and not asks_for_forecast
         return _with_coming_steps(dataset, is_optional)
