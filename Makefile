@@ -12,7 +12,7 @@ PINNED = --constraint .venv/pins.txt --editable
 # Compiled code imports three times as fast. The libraries' own tests are a quarter of their code.
 COMPILE = -.venv/bin/python -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib trialbook
 
-.PHONY: run ui test test-main test-catboost test-quick test-newest lint benchmark pins stub
+.PHONY: run ui test test-main test-catboost test-chronos test-quick test-newest lint benchmark pins stub
 
 run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" for your own table.
 	.venv/bin/mlflow run . --env-manager local $(ARGS)
@@ -20,20 +20,23 @@ run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" 
 ui: .venv/installed
 	.venv/bin/mlflow ui
 
-# Three workers keep two cores busy, since many tests wait on a service. CatBoost is an extra, so
-# it is kept off the path of all tests but its own.
+# Three workers keep two cores busy, since many tests wait on a service. CatBoost and Chronos are
+# extras, so each is kept off the path of all tests but its own.
 PYTEST = pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 CATBOOST_TESTS = tests/families tests/features tests/onnx_graph tests/project/test_declarations.py -k catboost
 # Exported files are also run on the oldest ONNX Runtime that docs/export.md promises.
 OLDEST = OLDEST_ONNXRUNTIME=$(CURDIR)/.venv/oldest-onnxruntime
 
-test: test-main $(if $(ARGS),,test-catboost)
+test: test-main $(if $(ARGS),,test-catboost test-chronos)
 
 test-main: .venv/installed-dev .venv/oldest-onnxruntime
 	$(OLDEST) .venv/bin/$(PYTEST) $(ARGS)
 
 test-catboost: .venv/installed-dev .venv/oldest-onnxruntime .venv/catboost
 	$(OLDEST) PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS)
+
+test-chronos: .venv/installed-dev .venv/chronos  ## It downloads 0.5 GB of weights from Hugging Face.
+	OMP_NUM_THREADS=1 PYTHONPATH=.venv/chronos .venv/bin/pytest tests/problems/series/test_chronos.py
 
 test-quick: .venv/installed-dev  ## The packages that need no service, browser or MLflow store.
 	.venv/bin/$(PYTEST) $(addprefix tests/,options io data tasks features selection tuning fitting problems)
@@ -75,6 +78,13 @@ stub: .venv/installed-dev  ## Show editors the options, after a change to settin
 
 .venv/catboost: .venv/pins.txt
 	$(INSTALL) --compile-bytecode --target $@ --no-deps catboost six
+	touch $@
+
+# PyTorch comes by pip, which heeds a machine's own choice of its build.
+.venv/chronos: .venv/pins.txt
+	.venv/bin/python -m pip install --quiet --no-compile --no-warn-conflicts --target $@ torch==2.13.0
+	(echo torch; sed 's/[=; ].*//' .venv/pins.txt) > $@/excludes.txt
+	$(INSTALL) --target $@ --excludes $@/excludes.txt chronos-forecasting
 	touch $@
 
 # It has no build for the newest Pythons, where its tests are skipped. In CI they would fail.

@@ -11,10 +11,8 @@ import trialbook
 from benchmarks.durability.study_audit import Audit
 from tests.compatibility.format_3.make_store import deliveries, visitors
 from tests.tracking.cases import assert_same_answers
-from trialbook.data.table import Table
 from trialbook.families.linear import Linear
 from trialbook.families.parameters import Range
-from trialbook.problems.series import design
 from trialbook.tracking.fetching import fetch_run
 
 HERE = Path(__file__).parent / "format_3"
@@ -72,22 +70,17 @@ def test_a_model_is_retrained_on_all_rows(results, name):
 
 
 def test_a_resumed_study_keeps_its_ranges(results, monkeypatch):
-    def ranges():
-        trials = Audit.of_folder(Path.cwd(), "visitors").trials().values()
-        return [trial.distributions["alpha"] for trial in trials]
-
-    # A forecast's digest is of computed rows, whose last bits depend on the processor.
-    monkeypatch.setattr(Table, "digest", "b85f79a580b02295c9562373df73ebdd")
     monkeypatch.setattr(Linear, "space", lambda *_: {"alpha": Range(1e7, 1e8, log=True)})
-    options = {"time": "day", "horizon": 7, "folds": 3, "plots": False}
-    trialbook.forecast("visitors.csv", study="visitors", trials=3, **options)
-    assert len(ranges()) == 3
-    assert len(set(ranges())) == 1
+    options = {"coverage": 0.9, "folds": 3, "plots": False}
+    trialbook.compare("deliveries.csv", study="deliveries", trials=4, **options)
+    trials = Audit.of_folder(Path.cwd(), "deliveries").trials()
+    ranges = [trials["deliveries/linear", number].distributions["alpha"] for number in range(4)]
+    assert len(set(ranges)) == 1
 
 
-def test_a_forecast_whose_rows_now_differ_goes_on_under_another_name(results, monkeypatch):
-    monkeypatch.setattr(design, "_LARGEST_LABEL", 2)
+def test_a_forecasts_study_goes_on_under_another_name_and_keeps_its_metric(results):
     options = {"time": "day", "horizon": 7, "folds": 3, "plots": False}
     again = trialbook.forecast("visitors.csv", study="visitors", trials=1, **options)
     assert "rules_changed" in [notice.code for notice in again.warnings]
+    assert "cv_mase" in again.leaderboard
     assert Audit.of_folder(Path.cwd(), "visitors-rescored").finished()

@@ -212,7 +212,7 @@ def test_many_zeros_gaps_and_a_series_of_nothing_stay_at_or_above_zero():
         (lambda found: trialbook.export(found.model_uri, "model.onnx"), "cannot carry a forecast"),
         (lambda found: trialbook.rerun(found.run_id), "rerun does not apply"),
         (lambda _: trialbook.forecast("sales.csv", **QUICK, output="sales.csv"), "take the place"),
-        (lambda _: trialbook.forecast("sales.csv", **QUICK, quantile=0.9), "no option of forecast"),
+        (lambda _: trialbook.forecast("sales.csv", **QUICK, metric="r2"), "does not apply"),
         (lambda _: trialbook.forecast("sales.csv", time="day"), "needs .* --horizon"),
         (lambda _: trialbook.train("ets", plots=False), "There is no model family 'ets'"),
     ],

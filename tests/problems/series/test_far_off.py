@@ -175,7 +175,7 @@ def test_a_blank_plan_is_refused_and_a_new_one_is_warned_of():
 
 def test_a_blank_that_means_no_offer_is_learned_from():
     table = sales().assign(offer=lambda rows: rows["offer"].replace(0, np.nan))
-    dataset = dataset_of(table, known=["offer"], **SHOPS)
+    dataset = dataset_of(table, known=["offer"], metric="mase", **SHOPS)
     frame = dataset.table.frame
     started = frame["offer (blank a season ago)"] - frame["offer (blank)"]
     assert np.corrcoef(started, dataset.table.labels)[0, 1] > 0.9
