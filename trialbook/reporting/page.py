@@ -10,6 +10,7 @@ from typing import Any, Literal, TypedDict
 from trialbook.errors import Notice
 
 Tone = Literal["good", "caution", "bad"]
+Role = Literal["history", "forecast", "low", "high", "quantile", "level", "part"]
 
 
 @dataclass(frozen=True)
@@ -107,17 +108,19 @@ class Section:
 
 
 class StepColumn(TypedDict):
-    role: Literal["history", "forecast", "low", "high", "quantile", "level", "part"]
+    role: Role
     heading: str
 
 
 class View(TypedDict):
-    """One series or total. An empty text stands for a fact or a column that it lacks."""
+    """One series or total. An empty text stands for a fact that it lacks."""
 
     name: str
     facts: list[str]
     note: int  # its place among the notes
-    numbers: list[str]  # for each column its steps' values, with commas between and nan for none
+    # For each column its steps' values, with commas between and nan for none. A column of coming
+    # steps ends with their total. A view that the page has no room for has no columns.
+    numbers: list[str]
     decimals: int  # that they are written with
 
 
@@ -127,6 +130,8 @@ class Views(TypedDict):
     time: str  # the heading of the steps
     past: list[str]  # the times of the history's steps
     coming: list[str]
+    recent: int  # steps of the history, that the picture opens with
+    whole: str  # the words of the switch that draws them all
     columns: list[StepColumn]  # the history first
     band: str  # its name in the picture's key
     facts: list[str]  # their headings

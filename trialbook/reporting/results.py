@@ -28,6 +28,8 @@ _LISTED_METRICS = (
     "cv_rmse",
     "test_rmse",
     "test_r2",
+    "cv_rmsse",
+    "test_rmsse",
     "cv_mase",
     "test_mase",
 )

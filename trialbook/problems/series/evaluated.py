@@ -20,6 +20,7 @@ from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.forecasting import Forecasting
 from trialbook.problems.series.metrics import ERROR_SHARE, MAE, MASE, RMSSE, ForecastPredictions
 from trialbook.problems.series.rows import CHRONOS, SeriesRows
+from trialbook.problems.series.parts import parts_of
 from trialbook.problems.series.totals import Groups
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
@@ -64,12 +65,21 @@ class EvaluatedForecast(EvaluatedModel):
         return Groups.of(self.dataset.history, self.coming.targets.series)
 
     @cached_property
-    def totals_table(self) -> pd.DataFrame | None:
+    def totals(self) -> Forecasts | None:
         if not (self.coming and self.forecasts and self.groups):
             return None
         forecasting = Forecaster(self.logged_model).forecasting
-        totals = forecasting.totals(self.groups, self.coming, self.forecasts.prediction)
-        return self.groups.table(totals.columns())
+        return forecasting.totals(self.groups, self.coming, self.forecasts.prediction)
+
+    @cached_property
+    def totals_table(self) -> pd.DataFrame | None:
+        return self.groups.table(self.totals.columns()) if self.groups and self.totals else None
+
+    @cached_property
+    def parts(self) -> dict[str, np.ndarray]:
+        """What each coming row is made of. It takes another forecast for each known column."""
+        assert self.dataset.coming
+        return parts_of(Forecaster(self.logged_model), self.dataset.coming)
 
     @cached_property
     def baseline(self) -> Predictions:

@@ -15,6 +15,8 @@ from trialbook.problems.series.cells import with_index
 from trialbook.problems.series.history import Layout
 from trialbook.settings import Settings
 
+PARTS_FILE = "forecast_parts.csv"  # among a run's artifacts
+
 
 def read_future(source: Any, layout: Layout, reading: ReadOptions) -> pd.DataFrame:
     """The history's sheet and query do not hold for this table."""

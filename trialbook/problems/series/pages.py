@@ -2,8 +2,9 @@
 
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -16,8 +17,10 @@ from trialbook.lists import joined
 from trialbook.problems.interface import Pages
 from trialbook.problems.series.dataset import SeriesDataset
 from trialbook.problems.series.evaluated import EvaluatedForecast, forecast_of
+from trialbook.problems.series.files import PARTS_FILE
 from trialbook.problems.series.times import time_in_words
-from trialbook.problems.series.wording import ForecastWording
+from trialbook.problems.series.views import explorer_of
+from trialbook.problems.series.wording import ForecastWording, lean_in_words
 from trialbook.reporting.artifact_plan import Item
 from trialbook.reporting.page import (
     Answer,
@@ -25,6 +28,7 @@ from trialbook.reporting.page import (
     Bullets,
     Commands,
     Drawn,
+    Explorer,
     Grid,
     Opening,
     Section,
@@ -36,12 +40,13 @@ from trialbook.reporting.pages.sections import Sections
 from trialbook.reporting.pages.tables import meanings_of_scores, scores_grid
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.text import grid
+from trialbook.reporting.wording.phrases import counted, percent
 from trialbook.rounding import shown
+from trialbook.tasks.metric import Metric
 from trialbook.tasks.task import Task
 
-_MOST_PRINTED = 14  # rows of the forecast
+_MOST_PRINTED = 14  # rows of the forecast, and of its totals
 _MOST_LISTED = 15  # rows of a table; the run's files have them all
-_HEADINGS = {"mae": "MAE", "mase": "MASE", "baseline_mae": "seasonal naive's MAE"}
 
 
 class SeriesPages(Pages):
@@ -57,6 +62,12 @@ class SeriesPages(Pages):
 
     def opening(self, report: RunReport, drawn: Drawn) -> Opening:
         return _opening(report, forecast_of(report.evaluated), drawn)
+
+    def explorer(self, report: RunReport, drawn: Drawn) -> Explorer | None:
+        evaluated = forecast_of(report.evaluated)
+        if not (evaluated.is_chosen and evaluated.dataset.settings.plots):
+            return None
+        return explorer_of(evaluated, with_parts=PARTS_FILE in drawn.tables)
 
     def sections(self, shared: Sections) -> list[Section]:
         return _sections(shared, forecast_of(shared.report.evaluated))
@@ -90,23 +101,28 @@ class SeriesPages(Pages):
         return {"output": str(output) if output else None}
 
     def last_lines(self, evaluated: EvaluatedModel) -> list[str]:
-        forecast = forecast_of(evaluated).forecast_table
-        output = evaluated.dataset.settings.output
-        if forecast is None:
+        forecast = forecast_of(evaluated)
+        settings = evaluated.dataset.settings
+        if forecast.forecast_table is None or forecast.totals_table is None:
             return []
-        if output:
-            return [f"Wrote the forecast's {len(forecast):,} rows to {output}."]
-        return _first_rows(forecast)
+        lines = _printed(forecast.forecast_table, "forecast", "--output", settings.output)
+        if settings.totals or forecast.dataset.design.layout.series:
+            lines += _printed(forecast.totals_table, "totals", "--totals", settings.totals)
+        return lines
 
 
-def _first_rows(forecast: pd.DataFrame) -> list[str]:
-    first = forecast.head(_MOST_PRINTED)
+def _printed(table: pd.DataFrame, name: str, flag: str, file: Any) -> list[str]:
+    """Give a table's first rows, unless it went to a file."""
+    if file:
+        return [f"Wrote {counted(len(table), 'row')} of the {name} to {file}."]
+    first = table.head(_MOST_PRINTED)
     cells = first.astype(str)
-    for name in first.filter(like="prediction").select_dtypes(float):
-        cells[name] = first[name].map(shown)
-    lines = ["", *grid([list(cells.columns), *cells.fillna("").to_numpy().tolist()])]
-    if len(first) < len(forecast):
-        lines.append(f"--output writes all {len(forecast):,} rows, as the run has them.")
+    for column in first.filter(like="prediction").select_dtypes(float):
+        cells[column] = first[column].map(shown)
+    rows = [list(cells.columns), *cells.fillna("(all)").to_numpy().tolist()]
+    lines = ["", f"The {name}:", *grid(rows)]
+    if len(first) < len(table):
+        lines.append(f"{flag} writes all {len(table):,} rows, as the run has them.")
     return lines
 
 
@@ -116,12 +132,13 @@ def _opening(report: RunReport, evaluated: EvaluatedForecast, drawn: Drawn) -> O
         opening = later_opening(report.later, evaluated)
         answers = [answer for answer in opening.answers if answer.key != "moves"]
         return replace(opening, answers=answers)
-    headline, tone = _headline(report, evaluated)
+    headline, tone = _headline(report, wording)
+    makeup = wording.makeup() if PARTS_FILE in drawn.tables else []
     answers = [
-        Answer("what", "What is forecast?", wording.prediction(), [drawn.pictures.get("forecast")]),
+        Answer("what", "What is forecast?", [*wording.prediction(), *makeup]),
         Answer("quality", "How far off was it?", wording.quality()),
         Answer("failures", "Where does it fail?", wording.mistakes()),
-        Answer("next", "What next?", [*model_to_use(report), *_advice(evaluated)]),
+        Answer("next", "What next?", [*model_to_use(report), *_advice(wording)]),
     ]
     return Opening(headline, tone, answers)
 
@@ -129,21 +146,22 @@ def _opening(report: RunReport, evaluated: EvaluatedForecast, drawn: Drawn) -> O
 def _sections(sections: Sections, evaluated: EvaluatedForecast) -> list[Section]:
     pictures = sections.drawn.pictures
     backtest = evaluated.backtest
+    loss = evaluated.task.loss
     by_series = None
     if len(backtest.by_series) > 1:
-        by_series = _scores_by("series", backtest.by_series.head(_MOST_LISTED))
+        by_series = _scores_by("series", backtest.by_series.head(_MOST_LISTED), loss)
     spaced = backtest.by_step[:: math.ceil(len(backtest.by_step) / _MOST_LISTED)]
     scores: list[Block] = [
         f"The scores are of {evaluated.split.description}.  {evaluated.split.reason}",
         pictures.get("backtests"),
         scores_grid(evaluated),
         meanings_of_scores(evaluated),
-        f"Seasonal naive, which is {evaluated.dataset.design.baseline_words}, has a MASE of "
-        f"{shown(evaluated.metrics['baseline_mase'], 3)} on the same steps.",
+        f"Seasonal naive, which is {evaluated.dataset.design.baseline_words}, scores "
+        f"{shown(loss(evaluated.baseline), 3)} on {loss.title} over the same steps.",
     ]
     errors: list[Block] = [
         pictures.get("error_by_step"),
-        _scores_by("steps_ahead", spaced),
+        _scores_by("steps_ahead", spaced, loss),
         by_series and "These series have the largest errors.",
         by_series,
     ]
@@ -156,40 +174,60 @@ def _sections(sections: Sections, evaluated: EvaluatedForecast) -> list[Section]
     return [*found, sections.choice(), _columns(evaluated), _use(sections, evaluated)]
 
 
-def _headline(report: RunReport, evaluated: EvaluatedForecast) -> tuple[str, Tone]:
-    baseline = evaluated.dataset.design.baseline_words
+def _headline(report: RunReport, wording: ForecastWording) -> tuple[str, Tone]:
+    evaluated = wording.evaluated
+    baseline = wording.rival
     target = evaluated.table.target
     if evaluated.family == BASELINE:
         if report.within_comparison:
             return f"This forecasts {target} by {baseline}.", "caution"
         return f"Nothing forecast {target} better than {baseline}, so that is the model.", "caution"
-    scores = evaluated.metrics
-    leads = all(scores[f"test_{name}"] < scores[f"baseline_{name}"] for name in ("mase", "mae"))
     if not evaluated.skill.is_shown:
         return f"This forecast of {target} is not shown to be better than {baseline}.", "caution"
     headline = f"This forecast of {target} is better than {baseline}"
-    if not leads:
+    if not wording.leads_by(evaluated.task.loss):
         return f"{headline} over all its tests, but was not in the latest ones.", "caution"
+    if caveats := wording.caveats():
+        return f"{headline}, but {caveats[0]}.", "caution"
     return f"{headline}.", "good"
 
 
-def _advice(evaluated: EvaluatedForecast) -> list[str]:
-    advice = ["Forecast again as new values arrive, and score the model on them from time to time."]
-    if evaluated.test.sizes is None:
-        advice.append("To plan for the worst case, ask for a range with --coverage 0.9.")
-    return advice
+def _advice(wording: ForecastWording) -> list[str]:
+    evaluated = wording.evaluated
+    bias, *of_ranges = vars(wording.claims).values()
+    advice = []
+    if bias and bias.has_failed and evaluated.dataset.design.medians:
+        advice.append("For forecasts that add up, leave out --metric mase.")
+    if not any(of_ranges):
+        advice.append("For a range, add --coverage 0.9; for a quantity to order, --quantile 0.95.")
+    elif evaluated.refitted and any(claim and claim.has_failed for claim in of_ranges):
+        advice.append(
+            "The ranges and quantities given here were adjusted by those tests, and have had no "
+            "test since."
+        )
+    return [*advice, "Forecast again as new values arrive, and score it on them now and then."]
 
 
-def _scores_by(name: str, scores: pd.DataFrame) -> Grid:
-    rows = [
-        [str(row[name]), *(shown(row[key], 3) for key in _HEADINGS)]
-        for row in scores.to_dict("records")
-    ]
-    return Grid([name.replace("_", " "), *_HEADINGS.values()], rows)
+def _scores_by(name: str, scores: pd.DataFrame, loss: Metric) -> Grid:
+    """A share is undefined where all true values were 0."""
+    columns: dict[str, tuple[str, Callable[[float], str]]] = {
+        "error_share": ("error share", percent),
+        "bias": ("sum of the forecasts", lean_in_words),
+        "coverage": ("within the range", percent),
+        "mae": ("MAE", partial(shown, digits=3)),
+        loss.name: (loss.title, partial(shown, digits=3)),
+        f"baseline_{loss.name}": (f"seasonal naive's {loss.title}", partial(shown, digits=3)),
+    }
+    cells = {name.replace("_", " "): scores[name].astype(str)}
+    for key, (heading, written) in columns.items():
+        if key in scores:
+            cells[heading] = scores[key].map(written, na_action="ignore").fillna("")
+    return Grid(list(cells), pd.DataFrame(cells).to_numpy().tolist())
 
 
 def _columns(evaluated: EvaluatedForecast) -> Section:
-    layout = evaluated.dataset.design.layout
+    design = evaluated.backtest.forecasting.design
+    layout = design.layout
     roles = {
         "Fixed for each series": (*layout.series, *layout.attributes),
         "Known ahead": layout.known,
@@ -199,6 +237,8 @@ def _columns(evaluated: EvaluatedForecast) -> Section:
     for role, columns in roles.items():
         if columns:
             facts.append(f"{role}: {joined([column.name for column in columns])}.")
+    if design.holidays:
+        facts.append(f"It knows the holidays of {design.holidays}, and the days around them.")
     if evaluated.refitted:
         facts.append(
             "The logged model was fitted again on the whole history. The scores are of the model "

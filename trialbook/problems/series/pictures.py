@@ -1,8 +1,9 @@
-"""Series with their forecasts, and the backtests' errors by steps ahead."""
+"""A forecast's pictures and tables: its backtests, their errors, and its parts."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -10,6 +11,7 @@ from trialbook.data.rows import as_floats
 from trialbook.problems.series.backtest import Backtest
 from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.evaluated import EvaluatedForecast
+from trialbook.problems.series.files import PARTS_FILE
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
 from trialbook.reporting.artifact_plan import Item
@@ -20,10 +22,8 @@ from trialbook.reporting.plots.ticks import date_ticks
 from trialbook.reporting.plots.tiles import Legend, Panel
 from trialbook.reporting.run_report import RunReport
 
-_PANELS_OF_FORECAST = 2  # more would push the scores off a phone's first screen
-_PANELS_OF_BACKTESTS = 6
-_HORIZONS_SHOWN = 4  # of history before a forecast
-_FEWEST_STEPS_SHOWN = 24
+_MOST_PANELS = 6
+_FEWEST_STEPS_BEFORE = 12
 _MOST_WINDOWS_SHOWN = 4
 _HEIGHT = 1.6
 _FORECAST_COLOUR = class_colour(5)
@@ -35,81 +35,37 @@ _BAND: Look = {"color": _FORECAST_COLOUR, "alpha": 0.25}
 def pictures_of(report: RunReport, evaluated: EvaluatedForecast) -> Iterator[Item]:
     backtest = evaluated.backtest
     board = report.leaderboard
+    if evaluated.is_chosen and evaluated.coming:
+        yield PARTS_FILE, lambda: _parts_table(evaluated)
     if not report.within_comparison:
-        yield "forecast.png", lambda: forecast_picture(evaluated)
         yield "backtests.png", lambda: backtests_picture(backtest)
-    yield (
-        "error_by_step.png",
-        lambda: error_by_step(backtest, evaluated.dataset.design.baseline_words),
-    )
+    yield "error_by_step.png", lambda: error_by_step(evaluated)
     if board:
         yield "leaderboard.png", lambda: leaderboard_picture(board)
     yield "errors_by_step.csv", lambda: backtest.by_step
     yield "errors_by_series.csv", lambda: backtest.by_series
 
 
-def forecast_picture(evaluated: EvaluatedForecast) -> Chart | None:
-    if not (evaluated.coming and evaluated.forecasts):
-        return None
-    history = evaluated.dataset.history
-    shown = max(_HORIZONS_SHOWN * evaluated.dataset.design.horizon, _FEWEST_STEPS_SHOWN)
-    return _series_chart(
-        "The forecast",
-        "The recent history, and the steps to come.",
-        history,
-        evaluated.coming.targets,
-        evaluated.forecasts,
-        first=history.length - shown,
-        most=_PANELS_OF_FORECAST,
-    )
+def _parts_table(evaluated: EvaluatedForecast) -> pd.DataFrame:
+    assert evaluated.coming and evaluated.forecasts
+    targets = evaluated.coming.targets
+    columns = {"prediction": evaluated.forecasts.prediction} | evaluated.parts
+    return evaluated.dataset.history.table(targets.series, targets.times, columns)
 
 
 def backtests_picture(backtest: Backtest) -> Chart:
+    """Draw the largest series in their latest windows."""
+    history = backtest.history
     targets = backtest.rows.targets
+    forecasts = backtest.forecasts
     origins = np.unique(targets.origins)[-_MOST_WINDOWS_SHOWN:]
-    return _series_chart(
-        "The backtests",
-        "The latest tests. Each stretch of the forecast was made from the values before it.",
-        backtest.history,
-        targets,
-        backtest.forecasts,
-        first=int(origins[0] - max(targets.steps.max(), _FEWEST_STEPS_SHOWN // 2)),
-        most=_PANELS_OF_BACKTESTS,
-    )
-
-
-def error_by_step(backtest: Backtest, baseline_words: str) -> Chart:
-    scores = backtest.by_step
-    looks: dict[str, Look] = {"the model": _FORECAST, baseline_words: _FORECAST | {"color": SECOND}}
-
-    def draw(axes: Axes) -> None:
-        for column, look in zip(("mae", "baseline_mae"), looks.values(), strict=True):
-            axes.plot(scores["steps_ahead"], scores[column], **look)
-        axes.set_ylim(bottom=0)
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-
-    step = backtest.history.layout.frequency.step_name
-    panel = Panel(draw, _HEIGHT, x_label=f"{step}s ahead", y_label="average error")
-    caption = "How far off the backtests were, in the target's units."
-    return Chart("Error by steps ahead", caption, [panel], Legend(looks))
-
-
-def _series_chart(
-    title: str,
-    caption: str,
-    history: History,
-    targets: Targets,
-    forecasts: Forecasts,
-    first: int,
-    most: int,
-) -> Chart:
-    """Draw the largest series from the step `first` on."""
-    first = max(first, 0)
+    first = max(int(origins[0] - max(targets.steps.max(), _FEWEST_STEPS_BEFORE)), 0)
     sizes = np.bincount(targets.series, np.abs(forecasts.prediction))
     present = np.unique(targets.series)
-    largest = present[np.argsort(-sizes[present], kind="stable")][:most]
-    if len(present) > most:
-        caption += f" These are the {most} largest of {len(present):,} series."
+    largest = present[np.argsort(-sizes[present], kind="stable")][:_MOST_PANELS]
+    caption = "The latest tests. Each stretch of the forecast was made from the values before it."
+    if len(present) > len(largest):
+        caption += f" These are the {len(largest)} largest of {len(present):,} series."
     panels = [
         Panel(
             _drawing(history, series, first, targets, forecasts),
@@ -121,7 +77,28 @@ def _series_chart(
     looks = {history.layout.target.name: _ACTUAL, "its forecast": _FORECAST}
     if forecasts.low is not None:
         looks["its likely range"] = _BAND | {"linewidth": 7}
-    return Chart(title, caption, panels, Legend(looks))
+    return Chart("The backtests", caption, panels, Legend(looks))
+
+
+def error_by_step(evaluated: EvaluatedForecast) -> Chart:
+    scores = evaluated.backtest.by_step
+    design = evaluated.dataset.design
+    loss = evaluated.task.loss
+    looks: dict[str, Look] = {
+        "the model": _FORECAST,
+        design.baseline_words: _FORECAST | {"color": SECOND},
+    }
+
+    def draw(axes: Axes) -> None:
+        for column, look in zip((loss.name, f"baseline_{loss.name}"), looks.values(), strict=True):
+            axes.plot(scores["steps_ahead"], scores[column], **look)
+        axes.set_ylim(bottom=0)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+
+    step = design.layout.frequency.step_name
+    panel = Panel(draw, _HEIGHT, x_label=f"{step}s ahead", y_label=loss.title)
+    caption = f"How far off the backtests were. {loss.title} is {loss.meaning}."
+    return Chart("Error by steps ahead", caption, [panel], Legend(looks))
 
 
 def _drawing(

@@ -1,16 +1,26 @@
 """A forecasting model's results in words."""
 
+from functools import cached_property
+
 import numpy as np
 
 from trialbook.families.registry import BASELINE
 from trialbook.lists import joined
+from trialbook.problems.series.bands import Forecasts
+from trialbook.problems.series.claims import Claim, Claims
 from trialbook.problems.series.evaluated import EvaluatedForecast
-from trialbook.problems.series.forecaster import Forecaster
+from trialbook.problems.series.metrics import ERROR_SHARE, MAE
+from trialbook.problems.series.parts import HOLIDAYS, LEVEL, SEASON
 from trialbook.reporting.wording.numbers import NumberWording
-from trialbook.reporting.wording.phrases import counted, percent
+from trialbook.reporting.wording.phrases import counted, percent, predicate, score_text
 from trialbook.rounding import shown
+from trialbook.tasks.metric import Metric
 
 _MOST_NAMED = 3  # series
+
+
+def lean_in_words(bias: float) -> str:
+    return f"{percent(abs(bias))} too {'high' if bias > 0 else 'low'}"
 
 
 class ForecastWording(NumberWording):
@@ -27,76 +37,211 @@ class ForecastWording(NumberWording):
     def baseline_label(self) -> str:
         return "No model"
 
+    @property
+    def told_metric(self) -> Metric:
+        """Series differ in size, so an error in the target's units suits none of them."""
+        has_share = f"test_{ERROR_SHARE.name}" in self.evaluated.metrics
+        return ERROR_SHARE if self._has_many_series and has_share else MAE
+
+    @cached_property
+    def claims(self) -> Claims:
+        return Claims.of(self.evaluated)
+
     def prediction(self) -> list[str]:
-        dataset = self.evaluated.dataset
+        evaluated = self.evaluated
+        dataset = evaluated.dataset
         layout = dataset.design.layout
         what = layout.target.name
         if layout.series:
             what += f" for each {joined([column.name for column in layout.series])}"
         span = layout.frequency.steps_in_words(dataset.design.horizon)
-        coming = self.evaluated.coming
-        if not coming:
-            return [f"The value of {what}, up to {span} ahead."]
-        first, last = map(dataset.history.when, np.unique(coming.targets.times)[[0, -1]])
-        period = f"from {first} to {last}"
-        return [f"The value of {what}, for the {span} {period}."]
+        if not evaluated.coming:
+            return [f"The value of {what}, up to {span} ahead.", self._kind()]
+        first, last = map(dataset.history.when, np.unique(evaluated.coming.targets.times)[[0, -1]])
+        period = f"the {span} from {first} to {last}" if first != last else first
+        # The other families' models are not asked for the coming steps.
+        numbers = self._numbers() if evaluated.is_chosen else []
+        return [f"The value of {what}, for {period}.", *numbers, self._kind()]
+
+    def _numbers(self) -> list[str]:
+        evaluated = self.evaluated
+        assert evaluated.coming and evaluated.forecasts and evaluated.totals
+        history = evaluated.dataset.history
+        targets = evaluated.coming.targets
+        count = len(np.unique(targets.series))
+        if count > 1:
+            return [f"All {count:,} series together come to {self._amount(evaluated.totals, 0)}."]
+        first = f"For {history.when(targets.times[0])} it is {self._amount(evaluated.forecasts, 0)}"
+        if len(targets.times) == 1:
+            return [f"{first}."]
+        return [f"{first}.", f"In all it comes to {self._amount(evaluated.totals, -1)}."]
+
+    def _amount(self, forecasts: Forecasts, row: int) -> str:
+        forecasting = self.evaluated.backtest.forecasting
+        words = shown(forecasts.prediction[row])
+        if forecasts.low is not None and forecasts.high is not None and forecasting.coverage:
+            ends = f"{shown(forecasts.low[row])} to {shown(forecasts.high[row])}"
+            words += f" ({percent(forecasting.coverage)} range: {ends})"
+        if forecasts.quantile is not None and forecasting.quantile:
+            quantity = shown(forecasts.quantile[row])
+            words += f", and {quantity} is enough {percent(forecasting.quantile)} of the time"
+        return words
+
+    def _kind(self) -> str:
+        if self.evaluated.dataset.design.medians:
+            return (
+                "These are medians: the truth is as likely to be higher as lower. They do not add "
+                "up, and where there are many zeros their sum is far too low."
+            )
+        return "These are expected values, so they can be added up."
+
+    def makeup(self) -> list[str]:
+        """Say what each part adds to the sum of all series."""
+        evaluated = self.evaluated
+        assert evaluated.coming
+        _, step = np.unique_inverse(evaluated.coming.targets.times)
+        by_step = {name: np.bincount(step, part) for name, part in evaluated.parts.items()}
+        level = by_step.pop(LEVEL)
+        season = by_step.pop(SEASON)
+        step_name = evaluated.dataset.design.layout.frequency.step_name
+        sentences = []
+        if season.any():
+            swing = " to ".join(dict.fromkeys(map(_signed, (season.min(), season.max()))))
+            sentences.append(
+                f"To a level of about {shown(level.mean())} each {step_name}, the season adds "
+                f"{swing}."
+            )
+        effects = []
+        for name, effect in by_step.items():
+            subject = "holidays add" if name == HOLIDAYS else f"the planned {name} adds"
+            effects.append(f"{subject} {_signed(effect.sum()) if effect.any() else 'nothing'}")
+        if effects:
+            sentences.append(f"Over the whole period, {joined(effects)}.")
+        return sentences
 
     def quality(self, rows: str = "that it never saw") -> list[str]:
         scores = self.evaluated.metrics
-        design = self.evaluated.dataset.design
-        said = shown(scores["test_mae"], 3)
-        if {"test_mae_low", "test_mae_high"} <= scores.keys():
-            low = shown(scores["test_mae_low"], 3)
-            said += f" (likely {low} to {shown(scores['test_mae_high'], 3)})"
+        metric = self.told_metric
+        key = f"test_{metric.name}"
+        said = _off_by(metric, scores[key])
+        if {f"{key}_low", f"{key}_high"} <= scores.keys():
+            low, high = (score_text(metric, scores[f"{key}_{end}"]) for end in ("low", "high"))
+            said += f" (likely {low} to {high})"
         periods = counted(self.evaluated.backtest.windows, "period")
+        of_baseline = score_text(metric, scores[f"baseline_{metric.name}"])
         return [
-            f"Tried on {periods} {rows}, it was off by {said} on average.",
-            f"Simply {design.baseline_words} was off by {shown(scores['baseline_mae'], 3)}.",
+            f"Tried on {periods} {rows}, it {said}.",
+            f"Simply {self.rival} was off by {of_baseline}.",
+            *self._by_loss(),
             *self._on_folds(),
+            *self._bias(),
             *self.coverage(),
         ]
+
+    def leads_by(self, metric: Metric) -> bool:
+        return metric(self.evaluated.test) < metric(self.evaluated.baseline)
+
+    def _by_loss(self) -> list[str]:
+        """The headline rests on the loss, which may tell another story than the plain error."""
+        loss = self.evaluated.task.loss
+        of_baseline = loss(self.evaluated.baseline)
+        if self.leads_by(loss) == self.leads_by(self.told_metric) or not of_baseline:
+            return []
+        ways = ["each series counting alike"] if self._has_many_series else []
+        if not self.evaluated.dataset.design.medians:
+            ways.append("large errors counting most")
+        ratio = shown(loss(self.evaluated.test) / of_baseline, 2)
+        how = f"With {joined(ways)}" if ways else "Beside the series' usual changes"
+        return [f"{how}, its errors were {ratio} times as large as that."]
 
     def _on_folds(self) -> list[str]:
         """The headline rests on the folds too, which may tell another story than the test."""
         of_folds = self.evaluated.of_folds
         if not of_folds or self.evaluated.family == BASELINE:
             return []
-        error = self.evaluated.task.plain_metric
+        metric = self.told_metric
+        own = score_text(metric, metric(of_folds.predictions))
         return [
             f"From {counted(of_folds.windows, 'earlier starting point')}, on which it was chosen, "
-            f"it was off by {shown(error(of_folds.predictions), 3)} against "
-            f"{shown(error(of_folds.baseline), 3)}."
+            f"it was off by {own} against {score_text(metric, metric(of_folds.baseline))}."
         ]
 
-    def coverage(self) -> list[str]:
-        test = self.evaluated.test
-        forecasting = Forecaster(self.evaluated.model).forecasting
-        if test.sizes is None or not forecasting.coverage:
+    def _bias(self) -> list[str]:
+        bias = self.claims.bias
+        if not bias:
             return []
-        return [
-            f"Each forecast comes with a range, about {shown(test.mean(test.sizes), 3)} wide, "
-            f"meant to hold the true value {forecasting.coverage:.0%} of the time. "
-            f"It did for {percent(test.mean(test.covered))} of those values."
+        words = f"Added up, its test forecasts were {lean_in_words(bias.tested)}"
+        if bias.is_far and not bias.is_clear:
+            return [f"{words}, which may be chance."]
+        return [f"{words}."]
+
+    def coverage(self) -> list[str]:
+        claims = self.claims
+        sentences = []
+        if claims.band:
+            held = self._held(claims.band, claims.band_of_totals)
+            sentences.append(f"Its {percent(claims.band.meant)} range held {held}.")
+        if claims.quantile:
+            held = self._held(claims.quantile, claims.quantile_of_totals)
+            sentences.append(
+                f"Its {percent(claims.quantile.meant)} quantity was enough for {held}."
+            )
+        return sentences
+
+    def _held(self, of_steps: Claim, of_totals: Claim | None) -> str:
+        words = f"{percent(of_steps.tested)} of the values"
+        if of_totals:
+            words += f", and {percent(of_totals.tested)} of the totals"
+        if any(claim and claim.is_far and not claim.is_clear for claim in (of_steps, of_totals)):
+            words += "; so few tests leave room for chance"
+        return words
+
+    def caveats(self) -> list[str]:
+        """Tell the claims that have failed, in words that follow "but"; the gravest comes first."""
+        claims = self.claims
+        caveats = []
+        if claims.bias and claims.bias.has_failed:
+            caveats.append(f"added up it was {lean_in_words(claims.bias.tested)} in its tests")
+        of_shares = [
+            (claims.band, "range held", "values"),
+            (claims.quantile, "quantity was enough for", "values"),
+            (claims.band_of_totals, "range held", "totals"),
+            (claims.quantile_of_totals, "quantity was enough for", "totals"),
         ]
+        too_rarely, too_often = [], []
+        for claim, held, things in of_shares:
+            if not (claim and claim.has_failed):
+                continue
+            subject = f"its {percent(claim.meant)} {held}"
+            share = f"{percent(claim.tested)} of the tested {things}"
+            if claim.tested < claim.meant:
+                too_rarely.append(f"{subject} only {share}")
+            else:
+                too_often.append(f"{subject} {share}, which is more cautious than asked")
+        return caveats + too_rarely + too_often
 
     def mistakes(self) -> list[str]:
         backtest = self.evaluated.backtest
-        steps_in_words = backtest.history.layout.frequency.steps_in_words
+        metric = self.told_metric
         sentences = []
         if len(backtest.by_step) > 1:
-            middle = len(backtest.by_step) // 2
-            is_near = backtest.rows.targets.steps <= backtest.by_step["steps_ahead"][middle - 1]
-            errors = abs(backtest.forecasts.prediction - backtest.true)
-            sentences.append(
-                f"Up to {steps_in_words(int(backtest.rows.targets.steps[is_near].max()))} ahead it "
-                f"was off by {shown(errors[is_near].mean(), 3)}, and further ahead by "
-                f"{shown(errors[~is_near].mean(), 3)}."
-            )
-        if len(backtest.by_series) > 1:
-            worst = backtest.by_series.head(_MOST_NAMED)
-            named = [f"{row.series} ({shown(row.mae, 3)})" for row in worst.itertuples()]
-            sentences.append(f"It was furthest off for {joined(named)}.")
-        return sentences + super().mistakes()[-1:]
+            near = int(backtest.by_step["steps_ahead"][len(backtest.by_step) // 2 - 1])
+            is_near = backtest.rows.targets.steps <= near
+            errors = [metric(backtest.predictions.take(rows)) for rows in (is_near, ~is_near)]
+            span = backtest.history.layout.frequency.steps_in_words(near)
+            if np.isfinite(errors).all():
+                sentences.append(
+                    f"Up to {span} ahead it was off by {score_text(metric, errors[0])}, and "
+                    f"further ahead by {score_text(metric, errors[1])}."
+                )
+        if not self._has_many_series:
+            return sentences + super().mistakes()[-1:]
+        named = []
+        for row in backtest.by_series.head(_MOST_NAMED).to_dict("records"):
+            share = row[ERROR_SHARE.name]
+            size = f"{percent(share)} of its values" if np.isfinite(share) else "all were 0"
+            named.append(f"{row['series']} ({size})")
+        return [*sentences, f"The largest errors were those of {joined(named)}."]
 
     def rows_with_half_the_error(self) -> int:
         return 0
@@ -104,3 +249,15 @@ class ForecastWording(NumberWording):
     def overfitting(self) -> list:
         """A model's errors on its own rows are no measure of another period's."""
         return []
+
+    @property
+    def _has_many_series(self) -> bool:
+        return len(self.evaluated.backtest.by_series) > 1
+
+
+def _off_by(metric: Metric, value: float) -> str:
+    return predicate(metric, value).replace("is off", "was off")
+
+
+def _signed(amount: float) -> str:
+    return f"{'+' if amount > 0 else ''}{shown(amount, 3)}"

@@ -80,12 +80,15 @@ def _with_labels(later: LaterRows, evaluated: EvaluatedModel) -> tuple[str, Tone
     if tone == "good" and not evaluated.skill.is_shown:
         rival = wording_of(evaluated).rival
         return f"{headline[:-1]}, but these rows do not show that it beats {rival}.", "caution"
+    caveats = wording_of(evaluated).caveats()
+    if tone == "good" and caveats:
+        return f"{headline[:-1]}, but {caveats[0]}.", "caution"
     return headline, tone
 
 
 def _looks_no_worse(later: LaterRows, evaluated: EvaluatedModel) -> bool:
     """Go by the two scores that the page shows."""
-    metric = evaluated.task.plain_metric
+    metric = wording_of(evaluated).told_metric
     key = f"test_{metric.name}"
     if key not in later.then or key not in evaluated.metrics:
         return False
@@ -102,7 +105,7 @@ def _without_labels(later: LaterRows) -> tuple[str, Tone]:
 
 def _then_and_now(later: LaterRows, evaluated: EvaluatedModel) -> Answer:
     wording = wording_of(evaluated)
-    metric = evaluated.task.plain_metric
+    metric = wording.told_metric
     key = f"test_{metric.name}"
     now = wording.quality("that came later")
     if key not in later.then or key not in evaluated.metrics:

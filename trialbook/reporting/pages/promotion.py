@@ -69,6 +69,9 @@ class PromotionReport:
 
     def opening(self, shifts: Picture | None = None) -> Opening:
         headline, tone, advice = self._judgement()
+        caveats = wording_of(self._new).caveats()
+        if tone == "good" and caveats:
+            headline, tone = f"{headline[:-1]}, but {caveats[0]}.", "caution"
         question = "Is it better than the one in use?" if self._has_holder else "How good is it?"
         changes = moves_in_words(self.moves) or ["No column has clearly changed."]
         answers = [
@@ -136,7 +139,7 @@ class PromotionReport:
 
     def _comparison(self) -> list[str]:
         evidence = self.evidence
-        metric = self._new.task.plain_metric
+        metric = wording_of(self._new).told_metric
         sentences = wording_of(self._new).quality("that it never saw")
         if self._has_holder:
             words = f"On the same rows, the model in use {predicate(metric, metric(self.pair.a))}."
@@ -161,7 +164,7 @@ class PromotionReport:
         return sentences
 
     def _bars(self) -> Bars:
-        metric = self._new.task.plain_metric
+        metric = wording_of(self._new).told_metric
         scores = {"New": metric(self.pair.b)}
         if self._has_holder:
             scores["In use"] = metric(self.pair.a)

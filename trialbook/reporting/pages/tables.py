@@ -5,9 +5,16 @@ import math
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.reporting.page import Grid, Terms
 from trialbook.reporting.run_report import RunReport
+from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.phrases import interval_text
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
+
+_AIMS = {
+    "bias": "nearer to 0",
+    "coverage": "nearer to the share asked for",
+    "share_below": "nearer to the share asked for",
+}
 
 
 def scores_grid(evaluated: EvaluatedModel) -> Grid:
@@ -23,9 +30,8 @@ def scores_grid(evaluated: EvaluatedModel) -> Grid:
 def meanings_of_scores(evaluated: EvaluatedModel) -> Terms:
     meanings = {}
     for metric in _measured(evaluated).values():
-        meanings[metric.title] = (
-            f"{metric.meaning} ({'lower' if metric.sign > 0 else 'higher'} is better)"
-        )
+        better = _AIMS.get(metric.name, "lower" if metric.sign > 0 else "higher")
+        meanings[metric.title] = f"{metric.meaning} ({better} is better)"
     return Terms(meanings)
 
 
@@ -34,7 +40,7 @@ def leaderboard_grid(report: RunReport) -> Grid | None:
     if not board:
         return None
     task = report.evaluated.task
-    plain = task.plain_metric
+    plain = wording_of(report.evaluated).told_metric
     headings = ["family", "verdict", f"cross-validated {board.metric.title}"]
     headings += [f"test {task.loss.title}", f"test {plain.title}", "its 95% interval"]
     rows = []

@@ -1,5 +1,5 @@
 // Lets a reader pick one of a page's series or totals, and draws that one alone.
-// The data is an `Explorer` of page.py, as JSON. Names reach the page only as text, never as markup.
+// The data is the `Views` of page.py, as JSON. Names reach the page only as text, never as markup.
 "use strict";
 
 const MOST_LISTED = 500; // choices; the search reaches the others
@@ -29,7 +29,7 @@ function shape(tag, attributes, ...children) {
 
 // A view's numbers stay texts until it is chosen, so that thousands of views load quickly.
 function numbersOf(text) {
-  return text ? text.split(",").map(Number) : [];
+  return text.split(",").map(Number);
 }
 
 function formatter(decimals, signDisplay = "negative") {
@@ -38,14 +38,19 @@ function formatter(decimals, signDisplay = "negative") {
   return (value) => (Number.isNaN(value) ? "–" : format.format(value));
 }
 
-// Give the columns that a view has: each with its role, heading, values and way of writing them.
+// Give the columns that a view has: each with its role, heading, values, total and way of writing.
 function columnsOf(view) {
-  const columns = data.columns.map((column, place) => ({
-    ...column,
-    values: numbersOf(view.numbers[place]),
-    write: formatter(view.decimals, column.role === "part" ? "exceptZero" : "negative"),
-  }));
-  return columns.filter((column) => column.values.length);
+  const columns = view.numbers.map((text, place) => {
+    const column = data.columns[place];
+    const values = numbersOf(text);
+    if (column.role === "history") {
+      const isWhole = values.filter(Number.isFinite).every(Number.isInteger);
+      return { ...column, values, write: formatter(isWhole ? 0 : view.decimals) };
+    }
+    const write = formatter(view.decimals, column.role === "part" ? "exceptZero" : "negative");
+    return { ...column, values: values.slice(0, -1), total: values.at(-1), write };
+  });
+  return columns.filter((column) => column.role === "history" || column.values.some(Number.isFinite));
 }
 
 // Give round values that enclose a range.
@@ -62,9 +67,11 @@ function valueTicks(least, most) {
 
 // The picture. Places are in percent of its size, so it fits any screen or paper as it is.
 
-const stepCount = data.past.length + data.coming.length;
-const across = (step) => (100 * (step + 0.5)) / stepCount;
-const firstStep = (column) => (column.role === "history" ? 0 : data.past.length);
+const hiddenSteps = () => (part("whole").checked ? 0 : data.past.length - data.recent);
+const stepCount = () => data.past.length - hiddenSteps() + data.coming.length;
+const across = (step) => (100 * (step + 0.5)) / stepCount();
+const firstStep = (column) => (column.role === "history" ? 0 : stepCount() - data.coming.length);
+const drawnTimes = () => [...data.past.slice(hiddenSteps()), ...data.coming];
 
 // A line breaks where a value is missing. A value between two gaps is a dot.
 function linePath(column, down) {
@@ -80,7 +87,7 @@ function linePath(column, down) {
 function bandPath(low, high, down) {
   const boxes = low.values.map((value, place) => {
     if (Number.isNaN(value)) return "";
-    const step = data.past.length + place;
+    const step = firstStep(low) + place;
     const top = down(high.values[place]);
     return `M${across(step - 0.5)} ${down(value)}V${top}H${across(step + 0.5)}V${down(value)}Z`;
   });
@@ -88,7 +95,7 @@ function bandPath(low, high, down) {
 }
 
 function timeLabels() {
-  const times = [...data.past, ...data.coming];
+  const times = drawnTimes();
   const count = Math.min(TIME_TICKS, times.length);
   return Array.from({ length: count }, (_, tick) => {
     const step = Math.round((tick * (times.length - 1)) / (count - 1));
@@ -103,7 +110,8 @@ function timeLabels() {
 
 function drawPicture(view, columns) {
   const byRole = Object.fromEntries(columns.map((column) => [column.role, column]));
-  const lines = [byRole.history, byRole.quantile, byRole.forecast].filter(Boolean);
+  const history = { ...byRole.history, values: byRole.history.values.slice(hiddenSteps()) };
+  const lines = [history, byRole.quantile, byRole.forecast].filter(Boolean);
   const ends = [byRole.low, byRole.high].filter(Boolean);
   const values = [...lines, ...ends].flatMap((column) => column.values).filter(Number.isFinite);
   const least = values.reduce((a, b) => Math.min(a, b));
@@ -112,7 +120,7 @@ function drawPicture(view, columns) {
   const top = ticks.at(-1).value;
   const down = (value) => (100 * (top - value)) / (top - ticks[0].value);
 
-  const now = across(data.past.length - 0.5);
+  const now = across(firstStep(byRole.forecast) - 0.5);
   const marks = shape(
     "svg",
     { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
@@ -144,14 +152,13 @@ function drawPicture(view, columns) {
 // Tell the values of the step under the pointer.
 function readOut(event, columns) {
   const box = part("picture").getBoundingClientRect();
-  const step = Math.floor((stepCount * (event.clientX - box.left)) / box.width);
+  const step = Math.floor((stepCount() * (event.clientX - box.left)) / box.width);
   const told = [];
   for (const column of columns) {
     const value = column.values[step - firstStep(column)];
     if (Number.isFinite(value)) told.push(`${column.heading} ${column.write(value)}`);
   }
-  const time = data.past[step] ?? data.coming[step - data.past.length];
-  part("pointed").textContent = told.length ? `${time}: ${told.join(", ")}` : "";
+  part("pointed").textContent = told.length ? `${drawnTimes()[step]}: ${told.join(", ")}` : "";
 }
 
 // The tables
@@ -166,6 +173,11 @@ function fillTable(table, times, columns) {
   table.replaceChildren(element("thead", head), element("tbody", ...rows));
 }
 
+function totalRow(columns) {
+  const cells = ["Total", ...columns.map((column) => column.write(column.total))];
+  return element("tfoot", element("tr", ...cells.map((cell) => element("td", cell))));
+}
+
 function show(view) {
   part("name").textContent = view.name;
   part("note").textContent = data.notes[view.note];
@@ -177,11 +189,14 @@ function show(view) {
 
   const columns = columnsOf(view);
   part("steps").hidden = !columns.length;
+  part("history").hidden = !columns.length;
   if (!columns.length) return;
   const [history, ...coming] = columns;
   drawPicture(view, columns);
   fillTable(part("coming"), data.coming, coming);
-  fillTable(part("past"), data.past, [history]);
+  part("coming").append(totalRow(coming));
+  fillTable(part("past"), data.past.toReversed(), [{ ...history, values: history.values.toReversed() }]);
+  part("whole").onchange = () => drawPicture(view, columns);
 }
 
 // The search
@@ -233,6 +248,8 @@ part("search").addEventListener("input", (event) => offer(event.target.value));
 part("search").addEventListener("keydown", move);
 part("choice").addEventListener("change", (event) => show(data.views[event.target.value]));
 offer("");
+part("extent").append(data.whole);
+part("extent").hidden = data.recent === data.past.length;
 part("picker").hidden = data.views.length === 1;
 part("live").hidden = false;
 part("still").hidden = true;

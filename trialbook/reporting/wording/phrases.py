@@ -12,6 +12,7 @@ _SHARES = (
     "accuracy",
     "balanced_accuracy",
     "coverage",
+    "error_share",
     "share_below",
 )  # metrics that read best as percentages
 _LONGEST_LABEL = 60  # characters
@@ -20,6 +21,7 @@ _MOST_GROWTH = 20  # times the rows; a larger figure would be a guess
 _PREDICATES = {
     "accuracy": "gets {} right",
     "cost": "costs {} a row in mistakes",
+    "error_share": "is off by {} of the true values",
     "mae": "is off by {} on average",
     "pinball": "has a weighted error of {}",
 }
@@ -27,6 +29,7 @@ _PREDICATES = {
 _MEASURES = {
     "accuracy": "Rows that are right",
     "cost": "Cost per row",
+    "error_share": "Error as a share of the true values",
     "mae": "Average error",
     "pinball": "Weighted error",
 }
@@ -36,6 +39,7 @@ _JUDGES = {
     "log_loss": "by the chances that it gives",
     "mase": "against the usual size of each series' changes",
     "rmse": "with large errors counting most",
+    "rmsse": "against each series' usual changes, with large errors counting most",
 }
 
 

@@ -72,6 +72,15 @@ class Wording(ABC):
     def baseline_label(self) -> str:
         return f"Always {self.guess()}"
 
+    @property
+    def told_metric(self) -> Metric:
+        """The measure that a page tells errors in."""
+        return self.evaluated.task.plain_metric
+
+    def caveats(self) -> list[str]:
+        """Give what must spoil a good headline, in words that follow "but"."""
+        return []
+
     def rows_with_half_the_error(self) -> int:
         """Count the test rows that have half of the squared error. It is 0 unless they are few."""
         return 0
