@@ -162,7 +162,7 @@ class Pages(ABC):
         """Give the first and the last time of the test rows, if they have times."""
 
     def explorer(self, report: RunReport, drawn: Drawn) -> Explorer | None:
-        """Give the series that a reader may pick from, under the first screen's answers."""
+        """Give the series that a reader may pick from, among the opening's answers."""
         return None
 
     def weak_segments(self, evaluated: EvaluatedModel) -> list[WeakSegment]:

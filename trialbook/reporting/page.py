@@ -119,7 +119,7 @@ class View(TypedDict):
     facts: list[str]
     note: int  # its place among the notes
     # For each column its steps' values, with commas between and nan for none. A column of coming
-    # steps ends with their total. A view that the page has no room for has no columns.
+    # steps ends with their total, or is empty. A view that the page has no room for has no columns.
     numbers: list[str]
     decimals: int  # that they are written with
 
@@ -144,6 +144,7 @@ class Explorer:
     """Series and totals to pick from. It is the only part of any page that has a script."""
 
     question: str
+    follows: str  # the key of the answer that it stands under
     data: Views
     without_script: Sequence[Block]  # what stands in its place where scripts are off
 
@@ -156,4 +157,4 @@ class Page:
     sections: Sequence[Section] = ()
     note: str | None = None  # the user's own
     origin: str = ""  # when it was made, and of what
-    explorer: Explorer | None = None  # between the opening and the sections
+    explorer: Explorer | None = None

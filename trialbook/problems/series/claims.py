@@ -40,6 +40,11 @@ class Claims:
     quantile: Claim | None
     quantile_of_totals: Claim | None
 
+    @property
+    def of_ranges(self) -> list[Claim]:
+        claims = (self.band, self.band_of_totals, self.quantile, self.quantile_of_totals)
+        return [claim for claim in claims if claim]
+
     @classmethod
     def of(cls, evaluated: EvaluatedForecast) -> "Claims":
         backtest = evaluated.backtest

@@ -18,9 +18,9 @@ from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.dataset import SeriesDataset
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.forecasting import Forecasting
+from trialbook.problems.series.largest_parts import largest_parts
 from trialbook.problems.series.metrics import ERROR_SHARE, MAE, MASE, RMSSE, ForecastPredictions
 from trialbook.problems.series.rows import CHRONOS, SeriesRows
-from trialbook.problems.series.parts import parts_of
 from trialbook.problems.series.totals import Groups
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
@@ -77,9 +77,11 @@ class EvaluatedForecast(EvaluatedModel):
 
     @cached_property
     def parts(self) -> dict[str, np.ndarray]:
-        """What each coming row is made of. It takes another forecast for each known column."""
+        """What each coming row is made of. Of very many series, the smaller ones have NaN."""
         assert self.dataset.coming
-        return parts_of(Forecaster(self.logged_model), self.dataset.coming)
+        assert self.forecasts
+        forecaster = Forecaster(self.logged_model)
+        return largest_parts(forecaster, self.dataset.coming, self.forecasts.prediction)
 
     @cached_property
     def baseline(self) -> Predictions:

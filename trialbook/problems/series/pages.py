@@ -194,13 +194,14 @@ def _headline(report: RunReport, wording: ForecastWording) -> tuple[str, Tone]:
 
 def _advice(wording: ForecastWording) -> list[str]:
     evaluated = wording.evaluated
-    bias, *of_ranges = vars(wording.claims).values()
+    bias = wording.claims.bias
+    of_ranges = wording.claims.of_ranges
     advice = []
     if bias and bias.has_failed and evaluated.dataset.design.medians:
         advice.append("For forecasts that add up, leave out --metric mase.")
-    if not any(of_ranges):
+    if not of_ranges:
         advice.append("For a range, add --coverage 0.9; for a quantity to order, --quantile 0.95.")
-    elif evaluated.refitted and any(claim and claim.has_failed for claim in of_ranges):
+    elif evaluated.refitted and any(claim.has_failed for claim in of_ranges):
         advice.append(
             "The ranges and quantities given here were adjusted by those tests, and have had no "
             "test since."

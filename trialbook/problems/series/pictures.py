@@ -13,6 +13,7 @@ from trialbook.problems.series.bands import Forecasts
 from trialbook.problems.series.evaluated import EvaluatedForecast
 from trialbook.problems.series.files import PARTS_FILE
 from trialbook.problems.series.history import History
+from trialbook.problems.series.parts import LEVEL
 from trialbook.problems.series.past import Targets
 from trialbook.reporting.artifact_plan import Item
 from trialbook.reporting.plots.chart import Chart
@@ -47,10 +48,12 @@ def pictures_of(report: RunReport, evaluated: EvaluatedForecast) -> Iterator[Ite
 
 
 def _parts_table(evaluated: EvaluatedForecast) -> pd.DataFrame:
-    assert evaluated.coming and evaluated.forecasts
+    assert evaluated.coming
+    assert evaluated.forecasts
     targets = evaluated.coming.targets
     columns = {"prediction": evaluated.forecasts.prediction} | evaluated.parts
-    return evaluated.dataset.history.table(targets.series, targets.times, columns)
+    table = evaluated.dataset.history.table(targets.series, targets.times, columns)
+    return table[np.isfinite(evaluated.parts[LEVEL])]
 
 
 def backtests_picture(backtest: Backtest) -> Chart:

@@ -3,7 +3,7 @@
 Arrays are (totals, steps), in the order of `totals_table`, with NaN where there is no value.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ _FEWEST_RECENT = 36  # steps
 _DIGITS = 3
 _MOST_DECIMALS = 20  # that a browser writes
 _MOST_STILL_TOTALS = 100  # rows, for a reader without scripts
+_WITHOUT_STEPS = "The page has no room for these steps. They are in the run's forecast.csv."
 
 
 class _Column(NamedTuple):
@@ -45,6 +46,7 @@ class _Views:
     evaluated: EvaluatedForecast
     groups: Groups
     with_parts: bool
+    _notes: dict[str, int] = field(default_factory=dict)  # the views' so far, with their places
 
     def explorer(self) -> Explorer:
         """Where the page cannot hold all steps, the totals and the largest series have theirs."""
@@ -71,10 +73,10 @@ class _Views:
             ],
             "band": self._band,
             "facts": list(self._facts(0, decimals=0)),
-            "notes": self._notes,
+            "notes": list(self._notes),
             "views": views,
         }
-        return Explorer("What is coming?", data, self._still(data))
+        return Explorer("What is coming?", "quality", data, self._still(data))
 
     # Which there are
 
@@ -88,7 +90,7 @@ class _Views:
 
     @cached_property
     def _names(self) -> dict[int, str]:
-        """By row of the totals: all, the groups and then the series, each with the largest first."""
+        """By row of the totals: all, the groups and then the series, the largest first."""
         layout = self.evaluated.dataset.design.layout
         series_columns = [column.name for column in layout.series]
         sizes = np.abs(self._columns[0].total)
@@ -130,7 +132,8 @@ class _Views:
     def _columns(self) -> list[_Column]:
         """The forecast comes first. A band or a quantile of several series is no sum of theirs."""
         evaluated = self.evaluated
-        assert evaluated.forecasts and evaluated.totals
+        assert evaluated.forecasts
+        assert evaluated.totals
         quantile = evaluated.backtest.forecasting.quantile or 0
         headings: dict[Role, str] = {
             "forecast": "forecast",
@@ -150,9 +153,17 @@ class _Views:
             columns.append(_Column(role, headings[role], steps, total))
         for name, values in (evaluated.parts if self.with_parts else {}).items():
             steps = self._by_step(values)
+            steps[~self._has_parts] = np.nan
             role = "level" if name == LEVEL else "part"
             columns.append(_Column(role, name, steps, np.nansum(steps, axis=1)))
         return columns
+
+    @cached_property
+    def _has_parts(self) -> np.ndarray:
+        """A group has parts if all its series have."""
+        if not self.with_parts:
+            return np.zeros(len(self._counts), bool)
+        return np.nansum(self._by_step(np.isnan(self.evaluated.parts[LEVEL])), axis=1) == 0
 
     def _by_step(self, values: np.ndarray) -> np.ndarray:
         """Sum some values of the coming rows."""
@@ -190,11 +201,13 @@ class _Views:
         if has_steps:
             numbers.append(_written(past[row], decimals))
             for column in self._columns:
-                numbers.append(_written(np.append(column.steps[row], column.total[row]), decimals))
+                values = np.append(column.steps[row], column.total[row])
+                numbers.append("" if np.isnan(values[:-1]).all() else _written(values, decimals))
+        note = self._note(row) if has_steps else _WITHOUT_STEPS
         return {
             "name": self._names[row],
             "facts": list(self._facts(row, decimals).values()),
-            "note": int(self._counts[row] > 1) if has_steps else len(self._notes) - 1,
+            "note": self._notes.setdefault(note, len(self._notes)),
             "numbers": numbers,
             "decimals": decimals,
         }
@@ -215,28 +228,21 @@ class _Views:
         facts["Sum in the tests"] = lean_in_words(bias) if is_tested else ""
         return facts
 
-    @cached_property
-    def _notes(self) -> list[str]:
-        """That of a series, that of a group, and that of a view without steps."""
-        roles = {column.role for column in self._columns}
-        of_series, of_group = [], []
-        if roles & {"low", "quantile"}:
-            ends = "range" if "low" in roles else "quantity"
-            of_series.append(
-                f"The total has its own {ends}, which is not the sum of the steps': errors partly "
-                "cancel."
-            )
-            of_group.append(
-                f"These steps are sums of several series. Only their total has a {ends}, which is "
-                "not the sum of the series': errors partly cancel."
-            )
-        of_parts = []
-        if "level" in roles:
-            of_parts.append("The level and the columns after it add up to the forecast.")
-        if "level" in roles and self.evaluated.dataset.design.layout.known:
-            of_parts.append("A known column's part is what its plan adds beside its usual value.")
-        without_steps = "The page has no room for these steps. They are in the run's forecast.csv."
-        return [" ".join(of_series + of_parts), " ".join(of_group + of_parts), without_steps]
+    def _note(self, row: int) -> str:
+        forecasting = self.evaluated.backtest.forecasting
+        sentences = []
+        if forecasting.coverage or forecasting.quantile:
+            ends = "range" if forecasting.coverage else "quantity"
+            if self._counts[row] > 1:
+                sentences.append(f"These steps are sums of several series, and have no {ends}.")
+            sentences.append(f"The total has a {ends} of its own, since errors partly cancel.")
+        if not self._has_parts[row]:
+            sentences.append("trialbook predict --explain tells what each step is made of.")
+            return " ".join(sentences)
+        sentences.append("The level and the columns after it add up to the forecast.")
+        if forecasting.design.layout.known:
+            sentences.append("A known column's part is what its plan adds beside its usual value.")
+        return " ".join(sentences)
 
     def _still(self, data: Views) -> list[Block]:
         """Give the first view's steps and the first totals as plain tables."""

@@ -56,16 +56,18 @@ class ForecastWording(NumberWording):
             what += f" for each {joined([column.name for column in layout.series])}"
         span = layout.frequency.steps_in_words(dataset.design.horizon)
         if not evaluated.coming:
-            return [f"The value of {what}, up to {span} ahead.", self._kind()]
+            return [f"It forecasts {what}, up to {span} ahead.", self._kind()]
         first, last = map(dataset.history.when, np.unique(evaluated.coming.targets.times)[[0, -1]])
         period = f"the {span} from {first} to {last}" if first != last else first
         # The other families' models are not asked for the coming steps.
         numbers = self._numbers() if evaluated.is_chosen else []
-        return [f"The value of {what}, for {period}.", *numbers, self._kind()]
+        return [f"It forecasts {what}, for {period}.", *numbers, self._kind()]
 
     def _numbers(self) -> list[str]:
         evaluated = self.evaluated
-        assert evaluated.coming and evaluated.forecasts and evaluated.totals
+        assert evaluated.coming
+        assert evaluated.forecasts
+        assert evaluated.totals
         history = evaluated.dataset.history
         targets = evaluated.coming.targets
         count = len(np.unique(targets.series))
@@ -96,28 +98,34 @@ class ForecastWording(NumberWording):
         return "These are expected values, so they can be added up."
 
     def makeup(self) -> list[str]:
-        """Say what each part adds to the sum of all series."""
+        """Say what each part adds to the sum of the series that have parts."""
         evaluated = self.evaluated
         assert evaluated.coming
-        _, step = np.unique_inverse(evaluated.coming.targets.times)
-        by_step = {name: np.bincount(step, part) for name, part in evaluated.parts.items()}
+        has_parts = np.isfinite(evaluated.parts[LEVEL])
+        targets = evaluated.coming.targets.take(has_parts)
+        _, step = np.unique_inverse(targets.times)
+        by_step = {
+            name: np.bincount(step, values[has_parts]) for name, values in evaluated.parts.items()
+        }
         level = by_step.pop(LEVEL)
         season = by_step.pop(SEASON)
-        step_name = evaluated.dataset.design.layout.frequency.step_name
         sentences = []
         if season.any():
-            swing = " to ".join(dict.fromkeys(map(_signed, (season.min(), season.max()))))
+            swing = " and ".join(dict.fromkeys(map(_signed, (season.min(), season.max()))))
+            step_name = evaluated.dataset.design.layout.frequency.step_name
             sentences.append(
-                f"To a level of about {shown(level.mean())} each {step_name}, the season adds "
-                f"{swing}."
+                f"The level is about {shown(level.mean(), 3)} each {step_name}, and the season "
+                f"moves it by {'between ' if np.ptp(season) else ''}{swing}."
             )
         effects = []
         for name, effect in by_step.items():
-            subject = "holidays add" if name == HOLIDAYS else f"the planned {name} adds"
-            effects.append(f"{subject} {_signed(effect.sum()) if effect.any() else 'nothing'}")
+            subject = "the holidays" if name == HOLIDAYS else f"the planned {name}"
+            effects.append(f"{_signed(effect.sum())} from {subject}")
         if effects:
-            sentences.append(f"Over the whole period, {joined(effects)}.")
-        return sentences
+            sentences.append(f"The total includes {joined(effects)}.")
+        if sentences and not has_parts.all():
+            sentences.insert(0, f"Take the {len(np.unique(targets.series)):,} largest series.")
+        return [" ".join(sentences)] if sentences else []
 
     def quality(self, rows: str = "that it never saw") -> list[str]:
         scores = self.evaluated.metrics
@@ -193,7 +201,7 @@ class ForecastWording(NumberWording):
         if of_totals:
             words += f", and {percent(of_totals.tested)} of the totals"
         if any(claim and claim.is_far and not claim.is_clear for claim in (of_steps, of_totals)):
-            words += "; so few tests leave room for chance"
+            words += ", though the tests are few"
         return words
 
     def caveats(self) -> list[str]:
@@ -260,4 +268,4 @@ def _off_by(metric: Metric, value: float) -> str:
 
 
 def _signed(amount: float) -> str:
-    return f"{'+' if amount > 0 else ''}{shown(amount, 3)}"
+    return f"{'+' if amount > 0 else ''}{shown(amount, 3)}" if amount else "0"

@@ -29,7 +29,7 @@ function shape(tag, attributes, ...children) {
 
 // A view's numbers stay texts until it is chosen, so that thousands of views load quickly.
 function numbersOf(text) {
-  return text.split(",").map(Number);
+  return text ? text.split(",").map(Number) : [];
 }
 
 function formatter(decimals, signDisplay = "negative") {
