@@ -85,14 +85,15 @@ def test_the_answers_fit_one_screen_and_have_none_of_our_terms(shown):
     for kind in KINDS:
         page = shown(kind)
         ends = "all => all.map(sentence => sentence.getBoundingClientRect().bottom)"
-        assert max(page.locator("#answers p").evaluate_all(ends)) <= 800, kind
+        sentences = "#answers > section:not(#explorer, #explorer ~ *) > p"
+        assert max(page.locator(sentences).evaluate_all(ends)) <= 800, kind
         answers = page.inner_text("#answers").replace("“blend”, which mixes", "")  # it is explained
         assert terms_in(page.inner_text("h1") + answers) == {}, kind
         assert page.locator("details[open]").count() == 0, kind
 
 
 def test_a_phone_shows_the_score_without_scrolling(shown):
-    for kind in set(KINDS) - {"forecast"}:  # which opens with its picture
+    for kind in set(KINDS) - {"forecast"}:  # which opens with its numbers
         assert shown(kind, PHONE).locator("#quality p").first.bounding_box()["y"] < 400, kind
 
 
@@ -121,7 +122,8 @@ def test_every_picture_is_inside_the_page_and_nothing_is_fetched(shown, results,
     names = page.locator("figure[id]").evaluate_all("all => all.map(figure => figure.id)")
     assert {f"{name}.png" for name in names} == {file for file in files if file.endswith(".png")}
     assert all(page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)"))
-    assert page.locator("script, [href], [src]:not([src^='data:'])").count() == 0
+    assert page.locator("[href], [src]:not([src^='data:'])").count() == 0
+    assert page.locator("script").count() == (2 if kind == "forecast" else 0)  # with its data
     assert "picture_failed" not in {notice.code for notice in results[kind].warnings}
 
 

@@ -96,7 +96,8 @@ def test_every_trial_is_a_run_and_the_report_opens_with_the_forecast(result, mod
     assert {run.data.params["family"] for run in trials} >= {"ets", "linear", "lightgbm"}
     folder = Path(module_store.download_artifacts(result.run_id, ""))
     page = (folder / "report.html").read_text("utf-8")
-    assert page.index("The recent history, and the steps to come") < page.index("<details")
+    total = result.forecast["prediction"].sum()
+    assert page.index(f"come to {total:,.0f}") < page.index("<details")
     assert len(pd.read_csv(folder / "forecast.csv")) == 21
     assert "a week of 7 days" in result.summary()
 

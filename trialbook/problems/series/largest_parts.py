@@ -1,6 +1,7 @@
 """The parts of as many series as a report can afford, the largest first.
 
-They take a forecast of each series, and another for the holidays and for each known column.
+They take a pass over the history for the level, and a forecast for the holidays and for each known
+column.
 """
 
 from dataclasses import replace
@@ -11,8 +12,9 @@ from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.history import History
 from trialbook.problems.series.parts import parts_of
+from trialbook.problems.series.rows import SeriesRows
 
-_MOST_FORECASTS = 3000  # each of one series
+_MOST_VALUES = 2_000_000  # that all passes go over
 
 
 def largest_parts(
@@ -21,25 +23,33 @@ def largest_parts(
     """Give each part for each coming row, with NaN for the series that are left out."""
     design = forecaster.forecasting.design
     targets = coming.rows.targets
-    forecasts_a_series = 1 + bool(design.holidays) + len(design.layout.known)
-    affordable = max(_MOST_FORECASTS // forecasts_a_series, 1)
+    forecasts = bool(design.holidays) + len(design.layout.known)
+    passes = 1 + forecasts
+    affordable = max(_MOST_VALUES // (passes * coming.history.length), 1)
     present, place = np.unique_inverse(targets.series)
-    if len(present) <= affordable:
-        return parts_of(forecaster, coming)
-
     sizes = np.bincount(place, np.abs(prediction))
     largest = np.sort(present[np.argsort(-sizes, kind="stable")[:affordable]])
-    rows = np.flatnonzero(np.isin(targets.series, largest))
-    renumbered = targets.take(rows)._replace(series=np.searchsorted(largest, targets.series[rows]))
-    of_largest = Coming.of(_of_series(coming.history, largest), design, renumbered)
+    of_largest = replace(
+        coming,
+        history=_history_of(coming.history, largest),
+        rows=_rows_of(coming.rows, largest),
+        recent=_rows_of(coming.recent, largest),
+    )
     parts = {}
     for name, values in parts_of(forecaster, of_largest).items():
         parts[name] = np.full(len(prediction), np.nan)
-        parts[name][rows] = values
+        parts[name][np.isin(targets.series, largest)] = values
     return parts
 
 
-def _of_series(history: History, series: np.ndarray) -> History:
+def _rows_of(rows: SeriesRows, series: np.ndarray) -> SeriesRows:
+    """Number the series anew, as `_history_of` does."""
+    kept = rows.take(np.flatnonzero(np.isin(rows.targets.series, series)))
+    numbers = np.searchsorted(series, kept.targets.series)
+    return replace(kept, targets=kept.targets._replace(series=numbers))
+
+
+def _history_of(history: History, series: np.ndarray) -> History:
     return replace(
         history,
         values=history.values[series],

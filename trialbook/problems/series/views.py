@@ -15,7 +15,7 @@ from trialbook.problems.series.evaluated import EvaluatedForecast
 from trialbook.problems.series.parts import LEVEL
 from trialbook.problems.series.totals import ALL, SERIES, Groups
 from trialbook.problems.series.wording import lean_in_words
-from trialbook.reporting.page import Block, Explorer, Grid, Role, View, Views
+from trialbook.reporting.page import Block, Explorer, Grid, Role, StepColumn, View, Views
 from trialbook.reporting.wording.phrases import percent
 
 _MOST_NUMBERS = 3_000_000  # on a page, at about four bytes each
@@ -24,7 +24,7 @@ _RECENT_HORIZONS = 4  # of history, that the picture opens with
 _FEWEST_RECENT = 36  # steps
 _DIGITS = 3
 _MOST_DECIMALS = 20  # that a browser writes
-_MOST_STILL_TOTALS = 100  # rows, for a reader without scripts
+_MOST_STILL_TOTALS = 30  # rows, for a reader without scripts
 _WITHOUT_STEPS = "The page has no room for these steps. They are in the run's forecast.csv."
 
 
@@ -60,6 +60,8 @@ class _Views:
         with_steps = _MOST_NUMBERS // (length + coming)
         views = [self._view(row, past, place < with_steps) for place, row in enumerate(self._order)]
 
+        columns = [StepColumn(role="history", heading=layout.target.name)]
+        columns += [StepColumn(role=each.role, heading=each.heading) for each in self._columns]
         extent = "all" if length == history.length else "the last"
         data: Views = {
             "time": layout.time.name,
@@ -67,10 +69,7 @@ class _Views:
             "coming": [history.when(step) for step in self._times],
             "recent": min(recent, length),
             "whole": f"Draw {extent} {layout.frequency.steps_in_words(length)} of history",
-            "columns": [
-                {"role": "history", "heading": layout.target.name},
-                *({"role": column.role, "heading": column.heading} for column in self._columns),
-            ],
+            "columns": columns,
             "band": self._band,
             "facts": list(self._facts(0, decimals=0)),
             "notes": list(self._notes),
@@ -235,7 +234,7 @@ class _Views:
             ends = "range" if forecasting.coverage else "quantity"
             if self._counts[row] > 1:
                 sentences.append(f"These steps are sums of several series, and have no {ends}.")
-            sentences.append(f"The total has a {ends} of its own, since errors partly cancel.")
+            sentences.append(f"The total's {ends} comes from tests of such totals, and is no sum.")
         if not self._has_parts[row]:
             sentences.append("trialbook predict --explain tells what each step is made of.")
             return " ".join(sentences)

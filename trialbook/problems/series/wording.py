@@ -124,7 +124,7 @@ class ForecastWording(NumberWording):
         if effects:
             sentences.append(f"The total includes {joined(effects)}.")
         if sentences and not has_parts.all():
-            sentences.insert(0, f"Take the {len(np.unique(targets.series)):,} largest series.")
+            sentences.append(f"That is for the {len(np.unique(targets.series)):,} largest series.")
         return [" ".join(sentences)] if sentences else []
 
     def quality(self, rows: str = "that it never saw") -> list[str]:
@@ -244,12 +244,24 @@ class ForecastWording(NumberWording):
                 )
         if not self._has_many_series:
             return sentences + super().mistakes()[-1:]
+        if metric is ERROR_SHARE:
+            sentences += self._of_totals()
         named = []
         for row in backtest.by_series.head(_MOST_NAMED).to_dict("records"):
             share = row[ERROR_SHARE.name]
             size = f"{percent(share)} of its values" if np.isfinite(share) else "all were 0"
             named.append(f"{row['series']} ({size})")
         return [*sentences, f"The largest errors were those of {joined(named)}."]
+
+    def _of_totals(self) -> list[str]:
+        """A single step of a slow series is far off under any model, and its total much less."""
+        backtest = self.evaluated.backtest
+        windows = backtest.rows.targets.window_numbers
+        errors = np.abs(np.bincount(windows, backtest.forecasts.prediction - backtest.true))
+        if len(errors) == len(windows):
+            return []
+        share = errors.sum() / np.abs(backtest.true).sum()
+        return [f"A series' total over a whole period was off by {percent(share)}."]
 
     def rows_with_half_the_error(self) -> int:
         return 0

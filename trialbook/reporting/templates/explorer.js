@@ -206,7 +206,8 @@ const folded = (text) => text.normalize("NFKD").replace(/\p{Mn}/gu, "").toLowerC
 const wordsOf = (text) => text.split(/[\s/:]+/).filter(Boolean);
 let foldedNames;
 
-// Give the places of the views that have every word. The very name comes first, then whole words.
+// Give the places of the views that have every word. The very name comes first, then the same words
+// in their order, then whole words.
 function search(query) {
   const words = wordsOf(folded(query));
   if (!words.length) return [...data.views.keys()];
@@ -217,7 +218,8 @@ function search(query) {
     const nameWords = wordsOf(name);
     const wholeWords = words.filter((word) => nameWords.includes(word)).length;
     const isExact = data.views[place].name === query.trim();
-    matches.push({ place, rank: wholeWords + isExact });
+    const isInOrder = ` ${nameWords.join(" ")} `.includes(` ${words.join(" ")} `);
+    matches.push({ place, rank: wholeWords + isInOrder + isExact });
   });
   return matches.sort((a, b) => b.rank - a.rank).map((match) => match.place);
 }
