@@ -15,6 +15,7 @@ from trialbook.problems.series.parts import parts_of
 from trialbook.problems.series.rows import SeriesRows
 
 _MOST_VALUES = 2_000_000  # that all passes go over
+_PASSES_OF_CHRONOS = 50  # that one of its forecasts counts as
 
 
 def largest_parts(
@@ -24,7 +25,7 @@ def largest_parts(
     design = forecaster.forecasting.design
     targets = coming.rows.targets
     forecasts = bool(design.holidays) + len(design.layout.known)
-    passes = 1 + forecasts
+    passes = 1 + forecasts * (_PASSES_OF_CHRONOS if design.chronos else 1)
     affordable = max(_MOST_VALUES // (passes * coming.history.length), 1)
     present, place = np.unique_inverse(targets.series)
     sizes = np.bincount(place, np.abs(prediction))

@@ -240,6 +240,11 @@ def _columns(evaluated: EvaluatedForecast) -> Section:
             facts.append(f"{role}: {joined([column.name for column in columns])}.")
     if design.holidays:
         facts.append(f"It knows the holidays of {design.holidays}, and the days around them.")
+    if design.chronos:
+        facts.append(
+            f"It uses the pretrained network {design.chronos.name}, in the revision "
+            f"{design.chronos.revision}."
+        )
     if evaluated.refitted:
         facts.append(
             "The logged model was fitted again on the whole history. The scores are of the model "
