@@ -32,8 +32,12 @@ def by_group(values: Any, groups: np.ndarray, count: int) -> Any:
         codes = np.full(count, -1)
         codes[commonest["group"]] = commonest["code"]
         return Categories(codes, values.levels)
-    means = pd.Series(values).groupby(groups).mean()
-    return means.reindex(range(count)).to_numpy()
+    is_filled = ~np.isnan(values)
+    # Summed as differences from one of the group, equal values give exactly that value.
+    base = np.full(count, np.nan)
+    base[groups[is_filled]] = values[is_filled]
+    sums = np.bincount(groups, np.nan_to_num(values - base[groups]), count)
+    return base + sums / np.bincount(groups, is_filled, count).clip(1)
 
 
 def known_by_step(
@@ -45,14 +49,16 @@ def known_by_step(
     numbers their days, or the table's own times where it has a step.
     """
     numbers = _as_numbers(values)
-    groups = np.arange(len(steps.series))
+    chosen: np.ndarray | slice
     if _is_shared(numbers, moments, steps.series[places]):
-        groups = steps.positions - steps.positions.min()
+        offsets = steps.positions - steps.positions.min()
         chosen = np.unique(moments, return_index=True)[1]
+        of_steps = by_group(values[chosen], offsets[places[chosen]], offsets.max() + 1)[offsets]
+        has_rows = np.isin(offsets, offsets[places[chosen]])
     else:
         chosen = _one_for_each(steps.series[places] * (moments.max() + 1) + moments, numbers)
-    has_rows = np.bincount(groups[places], minlength=len(groups))[groups] > 0
-    of_steps = by_group(values[chosen], groups[places[chosen]], groups.max() + 1)[groups]
+        of_steps = by_group(values[chosen], places[chosen], len(steps.series))
+        has_rows = np.bincount(places, minlength=len(steps.series)) > 0
     if has_rows.all():
         return of_steps
     return of_steps[_donors(_as_numbers(of_steps), has_rows, steps, last)]
@@ -80,11 +86,11 @@ def _is_shared(numbers: np.ndarray, moments: np.ndarray, series: np.ndarray) -> 
     return bool(has_several.sum() > len(np.unique(moments)) / 2)
 
 
-def _one_for_each(keys: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+def _one_for_each(keys: np.ndarray, numbers: np.ndarray) -> np.ndarray | slice:
     """Draw one row of each key. Rows that come in steady numbers, one for each shop, all count."""
     distinct, counts = np.unique(keys, return_counts=True)
     if np.count_nonzero(np.diff(counts) == 0) >= _STEADY * (len(counts) - 1):
-        return np.arange(len(keys))
+        return slice(None)
     ranks = (_luck(distinct) * counts).astype(np.int64)
     return np.lexsort((numbers, keys))[counts.cumsum() - counts + ranks]
 
@@ -96,25 +102,39 @@ def _donors(numbers: np.ndarray, has_rows: np.ndarray, steps: StepRows, last: in
     anew at random steps. The last draw before a step with rows gives that step's value, so that a
     new price does not always arrive with a sale.
     """
-    every = np.arange(len(numbers))
     given = np.flatnonzero(has_rows)
     latest = np.cumsum(has_rows) - 1  # as a place in `given`
-    keys = steps.series * 2**32 + steps.positions
-    luck = _luck(keys)
-    earlier = np.minimum(latest - np.searchsorted(steps.series[given], steps.series), _DONORS)
-    back = np.minimum(1 + (_luck(-keys) * earlier).astype(np.int64), earlier)
-    choices = given[latest - back]
-
-    gaps = latest - has_rows  # the steps without rows, and the one that ends them
-    is_luckiest = luck == pd.Series(luck).groupby(gaps).transform("min").to_numpy()
+    choices = _earlier_steps(given, latest, steps)
+    luck = _luck(steps.series * 2**32 + steps.positions)
     is_drawn = luck < _draw_rate(numbers, has_rows, steps.series, choices)
-    last_draws = pd.Series(every * (is_drawn | is_luckiest)).groupby(gaps).transform("max")
-    following = given[np.minimum(gaps + 1, len(given) - 1)]
-    is_ended = (following >= every) & (steps.series[following] == steps.series)
-    takes_next = is_ended & (steps.positions[following] <= last) & (every >= last_draws.to_numpy())
+
+    following = given[np.minimum(latest + ~has_rows, len(given) - 1)]
+    takes_next = _from_last_draw(luck, is_drawn, has_rows)
+    takes_next &= (steps.series[following] == steps.series) & (steps.positions[following] <= last)
+    takes_next[given[-1] :] = False
+    choices[takes_next] = following[takes_next]
     keeps_latest = has_rows | (steps.positions > last)
-    choices = np.select([keeps_latest, takes_next], [given[latest], following], choices)
-    return choices[np.maximum.accumulate(every * (keeps_latest | takes_next | is_drawn))]
+    choices[keeps_latest] = given[latest[keeps_latest]]
+    chooses = keeps_latest | takes_next | is_drawn
+    return choices[np.maximum.accumulate(np.arange(len(numbers)) * chooses)]
+
+
+def _earlier_steps(given: np.ndarray, latest: np.ndarray, steps: StepRows) -> np.ndarray:
+    """Draw for each step one of the `given` ones of its series, before the `latest`."""
+    earlier = np.minimum(latest - np.searchsorted(steps.series[given], steps.series), _DONORS)
+    luck = _luck(-steps.series * 2**32 - steps.positions)
+    back = np.minimum(1 + (luck * earlier).astype(np.int64), earlier)
+    return given[latest - back]
+
+
+def _from_last_draw(luck: np.ndarray, is_drawn: np.ndarray, has_rows: np.ndarray) -> np.ndarray:
+    """Mark the steps from each gap's last draw on. A gap ends with a step that has rows, and its
+    luckiest step counts as drawn."""
+    starts = np.flatnonzero(np.append(True, has_rows[:-1]))
+    lengths = np.diff(starts, append=len(luck))
+    is_luckiest = luck == np.minimum.reduceat(luck, starts).repeat(lengths)
+    every = np.arange(len(luck))
+    return every >= np.maximum.reduceat(every * (is_drawn | is_luckiest), starts).repeat(lengths)
 
 
 def _draw_rate(

@@ -68,44 +68,25 @@ def summed_rows(
     positions = steps_of(times, frequency)
     refuse_stray_times(positions[has_value], series[has_value], layout)
     first, last, warnings = _whole_steps(np.unique(times[has_value]), rows, layout, own)
+    of_steps = _long_silence(positions[has_value], rows, layout) + _uneven_steps(own, layout)
+
+    lines = np.flatnonzero(positions <= last + horizon)
     end = positions[has_value].max()
-
-    start = positions.min()
-    width = last + horizon - start + 1
-    starts = np.full(series.max() + 1, end + 1)
-    np.minimum.at(starts, series, positions)
-    if len(starts) * (end - start + 1) > MOST_CELLS:
-        raise too_many_steps(len(starts), int(end - start + 1), frequency)
-    lines = np.flatnonzero(positions < start + width)
-    cells = series[lines] * width + positions[lines] - start
-    steps = start + np.arange(width)
-    is_used = ((steps >= starts[:, None]) & (steps <= end)).ravel()
-    is_used[cells] = True
-    used = np.flatnonzero(is_used)
-    places = np.searchsorted(used, cells)
-    step_series, step_positions = np.divmod(used, width)
-    step_positions += start
-
-    sums = np.bincount(places, np.nan_to_num(target[lines]), len(used))
-    line_counts = np.bincount(places, minlength=len(used))
-    value_counts = np.bincount(places, has_value[lines], len(used))
-    sums[(line_counts > 0) & (value_counts == 0)] = np.nan
-    sums[(step_positions < first) | (step_positions > last)] = np.nan
+    summed, places = _filled_steps(series, positions, lines, end, frequency)
+    del positions
+    sums = _sums(target[lines], places, len(summed.series))
+    sums[(summed.positions < first) | (summed.positions > last)] = np.nan
+    summed.values[layout.target.name] = sums
     is_blank = ~has_value[lines] & ~np.isnan(sums[places])
     warnings += _blank_values(rows.numbers[lines[is_blank]], layout)
-    warnings += _long_silence(positions[has_value], rows, layout)
-    warnings += _uneven_steps(own, layout)
 
-    # A step with no row is named by its series' first.
-    origins = np.unique(series, return_index=True)[1][step_series]
-    origins[places[::-1]] = lines[::-1]
-    summed = StepRows(origins, step_series, step_positions, {layout.target.name: sums})
     if own is None and frequency.length >= DAY:
         times = times.astype(DAYS)
+    moments = pd.factorize(times[lines], sort=True)[0]
+    del times
     for name in (column.name for column in layout.known):
-        moments = pd.factorize(times[lines], sort=True)[0]
         summed.values[name] = known_by_step(rows.typed[name][lines], moments, places, summed, last)
-    return summed, warnings
+    return summed, warnings + of_steps
 
 
 def with_first_steps(history: History) -> History:
@@ -128,6 +109,38 @@ def with_earlier_zeros(history: History) -> History:
     }
     values = np.where(is_earlier[:, : history.length], 0, history.values)
     return replace(history, values=values, varying=varying)
+
+
+def _filled_steps(
+    series: np.ndarray, positions: np.ndarray, lines: np.ndarray, end: int, frequency: Frequency
+) -> tuple[StepRows, np.ndarray]:
+    """Give each series' steps until the `end` or with `lines`, and each line's place there."""
+    start = positions.min()
+    width = max(positions[lines].max(), end) - start + 1
+    starts = np.full(series.max() + 1, end + 1)
+    np.minimum.at(starts, series, positions)
+    if len(starts) * (end - start + 1) > MOST_CELLS:
+        raise too_many_steps(len(starts), int(end - start + 1), frequency)
+    cells = series[lines] * width + positions[lines] - start
+    steps = start + np.arange(width)
+    is_used = ((steps >= starts[:, None]) & (steps <= end)).ravel()
+    is_used[cells] = True
+    used = np.flatnonzero(is_used)
+    places = np.searchsorted(used, cells)
+    step_series, offsets = np.divmod(used, width)
+    # A step with no row is named by its series' first.
+    origins = np.unique(series, return_index=True)[1][step_series]
+    origins[places[::-1]] = lines[::-1]
+    return StepRows(origins, step_series, start + offsets, {}), places
+
+
+def _sums(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """A step with no line is 0, and one with only blanks is unknown."""
+    sums = np.zeros(count)
+    sums[places] = np.nan
+    has_value = ~np.isnan(values)
+    sums[places[has_value]] = 0
+    return sums + np.bincount(places, np.nan_to_num(values), count)
 
 
 def _own_frequency(times: np.ndarray, time: Column) -> Frequency | None:
