@@ -1,0 +1,76 @@
+"""Expected values and medians, their metrics, the simple methods, and --monotone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.tsa.forecasting.theta import ThetaModel
+
+import trialbook
+from tests.support.series import history_of, sales
+from trialbook.errors import InputError
+from trialbook.problems.series.classical import classical_forecasts
+from trialbook.problems.series.past import Targets
+
+pytestmark = pytest.mark.usefixtures("module_store")
+
+QUICK = {"time": "day", "target": "units", "horizon": 7, "folds": 2, "trials": 1, "plots": False}
+
+
+def sparse_sales():
+    days = pd.date_range("2023-01-02", periods=150)
+    units = np.random.default_rng(0).poisson(0.3, 30 * len(days))
+    return pd.DataFrame(
+        {"day": np.tile(days, 30), "item": np.arange(30).repeat(150), "units": units}
+    )
+
+
+@pytest.mark.parametrize(("metric", "least", "most"), [(None, 55, 71), ("MASE", 0, 20)])
+def test_expected_values_add_up_and_medians_do_not(metric, least, most):
+    """Thirty items sell 63 in a week, and on most days each sells nothing."""
+    options = QUICK | {"series": ["item"], "families": ["lightgbm"], "coverage": 0.8}
+    result = trialbook.forecast(sparse_sales(), **options, metric=metric)
+    assert least <= result.forecast["prediction"].sum() <= most
+    assert (result.metrics["test_bias_high"] < -0.5) == bool(metric)
+    scored = {name for name in result.metrics if name in ("cv_mase", "cv_rmsse")}
+    assert scored == {"cv_mase" if metric else "cv_rmsse"}
+
+
+def test_theta_forecasts_as_statsmodels_does():
+    random = np.random.default_rng(0)
+    months = np.arange(96)
+    values = (100 + months + random.normal(0, 2, 96).cumsum()) * (
+        1 + 0.3 * np.sin(months * np.pi / 6)
+    )
+    table = pd.DataFrame({"day": pd.date_range("2010-01", periods=96, freq="MS"), "units": values})
+    history, _ = history_of(table, horizon=12)
+    found = classical_forecasts(history, 12, Targets.windows(np.array([0]), np.array([95]), 12))
+    expected = ThetaModel(values, period=12).fit().forecast(12)
+    np.testing.assert_allclose(found.theta, expected, rtol=0.01)
+
+
+def priced_sales():
+    """Demand falls with the price, but so weakly that a free model finds rises in the noise."""
+    table = sales(days=147).drop(columns=["visits", "area"])
+    random = np.random.default_rng(1)
+    table["Price"] = random.uniform(2, 4, len(table))
+    table["units"] *= table["Price"] ** -0.1 * random.lognormal(0, 0.1, len(table))
+    table["offer"] = table["offer"].map({0: "no", 1: "yes"})
+    return table.assign(units=table["units"].where(table["day"] < "2023-05-22"))
+
+
+@pytest.mark.parametrize("monotone", [{"price": -1, "offer": 1}, None])
+def test_a_dearer_plan_never_sells_more(monotone):
+    table = priced_sales()
+    options = QUICK | {"series": ["shop"], "known": ["price", "offer"], "families": ["lightgbm"]}
+    result = trialbook.forecast(table, **options, monotone=monotone)
+    rises = []
+    for factor in (0.8, 0.9, 1, 1.1, 1.25):
+        prices = table["Price"].where(table["units"].notna(), factor * table["Price"])
+        rises.append(result.model.predict(table.assign(Price=prices))["prediction"])
+    assert (np.diff(rises, axis=0) > 1e-6).any() == (not monotone)
+    assert ("never rises as Price rises" in str(result)) == bool(monotone)
+
+
+def test_only_a_known_column_can_be_bound():
+    with pytest.raises(InputError, match="'price', which is not a --known column"):
+        trialbook.forecast(priced_sales(), **QUICK, series=["shop"], monotone={"price": -1})
