@@ -82,5 +82,5 @@ def test_a_forecasts_study_goes_on_under_another_name_and_keeps_its_metric(resul
     options = {"time": "day", "horizon": 7, "folds": 3, "plots": False}
     again = trialbook.forecast("visitors.csv", study="visitors", trials=1, **options)
     assert "rules_changed" in [notice.code for notice in again.warnings]
-    assert "cv_mase" in again.leaderboard
+    assert "cv_mase" in again.metrics
     assert Audit.of_folder(Path.cwd(), "visitors-rescored").finished()

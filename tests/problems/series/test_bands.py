@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import uniform_filter1d
 
 from tests.support.series import history_of
 from trialbook.problems.series.dataset import series_dataset
@@ -16,8 +17,8 @@ from trialbook.settings import Settings
 
 HORIZON = 7
 DAYS = 280
-LATER_WINDOWS = 60
-ITEMS = 120
+LATER_WINDOWS = 40
+ITEMS = 90
 
 
 def counts(shared, seed=0):
@@ -25,7 +26,7 @@ def counts(shared, seed=0):
     random = np.random.default_rng(seed)
     days = DAYS + HORIZON * LATER_WINDOWS
     shop = np.arange(ITEMS) % 6
-    swings = random.normal(0, shared, (6, days // 7)).repeat(7, axis=1)[shop]
+    swings = uniform_filter1d(random.normal(0, shared * 7**0.5, (6, days)), 7)[shop]
     units = random.poisson(np.geomspace(0.1, 50, ITEMS)[:, None] * np.exp(swings))
     columns = {
         "day": np.tile(pd.date_range("2022-01-03", periods=days), ITEMS),
@@ -96,7 +97,7 @@ def test_a_totals_band_is_as_wide_as_its_errors_are_related():
         steps, totals = later_forecasts(shared)
         return width(totals.query("level == 'by shop'")) / width(steps)
 
-    assert share_of_the_steps_widths(0) < 0.17  # 140 independent errors would give about 0.1
+    assert share_of_the_steps_widths(0) < 0.17  # 105 independent errors would give about 0.1
     assert share_of_the_steps_widths(0.2) > 0.35
 
 

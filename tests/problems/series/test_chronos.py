@@ -64,7 +64,7 @@ def test_its_medians_are_the_librarys_and_use_nothing_after_the_origin(chronos):
     from chronos import Chronos2Pipeline
 
     table = sales(shops=["one"])[["day", "units"]]
-    past = table["units"].to_numpy()[:100]
+    past = table["units"].to_numpy(copy=True)[:100]
     _, medians = Chronos2Pipeline.from_pretrained(chronos.folder).predict_quantiles([past], 7)
     np.testing.assert_allclose(forecasts_of(table, chronos, 99), medians[0][0], rtol=1e-4)
 
@@ -90,7 +90,7 @@ def test_it_takes_a_known_category(chronos):
 
 
 def test_it_is_judged_and_saved_like_any_family(result, chronos):
-    scores = result.leaderboard.set_index("family")["cv_rmsse"]
+    scores = {row["family"]: row["cv_rmsse"] for row in result.leaderboard}
     assert scores["chronos"] < 0.7 * scores["ets"]  # which cannot see the offers
     assert "chronos" in [member.family for member in result.model.members]
     again = trialbook.predict(result.model_uri, "plan.csv")
@@ -100,10 +100,11 @@ def test_it_is_judged_and_saved_like_any_family(result, chronos):
     assert any(chronos.revision in file.read_text() for file in folder.rglob("*.json"))
 
 
-def test_a_study_keeps_it_whatever_the_time(result):
-    options = QUICK | WITH_OFFERS | {"coverage": 0.9, "study": "offers", "seconds": 8}
+def test_a_study_keeps_it_whatever_the_time(result, monkeypatch):
+    monkeypatch.setattr(entries, "_TOKENS_A_SECOND", 0.01)
+    options = QUICK | WITH_OFFERS | {"coverage": 0.9, "study": "offers", "seconds": 600}
     again = trialbook.forecast("plan.csv", **options)
-    assert "chronos" in list(again.leaderboard["family"])
+    assert "chronos" in [row["family"] for row in again.leaderboard]
 
 
 def test_with_no_weights_the_comparison_goes_on(monkeypatch, tmp_path):
@@ -112,7 +113,7 @@ def test_with_no_weights_the_comparison_goes_on(monkeypatch, tmp_path):
     options = QUICK | WITH_OFFERS
     found = trialbook.forecast(planned(), **options, families=["chronos", "ets"])
     assert "no_chronos" in [notice.code for notice in found.warnings]
-    assert set(found.leaderboard["family"]) == {"ets", "baseline"}
+    assert {row["family"] for row in found.leaderboard} == {"ets", "baseline"}
     with pytest.raises(InputError, match="could not be fetched"):
         trialbook.forecast(planned(), **options, families=["chronos"])
 

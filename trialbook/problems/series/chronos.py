@@ -126,7 +126,11 @@ def _quantiles(pipeline: Any, inputs: list[dict[str, Any]], horizon: int) -> np.
 
 
 def _weights(shares: np.ndarray, medians: bool) -> np.ndarray:
-    """An expected value is the mean of the quantiles, each for the shares nearest to it."""
+    """An expected value is the mean of the quantiles, each for the shares nearest to it.
+
+    Those at 1% and 99% are left out. They lie so far out that slow items would sell twice as much.
+    """
     if medians:
         return np.isclose(shares, 0.5) * 1.0
-    return np.diff([0, *(shares[1:] + shares[:-1]) / 2, 1])
+    inner = shares[1:-1]
+    return np.pad(np.diff([0, *(inner[1:] + inner[:-1]) / 2, 1]), 1)
