@@ -58,10 +58,10 @@ class ForecastWording(NumberWording):
         if not evaluated.coming:
             return [f"It forecasts {what}, up to {span} ahead.", self._kind()]
         first, last = map(dataset.history.when, np.unique(evaluated.coming.targets.times)[[0, -1]])
-        period = f"the {span} from {first} to {last}" if first != last else first
+        period = f"for the {span} from {first} to {last}" if first != last else f"{span} ahead"
         # The other families' models are not asked for the coming steps.
         numbers = self._numbers() if evaluated.is_chosen else []
-        return [f"It forecasts {what}, for {period}.", *numbers, self._kind()]
+        return [f"It forecasts {what}, {period}.", *numbers, self._kind()]
 
     def _numbers(self) -> list[str]:
         evaluated = self.evaluated
@@ -200,7 +200,8 @@ class ForecastWording(NumberWording):
         words = f"{percent(of_steps.tested)} of the values"
         if of_totals:
             words += f", and {percent(of_totals.tested)} of the totals"
-        if any(claim and claim.is_far and not claim.is_clear for claim in (of_steps, of_totals)):
+        far = [claim for claim in (of_steps, of_totals) if claim and claim.is_far]
+        if far and not any(claim.is_clear for claim in far):
             words += ", though the tests are few"
         return words
 

@@ -190,4 +190,6 @@ def _advice(later: LaterRows, evaluated: EvaluatedModel | None) -> list[str]:
         return [f"{so_far} {what_would_settle(later.change)}", *checks]
     if not evaluated.skill.is_shown:
         return ["Score it again on more rows before relying on it.", *checks]
+    if wording_of(evaluated).caveats():
+        return ["Train it again on recent rows, and see whether that mends it.", *checks]
     return ["Keep it, and score it again on the next rows.", *checks]

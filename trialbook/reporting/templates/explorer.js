@@ -80,7 +80,9 @@ function linePath(column, down) {
     const point = `${across(firstStep(column) + place)} ${down(value)}`;
     return Number.isFinite(column.values[place - 1]) ? `L${point}` : `M${point}h0`;
   });
-  return shape("path", { class: column.role, d: moves.join("") });
+  const line = shape("path", { class: column.role, d: moves.join("") });
+  line.classList.toggle("dot", column.values.length === 1);
+  return line;
 }
 
 // A band is a box for each step, so it shows for a single step too.
