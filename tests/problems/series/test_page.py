@@ -11,9 +11,11 @@ import trialbook
 from tests.support.browsing import chromium
 from tests.support.series import sales
 from trialbook.problems.series import largest_parts, views
+from trialbook.problems.series.chronos_weights import Chronos
 from trialbook.problems.series.evaluated import score_forecasts
 from trialbook.problems.series.pages import PAGES
 from trialbook.reporting.page import Drawn
+from trialbook.reporting.pages.sections import Sections
 
 pytestmark = pytest.mark.usefixtures("module_store")
 
@@ -119,6 +121,17 @@ def test_a_groups_steps_are_sums_and_only_its_total_has_a_band(opened, result):
     assert facts["Error by the day, in the tests"] == f"{share:.0%}"
 
 
+def test_paper_has_the_chosen_series_with_its_total_last(opened):
+    page = opened(viewport={"width": 688, "height": 300})
+    page.fill("#explorer-search", "007")
+    page.emulate_media(media="print")
+    assert page.inner_text("#explorer-name") == "007"
+    assert not page.locator("#explorer-picker").is_visible()
+    cells = page.locator("#explorer-coming td:first-child")
+    tops = cells.evaluate_all("cells => cells.map(cell => cell.getBoundingClientRect().top)")
+    assert tops == sorted(tops)
+
+
 def test_a_name_stays_text(opened):
     page = opened()
     page.fill("#explorer-search", "onerror")
@@ -171,6 +184,17 @@ def test_the_headline_is_green_only_if_the_tests_bear_it_out(result):
     low = opening_with(result, lambda all: all._replace(prediction=0.87 * all.prediction))
     assert low.tone == "caution"
     assert "too low in its tests" in low.headline
+
+
+def test_the_facts_name_the_weights_of_chronos(result):
+    evaluated = result._report.evaluated
+    forecasting = evaluated.backtest.forecasting
+    design = replace(forecasting.design, chronos=Chronos("amazon/chronos-2", "29ec376"))
+    backtest = replace(evaluated.backtest, forecasting=replace(forecasting, design=design))
+    report = replace(result._report, evaluated=replace(evaluated, backtest=backtest))
+    sections = PAGES.sections(Sections(report, result._publication, Drawn()))
+    ((facts,),) = [section.blocks for section in sections if section.key == "data"]
+    assert "amazon/chronos-2, in the revision 29ec376." in " ".join(facts.items)
 
 
 def test_medians_are_named_and_scored_by_mase():
