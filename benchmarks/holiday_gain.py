@@ -1,10 +1,10 @@
 """The error of forecasts with --holidays, as a multiple of that without it.
 
-    python -m benchmarks.holiday_gain FOLDER [--only NAME ...] [--families NAME ...]
+    python -m benchmarks.holiday_gain FOLDER [--only NAME ...] [--families NAME ...] [--seeds N ...]
 
 FOLDER is that of `benchmarks.forecast`. A model is made from the rows before a date. It then
 forecasts each later window from all that came before that window. Each family is measured alone,
-with its first trial, since the luck of a search is larger than most of these differences.
+with its first trial, and with several seeds, since one fit's luck is as large as many differences.
 """
 
 import argparse
@@ -20,6 +20,8 @@ import numpy as np
 import pandas as pd
 
 import trialbook
+from trialbook.problems.series.past import Targets
+from trialbook.problems.series.rows import make_rows
 
 
 class Case(NamedTuple):
@@ -41,30 +43,39 @@ CASES = {
 
 
 def later_errors(
-    table: pd.DataFrame, about: dict[str, Any], case: Case, family: str, calendar: str | None
+    table: pd.DataFrame, about: dict[str, Any], case: Case, calendar: str | None, **choices: Any
 ) -> pd.Series:
     """Give the absolute errors, by their time."""
     times = table[about["time"]]
     options = {name: about[name] for name in ("time", "target", "series", "horizon")}
-    options |= {"families": [family], "trials": 1, "plots": False}
+    options |= {"trials": 1, "plots": False} | choices
     result = trialbook.forecast(table[times < case.start], **options, holidays=calendar)
-    if result.family != family:
-        print(f"{case.file} with {calendar}: {result.family} was chosen over {family}")
-    model = result.model
-    starts = np.unique(times[(times >= case.start) & (times < case.end)])[:: about["horizon"]]
-    forecasts = pd.concat(model.predict(table[times < start]) for start in starts)
-    rows = forecasts.merge(table, on=[about["time"], *about["series"]]).set_index(about["time"])
-    return (rows["prediction"] - rows[about["target"]]).abs()
+    if result.family == "baseline":
+        print(f"{case.file} with {calendar}: the baseline was chosen")
+    history, _ = result.model.read(table[times < case.end])
+    horizon = about["horizon"]
+    origins = np.arange(times[times < case.start].nunique() - 1, history.length - horizon, horizon)
+    series, origins = np.meshgrid(np.arange(len(history.values)), origins)
+    targets = Targets.windows(series.ravel(), origins.ravel(), horizon)
+    rows = make_rows(history, result.model.forecasting.design, targets)
+    errors = result.model.forecasts(rows).prediction - history.values[targets.series, targets.times]
+    return pd.Series(np.abs(errors), history.local_times(targets.times))
 
 
-def compare(folder: Path, name: str, family: str) -> None:
+def compare(folder: Path, name: str, family: str, seeds: list[int]) -> None:
     case = CASES[name]
     manifest = json.loads((folder / "manifest.json").read_text())
     (about,) = [about for about in manifest if about["file"] == case.file]
     table = pd.read_csv(folder / case.file, parse_dates=[about["time"]])
     table = table[[about["time"], about["target"], *about["series"]]]
-    without = later_errors(table, about, case, family, None)
-    with_holidays = later_errors(table, about, case, family, case.calendar)
+
+    def errors_by_seed(calendar: str | None) -> pd.DataFrame:
+        choices = [{"families": [family], "seed": seed} for seed in seeds]
+        errors = [later_errors(table, about, case, calendar, **choice) for choice in choices]
+        return pd.DataFrame(np.column_stack(errors), errors[0].index)
+
+    without = errors_by_seed(None)
+    with_holidays = errors_by_seed(case.calendar)
     steps = {"all steps": np.full(len(without), True)}
     if about["freq"] in ("h", "D"):
         country, _, region = case.calendar.partition("-")
@@ -74,8 +85,9 @@ def compare(folder: Path, name: str, family: str) -> None:
     for label, chosen in steps.items():
         before = without[chosen].mean()
         after = with_holidays[chosen].mean()
-        errors = f"MAE {before:.4g} to {after:.4g}, {after / before:.2f} times"
-        print(f"{name}, {family}, {label} ({chosen.sum()}): {errors}", flush=True)
+        errors = f"MAE {before.round(4).tolist()} to {after.round(4).tolist()}"
+        ratio = f"{after.mean() / before.mean():.2f} times"
+        print(f"{name}, {family}, {label} ({chosen.sum()}): {errors}, {ratio}", flush=True)
 
 
 def main() -> None:
@@ -83,13 +95,14 @@ def main() -> None:
     parser.add_argument("folder", type=lambda path: Path(path).resolve())
     parser.add_argument("--only", nargs="*", choices=CASES, default=list(CASES))
     parser.add_argument("--families", nargs="*", default=["ets", "lightgbm"])
+    parser.add_argument("--seeds", nargs="*", type=int, default=[1, 2, 3, 42])
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in arguments.only:
             for family in arguments.families:
-                compare(arguments.folder, name, family)
+                compare(arguments.folder, name, family, arguments.seeds)
 
 
 if __name__ == "__main__":
