@@ -34,7 +34,7 @@ class Run:
 
     def again(self, rows, **changed):
         fixed = {"target": TARGET, "task": self.case.task, "seed": self.case.seed, "plots": False}
-        fixed["refit"] = False  # unless the case asks for it
+        fixed |= {"refit": False, "folds": 3}  # unless the case asks for others
         if self.case.family == "forest":
             fixed["n_estimators"] = 20
         options = fixed | self.case.options | changed

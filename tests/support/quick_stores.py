@@ -6,6 +6,7 @@ The processes that tests start, and kill, do all of it.
 import sqlite3
 from contextlib import suppress
 from functools import cache
+from importlib import metadata
 
 import importlib_metadata
 import pytest
@@ -28,7 +29,8 @@ def _quick_stores():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ScriptDirectory, "get_heads", remembered_heads)
         # Each saved model would have the libraries' whole descriptions parsed again.
-        patch.setattr(importlib_metadata, "version", cache(importlib_metadata.version))
+        for module in (metadata, importlib_metadata):
+            patch.setattr(module, "version", cache(module.version))
         yield
 
 
