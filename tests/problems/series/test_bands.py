@@ -71,10 +71,13 @@ def width(rows):
 
 @pytest.mark.parametrize("shared", [0, 0.2])
 def test_they_hold_for_steps_and_for_totals(shared):
+    """The shops have only 240 totals, so chance moves their shares more."""
     steps, totals = later_forecasts(shared)
-    for rows in (steps, totals.query("level == 'series'"), totals.query("level == 'by shop'")):
-        assert 0.85 < held(rows) < 0.95
-        assert 0.85 < (rows["true"] <= rows["prediction_quantile"]).mean() < 0.95
+    of_series, of_shops = (totals[totals["level"] == level] for level in ("series", "by shop"))
+    for rows, margin in [(steps, 0.05), (of_series, 0.05), (of_shops, 0.07)]:
+        is_enough = rows["true"] <= rows["prediction_quantile"]
+        assert held(rows) == pytest.approx(0.9, abs=margin)
+        assert is_enough.mean() == pytest.approx(0.9, abs=margin)
 
 
 def test_they_hold_for_slow_series_as_for_fast_ones_and_are_lopsided():

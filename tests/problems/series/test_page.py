@@ -197,6 +197,18 @@ def test_the_facts_name_the_weights_of_chronos(result):
     assert "amazon/chronos-2, in the revision 29ec376." in " ".join(facts.items)
 
 
+def test_without_coverage_the_page_alone_has_the_usual_band():
+    plain = trialbook.forecast(HISTORY, **OPTIONS, families=["ets"])
+    asked = trialbook.forecast(HISTORY, **OPTIONS, families=["ets"], coverage=0.9)
+    assert "prediction_low" not in plain.forecast
+    assert "forecast" in plain.figures
+    plain_views, asked_views = (
+        views.explorer_of(run._report.evaluated, with_parts=False).data for run in (plain, asked)
+    )
+    assert "Its 90% range" in plain_views["facts"]
+    assert plain_views == asked_views
+
+
 def test_medians_are_named_and_scored_by_mase():
     result = trialbook.forecast(HISTORY, **OPTIONS, metric="mase", families=["ets"])
     html = mlflow.artifacts.load_text(f"runs:/{result.run_id}/report.html")

@@ -117,14 +117,31 @@ class EvaluatedForecast(EvaluatedModel):
         """Its band then has the test's errors to go by as well."""
         super().refit(fits)
         assert self.refitted
-        assert self.of_folds
         history = self.dataset.history
+        forecasting = self._calibrated_on_all(self.backtest.forecasting)
+        forecasting = replace(forecasting, last_position=history.start + history.length - 1)
+        self.refitted = replace(self.refitted, problem_state=forecasting.to_dict())
+
+    def with_band(self, coverage: float) -> tuple[Forecasts, Forecasts]:
+        """Give the coming steps and their totals with a band, though none was asked for."""
+        assert self.coming
+        assert self.forecasts
+        assert self.groups
+        assert self.totals
+        forecasting = self._calibrated_on_all(replace(self.backtest.forecasting, coverage=coverage))
+        steps = forecasting.steps(self.coming, self.forecasts.prediction)
+        totals = forecasting.totals(self.groups, self.coming, self.forecasts.prediction)
+        return (
+            steps._replace(quantile=self.forecasts.quantile),
+            totals._replace(quantile=self.totals.quantile),
+        )
+
+    def _calibrated_on_all(self, forecasting: Forecasting) -> Forecasting:
+        assert self.of_folds
         backtests = (self.of_folds, self.backtest)
         rows = SeriesRows.joined([backtest.rows for backtest in backtests])
         prediction = np.concatenate([backtest.forecasts.prediction for backtest in backtests])
-        forecasting = self.backtest.forecasting.calibrated(history, rows, prediction)
-        forecasting = replace(forecasting, last_position=history.start + history.length - 1)
-        self.refitted = replace(self.refitted, problem_state=forecasting.to_dict())
+        return forecasting.calibrated(self.dataset.history, rows, prediction)
 
 
 def forecast_of(evaluated: EvaluatedModel) -> EvaluatedForecast:

@@ -52,6 +52,9 @@ class Forecasting:
 
     def forecasts(self, rows: SeriesRows, outputs: np.ndarray) -> Forecasts:
         prediction, _ = self.predictions(rows, outputs)
+        return self.steps(rows, prediction)
+
+    def steps(self, rows: SeriesRows, prediction: np.ndarray) -> Forecasts:
         return self._with_ends(_STEPS, self._estimates(rows, prediction))
 
     def totals(self, groups: Groups, rows: SeriesRows, prediction: np.ndarray) -> Forecasts:

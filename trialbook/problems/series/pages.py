@@ -136,7 +136,7 @@ def _opening(report: RunReport, evaluated: EvaluatedForecast, drawn: Drawn) -> O
     makeup = wording.makeup() if PARTS_FILE in drawn.tables else []
     answers = [
         Answer("what", "What is forecast?", [*wording.prediction(), *makeup]),
-        Answer("quality", "How far off was it?", wording.quality()),
+        Answer("quality", "How far off was it?", [*wording.quality(), *evaluated.findings]),
         Answer("failures", "Where does it fail?", wording.mistakes()),
         Answer("next", "What next?", [*model_to_use(report), *_advice(wording)]),
     ]
@@ -200,7 +200,9 @@ def _advice(wording: ForecastWording) -> list[str]:
     if bias and bias.has_failed and evaluated.dataset.design.medians:
         advice.append("For forecasts that add up, leave out --metric mase.")
     if not of_ranges:
-        advice.append("For a range, add --coverage 0.9; for a quantity to order, --quantile 0.95.")
+        advice.append(
+            "For ranges in the files too, add --coverage 0.9; for a quantity to order, --quantile 0.95."
+        )
     elif evaluated.refitted and any(claim.has_failed for claim in of_ranges):
         advice.append(
             "The ranges and quantities given here were adjusted by those tests, and have had no "

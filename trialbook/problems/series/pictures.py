@@ -1,4 +1,4 @@
-"""A forecast's pictures and tables: its backtests, their errors, and its parts."""
+"""A forecast's pictures and tables: its largest series, its backtests, their errors, and its parts."""
 
 from collections.abc import Callable, Iterator
 
@@ -25,6 +25,7 @@ from trialbook.reporting.run_report import RunReport
 
 _MOST_PANELS = 6
 _FEWEST_STEPS_BEFORE = 12
+_HORIZONS_SHOWN = 4  # of history before a forecast
 _MOST_WINDOWS_SHOWN = 4
 _HEIGHT = 1.6
 _FORECAST_COLOUR = class_colour(5)
@@ -39,6 +40,7 @@ def pictures_of(report: RunReport, evaluated: EvaluatedForecast) -> Iterator[Ite
     if evaluated.is_chosen and evaluated.coming:
         yield PARTS_FILE, lambda: _parts_table(evaluated)
     if not report.within_comparison:
+        yield "forecast.png", lambda: forecast_picture(evaluated)
         yield "backtests.png", lambda: backtests_picture(backtest)
     yield "error_by_step.png", lambda: error_by_step(evaluated)
     if board:
@@ -56,17 +58,42 @@ def _parts_table(evaluated: EvaluatedForecast) -> pd.DataFrame:
     return table[np.isfinite(evaluated.parts[LEVEL])]
 
 
+def forecast_picture(evaluated: EvaluatedForecast) -> Chart | None:
+    """It is for MLflow's UI and for notebooks. The page draws each series itself."""
+    if not (evaluated.coming and evaluated.forecasts):
+        return None
+    history = evaluated.dataset.history
+    before = _HORIZONS_SHOWN * max(evaluated.dataset.design.horizon, _FEWEST_STEPS_BEFORE // 2)
+    return _largest_series(
+        "The forecast",
+        "The recent history, and the steps to come.",
+        history,
+        evaluated.coming.targets,
+        evaluated.forecasts,
+        first=max(history.length - before, 0),
+    )
+
+
 def backtests_picture(backtest: Backtest) -> Chart:
-    """Draw the largest series in their latest windows."""
-    history = backtest.history
     targets = backtest.rows.targets
-    forecasts = backtest.forecasts
     origins = np.unique(targets.origins)[-_MOST_WINDOWS_SHOWN:]
-    first = max(int(origins[0] - max(targets.steps.max(), _FEWEST_STEPS_BEFORE)), 0)
+    return _largest_series(
+        "The backtests",
+        "The latest tests. Each stretch of the forecast was made from the values before it.",
+        backtest.history,
+        targets,
+        backtest.forecasts,
+        first=max(int(origins[0] - max(targets.steps.max(), _FEWEST_STEPS_BEFORE)), 0),
+    )
+
+
+def _largest_series(
+    title: str, caption: str, history: History, targets: Targets, forecasts: Forecasts, first: int
+) -> Chart:
+    """Draw them from the step `first` on."""
     sizes = np.bincount(targets.series, np.abs(forecasts.prediction))
     present = np.unique(targets.series)
     largest = present[np.argsort(-sizes[present], kind="stable")][:_MOST_PANELS]
-    caption = "The latest tests. Each stretch of the forecast was made from the values before it."
     if len(present) > len(largest):
         caption += f" These are the {len(largest)} largest of {len(present):,} series."
     panels = [
@@ -80,7 +107,7 @@ def backtests_picture(backtest: Backtest) -> Chart:
     looks = {history.layout.target.name: _ACTUAL, "its forecast": _FORECAST}
     if forecasts.low is not None:
         looks["its likely range"] = _BAND | {"linewidth": 7}
-    return Chart("The backtests", caption, panels, Legend(looks))
+    return Chart(title, caption, panels, Legend(looks))
 
 
 def error_by_step(evaluated: EvaluatedForecast) -> Chart:

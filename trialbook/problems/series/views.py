@@ -22,6 +22,7 @@ _MOST_NUMBERS = 3_000_000  # on a page, at about four bytes each
 _MOST_PAST = 1100  # steps, which is three years of days
 _RECENT_HORIZONS = 4  # of history, that the picture opens with
 _FEWEST_RECENT = 36  # steps
+_USUAL_COVERAGE = 0.9  # of the band that is drawn without --coverage
 _DIGITS = 3
 _MOST_DECIMALS = 20  # that a browser writes
 _MOST_STILL_TOTALS = 30  # rows, for a reader without scripts
@@ -125,7 +126,7 @@ class _Views:
     @property
     def _band(self) -> str:
         coverage = self.evaluated.backtest.forecasting.coverage
-        return f"{percent(coverage)} range" if coverage else ""
+        return f"{percent(coverage or _USUAL_COVERAGE)} range"
 
     @cached_property
     def _columns(self) -> list[_Column]:
@@ -133,6 +134,9 @@ class _Views:
         evaluated = self.evaluated
         assert evaluated.forecasts
         assert evaluated.totals
+        answers = (evaluated.forecasts, evaluated.totals)
+        if not evaluated.backtest.forecasting.coverage:
+            answers = evaluated.with_band(_USUAL_COVERAGE)
         quantile = evaluated.backtest.forecasting.quantile or 0
         headings: dict[Role, str] = {
             "forecast": "forecast",
@@ -141,9 +145,7 @@ class _Views:
             "quantile": f"{percent(quantile)} quantity",
         }
         columns = []
-        for role, values, total in zip(
-            headings, evaluated.forecasts, evaluated.totals, strict=True
-        ):
+        for role, values, total in zip(headings, *answers, strict=True):
             if values is None or total is None:
                 continue
             steps = self._by_step(values)
@@ -216,8 +218,7 @@ class _Views:
         span = design.layout.frequency.steps_in_words(design.horizon)
         totals = {column.role: f"{column.total[row]:z,.{decimals}f}" for column in self._columns}
         facts = {f"{'Sum of medians' if design.medians else 'Total'}, {span}": totals["forecast"]}
-        if "low" in totals:
-            facts[f"Its {self._band}"] = f"{totals['low']} to {totals['high']}"
+        facts[f"Its {self._band}"] = f"{totals['low']} to {totals['high']}"
         if quantile := self.evaluated.backtest.forecasting.quantile:
             facts[f"Enough {percent(quantile)} of the time"] = totals["quantile"]
         error, bias = self._tested.to_numpy()[row]
@@ -230,11 +231,9 @@ class _Views:
     def _note(self, row: int) -> str:
         forecasting = self.evaluated.backtest.forecasting
         sentences = []
-        if forecasting.coverage or forecasting.quantile:
-            ends = "range" if forecasting.coverage else "quantity"
-            if self._counts[row] > 1:
-                sentences.append(f"These steps are sums of several series, and have no {ends}.")
-            sentences.append(f"The total's {ends} comes from tests of such totals, and is no sum.")
+        if self._counts[row] > 1:
+            sentences.append("These steps are sums of several series, and have no range.")
+        sentences.append("The total's range comes from tests of such totals, and is no sum.")
         if not self._has_parts[row]:
             sentences.append("trialbook predict --explain tells what each step is made of.")
             return " ".join(sentences)
