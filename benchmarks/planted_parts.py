@@ -38,7 +38,8 @@ def shop(number: int) -> pd.DataFrame:
     table["true price"] = -6 * (table["price"] - 10)
     table["true noise"] = 0
     percent = table.filter(like="true").sum(axis=1) + random.normal(0, 4, len(DAYS))
-    return table.assign(units=table["size"] * percent.where(DAYS < DAYS[-HORIZON]))
+    is_past = np.arange(len(DAYS)) < len(DAYS) - HORIZON
+    return table.assign(units=table["size"] * percent.where(is_past))
 
 
 def errors_of_parts(truth: pd.DataFrame, families: list[str]) -> pd.Series:

@@ -201,7 +201,7 @@ def _advice(wording: ForecastWording) -> list[str]:
         advice.append("For forecasts that add up, leave out --metric mase.")
     if not of_ranges:
         advice.append(
-            "For ranges in the files too, add --coverage 0.9; for a quantity to order, --quantile 0.95."
+            "--coverage 0.9 adds the ranges to the files, and --quantile 0.95 a quantity to order."
         )
     elif evaluated.refitted and any(claim.has_failed for claim in of_ranges):
         advice.append(

@@ -1,4 +1,4 @@
-"""A forecast's pictures and tables: its largest series, its backtests, their errors, and its parts."""
+"""A forecast's pictures and tables: its largest series, its errors, and its parts."""
 
 from collections.abc import Callable, Iterator
 
