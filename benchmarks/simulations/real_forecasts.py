@@ -18,8 +18,8 @@ from trialbook.families.registry import get_family
 from trialbook.fitting.final_fit import FinalFitJob
 from trialbook.problems.series.dataset import series_dataset
 from trialbook.problems.series.evaluated import EvaluatedForecast, as_forecast
+from trialbook.problems.series.metrics import RMSSE, ForecastPredictions
 from trialbook.problems.series.reading import read_history
-from trialbook.problems.series.task import MASE, ForecastPredictions
 from trialbook.settings import Settings
 from trialbook.tasks.predictions import Predictions
 from trialbook.tuning.trial import TrialJob, checked
@@ -53,16 +53,16 @@ def beats_naive(forecasts: list[EvaluatedForecast], seed: int = 0) -> Shares:
         naive = ForecastPredictions.joined([part.baseline for part in parts])
         times = np.concatenate([part.rows.targets.times for part in parts])
         weights = 1 / np.bincount(times)[times]
-        ratio = MASE(replace(model, weights=weights)) / MASE(replace(naive, weights=weights))
+        ratio = RMSSE(replace(model, weights=weights)) / RMSSE(replace(naive, weights=weights))
         better = _scaled(model, 2 / 3 / ratio)
-        outcomes["two thirds"].append(beats_in_backtests(MASE, naive, better, times))
+        outcomes["two thirds"].append(beats_in_backtests(RMSSE, naive, better, times))
         equal = _scaled(model, 1 / ratio)
         windows = times // forecast.dataset.design.horizon
         for _ in range(_SWAPS):
             is_swapped = (random.random(windows.max() + 1) < 0.5)[windows]
             a = replace(naive, predicted=np.where(is_swapped, equal.predicted, naive.predicted))
             b = replace(equal, predicted=np.where(is_swapped, naive.predicted, equal.predicted))
-            outcomes["equal"].append(beats_in_backtests(MASE, a, b, times))
+            outcomes["equal"].append(beats_in_backtests(RMSSE, a, b, times))
     return shares(outcomes)
 
 
@@ -87,7 +87,7 @@ def later_forecasts(
 
         then = samples_of(task, test, _related(test, horizon))
         both = ForecastPredictions.joined([earlier, test])
-        then["mase"] = sample_of_backtests(MASE, both, np.arange(len(both)), then["mase"])
+        then["rmsse"] = sample_of_backtests(RMSSE, both, np.arange(len(both)), then["rmsse"])
         change = judge_change(task, then, samples_of(task, later, _related(later, horizon)))
         assert change
         verdicts.append(change.verdict)
