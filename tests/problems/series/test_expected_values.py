@@ -35,6 +35,15 @@ def test_expected_values_add_up_and_medians_do_not(metric, least, most):
     assert scored == {"cv_mase" if metric else "cv_rmsse"}
 
 
+def test_the_car_parts_forecasts_add_up_to_a_years_sales(tables):
+    """Slow parts rise and fast ones fall, which a model of scaled values must tell apart."""
+    table = pd.read_csv(tables / "planning" / "carparts.csv")
+    quick = {"families": ["lightgbm"], "trials": 1, "plots": False}
+    result = trialbook.forecast(table.iloc[:, :-12], horizon=12, **quick)
+    sold = table.iloc[:, -12:].sum().sum()
+    assert result.forecast["prediction"].sum() == pytest.approx(sold, rel=0.1)
+
+
 def test_theta_forecasts_as_statsmodels_does():
     random = np.random.default_rng(0)
     months = np.arange(96)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from trialbook.data.digest import digest_of
 from trialbook.data.loading import identify
@@ -21,16 +22,17 @@ from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.holiday_effects import with_shared_effects
 from trialbook.problems.series.holidays import checked_holidays
-from trialbook.problems.series.inputs import rising_with
+from trialbook.problems.series.inputs import OF_THE_SERIES, rising_with
 from trialbook.problems.series.lookahead import without_lookahead
 from trialbook.problems.series.monotone import bound_columns
 from trialbook.problems.series.past import Targets
-from trialbook.problems.series.rows import CHRONOS, OFFSETS, SeriesRows, scored_rows
+from trialbook.problems.series.rows import CHRONOS, OFFSETS, SIZE, SeriesRows, scored_rows
 from trialbook.problems.series.task import Forecast
 from trialbook.problems.series.windows import Backtests
 from trialbook.settings import Settings
 
 _MANY_SERIES = 10  # from here, a series is a unit of chance, as a group is
+_MOST_LEVELS = 100  # of a series column or attribute. With more, a model learns each one's noise.
 _MANY_WINDOWS = 5  # likewise a window; with fewer, blocks of steps stand in for them
 
 
@@ -200,16 +202,7 @@ def later_dataset(
 def _table(
     source: Any, history: History, design: Design, rows: SeriesRows, notes: list[str]
 ) -> Table:
-    columns = []
-    for name, cells in rows.frame.items():
-        kind: Any = "number" if cells.dtype.kind == "f" else "category"
-        column = Column(str(name), kind, int(cells.isna().sum()))
-        is_constant = cells.nunique(dropna=False) < 2
-        if name == CHRONOS:
-            column = column.without(LeftOut.RESERVED, "it is a family's forecast")
-        elif is_constant:
-            column = column.without(LeftOut.CONSTANT)
-        columns.append(column)
+    columns = [_column(str(name), cells, len(history.values)) for name, cells in rows.frame.items()]
     places = (rows.targets.series, rows.targets.times)
     name, path = identify(source)
     return _RowsTable(
@@ -226,6 +219,19 @@ def _table(
         header=history.header,
         task=Forecast.name,
     )
+
+
+def _column(name: str, cells: pd.Series, n_series: int) -> Column:
+    kind: Any = "number" if cells.dtype.kind == "f" else "category"
+    column = Column(name, kind, int(cells.isna().sum()))
+    levels = cells.nunique(dropna=False)
+    if name == CHRONOS:
+        return column.without(LeftOut.RESERVED, "it is a family's forecast")
+    if name == SIZE and n_series < _MANY_SERIES:
+        return column.without(LeftOut.RESERVED, "among few series it would stand for the time")
+    if kind == "category" and name.endswith(OF_THE_SERIES) and levels > _MOST_LEVELS:
+        return column.without(LeftOut.TOO_MANY_CATEGORIES)
+    return column.without(LeftOut.CONSTANT) if levels < 2 else column
 
 
 def _split(history: History, targets: Targets, train: np.ndarray, test: np.ndarray) -> WindowSplit:

@@ -11,6 +11,8 @@ from trialbook.problems.series.history import History
 from trialbook.problems.series.holidays import step_holidays
 from trialbook.problems.series.past import SEASONAL_LAGS, Past, Targets
 
+OF_THE_SERIES = "(of the series)"  # ends the name of a series column or attribute, as a feature
+
 
 def input_features(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:
     """`span` is the number of steps that the recent level is the mean of."""
@@ -54,7 +56,7 @@ def _other_columns(history: History, design: Design, targets: Targets, span: int
     """Each name ends in brackets, so that it cannot be that of one of our own features."""
     layout = design.layout
     features = {
-        f"{name} (of the series)": cells.array.take(targets.series)
+        f"{name} {OF_THE_SERIES}": cells.array.take(targets.series)
         for name, cells in history.fixed.items()
     }
     for column in (*layout.known, *layout.observed):

@@ -36,6 +36,9 @@ SEASONAL_NAIVE = "seasonal_naive"
 THETA = "theta"
 SIMPLE_MEDIAN = "simple_median"  # of smoothing, Theta and a damped trend
 CHRONOS = "chronos"  # only scored rows have it, so it is no feature
+SIZE = (
+    "size of the series"  # the logarithm of its unit: small counts move otherwise than large ones
+)
 OFFSETS = (SMOOTHING, SIMPLE_MEDIAN, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
@@ -173,6 +176,7 @@ def _rows_without_chronos(history: History, design: Design, targets: Targets) ->
     is_zero = np.where(np.isnan(values), np.nan, history.values == 0)
     zero_share = Past(is_zero, targets, shifts).mean(SEASONAL_LAGS * span)
     features["share of zeros"] = zero_share
+    features[SIZE] = np.log(divisor)
     features |= input_features(history, design, targets, span)
     return SeriesRows(
         targets,
