@@ -55,8 +55,10 @@ def later_errors(
     history, _ = result.model.read(table[times < case.end])
     horizon = about["horizon"]
     origins = np.arange(times[times < case.start].nunique() - 1, history.length - horizon, horizon)
-    series, origins = np.meshgrid(np.arange(len(history.values)), origins)
-    targets = Targets.windows(series.ravel(), origins.ravel(), horizon)
+    count = len(history.values)
+    targets = Targets.windows(
+        np.arange(count).repeat(len(origins)), np.tile(origins, count), horizon
+    )
     rows = make_rows(history, result.model.forecasting.design, targets)
     errors = result.model.forecasts(rows).prediction - history.values[targets.series, targets.times]
     return pd.Series(np.abs(errors), history.local_times(targets.times))

@@ -14,7 +14,7 @@ CASES = {
     "train gd --tagret x": "Did you mean '--target'?",
     "train gd --event left": "no flag --event. See",
     "train gd --horizon 7": "no flag --horizon, which belongs to",
-    "forecast orders.csv --quantile 0.9": "no flag --quantile, which belongs to",
+    "forecast orders.csv --max-columns 3": "no flag --max-columns, which belongs to",
     "train gd orders.csv more.csv": "one argument too many",
     "train gd absent.csv": "absent.csv",
     "train gd empty.csv": "empty",

@@ -62,6 +62,11 @@ def test_ambiguous_numbers_name_the_flag(cell, separator, value, other, load_col
     assert (first(settled, 1), settled.warnings) == ({1234: 1.234, 1.234: 1234}[value], ())
 
 
+def test_a_spreadsheets_round_thousands_are_no_decimals(load_column):
+    assert first(load_column(["1.250", "750"], ";"), 1) == 1250
+    assert first(load_column(["1.250", "2.750"], ";"), 1) == 1.25
+
+
 def test_a_neighbour_shows_the_decimal_mark(load):
     table = load("a;b;c;y\n" + "1.234;0,5;1,234;p\n2.000;1,25;2,000;q\n" * 2)
     assert table.frame.iloc[0].tolist() == [1234, 0.5, 1.234]

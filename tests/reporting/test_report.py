@@ -120,7 +120,8 @@ def test_every_picture_is_inside_the_page_and_nothing_is_fetched(shown, results,
     page = shown(kind, opened=True)
     files = [file.path for file in mlflow.artifacts.list_artifacts(run_id=results[kind].run_id)]
     names = page.locator("figure[id]").evaluate_all("all => all.map(figure => figure.id)")
-    assert {f"{name}.png" for name in names} == {file for file in files if file.endswith(".png")}
+    pictures = {file for file in files if file.endswith(".png")}
+    assert {f"{name}.png" for name in names} == pictures - {"forecast.png"}  # the page draws that
     assert all(page.locator("img").evaluate_all("all => all.map(image => image.naturalWidth)"))
     assert page.locator("[href], [src]:not([src^='data:'])").count() == 0
     assert page.locator("script").count() == (2 if kind == "forecast" else 0)  # with its data

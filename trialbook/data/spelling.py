@@ -65,8 +65,12 @@ class Speller:
         if numerals.marks:
             return "," if np.isnan(numerals.point).sum() > np.isnan(numerals.comma).sum() else "."
         # Semicolons are what a spreadsheet writes where the comma is taken.
-        has_comma = bool(ambiguous) and "," in ambiguous[0]
-        return "," if has_comma and self.grid.separator == ";" else "."
+        if not ambiguous or self.grid.separator != ";":
+            return "."
+        # Whoever writes the decimals of 1.250 in full does not write a bare 750.
+        has_bare = len(ambiguous) < numerals.readable.sum()
+        has_thousands = has_bare and any(text.endswith("0") for text in ambiguous)
+        return "," if "," in ambiguous[0] or has_thousands else "."
 
     def _is_doubtful(self, numerals: Numerals, mark: str, grouped: bool) -> bool:
         """Tell whether reading 1,234 or 1.234 by this mark deserves a warning."""

@@ -140,6 +140,7 @@ class Judging(ABC):
 
 class Pages(ABC):
     example_file: ClassVar[str]  # that stands for new rows in a printed command
+    tells_moves: ClassVar[bool] = True  # of the model's columns, which must then be the user's own
 
     @abstractmethod
     def wording(self, task: Task) -> type[Wording]:

@@ -43,7 +43,7 @@ class StoredStudy:
             plan = self.attributes.get("split_plan") or plan_by_flags(self._definition)
             precedent = replace(
                 precedent,
-                metric=self._definition["metric"],
+                metric=self._definition.get("metric"),
                 families=tuple(self.families),
                 fold_windows=self._definition.get("fold_windows"),
                 split_plan=plan,

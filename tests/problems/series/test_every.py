@@ -188,10 +188,19 @@ def test_a_step_of_blanks_is_unknown_and_some_blanks_are_warned_of():
     assert codes(warnings) == ["blank_in_sum"]
 
 
-def test_a_mistyped_date_is_warned_of():
+@pytest.mark.parametrize("dates", [["2024-08-04"], ["2024-05-20", "2024-06-03", "2024-06-28"]])
+def test_a_few_lines_that_are_dated_ahead_are_refused(dates):
     lines = order_lines()
-    lines.loc[5, "day"] = pd.Timestamp("2024-08-04")
-    assert "empty_steps" in codes(history_of(lines, every="week")[1])
+    lines.loc[: len(dates) - 1, "day"] = pd.to_datetime(dates)
+    with pytest.raises(InputError, match="all but end with the week of 2024-04-22"):
+        history_of(lines, every="week")
+    confirmed = pd.concat([lines, lines.nlargest(1, "day").assign(units=0)])
+    assert history_of(confirmed, every="week")[0].values[0, -2] == 0
+
+
+def test_lost_weeks_are_warned_of():
+    lines = order_lines()
+    assert "empty_steps" in codes(history_of(lines[lines["day"].dt.month != 3], every="week")[1])
 
 
 def test_without_a_target_the_last_amounts_are_summed_or_the_rows_counted():

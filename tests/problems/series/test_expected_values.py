@@ -77,7 +77,14 @@ def test_a_dearer_plan_never_sells_more(monotone):
         prices = table["Price"].where(table["units"].notna(), factor * table["Price"])
         rises.append(result.model.predict(table.assign(Price=prices))["prediction"])
     assert (np.diff(rises, axis=0) > 1e-6).any() == (not monotone)
+    assert "does not use" not in str(result)
     assert ("never rises as Price rises" in str(result)) == bool(monotone)
+
+
+def test_a_model_that_does_not_use_the_plan_says_so():
+    options = QUICK | {"series": ["shop"], "known": ["price"], "families": ["ets"]}
+    result = trialbook.forecast(priced_sales(), **options)
+    assert "does not use Price, so another plan would change nothing" in str(result)
 
 
 def test_only_a_known_column_can_be_bound():

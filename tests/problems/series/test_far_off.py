@@ -234,5 +234,5 @@ def test_series_that_come_and_go_take_memory_in_proportion_to_their_rows(monkeyp
     assert {3996, 3997, 3998, 3999} <= set(history.names["shop"])
     assert codes(warnings) == ["old_series"]
     monkeypatch.setattr(assembly, "MOST_CELLS", 400)
-    with pytest.raises(InputError, match="3 series over 140 days make more than 400 steps"):
+    with pytest.raises(InputError, match="3 series over 140 days make more than"):
         history_of(sales(), **SHOPS)

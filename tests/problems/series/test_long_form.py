@@ -213,3 +213,52 @@ def test_the_table_may_follow_the_time(command, monkeypatch):
     monkeypatch.setattr(f"trialbook.{command}", called)
     with pytest.raises(InputError, match=r"sales\.csv by date"):
         run([command, "--time", "date", "sales.csv"])
+
+
+def fiscal_years(months=30):
+    """The year runs from April to March, and the units count the months."""
+    days = pd.date_range("2019-04", periods=months, freq="MS")
+    years = [f"FY{day.year % 100 + (day.month >= 4)}" for day in days]
+    return pd.DataFrame({"FY": years, "Month": days.strftime("%b"), "units": np.arange(months)})
+
+
+@pytest.mark.parametrize(
+    ("months", "order", "following"),
+    [(36, 1, ("FY23", "Apr")), (33, 1, ("FY22", "Jan")), (30, -1, ("FY22", "Oct"))],
+)
+def test_a_fiscal_years_months_follow_the_rows_order(months, order, following):
+    table = fiscal_years(months)
+    history, _ = history_of(table[::order], time=["FY", "Month"])
+    np.testing.assert_array_equal(history.values[0], np.arange(months))
+    assert tuple(next_row(history).values()) == following
+    later, _ = conform_history(table.sample(frac=1, random_state=0), saved(history.layout), 7)
+    np.testing.assert_array_equal(later.values, history.values)
+
+
+def test_a_fiscal_years_months_follow_the_columns_order():
+    table = fiscal_years(36)
+    sheet = table.pivot_table("units", "FY", "Month", sort=False).reset_index()
+    history, _ = history_of(sheet, **AS_IT_IS)
+    np.testing.assert_array_equal(history.values[0], np.arange(36))
+
+
+def test_a_fiscal_year_in_no_order_is_refused():
+    with pytest.raises(InputError, match="in which month it begins"):
+        history_of(fiscal_years().sort_values("Month"), time=["FY", "Month"])
+
+
+def test_a_series_that_starts_late_makes_no_fiscal_year():
+    days = pd.date_range("2020-01", periods=18, freq="MS")
+    early = pd.DataFrame({"year": days.year, "month": days.month, "units": np.arange(18)})
+    table = pd.concat([early[8:].assign(shop="a"), early.assign(shop="b")])
+    history, _ = history_of(table, time=["year", "month"], series=["shop"])
+    np.testing.assert_array_equal(history.values[1], np.arange(18))
+
+
+def test_months_to_come_that_are_filled_with_zeros_are_no_history():
+    table = wide().assign(**{f"2000-{month:02}": 0.0 for month in range(7, 13)})
+    history, warnings = history_of(table, **AS_IT_IS)
+    np.testing.assert_array_equal(history.values, SALES)
+    assert [notice.code for notice in warnings] == ["zeros_to_come"]
+    of_one_part, _ = history_of(table[:1], **AS_IT_IS)
+    assert of_one_part.length == 36

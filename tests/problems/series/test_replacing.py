@@ -4,6 +4,7 @@ import pytest
 
 import trialbook
 from tests.support.series import sales
+from trialbook.errors import InputError
 
 OPTIONS = {"time": "day", "target": "units", "series": "shop", "families": "linear", "trials": 1}
 
@@ -35,3 +36,19 @@ def test_a_retraining_without_the_future_says_that_it_has_no_forecast(store):
     again = trialbook.retrain(first.model_uri, table, plots=False)
     assert again.forecast is None
     assert "no_forecast" in [notice.code for notice in again.warnings]
+
+
+@pytest.mark.parametrize(
+    ("changed", "reason"),
+    [({"metric": "mase"}, "forecasts expected values"), ({"quantile": None}, "--quantile 0.9")],
+)
+def test_one_with_another_kind_of_answer_leaves_the_alias(changed, reason, store):
+    table = sales(200)
+    options = OPTIONS | {"horizon": 7, "plots": False, "quantile": 0.9}
+    early = table[table["day"] < "2023-05-20"]
+    trialbook.forecast(early, **options, register="f@live")
+    other = trialbook.forecast(early, **options | changed)
+    with pytest.raises(InputError, match=reason):
+        trialbook.promote(other.model_uri, "f@live", table, plots=False)
+    forced = trialbook.promote(other.model_uri, "f@live", table, plots=False, force=True)
+    assert forced.promoted

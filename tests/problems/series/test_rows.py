@@ -43,10 +43,11 @@ def test_the_baseline_and_the_scale_are_those_of_mase():
     assert rows.scale[0] == pytest.approx(past.diff(7).abs().mean())
 
 
-def test_the_targets_unit_changes_no_feature():
+def test_the_targets_unit_changes_no_feature_but_shifts_the_size():
     table = sales()
-    in_cents = rows_at(table.assign(units=100 * table["units"]), 90)
-    pd.testing.assert_frame_equal(rows_at(table, 90).frame, in_cents.frame, atol=1e-2)
+    in_cents = rows_at(table.assign(units=100 * table["units"]), 90).frame
+    in_cents["size of the series"] -= np.log(100)
+    pd.testing.assert_frame_equal(rows_at(table, 90).frame, in_cents, atol=1e-2)
 
 
 def test_smoothing_forecasts_as_statsmodels_does_once_the_start_is_forgotten():

@@ -12,7 +12,11 @@ from trialbook.errors import InputError, Notice
 from trialbook.problems.series.cells import Rows
 from trialbook.problems.series.every import every_flag
 from trialbook.problems.series.history import History, Layout
-from trialbook.problems.series.last_step import without_extreme_last_values, without_unfinished_step
+from trialbook.problems.series.last_step import (
+    without_extreme_last_values,
+    without_months_to_come,
+    without_unfinished_step,
+)
 from trialbook.problems.series.repeats import refuse_repeats
 from trialbook.problems.series.step_rows import MOST_CELLS, StepRows, too_many_steps
 from trialbook.problems.series.summing import summed_rows
@@ -34,6 +38,8 @@ def assemble(
     else:
         steps, warnings = _placed_rows(rows, layout, series)
     _check_has_values(steps.values[target], target)
+    steps, of_zeros = without_months_to_come(steps, layout)
+    warnings += of_zeros
     valued = steps.positions[~np.isnan(steps.values[target])]
     first, last = int(valued.min()), int(valued.max())
     del valued

@@ -63,8 +63,8 @@ def _downloaded(name: str, revision: str | None) -> Path:
     except Exception as error:  # its network library's errors differ by version
         raise InputError(
             f"The weights of {name} could not be fetched from Hugging Face "
-            f"({type(error).__name__}). Check the name and the network, or give --chronos a folder "
-            "that has them."
+            f"({type(error).__name__}). Check the name and the network, or make the forecast with "
+            "--chronos FOLDER."
         ) from None
     return folder
 

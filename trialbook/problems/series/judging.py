@@ -26,6 +26,7 @@ from trialbook.problems.series.forecasting import enough_history
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import make_rows
+from trialbook.problems.series.task import Forecast
 from trialbook.problems.series.windows import last_windows
 from trialbook.reporting.later_rows import LaterRows, LaterScores
 from trialbook.settings import Settings
@@ -66,6 +67,20 @@ class SeriesJudging(Judging):
             raise InputError(
                 f"The one in use forecasts {span(before.horizon)}, and the new one only "
                 f"{span(after.horizon)}. Give it --horizon {before.horizon}, or another alias."
+            )
+        if after.medians != before.medians:
+            kinds = [
+                "medians" if design.medians else "expected values" for design in (before, after)
+            ]
+            raise InputError(
+                f"The one in use forecasts {kinds[0]}, and the new one {kinds[1]}. Give it "
+                f"--metric {Forecast(medians=before.medians).loss.name}, or another alias."
+            )
+        quantile = Forecaster(holder.model).forecasting.quantile
+        if quantile and Forecaster(pair.models[-1].model).forecasting.quantile != quantile:
+            raise InputError(
+                f"The one in use gives a quantity to order, and the new one not the same. Give it "
+                f"--quantile {quantile:g}, or another alias."
             )
         names = [column.name for column in before.layout.series]
         if pair.are_test_rows and names and holder.run and holder.run.test is not None:

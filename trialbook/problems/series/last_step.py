@@ -1,4 +1,4 @@
-"""Last values that are not to be believed: of a step that was still running, or mistyped.
+"""Last values that are not to be believed: of a step that is running or to come, or mistyped.
 
 A forecast leans on the newest value most, and no later one can confirm it. So it counts as unknown.
 """
@@ -8,16 +8,39 @@ from dataclasses import replace
 import numpy as np
 
 from trialbook.errors import Notice
-from trialbook.problems.series.history import History
+from trialbook.problems.series.history import History, Layout
 from trialbook.problems.series.smoothing import smooth, usual_smoothers
+from trialbook.problems.series.step_rows import StepRows
 from trialbook.rounding import shown
 
 _FEWEST_STEPS = 8
+_FEWEST_SERIES = 3  # that do not all stop selling in one month
 _TIMES_THE_LARGEST = 5  # a digit too many makes a value ten times as large
 _RECENT_STEPS = 100  # whose errors show what is usual
 _LARGE_ERROR = 0.9  # the quantile of those errors' sizes that the last is compared with
 _TIMES_AS_LARGE = 3  # as that: about five standard deviations of normal errors
 _MOST_FINISHED = 0.85  # of the expected total. A smaller shortfall does little harm.
+
+
+def without_months_to_come(steps: StepRows, layout: Layout) -> tuple[StepRows, list[Notice]]:
+    """A sheet for the whole year has 0 in every series for the months that have not yet come."""
+    name = layout.target.name
+    values = steps.values[name]
+    is_sale = np.nan_to_num(values) != 0
+    if layout.frequency.unit != "month" or not is_sale.any():
+        return steps, []
+    with_sales, counts = np.unique_counts(steps.positions[is_sale])
+    is_filler = (steps.positions > with_sales[-1]) & (values == 0)
+    is_unbroken = len(with_sales) >= _FEWEST_STEPS and (np.diff(with_sales) == 1).all()
+    if not (is_filler.any() and is_unbroken and counts[-1] >= _FEWEST_SERIES):
+        return steps, []
+    span = layout.frequency.steps_in_words(int(steps.positions[is_filler].max() - with_sales[-1]))
+    message = (
+        f"{name!r} is 0 in every series for the last {span}, as never before. That time is taken "
+        "to be still to come, and the forecast starts with it."
+    )
+    blanked = steps.values | {name: np.where(is_filler, np.nan, values)}
+    return steps._replace(values=blanked), [Notice("zeros_to_come", name, message)]
 
 
 def without_extreme_last_values(history: History) -> tuple[History, list[Notice]]:

@@ -51,6 +51,7 @@ _MOST_LISTED = 15  # rows of a table; the run's files have them all
 
 class SeriesPages(Pages):
     example_file = "history.csv"
+    tells_moves = False
 
     def wording(self, task: Task) -> type[ForecastWording]:
         return ForecastWording

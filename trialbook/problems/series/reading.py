@@ -14,6 +14,7 @@ from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text, listed
 from trialbook.io.dates import OFFSET
+from trialbook.io.numerals import is_number
 from trialbook.problems.series.assembly import assemble
 from trialbook.problems.series.cells import Rows, codes_among, conformed, with_index
 from trialbook.problems.series.frequency import Frequency
@@ -26,6 +27,7 @@ from trialbook.problems.series.timeline import frequency_of, times_of
 from trialbook.problems.series.times import zone_of_offsets
 from trialbook.settings import Settings
 
+_MOST_SEARCHED = 10_000  # distinct cells, for those that are no numbers
 _MOST_LEVELS = 50  # a column that changes among more values than this is a note or an identifier
 
 
@@ -167,7 +169,8 @@ def _check_kinds(columns: dict[str, Column], roles: dict[str, list[str]], rows: 
     for flag, (kinds, words, remedy) in needs.items():
         for name in roles[flag]:
             if columns[name].kind not in kinds:
-                examples = listed(map(as_text, rows.cells[name].dropna().unique()[:3]))
+                texts = map(as_text, rows.cells[name].dropna().unique()[:_MOST_SEARCHED])
+                examples = listed(sorted(texts, key=is_number)[:3])
                 raise InputError(f"{flag} needs {words}, but {name!r} holds {examples}. {remedy}.")
     (time,) = roles["--time"]
     for name in roles["--series"]:

@@ -25,6 +25,7 @@ from trialbook.problems.series.timeline import refuse_stray_times, times_of, zon
 from trialbook.problems.series.times import wall_clock
 from trialbook.problems.series.timetables import DAYS
 
+_QUIET_SHARE = 0.2  # of a usual step's rows
 _LONG_SILENCE = 3  # times the usual longest run of steps that have no row at all
 
 
@@ -67,6 +68,7 @@ def summed_rows(
     times = on_own_steps(times, own)
     positions = steps_of(times, frequency)
     refuse_stray_times(positions[has_value], series[has_value], layout)
+    _refuse_stray_lines(positions, target, rows, layout)
     first, last, warnings = _whole_steps(np.unique(times[has_value]), rows, layout, own)
     of_steps = _long_silence(positions[has_value], rows, layout) + _uneven_steps(own, layout)
 
@@ -197,6 +199,29 @@ def _blank_values(row_numbers: np.ndarray, layout: Layout) -> list[Notice]:
         "such a row has the sum of its others. If the blanks are not 0, fill them in."
     )
     return [Notice("blank_in_sum", name, message)]
+
+
+def _refuse_stray_lines(
+    positions: np.ndarray, target: np.ndarray, rows: Rows, layout: Layout
+) -> None:
+    """A few lines that are dated ahead would make it seem that all sales had ended."""
+    has_value = ~np.isnan(target)
+    steps, counts = np.unique_counts(positions[has_value])
+    usual = np.median(counts)
+    busy = steps[counts >= _QUIET_SHARE * usual]
+    jump = np.diff(steps[steps >= busy[-1]]).max(initial=1)
+    are_few = counts[steps > busy[-1]].sum() < usual
+    is_confirmed = (target[positions == steps[-1]] == 0).any()
+    if not are_few or is_confirmed or jump <= np.diff(busy).max(initial=1) + 1:
+        return
+    frequency = layout.frequency
+    (last,) = _in_words(frequency.times(busy[-1:]), rows, layout)
+    stray = rows_named(rows.numbers[has_value & (positions > busy[-1])])
+    raise InputError(
+        f"The rows all but end with the {frequency.step_name} of {last}, and then jump by "
+        f"{frequency.steps_in_words(int(jump))} in {stray}. Correct or remove the stray dates. If "
+        "sales have really all but ended, add a row of 0 for the last day."
+    )
 
 
 def _long_silence(positions: np.ndarray, rows: Rows, layout: Layout) -> list[Notice]:

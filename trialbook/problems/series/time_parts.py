@@ -1,5 +1,6 @@
 """A time in several columns, such as a year and a month, is joined into one and parted again."""
 
+import calendar
 import datetime as dt
 import re
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from trialbook.io.cells import as_text, distinct, is_gap, listed, rows_named, sp
 from trialbook.io.dates import from_number, is_date, read_date
 from trialbook.io.grid import Grid
 from trialbook.io.named_months import full_years
+from trialbook.problems.series.fiscal import first_month_of, is_fiscal
 from trialbook.problems.series.frequency import DAY, HOUR, MINUTE, SECOND, Frequency
 from trialbook.problems.series.periods import LETTERS, Periods
 
@@ -56,6 +58,7 @@ class TimePart:
     # As a cell was written, by its number. A part of plain numbers has none.
     spellings: dict[str, str] = field(default_factory=dict)
     first_hour: int = 0  # 1, where a day's hours go from 1 to 24
+    first_month: int = 1  # of a year. A fiscal one is named after the year in which it ends.
 
     @property
     def kind(self) -> Kind:
@@ -95,7 +98,8 @@ def time_parts(grid: Grid, names: Sequence[str]) -> tuple[TimePart, ...]:
     for name in sorted(names, key=highest.__getitem__):
         counted[name] = counted[name] or _told_by_size(highest[name], list(counted.values()))
     _check_combination(counted)
-    return tuple(_part(name, counted[name], texts[name], values[name], grid) for name in names)
+    parts = [_part(name, counted[name], texts[name], values[name], grid) for name in names]
+    return _with_first_month(parts, grid)
 
 
 def with_joined_time(grid: Grid, parts: Sequence[TimePart], time: str) -> Grid:
@@ -107,6 +111,8 @@ def with_joined_time(grid: Grid, parts: Sequence[TimePart], time: str) -> Grid:
         for part in parts
         if part.counts != "date"
     }
+    if first_month := _fiscal_start(parts):
+        numbers["year"] -= numbers["month"] >= first_month
     if "date" in cells:
         codes, values = distinct(cells["date"])
         joined = pd.Series(spread(np.array(_dates(values), object), codes, ""), dtype="str")
@@ -140,6 +146,8 @@ def parted(times: np.ndarray, parts: Sequence[TimePart], periods: Periods | None
         codes, dates = pd.factorize(index)
         years, of_the_year = np.array(list(periods.numbers_of(dates))).reshape(-1, 2)[codes].T
         numbers = dict.fromkeys(_OF_A_YEAR, of_the_year) | {"year": years}
+    if first_month := _fiscal_start(parts):
+        numbers["year"] = numbers["year"] + (numbers["month"] >= first_month)
     columns: dict[str, Any] = {}
     for part in parts:
         if part.counts == "date":
@@ -153,12 +161,41 @@ def parts_for(parts: Sequence[TimePart], frequency: Frequency) -> tuple[TimePart
     """Give the parts that still tell steps apart, once rows are summed to the `frequency`."""
     if frequency.unit == "month":
         needless = {"day", *_OF_A_DAY}
-        if frequency.step == 12 and not frequency.anchor:
+        if frequency.step == 12 and not (frequency.anchor or _fiscal_start(parts)):
             needless |= set(_OF_A_YEAR)
     else:
         cycles = {"second": MINUTE, "minute": HOUR, "hour": DAY, "clock": DAY}
         needless = {counts for counts, length in cycles.items() if frequency.step % length == 0}
     return tuple(part for part in parts if part.counts not in needless)
+
+
+def _fiscal_start(parts: Sequence[TimePart]) -> int | None:
+    return next((part.first_month for part in parts if part.first_month > 1), None)
+
+
+def _with_first_month(parts: list[TimePart], grid: Grid) -> tuple[TimePart, ...]:
+    by_count = {part.counts: part for part in parts}
+    if "month" not in by_count:
+        return tuple(parts)
+    year, month = by_count["year"], by_count["month"]
+    years, months = (
+        _read(part, grid.cells[grid.names.index(part.name)], grid.row_numbers)
+        for part in (year, month)
+    )
+    first = first_month_of(years, months)
+    has_named_months = any(text.isalpha() for text in month.spellings.values())
+    if not first and has_named_months and is_fiscal([year.name, *year.spellings.values()]):
+        raise InputError(
+            f"{year.name!r} is a fiscal year, and the rows' order does not show in which month it "
+            "begins. Sort them by time, or give each month as a date."
+        )
+    if not first or first == 1:
+        return tuple(parts)
+    grid.notes.append(
+        f"By the table's order, {year.name!r} begins in {calendar.month_name[first]}. Each is "
+        "taken to be named after the year in which it ends."
+    )
+    return tuple(replace(part, first_month=first) if part is year else part for part in parts)
 
 
 def _texts(values: Sequence[Any]) -> list[str]:

@@ -239,7 +239,9 @@ class _Views:
             return " ".join(sentences)
         sentences.append("The level and the columns after it add up to the forecast.")
         if forecasting.design.layout.known:
-            sentences.append("A known column's part is what its plan adds beside its usual value.")
+            sentences.append(
+                "A known column's part is what its plan adds beside its recent values."
+            )
         return " ".join(sentences)
 
     def _still(self, data: Views) -> list[Block]:

@@ -11,6 +11,7 @@ from trialbook.problems.series.claims import Claim, Claims
 from trialbook.problems.series.evaluated import EvaluatedForecast
 from trialbook.problems.series.metrics import ERROR_SHARE, MAE
 from trialbook.problems.series.parts import HOLIDAYS, LEVEL, SEASON
+from trialbook.problems.series.rows import CHRONOS
 from trialbook.reporting.wording.numbers import NumberWording
 from trialbook.reporting.wording.phrases import counted, percent, predicate, score_text
 from trialbook.rounding import shown
@@ -61,7 +62,7 @@ class ForecastWording(NumberWording):
         period = f"for the {span} from {first} to {last}" if first != last else f"{span} ahead"
         # The other families' models are not asked for the coming steps.
         numbers = self._numbers() if evaluated.is_chosen else []
-        return [f"It forecasts {what}, {period}.", *numbers, self._kind()]
+        return [f"It forecasts {what}, {period}.", *numbers, self._kind(), *self._unused_plans()]
 
     def _numbers(self) -> list[str]:
         evaluated = self.evaluated
@@ -97,6 +98,18 @@ class ForecastWording(NumberWording):
             )
         return "These are expected values, so they can be added up."
 
+    def _unused_plans(self) -> list[str]:
+        design = self.evaluated.dataset.design
+        families = {member.family for member in self.evaluated.model.members}
+        if families - self.evaluated.task.own_families.keys():
+            return []
+        unused = [column.name for column in design.layout.known]
+        if CHRONOS in families:
+            unused = list(design.monotone)
+        if not unused:
+            return []
+        return [f"This model does not use {joined(unused)}, so another plan would change nothing."]
+
     def makeup(self) -> list[str]:
         """Say what each part adds to the sum of the series that have parts."""
         evaluated = self.evaluated
@@ -119,7 +132,11 @@ class ForecastWording(NumberWording):
             )
         effects = []
         for name, effect in by_step.items():
-            subject = "the holidays" if name == HOLIDAYS else f"the planned {name}"
+            subject = (
+                "the holidays"
+                if name == HOLIDAYS
+                else f"the planned {name} beside its recent values"
+            )
             effects.append(f"{_signed(effect.sum())} from {subject}")
         if effects:
             sentences.append(f"The total includes {joined(effects)}.")

@@ -73,19 +73,22 @@ class PromotionReport:
         if tone == "good" and caveats:
             headline, tone = f"{headline[:-1]}, but {caveats[0]}.", "caution"
         question = "Is it better than the one in use?" if self._has_holder else "How good is it?"
-        changes = moves_in_words(self.moves) or ["No column has clearly changed."]
         answers = [
             Answer("quality", question, self._comparison(), [self._bars()]),
             Answer("failures", "Where does it fail?", wording_of(self._new).mistakes()),
             Answer("next", "What next?", [advice]),
-            Answer("moves", "What has changed in the rows?", changes, [shifts]),
         ]
+        if self._tells_moves:
+            changes = moves_in_words(self.moves) or ["No column has clearly changed."]
+            answers.append(Answer("moves", "What has changed in the rows?", changes, [shifts]))
         return Opening(headline, tone, answers)
 
     @cached_property
     def moves(self) -> list[ColumnMove]:
         """The columns that have moved since the model in use was trained. If it reads others than
         the new model does, they are those that have moved since the new one was."""
+        if not self._tells_moves:
+            return []
         holder = self.pair.models[0].model
         model = self.pair.models[-1].model
         kinds = {(column.name, column.kind) for column in model.columns}
@@ -95,6 +98,10 @@ class PromotionReport:
         dataset = self.pair.dataset
         monitor.add(dataset.table.rows.take(dataset.split.test))
         return monitor.moves(monitor.warnings(partial(reliance_of, model)))
+
+    @property
+    def _tells_moves(self) -> bool:
+        return self.pair.dataset.problem.pages.tells_moves
 
     @property
     def _has_holder(self) -> bool:
