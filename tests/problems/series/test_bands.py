@@ -43,7 +43,7 @@ def later_forecasts(shared):
     roles = {"series": ["shop", "item"], "horizon": HORIZON}
     early, _ = history_of(table[table["day"] < table["day"].unique()[DAYS]], **roles)
     dataset = series_dataset(None, early, Settings.of(roles | {"time": "day"}, "forecast"), [], [])
-    held = dataset.rows.take(np.concatenate([rows for _, rows in dataset.folds.rows]))
+    held = dataset.fold_rows
     forecasting = Forecasting(dataset.design, 0, coverage=0.9, quantile=0.9)
     forecasting = forecasting.calibrated(early, held, held.smoothed.clip(0))
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from trialbook.data.digest import digest_of
 from trialbook.data.loading import identify
-from trialbook.data.split import Folds, Split
+from trialbook.data.split import Folds, Split, subsample
 from trialbook.data.table import Column, LeftOut, Table
 from trialbook.errors import InputError, Notice
 from trialbook.fitting.dataset import Dataset
@@ -28,7 +28,7 @@ from trialbook.problems.series.monotone import bound_columns
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import CHRONOS, OFFSETS, SIZE, SeriesRows, scored_rows
 from trialbook.problems.series.task import Forecast
-from trialbook.problems.series.windows import Backtests
+from trialbook.problems.series.windows import MOST_ROWS, Backtests
 from trialbook.settings import Settings
 
 _MANY_SERIES = 10  # from here, a series is a unit of chance, as a group is
@@ -84,10 +84,21 @@ class SeriesDataset(Dataset):
 
     @cached_property
     def all_rows(self) -> np.ndarray:
-        """The folds' rows are left out, as they repeat values that the others have."""
+        """The folds' rows are left out, as they repeat values that the others have. The test has
+        every series, so it is sampled as the earlier steps were."""
         test = self.split.test
         scored = np.concatenate([test, *(held for _, held in self.folds.rows)])
-        return np.concatenate([np.setdiff1d(np.arange(len(self.table)), scored), test])
+        earlier = np.setdiff1d(np.arange(len(self.table)), scored)
+        return np.concatenate([earlier, subsample(test, MOST_ROWS)])
+
+    @cached_property
+    def test_rows(self) -> SeriesRows:
+        """All families' backtests share these, and the next."""
+        return self.rows.take(self.split.test)
+
+    @cached_property
+    def fold_rows(self) -> SeriesRows:
+        return self.rows.take(np.concatenate([held for _, held in self.folds.rows]))
 
     @property
     def absent_families(self) -> tuple[str, ...]:

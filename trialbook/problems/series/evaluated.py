@@ -156,14 +156,14 @@ def as_forecast(evaluated: EvaluatedModel) -> EvaluatedForecast:
     assert isinstance(dataset, SeriesDataset)
     assert evaluated.out_of_fold
     history = dataset.history
-    tested = dataset.rows.take(dataset.split.test)
+    tested = dataset.test_rows
     last_position = history.start + int(tested.targets.origins.min())
     settings = dataset.settings
     design = dataset.design
     if CHRONOS not in [member.family for member in evaluated.model.members]:
         design = replace(design, chronos=None)
     forecasting = Forecasting(design, last_position, settings.coverage, settings.quantile)
-    held = dataset.rows.take(np.concatenate([rows for _, rows in dataset.folds.rows]))
+    held = dataset.fold_rows
     outputs = evaluated.out_of_fold.pooled().outputs
     of_folds = Backtest(history, held, forecasting.forecasts(held, outputs), forecasting)
     forecasting = forecasting.calibrated(history, held, of_folds.forecasts.prediction)
@@ -181,7 +181,7 @@ def score_forecasts(
     model: Model, dataset: SeriesDataset, family: str, forecasts: Forecasts
 ) -> EvaluatedForecast:
     """Score a saved model's forecasts of the test rows."""
-    tested = dataset.rows.take(dataset.split.test)
+    tested = dataset.test_rows
     backtest = Backtest(dataset.history, tested, forecasts, Forecaster(model).forecasting)
     scores = _scores(backtest, dataset)
     return EvaluatedForecast(

@@ -21,7 +21,8 @@ _USUAL_TEST_WINDOWS = 3
 _MOST_TEST_WINDOWS = 12
 _USUAL_TEST_SHARE = 0.05  # of the steps, where that allows more than the usual windows
 _MOST_TEST_SHARE = 0.2
-_MOST_TEST_ROWS = 100_000
+_ENOUGH_TEST_ROWS = 100_000  # from here, a test has no more than the usual windows
+_MOST_TEST_ROWS = 300_000  # unless one window has more
 _FOLDS_SHARE = 0.55  # of the training steps; the first fold is fitted on the rest
 _MOST_WINDOWS_A_FOLD = 8  # so that on a long history the folds are about its recent part
 _ENOUGH_STEPS_A_FOLD = 60  # or so many steps, where the horizon is short
@@ -32,7 +33,7 @@ _MOST_HELD_ROWS = 30_000
 # Rows of one value from several origins are much alike, so beyond these more add only time.
 _ROWS_A_VALUE = 6
 _ENOUGH_ROWS = 25_000
-_MOST_ROWS = 50_000
+MOST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,10 @@ class Backtests:
                 f"A history of {history.layout.frequency.steps_in_words(length)} is too short to "
                 f"test a forecast {horizon} ahead, which takes {needed:,}. {remedy} a longer one."
             )
-        affordable = _MOST_TEST_ROWS // (horizon * len(history.values))
-        windows = min(int(_USUAL_TEST_SHARE * length / horizon), _MOST_TEST_WINDOWS, affordable)
-        windows = min(max(windows, _USUAL_TEST_WINDOWS), int(_MOST_TEST_SHARE * length / horizon))
+        rows = horizon * len(history.values)  # of one window
+        usual = int(_USUAL_TEST_SHARE * length / horizon)
+        wanted = max(min(usual, _MOST_TEST_WINDOWS, _ENOUGH_TEST_ROWS // rows), _USUAL_TEST_WINDOWS)
+        windows = min(wanted, int(_MOST_TEST_SHARE * length / horizon), _MOST_TEST_ROWS // rows)
         test_start = length - max(windows, 1) * horizon
         room = min(int(_FOLDS_SHARE * test_start), test_start - _FEWEST_FITTED_STEPS)
         room = max(room, _FEWEST_FOLDS)
@@ -110,7 +112,7 @@ class Backtests:
     def fitted(self, history: History, random: np.random.Generator) -> Targets:
         """Draw the rows to learn from: each value, as seen from a few of its origins."""
         series, times = np.nonzero(~np.isnan(history.values))
-        most = min(max(_ENOUGH_ROWS, len(series)), _MOST_ROWS, _ROWS_A_VALUE * len(series))
+        most = min(max(_ENOUGH_ROWS, len(series)), MOST_ROWS, _ROWS_A_VALUE * len(series))
         pairs = len(series) * self.horizon
         chosen = np.sort(random.choice(pairs, min(pairs, most), replace=False))
         value, earlier = np.divmod(chosen, self.horizon)
