@@ -93,7 +93,7 @@ def _with_true_totals(totals: pd.DataFrame, steps: pd.DataFrame) -> pd.DataFrame
 
 
 def accuracy(arguments: argparse.Namespace) -> None:
-    options = {"seconds": arguments.seconds, "metric": arguments.metric}
+    options = {name: getattr(arguments, name) for name in ("seconds", "metric", "holidays")}
     for about in json.loads((arguments.folder / "manifest.json").read_text()):
         if "horizon" not in about or about["file"] not in (arguments.only or [about["file"]]):
             continue
@@ -142,6 +142,7 @@ def main() -> None:
     parser.add_argument("what", choices=("accuracy", "growth"))
     parser.add_argument("folder", nargs="?", type=lambda path: Path(path).resolve())
     parser.add_argument("--metric")
+    parser.add_argument("--holidays")
     parser.add_argument("--seconds", type=float)
     parser.add_argument("--only", nargs="*")
     parser.add_argument("--earlier", type=int, default=0, help="move back by so many windows")
