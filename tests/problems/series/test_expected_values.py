@@ -81,6 +81,24 @@ def test_a_dearer_plan_never_sells_more(monotone):
     assert ("never rises as Price rises" in str(result)) == bool(monotone)
 
 
+def test_a_promotion_adds_the_same_share_to_a_steady_series_as_to_a_noisy_one():
+    random = np.random.default_rng(0)
+    days = pd.date_range("2023-01-02", periods=207)
+    shops = []
+    for noise in (1, 3, 30):
+        offer = (random.random(len(days)) < 0.2) * 1
+        offer[200:] = [0, 1, 0, 0, 0, 0, 0]
+        units = 100 + 20 * offer + random.normal(0, noise, len(days))
+        shops.append(pd.DataFrame({"day": days, "shop": noise, "offer": offer, "units": units}))
+    table = pd.concat(shops)
+    table["units"] = table["units"].where(table["day"] < days[200])
+    options = QUICK | {"series": ["shop"], "known": ["offer"], "families": ["linear"]}
+    model = trialbook.forecast(table, **options).model
+    without = table.assign(offer=table["offer"].where(table["units"].notna(), 0))
+    lifts = model.predict(table)["prediction"] - model.predict(without)["prediction"]
+    np.testing.assert_allclose(lifts[1::7], 20, atol=7)
+
+
 def test_a_model_that_does_not_use_the_plan_says_so():
     options = QUICK | {"series": ["shop"], "known": ["price"], "families": ["ets"]}
     result = trialbook.forecast(priced_sales(), **options)

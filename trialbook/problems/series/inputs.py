@@ -14,17 +14,18 @@ from trialbook.problems.series.past import SEASONAL_LAGS, Past, Targets
 OF_THE_SERIES = "(of the series)"  # ends the name of a series column or attribute, as a feature
 
 
-def input_features(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:
-    """`span` is the number of steps that the recent level is the mean of."""
+def input_features(
+    history: History, design: Design, targets: Targets, span: int, level: np.ndarray
+) -> dict[str, Any]:
+    """`level` is the mean of the last `span` steps, in the labels' unit."""
     calendar = _calendar(history, design, targets) | _moving_holidays(history, design, targets)
-    return calendar | _other_columns(history, design, targets, span)
+    return calendar | _other_columns(history, design, targets, span, np.abs(level))
 
 
 def rising_with(known: str) -> list[str]:
     """Name the features that move with a known number's coming value. They all rise with it."""
-    return [
-        f"{known} ({how})" for how in ("ahead", "change over a season", "above its recent mean")
-    ]
+    ways = ("ahead", "change over a season", "above its recent mean", "times the level")
+    return [f"{known} ({how})" for how in ways]
 
 
 def _calendar(history: History, design: Design, targets: Targets) -> dict[str, np.ndarray]:
@@ -52,7 +53,9 @@ def _moving_holidays(history: History, design: Design, targets: Targets) -> dict
     return {"moving holidays": ahead, "moving holidays against a season ago": ahead - before}
 
 
-def _other_columns(history: History, design: Design, targets: Targets, span: int) -> dict[str, Any]:
+def _other_columns(
+    history: History, design: Design, targets: Targets, span: int, level: np.ndarray
+) -> dict[str, Any]:
     """Each name ends in brackets, so that it cannot be that of one of our own features."""
     layout = design.layout
     features = {
@@ -77,7 +80,10 @@ def _other_columns(history: History, design: Design, targets: Targets, span: int
             if is_known and column.missing:  # a promotion is often a 1, and no promotion a blank
                 readings["blank"] = np.isnan(value) * 1.0
                 readings["blank a season ago"] = np.isnan(before) * 1.0
+                readings["filled, times the level"] = ~np.isnan(value) * level
             readings["above its recent mean"] = value - past.mean(SEASONAL_LAGS * span)
+            if is_known:  # an effect of so many percent is more units in a steady series
+                readings["times the level"] = readings["above its recent mean"] * level
         features |= {f"{column.name} ({how})": reading for how, reading in readings.items()}
     return features
 

@@ -177,7 +177,7 @@ def _rows_without_chronos(history: History, design: Design, targets: Targets) ->
     zero_share = Past(is_zero, targets, shifts).mean(SEASONAL_LAGS * span)
     features["share of zeros"] = zero_share
     features[SIZE] = np.log(divisor)
-    features |= input_features(history, design, targets, span)
+    features |= input_features(history, design, targets, span, level / divisor)
     return SeriesRows(
         targets,
         pd.DataFrame(features),
