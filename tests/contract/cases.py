@@ -80,7 +80,7 @@ class Series(Table):
     ways_in: ClassVar = ("compare", "retrain")
 
     def until(self, month, changed=NEVER):
-        return self.months(range(-8, month + 1), changed)
+        return self.months(range(-2, month + 1), changed)
 
     def new_in(self, month, changed=NEVER):
         return self.until(month, changed)

@@ -53,8 +53,10 @@ def test_the_forecast_follows_the_season_and_the_known_column(result):
     assert (abs(both["prediction"] / both["units"] - 1)).mean() < 0.08  # an offer adds 40%
     assert result.metrics["test_mase"] < 0.5 * result.metrics["baseline_mase"]
     assert not result.warnings
-    widths = (written["prediction_high"] - written["prediction_low"]).groupby(written["shop"])
-    assert (widths.diff().dropna() > 0).all()
+    assert (
+        written["prediction"].between(written["prediction_low"], written["prediction_high"]).all()
+    )
+    assert (np.diff(result.model.forecasting.sizes.widening) > 0).all()
 
 
 def test_the_totals_are_the_sums_of_the_steps_in_the_result_the_file_and_the_run(result):

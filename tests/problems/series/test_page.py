@@ -174,7 +174,8 @@ def opening_with(result, change):
     return PAGES.opening(replace(result._report, evaluated=changed), Drawn())
 
 
-def test_the_headline_is_green_only_if_the_tests_bear_it_out(result):
+def test_the_headline_is_green_only_if_the_tests_bear_it_out():
+    result = trialbook.forecast(HISTORY, **OPTIONS, coverage=0.9, families=["ets"], plots=False)
     assert opening_with(result, lambda forecasts: forecasts).tone == "good"
 
     narrow = opening_with(result, lambda forecasts: forecasts._replace(low=forecasts.prediction))
