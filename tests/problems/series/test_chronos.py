@@ -76,10 +76,12 @@ def test_a_large_level_loses_no_precision(chronos):
 
 
 def test_its_expected_values_add_up_on_sparse_sales(chronos):
-    units = np.random.default_rng(0).poisson(0.3, 300)
-    table = pd.DataFrame({"day": pd.date_range("2023-01-02", periods=300), "units": units})
-    assert forecasts_of(table, chronos, 290).mean() < 0.05
-    assert forecasts_of(table, chronos, 290, medians=False).mean() == pytest.approx(0.3, abs=0.08)
+    days = pd.date_range("2023-01-02", periods=200)
+    items = np.random.default_rng(0).poisson(0.3, (8, 200))
+    tables = [pd.DataFrame({"day": days, "units": units}) for units in items]
+    expected = [forecasts_of(table, chronos, 190, medians=False) for table in tables]
+    assert np.mean(expected) == pytest.approx(items.mean(), rel=0.15)
+    assert forecasts_of(tables[0], chronos, 190).mean() < 0.05
 
 
 def test_it_takes_a_known_category(chronos):
@@ -90,7 +92,7 @@ def test_it_takes_a_known_category(chronos):
 
 
 def test_it_is_judged_and_saved_like_any_family(result, chronos):
-    scores = {row["family"]: row["cv_rmsse"] for row in result.leaderboard}
+    scores = {row["family"]: row["metrics"]["cv_rmsse"] for row in result.leaderboard}
     assert scores["chronos"] < 0.7 * scores["ets"]  # which cannot see the offers
     assert "chronos" in [member.family for member in result.model.members]
     again = trialbook.predict(result.model_uri, "plan.csv")
