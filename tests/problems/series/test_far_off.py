@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.series import history_of, sales
 from trialbook.errors import InputError
-from trialbook.problems.series import assembly
+from trialbook.problems.series import assembly, step_rows
 from trialbook.problems.series.coming import Coming
 from trialbook.problems.series.dataset import series_dataset
 from trialbook.problems.series.design import Design
@@ -233,6 +233,7 @@ def test_series_that_come_and_go_take_memory_in_proportion_to_their_rows(monkeyp
     assert history.values.size <= 2_000_000  # of 96,000,000
     assert {3996, 3997, 3998, 3999} <= set(history.names["shop"])
     assert codes(warnings) == ["old_series"]
-    monkeypatch.setattr(assembly, "MOST_CELLS", 400)
-    with pytest.raises(InputError, match="3 series over 140 days make more than"):
+    for module in (assembly, step_rows):
+        monkeypatch.setattr(module, "MOST_CELLS", 400)
+    with pytest.raises(InputError, match="3 series over 140 days make more than 400 steps"):
         history_of(sales(), **SHOPS)
