@@ -93,7 +93,7 @@ class SeriesDataset(Dataset):
 
     @cached_property
     def test_rows(self) -> SeriesRows:
-        """All families' backtests share these, and the next."""
+        """Every family's backtest shares this one copy, as it does `fold_rows`, to save memory."""
         return self.rows.take(self.split.test)
 
     @cached_property

@@ -60,8 +60,10 @@ class SeriesJudging(Judging):
 
     def check_replacement(self, pair: ModelPair) -> None:
         holder = pair.models[0]
-        before = Forecaster(holder.model).forecasting.design
-        after = Forecaster(pair.models[-1].model).forecasting.design
+        in_use = Forecaster(holder.model).forecasting
+        new = Forecaster(pair.models[-1].model).forecasting
+        before = in_use.design
+        after = new.design
         if after.horizon < before.horizon:
             span = before.layout.frequency.steps_in_words
             raise InputError(
@@ -76,11 +78,10 @@ class SeriesJudging(Judging):
                 f"The one in use forecasts {kinds[0]}, and the new one {kinds[1]}. Give it "
                 f"--metric {Forecast(medians=before.medians).loss.name}, or another alias."
             )
-        quantile = Forecaster(holder.model).forecasting.quantile
-        if quantile and Forecaster(pair.models[-1].model).forecasting.quantile != quantile:
+        if in_use.quantile and new.quantile != in_use.quantile:
             raise InputError(
-                f"The one in use gives a quantity to order, and the new one not the same. Give it "
-                f"--quantile {quantile:g}, or another alias."
+                "The one in use gives a quantity to order, and the new one not the same. Give it "
+                f"--quantile {in_use.quantile:g}, or another alias."
             )
         names = [column.name for column in before.layout.series]
         if pair.are_test_rows and names and holder.run and holder.run.test is not None:
@@ -98,7 +99,7 @@ class SeriesJudging(Judging):
         forecaster = Forecaster(rival.model)
         _check_alike(Forecaster(tested.model), forecaster)
         history, _ = _history_of(forecaster, dataset.source, dataset.settings.reading)
-        targets = _within(history, dataset.rows.targets.take(dataset.split.test), dataset.history)
+        targets = _within(history, dataset.test_rows.targets, dataset.history)
 
         design = forecaster.forecasting.design
         is_new = history.start + targets.times > forecaster.forecasting.last_position

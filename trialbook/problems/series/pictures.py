@@ -24,7 +24,8 @@ from trialbook.reporting.plots.tiles import Legend, Panel
 from trialbook.reporting.run_report import RunReport
 
 _MOST_PANELS = 6
-_FEWEST_STEPS_BEFORE = 12
+_FEWEST_STEPS_BEFORE = 12  # of history, before the backtests
+_FEWEST_RECENT_STEPS = 24  # likewise, before a forecast
 _HORIZONS_SHOWN = 4  # of history before a forecast
 _MOST_WINDOWS_SHOWN = 4
 _HEIGHT = 1.6
@@ -63,7 +64,7 @@ def forecast_picture(evaluated: EvaluatedForecast) -> Chart | None:
     if not (evaluated.coming and evaluated.forecasts):
         return None
     history = evaluated.dataset.history
-    before = _HORIZONS_SHOWN * max(evaluated.dataset.design.horizon, _FEWEST_STEPS_BEFORE // 2)
+    before = max(_HORIZONS_SHOWN * evaluated.dataset.design.horizon, _FEWEST_RECENT_STEPS)
     return _largest_series(
         "The forecast",
         "The recent history, and the steps to come.",

@@ -36,9 +36,8 @@ SEASONAL_NAIVE = "seasonal_naive"
 THETA = "theta"
 SIMPLE_MEDIAN = "simple_median"  # of smoothing, Theta and a damped trend
 CHRONOS = "chronos"  # only scored rows have it, so it is no feature
-SIZE = (
-    "size of the series"  # the logarithm of its unit: small counts move otherwise than large ones
-)
+# The logarithm of a series' unit, since small counts move otherwise than large ones.
+SIZE = "size of the series"
 OFFSETS = (SMOOTHING, SIMPLE_MEDIAN, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season

@@ -62,7 +62,8 @@ class _Views:
         views = [self._view(row, past, place < with_steps) for place, row in enumerate(self._order)]
 
         columns = [StepColumn(role="history", heading=layout.target.name)]
-        columns += [StepColumn(role=each.role, heading=each.heading) for each in self._columns]
+        for column in self._columns:
+            columns.append(StepColumn(role=column.role, heading=column.heading))
         extent = "all" if length == history.length else "the last"
         data: Views = {
             "time": layout.time.name,

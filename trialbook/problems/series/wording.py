@@ -132,11 +132,9 @@ class ForecastWording(NumberWording):
             )
         effects = []
         for name, effect in by_step.items():
-            subject = (
-                "the holidays"
-                if name == HOLIDAYS
-                else f"the planned {name} beside its recent values"
-            )
+            subject = f"the planned {name} beside its recent values"
+            if name == HOLIDAYS:
+                subject = "the holidays"
             effects.append(f"{_signed(effect.sum())} from {subject}")
         if effects:
             sentences.append(f"The total includes {joined(effects)}.")
