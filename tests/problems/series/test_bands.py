@@ -21,7 +21,7 @@ LATER_WINDOWS = 40
 ITEMS = 90
 
 
-def counts(shared, seed=0):
+def counts(shared, seed):
     """Items sell from 0.1 to 50 a day. A `shared` swing moves a whole shop for a week."""
     random = np.random.default_rng(seed)
     days = DAYS + HORIZON * LATER_WINDOWS
@@ -37,9 +37,9 @@ def counts(shared, seed=0):
 
 
 @cache
-def later_forecasts(shared):
+def later_forecasts(shared, seed=0):
     """Give smoothing's forecasts of later steps and of their totals, beside what came."""
-    table = counts(shared)
+    table = counts(shared, seed)
     roles = {"series": ["shop", "item"], "horizon": HORIZON}
     early, _ = history_of(table[table["day"] < table["day"].unique()[DAYS]], **roles)
     dataset = series_dataset(None, early, Settings.of(roles | {"time": "day"}, "forecast"), [], [])
@@ -71,13 +71,13 @@ def width(rows):
 
 @pytest.mark.parametrize("shared", [0, 0.2])
 def test_they_hold_for_steps_and_for_totals(shared):
-    """The shops have only 240 totals, so chance moves their shares more."""
-    steps, totals = later_forecasts(shared)
-    of_series, of_shops = (totals[totals["level"] == level] for level in ("series", "by shop"))
-    for rows, margin in [(steps, 0.05), (of_series, 0.05), (of_shops, 0.07)]:
+    """One table has too few totals of shops to judge by, so three are taken together."""
+    tables = [later_forecasts(shared), later_forecasts(shared, 1), later_forecasts(shared, 2)]
+    steps, totals = map(pd.concat, zip(*tables, strict=True))
+    for rows in [steps, totals.query("level == 'series'"), totals.query("level == 'by shop'")]:
         is_enough = rows["true"] <= rows["prediction_quantile"]
-        assert held(rows) == pytest.approx(0.9, abs=margin)
-        assert is_enough.mean() == pytest.approx(0.9, abs=margin)
+        assert held(rows) == pytest.approx(0.9, abs=0.04)
+        assert is_enough.mean() == pytest.approx(0.9, abs=0.04)
 
 
 def test_they_hold_for_slow_series_as_for_fast_ones_and_are_lopsided():

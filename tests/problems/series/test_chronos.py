@@ -34,9 +34,9 @@ def chronos():
     return Chronos.find(None)
 
 
-def forecasts_of(table, chronos, origin, medians=True, **roles):
+def forecasts_of(table, chronos, origin, medians=True, monotone=(), **roles):
     history, _ = history_of(table, **roles)
-    design = replace(Design.of(history, 7, 20, medians), chronos=chronos)
+    design = replace(Design.of(history, 7, 20, medians), chronos=chronos, monotone=dict(monotone))
     targets = Targets.windows(np.array([0]), np.array([origin]), 7)
     return chronos_forecasts(history, design, targets)
 
@@ -89,6 +89,12 @@ def test_it_takes_a_known_category(chronos):
     table["offer"] = table["offer"].map({0: "none", 1: "leaflet"})
     forecasts = forecasts_of(table, chronos, 120, known=["offer"])
     assert np.abs(forecasts - table["units"][121:128]).mean() < 1.2  # an offer adds 6
+
+
+def test_it_does_not_see_a_column_that_has_a_direction(chronos):
+    table = sales(shops=["one"])[["day", "offer", "units"]]
+    bound = forecasts_of(table, chronos, 120, known=["offer"], monotone={"offer": 1})
+    np.testing.assert_array_equal(bound, forecasts_of(table.drop(columns="offer"), chronos, 120))
 
 
 def test_it_is_judged_and_saved_like_any_family(result, chronos):

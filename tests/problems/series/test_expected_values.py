@@ -1,5 +1,6 @@
 """Expected values and medians, their metrics, the simple methods, and --monotone."""
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,6 +58,16 @@ def test_theta_forecasts_as_statsmodels_does():
     np.testing.assert_allclose(found.theta, expected, rtol=0.01)
 
 
+def test_ets_follows_a_straight_line_and_its_band_widens_at_every_step():
+    line = 100 + 3 * np.arange(84)
+    units = line[:72] + np.random.default_rng(0).normal(0, 2, 72)
+    table = pd.DataFrame({"day": pd.date_range("2018-01", periods=72, freq="MS"), "units": units})
+    options = QUICK | {"horizon": 12, "families": ["ets"], "coverage": 0.9}
+    forecast = trialbook.forecast(table, **options).forecast
+    np.testing.assert_allclose(forecast["prediction"], line[72:], rtol=0.02)
+    assert (np.diff(forecast["prediction_high"] - forecast["prediction_low"]) > 0).all()
+
+
 def priced_sales():
     """Demand falls with the price, but so weakly that a free model finds rises in the noise."""
     table = sales(days=147).drop(columns=["visits", "area"])
@@ -79,6 +90,23 @@ def test_a_dearer_plan_never_sells_more(monotone):
     assert (np.diff(rises, axis=0) > 1e-6).any() == (not monotone)
     assert "does not use" not in str(result)
     assert ("never rises as Price rises" in str(result)) == bool(monotone)
+
+
+def test_a_served_model_keeps_its_direction_on_a_holiday():
+    table = priced_sales().query("day < '2023-05-20'").copy()
+    holidays = pd.to_datetime(["2023-04-07", "2023-04-10", "2023-05-01", "2023-05-18"])
+    table.loc[table["day"].isin(holidays), "units"] *= 0.3
+    table["units"] = table["units"].where(table["day"] < "2023-05-13")
+    options = QUICK | {"series": ["shop"], "known": ["price"], "families": ["lightgbm"]}
+    result = trialbook.forecast(table, **options, monotone={"price": -1}, holidays="DE")
+    by_day = result.forecast.groupby("day")["prediction"].sum()
+    assert by_day.idxmin() == holidays[-1]
+
+    served = mlflow.pyfunc.load_model(result.model_uri)
+    plans = [table["Price"].where(table["units"].notna(), price) for price in (2, 2.5, 3, 3.5, 4)]
+    answers = [served.predict(table.assign(Price=plan))["prediction"] for plan in plans]
+    assert (np.diff(answers, axis=0) <= 1e-6).all()
+    assert answers[-1].sum() < answers[0].sum()
 
 
 def test_a_promotion_adds_the_same_share_to_a_steady_series_as_to_a_noisy_one():

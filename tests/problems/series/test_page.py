@@ -175,12 +175,17 @@ def opening_with(result, change):
 
 
 def test_the_headline_is_green_only_if_the_tests_bear_it_out():
-    result = trialbook.forecast(HISTORY, **OPTIONS, coverage=0.9, families=["ets"], plots=False)
+    ranges = {"coverage": 0.9, "quantile": 0.95}
+    result = trialbook.forecast(HISTORY, **OPTIONS, **ranges, families=["ets"], plots=False)
     assert opening_with(result, lambda forecasts: forecasts).tone == "good"
 
     narrow = opening_with(result, lambda forecasts: forecasts._replace(low=forecasts.prediction))
     assert narrow.tone == "caution"
     assert "but its 90% range held only" in narrow.headline
+
+    short = opening_with(result, lambda forecasts: forecasts._replace(quantile=forecasts.low))
+    assert short.tone == "caution"
+    assert "was enough" in short.headline
 
     low = opening_with(result, lambda all: all._replace(prediction=0.87 * all.prediction))
     assert low.tone == "caution"

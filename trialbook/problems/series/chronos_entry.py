@@ -19,9 +19,11 @@ from trialbook.problems.series.design import Design
 from trialbook.problems.series.history import History
 from trialbook.problems.series.past import Targets
 from trialbook.problems.series.rows import CHRONOS, OFFSETS, scored_rows
+from trialbook.problems.series.task import Forecast
 from trialbook.problems.series.windows import Backtests
 from trialbook.runtime.progress import say
 from trialbook.settings import Settings
+from trialbook.tasks.predictions import Predictions
 from trialbook.tuning.contenders import names_among
 
 # Its work is counted in tokens, so that without --seconds no choice depends on the machine.
@@ -149,10 +151,10 @@ def _gain(history: History, design: Design, plan: Backtests, windows: int) -> fl
     if not len(rows.frame):
         return 0
     labels = rows.clipped_labels(history, design)
+    metric = Forecast(medians=design.medians).loss
 
     def loss(forecasts: np.ndarray) -> float:
-        errors = np.abs(forecasts - labels)
-        return float(errors.mean() if design.medians else np.sqrt(np.mean(errors**2)))
+        return metric(Predictions(labels, forecasts[:, None], forecasts))
 
     simple = min((rows.frame[name].to_numpy() for name in OFFSETS), key=loss)
     chronos = rows.frame[CHRONOS].to_numpy()

@@ -27,9 +27,7 @@ def largest_parts(
     forecasts = bool(design.holidays) + len(design.layout.known)
     passes = 1 + forecasts * (_PASSES_OF_CHRONOS if design.chronos else 1)
     affordable = max(_MOST_VALUES // (passes * coming.history.length), 1)
-    present, place = np.unique_inverse(targets.series)
-    sizes = np.bincount(place, np.abs(prediction))
-    largest = np.sort(present[np.argsort(-sizes, kind="stable")[:affordable]])
+    largest = np.sort(targets.largest_series(prediction, affordable))
     of_largest = replace(
         coming,
         history=_history_of(coming.history, largest),

@@ -3,7 +3,6 @@
 import math
 import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -128,11 +127,9 @@ def _printed(table: pd.DataFrame, name: str, flag: str, file: Any) -> list[str]:
 
 
 def _opening(report: RunReport, evaluated: EvaluatedForecast, drawn: Drawn) -> Opening:
-    wording = ForecastWording(evaluated)
     if report.later:
-        opening = later_opening(report.later, evaluated)
-        answers = [answer for answer in opening.answers if answer.key != "moves"]
-        return replace(opening, answers=answers)
+        return later_opening(report.later, evaluated)
+    wording = ForecastWording(evaluated)
     headline, tone = _headline(report, wording)
     makeup = wording.makeup() if PARTS_FILE in drawn.tables else []
     answers = [

@@ -48,6 +48,12 @@ class Targets(NamedTuple):
         pairs = self.series * (self.origins.max(initial=0) + 1) + self.origins
         return np.unique_inverse(pairs).inverse_indices
 
+    def largest_series(self, prediction: np.ndarray, most: int) -> np.ndarray:
+        """Give the series whose forecasts are largest, the largest first."""
+        present, place = np.unique_inverse(self.series)
+        sizes = np.bincount(place, np.abs(prediction))
+        return present[np.argsort(-sizes, kind="stable")[:most]]
+
     def by_window(self, most: int) -> Iterator[Windows]:
         """Go through the pairs of series and origin, so many at a time."""
         numbers = self.window_numbers

@@ -92,11 +92,10 @@ def _largest_series(
     title: str, caption: str, history: History, targets: Targets, forecasts: Forecasts, first: int
 ) -> Chart:
     """Draw them from the step `first` on."""
-    sizes = np.bincount(targets.series, np.abs(forecasts.prediction))
-    present = np.unique(targets.series)
-    largest = present[np.argsort(-sizes[present], kind="stable")][:_MOST_PANELS]
-    if len(present) > len(largest):
-        caption += f" These are the {len(largest)} largest of {len(present):,} series."
+    largest = targets.largest_series(forecasts.prediction, _MOST_PANELS)
+    count = len(np.unique(targets.series))
+    if count > len(largest):
+        caption += f" These are the {len(largest)} largest of {count:,} series."
     panels = [
         Panel(
             _drawing(history, series, first, targets, forecasts),

@@ -209,7 +209,9 @@ def usual_smoothers(season: int) -> list[Smoother]:
     slow = Smoother(season, False, alpha=0.1, beta=0.0, gamma=0.05, damping=0.0)
     quick = Smoother(season, False, alpha=0.4, beta=0.02, gamma=0.15, damping=_DAMPING)
     growing = Smoother(season, True, alpha=0.3, beta=0.005, gamma=0.2, damping=1.0)
-    return [slow, quick, growing, slow._replace(season=1), quick._replace(season=1, alpha=0.9)]
+    straight = Smoother(1, False, alpha=0.3, beta=0.01, gamma=0.0, damping=1.0)
+    without_season = [slow._replace(season=1), quick._replace(season=1, alpha=0.9), straight]
+    return [slow, quick, growing, *without_season]
 
 
 def _without_gaps(values: np.ndarray) -> np.ndarray:

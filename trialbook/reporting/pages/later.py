@@ -58,18 +58,23 @@ def later_opening(
         )
         scores = Answer("quality", "Is it still good?", [unscored, *later.remarks])
     mistakes = wording_of(evaluated).mistakes() if evaluated else []
+    answers = [
+        scores,
+        Answer("failures", "Where does it fail now?", mistakes),
+        Answer("next", "What next?", _advice(later, evaluated)),
+    ]
+    if not evaluated or evaluated.dataset.problem.pages.tells_moves:
+        answers.append(_moves(later, evaluated, shifts))
+    return Opening(headline, tone, answers)
+
+
+def _moves(later: LaterRows, evaluated: EvaluatedModel | None, shifts: Picture | None) -> Answer:
     changes = _changes(later)
     if evaluated and later.cause:
         changes.insert(0, cause_in_words(later.cause, evaluated.task.plain_metric))
     elif later.verdict == "worse" and later.moves:
         changes.append("No such change was found to account for the larger errors by itself.")
-    answers = [
-        scores,
-        Answer("failures", "Where does it fail now?", mistakes),
-        Answer("next", "What next?", _advice(later, evaluated)),
-        Answer("moves", "What has changed in the rows?", changes, [shifts]),
-    ]
-    return Opening(headline, tone, answers)
+    return Answer("moves", "What has changed in the rows?", changes, [shifts])
 
 
 def _with_labels(later: LaterRows, evaluated: EvaluatedModel) -> tuple[str, Tone]:
