@@ -60,6 +60,19 @@ def test_what_is_no_measurement_stays_a_category(cells):
     assert table_of(cells).columns[0].kind == "category"
 
 
+def test_returns_with_the_minus_last_are_negative_however_small():
+    table = table_of([*map(str, range(1, 20)), "12-", "3-"])
+    assert table.frame["x"].tolist()[19:21] == [-12, -3]
+    assert later(table, "2-") == [-2]
+    assert not table.warnings
+
+
+@pytest.mark.parametrize("signs", [("", "-"), ("+", "", "-")])
+def test_grades_are_no_returns(signs):
+    grades = [f"{grade}{sign}" for grade in range(1, 7) for sign in signs]
+    assert table_of(grades).columns[0].kind == "category"
+
+
 def test_another_unit_is_refused():
     with pytest.raises(InputError, match="'5 miles' is not a number"):
         later(table_of([f"{miles} km" for miles in MILES]), "5 miles")

@@ -7,6 +7,7 @@ read the same way alone as among any others. Its keys are:
     suffix: "km"            the unit that follows each number
     clock: "h:m" or "m:s"   times of day and durations, and what the two parts of 12:30 are
     dash: "zero"            a lone dash is 0, not a gap
+    minus: "last"           returns are written 12-, so 2- is no grade
 """
 
 import datetime
@@ -39,6 +40,7 @@ _MULTIPLIERS = ("k", "m", "mn", "b", "bn")  # 5k beside 900 is no number with a 
 _WITH_UNIT = re.compile(r"(.*?\d\)?)( ?)((?:[^\W\d_]|[°/\"'′″])\D{0,14}[23]?)")
 _ACCOUNTING_ZERO = re.compile(rf"{SIGN} ?-|- ?{SIGN}")
 _DIGITS = re.compile(r"[\d.,' ]*\d")
+_DIGIT_AND_MINUS = re.compile(r"\d-")
 _EXPONENTS = {"%": "e-2", "‰": "e-3"}
 _PADDED_DASH = " -   "  # as Excel's accounting formats write 0 to a CSV file
 
@@ -74,6 +76,15 @@ def dash_notation(cells: pd.Series, values: Sequence[Any]) -> dict[str, str]:
     return {} if has_zero else {"dash": "zero"}
 
 
+def minus_notation(values: Sequence[Any], declared: bool) -> dict[str, str]:
+    """Say whether 2- is -2. Grades have few values, or also a 2+."""
+    texts = [value for value in values if isinstance(value, str)]
+    signed = [text for text in texts if text.endswith(("+", "-"))]
+    signs = {text[-1] for text in signed if is_number(text[:-1])}
+    are_amounts = declared or len(values) > _FEW_LEVELS
+    return {"minus": "last"} if signs == {"-"} and are_amounts else {}
+
+
 def read_in_notation(values: Sequence[Any], spelling: Mapping[str, Any]) -> Numerals:
     values = [float(value) if isinstance(value, Labelled) else value for value in values]
     plain = None if "dash" in spelling else read_plain_numerals(values)
@@ -91,6 +102,8 @@ def _undressed(value: Any, spelling: Mapping[str, Any]) -> Any:
     text = " ".join(in_plain_type(value).split())
     if _ACCOUNTING_ZERO.fullmatch(text) or (text == "-" and "dash" in spelling):
         return text.replace("-", "0")
+    if "minus" in spelling and _DIGIT_AND_MINUS.fullmatch(text):
+        return f"-{text[0]}"
     if "suffix" in spelling:
         match = _WITH_UNIT.fullmatch(text)
         if match and _unit_key(match[3]) == _unit_key(spelling["suffix"]):

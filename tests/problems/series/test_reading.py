@@ -71,6 +71,27 @@ def test_the_future_may_serve_all_series_but_must_cover_the_horizon():
         with_future(history, pd.concat([future, future.assign(offer=9)]))
 
 
+@pytest.mark.parametrize("end", ["2023-03-24", "2023-04-24"])
+@pytest.mark.parametrize("step", ["h", "D"])
+def test_a_future_without_offsets_goes_by_the_historys_clock(step, end):
+    times = pd.date_range(end=end, periods=800, freq=step, tz="Europe/Berlin")
+    past = pd.DataFrame({"day": times[:-7].astype(str), "offer": 0, "units": 1})
+    history, _ = history_of(past, known=["offer"])
+    future = pd.DataFrame({"day": times[-7:].tz_localize(None).astype(str), "offer": range(7)})
+    whole, warnings = with_future(history, future)
+    assert whole.varying["offer"][0, -7:].tolist() == list(range(7))
+    assert not warnings
+
+
+def test_a_few_small_returns_are_refused_with_a_remedy_that_works():
+    days = pd.date_range("2023-01-02", periods=30)
+    table = pd.DataFrame({"day": days, "units": ["2", "1-", "3"] * 10})
+    with pytest.raises(InputError, match="pass --kind units=number"):
+        history_of(table)
+    history, _ = history_of(table, kind={"units": "number"})
+    assert history.values[0, :3].tolist() == [2, -1, 3]
+
+
 @pytest.mark.parametrize("season", [1, 5, 12])
 def test_numbered_steps_have_the_season_that_their_values_show(season):
     random = np.random.default_rng(season)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialbook.data.kinds import type_columns
+from trialbook.data.kinds import kind_flag, type_columns
 from trialbook.data.loading import resolve
 from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
@@ -157,13 +157,18 @@ def _roles(header: Sequence[str], settings: Settings) -> dict[str, list[str]]:
 
 
 def _check_kinds(columns: dict[str, Column], roles: dict[str, list[str]], rows: Rows) -> None:
+    (target,) = roles["--target"]
     needs = {
         "--time": (
             ("date", "number"),
             "dates or numbers",
             "Write its times as 2024-01-31, 2024-01 or 2024Q1",
         ),
-        "--target": (("number",), "numbers", "Name another column"),
+        "--target": (
+            ("number",),
+            "numbers",
+            f"Name another column, or if these are numbers, pass {kind_flag(target, 'number')}",
+        ),
         "--known": (("number", "category"), "numbers or categories", "Leave it out"),
     }
     for flag, (kinds, words, remedy) in needs.items():

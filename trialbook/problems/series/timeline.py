@@ -45,8 +45,8 @@ def times_of(rows: Rows, time: Column, in_utc: bool) -> np.ndarray:
     if in_utc:
         return times
     local = wall_clock(times, time.spelling.get("zone"), cells)
-    came_in_utc = zone_named(cells.iat[0]) == "UTC" and (local == times).all()
-    if came_in_utc and "clock" in time.spelling:  # days still end as they did in training
+    has_no_offset = zone_named(cells.iat[0]) != OFFSET and (local == times).all()
+    if has_no_offset and "clock" in time.spelling:  # days still end as they did in training
         return wall_clock(times, time.spelling["clock"])
     return local
 
