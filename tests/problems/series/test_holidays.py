@@ -178,3 +178,14 @@ def test_a_shop_without_rows_on_holidays_gets_no_forecast_for_one(was_open_once)
     targets, warnings = next_steps(history, design)
     assert np.bincount(targets.series).tolist() == [6 + was_open_once, 7, 7]
     assert was_open_once or "2024-05-09, when it has always been shut" in warnings[0].message
+
+
+def test_a_holiday_after_a_dip_does_not_multiply_a_noisy_series():
+    """Before May Day 2023, the same weekday sold almost nothing for four weeks."""
+    days = pd.date_range("2023-01-02", "2024-04-28")
+    units = pd.Series(np.random.default_rng(0).normal(60, 15, len(days)), days)
+    units[pd.date_range("2023-04-03", periods=4, freq="7D")] = 1
+    units["2023-05-01"] = 90
+    history, design = with_holidays(units.rename_axis("day").reset_index(name="units"))
+    targets = Targets.windows(np.array([0]), np.array([history.length - 1]), 7)
+    assert make_rows(history, design, targets).smoothed.max() < 100

@@ -95,3 +95,15 @@ def test_a_horizon_that_cannot_be_tested_is_refused():
     history, _ = history_of(sales(30), series=["shop"])
     with pytest.raises(InputError, match="--horizon 15 or less"):
         Backtests.plan(history, 16, 5)
+
+
+def test_a_scale_does_not_rest_on_the_first_few_changes_over_a_season():
+    """A scale that is tiny by chance would let one origin decide all the folds' scores."""
+    weeks = pd.date_range("2023-01-02", periods=110, freq="7D")
+    units = np.random.default_rng(0).normal(100, 10, 110)
+    units[52:55] = units[:3] + 1
+    history, _ = history_of(pd.DataFrame({"day": weeks, "units": units}))
+    origins = np.arange(45, 70)
+    targets = Targets.windows(np.zeros_like(origins), origins, 1)
+    rows = make_rows(history, Design.of(history, 7, 45), targets)
+    np.testing.assert_allclose(rows.rms_scale, 10 * 2**0.5, rtol=0.5)

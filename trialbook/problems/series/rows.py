@@ -41,6 +41,7 @@ SIZE = "size of the series"
 OFFSETS = (SMOOTHING, SIMPLE_MEDIAN, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
+_FEWEST_CHANGES = 10  # over a season, for a scale: one of fewer is often tiny by chance
 _LEAD_SHARE = 4  # smoothers are weighted by their errors at this fraction of the horizon
 _LARGEST_LOG = 100  # its exponential is finite
 _YOUNG_SCALE = 0.25  # of its level, for a series that has not yet changed
@@ -206,17 +207,21 @@ def _steady_growth(past: Past, span: int, steps: np.ndarray) -> np.ndarray:
 def _naive_errors(history: History, season: int, targets: Targets) -> np.ndarray:
     """Give the mean, the root mean square and the largest of the changes so far.
 
-    They are changes over a season, or until there is any, over a step.
+    They are changes over a season, or until there are enough of those, over a step.
     """
 
-    def over(lag: int) -> np.ndarray:
+    def over(lag: int) -> tuple[np.ndarray, np.ndarray]:
         changes = _changes(history.values, lag)
         mean_square = Past(changes**2, targets, history.clock_shifts).mean()
         past = Past(changes, targets, history.clock_shifts)
-        return np.array([past.mean(), np.sqrt(mean_square), past.extreme(np.fmax)])
+        sizes = np.array([past.mean(), np.sqrt(mean_square), past.extreme(np.fmax)])
+        return sizes, past.count()
 
-    over_a_season = over(season)
-    return np.where(over_a_season[0] > 0, over_a_season, over(1))
+    over_a_season, count = over(season)
+    over_a_step, _ = over(1)
+    # A series that misses every other step has no changes over a step.
+    is_sound = (count >= _FEWEST_CHANGES) | ~(over_a_step[0] > 0)
+    return np.where(is_sound & (over_a_season[0] > 0), over_a_season, over_a_step)
 
 
 def _past_amounts(past: Past, design: Design, span: int) -> dict[str, np.ndarray]:
