@@ -68,8 +68,9 @@ def test_returns_with_the_minus_last_are_negative_however_small():
 
 
 @pytest.mark.parametrize("signs", [("", "-"), ("+", "", "-")])
-def test_grades_are_no_returns(signs):
-    grades = [f"{grade}{sign}" for grade in range(1, 7) for sign in signs]
+@pytest.mark.parametrize("highest", [6, 10])
+def test_grades_are_no_returns(signs, highest):
+    grades = [f"{grade}{sign}" for grade in range(1, highest + 1) for sign in signs]
     assert table_of(grades).columns[0].kind == "category"
 
 

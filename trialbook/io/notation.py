@@ -77,11 +77,11 @@ def dash_notation(cells: pd.Series, values: Sequence[Any]) -> dict[str, str]:
 
 
 def minus_notation(values: Sequence[Any], declared: bool) -> dict[str, str]:
-    """Say whether 2- is -2. Grades have few values, or also a 2+."""
+    """Say whether 2- is -2. Grades have few values without a sign, or also a 2+."""
     texts = [value for value in values if isinstance(value, str)]
     signed = [text for text in texts if text.endswith(("+", "-"))]
     signs = {text[-1] for text in signed if is_number(text[:-1])}
-    are_amounts = declared or len(values) > _FEW_LEVELS
+    are_amounts = declared or len(values) - len(signed) > _FEW_LEVELS
     return {"minus": "last"} if signs == {"-"} and are_amounts else {}
 
 
