@@ -42,6 +42,13 @@ def test_a_target_is_read_like_any_number(cells, values, saved):
     assert "unlabelled_rows" in [warning.code for warning in table.warnings]
 
 
+def test_a_targets_small_returns_are_negative(saved):
+    amounts = [*range(-9, 0), *range(10, 400, 7)]
+    cells = [f"{-amount}-" if amount < 0 else amount for amount in amounts]
+    table = load_table(saved("x,y\n" + "".join(f"{at % 7},{y}\n" for at, y in enumerate(cells))))
+    assert table.labels.tolist() == amounts
+
+
 @pytest.mark.parametrize(
     ("options", "reason"),
     [

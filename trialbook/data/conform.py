@@ -269,8 +269,6 @@ class ColumnReader:
     ) -> np.ndarray:
         """A clock time without a zone is taken to be in the zone that training had."""
         zone = column.spelling.get("zone")
-        if zone == OFFSET and not in_utc.any():  # a forecast has found a zone with those offsets
-            zone = column.spelling.get("clock", OFFSET)
         local = ~in_utc & ~np.isnat(dates)
         if zone == OFFSET and local.any():
             what = "Training had times with a zone, but these have none, and are read as UTC"

@@ -40,7 +40,6 @@ from trialbook.io.named_months import as_month, first_year_of, month_and_number
 from trialbook.io.notation import (
     dash_notation,
     find_notation,
-    minus_notation,
     percent_notation,
     read_in_notation,
 )
@@ -257,7 +256,6 @@ def count_numbers(values: Sequence[Any], declared: bool = False) -> int:
 def _parse_numbers(cells: pd.Series, declared: bool = False) -> _Parsed:
     codes, values = distinct(cells)
     notation = find_notation(values, declared) | dash_notation(cells, values)
-    notation |= minus_notation(values, declared)
     return _Parsed(codes, values, read_in_notation(values, notation), notation)
 
 

@@ -84,3 +84,18 @@ def test_the_totals_are_the_same_however_they_are_asked_for(result):
 def test_the_totals_take_the_place_of_no_other_file(result, files):
     with pytest.raises(InputError, match=r"take the place|both name"):
         trialbook.predict(result.model_uri, "plan.csv", **files)
+
+
+def test_a_served_model_reads_returns_and_plain_times_as_its_table_had_them():
+    times = pd.date_range(end="2023-04-24", periods=120, tz="Europe/Berlin")
+    units = np.random.default_rng(0).integers(1, 40, 120)
+    units[[20, -2]] = -3
+    clean = pd.DataFrame({"day": times.astype(str), "units": units})
+    saved = clean.assign(units=clean["units"].astype(str).replace("-3", "3-"))
+    result = trialbook.forecast(
+        saved, time="day", target="units", horizon=7, families=["ets"], folds=2, plots=False
+    )
+    served = mlflow.pyfunc.load_model(result.model_uri)
+    answers = served.predict(saved.assign(day=times.tz_localize(None).astype(str)))
+    pd.testing.assert_frame_equal(answers, served.predict(clean))
+    assert str(answers["day"][0]).startswith("2023-04-25")

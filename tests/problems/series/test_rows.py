@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,3 +109,12 @@ def test_a_scale_does_not_rest_on_the_first_few_changes_over_a_season():
     targets = Targets.windows(np.zeros_like(origins), origins, 1)
     rows = make_rows(history, Design.of(history, 7, 45), targets)
     np.testing.assert_allclose(rows.rms_scale, 10 * 2**0.5, rtol=0.5)
+
+
+def test_a_series_with_no_two_steps_in_a_row_is_scaled_by_its_few_changes_over_a_season():
+    history, _ = history_of(sales(), series=["shop"])
+    values = np.full(history.values.shape, np.nan)
+    values[:, [0, 7, 14, 21]] = [10, 13, 9, 9]
+    targets = Targets.windows(np.array([0]), np.array([21]), 1)
+    rows = make_rows(replace(history, values=values), Design.of(history, 7, 21), targets)
+    np.testing.assert_allclose([rows.scale, rows.rms_scale], [[7 / 3], [(25 / 3) ** 0.5]])

@@ -1,7 +1,7 @@
 """A table of series as typed rows, whether it is a model's first or a later one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text, distinct, folded, listed, loosely, spread
+from trialbook.io.dates import zone_of
 from trialbook.problems.series.history import Layout, periods_of
 from trialbook.problems.series.long_form import as_long_table
 from trialbook.problems.series.periods import read_periods
@@ -70,9 +71,20 @@ def conformed(
             frame.isetitem(at, days.array)
         elif "codes" in column.spelling and cells.dtype.kind in "iufb":
             frame.isetitem(at, _as_trained(cells, column))
-    typed, of_reading = conform(frame, columns, row_numbers=numbers)
     cells_by_name = {name: frame.iloc[:, at] for name, at in positions.items()}
+    time, *others = columns
+    if "clock" in time.spelling and time.name in positions:
+        time = _in_zone_of_training(time, cells_by_name[time.name])
+    typed, of_reading = conform(frame, [time, *others], row_numbers=numbers)
     return Rows(typed, cells_by_name, numbers), [*of_form, *of_reading]
+
+
+def _in_zone_of_training(time: Column, cells: pd.Series) -> Column:
+    """Training's times had offsets. Times without any are in the zone that has those offsets."""
+    _, values = distinct(cells)
+    if any(map(zone_of, values)):
+        return time
+    return replace(time, spelling=time.spelling | {"zone": time.spelling["clock"]})
 
 
 def codes_among(names: Sequence[str]) -> list[str]:

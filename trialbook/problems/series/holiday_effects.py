@@ -146,8 +146,10 @@ def _usual(ordinary: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def _shrunk_share(deviation: np.ndarray, size: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """A size that is small beside the noise says little of the share, so this is a ridge
-    regression. A plain ratio would make a tenfold rise of one good day after a dip."""
+    """Give `deviation / size`, but nearer to 0 where either is small beside the noise.
+
+    After a dip the usual size is near 0, and one good day would else count as a tenfold rise.
+    """
     by_chance = _ratio(_CHANCE**2 * variance, deviation**2, 1)
     share = _ratio(deviation * size, size**2 + variance, 0)
     return np.fmax(1 - by_chance, 0) * share

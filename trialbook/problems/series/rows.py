@@ -14,7 +14,7 @@ is held within that. Scores on the test windows use the true scales.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,7 +41,8 @@ SIZE = "size of the series"
 OFFSETS = (SMOOTHING, SIMPLE_MEDIAN, SEASONAL_MEDIAN, SEASONAL_GROWTH, SEASONAL_NAIVE)
 
 _SHORTEST_LEVEL = 3  # steps that the recent level is the mean of, where there is no season
-_FEWEST_CHANGES = 10  # over a season, for a scale: one of fewer is often tiny by chance
+# A scale needs this many changes over a season. The mean of fewer is often tiny by chance.
+_FEWEST_CHANGES = 10
 _LEAD_SHARE = 4  # smoothers are weighted by their errors at this fraction of the horizon
 _LARGEST_LOG = 100  # its exponential is finite
 _YOUNG_SCALE = 0.25  # of its level, for a series that has not yet changed
@@ -137,12 +138,13 @@ def _rows_without_chronos(history: History, design: Design, targets: Targets) ->
     naive = _first_known(*recorded.recent_seasons(design.season), recorded.latest)
     growth = np.nan_to_num(past.mean(span) - past.mean(span, ago=span)) / span  # in a step
 
-    naive_error, rms_error, largest_change = _naive_errors(history, design.season, targets)
-    is_scored = (naive_error > 0) & (past.count() > _SHORTEST_LEVEL)
-    scale = np.where(naive_error > 0, naive_error, _YOUNG_SCALE * np.abs(level))
-    rms_scale = np.where(naive_error > 0, rms_error, scale)
+    errors = _naive_errors(history, design.season, targets)
+    has_changed = errors.mean > 0
+    is_scored = has_changed & (past.count() > _SHORTEST_LEVEL)
+    scale = np.where(has_changed, errors.mean, _YOUNG_SCALE * np.abs(level))
+    rms_scale = np.where(has_changed, errors.root_mean_square, scale)
     own_scale = scale if design.medians else rms_scale
-    unit = np.fmax(own_scale, largest_change / (design.largest_label or np.inf))
+    unit = np.maximum(own_scale, errors.largest / (design.largest_label or np.inf))
     lead = max(design.horizon // _LEAD_SHARE, 1)
     smoothed = smooth(values, design.smoothers, *targets, lead, shifts, design.medians)
     recent_error = _first_known(smoothed.recent_error, own_scale)
@@ -204,24 +206,35 @@ def _steady_growth(past: Past, span: int, steps: np.ndarray) -> np.ndarray:
     return np.exp((np.nan_to_num(rate) * steps).clip(0, _LARGEST_LOG))
 
 
-def _naive_errors(history: History, season: int, targets: Targets) -> np.ndarray:
-    """Give the mean, the root mean square and the largest of the changes so far.
+class _NaiveErrors(NamedTuple):
+    """The sizes of a series' changes up to each origin. All are 0 where there was none."""
 
-    They are changes over a season, or until there are enough of those, over a step.
-    """
+    mean: np.ndarray
+    root_mean_square: np.ndarray
+    largest: np.ndarray
+    number: np.ndarray
 
-    def over(lag: int) -> tuple[np.ndarray, np.ndarray]:
-        changes = _changes(history.values, lag)
-        mean_square = Past(changes**2, targets, history.clock_shifts).mean()
-        past = Past(changes, targets, history.clock_shifts)
-        sizes = np.array([past.mean(), np.sqrt(mean_square), past.extreme(np.fmax)])
-        return sizes, past.count()
 
-    over_a_season, count = over(season)
-    over_a_step, _ = over(1)
-    # A series that misses every other step has no changes over a step.
-    is_sound = (count >= _FEWEST_CHANGES) | ~(over_a_step[0] > 0)
-    return np.where(is_sound & (over_a_season[0] > 0), over_a_season, over_a_step)
+def _naive_errors(history: History, season: int, targets: Targets) -> _NaiveErrors:
+    """Go by the changes over a season, or until there are enough of those, over a step."""
+    seasonal = _errors_over(season, history, targets)
+    stepwise = _errors_over(1, history, targets)
+    has_enough = seasonal.number >= _FEWEST_CHANGES
+    has_no_others = stepwise.mean == 0  # as in a series that misses every other step
+    goes_by_season = (seasonal.mean > 0) & (has_enough | has_no_others)
+    return _NaiveErrors(*np.where(goes_by_season, seasonal, stepwise))
+
+
+def _errors_over(lag: int, history: History, targets: Targets) -> _NaiveErrors:
+    changes = _changes(history.values, lag)
+    past = Past(changes, targets, history.clock_shifts)
+    mean_square = Past(changes**2, targets, history.clock_shifts).mean()
+    return _NaiveErrors(
+        mean=np.nan_to_num(past.mean()),
+        root_mean_square=np.nan_to_num(np.sqrt(mean_square)),
+        largest=np.nan_to_num(past.extreme(np.fmax)),
+        number=past.count(),
+    )
 
 
 def _past_amounts(past: Past, design: Design, span: int) -> dict[str, np.ndarray]:
