@@ -25,7 +25,10 @@ pytest_plugins = [
 ]
 
 ROOT = Path(__file__).resolve().parents[1]
-SLOW = ("contract", "durability", "invariants", "project", "test_notebooks.py", "test_ui.py")
+SLOW = (
+    *("contract", "durability", "invariants", "project", "reporting", "tracking", "tuning"),
+    *("workflows", "test_notebooks.py", "test_ui.py"),
+)
 
 collect_less_often()
 

@@ -1,5 +1,6 @@
 """The flags of the programs in train/ and search/."""
 
+import pandas as pd
 import pytest
 import yaml
 
@@ -16,18 +17,47 @@ def test_a_declared_parameter_is_a_flag_in_either_spelling(python_m):
     assert (params["class_weight"], params["max_iter"], params["C"]) == ("balanced", 50, 0.5)
 
 
+@pytest.fixture
+def entry_point(python_m, store, monkeypatch):
+    """Run an entry point's command as `mlflow run` would. tests/project has real launches."""
+    entry_points = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"]
+    monkeypatch.setenv("MLFLOW_RUN_ID", store.create_run("0").info.run_id)
+
+    def run(name, *flags, **parameters):
+        declared = entry_points[name]["parameters"]
+        defaults = {key: each["default"] for key, each in declared.items()}
+        _, _, *words = entry_points[name]["command"].format(**defaults | parameters).split()
+        return python_m(*words, *flags, "--no-plots", "--json").json
+
+    return run
+
+
 @pytest.mark.parametrize("family", ["gd", "linear", "lightgbm", "mlp", "xgboost"])
-def test_a_script_predicts_a_number_with_its_entry_points_defaults(
-    python_m, store, monkeypatch, family
-):
-    monkeypatch.setenv("MLFLOW_RUN_ID", store.create_run("0").info.run_id)  # as `mlflow run` does
+def test_a_script_predicts_a_number_with_its_entry_points_defaults(entry_point, family):
     houses(200).to_csv("houses.csv", index=False)
-    entry_point = yaml.safe_load((ROOT / "MLproject").read_text())["entry_points"][
-        f"train_{family}"
-    ]
-    given = {name: each["default"] for name, each in entry_point["parameters"].items()}
-    _, _, *words = entry_point["command"].format(**given | {"data": "houses.csv"}).split()
-    assert python_m(*words, "--no-plots", "--json").json["metrics"]["test_r2"] > 0.5
+    assert entry_point(f"train_{family}", data="houses.csv")["metrics"]["test_r2"] > 0.5
+
+
+def test_logistic_gives_scikit_learns_counts_on_iris(entry_point):
+    found = entry_point("train_logistic", strategy="ovr", C=1)
+    assert found["metrics"]["train_accuracy"] == pytest.approx(100 / 105)
+    assert found["confusion_matrix"] == [[15, 0, 0], [0, 11, 4], [0, 3, 12]]
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "searched"),
+    [
+        ("search_c", "logistic", {"C"}),
+        ("search_lr", "gd", {"lr"}),
+        ("search_xgboost", "xgboost", {"eta", "max_depth"}),
+    ],
+)
+def test_a_search_varies_only_its_own_parameters(entry_point, store, name, family, searched):
+    run_id = entry_point(name, "--folds", 2, trials=4)["run_id"]
+    assert store.get_run(run_id).data.params["family"] == family
+    trials = pd.DataFrame([run.data.params for run in children(store, run_id)])
+    varied = set(trials.columns[trials.nunique() > 1])
+    assert (len(trials), varied - {"rounds"}) == (4, searched)
 
 
 def test_an_unknown_flag_is_a_model_parameter(python_m):

@@ -25,8 +25,8 @@ class Table:
     classes: int = 0
     options: dict[str, Any] = field(default_factory=dict)
     split: str = "random"
+    ways_in: tuple[str, ...] = ("train", "search", "compare", "auto", "retrain")
 
-    ways_in: ClassVar = ("train", "search", "compare", "auto", "retrain")
     target: ClassVar = "y"
 
     def until(self, month, changed=NEVER):
@@ -77,7 +77,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Series(Table):
-    ways_in: ClassVar = ("compare", "retrain")
+    ways_in: tuple[str, ...] = ("compare", "retrain")
 
     def until(self, month, changed=NEVER):
         return self.months(range(-2, month + 1), changed)
@@ -113,7 +113,7 @@ class Series(Table):
 class Rates(Table):
     """The problem in the folder `rates`."""
 
-    ways_in: ClassVar = ("train", "search", "compare", "retrain")
+    ways_in: tuple[str, ...] = ("train", "search", "compare", "retrain")
 
     def month(self, month, has_changed):
         random = np.random.default_rng([month, 1])
@@ -136,8 +136,9 @@ class Rates(Table):
 
 
 CASES = [
-    Table("two classes", "logistic", classes=2),
-    Table("many classes", "logistic", classes=4),
+    # These two are one problem and one task, so they share out its ways in.
+    Table("two classes", "logistic", classes=2, ways_in=("train", "compare", "auto")),
+    Table("many classes", "logistic", classes=4, ways_in=("search", "retrain")),
     Table("a number", "linear"),
     Table("a log", "linear", options={"time": "when"}, split="time"),
     Series("series", "linear", split="time"),

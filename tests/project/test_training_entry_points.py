@@ -32,18 +32,11 @@ def test_gd_with_no_parameters(mlflow_run, store):
     assert "See it: mlflow ui\n" in ended.stdout
 
 
-def test_logistic_with_a_relative_tracking_uri(mlflow_run, store):
-    given = {"strategy": "ovr", "C": 1, "no_plots": "true", "json": "true"}
-    ended = mlflow_run("train_logistic", tracking_uri="sqlite:///mlflow.db", **given)
-
-    assert only_run(ended, store).data.metrics["train_accuracy"] == pytest.approx(100 / 105)
-    assert json.loads(ended.stdout)["confusion_matrix"] == [[15, 0, 0], [0, 11, 4], [0, 3, 12]]
-
-
-def test_xgboost_with_a_booster_parameter_that_is_not_declared(mlflow_run, store):
+def test_xgboost_with_an_undeclared_parameter_and_a_relative_tracking_uri(mlflow_run, store):
     split = {"test_size": 0.25, "seed": 1, "no_stratify": "true"}
     booster = {"eta": 1, "max_depth": 3, "rounds": 4, "tree_method": "exact"}
-    ended = mlflow_run("train_xgboost", no_plots="true", json="true", **split, **booster)
+    given = {"no_plots": "true", "json": "true", **split, **booster}
+    ended = mlflow_run("train_xgboost", tracking_uri="sqlite:///mlflow.db", **given)
 
     assert len(store.get_metric_history(only_run(ended, store).info.run_id, "eval_loss")) == 4
     assert json.loads(ended.stdout)["confusion_matrix"] == [[13, 0, 0], [0, 15, 1], [0, 0, 9]]

@@ -39,3 +39,4 @@ def _without_waiting_for_the_disk(connection, _):
     if isinstance(connection, sqlite3.Connection):
         with suppress(sqlite3.Error):  # some tests give a damaged file
             connection.execute("PRAGMA synchronous = OFF")
+            connection.execute("PRAGMA journal_mode = MEMORY")

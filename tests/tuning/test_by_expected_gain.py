@@ -142,7 +142,8 @@ def test_a_trial_longer_than_the_budget_still_leaves_a_model(store):
 
 
 def test_a_pause_near_the_end_makes_the_result_late_and_no_worse(store, monkeypatch):
-    options = {"families": ["logistic", "xgboost", "forest"], "trials": 2, "plots": False}
+    options = {"families": ["logistic", "xgboost", "forest"], "plots": False}
+    options |= {"trials": 2, "folds": 2}
     on_time = trialbook.compare(mixed_table(), seconds=600, **options)
     baseline = comparison.baseline_predictions
 

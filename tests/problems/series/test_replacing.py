@@ -6,7 +6,8 @@ import trialbook
 from tests.support.series import sales
 from trialbook.errors import InputError
 
-OPTIONS = {"time": "day", "target": "units", "series": "shop", "families": "linear", "trials": 1}
+OPTIONS = {"time": "day", "target": "units", "series": "shop"}
+OPTIONS |= {"families": "linear", "trials": 1, "folds": 2}
 
 
 def forecast(table, horizon=7):
