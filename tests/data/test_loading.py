@@ -150,3 +150,33 @@ def test_typed_rows_keep_their_types(extension, plants, tmp_path):
     path = tmp_path / f"new.{extension}"
     (plants.to_excel if extension == "xlsx" else plants.to_parquet)(path, index=False)
     pd.testing.assert_frame_equal(rows_for(load_table(plants), path), plants)
+
+
+def german_sales(units):
+    """The feature and the target have the same cells."""
+    return "units;sold\n" + "".join(f"{cell};{cell}\n" for cell in units)
+
+
+@pytest.mark.parametrize("separator", [";", ","])
+def test_whole_numbers_may_later_have_points_between_thousands(separator, saved):
+    text = german_sales(range(700, 1000, 3)).replace(";", separator)
+    table = load_table(saved(text), task="regression")
+
+    def later(*cells, **options):
+        source = saved(german_sales(cells), "later.csv")
+        both = load_test_rows(source, table, ReadOptions(**options))
+        assert both.frame["units"].tolist() == both.labels.tolist()
+        return both.labels[len(table) :].tolist()
+
+    assert later("950", "1.085", "1.120") == [950, 1085, 1120]
+    assert later("0.5", "1.085") == [0.5, 1.085]
+    assert later("1.085", "1.086", decimal=",") == [1085, 1086]
+    with pytest.raises(InputError, match=r"'1\.085' can be read two ways"):
+        later("1.085", "1.086")
+
+
+def test_decimal_points_among_semicolons_stay_decimal_points(saved):
+    table = load_table(saved(german_sales(np.arange(100) / 8)), task="regression")
+    source = saved(german_sales(["1.085", "1.120", "2"]), "later.csv")
+    both = load_test_rows(source, table, ReadOptions())
+    assert both.labels[-3:].tolist() == [1.085, 1.12, 2]

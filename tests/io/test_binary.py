@@ -95,5 +95,5 @@ def test_a_frames_numbered_columns_are_found_again(target):
     table = load_table(rows, target=target)
     new = rows.drop(columns=target)
     (grid,) = read_new_rows(new, ReadOptions(), table.header, table.target)
-    typed = conform(frame_of(grid, ReadOptions()), table.features)[0]
+    typed = conform(frame_of(grid), table.features)[0]
     np.testing.assert_array_equal(typed.to_frame(), new)

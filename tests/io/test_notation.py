@@ -67,6 +67,13 @@ def test_returns_with_the_minus_last_are_negative_however_small():
     assert not table.warnings
 
 
+def test_later_returns_are_known_by_their_own_column_where_training_had_none():
+    table = table_of([*map(str, range(1, 20))])
+    assert later(table, "3-", *map(str, range(1, 20)))[0] == -3
+    with pytest.raises(InputError, match="'3-' is not a number"):
+        later(table, "3-", "3")
+
+
 @pytest.mark.parametrize("signs", [("", "-"), ("+", "", "-")])
 @pytest.mark.parametrize("highest", [6, 10])
 def test_grades_are_no_returns(signs, highest):

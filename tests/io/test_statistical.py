@@ -87,7 +87,7 @@ def test_flags_choose_between_codes_and_labels(written):
 
 def test_the_same_file_is_read_again_as_in_training(written):
     table = load_table(written(SURVEY))
-    cells = frame_of(new_rows(written(SURVEY), table), ReadOptions())
+    cells = frame_of(new_rows(written(SURVEY), table))
     for frame in (conform(cells, table.features)[0].to_frame(), with_plain_cells(cells)):
         np.testing.assert_array_equal(frame["trust"].astype(float), table.frame["trust"])
         assert frame["region"].tolist() == table.frame["region"].tolist()
@@ -97,7 +97,7 @@ def test_so_are_rows_that_alone_would_look_otherwise(written):
     table = load_table(written(SURVEY))
     few = pd.DataFrame({"trust": [7, 1, 99], "region": [3, 4, 5], "mood": [5, 1, 5]})
     grid = new_rows(written(few), table)
-    typed = conform(frame_of(grid, ReadOptions()), table.features)[0].to_frame()
+    typed = conform(frame_of(grid), table.features)[0].to_frame()
     np.testing.assert_array_equal(typed["trust"], [7, 1, np.nan])
     assert typed["region"].tolist() == ["south", "4", "5"]
     assert match_labels(grid, "mood", table.classes, "few").labels.tolist() == [4, 0, 4]

@@ -7,7 +7,7 @@ from trialbook.io.options import ReadOptions
 
 def rows_for(table, source, **options):
     (grid,) = read_new_rows(source, ReadOptions(**options), table.header, table.target)
-    return frame_of(grid, ReadOptions(**options))
+    return frame_of(grid)
 
 
 def conformed_frame(rows, columns):

@@ -36,7 +36,7 @@ from trialbook.io.dates import (
 )
 from trialbook.io.named_months import as_month
 from trialbook.io.nesting import unnested
-from trialbook.io.notation import read_in_notation
+from trialbook.io.notation import minus_notation, read_in_notation
 from trialbook.io.numerals import DURATION, finite, read_duration, typed_numbers
 
 Ranges = Mapping[str, tuple[float, float]]  # of the number columns in training
@@ -54,9 +54,9 @@ def conform(
 ) -> tuple[TypedRows, list[Notice]]:
     """Give just these columns of the frame, typed, and the warnings about how they were read.
 
-    `frame_of` leaves two things in `frame.attrs`: "spelling", from flags that overrule the saved
-    one, and "first_row", so that an error can name a row as the file numbers it. Rows that
-    do not follow one another there need their `row_numbers`.
+    `frame_of` leaves two things in `frame.attrs`: "spelling", with the file's separator and the
+    flags that overrule the saved one, and "first_row", so that an error can name a row as the file
+    numbers it. Rows that do not follow one another there need their `row_numbers`.
     """
     names = [column.name for column in columns]
     frame = unnested(frame, set(names))
@@ -163,7 +163,7 @@ class ColumnReader:
                 self._check_thousands(numbers, column)
             return numbers
         codes, values = distinct(cells)
-        parsed, doubtful = _numbers(values, column.spelling, stated)
+        parsed, doubtful = _numbers(values, column.spelling, self.stated)
         has_unit = np.array([isinstance(value, str) and "%" in value for value in values], bool)
         if column.spelling.get("unit") == DURATION:
             minutes_first = column.spelling.get("clock") == "m:s"
@@ -322,18 +322,24 @@ _AMBIGUOUS = {
 
 
 def _numbers(
-    values: list[Any], spelling: dict[str, Any], stated: str | None
+    values: list[Any], spelling: dict[str, Any], stated: dict[str, str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the numbers, and which of them are NaN because they could be read two ways."""
-    numerals = read_in_notation(values, spelling)
+    numerals = read_in_notation(values, spelling | minus_notation(values))
     saved = spelling.get("decimal", ".")
     proven = numerals.marks
     settled = np.zeros(len(values), dtype=bool)
-    if stated or len(proven) == 1:  # 2.25 beside 1.234 shows that the point is the decimal mark
-        return numerals.under(stated or proven.pop()), settled
-    if saved == "." or spelling.get("thousands"):
+    if "decimal" in stated:
+        return numerals.under(stated["decimal"]), settled
+    if len(proven) == 1:  # 2.25 beside 1.234 shows that the point is the decimal mark
+        return numerals.under(proven.pop()), settled
+    # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
+    may_be_comma = saved == "," or ("whole" in spelling and stated.get("separator") == ";")
+    if spelling.get("thousands") or not may_be_comma:
         return numerals.under(saved), settled
-    # Training had decimal commas and no thousands points, so 1.234 may be a program's own form.
+    if numerals.show_points_between_thousands(values):
+        return numerals.under(","), settled
+    # Training had no points between thousands, so 1.234 may be a program's own form.
     doubtful = np.abs(numerals.comma) > np.abs(numerals.point)
     return np.where(doubtful, np.nan, numerals.under(saved)), doubtful
 

@@ -117,6 +117,7 @@ def type_columns(
             typed = _of_typed_cells(cells[name], grid)
         if typed.kind == "number":
             typed.values = _without_infinities(typed.values, name, grid)
+            typed.spelling |= _whole_spelling(typed.values)
         markers |= typed.markers - {""}
         frame[name] = typed.values
         missing = int(np.count_nonzero(pd.isna(typed.values)))
@@ -125,6 +126,12 @@ def type_columns(
         grid.notes.append(f"Read as missing: {listed(sorted(markers), 8)}.")
     grid.warnings = [warning for warning in grid.warnings if warning.column not in ignored]
     return pd.DataFrame(frame, copy=False), tuple(columns)
+
+
+def _whole_spelling(numbers: np.ndarray) -> dict[str, bool]:
+    """Whole numbers show no decimal mark, so a later 1.085 may well be 1085."""
+    has_fractions = (numbers > np.floor(numbers)).any()
+    return {} if has_fractions else {"whole": True}
 
 
 def _speller_of(columns: Iterable[_Parsed], grid: Grid, options: ReadOptions) -> Speller:

@@ -132,7 +132,7 @@ def with_test_rows(
         drop_weightless_cells(grid, grid.names[positions[weight]], options)
     found = match_target(grid, grid.names[positions[table.target]], name)
     grid.keep_rows(found.known)
-    reader = ColumnReader(grid.row_numbers, stated_spelling(options), {}, grid.warnings)
+    reader = ColumnReader(grid.row_numbers, grid.spelling, {}, grid.warnings)
     frame = {}
     columns = []
     for column in table.columns:
@@ -180,16 +180,11 @@ def read_new_rows(
         yield grid
 
 
-def frame_of(grid: Grid, options: ReadOptions) -> pd.DataFrame:
+def frame_of(grid: Grid) -> pd.DataFrame:
     """Give the grid's cells, ready for `conform`."""
     frame = pd.DataFrame(dict(zip(grid.names, grid.cells, strict=True)), copy=False)
-    frame.attrs = {"spelling": stated_spelling(options), "first_row": int(grid.row_numbers[0])}
+    frame.attrs = {"spelling": grid.spelling, "first_row": int(grid.row_numbers[0])}
     return frame
-
-
-def stated_spelling(options: ReadOptions) -> dict[str, str]:
-    flags = {"decimal": options.decimal, "order": options.date_order}
-    return {key: value for key, value in flags.items() if value}
 
 
 def _name_by_position(grid: Grid, header: Sequence[str], target: str, options: ReadOptions) -> None:

@@ -31,7 +31,7 @@ class Speller:
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Give the distinct values as numbers, and the spelling to save."""
         ambiguous = [values[at] for at in np.flatnonzero(numerals.ambiguous)]
-        mark = self._decimal_mark(numerals, ambiguous)
+        mark = self._decimal_mark(numerals, values, ambiguous)
         numbers = numerals.under(mark)
         grouped = any(_OTHER[mark] in text for text in ambiguous)
         if ambiguous and self._is_doubtful(numerals, mark, grouped):
@@ -56,7 +56,7 @@ class Speller:
                 spelling["thousands"] = True
         return numbers, spelling | self._unit(numerals, name, notation)
 
-    def _decimal_mark(self, numerals: Numerals, ambiguous: list[str]) -> str:
+    def _decimal_mark(self, numerals: Numerals, values: list[Any], ambiguous: list[str]) -> str:
         if self.options.decimal:
             return self.options.decimal
         proven = numerals.marks or self.table_marks
@@ -67,10 +67,7 @@ class Speller:
         # Semicolons are what a spreadsheet writes where the comma is taken.
         if not ambiguous or self.grid.separator != ";":
             return "."
-        # Whoever writes the decimals of 1.250 in full does not write a bare 750.
-        has_bare = len(ambiguous) < numerals.readable.sum()
-        has_thousands = has_bare and any(text.endswith("0") for text in ambiguous)
-        return "," if "," in ambiguous[0] or has_thousands else "."
+        return "," if "," in ambiguous[0] or numerals.show_points_between_thousands(values) else "."
 
     def _is_doubtful(self, numerals: Numerals, mark: str, grouped: bool) -> bool:
         """Tell whether reading 1,234 or 1.234 by this mark deserves a warning."""

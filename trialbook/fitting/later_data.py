@@ -45,14 +45,14 @@ class LaterData:
         return np.flatnonzero(self.target.known if self.target else [])
 
     def read_by(self, model: Model) -> tuple[TypedRows, list[Notice]]:
-        return model.read(frame_of(self.grid, self.settings.reading))
+        return model.read(frame_of(self.grid))
 
     def typed_as(self, columns: Sequence[Column]) -> TypedRows | None:
         """Read columns that no model uses, such as identifiers, if the table has them all."""
         places = locate(self.grid.names, [column.name for column in columns])
         if not columns or len(places) < len(columns):
             return None
-        reader = ColumnReader(self.grid.row_numbers, {}, {})
+        reader = ColumnReader(self.grid.row_numbers, self.grid.spelling, {})
         typed = {
             column.name: reader.read(self.grid.cells[places[column.name]], column, strict=False)
             for column in columns

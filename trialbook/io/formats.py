@@ -66,11 +66,13 @@ def read_grids(source: Source, options: ReadOptions, expected: Expectation) -> I
         raise InputError(
             f"A table is a path, a database's URL or a DataFrame, not {type(source).__name__}."
         )
+    flags = {"decimal": options.decimal, "order": options.date_order}
     empty = True
     for grid in grids:
         if grid.cells and len(grid.row_numbers):
             empty = False
             grid.settle_names()
+            grid.stated = {key: value for key, value in flags.items() if value}
             yield grid
     if empty:
         raise InputError(f"{name} has no rows of data. {remedy}")

@@ -32,11 +32,17 @@ class Grid:
     typed: bool = False  # whether a cell that is text was meant as text, even if it reads "1"
     separator: str | None = None  # of a text file
     decimal: str | None = None  # the mark by which the reader has already converted some columns
+    stated: dict[str, str] = field(default_factory=dict)  # "decimal" and "order", from flags
     categories: set[str] = field(default_factory=set)  # columns that the source declares so
     has_formulas: bool = False
     skipped_rows: bool = False  # above the header, or by --skip-rows
     notes: list[str] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+
+    @property
+    def spelling(self) -> dict[str, str]:
+        """What is known of how the cells are written, without looking at them."""
+        return self.stated | ({"separator": self.separator} if self.separator else {})
 
     def warn(self, code: str, column: str | None, message: str) -> None:
         self.warnings.append(Notice(code, column, message))

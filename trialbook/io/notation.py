@@ -57,7 +57,7 @@ def find_notation(values: Sequence[Any], declared: bool = False) -> dict[str, st
         return {"suffix": suffix}
     bare = read_numerals([text for text in texts if not _exponent_of(text)])
     percent = percent_notation(bare.under(min(bare.marks, default=".")))
-    return percent | _minus_notation(values, declared)
+    return percent | minus_notation(values, declared)
 
 
 def percent_notation(bare: np.ndarray) -> dict[str, str]:
@@ -75,6 +75,15 @@ def dash_notation(cells: pd.Series, values: Sequence[Any]) -> dict[str, str]:
         return {}
     has_zero = (read_numerals(values).under(".") == 0).any()
     return {} if has_zero else {"dash": "zero"}
+
+
+def minus_notation(values: Sequence[Any], declared: bool = False) -> dict[str, str]:
+    """Say whether 2- is -2. Grades have few values without a sign, or also a 2+."""
+    texts = [value for value in values if isinstance(value, str)]
+    signed = [text for text in texts if text.endswith(("+", "-"))]
+    signs = {text[-1] for text in signed if is_number(text[:-1])}
+    are_amounts = declared or len(values) - len(signed) > _FEW_LEVELS
+    return {"minus": "last"} if signs == {"-"} and are_amounts else {}
 
 
 def read_in_notation(values: Sequence[Any], spelling: Mapping[str, Any]) -> Numerals:
@@ -108,15 +117,6 @@ def _undressed(value: Any, spelling: Mapping[str, Any]) -> Any:
 
 def _exponent_of(text: str) -> str | None:
     return next((exponent for sign, exponent in _EXPONENTS.items() if sign in text), None)
-
-
-def _minus_notation(values: Sequence[Any], declared: bool) -> dict[str, str]:
-    """Say whether 2- is -2. Grades have few values without a sign, or also a 2+."""
-    texts = [value for value in values if isinstance(value, str)]
-    signed = [text for text in texts if text.endswith(("+", "-"))]
-    signs = {text[-1] for text in signed if is_number(text[:-1])}
-    are_amounts = declared or len(values) - len(signed) > _FEW_LEVELS
-    return {"minus": "last"} if signs == {"-"} and are_amounts else {}
 
 
 def _clock_of(texts: list[str]) -> str | None:

@@ -139,6 +139,12 @@ class Numerals:
         proofs = {".": no_comma & ~no_point, ",": no_point & ~no_comma}
         return {mark for mark, proof in proofs.items() if proof.any()}
 
+    def show_points_between_thousands(self, values: list[Any]) -> bool:
+        """Whoever writes the decimals of 1.250 in full does not write a bare 750."""
+        ambiguous = [values[at] for at in np.flatnonzero(self.ambiguous)]
+        has_bare = len(ambiguous) < self.readable.sum()
+        return has_bare and any("." in text and text.endswith("0") for text in ambiguous)
+
     def under(self, mark: str) -> np.ndarray:
         """Give the values by this mark, and by the other where only the other makes sense."""
         if mark == ",":

@@ -7,6 +7,7 @@ from trialbook.errors import InputError
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.forecasting import next_steps
 from trialbook.problems.series.future import check_future, with_future
+from trialbook.problems.series.reading import conform_history
 
 SHOPS = {"series": ["shop"]}
 
@@ -83,13 +84,39 @@ def test_a_future_without_offsets_goes_by_the_historys_clock(step, end):
     assert not warnings
 
 
-def test_a_few_small_returns_are_refused_with_a_remedy_that_works():
+def test_a_future_goes_by_a_clock_change_that_only_the_later_history_shows():
+    times = pd.date_range("2023-06-01", "2023-11-05", freq="h", tz="Europe/Berlin")
+    table = pd.DataFrame({"day": times.astype(str), "offer": 0, "units": 1})
+    summer, _ = history_of(table[:500], known=["offer"])
+    history, _ = conform_history(table[:-7], summer.layout, 7)
+    future = pd.DataFrame({"day": times[-7:].tz_localize(None).astype(str), "offer": range(7)})
+    whole, _ = with_future(history, future)
+    assert whole.varying["offer"][0, -7:].tolist() == list(range(7))
+
+
+@pytest.mark.parametrize("trained_on", [slice(500), slice(None)], ids=["summer", "all"])
+def test_the_hour_that_comes_twice_is_no_copy_where_later_times_have_no_offsets(trained_on):
+    times = pd.date_range("2023-06-01", "2023-11-05", freq="h", tz="Europe/Berlin")
+    table = pd.DataFrame({"day": times.astype(str), "units": times.hour})
+    layout = history_of(table[trained_on])[0].layout
+    history, _ = conform_history(table.assign(day=times.tz_localize(None).astype(str)), layout, 7)
+    assert history.values[0, -3:].tolist() == [22, 23, 0]
+    assert history.local_times(np.array([history.length - 1])) == np.datetime64("2023-11-05")
+    copied = table[table["day"] == "2023-10-29 02:00:00+02:00"]
+    with pytest.raises(InputError, match="more than once"):
+        conform_history(pd.concat([table, copied]), layout, 7)
+
+
+def test_a_few_small_returns_are_no_grades():
     days = pd.date_range("2023-01-02", periods=30)
-    table = pd.DataFrame({"day": days, "units": ["2", "1-", "3"] * 10})
-    with pytest.raises(InputError, match="pass --kind units=number"):
-        history_of(table)
-    history, _ = history_of(table, kind={"units": "number"})
+    history, _ = history_of(pd.DataFrame({"day": days, "units": ["2", "1-", "3"] * 10}))
     assert history.values[0, :3].tolist() == [2, -1, 3]
+
+
+def test_a_history_that_is_too_short_for_its_season_says_what_it_would_take():
+    months = pd.date_range("2023-01", periods=18, freq="MS")
+    history, _ = history_of(pd.DataFrame({"day": months, "units": months.month}))
+    assert "a year's pattern, which takes 24 months" in Design.of(history, 3, 12).in_words()
 
 
 @pytest.mark.parametrize("season", [1, 5, 12])

@@ -52,7 +52,7 @@ class SeriesAnswers(Answers):
         future = None
         if settings.future is not None:
             future = read_future(settings.future, self._forecasting.design.layout, reading)
-        answer, notices = self._forecaster.answer(frame_of(grid, reading), future)
+        answer, notices = self._forecaster.answer(frame_of(grid), future)
         warnings += [*grid.warnings, *notices]
         forecast = self._table(answer, settings.explain)
         if settings.totals:

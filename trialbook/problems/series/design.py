@@ -7,7 +7,7 @@ import numpy as np
 
 from trialbook.errors import InputError
 from trialbook.problems.series.chronos_weights import Chronos
-from trialbook.problems.series.frequency import DAY
+from trialbook.problems.series.frequency import DAY, Frequency
 from trialbook.problems.series.history import History, Layout
 from trialbook.problems.series.smoothing import Smoother, estimate_smoothers
 
@@ -86,7 +86,7 @@ class Design:
         seasons = [
             f"a {name} of {frequency.steps_in_words(steps)}" for name, steps in self.seasons.items()
         ]
-        found = f"Seasons: {', '.join(seasons)}." if seasons else "No season was found."
+        found = f"Seasons: {', '.join(seasons)}." if seasons else _without_season(frequency)
         return f"{layout.time.name!r} goes by the {frequency.step_name}. {found}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -109,6 +109,14 @@ class Design:
             saved.get("monotone", {}),
             Chronos(*saved["chronos"]) if saved.get("chronos") else None,
         )
+
+
+def _without_season(frequency: Frequency) -> str:
+    if not frequency.seasons:
+        return "No season was found."
+    name, steps = next(iter(frequency.seasons.items()))
+    needed = frequency.steps_in_words(2 * steps)
+    return f"The history is too short to show a {name}'s pattern, which takes {needed}."
 
 
 def _known_values(history: History, name: str) -> KnownValues:

@@ -23,7 +23,7 @@ def read_future(source: Any, layout: Layout, reading: ReadOptions) -> pd.DataFra
     reading = replace(reading.for_other_file(), sheet=None, query=None)
     header = [*layout.keys, *(column.name for column in layout.known)]
     (grid,) = read_new_rows(with_index(source, layout.keys), reading, header, layout.target.name)
-    return frame_of(grid, reading)
+    return frame_of(grid)
 
 
 def check_outputs(settings: Settings, source: Any) -> None:

@@ -27,9 +27,12 @@ def with_future(history: History, frame: pd.DataFrame) -> tuple[History, list[No
         raise InputError("--future is for --known columns, and there are none. Leave it out.")
     present = locate(list(frame.columns), [column.name for column in layout.series])
     keys = [column for column in layout.series if column.name in present]
+    time = layout.time
+    if "clock" in time.spelling:  # this history may show a clock change that training's did not
+        time = replace(time, spelling=time.spelling | {"clock": history.zone})
     try:
-        rows, of_reading = conformed(frame, layout, [layout.time, *keys, *layout.known])
-        times = times_of(rows, layout.time, layout.frequency.is_counted_in_utc)
+        rows, of_reading = conformed(frame, layout, [time, *keys, *layout.known])
+        times = times_of(rows, time, layout.frequency.is_counted_in_utc)
     except InputError as error:
         raise InputError(f"In --future: {error}") from None
     positions, on_step, is_open = layout.frequency.place(times)

@@ -144,7 +144,7 @@ def _history_of(
 ) -> tuple[History, list[Notice]]:
     source = with_index(source, forecaster.forecasting.design.layout.keys)
     (grid,) = read_new_rows(source, reading, forecaster.model.header, forecaster.model.target)
-    history, warnings = forecaster.read(frame_of(grid, reading))
+    history, warnings = forecaster.read(frame_of(grid))
     return history, [*grid.warnings, *warnings]
 
 

@@ -12,8 +12,9 @@ from trialbook.data.loading import resolve
 from trialbook.data.rows import TypedRows
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
-from trialbook.io.cells import as_text, listed
+from trialbook.io.cells import as_text, distinct, listed
 from trialbook.io.dates import OFFSET
+from trialbook.io.notation import minus_notation
 from trialbook.io.numerals import is_number
 from trialbook.problems.series.assembly import assemble
 from trialbook.problems.series.cells import Rows, codes_among, conformed, with_index
@@ -51,6 +52,8 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
         )
     kinds = {resolve(name, grid.names, "--kind"): kind for name, kind in options.kind.items()}
     kinds |= dict.fromkeys(roles["--series"], "category")
+    if _has_returns(grid.cells[grid.names.index(target)]):
+        kinds.setdefault(target, "number")
     at = grid.names.index(time)
     like = DAY_NUMBERS if settings.every else None  # else those could be any numbered steps
     grid.cells[at], periods = read_periods(
@@ -107,6 +110,14 @@ def conform_history(
     if layout.every:
         history = with_earlier_zeros(history)
     return history, [*of_reading, *warnings]
+
+
+def _has_returns(cells: pd.Series) -> bool:
+    """What is forecast is an amount, so 2- is no grade, however few its values are."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return False
+    _, values = distinct(cells)
+    return bool(minus_notation(values, declared=True))
 
 
 def _of_summing(

@@ -9,8 +9,8 @@ import pandas as pd
 from trialbook.data.rows import Categories
 from trialbook.data.table import Column
 from trialbook.errors import InputError
-from trialbook.io.cells import rows_named
-from trialbook.io.dates import is_date
+from trialbook.io.cells import distinct, rows_named
+from trialbook.io.dates import is_date, zone_of
 from trialbook.problems.series.cells import Rows
 from trialbook.problems.series.every import every_flag
 from trialbook.problems.series.frequency import HOUR
@@ -32,7 +32,7 @@ def refuse_repeats(
     repeated = np.flatnonzero(counts[cells] > 1)
     time = layout.time
     times = times_of(rows, time, layout.frequency.is_counted_in_utc)[kept]
-    if _is_clock_change(times[repeated], counts.max(), layout):
+    if _is_clock_change(rows, kept[repeated], counts.max(), layout):
         return
     in_step = np.flatnonzero(cells == cells[repeated[0]])
     where = rows_named(rows.numbers[kept[in_step]])
@@ -97,10 +97,14 @@ def _holds_parts_of_a_year(cells: pd.Series) -> bool:
     return numbers.notna().all() and numbers.min() == 1 and numbers.max() in _PARTS_OF_A_YEAR
 
 
-def _is_clock_change(times: np.ndarray, most_rows: int, layout: Layout) -> bool:
+def _is_clock_change(rows: Rows, repeated: np.ndarray, most_rows: int, layout: Layout) -> bool:
     """Tell whether the repeated times are at most one hour a year, in an autumn night."""
-    if layout.zone or layout.frequency.unit != "microsecond" or layout.frequency.step > HOUR:
+    if layout.frequency.unit != "microsecond" or layout.frequency.step > HOUR:
         return False
+    _, written = distinct(rows.cells[layout.time.name].iloc[repeated])
+    if any(map(zone_of, written)):  # a zone tells the two hours apart
+        return False
+    times = times_of(rows, layout.time, in_utc=False)[repeated]
     hours = np.unique(times.astype("datetime64[h]"))
     years = np.unique(hours.astype("datetime64[Y]"))
     return most_rows == 2 and len(hours) == len(years) and bool(may_be_clock_change(hours).all())

@@ -27,7 +27,7 @@ def lean_in_words(bias: float) -> str:
 class ForecastWording(NumberWording):
     evaluated: EvaluatedForecast
 
-    baseline_words = "the value of a season before"
+    baseline_words = "a repeat of earlier values"
     without_skill = "The model may still be the better guess; a longer history would show it."
 
     @property

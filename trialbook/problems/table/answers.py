@@ -95,7 +95,7 @@ class TableAnswers(Answers):
         for grid in read_new_rows(source, settings.reading, model.header, model.target, in_pieces):
             check_in_place(source, output, grid, settings.top is not None)
             warnings.extend(notice for notice in grid.warnings if notice not in warnings)
-            cells = frame_of(grid, settings.reading)
+            cells = frame_of(grid)
             scored = answering.read(cells)
             cells.attrs = {}
             if isinstance(source, pd.DataFrame):  # it keeps its own index, labels and types

@@ -37,7 +37,7 @@ def read_amounts(grid: Grid, target: str, options: ReadOptions) -> Target:
 
 
 def match_amounts(grid: Grid, target: str, spelling: dict[str, Any], source: str) -> Target:
-    reader = ColumnReader(grid.row_numbers, {}, {}, grid.warnings)
+    reader = ColumnReader(grid.row_numbers, grid.spelling, {}, grid.warnings)
     try:
         values = reader.read(
             grid.cells[grid.names.index(target)], Column(target, "number", spelling=spelling)
