@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import tarfile
 from pathlib import Path
 
 import mlflow
@@ -18,17 +17,6 @@ from tests.tracking.cases import assert_same_answers
 from trialbook.cli.main import run
 
 HERE = Path(__file__).parent / "format_1"
-
-
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(HERE / "store.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
-        yield json.loads(Path("results.json").read_text())
 
 
 @pytest.mark.parametrize("name", ["compare", "search", "forest", "own"])

@@ -1,7 +1,5 @@
 """A working folder that commit 0f6d470 left, unpacked in another place."""
 
-import json
-import tarfile
 from pathlib import Path
 
 import mlflow
@@ -17,17 +15,6 @@ HERE = Path(__file__).parent / "format_2"
 RUNS = ["compare", "costs", "amounts", "forward"]
 QUICK = {"table": "claims.csv", "plots": False, "folds": 2}
 AMOUNTS = QUICK | {"target": "amount", "coverage": 0.8}
-
-
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(HERE / "store.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
-        yield json.loads(Path("results.json").read_text())
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -1,7 +1,5 @@
 """A working folder that commit c18a053 left, unpacked in another place."""
 
-import json
-import tarfile
 from pathlib import Path
 
 import pandas as pd
@@ -16,17 +14,6 @@ from trialbook.families.parameters import Range
 from trialbook.tracking.fetching import fetch_run
 
 HERE = Path(__file__).parent / "format_3"
-
-
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(HERE / "store.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
-        yield json.loads(Path("results.json").read_text())
 
 
 @pytest.mark.parametrize("name", ["deliveries", "late", "visitors"])
