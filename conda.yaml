@@ -8,6 +8,7 @@ dependencies:
   - pip:
       - alembic==1.20.1
       - cloudpickle==3.1.3
+      - duckdb==2.0.1
       - filelock==4.7.0
       - holidays==0.111
       - jinja2==3.1.6

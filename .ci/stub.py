@@ -8,7 +8,7 @@ import trialbook
 
 print('"""Made by `make stub` from the options in settings.py and the functions in api.py."""')
 print("from collections.abc import Callable, Iterable, Mapping")
-print("from datetime import timedelta")
+print("from datetime import date, timedelta")
 print("from os import PathLike")
 print("from typing import Any, Literal")
 print("import pandas as pd")

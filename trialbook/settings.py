@@ -1,6 +1,6 @@
 """Every option of every command, declared once. Imports nothing heavy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,9 @@ from trialbook.options.declaration import (
     FITTING,
     LOADING,
     LOGGING,
+    LOGS,
     MODELLING,
+    OF_NEW_ROWS,
     RERUN,
     RUN,
     SCORING,
@@ -31,14 +33,17 @@ from trialbook.options.rules import (
     Choice,
     ColumnName,
     Direction,
+    Horizon,
     Location,
     Models,
+    Moment,
     Pairs,
     PositiveNumber,
     Rule,
     Several,
     Share,
     Source,
+    Sources,
     Step,
     Switch,
     Text,
@@ -50,12 +55,14 @@ from trialbook.options.rules import (
 SEARCH_TRIALS = 30
 COMPARE_TRIALS = 10  # for each family, at most
 
+OF_RELATED = ("related", "join", "as_of")
 ONE_TIME_COLUMN = "--time takes several columns only in a forecast."
 
 _COLUMN = ColumnName()
 _COLUMNS = Several(_COLUMN)
 _NAME = Text(r"(?s)(?=.*\S).{1,250}", "Give it a name of up to 250 characters, or leave it out.")
 _DEVICE = Text(r"cpu|cuda(:\d+)?", "Give cpu, cuda or cuda:N.")
+_JOIN = Text(r"[^=]+=[^=]+", "Write it as orders.customer=customers.id.")
 _STUDY_NAME = Text(r"(?a)[^/\\\x00-\x1f]{1,25}|[\w .-]{1,100}", "Give a short name with no slash.")
 _TAG_NAME = Text(
     r"(?!mlflow\.|trialbook\.|best\.)(?=.{1,250}$)\w[\w -]*(\.[\w-]+)*",
@@ -77,6 +84,7 @@ _of_split = partial(option, commands=SPLITTING, heading=COLUMNS, defines=STUDY)
 _of_answers = partial(option, commands=FITTING, heading=ANSWERS, defines=RERUN)
 _of_study = partial(option, commands=SEARCHING, heading=SEARCH)
 _of_run = partial(option, commands=LOGGING, heading=RUN)
+_of_log = partial(option, commands=SPLITTING, heading=LOGS, defines=RERUN)
 _of_forecast = partial(option, commands=("forecast",), defines=RERUN)
 
 
@@ -91,6 +99,15 @@ class Settings:
     )
     drop: tuple[str, ...] = option((), _COLUMNS, "leave these columns out", (*LOADING, "forecast"))
     features: tuple[str, ...] = option((), _COLUMNS, "use only these columns", LOADING, COLUMNS)
+    derive: dict[str, str] = option(
+        {},
+        Pairs(_NAME, Text()),
+        "add a column that is worked out from the others of its row",
+        LOADING,
+        COLUMNS,
+        metavar="NAME=SQL",
+        defines=RERUN,
+    )
     task: str | None = option(
         None,
         Choice("classification", "regression"),
@@ -177,6 +194,47 @@ class Settings:
         example=2,
     )
     reading: ReadOptions = field(default_factory=ReadOptions)
+
+    # Logs and related tables
+
+    entity: str | None = _of_log(None, _COLUMN, "the column of a log that says whose each row is")
+    outcome: str | None = _of_log(
+        None,
+        Text(),
+        "what to predict: an aggregate over an entity's rows in the next --horizon, such as "
+        "'count(*) = 0' or 'sum(amount)'",
+        metavar="SQL",
+    )
+    horizon: Any = _of_log(
+        None,
+        Horizon(),
+        "how far ahead: of a forecast, a number of steps; of a log, a span such as 90d",
+        commands=(*SPLITTING, "forecast"),
+        heading=FIRST,
+        metavar="SPAN",
+    )
+    related: Any = _of_log(
+        None,
+        Sources(),
+        "further tables to learn from: files, or the names of sheets or of a database's tables",
+        commands=(*SPLITTING, *OF_NEW_ROWS),
+        metavar="TABLE",
+        defines=None,
+    )
+    join: tuple[str, ...] = _of_log(
+        (),
+        Several(_JOIN),
+        "the keys that link two tables (found from their names and values)",
+        commands=(*SPLITTING, *SCORING, "predict", "retrain"),
+        metavar="A.X=B.Y",
+    )
+    as_of: str | None = _of_log(
+        None,
+        Moment(),
+        "only a log's rows before this time are known (all are)",
+        commands=(*SPLITTING, *SCORING, "predict", "retrain"),
+        metavar="TIME",
+    )
 
     # The model's answers
 
@@ -291,9 +349,6 @@ class Settings:
 
     # Forecasts
 
-    horizon: int | None = _of_forecast(
-        None, WholeNumber(1, 10_000), "how many steps ahead to forecast", metavar="N"
-    )
     series: tuple[str, ...] = _of_forecast((), _COLUMNS, "the columns that tell the series apart")
     every: str | None = _of_forecast(
         None, Step(), "sum the rows by this step, such as day, week or month", metavar="STEP"
@@ -426,8 +481,8 @@ class Settings:
             raise InputError("--header-row and --no-header disagree. Give one.")
         if self.plot_features and not len(self.plot_features) == len(set(self.plot_features)) == 2:
             raise InputError("--plot-features takes the names of two different columns.")
-        if isinstance(self.time, tuple) and self.horizon is None:
-            raise InputError(f"{ONE_TIME_COLUMN} Without --horizon, join them in one column.")
+        if isinstance(self.time, tuple) and (self.horizon is None or self.entity is not None):
+            raise InputError(f"{ONE_TIME_COLUMN} Here, join them in one column.")
         if self.workers and self.scheduler:
             raise InputError("--workers and --scheduler both say where trials run. Give one.")
 
@@ -435,11 +490,18 @@ class Settings:
         """Give an option's value, whether it is a field here or of `reading`."""
         return getattr(self if name in _FIELDS else self.reading, name)
 
+    def refuse(self, names: Iterable[str], why: str) -> None:
+        """Refuse any of these options that was given. `why` follows its flag in the message."""
+        for name in names:
+            if self[name] is not None and not (isinstance(self[name], tuple) and not self[name]):
+                raise InputError(f"{OPTIONS[name].flag} {why}. Leave it out.")
+
     @property
     def further_sources(self) -> list[Any]:
         """The tables that options name, beside the command's own."""
         names = [name for name, declared in OPTIONS.items() if isinstance(declared.rule, Source)]
-        return [self[name] for name in names if self[name] is not None]
+        given = [self[name] for name in names if self[name] is not None]
+        return [table for one in given for table in (one if isinstance(one, list) else [one])]
 
     def for_rerun(self) -> dict[str, Any]:
         """Give what decides a run's rows, columns and answers."""

@@ -11,7 +11,9 @@ WAYS = [(case, way) for case in CASES for way in case.ways_in]
 def third_problem():
     """A real problem would declare an option of its own. This one borrows --note."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(PROBLEMS, "rates", Problem("rates", "tests.contract.rates", "note", "rates"))
+        patch.setitem(
+            PROBLEMS, "rates", Problem("rates", "tests.contract.rates", ("note",), "rates")
+        )
         yield
 
 

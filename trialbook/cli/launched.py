@@ -44,17 +44,40 @@ def return_to_caller(options: dict[str, Any]) -> None:
     """Split the lists among the options, and work in the folder where `mlflow run` was typed,
     so that relative paths mean what they did there. A table that only the project has is kept."""
     for name in options.keys() & _LISTS:
-        options[name] = [part.strip() for word in options[name] for part in word.split(",")]
+        options[name] = [part.strip() for word in options[name] for part in _items(name, word)]
     for name, value in options.items():
         if isinstance(value, str) and "://" in value and without_secrets(value) != value:
             parameter = "data" if name == "table" else name
             print(_PASSWORD_LOGGED.format(name=parameter), file=sys.stderr)
     caller = callers_folder()
     for name in options.keys() & _FILES:
-        options[name] = os.path.expanduser(options[name])
-        if os.path.isfile(options[name]) and not (caller / options[name]).exists():
-            options[name] = os.path.abspath(options[name])
+        if name in _LISTS:
+            options[name] = [_located(path, caller) for path in options[name]]
+        else:
+            options[name] = _located(options[name], caller)
     os.chdir(caller)
+
+
+def _items(name: str, word: str) -> list[str]:
+    """SQL has commas of its own, within brackets and quotes."""
+    if name != "derive":
+        return word.split(",")
+    items: list[str] = []
+    for part in word.split(","):
+        is_open = items and (
+            items[-1].count("(") > items[-1].count(")") or items[-1].count("'") % 2
+        )
+        if is_open:
+            items[-1] += f",{part}"
+        else:
+            items.append(part)
+    return items
+
+
+def _located(path: str, caller: Path) -> str:
+    path = os.path.expanduser(path)
+    is_only_ours = os.path.isfile(path) and not (caller / path).exists()
+    return os.path.abspath(path) if is_only_ours else path
 
 
 def command_as_typed() -> list[str] | None:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.rows import Categories, TypedRows
-from trialbook.data.table import Column, LeftOut
+from trialbook.data.table import Column, LeftOut, given_columns
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import (
     MISSING,
@@ -58,6 +58,9 @@ def conform(
     flags that overrule the saved one, and "first_row", so that an error can name a row as the file
     numbers it. Rows that do not follow one another there need their `row_numbers`.
     """
+    if any(column.formula for column in columns):
+        given, warnings = conform(frame, given_columns(columns), ranges, row_numbers)
+        return completed(given, columns), warnings
     names = [column.name for column in columns]
     frame = unnested(frame, set(names))
     positions = locate(frame.columns, names)
@@ -83,6 +86,17 @@ def conform(
         else:
             typed[column.name] = reader.absent(column)
     return TypedRows(typed, len(frame)), reader.warnings
+
+
+def completed(given: TypedRows, columns: Sequence[Column]) -> TypedRows:
+    """Give these columns, of which the derived ones are worked out from the given rows."""
+    from trialbook.data.derived import derived_values  # only then does a server need DuckDB
+
+    values = {
+        column.name: derived_values(column, given) if column.formula else given[column.name]
+        for column in columns
+    }
+    return TypedRows(values, len(given))
 
 
 def is_optional(column: Column) -> bool:

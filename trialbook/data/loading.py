@@ -1,18 +1,19 @@
 """A source → Table, and further rows read the way that a Table was."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from trialbook.data.conform import ColumnReader, is_optional, locate
+from trialbook.data.conform import ColumnReader, completed, is_optional, locate
 from trialbook.data.kinds import type_columns
-from trialbook.data.rows import Categories
+from trialbook.data.rows import Categories, TypedRows
 from trialbook.data.selection import choose_features
-from trialbook.data.table import Column, LeftOut, Table, Target
+from trialbook.data.table import Column, LeftOut, Table, Target, given_columns
 from trialbook.data.weights import drop_weightless_cells
 from trialbook.errors import InputError, choices_for
 from trialbook.io.cells import as_text, folded, listed
@@ -35,6 +36,7 @@ def read_table(
     drop: Iterable[str] | None,
     options: ReadOptions,
     weight: str | None = None,
+    derive: Mapping[str, str] = MappingProxyType({}),
 ) -> Table:
     """Read a path or a DataFrame; with neither, Iris. The target is the last column by default."""
     name, path = identify(source)
@@ -49,12 +51,18 @@ def read_table(
     if target is None:
         target = header[-1]
         grid.notes.append(f"The target is the last column, {target!r}; --target names another.")
+    elif target in derive and target not in header:
+        raise InputError(
+            f"--target {target!r} is a column of --derive, so the columns that it reads would give "
+            "it away. Add the target to the table, and --drop those."
+        )
     else:
         target = resolve(target, header, "--target")
-    requested = _resolve_features(features, header, target, "--features")
-    unnamed = [column for column in header if requested and column not in requested]
+    names = (*header, *derive)
+    requested = _resolve_features(features, names, target, "--features")
+    unnamed = [column for column in names if requested and column not in requested]
     left_out = dict.fromkeys(unnamed, LeftOut.NOT_REQUESTED)
-    left_out |= dict.fromkeys(_resolve_features(drop, header, target, "--drop"), LeftOut.DROPPED)
+    left_out |= dict.fromkeys(_resolve_features(drop, names, target, "--drop"), LeftOut.DROPPED)
     left_out.pop(target, None)
     kinds = {resolve(column, header, "--kind"): kind for column, kind in options.kind.items()}
     options = replace(options, kind=kinds)
@@ -68,7 +76,12 @@ def read_table(
         grid.decimal = grid.decimal or found.spelling.get("decimal")
     grid.keep_columns([at for at, column in enumerate(header) if column != target])
     grid.keep_rows(found.known)
-    frame, columns = type_columns(grid, options, left_out)
+    # A column that is left out may still be read by a formula, and so must not be misread.
+    frame, columns = type_columns(grid, options, () if derive else left_out)
+    if derive:
+        from trialbook.data.derived import with_derived
+
+        frame, columns = with_derived(frame, columns, derive, target)
     columns = tuple(
         column.without(left_out[column.name]) if column.name in left_out else column
         for column in columns
@@ -122,7 +135,8 @@ def with_test_rows(
     grid = read_grid(source, options, Expectation(table.target, table.header, texts))
     _name_by_position(grid, table.header, table.target, options)
     positions = locate(grid.names, table.header)
-    needed = [table.target, *(column.name for column in table.features if not is_optional(column))]
+    used = {column.name: column for column in given_columns(table.features)}
+    needed = [table.target, *(name for name in used if not is_optional(used[name]))]
     absent = [column for column in needed if column not in positions]
     if absent:
         raise InputError(
@@ -135,16 +149,20 @@ def with_test_rows(
     reader = ColumnReader(grid.row_numbers, grid.spelling, {}, grid.warnings)
     frame = {}
     columns = []
+    test_rows = TypedRows({}, len(grid.row_numbers))
     for column in table.columns:
         at = positions.get(column.name)
         cells = pd.Series([None] * len(grid.row_numbers)) if at is None else grid.cells[at]
         try:
-            if at is None and column.used:
+            if column.formula:
+                added = completed(test_rows, [column])[column.name]
+            elif at is None and column.used:
                 added = reader.absent(column)
             else:
-                added = reader.read(cells, column, column.used)
+                added = reader.read(cells, column, column.name in used)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+        test_rows.columns[column.name] = added
         trained = table.frame[column.name]
         if isinstance(added, Categories):
             added = added.to_pandas()

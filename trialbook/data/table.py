@@ -1,5 +1,6 @@
 """A table as trialbook understands it: typed columns, labels and where each row came from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -42,7 +43,9 @@ class Column:
     reason: LeftOut | None = None  # `left_out`, for code
     ngrams: bool = False  # its values are also read as words
     char_ngrams: bool = False  # and as runs of characters, where the text is short enough
-    is_time: bool = False  # the split is by it, so later rows are bound to lie beyond its range
+    is_time: bool = False  # the split is by it, or it grows with time: later rows will differ
+    formula: str | None = None  # of a column of --derive
+    inputs: tuple["Column", ...] = ()  # that the formula reads
 
     def without(self, reason: LeftOut, words: str | None = None) -> "Column":
         return replace(self, reason=reason, left_out=words or reason.value, ngrams=False)
@@ -50,6 +53,34 @@ class Column:
     @property
     def used(self) -> bool:
         return self.left_out is None
+
+    def to_dict(self) -> dict[str, Any]:
+        inputs = [column.to_dict() for column in self.inputs]
+        return vars(self) | {"reason": self.reason and self.reason.name, "inputs": inputs}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Column":
+        inputs = tuple(map(cls.from_dict, saved.get("inputs", ())))
+        restored = {"reason": saved["reason"] and LeftOut[saved["reason"]], "inputs": inputs}
+        return cls(**saved | restored)
+
+
+def formulas_of(columns: Sequence[Column]) -> dict[str, str]:
+    """Give the --derive that makes these columns, in an order in which it can be worked out."""
+    formulas: dict[str, str] = {}
+    for column in columns:
+        if column.formula:
+            formulas |= formulas_of(column.inputs) | {column.name: column.formula}
+    return formulas
+
+
+def given_columns(columns: Sequence[Column]) -> list[Column]:
+    """List the columns that rows must bring: in place of a derived one, those that it reads."""
+    given = {column.name: column for column in columns if not column.formula}
+    for column in columns:
+        for part in given_columns(column.inputs) if column.formula else ():
+            given.setdefault(part.name, part)
+    return list(given.values())
 
 
 @dataclass(frozen=True, eq=False)

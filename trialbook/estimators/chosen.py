@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from trialbook.data.table import formulas_of, given_columns
 from trialbook.estimators.base import (
     Classifier,
     ModelEstimator,
@@ -30,7 +31,8 @@ class Choices:
     """All that a run chose, from which its model can be fitted on other rows."""
 
     repetition: Repetition
-    kinds: dict[str, str]  # of the columns that the model reads
+    kinds: dict[str, str]  # of the columns that rows must bring
+    features: list[str]  # that the model reads, derived ones too
     options: dict[str, Any]
 
     def __repr__(self) -> str:
@@ -51,7 +53,8 @@ class _Chosen(ModelEstimator):
         features = self._columns
         known = [name for name in choices.kinds if name in features]
         declared = {name: choices.kinds[name] for name in known if choices.kinds[name] != "number"}
-        options = choices.options | {"features": known or features, "kind": declared}
+        wanted = [name for name in choices.features if name in known or name not in choices.kinds]
+        options = choices.options | {"features": wanted if known else features, "kind": declared}
         options |= {"target": table.columns[-1], "split": "random"}
         options |= add_row_values(table, labels, sample_weight)
         settings = Settings.of(options)
@@ -64,7 +67,7 @@ class _Chosen(ModelEstimator):
     def fitted_as(self, model: Model) -> Self:
         """Take the model that the run itself fitted."""
         self._keep(model)
-        self._columns = [column.name for column in model.columns]
+        self._columns = [column.name for column in given_columns(model.columns)]
         self.feature_names_in_ = np.array(self._columns, object)
         self.n_features_in_ = len(self._columns)
         if isinstance(self, Classifier):
@@ -93,10 +96,11 @@ def as_estimator(evaluated: EvaluatedModel) -> ModelEstimator:
     model = evaluated.logged_model
     settings = evaluated.dataset.settings
     options = {name: settings[name] for name in _KEPT}
-    options |= {"task": model.task.name}
+    options |= {"task": model.task.name, "derive": formulas_of(model.columns)}
     if isinstance(settings.metric, str) and settings.metric != "cost":
         options["metric"] = settings.metric
     jobs = [(replace(fit.job, seconds=math.inf), weight) for fit, weight in evaluated.fits]
     repetition = Repetition(evaluated.family, jobs, model.decision, len(model.task.classes))
-    choices = Choices(repetition, {column.name: column.kind for column in model.columns}, options)
+    kinds = {column.name: column.kind for column in given_columns(model.columns)}
+    choices = Choices(repetition, kinds, [column.name for column in model.columns], options)
     return _BY_TYPE[model.task.estimator_type](choices).fitted_as(model)

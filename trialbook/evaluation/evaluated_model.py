@@ -15,7 +15,7 @@ from trialbook.evaluation.scenario import Scenario
 from trialbook.families.custom import describe
 from trialbook.families.family import Fit
 from trialbook.families.parameters import Params
-from trialbook.families.registry import BLEND
+from trialbook.families.registry import BASELINE, BLEND
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit
 from trialbook.models.model import ErrorModel, Member, Model
@@ -98,8 +98,16 @@ class EvaluatedModel:
 
     @cached_property
     def baseline(self) -> Predictions:
-        """What the family `baseline` answers on the test rows."""
-        return self._constant(self.task.baseline_quantile)
+        """What the dataset's baseline answers on the test rows."""
+        family, _ = self.dataset.baseline
+        if family == BASELINE:
+            return self._constant(self.task.baseline_quantile)
+        fit = self.dataset.baseline_fit
+        rows = fit.training_rows
+        training = Pooled(self.table.labels[rows], fit.training_outputs, None)
+        decision = self.task.baseline_decision(training)
+        outputs = decision.calibrate(fit.test_outputs)
+        return self.task.predictions(self.test.labels, outputs, decision, self.test.weights)
 
     @cached_property
     def skill(self) -> Skill:

@@ -18,17 +18,18 @@ from trialbook.evaluation.recipe import precedent_of, settings_of
 from trialbook.evaluation.run_pair import answers_for_same_rows
 from trialbook.evaluation.two_models import check_same_question, task_of_pair
 from trialbook.io.cells import listed
+from trialbook.settings import Settings
 
 _ANSWERS = "^(prediction|probability_)"  # the columns of a table of test rows that a model gave
 
 
-def own_test(known: KnownModel, source: Any) -> EvaluatedModel | None:
+def own_test(known: KnownModel, source: Any, given: Settings) -> EvaluatedModel | None:
     """Give a model's test as its run scored it, if the source is the table that it learned from."""
     run = known.run
     if not run or run.test is None:
         return None
     problem = known.model.problem
-    settings = settings_of(run.recipe)
+    settings = replace(settings_of(run.recipe), related=given.related)
     try:
         dataset = problem.training.dataset(source, settings, precedent_of(run, "promote"))
     except InputError:

@@ -59,4 +59,6 @@ class ModelPair:
 def pair_models(models: Sequence[KnownModel], source: Any, settings: Settings) -> ModelPair:
     """Score one or two models on the rows of a source that came after their training."""
     check_same_question(models[0].model, models[-1].model, settings.metric)
-    return models[-1].model.problem.judging.pair(models, source, settings)
+    problems = [known.model.problem for known in models]
+    widest = max(problems, key=lambda problem: problem.variant_of is not None)
+    return widest.judging.pair(models, source, settings)

@@ -8,6 +8,7 @@ displace, it need only be ahead of the baseline.
 from dataclasses import dataclass
 
 from trialbook.evaluation.model_pair import ModelPair
+from trialbook.families.registry import BASELINE
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
 from trialbook.verdicts.difference import CLOSE, Difference
@@ -91,7 +92,9 @@ class Evidence:
             else f"{count:,} new rows"
         )
         score = f"on {rows} its {self.metric.title} is {shown(self.metric(self.pair.b), 3)}"
-        beside_baseline = f"{score}, against {shown(self.baseline, 3)} with no model at all"
+        family, _ = self.pair.dataset.baseline
+        without = "with no model at all" if family == BASELINE else "by the baseline's simple rule"
+        beside_baseline = f"{score}, against {shown(self.baseline, 3)} {without}"
         if self.skill.is_confirmed and not self.beats_baseline:
             return (
                 "The new model did not beat the baseline in its own run, and its lead now is "

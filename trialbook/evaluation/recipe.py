@@ -1,15 +1,18 @@
 """All that makes a model again, and that tells two runs apart: the artifact `run.json`."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from trialbook.data.table import LeftOut
+from trialbook.data.loading import identify
+from trialbook.data.table import LeftOut, formulas_of
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.logged_run import LoggedRun
 from trialbook.families.custom import describe
 from trialbook.fitting.precedent import Precedent
+from trialbook.io.urls import is_database_url
 from trialbook.settings import Settings
 from trialbook.tasks.stored import saved_task
 from trialbook.versions import FORMAT, library_versions
@@ -35,10 +38,11 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
     dropped = [column.name for column in table.columns if column.reason is LeftOut.DROPPED]
     # These are what the user asked too, in a form that JSON can hold.
     as_understood = {
-        "features": list(table.requested),
+        "features": list(table.requested or settings.features),
         "drop": dropped or list(settings.drop),  # a forecast's table has none of the user's columns
         "metric": stored_metric(evaluated),
         "cost": evaluated.task.costs,
+        "derive": settings.derive or formulas_of(table.columns),  # `load_table` may have had it
     }
     of_the_search = {
         "search_params": evaluated.search_params,
@@ -64,11 +68,13 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         },
         "labels": hashlib.sha256(table.labels.tobytes()).hexdigest()[:16],
         "test_data": test_data if isinstance(test_data, str | None) else "DataFrame",
+        "related": _stored_sources(settings.related),
         "settings": settings.for_rerun() | as_understood,
         "worked_out": {
             "target": table.target,
             "split_plan": evaluated.split.plan.to_dict(),
             "refit": evaluated.refitted is not None,
+            "of_problem": evaluated.dataset.worked_out,
         },
         "study": {name: settings[name] for name in _OF_THE_STUDY} | of_the_search,
         "folds": _folds_of(evaluated),
@@ -90,6 +96,19 @@ def without_nan(value: Any) -> Any:
     if isinstance(value, list):
         return [without_nan(part) for part in value]
     return None if value != value else value
+
+
+def _stored_sources(related: Any) -> Any:
+    """Give files by their absolute paths, and no password. A DataFrame is only named."""
+
+    def stored(table: Any) -> str:
+        name, path = identify(table)
+        is_part = path and not is_database_url(table) and not os.path.exists(path)
+        return str(table) if is_part else path or name
+
+    if isinstance(related, Mapping):
+        return {str(name): stored(table) for name, table in related.items()}
+    return related and [stored(table) for table in related]
 
 
 def _names_among(families: Any) -> list[str] | None:
@@ -129,5 +148,6 @@ def precedent_of(run: LoggedRun, command: str) -> Precedent:
         split_plan=recipe["worked_out"]["split_plan"],
         features=tuple(recipe["features"]) if is_of_format_3 else None,
         test_rows=test_rows,
+        of_problem=recipe["worked_out"].get("of_problem", {}),
         digest=None if recipe.get("has_earlier_rules") else recipe["table"]["digest"],
     )

@@ -23,7 +23,8 @@ from trialbook.verdicts.rows import Related, difference_on_rows
 def check_same_question(first: Model, second: Model, metric: Any = None) -> None:
     """Refuse two models that no measure would be fair to, unless the user has named one."""
     questions = [
-        (model.problem, model.task.name, model.target.casefold()) for model in (first, second)
+        (model.problem.question, model.task.name, "".join(model.target.casefold().split()))
+        for model in (first, second)
     ]
     if questions[0] != questions[1]:
         raise InputError(

@@ -182,6 +182,7 @@ class Family(ABC):
             generated=params.get("generated_columns", own.generated),
             target=target,
             offset=params.get("offset"),
+            named=tuple(params.get("only_columns", own.named)),  # as a problem's baseline has
         )
 
     def encodings(self, shape: Shape) -> dict[str, Range]:

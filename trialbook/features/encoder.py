@@ -34,7 +34,7 @@ class Encoding:
     target: str = "standard"  # or log, or raw, or positive: divided by its mean
     generated: str = "none"  # or arithmetic
     offset: str | None = None  # a column that the model only adds to: it is taken off the labels
-    named: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()  # under any other kind than "columns", the only ones to be read
 
 
 class Feature(NamedTuple):

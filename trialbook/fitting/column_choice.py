@@ -69,6 +69,14 @@ class ColumnChoice:
             tried = _RETRIED
         return tuple(columns)
 
+    def screen(
+        self, columns: Sequence[Column], candidates: Collection[str], count: int
+    ) -> tuple[Column, ...]:
+        """Keep the `count` candidates that gain most in one fit, and all the other columns."""
+        ranked = [column for column in self._by_gain(columns) if column.name in candidates]
+        left_out = {column.name for column in ranked[count:]}
+        return tuple(column for column in columns if column.name not in left_out)
+
     @cached_property
     def _parts(self) -> list[Fold]:
         """The run's folds, cut down to these rows. Of forward folds, the latest come first."""

@@ -1,6 +1,7 @@
 """What every command begins with: the table, read, split and checked, and its task."""
 
 import os
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,8 +20,11 @@ from trialbook.data.split import Folds, Split, make_folds, split_table, subsampl
 from trialbook.data.table import Column, LeftOut, Table
 from trialbook.data.weights import without_weightless_rows
 from trialbook.errors import InputError, Notice
+from trialbook.families.parameters import Params
+from trialbook.families.registry import BASELINE
 from trialbook.features.encoder import Supervision
 from trialbook.features.text import text_helps
+from trialbook.fitting.final_fit import FinalFit, FinalFitJob
 from trialbook.fitting.job_context import JobContext
 from trialbook.fitting.precedent import FRESH_START, Precedent
 from trialbook.io.cells import rows_named
@@ -45,6 +49,7 @@ class Dataset:
     ids: np.ndarray | None = None  # (rows,) from --id
     problem: Problem = TABLE
     fold_windows: int | None = None  # the most that a forecast's fold has, where time limits them
+    candidates: frozenset[str] = frozenset()  # features that the problem has made, to be screened
 
     @property
     def is_tested(self) -> bool:
@@ -63,6 +68,22 @@ class Dataset:
     def absent_families(self) -> tuple[str, ...]:
         """Those of the task's own that these rows cannot serve."""
         return ()
+
+    @property
+    def baseline(self) -> tuple[str, Params]:
+        """The family and the parameters of what a model must beat."""
+        return BASELINE, self.task.baseline_params
+
+    @cached_property
+    def baseline_fit(self) -> FinalFit:
+        job = FinalFitJob(*self.baseline, curves=False)
+        context = replace(self.job_context(False), max_columns=None, candidates=frozenset())
+        return job(context, threading.Event())
+
+    @property
+    def worked_out(self) -> dict[str, Any]:
+        """What its problem needs of a run to repeat it, in JSON's terms: see `Precedent`."""
+        return {}
 
     @property
     def bound_features(self) -> dict[str, list[str]]:
@@ -93,6 +114,7 @@ class Dataset:
             settings.time,
             monotone=self.monotone,
             max_columns=settings.max_columns,
+            candidates=self.candidates,
         )
 
     def with_split(self, split: Split) -> "Dataset":
@@ -235,7 +257,10 @@ def _with_reserved(table: Table, reserved: Mapping[str, str]) -> Table:
 def _with_time_marked(table: Table, names: tuple[str, ...]) -> Table:
     if not names:
         return table
-    columns = [replace(column, is_time=column.name in names) for column in table.columns]
+    columns = [
+        replace(column, is_time=True) if column.name in names else column
+        for column in table.columns
+    ]
     return replace(table, columns=tuple(columns))
 
 
@@ -250,12 +275,14 @@ def read(source: Any, settings: Settings) -> Table:
             options=settings.reading,
             task=settings.task,
             weight=settings.weight,
+            derive=settings.derive,
         )
     other_target = settings.target not in (None, source.target)
     other_task = settings.task not in (None, source.task)
-    if other_target or other_task or settings.features or settings.drop or settings.reading.kind:
+    of_columns = settings.features or settings.drop or settings.reading.kind or settings.derive
+    if other_target or other_task or of_columns:
         raise InputError(
-            "This table is already loaded. Give target, task, features, drop and kind to "
+            "This table is already loaded. Give target, task, features, drop, kind and derive to "
             "load_table."
         )
     if settings.weight is not None:

@@ -28,6 +28,7 @@ from trialbook.fitting.threads import Threads
 from trialbook.tasks.task import Task
 
 SCORED_TRAINING_ROWS = 4000  # on which a final fit's own score is measured
+_MOST_CANDIDATES = 40
 _CHECKED_ROWS = 1000
 _BY_THE_USER = (LeftOut.DROPPED, LeftOut.NOT_REQUESTED, LeftOut.RESERVED)
 
@@ -45,6 +46,8 @@ class JobContext:
     monotone: dict[str, int] = field(default_factory=dict)  # as the option gives it
     max_columns: int | None = None
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
+    # Features that a problem has made itself. Of those, a model gets only the ones that pay.
+    candidates: frozenset[str] = frozenset()
     cores: int = field(default_factory=cpu_count)  # within affinity and container limits
 
     def __post_init__(self) -> None:
@@ -93,16 +96,15 @@ class JobContext:
 
     def features(self, fold: int | None = None) -> tuple[Column, ...]:
         """Give the columns that a fold's models use, or with no fold, the final ones."""
-        if not self.max_columns:
+        if not self.max_columns and len(self.candidates) <= _MOST_CANDIDATES:
             return self.table.features
-        if len(self.bounds) > self.max_columns:
+        if self.max_columns and len(self.bounds) > self.max_columns:
             raise InputError(
                 f"--monotone names {len(self.bounds)} columns, and --max-columns keeps only "
                 f"{self.max_columns}. Raise it, or bind fewer."
             )
         if fold not in self._chosen:
             fitted = self.split.train if fold is None else self.folds.rows[fold][0]
-
             choice = ColumnChoice(
                 subsample(fitted, RANKING_ROWS),
                 self.folds.rows[: self.folds.per_pass],
@@ -111,7 +113,12 @@ class JobContext:
                 self.task.name,
                 self.seed,
             )
-            self._chosen[fold] = choice.choose(self.table.features, self.max_columns)
+            columns = self.table.features
+            if len(self.candidates) > _MOST_CANDIDATES:
+                columns = choice.screen(columns, self.candidates, _MOST_CANDIDATES)
+            if self.max_columns:
+                columns = choice.choose(columns, self.max_columns)
+            self._chosen[fold] = columns
         return self._chosen[fold]
 
     def prepare(
@@ -214,6 +221,8 @@ class JobContext:
             if encoding.kind == "columns":
                 is_named = column.name in encoding.named and column.reason not in _BY_THE_USER
                 return is_named or (column.name in used and column.kind != "text")
+            if encoding.named:
+                return column.name in encoding.named
             is_time = column.name == self.time and column.kind == "date" and not column.used
             return column.name in used or (is_time and counts_days and not self.max_columns)
 

@@ -1,6 +1,6 @@
 """What an earlier run or study worked out, and a new one keeps. None of it is an option."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -23,6 +23,7 @@ class Precedent:
     has_new_rows: bool = False  # on which the split may turn out to need a gap
     features: tuple[str, ...] | None = None  # where today's rules might find further ones
     test_rows: pd.Series | None = None  # their labels, under their numbers in the file
+    of_problem: dict[str, Any] = field(default_factory=dict)  # as `Dataset.worked_out` gave it
     digest: str | None = None  # of the table that has those rows; None where that cannot be told
 
     def for_reading(self, settings: Settings) -> Settings:

@@ -88,9 +88,10 @@ def _read_parquet(path: Path, name: str, expected: Expectation) -> Iterator[Grid
 
     with path.open("rb") as file, parquet.ParquetFile(file) as source:
         facts = source.metadata
-        limits.check_shape(name, facts.num_rows, facts.num_columns)
-        groups = map(facts.row_group, range(facts.num_row_groups))
-        limits.check_bytes(name, sum(group.total_byte_size for group in groups))
+        limits.check_shape(name, 0 if expected.of_any_size else facts.num_rows, facts.num_columns)
+        if not expected.of_any_size:
+            groups = map(facts.row_group, range(facts.num_row_groups))
+            limits.check_bytes(name, sum(group.total_byte_size for group in groups))
         schema = source.schema_arrow
         texts = [field.name for field in schema if str(field.type) in ("string", "large_string")]
         reader = parquet.ParquetFile(
@@ -104,7 +105,7 @@ def _read_parquet(path: Path, name: str, expected: Expectation) -> Iterator[Grid
             coerce_int96_timestamp_unit="us",
         )
         with reader:
-            if expected.in_pieces and facts.num_rows:
+            if (expected.in_pieces or expected.of_any_size) and facts.num_rows:
                 tables = in_pieces(reader.iter_batches(_BATCH_ROWS))
             else:
                 tables = iter([reader.read()])

@@ -16,10 +16,11 @@ from sqlalchemy.exc import SQLAlchemyError
 from trialbook.errors import InputError
 from trialbook.io import limits
 from trialbook.io.cells import listed
+from trialbook.io.files import absolute
 from trialbook.io.grid import Expectation, Grid
 from trialbook.io.read_only import check_reads_only, connect, reason_of
 from trialbook.io.records import from_frame
-from trialbook.io.urls import database_name, parse_url
+from trialbook.io.urls import database_name, is_database_url, parse_url
 
 _PIECE_CELLS = 200_000  # about limits.PIECE_BYTES, as Python's objects
 _LONG = 10**15  # from here on, a float may not give back a whole number's digits
@@ -38,6 +39,31 @@ def read_sqlite(file: Path, name: str, query: str | None, expected: Expectation)
     return _read(sqlalchemy.URL.create("sqlite", database=str(file)), name, query, expected)
 
 
+def table_names(source: Any) -> list[str]:
+    """List the tables and views of a database's URL, or of a SQLite file."""
+    with connect(_url_of(source), database_name(str(_url_of(source)))) as connection:
+        return _table_names(connection)
+
+
+def query_of_table(source: Any, table: str) -> str:
+    """A table that the default schema lacks is written `schema.table`."""
+    with connect(_url_of(source), database_name(str(_url_of(source)))) as connection:
+        parts = [table] if table in _table_names(connection) else table.split(".")
+        quote = connection.dialect.identifier_preparer.quote
+        return f"SELECT * FROM {'.'.join(map(quote, parts))}"
+
+
+def _url_of(source: Any) -> sqlalchemy.URL:
+    if is_database_url(source):
+        return parse_url(str(source))
+    return sqlalchemy.URL.create("sqlite", database=str(absolute(source)))
+
+
+def _table_names(connection: sqlalchemy.Connection) -> list[str]:
+    inspector = sqlalchemy.inspect(connection)
+    return [*inspector.get_table_names(), *inspector.get_view_names()]
+
+
 def _read(
     url: sqlalchemy.URL, name: str, query: str | None, expected: Expectation
 ) -> Iterator[Grid]:
@@ -45,7 +71,8 @@ def _read(
         pieces = _rows(connection, name, query)
         with closing(pieces):
             done = 0
-            for frame in pieces if expected.in_pieces else _joined(pieces, name):
+            in_pieces = expected.in_pieces or expected.of_any_size
+            for frame in pieces if in_pieces else _joined(pieces, name):
                 grid = _grid(frame, name, expected)
                 grid.row_numbers += done
                 done += len(frame)
@@ -73,8 +100,7 @@ def _rows(
 
 
 def _only_table(connection: sqlalchemy.Connection, name: str) -> str:
-    inspector = sqlalchemy.inspect(connection)
-    tables = [*inspector.get_table_names(), *inspector.get_view_names()]
+    tables = _table_names(connection)
     quoted = [connection.dialect.identifier_preparer.quote(table) for table in tables]
     if len(tables) != 1:
         example = quoted[0] if tables else "schema.table"

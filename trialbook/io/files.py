@@ -54,7 +54,8 @@ def unpacked(path: Path, scratch: Path) -> Path:
         with path.open("rb") as pipe:
             path = _copy(pipe, scratch / "piped", name)
     size = path.stat().st_size
-    limits.check_bytes(name, size)
+    if not first_bytes(path).startswith(b"PAR1"):  # whose reader knows what it would take
+        limits.check_bytes(name, size)
     start = first_bytes(path, 8)
     for magic, decompress in _COMPRESSIONS.items():
         if start.startswith(magic):

@@ -19,6 +19,7 @@ class Expectation:
     categories: Collection[str] = ()  # folded names of the columns that it knows as categories
     verbatim: bool = False  # every row and cell must stay as written, for output
     in_pieces: bool = False  # a large file may come as several grids
+    of_any_size: bool = False  # Parquet and databases come so, and may be larger than memory
 
 
 @dataclass

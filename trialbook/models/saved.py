@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from trialbook.data.table import Column, LeftOut
+from trialbook.data.table import Column
 from trialbook.errors import InputError
 from trialbook.families.registry import get_family
 from trialbook.features.encoder import Encoding
@@ -49,7 +49,7 @@ def save_model(
         "task": saved_task(model.task),
         "target": model.target,
         "header": model.header,
-        "columns": [_saved_column(column) for column in model.columns],
+        "columns": [column.to_dict() for column in model.columns],
         "preparations": [writer.preparation(*numbered) for numbered in enumerate(shared)],
         "members": [writer.member(*numbered, shared) for numbered in enumerate(model.members)],
         "decision": asdict(model.decision),
@@ -95,7 +95,7 @@ def load_model(folder: Path, load_estimator: Callable[[Path], Any] | None = None
     )
     return Model(
         members,
-        tuple(map(_loaded_column, document["columns"])),
+        tuple(map(Column.from_dict, document["columns"])),
         task,
         document["target"],
         tuple(document["header"]),
@@ -143,13 +143,13 @@ class _Writer:
         }
 
     def fitted_rows(self, fitted: FittedRows, prefix: str = "fitted_rows") -> dict[str, Any]:
-        identifiers = [_saved_column(column) for column in fitted.identifiers]
+        identifiers = [column.to_dict() for column in fitted.identifiers]
         return self._state(prefix, _fields(fitted) | {"identifiers": identifiers})
 
     def fitted_times(self, times: FittedTimes) -> dict[str, Any]:
         return _fields(times) | {
-            "columns": [_saved_column(column) for column in times.columns],
-            "entity": [_saved_column(column) for column in times.entity],
+            "columns": [column.to_dict() for column in times.columns],
+            "entity": [column.to_dict() for column in times.entity],
             "entities": times.entities and self.fitted_rows(times.entities, "fitted_entities"),
         }
 
@@ -200,15 +200,15 @@ class _Reader:
         if not saved:
             return None
         state = self.state(saved)
-        state["identifiers"] = tuple(map(_loaded_column, state["identifiers"]))
+        state["identifiers"] = tuple(map(Column.from_dict, state["identifiers"]))
         return FittedRows(**state)
 
     def fitted_times(self, saved: dict[str, Any] | None) -> FittedTimes | None:
         if not saved:
             return None
         loaded: dict[str, Any] = {
-            "columns": tuple(map(_loaded_column, saved["columns"])),
-            "entity": tuple(map(_loaded_column, saved["entity"])),
+            "columns": tuple(map(Column.from_dict, saved["columns"])),
+            "entity": tuple(map(Column.from_dict, saved["entity"])),
             "entities": self.fitted_rows(saved["entities"]),
         }
         return FittedTimes(**saved | loaded)
@@ -227,15 +227,6 @@ class _Reader:
             assert self.load_estimator
             return self.load_estimator(self.folder / stored["estimator"])
         return stored["value"]
-
-
-def _saved_column(column: Column) -> dict[str, Any]:
-    return _fields(column) | {"reason": column.reason and column.reason.name}
-
-
-def _loaded_column(saved: dict[str, Any]) -> Column:
-    values: dict[str, Any] = saved | {"reason": saved["reason"] and LeftOut[saved["reason"]]}
-    return Column(**values)
 
 
 def _saved_profile(profile: Profile) -> dict[str, Any]:

@@ -15,6 +15,7 @@ MODELLING = (*FITTING, "rerun", "retrain", "forecast")
 LOGGING = (*MODELLING, "evaluate", "promote")
 SCORING = ("evaluate", "promote", "diff")
 READING = (*LOADING, *SCORING, "predict", "retrain", "forecast")
+OF_NEW_ROWS = (*SCORING, "predict", "retrain", "rerun")
 
 # What an option defines. A rerun takes both kinds from its run, and a study resumes only while
 # those that define it stay the same.
@@ -24,6 +25,7 @@ STUDY = "study"
 # The headings of `--help`.
 FIRST = "start here"
 COLUMNS = "columns and split"
+LOGS = "logs and related tables"
 FILE = "reading a file"
 ANSWERS = "the model's answers"
 SEARCH = "the study"

@@ -31,6 +31,17 @@ class Source(Rule):
     """A table or a file: a path, which may be relative to where `mlflow run` was typed."""
 
 
+class Sources(Source):
+    """Several tables: a list of them, or a mapping from their names."""
+
+    takes_several = True
+
+    def parse(self, flag: str, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return dict(given) or None
+        return (list(given) or None) if isinstance(given, list | tuple) else [given]
+
+
 class Switch(Rule):
     annotation = "bool"
 
@@ -143,6 +154,24 @@ class TimeSpan(Rule):
             return str(Span.parse(text))
         except ValueError as error:
             raise InputError(f"{flag} cannot be {text[:60]!r}. {error}") from None
+
+
+class Horizon(TimeSpan):
+    """A whole number of steps is kept as a number, and any other span as text."""
+
+    def parse(self, flag: str, given: Any) -> Any:
+        if math.isnan(_number(given)):
+            return super().parse(flag, given)
+        return WholeNumber(1, 10_000).parse(flag, given)
+
+
+class Moment(Rule):
+    """A date, a time or a number. It is kept as text, and read as the log's times are."""
+
+    annotation = "str | float | date"
+
+    def parse(self, flag: str, given: Any) -> str:
+        return str(given)
 
 
 class Step(TimeSpan):

@@ -15,7 +15,7 @@ Every layer may import this module, which itself imports other modules only for 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -106,9 +106,9 @@ class Answers(ABC):
 
     @abstractmethod
     def of_request(
-        self, rows: Any, explain: Any, top: Any, may_be_csv: bool
+        self, rows: Any, params: Mapping[str, Any], may_be_csv: bool
     ) -> tuple[pd.DataFrame, list[Notice]]:
-        """Give a server's answers, and its warnings."""
+        """Give a server's answers, and its warnings. The `params` are those of its schema."""
 
     def check_export(self) -> None:
         """Refuse an export, if the model needs more than the rows that it is given."""
@@ -139,8 +139,11 @@ class Judging(ABC):
 
 
 class Pages(ABC):
-    example_file: ClassVar[str]  # that stands for new rows in a printed command
     tells_moves: ClassVar[bool] = True  # of the model's columns, which must then be the user's own
+
+    def example_files(self, dataset: Dataset, of_table: str = "new_rows.csv") -> str:
+        """Give the words that stand for new rows in a printed command. A table's are `of_table`."""
+        return of_table
 
     @abstractmethod
     def wording(self, task: Task) -> type[Wording]:
@@ -194,8 +197,14 @@ class Pages(ABC):
 class Problem:
     name: str  # as runs and models store it
     package: str
-    asked_by: str | None = None  # the option that sets it apart from a plain table
+    asked_by: tuple[str, ...] = ()  # the options that set it apart from a plain table
     own_task: str | None = None  # the name of the `Task` that its `task.py` has as `TASK`
+    variant_of: str | None = None  # a problem whose models answer the same rows
+
+    @property
+    def question(self) -> str:
+        """Models can be compared only if they share this."""
+        return self.variant_of or self.name
 
     @property
     def training(self) -> Training:
@@ -217,13 +226,15 @@ class Problem:
 
 
 TABLE = Problem("table", "trialbook.problems.table")
-SERIES = Problem("series", "trialbook.problems.series", asked_by="horizon", own_task="forecast")
-PROBLEMS = {problem.name: problem for problem in (TABLE, SERIES)}
+SERIES = Problem("series", "trialbook.problems.series", own_task="forecast")
+EVENTS = Problem("events", "trialbook.problems.events", ("entity", "outcome", "horizon"))
+LINKED = Problem("linked", "trialbook.problems.linked", ("related",), variant_of="table")
+PROBLEMS = {problem.name: problem for problem in (TABLE, SERIES, EVENTS, LINKED)}
 
 
 def problem_asked_for(settings: Settings) -> Problem:
     """Give the first problem whose option is given, or else the plain table."""
     for problem in PROBLEMS.values():
-        if problem.asked_by and settings[problem.asked_by]:
+        if any(settings[option] is not None for option in problem.asked_by):
             return problem
     return TABLE

@@ -58,7 +58,7 @@ def comparison_lines(report: RunReport, publication: Publication) -> list[str]:
     following = []
     if report.evaluated.skill.is_shown:
         uri = shlex.quote(publication.model_uri)
-        table = report.pages.example_file
+        table = report.pages.example_files(report.evaluated.dataset)
         following = [f"Next:   trialbook predict {uri} {table} --output predictions.csv"]
     else:
         verdict = ""  # it is the warning `no_skill`

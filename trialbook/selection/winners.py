@@ -40,7 +40,7 @@ def held_predictions(session: StudySession, search: Search, number: int) -> OutO
 
 
 def baseline_predictions(session: StudySession) -> OutOfFold:
-    return session.run(TrialJob(BASELINE, session.dataset.task.baseline_params)).held
+    return session.run(TrialJob(*session.dataset.baseline)).held
 
 
 def choose_blend(session: StudySession, searches: Sequence[Search]) -> Blend:
@@ -113,7 +113,7 @@ def evaluate_blend(
 
 def evaluate_baseline(session: StudySession, held: OutOfFold) -> EvaluatedModel:
     task = session.dataset.task
-    fit = session.run(FinalFitJob(BASELINE, task.baseline_params))
+    fit = session.run(FinalFitJob(*session.dataset.baseline))
     table = session.dataset.table
     rows = fit.training_rows
     training = Pooled(table.labels[rows], fit.training_outputs, table.weights_of(rows))

@@ -1,8 +1,9 @@
 """The tasks by name, and which of them a table's target calls for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from types import MappingProxyType
 
 import numpy as np
 
@@ -44,9 +45,10 @@ def load_table(
     options: ReadOptions = _NO_FLAGS,
     task: str | None = None,
     weight: str | None = None,
+    derive: Mapping[str, str] = MappingProxyType({}),
 ) -> Table:
     read_target = partial(_read_target, task)
-    return read_table(source, read_target, target, features, drop, options, weight)
+    return read_table(source, read_target, target, features, drop, options, weight, derive)
 
 
 def task_of(table: Table, settings: Settings) -> Task:

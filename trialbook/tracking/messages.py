@@ -111,6 +111,7 @@ class SavedModel:
     outputs: dict[str, str]  # the answers' columns, with their types in JSON's terms
     python: str  # the version that fitted it
     name: str  # on MLflow's page of models
+    request_params: list[str]  # that a request may have
 
 
 @dataclass

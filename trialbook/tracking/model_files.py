@@ -12,6 +12,7 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.recipe import recipe_of, stored_metric
 from trialbook.families.registry import get_family
 from trialbook.models.saved import EXAMPLE_FILE, SCHEMA_FILE, save_model
+from trialbook.problems.interface import Answers
 from trialbook.reporting.run_report import RunReport
 from trialbook.tracking.messages import SavedModel
 from trialbook.tracking.own_estimator import EstimatorSaver
@@ -42,12 +43,13 @@ def saved_model(
     saved = SavedModel(
         folder=str(folder / "model"),
         requirements=requirements([*libraries, *saver.libraries]),
-        metadata=json.loads(json.dumps(_metadata(evaluated))),
+        metadata=json.loads(json.dumps(_metadata(evaluated, answers))),
         fingerprint=_fingerprint(report),
         params={name: str(value) for name, value in params.items()},
         outputs={output["name"]: output["type"] for output in schema["outputs"]},
         python=platform.python_version(),
         name=model_name(report),
+        request_params=list(schema["params"]),
     )
     return saved, saver.warnings
 
@@ -71,14 +73,14 @@ def write_json(path: Path, value: Any) -> None:
     path.write_text(text, "utf-8", errors="replace")
 
 
-def _metadata(evaluated: EvaluatedModel) -> dict[str, Any]:
+def _metadata(evaluated: EvaluatedModel, answers: Answers) -> dict[str, Any]:
     model = evaluated.logged_model
     scores = evaluated.metrics
     tested = {name: float(scores[name]) for name in scores if name.startswith("test_")}
     samples = evaluated.samples()
     return {
         "trialbook_format": FORMAT,
-        "columns": {column.name: column.kind for column in model.answers().columns},
+        "columns": {column.name: column.kind for column in answers.columns},
         "classes": list(model.task.classes),
         "family": evaluated.family,
         "test_metrics": tested,

@@ -119,6 +119,8 @@ def _signature(model: SavedModel) -> ModelSignature:
         ColSpec(_MLFLOW_TYPES[kind], name) for name, kind in model.outputs.items()
     ]
     params = [ParamSpec("explain", "long", 0), ParamSpec("top", "string", "")]
+    if "as_of" in model.request_params:
+        params.append(ParamSpec("as_of", "string", ""))
     return ModelSignature(outputs=Schema([*outputs]), params=ParamSchema(params))
 
 

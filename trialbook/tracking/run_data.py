@@ -106,10 +106,11 @@ def model_description(report: RunReport, opening: Opening, uri: str) -> str:
     summary = as_markdown(f"{what} {opening.headline} {report.conclusion}")
     # What to do with a model changes after it is registered, so the advice stays in its run.
     answers = [answer for answer in opening.answered if answer.key != "next"]
+    files = report.pages.example_files(report.evaluated.dataset).replace("`", "")
     verdict = "\n\n".join([summary, *map(_answer, answers)])
     return (
         f"{verdict[:_LONGEST_VERDICT]}\n\n"
-        f"```\ntrialbook predict {uri} new_rows.csv\n"
+        f"```\ntrialbook predict {uri} {files}\n"
         f"mlflow models serve -m {uri} --env-manager local\n```\n\n"
         f'In Python: `mlflow.pyfunc.load_model("{uri}").predict(rows)`. '
         f"`{SCHEMA_FILE}` lists its columns."

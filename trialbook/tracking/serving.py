@@ -26,13 +26,10 @@ class ServedModel:
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         """Answer a request. Its warnings go to the logger `trialbook`."""
-        params = params or {}
+        params = {name: value for name, value in (params or {}).items() if value != ""}
         try:
             answers, notices = self._answers.of_request(
-                _plain_records(model_input),
-                params.get("explain", 0),
-                params.get("top") or None,
-                may_be_csv=_SERVER in sys.modules,
+                _plain_records(model_input), params, may_be_csv=_SERVER in sys.modules
             )
         except InputError as error:
             raise _BadRequest.invalid_parameter_value(str(error)) from None

@@ -106,7 +106,7 @@ def _paired(models: list[FetchedModel], source: Any, settings: Settings) -> Mode
     try:
         return pair_models(models, source, settings)
     except InputError:
-        tested = own_test(models[-1], source)
+        tested = own_test(models[-1], source, settings)
         if not tested or any(settings[name] is not None for name in _OF_LATER_ROWS):
             raise
     try:

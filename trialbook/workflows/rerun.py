@@ -49,6 +49,8 @@ def rerun(call: Invocation, run_id: str, source: Any) -> TrainResult:
     if test_data is None:
         test_data = _stored_source(recipe["test_data"], run, "as --test-data")
     options = {name: given[name] for name in options_for("rerun")} | {"test_data": test_data}
+    if given.related is None:
+        options["related"] = _stored_related(run)
     settings = replace(settings_of(recipe), **options)
 
     precedent = precedent_of(run, "rerun")
@@ -95,6 +97,19 @@ def _stored_source(stored: str | None, run: LoggedRun, how_to_give: str) -> str 
     if path and not (is_database_url(path) or os.path.exists(path)):
         raise InputError(f"The run read {path}, which is gone. Give its new path {how_to_give}.")
     return path
+
+
+def _stored_related(run: LoggedRun) -> Any:
+    """A name that is no path is that of a sheet, or of a database's table."""
+
+    def present(stored: str) -> str | None:
+        is_part = stored != "DataFrame" and not os.path.isabs(stored)
+        return stored if is_part else _stored_source(stored, run, "with --related")
+
+    related = run.recipe.get("related")
+    if isinstance(related, dict):
+        return {name: present(stored) for name, stored in related.items()}
+    return related and [present(stored) for stored in related]
 
 
 def _repetition(run: LoggedRun) -> Repetition:

@@ -109,6 +109,7 @@ def _settings_for(run: LoggedRun, model: Model, source: Any, given: Settings) ->
     options["test_size"] = options["test_size"] or None  # an estimator's fit kept no test rows
     if options.get("trials") and _RETRAINED_TAG not in run.tags:  # else it is cut already
         options["trials"] = math.ceil(options["trials"] * _SHARE_OF_TRIALS)
+    options["as_of"] = None  # the new rows are later
     if not is_database(source):
         options.pop("query", None)
     if PurePath(identify(source)[0]).suffix != PurePath(recipe["table"]["name"]).suffix:
@@ -146,7 +147,7 @@ def _refuse_unused_options(given: Settings, command: str | None) -> None:
 
 def _without_absent_columns(settings: Settings, model: Model, source: Any) -> Settings:
     """A column that was dropped need not be in the new table."""
-    if not settings.drop:
+    if not settings.drop or settings.entity or settings.related or settings.derive:
         return settings
     pieces = read_new_rows(source, settings.reading, model.header, model.target, in_pieces=True)
     present = locate(next(pieces).names, settings.drop)
@@ -178,7 +179,7 @@ def _families_of(run: LoggedRun, model: Model) -> tuple[dict[str, Any], dict[str
     head_start: dict[str, list[Params]] = {}
     for part in children or [run]:
         for member in sorted(part.recipe["members"], key=lambda member: -member["weight"]):
-            if member["family"] not in (CUSTOM, BASELINE):
+            if member["family"] != CUSTOM and part.recipe["family"] != BASELINE:
                 head_start.setdefault(member["family"], []).append(member["params"])
 
     if not children:

@@ -1,6 +1,6 @@
 """A saved forecast takes recent history, and gives the next steps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from trialbook.problems.series.files import check_outputs, read_future
 from trialbook.problems.series.forecaster import Answer, Forecaster
 from trialbook.problems.series.reasons import forecast_reasons
 from trialbook.problems.series.schema import forecast_request, forecast_schema
-from trialbook.settings import Settings
+from trialbook.settings import OF_RELATED, Settings
 
 
 class SeriesAnswers(Answers):
@@ -45,6 +45,7 @@ class SeriesAnswers(Answers):
         self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
     ) -> Iterator[pd.DataFrame]:
         _refuse_ranks(settings.top)
+        settings.refuse(OF_RELATED, "does not apply to a forecast")
         check_outputs(settings, source)
         reading = settings.reading
         source = with_index(source, self._forecasting.design.layout.keys)
@@ -60,10 +61,10 @@ class SeriesAnswers(Answers):
         yield forecast
 
     def of_request(
-        self, rows: Any, explain: Any, top: Any, may_be_csv: bool
+        self, rows: Any, params: Mapping[str, Any], may_be_csv: bool
     ) -> tuple[pd.DataFrame, list[Notice]]:
-        _refuse_ranks(top)
-        reasons = count_of_reasons(explain)
+        _refuse_ranks(params.get("top") or None)
+        reasons = count_of_reasons(params.get("explain", 0))
         answer, warnings = self._forecaster.answer(self._forecaster.as_table(rows))
         return self._table(answer, reasons), warnings
 

@@ -49,8 +49,10 @@ _MOST_LISTED = 15  # rows of a table; the run's files have them all
 
 
 class SeriesPages(Pages):
-    example_file = "history.csv"
     tells_moves = False
+
+    def example_files(self, dataset: Dataset, of_table: str = "") -> str:
+        return "history.csv"
 
     def wording(self, task: Task) -> type[ForecastWording]:
         return ForecastWording

@@ -37,6 +37,11 @@ def read_history(source: Any, settings: Settings) -> tuple[History, list[str], l
     if source is None or settings.horizon is None:
         raise InputError("forecast needs a table and a --horizon.")
     horizon = settings.horizon
+    if not isinstance(horizon, int):
+        raise InputError(
+            f"--horizon '{horizon}' is a span, and a forecast counts steps. Give a whole number "
+            "from 1 to 10,000; --every sets the step."
+        )
     source = with_index(source, [*time_names(settings), *settings.series])
     grid, settings, parts, header = read_long_table(source, settings)
     counts_rows = False

@@ -20,7 +20,7 @@ from trialbook.problems.series.forecaster import Forecaster
 from trialbook.problems.series.forecasting import next_steps
 from trialbook.problems.series.future import check_future, with_future
 from trialbook.problems.series.reading import read_history
-from trialbook.settings import Settings
+from trialbook.settings import OF_RELATED, Settings
 from trialbook.tasks.out_of_fold import OutOfFold
 
 
@@ -31,6 +31,7 @@ class SeriesTraining(Training):
                 "rerun does not apply to a forecast. Run `forecast` again with the same options, "
                 "or `retrain` its model."
             )
+        settings.refuse(OF_RELATED, "does not apply to a forecast")
         check_outputs(settings, source)
         history, notes, warnings = read_history(source, precedent.for_reading(settings))
         if settings.future is not None:

@@ -2,7 +2,8 @@
 
 import pickle
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,14 +13,17 @@ import pandas as pd
 
 from trialbook.data.loading import frame_of, read_new_rows
 from trialbook.data.rows import TypedRows
-from trialbook.data.table import Column
+from trialbook.data.table import Column, given_columns
 from trialbook.errors import InputError, Notice
 from trialbook.inspection.answering import Answering, ScoredRows
+from trialbook.io.cells import listed
 from trialbook.io.writing import check_in_place
 from trialbook.problems.interface import Answers
 from trialbook.problems.table.lost_spelling import LostSpelling
-from trialbook.problems.table.schema import example_request, schema_of
-from trialbook.settings import Settings
+from trialbook.problems.table.schema import example_record, schema_of
+from trialbook.settings import OF_RELATED, Settings
+
+Completion = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 class _Piece(NamedTuple):
@@ -30,20 +34,55 @@ class _Piece(NamedTuple):
 class TableAnswers(Answers):
     @property
     def columns(self) -> Sequence[Column]:
-        return self.model.columns
+        return given_columns(self.model.columns)
+
+    @property
+    def libraries(self) -> Sequence[str]:
+        return ["duckdb"] if self._derived else []
 
     def schema(self) -> dict[str, Any]:
-        return schema_of(self.model)
+        return schema_of(self.model, self.columns)
 
     def example_request(self) -> dict[str, Any]:
-        return example_request(self.model)
+        return {"dataframe_records": [example_record(self.model, self.columns)]}
+
+    def check_export(self) -> None:
+        if self._derived:
+            raise InputError(
+                f"ONNX cannot carry the SQL of {listed(self._derived)}. Add such columns to the "
+                "table itself, or serve the model with `mlflow models serve`."
+            )
+
+    @property
+    def _derived(self) -> list[str]:
+        return [column.name for column in self.model.columns if column.formula]
 
     def of_table(
         self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
     ) -> Iterator[pd.DataFrame]:
         refuse_forecast_options(settings)
+        with self.completing(source, settings, warnings) as complete:
+            yield from self._answered(source, settings, complete, warnings, in_pieces)
+
+    def completing(
+        self, source: Any, settings: Settings, warnings: list[Notice]
+    ) -> AbstractContextManager[Completion]:
+        """Give what adds to some rows the columns that a model works out from other tables."""
+        settings.refuse(OF_RELATED, "is for a model that learned from a log or from related tables")
+        return nullcontext(lambda rows: rows)
+
+    def _answered(
+        self,
+        source: Any,
+        settings: Settings,
+        complete: Completion,
+        warnings: list[Notice],
+        in_pieces: bool,
+    ) -> Iterator[pd.DataFrame]:
         answering = Answering(self.model, settings.explain, settings.top)
-        pieces = self._pieces(source, settings, answering, warnings, in_pieces)
+        pieces = self._pieces(
+            source, settings, lambda cells: answering.read(complete(cells)), warnings, in_pieces
+        )
         if settings.top is not None:
             pieces = iter([_likeliest(pieces, answering)])
             if in_pieces:
@@ -64,9 +103,10 @@ class TableAnswers(Answers):
         warnings += answering.warnings()
 
     def of_request(
-        self, rows: Any, explain: Any, top: Any, may_be_csv: bool
+        self, rows: Any, params: Mapping[str, Any], may_be_csv: bool
     ) -> tuple[pd.DataFrame, list[Notice]]:
-        answering = Answering(self.model, explain, top)
+        top = params.get("top") or None
+        answering = Answering(self.model, params.get("explain", 0), top)
         frame = self.model.as_frame(rows)
         self._lost_spelling.check(frame, may_be_csv)
         scored = answering.read(frame)
@@ -86,7 +126,7 @@ class TableAnswers(Answers):
         self,
         source: Any,
         settings: Settings,
-        answering: Answering,
+        score: Callable[[pd.DataFrame], ScoredRows],
         warnings: list[Notice],
         in_pieces: bool,
     ) -> Iterator[_Piece]:
@@ -96,7 +136,7 @@ class TableAnswers(Answers):
             check_in_place(source, output, grid, settings.top is not None)
             warnings.extend(notice for notice in grid.warnings if notice not in warnings)
             cells = frame_of(grid)
-            scored = answering.read(cells)
+            scored = score(cells)
             cells.attrs = {}
             if isinstance(source, pd.DataFrame):  # it keeps its own index, labels and types
                 cells = source.iloc[grid.row_numbers - 1]
@@ -104,9 +144,7 @@ class TableAnswers(Answers):
 
 
 def refuse_forecast_options(settings: Settings) -> None:
-    for name in ("future", "totals"):
-        if settings[name] is not None:
-            raise InputError(f"--{name} is for a model made by `forecast`. Leave it out.")
+    settings.refuse(("future", "totals"), "is for a model made by `forecast`")
 
 
 def _likeliest(pieces: Iterator[_Piece], answering: Answering) -> _Piece:

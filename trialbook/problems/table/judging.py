@@ -1,6 +1,6 @@
 """Saved models on a later table, without the rows that any of them was fitted on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,9 +21,9 @@ from trialbook.inspection.drift import SCORE_IT
 from trialbook.io.cells import listed
 from trialbook.models.model import Model
 from trialbook.problems.interface import Judging
-from trialbook.problems.table.unseen_rows import unseen_rows
+from trialbook.problems.table.unseen_rows import UnseenRows, unseen_rows
 from trialbook.reporting.later_rows import LaterRows, LaterScores
-from trialbook.settings import Settings
+from trialbook.settings import OF_RELATED, Settings
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.scorers import metric_of
 from trialbook.tasks.task import Task
@@ -32,11 +32,27 @@ _MOST_NAMED = 5  # columns, in a conclusion
 
 
 class TableJudging(Judging):
+    def later_data(
+        self,
+        models: Sequence[KnownModel],
+        source: Any,
+        settings: Settings,
+        as_tested: Mapping[str, Any],
+    ) -> LaterData:
+        """Read the rows once for all the models, with the labels of the one with most classes."""
+        settings.refuse(OF_RELATED, "is for a model that learned from a log or from related tables")
+        return read_later_data(knowing_most_classes(models), source, settings, as_tested)
+
+    def unseen(
+        self, later: LaterData, models: Sequence[KnownModel], rows: Sequence[TypedRows]
+    ) -> UnseenRows:
+        return unseen_rows(later, models, rows)
+
     def on_later_rows(self, known: KnownModel, source: Any, settings: Settings) -> LaterScores:
         model = known.model
-        later = read_later_data(model, source, settings, known.scored_by)
+        later = self.later_data([known], source, settings, known.scored_by)
         rows, of_reading = later.read_by(model)
-        unseen = unseen_rows(later, [known], [rows])
+        unseen = self.unseen(later, [known], [rows])
         new = np.setdiff1d(np.arange(len(rows)), unseen.left_out)  # with a label or without
         task = _task_of(known, later)
         dataset = later.dataset(model, task, rows, unseen.kept if later.target else new)
@@ -71,15 +87,14 @@ class TableJudging(Judging):
 
     def pair(self, models: Sequence[KnownModel], source: Any, settings: Settings) -> ModelPair:
         """The weights and groups are those of their training, where the first model's prevail."""
-        reader = max(models, key=lambda known: len(known.model.task.classes)).model
         as_tested: dict[str, Any] = {}
         for known in reversed(models):
             as_tested |= {name: value for name, value in known.scored_by.items() if value}
-        later = read_later_data(reader, source, settings, as_tested)
-        _check_can_be_scored(later, reader.target)
+        later = self.later_data(models, source, settings, as_tested)
+        _check_can_be_scored(later, knowing_most_classes(models).target)
         readings = [_read_by(known, later) for known in models]
         rows = [typed for typed, _ in readings]
-        unseen = unseen_rows(later, models, rows)
+        unseen = self.unseen(later, models, rows)
 
         task = task_of_pair(models, settings.metric, weighted=bool(later.settings.weight))
         dataset = later.dataset(models[-1].model, task, rows[-1], unseen.kept)
@@ -96,7 +111,7 @@ class TableJudging(Judging):
         table = tested.table
         frame = table.frame.assign(**{table.target: tested.task.own_labels(table.labels)})
         later = read_later_data(tested.model, frame, Settings(), {})
-        rows, _ = later.read_by(rival.model)
+        rows = self.as_read_by(rival.model, later, tested)
         unseen = unseen_rows(later, [rival], [rows], tested.split)
         if unseen.is_uncertain:
             raise InputError(f"It cannot be told which of them {rival.uri} has learned from.")
@@ -105,8 +120,18 @@ class TableJudging(Judging):
         answers = rival.model.output_columns(new_rows, rival.model.outputs(new_rows))
         return pd.DataFrame(answers, index=positions)
 
+    def as_read_by(self, rival: Model, later: LaterData, tested: EvaluatedModel) -> TypedRows:
+        """`later` has the cells of the tested model's own table."""
+        if rival.problem_state:
+            raise InputError("It needs related tables, and the new model was given none.")
+        return later.read_by(rival)[0]
+
     def from_stored(self, model: Model, dataset: Dataset, stored: pd.DataFrame) -> EvaluatedModel:
         return _scored(model, dataset, dataset.task.read_predictions(stored))
+
+
+def knowing_most_classes(models: Sequence[KnownModel]) -> Model:
+    return max(models, key=lambda known: len(known.model.task.classes)).model
 
 
 def _scored(model: Model, dataset: Dataset, predictions: Predictions) -> EvaluatedModel:

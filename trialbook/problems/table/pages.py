@@ -27,8 +27,6 @@ _WORDINGS: dict[str, type[Wording]] = {"classification": ClassWording, "regressi
 
 
 class TablePages(Pages):
-    example_file = "new_rows.csv"
-
     def wording(self, task: Task) -> type[Wording]:
         return _WORDINGS[task.fitted_as]
 

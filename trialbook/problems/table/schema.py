@@ -1,6 +1,7 @@
 """What an engineer needs in order to call a model: its schema, and a request that works."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,14 @@ _EXAMPLE_DAY = "2024-01-01"  # where no profile suggests one
 _JSON_TYPES = {"f": "number", "i": "integer", "b": "boolean", "O": "string"}
 
 
-def schema_of(model: Model) -> dict[str, Any]:
+def schema_of(model: Model, columns: Sequence[Column]) -> dict[str, Any]:
     outputs = np.full((1, model.task.n_outputs), 1 / model.task.n_outputs)
     answers = model.task.output_columns(outputs, model.decision, np.ones(1))
     return {
         "task": model.task.name,
         "target": model.target,
         "classes": list(model.task.classes),
-        "columns": [_described(column, model) for column in model.columns],
+        "columns": [_described(column, model) for column in columns],
         "outputs": [
             {"name": name, "type": _JSON_TYPES[values.dtype.kind]}
             for name, values in answers.items()
@@ -36,17 +37,18 @@ def schema_of(model: Model) -> dict[str, Any]:
     }
 
 
-def example_request(model: Model) -> dict[str, Any]:
+def example_record(model: Model, columns: Sequence[Column]) -> dict[str, Any]:
     """Make up one row: a round number near each column's middle, or its commonest category."""
     profiles = model.profile.columns if model.profile else {}
-    record = {column.name: _example(column, profiles.get(column.name)) for column in model.columns}
-    return {"dataframe_records": [record]}
+    return {column.name: _example(column, profiles.get(column.name)) for column in columns}
 
 
 def _example(column: Column, own: ColumnProfile | None) -> Any:
+    if column.spelling.get("condition"):
+        return True
     if column.kind in ("category", "text"):
         return own.levels[0] if own and own.levels else "some example text"
-    middle = own.median if own else 0
+    middle = own.median if own else int(column.kind == "number")
     if column.kind == "date":
         day = _day(middle) if middle else _EXAMPLE_DAY
         return f"{day}T00:00:00Z" if column.spelling.get("zone") else day

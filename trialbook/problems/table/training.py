@@ -27,12 +27,9 @@ _FITTED: WeakKeyDictionary[Dataset, dict[Any, dict[str, Any]]] = WeakKeyDictiona
 
 class TableTraining(Training):
     def dataset(self, source: Any, settings: Settings, precedent: Precedent) -> Dataset:
-        refuse_forecast_options(settings)
-        if settings.output:
-            raise InputError(
-                "--output writes a forecast, and this is a model of a table. Leave it out, and get "
-                "the new model's answers from `predict`."
-            )
+        refuse_writing(settings)
+        settings.refuse(["as_of"], "is for a log, with --entity, --outcome and --horizon")
+        settings.refuse(["join", "related"], "is for a model that learns from --related tables")
         return prepare_dataset(source, settings, precedent)
 
     def test_table(self, evaluated: EvaluatedModel) -> pd.DataFrame:
@@ -58,6 +55,15 @@ class TableTraining(Training):
         from trialbook.estimators.chosen import as_estimator
 
         return as_estimator(evaluated)
+
+
+def refuse_writing(settings: Settings) -> None:
+    refuse_forecast_options(settings)
+    if settings.output:
+        raise InputError(
+            "--output writes a forecast, and this is a model of a table. Leave it out, and get "
+            "the new model's answers from `predict`."
+        )
 
 
 def _fitted_rows(model: Model, dataset: Dataset, fitted: np.ndarray) -> FittedRows:

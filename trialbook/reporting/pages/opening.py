@@ -61,16 +61,16 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     evaluated = report.evaluated
     wording = wording_of(evaluated)
     target = evaluated.table.target
-    guess = wording.guess()
+    rival = wording.rival
     if evaluated.family == BASELINE:
-        return _of_baseline(report, guess)
+        return _of_baseline(report)
     if not evaluated.skill.is_shown:
         advice = f"Do not rely on it yet. Bring more rows, or columns that say more about {target}."
-        return f"The model is not shown to predict {target} better than guessing.", "bad", [advice]
+        return f"The model is not shown to predict {target} better than {rival}.", "bad", [advice]
     if not evaluated.skill.is_confirmed:
         headline = (
-            f"The model beat guessing {target} while it was chosen, but not on the rows that were "
-            "kept from it."
+            f"The model predicted {target} better than {rival} while it was chosen, but not on "
+            "the rows that were kept from it."
         )
         return headline, "caution", ["Score it on more rows before relying on it."]
     leaking = _leaking_columns(report.warnings)
@@ -83,11 +83,11 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     if not evaluated.is_plainly_better:
         headline = (
             f"The model has learned something about {target}, but its answers are not clearly "
-            f"better than always guessing {guess}."
+            f"better than {wording.rival_in_full}."
         )
         return headline, "caution", wording.remedy()
     advice_in_full = _advice(report)
-    headline = f"The model predicts {target} clearly better than guessing"
+    headline = f"The model predicts {target} clearly better than {rival}"
     useless_for = _where_guessing_does_as_well(evaluated)
     if useless_for:
         advice = f"Do not rely on it for {useless_for}."
@@ -97,12 +97,14 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     return f"{headline}.", "good", advice_in_full
 
 
-def _of_baseline(report: RunReport, guess: str) -> tuple[str, Tone, list[str]]:
+def _of_baseline(report: RunReport) -> tuple[str, Tone, list[str]]:
+    wording = wording_of(report.evaluated)
+    rival = wording.rival
     target = report.evaluated.table.target
     if report.leaderboard:
         advice = f"Bring more rows, or columns that say more about {target}."
-        return f"No model is shown to predict {target} better than guessing.", "bad", [advice]
-    headline = f"This is no model of {target}: it always guesses {guess}."
+        return f"No model is shown to predict {target} better than {rival}.", "bad", [advice]
+    headline = f"This is no model of {target}: it is {wording.rival_in_full}."
     return headline, "caution", ["It shows what a model must beat."]
 
 

@@ -51,13 +51,14 @@ class Sections:
 
     def of_later_rows(self) -> list[Section]:
         uri = shlex.quote(self.publication.model_uri)
+        unseen = self._files("rows_that_neither_saw.csv")
         renewing = [
             "The first command repeats the model's job on recent rows. The second lets the new "
             "model replace this one only if it really does better.",
             Commands(
                 [
-                    f"trialbook retrain {uri} recent_rows.csv",
-                    "trialbook promote NEW_MODEL_URI NAME@ALIAS rows_that_neither_saw.csv",
+                    f"trialbook retrain {uri} {self._files('recent_rows.csv')}",
+                    f"trialbook promote NEW_MODEL_URI NAME@ALIAS {unseen}",
                 ]
             ),
             *self.origin(),
@@ -219,9 +220,9 @@ class Sections:
             "columns itself.",
             Commands(
                 [
-                    f"trialbook predict {uri} new_rows.csv --output predictions.csv",
+                    f"trialbook predict {uri} {self._files('new_rows.csv')} --output predictions.csv",
                     f"mlflow models serve -m {uri} --env-manager local",
-                    f"trialbook evaluate {uri} later_rows.csv",
+                    f"trialbook evaluate {uri} {self._files('later_rows.csv')}",
                 ]
             ),
             "This fits it again from its record, and draws all of its pictures:",
@@ -243,6 +244,9 @@ class Sections:
     @property
     def _evaluated(self) -> EvaluatedModel:
         return self.report.evaluated
+
+    def _files(self, of_table: str) -> str:
+        return self.report.pages.example_files(self._evaluated.dataset, of_table)
 
     def _pictures(self, *names: str) -> list[Block]:
         return [self.drawn.pictures.get(name) for name in names]

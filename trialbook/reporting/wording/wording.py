@@ -12,6 +12,7 @@ from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.reporting.wording.phrases import (
     Rows,
+    capitalised,
     counted,
     is_everyday,
     name_of,
@@ -69,6 +70,11 @@ class Wording(ABC):
         return "guessing"
 
     @property
+    def rival_in_full(self) -> str:
+        """The same, with the baseline's one answer if it has such."""
+        return f"always guessing {self.guess()}"
+
+    @property
     def baseline_label(self) -> str:
         return f"Always {self.guess()}"
 
@@ -123,7 +129,7 @@ class Wording(ABC):
         if evaluated.test.weights is not None:
             sentences.append("Each row counts by its weight.")
         if not evaluated.skill.is_shown:
-            sentences.append("These rows do not show that it does better than guessing.")
+            sentences.append(f"These rows do not show that it does better than {self.rival}.")
         return sentences + self.coverage()
 
     def worst_likely(self) -> float:
@@ -171,6 +177,5 @@ class Wording(ABC):
         if not math.isfinite(by_guessing):
             return words
         hindsight = ", with hindsight," if self.evaluated.split.is_undivided else ""
-        return (
-            f"{words} Always guessing {self.guess()}{hindsight} {predicate(metric, by_guessing)}."
-        )
+        rival = capitalised(self.rival_in_full)
+        return f"{words} {rival}{hindsight} {predicate(metric, by_guessing)}."

@@ -1,0 +1,71 @@
+"""What a model of a log keeps beside its members, and how it opens a later log."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from trialbook.errors import InputError
+from trialbook.models.model import Model
+from trialbook.options.span import Span
+from trialbook.problems.events.log import Log
+from trialbook.problems.events.timing import Horizon
+from trialbook.related.design import Design
+from trialbook.related.store import Store
+from trialbook.settings import Settings
+from trialbook.sql.engine import connect
+
+_FEW_ENTITIES = 0.1  # of those in training
+_HORIZONS_READ = 3  # by most features
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """Times are in steps."""
+
+    design: Design
+    horizon: Horizon
+    baseline: list[str]  # the features that the baseline reads
+    stride: int  # between cut-offs
+    tested_cutoffs: int
+    share: float  # of the entities, that it learned from
+    entities: int  # in the whole log
+    first: int  # of the log's steps
+    now: int  # when the log ended
+    learned_until: int  # the end of the last window that it was fitted on
+
+    @classmethod
+    def of(cls, model: Model) -> "Memory":
+        assert model.problem_state
+        state = dict(model.problem_state)
+        design = Design.from_dict(state.pop("design"))
+        return cls(design, Horizon(Span.parse(state.pop("horizon")), design.clock), **state)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"design": self.design.to_dict(), "horizon": str(self.horizon.span)}
+
+    @contextmanager
+    def opened(self, source: Any, settings: Settings) -> Iterator[Log]:
+        with connect() as connection:
+            store = Store(connection)
+            self.design.load(store, source, settings)
+            log = Log.until(store, self.design, self.horizon, settings.as_of)
+            self._check_history(log)
+            yield log
+
+    def has_few_of(self, log: Log) -> bool:
+        """Tell whether a later log is an extract, such as the rows of one customer."""
+        return len(log.entities) < _FEW_ENTITIES * self.entities
+
+    def _check_history(self, log: Log) -> None:
+        """With only the latest rows, every entity would seem new, and the quiet ones be missing."""
+        extent = log.extent
+        needed = min(_HORIZONS_READ * self.horizon.steps, (self.now - self.first) // 2)
+        begins_late = extent.first > self.first + self.horizon.steps
+        if begins_late and extent.now - extent.first < needed and not self.has_few_of(log):
+            clock = self.design.clock
+            raise InputError(
+                f"{log.name} begins only on {clock.shown(extent.first)}, and the model works out "
+                f"each entity's history. Give the whole log, from {clock.shown(self.first)} as in "
+                "training."
+            )

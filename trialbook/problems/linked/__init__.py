@@ -1,0 +1,1 @@
+"""A plain table with its own target, whose rows get further features from --related tables."""

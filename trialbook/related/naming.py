@@ -1,0 +1,72 @@
+"""Later tables under the names that they had in training, although their files may have new ones."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from trialbook.data.conform import locate
+from trialbook.errors import InputError
+from trialbook.io.cells import folded, listed
+from trialbook.io.formats import read_grids
+from trialbook.io.grid import Expectation
+from trialbook.related.sources import NamedSource, named_sources, parts_of
+from trialbook.settings import Settings
+
+Headers = Mapping[str, Sequence[str]]  # of the tables in training, the main one first
+
+
+def sources_for(
+    main: Any, settings: Settings, noun: str, headers: Headers | None
+) -> list[NamedSource]:
+    """Name the tables of a command that fits. One that repeats a run needs all of that run's."""
+    if not headers:
+        return named_sources(main, settings.related, settings.reading, noun)
+    return later_sources(main, settings, headers, list(headers))
+
+
+def later_sources(
+    main: Any, settings: Settings, headers: Headers, needed: Sequence[str]
+) -> list[NamedSource]:
+    """The tables of a workbook or a database need not be named again."""
+    noun, *others = headers
+    related = settings.related
+    if related is None and others:
+        related = [part for part in parts_of(main) if folded(part) in map(folded, others)]
+    sources = _under_earlier_names(named_sources(main, related, settings.reading, noun), headers)
+    absent = [table for table in needed if table not in [source.name for source in sources]]
+    if absent:
+        raise InputError(
+            f"The model also learned from {listed(absent, 12)}. Give the present state of "
+            f"{'each' if len(absent) > 1 else 'that table'} with --related, or in a request, "
+            "under its name."
+        )
+    return sources
+
+
+def _under_earlier_names(sources: Sequence[NamedSource], headers: Headers) -> list[NamedSource]:
+    """A related table is known by its name, or else by its columns."""
+    main, *earlier = headers
+    by_name = {folded(name): name for name in earlier}
+    names = [main, *(by_name.get(folded(source.name)) for source in sources[1:])]
+    for place, source in enumerate(sources):
+        free = [name for name in earlier if name not in names]
+        if names[place] is None and free:
+            header = _header_of(source)
+            shares = {
+                name: len(locate(header, headers[name])) / len(headers[name]) for name in free
+            }
+            best = max(free, key=shares.__getitem__)
+            names[place] = best if shares[best] > 0.5 else None
+    return [
+        source._replace(name=name or source.name)
+        for source, name in zip(sources, names, strict=True)
+        if name or source.name != main
+    ]
+
+
+def _header_of(source: NamedSource) -> list[str]:
+    if isinstance(source.source, pd.DataFrame):
+        return [str(name) for name in source.source.columns]
+    expected = Expectation(verbatim=True, in_pieces=True, of_any_size=True)
+    return next(read_grids(source.source, source.options, expected)).names
