@@ -89,7 +89,8 @@ def quality(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
         spent = job.spent()
         row: dict[str, Any] = {"log": job.name, "days": job.days}
         for score, outcome in {"auc": LAPSE, "rmse": f"sum({job.amount})"}.items():
-            options = job.options | {"outcome": outcome, "as_of": job.as_of, "seed": args.seed}
+            options = job.options
+            options.update(outcome=outcome, as_of=job.as_of, seed=args.seed)
             result = trialbook.compare(job.file, **options, plots=False)
             answers = result.model.predict(job.file, as_of=job.as_of).set_index(job.entity)
             answers = answers.loc[spent.index]

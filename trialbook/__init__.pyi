@@ -1,7 +1,7 @@
 """Made by `make stub` from the options in settings.py and the functions in api.py."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import timedelta
+from datetime import date, timedelta
 from os import PathLike
 from typing import Any, Literal
 
@@ -33,6 +33,7 @@ def check(
     target: str | int | None = None,
     drop: str | int | Iterable[str | int] = (),
     features: str | int | Iterable[str | int] = (),
+    derive: Mapping[Any, Any] | str | Iterable[str] | None = None,
     task: Literal["classification", "regression"] | None = None,
     positive: str | None = None,
     id: str | int | None = None,
@@ -46,6 +47,12 @@ def check(
     seed: int = 42,
     stratify: bool = True,
     folds: int = 5,
+    entity: str | int | None = None,
+    outcome: str | None = None,
+    horizon: str | float | timedelta | None = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -63,6 +70,7 @@ def check(
         target: the column to predict (the last)
         drop: leave these columns out
         features: use only these columns
+        derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
         positive: of two classes, the one that matters (the rarer)
         id: the column that names the rows
@@ -78,6 +86,14 @@ def check(
         seed: of the split, the folds and the models
         stratify: keep the classes' shares in the split
         folds: for cross-validation
+        entity: the column of a log that says whose each row is
+        outcome: what to predict: an aggregate over an entity's rows in the next --horizon, such as
+            'count(*) = 0' or 'sum(amount)'
+        horizon: how far ahead: of a forecast, a number of steps; of a log, a span such as 90d
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         sheet: the Excel sheet
         encoding: of a file that is not UTF-8, such as cp1252
         separator: the character between cells
@@ -96,6 +112,7 @@ def compare(
     target: str | int | None = None,
     drop: str | int | Iterable[str | int] = (),
     features: str | int | Iterable[str | int] = (),
+    derive: Mapping[Any, Any] | str | Iterable[str] | None = None,
     task: Literal["classification", "regression"] | None = None,
     positive: str | None = None,
     id: str | int | None = None,
@@ -109,6 +126,12 @@ def compare(
     seed: int = 42,
     stratify: bool = True,
     folds: int = 5,
+    entity: str | int | None = None,
+    outcome: str | None = None,
+    horizon: str | float | timedelta | None = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     metric: Any = None,
     cost: Any = None,
     threshold: float | None = None,
@@ -155,6 +178,7 @@ def compare(
         target: the column to predict (the last)
         drop: leave these columns out
         features: use only these columns
+        derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
         positive: of two classes, the one that matters (the rarer)
         id: the column that names the rows
@@ -170,6 +194,14 @@ def compare(
         seed: of the split, the folds and the models
         stratify: keep the classes' shares in the split
         folds: for cross-validation
+        entity: the column of a log that says whose each row is
+        outcome: what to predict: an aggregate over an entity's rows in the next --horizon, such as
+            'count(*) = 0' or 'sum(amount)'
+        horizon: how far ahead: of a forecast, a number of steps; of a log, a span such as 90d
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
@@ -219,6 +251,9 @@ def diff(
     id: str | int | None = None,
     weight: str | int | None = None,
     group: str | int | None = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     metric: Any = None,
     labels: Any = None,
     on: Any = None,
@@ -241,6 +276,10 @@ def diff(
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
@@ -264,6 +303,9 @@ def evaluate(
     id: str | int | None = None,
     weight: str | int | None = None,
     group: str | int | None = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     metric: Any = None,
     by: str | int | Iterable[str | int] = (),
     labels: Any = None,
@@ -293,6 +335,10 @@ def evaluate(
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
@@ -330,6 +376,7 @@ def forecast(
     time: str | int | Iterable[str | int] | None = None,
     seed: int = 42,
     folds: int = 5,
+    horizon: str | float | timedelta | None = None,
     metric: Any = None,
     coverage: float | None = None,
     quantile: float | None = None,
@@ -345,7 +392,6 @@ def forecast(
     scheduler: str | None = None,
     storage: str | PathLike[str] | None = None,
     device: str = "cpu",
-    horizon: int | None = None,
     series: str | int | Iterable[str | int] = (),
     every: str | timedelta | None = None,
     known: str | int | Iterable[str | int] = (),
@@ -385,6 +431,7 @@ def forecast(
             several, such as year month
         seed: of the split, the folds and the models
         folds: for cross-validation
+        horizon: how far ahead: of a forecast, a number of steps; of a log, a span such as 90d
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
@@ -403,7 +450,6 @@ def forecast(
         scheduler: run trials on this Dask cluster
         storage: postgresql://… or a journal file (one beside the store)
         device: cpu, or cuda for XGBoost and Chronos
-        horizon: how many steps ahead to forecast
         series: the columns that tell the series apart
         every: sum the rows by this step, such as day, week or month
         known: the columns whose future is known
@@ -439,6 +485,7 @@ def load_table(
     target: str | int | None = None,
     drop: str | int | Iterable[str | int] = (),
     features: str | int | Iterable[str | int] = (),
+    derive: Mapping[Any, Any] | str | Iterable[str] | None = None,
     task: Literal["classification", "regression"] | None = None,
     weight: str | int | None = None,
     sheet: str | None = None,
@@ -458,6 +505,7 @@ def load_table(
         target: the column to predict (the last)
         drop: leave these columns out
         features: use only these columns
+        derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
         weight: the column that weighs the rows
         sheet: the Excel sheet
@@ -476,6 +524,9 @@ def predict(
     model_uri: str,
     table: Any,
     *,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     future: Any = None,
     output: str | PathLike[str] | None = None,
     totals: str | PathLike[str] | None = None,
@@ -496,6 +547,10 @@ def predict(
     A model made by `forecast` takes the table as recent history, and gives the next steps.
 
     Options:
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         future: a table with the future of the known columns
         output: write the answers to this .csv, .tsv, .xlsx or .parquet file
         totals: write a forecast's sums over the horizon to this file
@@ -520,6 +575,9 @@ def promote(
     id: str | int | None = None,
     weight: str | int | None = None,
     group: str | int | None = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     metric: Any = None,
     labels: Any = None,
     name: str | None = None,
@@ -547,6 +605,10 @@ def promote(
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
@@ -574,6 +636,7 @@ def rerun(
     table: Any = None,
     *,
     test_data: Any = None,
+    related: Any = None,
     refit: bool | None = None,
     device: str = "cpu",
     name: str | None = None,
@@ -589,6 +652,8 @@ def rerun(
 
     Options:
         test_data: your own test table
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
         refit: fit the scored model again with its test rows
         device: cpu, or cuda for XGBoost and Chronos
         name: the run's name
@@ -606,6 +671,9 @@ def retrain(
     table: Any,
     *,
     test_data: Any = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     metric: Any = None,
     refit: bool | None = None,
     seconds: float | None = None,
@@ -645,6 +713,10 @@ def retrain(
 
     Options:
         test_data: your own test table
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
@@ -707,6 +779,7 @@ def search(
     target: str | int | None = None,
     drop: str | int | Iterable[str | int] = (),
     features: str | int | Iterable[str | int] = (),
+    derive: Mapping[Any, Any] | str | Iterable[str] | None = None,
     task: Literal["classification", "regression"] | None = None,
     positive: str | None = None,
     id: str | int | None = None,
@@ -720,6 +793,12 @@ def search(
     seed: int = 42,
     stratify: bool = True,
     folds: int = 5,
+    entity: str | int | None = None,
+    outcome: str | None = None,
+    horizon: str | float | timedelta | None = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     metric: Any = None,
     cost: Any = None,
     threshold: float | None = None,
@@ -768,6 +847,7 @@ def search(
         target: the column to predict (the last)
         drop: leave these columns out
         features: use only these columns
+        derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
         positive: of two classes, the one that matters (the rarer)
         id: the column that names the rows
@@ -783,6 +863,14 @@ def search(
         seed: of the split, the folds and the models
         stratify: keep the classes' shares in the split
         folds: for cross-validation
+        entity: the column of a log that says whose each row is
+        outcome: what to predict: an aggregate over an entity's rows in the next --horizon, such as
+            'count(*) = 0' or 'sum(amount)'
+        horizon: how far ahead: of a forecast, a number of steps; of a log, a span such as 90d
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
@@ -832,6 +920,7 @@ def train(
     target: str | int | None = None,
     drop: str | int | Iterable[str | int] = (),
     features: str | int | Iterable[str | int] = (),
+    derive: Mapping[Any, Any] | str | Iterable[str] | None = None,
     task: Literal["classification", "regression"] | None = None,
     positive: str | None = None,
     id: str | int | None = None,
@@ -845,6 +934,12 @@ def train(
     seed: int = 42,
     stratify: bool = True,
     folds: int = 5,
+    entity: str | int | None = None,
+    outcome: str | None = None,
+    horizon: str | float | timedelta | None = None,
+    related: Any = None,
+    join: str | Iterable[str] = (),
+    as_of: str | float | date | None = None,
     metric: Any = None,
     cost: Any = None,
     threshold: float | None = None,
@@ -883,6 +978,7 @@ def train(
         target: the column to predict (the last)
         drop: leave these columns out
         features: use only these columns
+        derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
         positive: of two classes, the one that matters (the rarer)
         id: the column that names the rows
@@ -898,6 +994,14 @@ def train(
         seed: of the split, the folds and the models
         stratify: keep the classes' shares in the split
         folds: for cross-validation
+        entity: the column of a log that says whose each row is
+        outcome: what to predict: an aggregate over an entity's rows in the next --horizon, such as
+            'count(*) = 0' or 'sum(amount)'
+        horizon: how far ahead: of a forecast, a number of steps; of a log, a span such as 90d
+        related: further tables to learn from: files, or the names of sheets or of a database's
+            tables
+        join: the keys that link two tables (found from their names and values)
+        as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
             scorer; of a forecast, rmsse (the default) for expected values, or mase for medians

@@ -101,6 +101,6 @@ def as_estimator(evaluated: EvaluatedModel) -> ModelEstimator:
         options["metric"] = settings.metric
     jobs = [(replace(fit.job, seconds=math.inf), weight) for fit, weight in evaluated.fits]
     repetition = Repetition(evaluated.family, jobs, model.decision, len(model.task.classes))
-    kinds = {column.name: column.kind for column in given_columns(model.columns)}
+    kinds: dict[str, str] = {column.name: column.kind for column in given_columns(model.columns)}
     choices = Choices(repetition, kinds, [column.name for column in model.columns], options)
     return _BY_TYPE[model.task.estimator_type](choices).fitted_as(model)

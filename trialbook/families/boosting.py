@@ -31,6 +31,7 @@ OUR_PARAMETERS = (
     "target_transform",
     "loss",
     "offset",
+    "ratio_to",
 )
 
 

@@ -44,6 +44,7 @@ class Shape:
     quantile: float | None = None  # that the metric calls for, where that is not the mean
     bound: bool = False  # by --monotone
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
+    ratio_to: str | None = None  # a column that trees may give a multiple of
     in_comparison: bool = False  # where some families take cheaper defaults
 
     @property
@@ -149,7 +150,7 @@ class Family(ABC):
         known = {**self.parameters, **self.options}
         parsed = {}
         for name, value in given.items():
-            if name == "offset":  # a column's name, which only a forecast's search gives
+            if name in ("offset", "ratio_to"):  # a column's name, which a problem's search gives
                 parsed[name] = value
             elif name in known:
                 parsed[name] = known[name].parse(name, value)
@@ -182,6 +183,7 @@ class Family(ABC):
             generated=params.get("generated_columns", own.generated),
             target=target,
             offset=params.get("offset"),
+            ratio_to=None if params.get("ratio_to") == "none" else params.get("ratio_to"),
             named=tuple(params.get("only_columns", own.named)),  # as a problem's baseline has
         )
 
@@ -199,6 +201,8 @@ class Family(ABC):
             ranges["loss"] = Range(choices=tuple(losses), usual=len(losses) > 1)
         if shape.offsets:
             ranges["offset"] = Range(choices=shape.offsets)
+        if shape.ratio_to and self.encoding_of_rows.kind == "native":
+            ranges["ratio_to"] = Range(choices=(shape.ratio_to, "none"))
         return ranges
 
     def check_device(self, device: str) -> None:

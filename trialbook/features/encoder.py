@@ -35,6 +35,29 @@ class Encoding:
     generated: str = "none"  # or arithmetic
     offset: str | None = None  # a column that the model only adds to: it is taken off the labels
     named: tuple[str, ...] = ()  # under any other kind than "columns", the only ones to be read
+    ratio_to: str | None = None  # a column that the model gives a multiple of
+    ratio_shift: float = 0.0  # added to that column, so that it is never 0
+
+    @property
+    def anchor(self) -> str | None:
+        """The column that the labels are measured against, if any."""
+        return self.offset or self.ratio_to
+
+    def relative(self, labels: np.ndarray, rows: TypedRows) -> np.ndarray:
+        """Give the labels as a model learns them."""
+        if self.ratio_to:
+            return labels / self._scales(rows)
+        return labels - rows[self.offset] if self.offset else labels
+
+    def absolute(self, outputs: np.ndarray, rows: TypedRows) -> np.ndarray:
+        """Undo `relative`, for a model's outputs."""
+        if self.ratio_to:
+            return outputs * self._scales(rows)[:, None]
+        return outputs + rows[self.offset][:, None] if self.offset else outputs
+
+    def _scales(self, rows: TypedRows) -> np.ndarray:
+        assert self.ratio_to
+        return np.fmax(rows[self.ratio_to], 0) + self.ratio_shift
 
 
 class Feature(NamedTuple):

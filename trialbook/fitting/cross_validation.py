@@ -35,9 +35,11 @@ def extend_to(
 
     table = context.table
     held_rows = [held for _, held in context.folds.rows[:count]]
-    if encoding.offset:
-        offsets = table.rows[encoding.offset]
-        outputs = [outputs[fold] + offsets[held, None] for fold, held in enumerate(held_rows)]
+    if encoding.anchor:
+        outputs = [
+            fold.preparation.encoding.absolute(relative, table.rows.take(held, [encoding.anchor]))
+            for fold, relative, held in zip(folds, outputs, held_rows, strict=True)
+        ]
     weights = None
     if table.weights is not None:
         typical = table.weights[context.split.train].mean()
@@ -51,7 +53,7 @@ def training_loss(
 ) -> float | None:
     """Give the mean loss on the first of the folds' own rows, where the family measures that."""
     is_measured = 0 < len(validation.training_outputs) == len(validation.folds)
-    if not is_measured or validation.family.encoding(validation.params).offset:
+    if not is_measured or validation.family.encoding(validation.params).anchor:
         return None
     table = context.table
     samples = [subsample(fitted, rows) for fitted, _ in context.folds.rows]

@@ -46,6 +46,7 @@ class JobContext:
     monotone: dict[str, int] = field(default_factory=dict)  # as the option gives it
     max_columns: int | None = None
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
+    ratio_to: str | None = None  # a column that trees may give a multiple of
     # Features that a problem has made itself. Of those, a model gets only the ones that pay.
     candidates: frozenset[str] = frozenset()
     cores: int = field(default_factory=cpu_count)  # within affinity and container limits
@@ -78,11 +79,12 @@ class JobContext:
             categories=len(levels),
             levels=max(levels, default=0),
             texts=sum(column.ngrams for column in features),
-            skewed=not self.offsets and self.task.suits_logarithm(labels),
+            skewed=not (self.offsets or self.ratio_to) and self.task.suits_logarithm(labels),
             many_zeros=not self.offsets and self.task.has_many_zeros(labels),
             quantile=self.task.fitted_quantile,
             bound=bool(self.bounds),
             offsets=self.offsets,
+            ratio_to=self.ratio_to,
         )
 
     @property
@@ -129,6 +131,7 @@ class JobContext:
         table = self.table
         features = self.features() if features is None else features
         columns = self._columns_for(encoding, features)
+        encoding = self._with_ratio_shift(encoding, fitted)
         names = [column.name for column in columns]
         weights = table.weights_of(fitted)
         labels = self._labels(fitted, encoding)
@@ -172,8 +175,10 @@ class JobContext:
         """Refuse, before any trial, parameters that cannot work on this table."""
         self.check_bounds(family)
         encoding = family.encoding(params)
-        if encoding.offset not in (None, *self.offsets):
-            raise InputError(f"{family.name} has no parameter 'offset' here. Leave it out.")
+        if encoding.anchor not in (None, self.ratio_to, *self.offsets):
+            name = "offset" if encoding.offset else "ratio_to"
+            raise InputError(f"{family.name} has no parameter {name!r} here. Leave it out.")
+        encoding = self._with_ratio_shift(encoding, self.split.train)
         rows = subsample(self.split.train, _CHECKED_ROWS)
         if encoding.degree > 1:
             columns = self._columns_for(encoding, self.features())
@@ -212,25 +217,33 @@ class JobContext:
 
     def _columns_for(self, encoding: Encoding, features: Sequence[Column]) -> tuple[Column, ...]:
         """Give the features, and the other columns that an encoding reads."""
+        if encoding.named and encoding.kind != "columns":
+            named = [column for column in self.table.columns if column.name in encoding.named]
+            return tuple(replace(column, left_out=None) for column in named)
         used = {column.name for column in features}
         counts_days = any(column.kind == "date" for column in features)
 
         def is_read(column: Column) -> bool:
-            if encoding.kind == "nothing" or column.name == encoding.offset:
-                return column.name == encoding.offset
+            if encoding.kind == "nothing" or column.name == encoding.anchor:
+                return column.name == encoding.anchor
             if encoding.kind == "columns":
                 is_named = column.name in encoding.named and column.reason not in _BY_THE_USER
                 return is_named or (column.name in used and column.kind != "text")
-            if encoding.named:
-                return column.name in encoding.named
             is_time = column.name == self.time and column.kind == "date" and not column.used
             return column.name in used or (is_time and counts_days and not self.max_columns)
 
         return tuple(filter(is_read, self.table.columns))
 
     def _labels(self, rows: np.ndarray, encoding: Encoding) -> np.ndarray:
-        labels = self.table.labels[rows]
-        return labels - self.table.rows[encoding.offset][rows] if encoding.offset else labels
+        anchors = self.table.rows.take(rows, filter(None, [encoding.anchor]))
+        return encoding.relative(self.table.labels[rows], anchors)
+
+    def _with_ratio_shift(self, encoding: Encoding, rows: np.ndarray) -> Encoding:
+        """Half the column's mean is added to it, lest the smallest values make huge ratios."""
+        if not encoding.ratio_to:
+            return encoding
+        mean = float(np.fmax(self.table.rows[encoding.ratio_to][rows], 0).mean())
+        return replace(encoding, ratio_shift=mean / 2 or 1.0)
 
     def _directions(self, preparation: Preparation) -> np.ndarray | None:
         if not self.bounds:

@@ -113,6 +113,8 @@ def _explained_exactly(model: Model) -> list[Member]:
     chosen = []
     for member in sorted(model.members, key=lambda member: -member.weight):
         predictor = member.predictor
+        if member.preparation.encoding.ratio_to:  # its margins add up to a ratio
+            continue
         if isinstance(predictor, AdditivePredictor) and predictor.leaves < leaves_left:
             chosen.append(member)
             leaves_left -= predictor.leaves

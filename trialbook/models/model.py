@@ -53,8 +53,7 @@ class Member:
     def outputs_of(self, x: Any, rows: TypedRows) -> np.ndarray:
         """`x` is what its preparation makes of the rows."""
         outputs = self.target.decode(self.predictor.outputs(x))
-        offset = self.preparation.encoding.offset
-        return outputs + rows[offset][:, None] if offset else outputs
+        return self.preparation.encoding.absolute(outputs, rows)
 
 
 def mixed_outputs(members: Sequence[Member], rows: TypedRows) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-import numpy as np
 import pandas as pd
 
 from trialbook.related.design import Design
@@ -47,6 +46,12 @@ class Catalogue:
             names = (f"{name} ({number})" if number > 1 else name for number in count(1))
             named[next(name for name in names if name not in named)] = feature
         return named
+
+    @property
+    def may_use_outcome(self) -> bool:
+        """Whether features may be made of the outcome's own past."""
+        main = self.design.layout.main
+        return all(self.may_use(main.origins([name]), name) for name in self.design.outcome_columns)
 
     @property
     def _spans(self) -> tuple[int, ...]:
@@ -114,7 +119,8 @@ class Catalogue:
         rank = _FIRST if is_main or layout.entity is None else _SECOND
         for feature in self._of_rows(place, in_full=is_own):
             yield rank, feature
-        if history.log == layout.main.table and self._may_use_outcome(log):
+        has_measure = self.design.outcome_columns and self.design.has_numeric_outcome
+        if history.log == layout.main.table and has_measure and self.may_use_outcome:
             for feature in self._of_outcome(place):
                 yield _FIRST, feature
         for name in names:
@@ -123,11 +129,6 @@ class Catalogue:
             own_rank = _FIRST if is_asked_about else rank + 1 + is_far
             for feature in self._of_column(place, log, rows, name):
                 yield own_rank, feature
-
-    def _may_use_outcome(self, log: View) -> bool:
-        names = self.design.outcome_columns
-        is_allowed = all(self.may_use(log.origins([name]), name) for name in names)
-        return bool(names) and self.design.has_numeric_outcome and is_allowed
 
     def _of_rows(self, place: int, in_full: bool) -> Iterator[Feature]:
         _, third, horizon, long, _ = self._spans
@@ -166,7 +167,7 @@ class Catalogue:
 
     def _of_number(self, place: int, name: str, in_full: bool) -> Iterator[Feature]:
         _, third, horizon, long, longest = self._spans
-        statistics = [("total", horizon), ("rate", long), ("recent_mean", long)]
+        statistics: list[tuple[str, int | None]] = [("total", horizon), ("rate", long), ("recent_mean", long)]
         statistics += [("mean", None), ("latest", None)]
         if in_full:
             statistics += [("total", third), ("total", long), ("total", None), ("change", horizon)]
@@ -192,13 +193,11 @@ class Catalogue:
             yield Feature("mean", place, "level", name, level)
 
 
-def without_repeats(
-    features: pd.DataFrame, is_early: np.ndarray, kept: Collection[str] = ()
-) -> list[str]:
-    """Name the features that vary among the early rows, and equal no earlier one there."""
+def without_repeats(features: pd.DataFrame, kept: Collection[str] = ()) -> list[str]:
+    """Name the features that vary among these rows, and equal no earlier one."""
     names = []
     seen = set()
-    for name, values in features[is_early].items():
+    for name, values in features.items():
         hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
         fingerprint = hashlib.sha256(hashes.data).digest()
         if name in kept or (fingerprint not in seen and (hashes != hashes[:1]).any()):

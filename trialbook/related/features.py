@@ -36,7 +36,7 @@ _MEASURES_IN_WORDS = {
     "number": "{column} in {log}",
     "level": "{log} with {column} {level}",
     "new": "new values of {column} in {log}",
-    "outcome": "outcome on {unit} with {log}",
+    "outcome": "{outcome} in {log}",
 }
 
 # `within` is 1 inside the feature's span, and `fading` falls to 1/e over it.
@@ -67,7 +67,7 @@ _STATISTICS_IN_WORDS = {
     "change": "{what} {period}, less those of the {length} before",
     "mean": "mean {what} {period}",
     "typical": "usual {what} on one of their {unit}",
-    "recent_mean": "mean {what} {lately}",
+    "recent_mean": "mean {what}, {lately}",
     "rate": "{what} per {horizon}, {lately}",
     "latest": "latest {what}",
     "highest": "highest {what}",
@@ -78,30 +78,29 @@ _ZERO_WITHOUT_ROWS = ("total", "change", "rate")
 
 @dataclass(frozen=True)
 class Feature:
-    statistic: str  # of `_STATISTICS`; or `looked_up`; or `past_outcome`, some horizons ago
+    statistic: str  # of `_STATISTICS`; or `looked_up`; or `past_outcome`, in the last horizon
     history: int | None = None  # its place among the layout's
     measure: str = "rows"
     column: str | None = None
     level: str | float | None = None
     span: int | None = None  # in steps; None for all time
 
-    @property
-    def grows(self) -> bool:
-        """Whether it is bound to rise as time passes, so that a rise is no drift."""
-        return self.span is None
+    def is_watched(self, horizon: int) -> bool:
+        """Whether a shift in it is told. Most others follow these, or grow as time passes."""
+        is_latest = self.statistic == "total" and self.span == horizon
+        return is_latest and self.measure != "steps"
 
     def in_words(self, design: "Design") -> str:
         clock = design.clock
         if self.statistic == "past_outcome":
-            horizon = clock.span_in_words(design.horizon)
-            which = f"last {horizon}" if self.span == 1 else f"{horizon} before the last"
-            return f"outcome in the {which}"
+            return f"{design.outcome} in the last {clock.span_in_words(design.horizon)}"
         if self.history is None:
             is_date = design.layout.subjects.columns[str(self.column)].kind == "date"
             return f"{clock.unit} since {self.column}" if is_date else str(self.column)
         what = _MEASURES_IN_WORDS[self.measure].format(
             log=design.layout.histories[self.history].name,
             unit=clock.unit,
+            outcome=design.outcome,
             column=self.column,
             level=as_text(self.level),
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from trialbook.errors import InputError
+from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.fitting.after_fit import choose_decision
@@ -40,7 +41,10 @@ def held_predictions(session: StudySession, search: Search, number: int) -> OutO
 
 
 def baseline_predictions(session: StudySession) -> OutOfFold:
-    return session.run(TrialJob(*session.dataset.baseline)).held
+    result = session.run(TrialJob(*session.dataset.baseline))
+    if not result.held:
+        raise InputError(f"The baseline cannot be scored on the folds. {result.record.reason}")
+    return result.held
 
 
 def choose_blend(session: StudySession, searches: Sequence[Search]) -> Blend:

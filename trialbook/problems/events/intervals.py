@@ -29,7 +29,7 @@ def later_intervals(evaluated: EvaluatedModel) -> dict[str, float]:
     test = evaluated.test
     entities = numbered(evaluated.related.groups)
     cutoffs = len(np.unique(dataset.table.rows[AS_OF][dataset.split.test]))
-    ends = {}
+    ends: dict[str, float] = {}
     for name, metric in evaluated.task.metrics.items():
         if f"test_{name}_low" not in evaluated.metrics:
             continue
@@ -39,7 +39,9 @@ def later_intervals(evaluated: EvaluatedModel) -> dict[str, float]:
         of_one = (np.array(metric.interval(test, None)) - value) * math.sqrt(cutoffs)
         of_time = _likely_move(dataset, metric) * metric.as_loss(value)
         reach = np.fmax(np.hypot(of_test, of_one), of_time)
-        low, high = np.clip(value + [-1, 1] * reach, *sorted([metric.perfect, metric.worst]))
+        least, most = sorted([metric.perfect, metric.worst])
+        low = max(value - reach[0], least)
+        high = min(value + reach[1], most)
         if math.isfinite(low + high):
             ends |= {f"test_{name}_low": float(low), f"test_{name}_high": float(high)}
     return ends

@@ -16,10 +16,11 @@ from trialbook.evaluation.model_pair import FEWEST_ROWS, TooSoon
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.later_data import LaterData, read_later_data
 from trialbook.models.model import Model
-from trialbook.problems.events.dataset import EventDataset, labels_of, names_of_subjects
+from trialbook.problems.events.dataset import ONLY_BASELINE, EventDataset, names_of_subjects
 from trialbook.problems.events.log import AS_OF, Log
 from trialbook.problems.events.memory import Memory
 from trialbook.problems.events.schedule import MOST_SUBJECTS
+from trialbook.problems.events.snapshots import labels_of
 from trialbook.problems.table.judging import TableJudging, knowing_most_classes
 from trialbook.problems.table.unseen_rows import UnseenRows
 from trialbook.settings import Settings
@@ -41,7 +42,7 @@ class _LaterLog(LaterData):
         added = self.snapshots[model][[name for name in memory.baseline if name not in table.frame]]
         columns = [
             Column(name, "number" if cells.dtype.kind == "f" else "category").without(
-                LeftOut.RESERVED, "only the baseline uses it"
+                LeftOut.RESERVED, ONLY_BASELINE
             )
             for name, cells in added.items()
         ]

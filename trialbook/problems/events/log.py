@@ -162,9 +162,8 @@ class Log:
         columns = features_of(self.store, self.design, features)
         for name, feature in features.items():
             if feature.statistic == "past_outcome":
-                assert feature.span
                 cutoffs = subjects["cutoff"].unique()
-                outcomes = self._outcomes(subjects["entity"], cutoffs, -feature.span)
+                outcomes = self._outcomes(subjects["entity"], cutoffs, -1)
                 past = self._with_outcomes(subjects[["entity", "cutoff"]], outcomes)["outcome"]
                 columns[name] = past.to_numpy() if past.dtype.kind == "f" else pd.Categorical(past)
         keys = {

@@ -26,6 +26,7 @@ class Memory:
     design: Design
     horizon: Horizon
     baseline: list[str]  # the features that the baseline reads
+    labels_everyone: bool  # or only the entities that have rows in a window
     stride: int  # between cut-offs
     tested_cutoffs: int
     share: float  # of the entities, that it learned from

@@ -74,6 +74,13 @@ class Horizon:
             self.span.amount * SECONDS_IN[str(self.span.unit)] / SECONDS_IN[self.clock.unit]
         )
 
+    @property
+    def in_words(self) -> str:
+        """As in "the next 90 days", or "the next month"."""
+        if self.clock.counts:
+            return self.clock.span_in_words(self.steps)
+        return str(self.span).removeprefix("1 ")
+
     def after(self, steps: Any, times: int = 1) -> Any:
         """Give the steps so many horizons later. Months are those of the calendar."""
         if not self.months:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialbook.data.conform import conform
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.evaluation.prediction_tables import table_of_folds, table_of_test_rows
 from trialbook.fitting.precedent import Precedent
 from trialbook.models.model import Model
+from trialbook.models.profile import Profile
 from trialbook.problems.events.answers import as_written
 from trialbook.problems.events.dataset import EventDataset, event_dataset
 from trialbook.problems.events.intervals import later_intervals
@@ -48,10 +50,30 @@ class EventTraining(Training):
             design=memory.design.with_only(names),
             learned_until=memory.horizon.after(last_cutoff),
         )
-        return replace(model, problem_state=memory.to_dict())
+        return replace(
+            model, profile=_profile_of_present(model, dataset), problem_state=memory.to_dict()
+        )
 
     def estimator(self, evaluated: EvaluatedModel) -> ModelOfTables:
         return ModelOfTables(self.model_to_save(evaluated))
+
+
+def _profile_of_present(model: Model, dataset: EventDataset) -> Profile:
+    """Drift is measured from the log's end, and a reason from an entity that is typical then.
+
+    The fitted rows would not do, since they reach back to when every history was short. But where
+    only the active entities get a label, it is those that an answer is for.
+    """
+    assert model.profile
+    assert dataset.present is not None
+    if not dataset.memory.labels_everyone:
+        return replace(model.profile, output_means=[])
+    rows, _ = conform(dataset.present, model.columns)
+    columns = tuple(replace(column, left_out=None) for column in model.columns)
+    present = replace(dataset.table, frame=rows.to_frame(), columns=columns)
+    means = model.raw_outputs(rows).mean(axis=0).tolist()
+    profile = Profile.of(present, np.arange(len(rows)))
+    return replace(profile, output_means=means, output_spreads=model.profile.output_spreads)
 
 
 def _with_subjects(

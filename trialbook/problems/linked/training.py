@@ -81,7 +81,7 @@ class LinkedTraining(TableTraining):
             named = catalogue.features().items()
             design = replace(design, features={n: f for n, f in named if n not in table.header})
             features = features_of_rows(store, design)
-        design = design.with_only(without_repeats(features, times <= test_from))
+        design = design.with_only(without_repeats(features[times <= test_from]))
         table = _with_features(table, features, design, use)
         warnings = (*table.warnings, *store.warnings, *linker.warnings, *use.warnings)
         table = replace(table, notes=(*table.notes, *linker.notes), warnings=warnings)
@@ -90,7 +90,7 @@ class LinkedTraining(TableTraining):
         plain = replace(plain, reading=replace(plain.reading, kind={}))
         dataset = _without_leaks(prepare_dataset(table, plain, precedent), design)
         as_asked = {name: settings[name] for name in ("features", "drop", "derive")}
-        parts = {field.name: getattr(dataset, field.name) for field in fields(dataset)} | {
+        parts: dict[str, Any] = {field.name: getattr(dataset, field.name) for field in fields(dataset)} | {
             "settings": replace(
                 dataset.settings,
                 reading=replace(dataset.settings.reading, kind=settings.reading.kind),
@@ -158,7 +158,7 @@ def _with_features(table: Table, features: pd.DataFrame, design: Design, use: Co
             name,
             "number" if features[name].dtype.kind == "f" else "category",
             int(features[name].isna().sum()),
-            is_time=feature.grows,
+            is_time=feature.history is not None and not feature.is_watched(design.horizon),
         )
         for name, feature in design.features.items()
     ]

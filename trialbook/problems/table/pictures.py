@@ -199,8 +199,9 @@ def _of_booster(evaluated: EvaluatedModel, boosted: Boosted) -> Iterator[Item]:
     yield "gain_importance.png", lambda: importance.gain_picture(gains())
     yield "gain_importance.csv", gains
     yield "first_tree.png", lambda: first_tree(boosted.first_tree(), table, first_class)
-    yield "shap.png", lambda: shap_picture(moved(), table)
-    yield "shap.csv", lambda: shap_table(moved(), table)
+    if not evaluated.model.members[0].preparation.encoding.ratio_to:  # else they are of a ratio
+        yield "shap.png", lambda: shap_picture(moved(), table)
+        yield "shap.csv", lambda: shap_table(moved(), table)
 
 
 def _segments(report: RunReport) -> pd.DataFrame | None:
