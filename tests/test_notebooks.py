@@ -22,6 +22,7 @@ SHOWN = {
     "4_reading_a_study": ">tied</td>",
     "5_a_model_in_use": "really worse",
     "6_forecasting": "better than repeating the last week",
+    "7_a_call_list": "going by recency",
 }
 
 

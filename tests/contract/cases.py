@@ -16,6 +16,7 @@ NEVER = 99
 _WEEK = pd.Timedelta(days=7)
 _ROWS = 150  # in a month
 _SHOPS = list("wxyz")
+_QUESTION = {"entity": "customer", "horizon": "7d", "outcome": "avg(y)"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Table:
     ways_in: tuple[str, ...] = ("train", "search", "compare", "auto", "retrain")
 
     target: ClassVar = "y"
+    related: ClassVar = {}  # the option that every command on new rows needs, if any
 
     def until(self, month, changed=NEVER):
         """Give all that is known at the end of a month, counted from 1."""
@@ -65,6 +67,9 @@ class Table:
 
     def served(self, source):
         return source.drop(columns=self.target)
+
+    def request(self, rows):
+        return rows
 
     def blinded(self, source, **options):
         """Make a model without the column that tells most."""
@@ -135,6 +140,51 @@ class Rates(Table):
         return source["policies"].merge(source["regions"], how="left").drop(columns="y")
 
 
+@dataclass(frozen=True)
+class Events(Table):
+    """Each customer has a row a week, whose `y` follows the `a` of the week before."""
+
+    ways_in: tuple[str, ...] = ("retrain",)
+    target: ClassVar = None
+
+    def until(self, month, changed=NEVER):
+        rows = self.months(range(-1, month + 1), changed)
+        earlier = rows.groupby("customer")["a"].shift(fill_value=0)
+        rows["y"] += rows.pop("effect") * earlier
+        return rows
+
+    def new_in(self, month, changed=NEVER):
+        return self.until(month, changed)
+
+    def month(self, month, has_changed):
+        random = np.random.default_rng(month + 10)
+        days = pd.Timestamp("2024-01-01") + _WEEK * (4 * month + np.arange(4))
+        rows = pd.MultiIndex.from_product([days, range(40)], names=["day", "customer"])
+        rows = rows.to_frame(index=False).assign(a=random.normal(size=len(rows)))
+        return rows.assign(y=random.normal(100, 2, len(rows)), effect=-10 if has_changed else 10)
+
+    def served(self, source):
+        return source
+
+
+@dataclass(frozen=True)
+class Linked(Table):
+    """The rows' `b` is in a related table."""
+
+    ways_in: tuple[str, ...] = ("train",)
+    related: ClassVar = {
+        "related": {"regions": pd.DataFrame({"id": range(9), "b": np.linspace(-2, 2, 9)})}
+    }
+
+    def month(self, month, has_changed):
+        rows = super().month(month, has_changed)
+        rows["region_id"] = (2 * rows.pop("b") + 4).round().clip(0, 8)
+        return rows
+
+    def request(self, rows):
+        return {"rows": rows} | self.related["related"]
+
+
 CASES = [
     # These two are one problem and one task, so they share out its ways in.
     Table("two classes", "logistic", classes=2, ways_in=("train", "compare", "auto")),
@@ -142,5 +192,7 @@ CASES = [
     Table("a number", "linear"),
     Table("a log", "linear", options={"time": "when"}, split="time"),
     Series("series", "linear", split="time"),
+    Events("events", "linear", options=_QUESTION, split="time"),
+    Linked("linked", "linear", options=Linked.related),
     Rates("rates", "linear", options={"note": "rates"}),
 ]

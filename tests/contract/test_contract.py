@@ -43,9 +43,10 @@ def test_every_problem_has_a_case(with_pages):
 
 def test_a_row_gets_one_answer_from_a_table_a_server_and_python(made):
     rows = made.case.served(made.case.new_in(LATER))
-    expected = trialbook.predict(made.uri, rows)["prediction"]
-    assert_same(mlflow.pyfunc.load_model(made.uri).predict(rows)["prediction"], expected)
-    in_python = made.model.predict(rows)
+    expected = trialbook.predict(made.uri, rows, **made.case.related)["prediction"]
+    served = mlflow.pyfunc.load_model(made.uri).predict(made.case.request(rows))
+    assert_same(served["prediction"], expected)
+    in_python = made.model.predict(rows, **made.case.related)
     is_table = isinstance(in_python, pd.DataFrame)
     assert_same(in_python["prediction"] if is_table else in_python, expected)
 
@@ -54,13 +55,15 @@ def test_its_example_request_gets_the_answers_that_its_schema_lists(made):
     folder = Path(mlflow.artifacts.download_artifacts(made.uri))
     schema = json.loads((folder / "schema.json").read_text())
     request = json.loads((folder / "example_request.json").read_text())
-    answers = mlflow.pyfunc.load_model(folder).predict(request["dataframe_records"])
+    answers = mlflow.pyfunc.load_model(folder).predict(
+        request.get("dataframe_records") or request["inputs"]
+    )
     assert list(answers.columns) == [output["name"] for output in schema["outputs"]]
     assert answers["prediction"].notna().all()
 
 
 def test_it_is_exported_with_its_answers_or_refused(made):
-    if made.case.name == "series":
+    if made.case.name in ("series", "events", "linked"):
         with pytest.raises(ValueError, match="ONNX cannot carry"):
             trialbook.export(made.uri, "model.onnx")
         return
@@ -78,11 +81,11 @@ def test_it_is_exported_with_its_answers_or_refused(made):
 def test_it_has_learned_from_all_rows_unless_it_is_a_setting_that_was_only_tried(made):
     table = made.case.until(MONTHS)
     if made.way == "train" and made.case.split != "time":
-        again = trialbook.evaluate(made.uri, table, plots=False)
+        again = trialbook.evaluate(made.uri, table, plots=False, **made.case.related)
         assert again.metrics == pytest.approx(scores_of(made.result))
         return
     with pytest.raises(ValueError, match=r"Too few rows are new|No step can be scored"):
-        trialbook.evaluate(made.uri, table, plots=False)
+        trialbook.evaluate(made.uri, table, plots=False, **made.case.related)
 
 
 def test_its_scores_are_those_of_the_model_that_had_not_seen_the_test_rows(made):
@@ -93,7 +96,9 @@ def test_its_scores_are_those_of_the_model_that_had_not_seen_the_test_rows(made)
     table = made.case.until(MONTHS)
     unrefitted = make(made.case, made.way, table, made.first, refit=False)
     assert scores_of(unrefitted.result) == scores_of(made.result)
-    on_test_rows = trialbook.evaluate(unrefitted.uri, table, plots=False).metrics
+    on_test_rows = trialbook.evaluate(
+        unrefitted.uri, table, plots=False, **made.case.related
+    ).metrics
     expected = {
         name: made.result.metrics[name] for name in on_test_rows if name.startswith("test_")
     }
@@ -103,8 +108,12 @@ def test_its_scores_are_those_of_the_model_that_had_not_seen_the_test_rows(made)
 
 def test_evaluate_notices_a_change_and_only_that(made):
     case = made.case
-    as_before = trialbook.evaluate(made.uri, case.new_in(LATER), plots=False, strict=True)
-    changed = trialbook.evaluate(made.uri, case.new_in(LATER, LATER), plots=False, strict=True)
+    as_before = trialbook.evaluate(
+        made.uri, case.new_in(LATER), plots=False, strict=True, **made.case.related
+    )
+    changed = trialbook.evaluate(
+        made.uri, case.new_in(LATER, LATER), plots=False, strict=True, **made.case.related
+    )
     assert as_before.verdict in ("holds", "better", "unclear")
     assert (as_before.exit_status, changed.exit_status) == (0, 3)
 
@@ -112,17 +121,19 @@ def test_evaluate_notices_a_change_and_only_that(made):
 def test_strict_evaluate_refuses_rows_without_labels(made):
     blank = made.case.edited(made.case.new_in(LATER), lambda rows: rows.assign(y=np.nan))
     with pytest.raises(ValueError, match="'y'"):
-        trialbook.evaluate(made.uri, blank, plots=False, strict=True)
+        trialbook.evaluate(made.uri, blank, plots=False, strict=True, **made.case.related)
 
 
 def test_it_earns_a_free_alias_on_later_rows(made):
     alias = f"{made.case.name}-{made.way}@live"
-    assert trialbook.promote(made.uri, alias, made.case.new_in(LATER), plots=False).promoted
+    assert trialbook.promote(
+        made.uri, alias, made.case.new_in(LATER), plots=False, **made.case.related
+    ).promoted
 
 
 def test_retrain_repeats_its_question_on_all_the_new_rows(made):
     table = made.case.until(LATER)
-    again = trialbook.retrain(made.uri, table, plots=False)
+    again = trialbook.retrain(made.uri, table, plots=False, **made.case.related)
     first = fetch_model(made.uri).model
     assert (again.task, again.classes) == (first.task.name, list(first.task.classes))
     assert (again.split["kind"], again.family) == (made.case.split, made.case.family)

@@ -5,8 +5,8 @@ import pytest
 import trialbook
 from tests.contract.cases import CASES
 
-# The routine is slow, and one number of classes serves to try it.
-_TRIED = [case for case in CASES if case.name != "many classes"]
+# The routine is slow, and these two take the same way through it as another case.
+_TRIED = [case for case in CASES if case.name not in ("many classes", "linked")]
 pytestmark = pytest.mark.parametrize("case", _TRIED, ids=lambda case: case.name)
 LIVE = "models:/m@live"
 CHANGED = 5

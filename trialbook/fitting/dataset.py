@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -66,7 +66,7 @@ class Dataset:
 
     @property
     def absent_families(self) -> tuple[str, ...]:
-        """Those of the task's own that these rows cannot serve."""
+        """Those that a comparison leaves out, since these rows cannot serve them or they would trail."""
         return ()
 
     @property
@@ -79,6 +79,16 @@ class Dataset:
         job = FinalFitJob(*self.baseline, curves=False)
         context = replace(self.job_context(False), max_columns=None, candidates=frozenset())
         return job(context, threading.Event())
+
+    @property
+    def suited_settings(self) -> Mapping[str, Sequence[Params]]:
+        """Settings that suit its problem, by family. They are tried first."""
+        return {}
+
+    @property
+    def effort(self) -> float:
+        """How much work a comparison with no limit gets, beside that for a plain table."""
+        return 1.0
 
     @property
     def worked_out(self) -> dict[str, Any]:

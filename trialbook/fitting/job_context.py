@@ -46,7 +46,7 @@ class JobContext:
     monotone: dict[str, int] = field(default_factory=dict)  # as the option gives it
     max_columns: int | None = None
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
-    ratio_to: str | None = None  # a column that trees may give a multiple of
+    ratio_to: str | None = None  # a column that trees give a multiple of
     # Features that a problem has made itself. Of those, a model gets only the ones that pay.
     candidates: frozenset[str] = frozenset()
     cores: int = field(default_factory=cpu_count)  # within affinity and container limits

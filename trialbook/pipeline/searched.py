@@ -39,7 +39,8 @@ class _Study(Method):
 
     def _resumed(self, space: Space, work: Work) -> Space:
         head_start = work.stored.head_start.get(space.name) or self.head_start.get(space.name, ())
-        return replace(work.stored.space(space), head_start=tuple(head_start))
+        suited = tuple(work.dataset.suited_settings.get(space.name, ()))
+        return replace(work.stored.space(space), head_start=tuple(head_start), suited=suited)
 
     def _run_trials(
         self, work: Work, spaces: Sequence[Space], comparing: bool, label: str

@@ -167,7 +167,11 @@ class Catalogue:
 
     def _of_number(self, place: int, name: str, in_full: bool) -> Iterator[Feature]:
         _, third, horizon, long, longest = self._spans
-        statistics: list[tuple[str, int | None]] = [("total", horizon), ("rate", long), ("recent_mean", long)]
+        statistics: list[tuple[str, int | None]] = [
+            ("total", horizon),
+            ("rate", long),
+            ("recent_mean", long),
+        ]
         statistics += [("mean", None), ("latest", None)]
         if in_full:
             statistics += [("total", third), ("total", long), ("total", None), ("change", horizon)]

@@ -81,7 +81,7 @@ class Keys:
             [Place(name, column) for column in self.may_be_keys(name)] for name in (table, other)
         ]
         links = [Link(*pair) for pair in product(*sides)]
-        return [link for link in links if self._names_agree(link) or self._are_texts(link)]
+        return [link for link in links if self.names_agree(link) or self._are_texts(link)]
 
     def best(self, links: Sequence[Link], is_stated: bool = False) -> list[Link]:
         """Give the one that has most for it, if that is enough."""
@@ -89,7 +89,7 @@ class Keys:
         def merit(link: Link) -> tuple[bool, bool, float, int]:
             is_same_name = folded(link.start.column) == folded(link.end.column)
             share = round(self.match(link).share, 1)
-            return self._names_agree(link), is_same_name, share, self.distinct(link.end)
+            return self.names_agree(link), is_same_name, share, self.distinct(link.end)
 
         if not is_stated:
             links = [link for link in links if self._is_borne_out(link)]
@@ -101,15 +101,6 @@ class Keys:
             for name, column in self._store.columns[table].items()
             if column.kind in ("category", "text") or column.spelling.get("whole")
         ]
-
-    def unmatched(self, table: str, others: Sequence[str]) -> Link | None:
-        """Find a key of a table whose name says that it links, although no value does."""
-        for other in others:
-            for link in self.candidates(table, other):
-                is_named = self._names_agree(link) and self.distinct(link.start)
-                if is_named and not self.match(link).matched:
-                    return link
-        return None
 
     def no_match(self, link: Link) -> InputError:
         examples = []
@@ -148,7 +139,7 @@ class Keys:
         share = self.uniqueness(link.end)
         if share == 1 or self.uniqueness(link.start) == 1 and not _is_own_key(link.end):
             return False
-        if not (is_stated or (self._names_agree(link) and self._is_borne_out(link))):
+        if not (is_stated or (self.names_agree(link) and self._is_borne_out(link))):
             return False
         has_dates = any(c.kind == "date" for c in self._store.columns[link.end.table].values())
         if not has_dates and (is_stated or _is_own_key(link.end)):
@@ -162,12 +153,12 @@ class Keys:
         return is_key or self._are_texts(link)
 
     def _is_borne_out(self, link: Link) -> bool:
-        if self._names_agree(link):
+        if self.names_agree(link):
             return self.match(link).share >= _SOME
         has_many_values = min(map(self.distinct, link)) >= _FEWEST_VALUES
         return has_many_values and self.match(link).matched >= _MOST * self.match(link).rows
 
-    def _names_agree(self, link: Link) -> bool:
+    def names_agree(self, link: Link) -> bool:
         first, second = map(self._numbered, link)
         if not any(_subject(place.column) for place in link):  # two that are called `id`
             return False

@@ -145,7 +145,7 @@ class Linker:
         if of_main and self._tables[of_main.table][of_main.column].kind == "number":
             return view.name_of(of_main) or find_name(of_main.column, {n: n for n in own})
         dates = [name for name in own if own[name].kind == "date"]
-        dates = [name for name in dates if not names_an_attribute(name)] or dates
+        dates = [name for name in dates if not _describes_its_owner(name)] or dates
         if not dates:
             return of_main and view.name_of(of_main)
         orders = [f"[-count({quoted(d)}), avg(epoch({quoted(d)}))]" for d in dates]
@@ -185,7 +185,9 @@ class Linker:
         return bool(ends[0] & ends[1]) and (bool(lookups) or link.start != link.end)
 
     def _told(self, layout: Layout) -> Layout:
-        links = [(link, "") for link in layout.lookups]
+        """Another log's lookups are told only where they reach a table first."""
+        by_table = {link.end.table: link for link in reversed(layout.lookups)}
+        links = [(link, "") for link in layout.lookups if link == by_table[link.end.table]]
         for history in layout.histories:
             log = layout.logs[history.log]
             link = Link(log.places[history.key], layout.subjects.places[history.subject_key])
@@ -196,17 +198,24 @@ class Linker:
             if link.start != link.end:
                 about += f"Joined {link}: {match.matched:,} of {match.rows:,} rows match."
             self.notes.append(about.strip())
-        joined = layout.joined_tables
         for table in self._tables:
-            if table not in joined:
-                self._warn_of(table, joined)
+            if table not in layout.joined_tables:
+                self._warn_of(table, layout)
         return layout
 
-    def _warn_of(self, table: str, joined: Sequence[str]) -> None:
-        unmatched = self._keys.unmatched(table, joined)
-        has_key = any(self._keys.best(self._keys.candidates(table, other)) for other in joined)
-        if unmatched and not has_key and _may_be_shared(unmatched, unmatched.end.column):
-            raise self._keys.no_match(unmatched)
+    def _warn_of(self, table: str, layout: Layout) -> None:
+        """Say why a table is not used. A key of which no value matches is a fault."""
+        entity = layout.entity and layout.entity_key
+        named = [
+            link
+            for other in layout.joined_tables
+            for link in self._keys.candidates(table, other)
+            if _may_be_shared(link, entity) and self._keys.distinct(link.start)
+        ]
+        has_key = bool(self._keys.best(named))
+        for link in () if has_key else named:
+            if self._keys.names_agree(link) and not self._keys.match(link).matched:
+                raise self._keys.no_match(link)
         why = "no key was found that leads to it in two steps; --join names one"
         if has_key:
             why = self._obstacles.get(table, why)
@@ -216,6 +225,11 @@ class Linker:
 def _may_be_shared(link: Link, entity: str | None) -> bool:
     """Two tables may both have a `status` or an `amount`, which is no key."""
     return link.end.column == entity or any(names_a_key(place.column) for place in link)
+
+
+def _describes_its_owner(date: str) -> bool:
+    """A ticket may carry its customer's day of birth or of signing up. It is opened on its own."""
+    return names_an_attribute(date) and "opened" not in folded(date)
 
 
 def _column_of(view: View, given: str, flag: str) -> str:

@@ -36,6 +36,7 @@ class Space:
     typed: tuple[str, ...] = ()  # the ranges that the user gave as LOW:HIGH
     label: str | None = None  # of a user's own estimator in a comparison
     head_start: tuple[Params, ...] = ()  # settings that did well on an earlier table: tried first
+    suited: tuple[Params, ...] = ()  # to the problem: tried before the family's own
 
     @classmethod
     def of_family(
@@ -132,7 +133,8 @@ class Space:
         """The family's known good settings, as far as they differ within this space. The first is
         also tried with each other encoding; a setting that names none takes the best so far."""
         earlier = self._within_ranges(self.head_start)
-        first, *rest = self._within_ranges(self.family.first_trials(self.shape)) or [{}]
+        known = [*self.suited, *self.family.first_trials(self.shape)]
+        first, *rest = self._within_ranges(known) or [{}]
         with_others = [
             first | {name: Other(1)} for name, choices in self.encodings.items() if len(choices) > 1
         ]

@@ -1,6 +1,8 @@
 """A log and a question → a table with a row for each entity at each cut-off, split forward."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 
 from trialbook.data.loading import find_column, identify
 from trialbook.data.selection import choose_features
-from trialbook.data.split import split_table
+from trialbook.data.split import Folds, make_folds, split_table
 from trialbook.data.split_plan import SplitPlan
 from trialbook.data.table import Column, LeftOut, Table
 from trialbook.errors import InputError
@@ -33,6 +35,18 @@ from trialbook.tasks.regression.task import Regression
 from trialbook.tasks.task import Task
 
 ONLY_BASELINE = "only the baseline uses it"
+# What an entity does next is mostly chance, and its rows at nearby cut-offs are near copies.
+_SMOOTH = {"eta": 0.08, "colsample_bytree": 0.5, "subsample": 0.7}
+_SMOOTH_TREES = {
+    "lightgbm": [
+        _SMOOTH
+        | {"num_leaves": 12, "min_child_samples": 100, "reg_lambda": 10.0, "extra_trees": "false"}
+    ],
+    "xgboost": [_SMOOTH | {"max_depth": 3, "lambda": 10.0, "min_child_weight": 10.0}],
+}
+_EARLY_FOLDS = 2
+_FEWEST_FOLDS = 3
+_POOR_FAMILIES = ("svm", "gd")  # which take work from the others, and trail them on logs
 _OF_CELLS = ("target_leak", "extreme_values")  # these warnings' remedies are for a table's cells
 
 
@@ -53,6 +67,31 @@ class EventDataset(Dataset):
             name = "logistic"
             params["number_encoding"] = "piecewise"
         return name, get_family(name, self.task.name).complete(params)
+
+    @property
+    def suited_settings(self) -> Mapping[str, Sequence[Params]]:
+        return _SMOOTH_TREES
+
+    @cached_property
+    def folds(self) -> Folds:
+        """The earliest go, if enough are left: they are fitted on a few short histories, which
+        says little of a model of the whole log."""
+        count = self.settings.folds
+        if self.split.folds_by_entity:
+            strata = self.task.strata(self.table.labels)
+            return make_folds(strata, self.split, count, self.settings.seed, stratify=False)
+        rows = make_folds(self.table.labels, self.split, count + _EARLY_FOLDS, 0).rows
+        kept = rows[-min(max(len(rows) - _EARLY_FOLDS, _FEWEST_FOLDS), count) :]
+        return Folds(kept, len(kept), forward=True)
+
+    @property
+    def absent_families(self) -> tuple[str, ...]:
+        return () if self.settings.families else _POOR_FAMILIES
+
+    @property
+    def effort(self) -> float:
+        """With less, the models of a large log are fitted on a small sample of its rows."""
+        return 2.0
 
     @property
     def worked_out(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from trialbook.evaluation.known_model import KnownModel
 from trialbook.evaluation.model_pair import FEWEST_ROWS, TooSoon
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.later_data import LaterData, read_later_data
+from trialbook.io.cells import listed
 from trialbook.models.model import Model
 from trialbook.problems.events.dataset import ONLY_BASELINE, EventDataset, names_of_subjects
 from trialbook.problems.events.log import AS_OF, Log
@@ -132,6 +133,10 @@ def _new_subjects(log: Log, memory: Memory, learned_until: int) -> pd.DataFrame:
     if len(cutoffs):
         most = MOST_SUBJECTS / (len(cutoffs) * max(log.labels_a_cutoff(cutoffs), 1))
         subjects = log.labelled(cutoffs, min(most, 1.0))
+        if subjects.empty and log.design.outcome_columns:
+            raise log.design.outcome_expression.refusal(
+                f"has no value in any new window. Fill in {listed(log.design.outcome_columns)}."
+            )
     if len(subjects) < FEWEST_ROWS:
         shown = log.design.clock.shown
         raise TooSoon(

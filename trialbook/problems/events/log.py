@@ -14,7 +14,7 @@ from trialbook.io.cells import counted
 from trialbook.problems.events.timing import Extent, Horizon, read_as_of
 from trialbook.related.design import Design
 from trialbook.related.features import Feature, features_of, rounded
-from trialbook.related.layout import History, Place, equal
+from trialbook.related.layout import History, Place, comparable, equal
 from trialbook.related.store import Store
 from trialbook.sql.engine import literal, quoted
 
@@ -98,15 +98,18 @@ class Log:
         for history in layout.of_entity[1:] if layout.roster else ():
             assert layout.roster
             listed = layout.roster.end
-            is_listed = equal("entity", listed.sql, kind, layout.tables[listed[0]][listed[1]].kind)
-            if layout.logs[history.log].columns[history.key].kind == kind:
+            listed_kind = layout.tables[listed.table][listed.column].kind
+            own_kind = layout.logs[history.log].columns[history.key].kind
+            if kind == "number" or listed_kind != "number":  # else 17 may stand for 00017
                 sightings.append(
-                    f"SELECT entity, step FROM {self._events(history)} "
-                    f"SEMI JOIN {quoted(listed.table)} ON {is_listed}"
+                    f"SELECT {comparable(listed.sql, listed_kind, kind)}, step "
+                    f"FROM {self._events(history)} JOIN {quoted(listed.table)} "
+                    f"ON {equal('entity', listed.sql, own_kind, listed_kind)}"
                 )
         return self.store.frame(
             f"SELECT entity, min(step) AS first, hash(entity) % {_DRAWS} / {_DRAWS} AS draw "
-            f"FROM ({' UNION ALL '.join(sightings)}) GROUP BY entity ORDER BY entity"
+            f"FROM ({' UNION ALL '.join(sightings)}) WHERE entity IS NOT NULL "
+            "GROUP BY entity ORDER BY entity"
         )
 
     @cached_property

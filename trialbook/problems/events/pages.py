@@ -88,7 +88,10 @@ class LogNumberWording(_OfLog, NumberWording):
 
 class EventPages(TablePages):
     def example_files(self, dataset: Dataset, of_table: str = "") -> str:
-        return f"{shlex.quote(dataset.table.name)}{related_in_command(dataset.settings)}"
+        assert isinstance(dataset, EventDataset)
+        design = dataset.memory.design
+        log = dataset.table.name if dataset.table.path else f"{design.layout.main.table}.csv"
+        return f"{shlex.quote(log)}{related_in_command(dataset.settings)}"
 
     def wording(self, task: Task) -> type[Wording]:
         return LogClassWording if task.classes else LogNumberWording

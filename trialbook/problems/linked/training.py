@@ -90,7 +90,9 @@ class LinkedTraining(TableTraining):
         plain = replace(plain, reading=replace(plain.reading, kind={}))
         dataset = _without_leaks(prepare_dataset(table, plain, precedent), design)
         as_asked = {name: settings[name] for name in ("features", "drop", "derive")}
-        parts: dict[str, Any] = {field.name: getattr(dataset, field.name) for field in fields(dataset)} | {
+        parts: dict[str, Any] = {
+            field.name: getattr(dataset, field.name) for field in fields(dataset)
+        } | {
             "settings": replace(
                 dataset.settings,
                 reading=replace(dataset.settings.reading, kind=settings.reading.kind),

@@ -124,7 +124,12 @@ def refuse_overwriting(settings: Settings, sources: Sequence[Any]) -> None:
 
 
 def related_in_command(settings: Settings) -> str:
-    related = settings.related or []
-    tables = related.values() if isinstance(related, Mapping) else related
-    names = [shlex.quote(identify(table)[0]) for table in tables]
-    return f" --related {' '.join(names)}" if names else ""
+    """Write --related as it was given, with a file's name in place of each DataFrame."""
+    related = settings.related or {}
+    if not isinstance(related, Mapping):
+        related = {f"table_{number}": table for number, table in enumerate(related, 1)}
+    files = [
+        identify(table)[0] if identify(table)[1] else f"{name}.csv"
+        for name, table in related.items()
+    ]
+    return f" --related {shlex.join(files)}" if files else ""

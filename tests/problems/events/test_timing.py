@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.logs import codes_of, dataset_of, snapshots, tables
+from trialbook.problems.events.timing import Extent
+
+DAILY = dict.fromkeys(range(400), 100)
+
+
+@pytest.mark.parametrize(
+    ("rows", "horizon", "expected"),
+    [
+        (DAILY, 90, (0, 399, 400)),
+        (DAILY | {399: 3}, 90, (0, 399, 400)),
+        (DAILY | {399: 3}, 1, (0, 399, 399)),
+        (DAILY | {9000: 1}, 90, (0, 399, 400)),
+        ({-19000: 2} | DAILY, 90, (0, 399, 400)),
+        (DAILY | dict.fromkeys(range(400, 450), 2), 90, (0, 400, 401)),
+        (dict.fromkeys(range(0, 400, 7), 100), 28, (0, 400, 400)),
+    ],
+    ids=["whole", "unfinished", "of a day", "typo", "placeholder", "booked ahead", "weekly"],
+)
+def test_a_log_ends_where_its_ordinary_rows_do(rows, horizon, expected):
+    assert Extent.of(pd.Series(rows), horizon, None)[:3] == expected
+
+
+def test_an_unfinished_day_calls_nobody_lapsed():
+    days = pd.date_range("2024-01-01", periods=40)
+    log = pd.MultiIndex.from_product([days, range(50)], names=["date", "customer"]).to_frame(False)
+    log = log.sample(frac=0.9, random_state=0).query("date < @days[-1] or customer < 3")
+    lapsed = snapshots(log, horizon="1d")["label"].groupby("as_of").mean()
+    assert lapsed.index[-1] == days[-2]
+    assert lapsed.max() < 0.3
+
+
+def test_a_mistyped_year_and_blank_cells_are_told_and_change_nothing():
+    orders, _ = tables()
+    odd = orders[:2].assign(date=[pd.Timestamp("2032-05-01"), pd.NaT])
+    found = dataset_of(pd.concat([orders, odd]))
+    assert found.table.digest == dataset_of(orders).table.digest
+    assert codes_of(found).count(("events_left_out", "date")) == 2
+
+
+def test_times_may_be_plain_numbers_or_hours():
+    orders, _ = tables()
+    days = (orders["date"] - orders["date"].min()).dt.days
+    in_steps = snapshots(orders.assign(date=days), horizon=9)
+    hours = pd.Timestamp("2024-01-01 00:30") + pd.to_timedelta(days, "h")
+    in_hours = snapshots(orders.assign(date=hours), horizon="9h")
+    np.testing.assert_array_equal(in_steps.to_numpy(float), in_hours.to_numpy(float))
+    assert "events in the last 3 hours" in in_hours

@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import trialbook
+
+pytestmark = pytest.mark.filterwarnings(r"ignore:\[.*\] :UserWarning")  # of drift
+START = pd.Timestamp("2022-01-01")
+
+
+def bank(count=500):
+    """A loan fails if its account was spending much before it, and the account then gets a fee."""
+    random = np.random.default_rng(0)
+    level = random.uniform(20, 80, count)
+    granted = START + pd.to_timedelta(np.sort(random.integers(200, 900, count)), "D")
+    fails = level + random.normal(0, 8, count) > 60
+    loans = pd.DataFrame(
+        {
+            "account_id": range(count),
+            "granted": granted,
+            "sum": random.normal(size=count),
+            "fails": fails,
+        }
+    )
+    whose = np.repeat(range(count), 40)
+    payments = pd.DataFrame(
+        {
+            "account_id": whose,
+            "date": START + pd.to_timedelta(random.integers(0, 1000, len(whose)), "D"),
+            "amount": level[whose] + random.normal(0, 5, len(whose)),
+        }
+    )
+    fees = pd.DataFrame({"account_id": loans["account_id"], "date": granted, "amount": 9999.0})
+    accounts = pd.DataFrame(
+        {
+            "id": range(count),
+            "branch": random.choice(list("abc"), count),
+            "grade": np.where(fails, "D", "A"),
+        }
+    )
+    return loans, {"accounts": accounts, "payments": pd.concat([payments, fees[fails]])}
+
+
+def test_each_row_knows_only_the_days_before_its_own():
+    loans, related = bank()
+    checked = trialbook.check(loans, time="granted", related=related)
+    table = checked._dataset.table
+    past = related["payments"].merge(loans).query("date < granted")
+    expected = past.groupby("account_id")["amount"].mean().reindex(loans["account_id"])
+    np.testing.assert_allclose(table.frame["mean amount in payments so far"], expected, 1e-5)
+    used = [column.name for column in table.features]
+    assert "accounts.branch" in used
+    assert "accounts.grade" not in used
+    assert "knows_the_future" in [notice.code for notice in checked.warnings]
+    with pytest.raises(ValueError, match="Name the column of those times with --time"):
+        trialbook.check(loans, related=related)
+
+
+def test_it_takes_the_place_of_a_model_without_the_tables_and_is_kept_up(store):
+    loans, related = bank()
+    options = {"time": "granted", "plots": False, "drop": "account_id"}
+    trialbook.train("logistic", loans[:300], register="m@live", force=True, **options)
+    result = trialbook.train("logistic", loans[:300], related=related, **options)
+    assert result.metrics["test_roc_auc"] > 0.85
+    later = loans[300:]
+    assert trialbook.promote(
+        result.model_uri, "m@live", later, related=related, plots=False
+    ).promoted
+
+    answers = trialbook.predict("models:/m@live", later, related=related, top=20, explain=1)
+    assert list(answers.columns[:5]) == [*loans.columns, "prediction"]
+    assert answers["fails"].mean() > 0.8
+    renewed = trialbook.retrain(
+        "models:/m@live", loans, related=related, register="m@live", plots=False
+    )
+    assert "alias_not_moved" not in [notice.code for notice in renewed.warnings]
+    with pytest.raises(ValueError, match="also learned from"):
+        trialbook.retrain("models:/m@live", loans)
