@@ -44,7 +44,7 @@ class Shape:
     quantile: float | None = None  # that the metric calls for, where that is not the mean
     bound: bool = False  # by --monotone
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
-    ratio_to: str | None = None  # a column that trees give a multiple of
+    ratio_to: tuple[str, ...] = ()  # columns that trees give a multiple of, likewise
     in_comparison: bool = False  # where some families take cheaper defaults
 
     @property
@@ -202,7 +202,7 @@ class Family(ABC):
         if shape.offsets:
             ranges["offset"] = Range(choices=shape.offsets)
         if shape.ratio_to and self.encoding_of_rows.kind == "native":
-            ranges["ratio_to"] = Range(choices=(shape.ratio_to,))
+            ranges["ratio_to"] = Range(choices=shape.ratio_to)
         return ranges
 
     def check_device(self, device: str) -> None:

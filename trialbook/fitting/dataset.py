@@ -86,11 +86,6 @@ class Dataset:
         return {}
 
     @property
-    def effort(self) -> float:
-        """How much work a comparison with no limit gets, beside that for a plain table."""
-        return 1.0
-
-    @property
     def worked_out(self) -> dict[str, Any]:
         """What its problem needs of a run to repeat it, in JSON's terms: see `Precedent`."""
         return {}

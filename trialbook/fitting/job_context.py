@@ -46,7 +46,7 @@ class JobContext:
     monotone: dict[str, int] = field(default_factory=dict)  # as the option gives it
     max_columns: int | None = None
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
-    ratio_to: str | None = None  # a column that trees give a multiple of
+    ratio_to: tuple[str, ...] = ()  # columns that trees give a multiple of, likewise
     # Features that a problem has made itself. Of those, a model gets only the ones that pay.
     candidates: frozenset[str] = frozenset()
     cores: int = field(default_factory=cpu_count)  # within affinity and container limits
@@ -72,6 +72,7 @@ class JobContext:
                 codes = table.rows[column.name].codes[train]
                 levels.append(int(np.count_nonzero(np.bincount(codes[codes >= 0]))))
         labels = table.labels[train]
+        is_plain = not (self.offsets or self.ratio_to)  # the labels are learned as they are
         return Shape(
             rows=len(train),
             columns=len(features),
@@ -79,8 +80,8 @@ class JobContext:
             categories=len(levels),
             levels=max(levels, default=0),
             texts=sum(column.ngrams for column in features),
-            skewed=not (self.offsets or self.ratio_to) and self.task.suits_logarithm(labels),
-            many_zeros=not self.offsets and self.task.has_many_zeros(labels),
+            skewed=is_plain and self.task.suits_logarithm(labels),
+            many_zeros=is_plain and self.task.has_many_zeros(labels),
             quantile=self.task.fitted_quantile,
             bound=bool(self.bounds),
             offsets=self.offsets,
@@ -175,7 +176,7 @@ class JobContext:
         """Refuse, before any trial, parameters that cannot work on this table."""
         self.check_bounds(family)
         encoding = family.encoding(params)
-        if encoding.anchor not in (None, self.ratio_to, *self.offsets):
+        if encoding.anchor not in (None, *self.ratio_to, *self.offsets):
             name = "offset" if encoding.offset else "ratio_to"
             raise InputError(f"{family.name} has no parameter {name!r} here. Leave it out.")
         encoding = self._with_ratio_shift(encoding, self.split.train)

@@ -20,7 +20,9 @@ _ABBREVIATION = range(3, 6)  # letters, as in `cust`
 _SOME = 0.05  # of the rows or of the keys must match, where the names agree
 _MOST = 0.5  # the same, where only the values speak
 _FEWEST_VALUES = 10  # that can show by themselves that two texts are one key
+# Different values for each row, from which a key is one that was meant to be unique:
 _NEARLY_UNIQUE = 0.9
+_ABOUT_TWICE = 0.4  # in a table without dates that is named after it, as when exported twice
 
 
 class Match(NamedTuple):
@@ -142,7 +144,7 @@ class Keys:
         if not (is_stated or (self.names_agree(link) and self._is_borne_out(link))):
             return False
         has_dates = any(c.kind == "date" for c in self._store.columns[link.end.table].values())
-        if not has_dates and (is_stated or _is_own_key(link.end)):
+        if not has_dates and (is_stated or (_is_own_key(link.end) and share >= _ABOUT_TWICE)):
             return True
         return share >= _NEARLY_UNIQUE and self.match(link).share_of_values >= _MOST
 

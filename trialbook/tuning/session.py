@@ -102,7 +102,7 @@ class StudySession:
         reference = booster.family.work(shape, booster.first_params, self.context.folds.most_fitted)
         has_head_start = any(search.space.head_start for search in self.searches)
         effort = _EFFORT_WITH_A_HEAD_START if has_head_start else 1.0
-        return WorkBudget(self.searches, reference, effort * self.dataset.effort)
+        return WorkBudget(self.searches, reference, effort)
 
 
 @contextmanager

@@ -37,16 +37,14 @@ from trialbook.tasks.task import Task
 ONLY_BASELINE = "only the baseline uses it"
 # What an entity does next is mostly chance, and its rows at nearby cut-offs are near copies.
 _SMOOTH = {"eta": 0.08, "colsample_bytree": 0.5, "subsample": 0.7}
+_SMALL_TREES = _SMOOTH | {"num_leaves": 12, "min_child_samples": 100, "reg_lambda": 10.0}
 _SMOOTH_TREES = {
-    "lightgbm": [
-        _SMOOTH
-        | {"num_leaves": 12, "min_child_samples": 100, "reg_lambda": 10.0, "extra_trees": "false"}
-    ],
+    "lightgbm": [_SMALL_TREES | {"extra_trees": choice} for choice in ("false", "true")],
     "xgboost": [_SMOOTH | {"max_depth": 3, "lambda": 10.0, "min_child_weight": 10.0}],
 }
 _EARLY_FOLDS = 2
 _FEWEST_FOLDS = 3
-_POOR_FAMILIES = ("svm", "gd")  # which take work from the others, and trail them on logs
+_POOR_FAMILIES = ("svm", "gd", "forest")  # which trail on logs, and would take most of the work
 _OF_CELLS = ("target_leak", "extreme_values")  # these warnings' remedies are for a table's cells
 
 
@@ -55,7 +53,7 @@ class EventDataset(Dataset):
     memory: Memory
     source: Any = None
     present: pd.DataFrame | None = None  # the entities' features at the log's end
-    past_rate: str | None = None  # the feature that an amount may be learned as a multiple of
+    past_rates: tuple[str, ...] = ()  # the features that an amount may be learned as a multiple of
     cache: dict[str, Any] = field(default_factory=dict)  # that a comparison's models share
 
     @property
@@ -86,12 +84,9 @@ class EventDataset(Dataset):
 
     @property
     def absent_families(self) -> tuple[str, ...]:
-        return () if self.settings.families else _POOR_FAMILIES
-
-    @property
-    def effort(self) -> float:
-        """With less, the models of a large log are fitted on a small sample of its rows."""
-        return 2.0
+        if self.settings.families:
+            return ()
+        return _POOR_FAMILIES if self.task.classes else (*_POOR_FAMILIES, "mlp")
 
     @property
     def worked_out(self) -> dict[str, Any]:
@@ -100,9 +95,7 @@ class EventDataset(Dataset):
     def job_context(self, with_folds: bool = True) -> JobContext:
         """A multiple of one more column could break --monotone, and would pass --max-columns."""
         is_free = not (self.task.classes or self.settings.monotone or self.settings.max_columns)
-        return replace(
-            super().job_context(with_folds), ratio_to=self.past_rate if is_free else None
-        )
+        return replace(super().job_context(with_folds), ratio_to=self.past_rates if is_free else ())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -147,7 +140,7 @@ def event_dataset(source: Any, settings: Settings, precedent: Precedent) -> Even
         memory=memory,
         source=source,
         present=snapshots.present,
-        past_rate=snapshots.past_rate,
+        past_rates=snapshots.past_rates,
     )
 
 

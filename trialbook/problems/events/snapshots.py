@@ -13,7 +13,7 @@ from trialbook.related.catalogue import Catalogue, without_repeats
 from trialbook.related.column_use import ColumnUse
 from trialbook.related.features import Feature
 
-_MOST_CELLS = 15_000_000  # subjects times features
+_MOST_CELLS = 24_000_000  # subjects times features
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Snapshots:
     present: pd.DataFrame  # the same columns, at the log's end
     memory: Memory
     test_size: float
-    past_rate: str | None  # the feature that an amount may be learned as a multiple of
+    past_rates: tuple[str, ...]  # the features that an amount may be learned as a multiple of
 
     @property
     def description(self) -> str:
@@ -48,9 +48,9 @@ def take_snapshots(log: Log, use: ColumnUse, test_size: float) -> Snapshots:
     catalogue = Catalogue(log.store, log.design, test_from, use.allows)
     baseline = _named(log, _of_baseline(log, catalogue.may_use_outcome))
     is_amount = log.outcome_of_nothing == 0 and log.outcome_type != "BOOLEAN"
-    rate = Feature("rate", 0, "outcome", span=3 * log.horizon.steps)
-    past_rate = _named(log, [rate] if is_amount and catalogue.may_use_outcome else [])
-    features = past_rate | catalogue.features() | baseline
+    rates = [Feature("rate", 0, "outcome", span=span) for span in (3 * log.horizon.steps, None)]
+    past_rates = _named(log, rates if is_amount and catalogue.may_use_outcome else [])
+    features = past_rates | catalogue.features() | baseline
 
     share = schedule.share * min(_MOST_CELLS / (len(subjects) * len(features)), 1)
     subjects = subjects[subjects["draw"] < share].reset_index(drop=True)
@@ -58,7 +58,7 @@ def take_snapshots(log: Log, use: ColumnUse, test_size: float) -> Snapshots:
     frame = log.features(pd.concat([subjects, present], ignore_index=True), features)
 
     is_early = np.flatnonzero(subjects["cutoff"] <= test_from)  # and so made of no test row
-    names = without_repeats(frame[list(features)].take(is_early), kept=[*baseline, *past_rate])
+    names = without_repeats(frame[list(features)].take(is_early), kept=[*baseline, *past_rates])
     frame = frame[[*frame.columns[:2], *names]]
     memory = Memory(
         replace(log.design, features={name: features[name] for name in names}),
@@ -79,7 +79,7 @@ def take_snapshots(log: Log, use: ColumnUse, test_size: float) -> Snapshots:
         frame[len(subjects) :],
         memory,
         test_size=float(np.mean(subjects["cutoff"] >= test_from)),
-        past_rate=next(iter(past_rate), None),
+        past_rates=tuple(past_rates),
     )
 
 
