@@ -5,6 +5,7 @@
     python -m benchmarks.events features EVENTS --journey FILE --peer PYTHON SCRIPT
     python -m benchmarks.events growth [--events N ...]
     python -m benchmarks.events ranges [--logs N]
+    python -m benchmarks.events leaks [--logs N]
 
 EVENTS is a folder with CDNOW_master.txt and f1/, and FILE has Complete Journey's transactions. The
 peers' SCRIPT takes a log and prints each one's scores. Every model is trained before a cut-off and
@@ -275,6 +276,28 @@ def ranges(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
         }
 
 
+def leaks(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    """Count how often a customer's column is left out, under a name that gives nothing away."""
+    for size in (100, 500, 3000):
+        left_out = []
+        for seed in range(args.seed, args.seed + args.logs):
+            tables = shop(seed, size)
+            today = tables["customers"].set_index("id")
+            is_told = np.random.default_rng(seed).random(len(today)) < 0.5
+            today["reason for half of those who left"] = np.where(
+                ~today["is_active"] & is_told, "price", None
+            )
+            names = {name: f"column {at}" for at, name in enumerate(today)}
+            related = {"customers": today.rename(columns=names).reset_index()}
+            question: dict[str, Any] = {"entity": "customer", "horizon": "90d", "outcome": LAPSE}
+            checked = trialbook.check(tables["orders"], related=related, **question)
+            found = {
+                notice.column for notice in checked.warnings if notice.code == "knows_the_future"
+            }
+            left_out.append({name: hidden in found for name, hidden in names.items()})
+        yield {"customers": size} | pd.DataFrame(left_out).mean().to_dict()
+
+
 def _scores(answers: pd.DataFrame, spent: pd.Series) -> dict[str, float]:
     if "probability_True" in answers:
         return {
@@ -287,7 +310,9 @@ def _scores(answers: pd.DataFrame, spent: pd.Series) -> dict[str, float]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, formula_one, features, growth, ranges)}
+    parts = {
+        part.__name__: part for part in (quality, formula_one, features, growth, ranges, leaks)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("events", nargs="?", type=lambda path: Path(path).resolve())

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from tests.support.logs import codes_of, dataset_of, tables
+from tests.support.logs import codes_of, dataset_of, snapshots, tables
 
 
 def left_out(dataset):
@@ -42,3 +42,37 @@ def test_what_a_ticket_gets_when_it_is_closed_is_left_out():
     dataset = dataset_of(orders, related={"tickets": tickets})
     assert left_out(dataset) == {"state", "rating"}
     assert dataset.memory.design.layout.logs["tickets"].time == "opened"
+
+
+def test_the_same_columns_are_found_in_a_flat_export():
+    orders, related = tables(800)
+    customers = related["customers"].rename(columns={"id": "customer", "is_active": "aktiv"})
+    assert left_out(dataset_of(orders.merge(customers))) == {"aktiv", "spent"}
+
+
+def test_an_outcome_that_is_filled_in_later_has_no_labels_until_then():
+    orders, _ = tables()
+    random = np.random.default_rng(0)
+    days = pd.Series(random.integers(1, 50, len(orders)))
+    paid_on = orders["date"] + pd.to_timedelta(days, "D")
+    is_paid = paid_on <= orders["date"].max()
+    orders = orders.assign(
+        paid_on=paid_on.where(is_paid),
+        tage=days.where(is_paid),
+        offen=orders["amount"] * ~is_paid,
+        mahnungen=days // 15,
+    )
+    dataset = dataset_of(orders, outcome="bool_or(tage > 40)")
+    assert left_out(dataset) == {"tage", "offen", "mahnungen"}
+    last_window_ends = dataset.table.frame["as_of"].max() + pd.Timedelta(days=60)
+    assert is_paid[orders["date"] < last_window_ends].mean() > 0.999
+
+
+def test_a_months_sum_is_known_only_when_the_month_is_over():
+    orders, _ = tables(100)
+    months = orders["date"].dt.strftime("%Y-%m").rename("month")
+    monthly = orders.groupby(["customer", months])["amount"].sum().reset_index()
+    found = snapshots(orders, related={"monthly": monthly})["mean amount in monthly so far"]
+    for cutoff, values in found.dropna().groupby("as_of"):
+        finished = monthly[monthly["month"] < f"{cutoff:%Y-%m}"].groupby("customer")["amount"]
+        np.testing.assert_allclose(values, finished.mean(), rtol=1e-5)

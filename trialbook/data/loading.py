@@ -12,7 +12,6 @@ from pandas.api.types import union_categoricals
 from trialbook.data.conform import ColumnReader, completed, is_optional, locate
 from trialbook.data.kinds import type_columns
 from trialbook.data.rows import Categories, TypedRows
-from trialbook.data.selection import choose_features
 from trialbook.data.table import Column, LeftOut, Table, Target, given_columns
 from trialbook.data.weights import drop_weightless_cells
 from trialbook.errors import InputError, choices_for
@@ -86,7 +85,7 @@ def read_table(
         column.without(left_out[column.name]) if column.name in left_out else column
         for column in columns
     )
-    table = Table(
+    return Table(
         frame=frame,
         columns=columns,
         target=target,
@@ -104,7 +103,6 @@ def read_table(
         target_spelling=found.spelling,
         reading=options,
     )
-    return choose_features(table, np.arange(len(table)))
 
 
 def find_column(table: Table, name: str, flag: str) -> Column:

@@ -61,7 +61,10 @@ class Column:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Column":
         inputs = tuple(map(cls.from_dict, saved.get("inputs", ())))
-        restored = {"reason": saved["reason"] and LeftOut[saved["reason"]], "inputs": inputs}
+        restored: dict[str, Any] = {
+            "reason": saved["reason"] and LeftOut[saved["reason"]],
+            "inputs": inputs,
+        }
         return cls(**saved | restored)
 
 

@@ -118,7 +118,9 @@ class EvaluatedModel:
         """Whether the test rows show its lead over the baseline by the metric that readers see."""
         if not self.dataset.is_tested:
             return False
-        lead = lead_on_rows(self.task.plain_metric, self.baseline, self.test, self.related)
+        metric = self.task.plain_metric
+        rival = self.baseline if self.dataset.baseline[0] == BASELINE else self._rival(metric)
+        lead = lead_on_rows(metric, rival, self.test, self.related)
         return self.skill.is_shown and lead is not None and lead.b_is_better()
 
     def samples(self) -> dict[str, Sample]:
@@ -140,8 +142,8 @@ class EvaluatedModel:
         return [lead_on_rows(metric, self._rival(metric), self.test, related) for metric in metrics]
 
     def _rival(self, metric: Metric) -> Predictions:
-        """The median beats the mean by MAE, and needs no features either."""
-        if not metric.quantile:
+        """The median beats the mean by MAE, and a constant may beat a problem's own baseline."""
+        if not metric.quantile and self.dataset.baseline[0] == BASELINE:
             return self.baseline
         return min([self.baseline, self._constant(metric.quantile)], key=metric)
 

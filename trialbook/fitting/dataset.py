@@ -66,7 +66,7 @@ class Dataset:
 
     @property
     def absent_families(self) -> tuple[str, ...]:
-        """Those that a comparison leaves out, since these rows cannot serve them or they would trail."""
+        """Those that a comparison leaves out, as unfit for these rows."""
         return ()
 
     @property
@@ -149,7 +149,10 @@ class Dataset:
 
 
 def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRESH_START) -> Dataset:
-    table = read(source, precedent.for_reading(settings))
+    return dataset_of(read(source, precedent.for_reading(settings)), settings, precedent)
+
+
+def dataset_of(table: Table, settings: Settings, precedent: Precedent) -> Dataset:
     task = task_of(table, _with_positive(settings, precedent.positive, table))
     settings = _with_exact_names(settings, table)
     reserved = _reserved_by_flags(settings)
@@ -269,7 +272,7 @@ def _with_time_marked(table: Table, names: tuple[str, ...]) -> Table:
     return replace(table, columns=tuple(columns))
 
 
-def read(source: Any, settings: Settings) -> Table:
+def read(source: Any, settings: Settings, is_whole: bool = True) -> Table:
     """Read a table, or take one that `load_table` has read."""
     if not isinstance(source, Table):
         return load_table(
@@ -281,6 +284,7 @@ def read(source: Any, settings: Settings) -> Table:
             task=settings.task,
             weight=settings.weight,
             derive=settings.derive,
+            is_whole=is_whole,
         )
     other_target = settings.target not in (None, source.target)
     other_task = settings.task not in (None, source.task)

@@ -7,10 +7,10 @@ from itertools import count
 
 import pandas as pd
 
+from trialbook.data.evidence.names import names_a_key
 from trialbook.related.design import Design
 from trialbook.related.features import Feature
-from trialbook.related.hindsight import sample
-from trialbook.related.keys import names_a_key
+from trialbook.related.late_columns import sample
 from trialbook.related.layout import History, Place, View
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
@@ -82,7 +82,7 @@ class Catalogue:
                 yield _FIRST, Feature("looked_up", column=name)
 
     def _names_rows(self, place: Place) -> bool:
-        """Tell whether a column is like a name or an address, of which nearly each row has its own."""
+        """Tell whether a column is like a name or an address, which few rows share."""
         kind = self.store.columns[place.table][place.column].kind
         if kind == "date" or (kind == "number" and not names_a_key(place.column)):
             return False
@@ -187,7 +187,7 @@ class Catalogue:
         _, _, horizon, long, _ = self._spans
         counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
         levels = counts.index[counts >= _LEAST_SHARE * rows][:_MOST_LEVELS].tolist()
-        if len(counts) > len(levels) + 1 and len(counts) < 0.9 * rows or not levels:
+        if len(counts) > len(levels) + 1 or not levels:
             yield Feature("total", place, "new", name)
             yield Feature("total", place, "new", name, span=horizon)
         for level in levels:

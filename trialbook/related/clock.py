@@ -13,6 +13,7 @@ from trialbook.related.layout import Place
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 
+_FEWEST_WEEKS = 6  # that do not share a weekday by chance
 _FEWEST_STEPS = 3  # in the span that a question is about
 
 
@@ -67,3 +68,15 @@ def has_time_of_day(store: Store, time: Place) -> bool:
         return False
     is_midnight = f"{time.sql} = date_trunc('day', {time.sql})"
     return bool(store.rows(f"FROM {quoted(time.table)} WHERE NOT {is_midnight} LIMIT 1"))
+
+
+def period_of(store: Store, time: Place) -> tuple[int, int]:
+    """Give the months and days that each row may sum up, if all are dated as such periods begin."""
+    if store.columns[time.table][time.column].kind != "date" or has_time_of_day(store, time):
+        return 0, 0
+    query = f"SELECT DISTINCT {time.sql} AS x FROM {quoted(time.table)} ORDER BY x"
+    dates = store.frame(query)["x"].dropna().dt
+    if len(dates.day) > 1 and (dates.day == 1).all():
+        return int((12 * dates.year + dates.month).diff().min()), 0
+    is_weekly = len(dates.day) >= _FEWEST_WEEKS and dates.day_of_week.nunique() == 1
+    return 0, 7 if is_weekly else 0

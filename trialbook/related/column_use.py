@@ -44,11 +44,11 @@ class ColumnUse:
             Notice(
                 "knows_the_future",
                 place.column,
-                f"{str(place)!r} is left out, since it {why} and so may know what came after a "
-                "cut-off. If it never changes, name it in --features, with the other columns to use.",
+                f"{str(place)!r} is left out: it {why}, so it may know the future. If it was just "
+                "the same at every earlier time, name it in --features, with the others to use.",
             )
             for place, why in self.hindsight.items()
-            if not _spellings(place) & self.dropped
+            if not self.requested and not _spellings(place) & self.dropped
         ]
 
 

@@ -25,6 +25,7 @@ class Design:
     horizon: int  # in steps; the features' spans are parts and multiples of it
     outcome: str | None = None
     has_numeric_outcome: bool = False  # or a condition
+    settling: int = 0  # the steps after a row by which its outcome's columns are filled in
     features: dict[str, Feature] = field(default_factory=dict)  # by name
 
     @cached_property
@@ -122,6 +123,7 @@ class Design:
             "horizon": self.horizon,
             "outcome": self.outcome,
             "has_numeric_outcome": self.has_numeric_outcome,
+            "settling": self.settling,
             "features": {name: asdict(feature) for name, feature in self.features.items()},
         }
 
@@ -133,5 +135,6 @@ class Design:
             saved["horizon"],
             saved["outcome"],
             saved["has_numeric_outcome"],
+            saved["settling"],
             {name: Feature(**feature) for name, feature in saved["features"].items()},
         )

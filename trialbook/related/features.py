@@ -19,7 +19,8 @@ from trialbook.sql.engine import literal, quoted
 if TYPE_CHECKING:
     from trialbook.related.design import Design
 
-_DIGITS = 6  # that are kept, so that the order of a sum's terms changes nothing
+_DIGITS = 6
+_NUDGE = 0.0123
 _NOTHING = 1e-9  # what is left when amounts cancel out
 
 # What is summed for each key and step: its value, and how many rows that stands for.
@@ -133,13 +134,14 @@ def features_of(store: Store, design: "Design", features: Mapping[str, Feature])
     return columns
 
 
-def rounded(values: np.ndarray) -> np.ndarray:
-    """Single precision comes first, since a sum of cents may end exactly between two decimals."""
-    values = np.where(np.abs(values) < 1e30, values, np.nan).astype(np.float32).astype(float)
-    values[np.abs(values) < _NOTHING] = 0
+def rounded(values: np.ndarray, digits: int) -> np.ndarray:
+    """Keep so many digits, so that the order of a sum's terms changes nothing."""
+    values = np.where(np.abs(values) < _NOTHING, 0, values)
     with np.errstate(divide="ignore", invalid="ignore"):
-        scale = 10 ** np.maximum(_DIGITS - 1 - np.floor(np.log10(np.abs(values))), 0)
-        return np.where(values == 0, 0, np.round(values * scale) / scale)
+        scale = 10 ** np.maximum(digits - 1 - np.floor(np.log10(np.abs(values))), 0)
+        # The nudge settles a mean of cents that ends exactly between two decimals.
+        kept = np.round(values * scale + _NUDGE) / scale
+    return np.where(values == 0, 0, np.where(np.isfinite(kept), kept, np.nan))
 
 
 def _looked_up(store: Store, design: "Design", name: str) -> np.ndarray | pd.Categorical:
@@ -175,7 +177,8 @@ def _of_history(
         f"""
         WITH pairs AS (
             SELECT *, CAST(cutoff - step AS DOUBLE) AS ago
-            FROM sums JOIN (SELECT DISTINCT key, cutoff FROM keyed) USING (key) WHERE step < cutoff),
+            FROM sums JOIN (SELECT DISTINCT key, cutoff FROM keyed) USING (key)
+            WHERE step < cutoff),
         aggregated AS (SELECT key, cutoff, {", ".join(aggregates)} FROM pairs GROUP BY key, cutoff)
         SELECT * EXCLUDE (key, cutoff) FROM keyed JOIN aggregated USING (key, cutoff)
         """
@@ -184,7 +187,7 @@ def _of_history(
     columns = {}
     for (name, feature), own in zip(features.items(), values, strict=True):
         column = np.full(count, np.nan)
-        column[rows.to_numpy()] = rounded(own.to_numpy())
+        column[rows.to_numpy()] = rounded(own.to_numpy(), _DIGITS)
         columns[name] = np.nan_to_num(column) if feature.statistic in _ZERO_WITHOUT_ROWS else column
     return columns
 
@@ -237,7 +240,10 @@ def _sums_by_step(
 
 def _aggregate(feature: Feature, place: int, horizon: int) -> str:
     span = feature.span and int(feature.span)
-    return _STATISTICS[feature.statistic].format(
+    statistic = _STATISTICS[feature.statistic]
+    if feature.statistic == "rate" and feature.measure in ("rows", "steps"):
+        statistic = f"round({statistic}, 4)"  # a reason of 5e-08 rows would only puzzle
+    return statistic.format(
         value=f"value_{place}",
         count=f"count_{place}",
         span=span,

@@ -12,17 +12,18 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from trialbook.data.evidence.names import words_in
+from trialbook.data.evidence.names import names_a_key, words_in
 from trialbook.related.clock import Clock
-from trialbook.related.keys import names_a_key
+from trialbook.related.late_columns import SOME_ROWS, filled_in_later, share_later
 from trialbook.related.layout import Layout, Link, Place, View, equal
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 
-SOME_ROWS = 0.05  # more than slips of the pen account for
-
-_OF_THE_PRESENT = ("last", "latest", "current", "updated", "modified", "recency", "lifetime", "ltv")
-_OF_THE_PRESENT += ("clv", "active", "inactive", "isactive", "churn", "lapse", "cancel")
+_OF_THE_PRESENT = (
+    *("last", "latest", "current", "updated", "modified", "recency", "lifetime", "ltv", "clv"),
+    *("active", "inactive", "isactive", "churn", "lapse", "cancel", "exit", "terminated"),
+    *("closed", "balance", "overdue", "arrears", "dunning", "collections", "writeoff"),
+)
 _MOST_KEYS = 5000
 _TIMED_ROWS = 100_000
 _FEWEST_KEYS = 30
@@ -34,70 +35,59 @@ _LEVEL = 0.01
 # Shares of the early rows' error that other rows must take away. A lasting trait gains nothing from
 # late rows in place of early ones, unless it speeds up leaving. From half as many rows again, it
 # gains a third at most.
-_LATE_GAIN = 0.1
+_LATE_GAIN = 0.05
 _WHOLE_GAIN = 0.5
-_IN_STEP = 0.98  # of the rows, for a column that is filled in together with a later date
+_FIXED = 0.98  # of the keys have one value in all their rows, in a column that was copied in
+_COPIED = "columns that were copied in"  # a table of those, by key
+_BY_NAME = "tells by its name how things stand today"
 
 
 def names_the_present(name: str) -> bool:
-    words = words_in(name)
-    return "name" not in words and any(word.startswith(_OF_THE_PRESENT) for word in words)
-
-
-def share_later(store: Store, view: View, date: str, key: str | None = None) -> float:
-    """Say how often a date is on a later day than the row's time, or than its key's first time."""
-    assert view.time
-    if view.columns[view.time].kind != "date":
-        return 1.0  # it cannot be told
-    source = view.select([date, view.time, key or date])
-    day, own = (f"CAST({quoted(name)} AS DATE)" for name in (date, view.time))
-    later = f"SELECT {day} > {own} AS is_later FROM {source}"
-    if key:
-        later = f"SELECT max({day}) > min({own}) AS is_later FROM {source} GROUP BY {quoted(key)}"
-    return store.rows(f"SELECT avg(CAST(is_later AS INT)) FROM ({later})")[0][0] or 0.0
+    is_surname = "name" in name.lower()
+    return not is_surname and any(word.startswith(_OF_THE_PRESENT) for word in words_in(name))
 
 
 def columns_with_hindsight(store: Store, layout: Layout, clock: Clock) -> dict[Place, str]:
     """Give each such column with the reason, in words that follow its name."""
     reasons: dict[Place, str] = {}
     for view in layout.logs.values():
-        reasons |= _filled_in_later(store, view)
+        for name, date in filled_in_later(store, view).items():
+            if view.columns[name].kind != "date":  # which is never a feature
+                reasons[Place(view.table, name)] = f"goes with the later date {date!r}"
+    for history in layout.of_entity if layout.entity else layout.histories:
+        reasons |= _copied_into(store, layout.logs[history.log], history.key, clock)
     for link in layout.lookups:
         if link.end.table not in layout.logs and layout.main.time:
             reasons |= _written_today(store, layout, link, clock)
     return reasons
 
 
-def _filled_in_later(store: Store, log: View) -> dict[Place, str]:
-    """A ticket's `status` and `rating` get their values when it gets its `closed` date."""
+def _copied_into(store: Store, log: View, key: str, clock: Clock) -> dict[Place, str]:
+    """A flat export repeats today's table of customers on each of their rows."""
     own = log.tables[log.table]
-    dates = [name for name in own if own[name].kind == "date" and name != log.time]
-    dates = [name for name in dates if share_later(store, log, name) > SOME_ROWS]
-    if not dates:
+    names = [name for name in own if own[name].kind != "date" and name not in (key, log.time)]
+    if not names:
         return {}
-    rows = sample(store, log, list(own), _MOST_KEYS)
-    reasons = {}
-    for date in dates:
-        is_open = rows[date].isna()
-        if min(is_open.sum(), (~is_open).sum()) < 5:
-            continue
-        for name in rows.columns.difference(dates):
-            values = rows[name].isna() if rows[name].nunique() > _MOST_BINS else rows[name]
-            counts = pd.crosstab(values.astype(str).fillna(""), is_open)
-            if (counts / counts.sum()).max(axis=1).sum() / 2 >= _IN_STEP:
-                reasons[Place(log.table, name)] = f"is filled in with {date!r}, which comes later"
-    return reasons
-
-
-def sample(
-    store: Store, view: View, names: list[str], size: int, where: str = "true"
-) -> pd.DataFrame:
-    """Give about so many rows: the same ones whatever their order, and whatever other rows say."""
-    source = f"FROM {view.select(names)} WHERE {where}"
-    step = store.rows(f"SELECT count(*) {source}")[0][0] // size + 1
-    own = [quoted(name) for name in names if name in view.tables[view.table]] or [quoted(names[0])]
-    rows = store.frame(f"SELECT * {source} AND hash({', '.join(own)}) % {step} = 0")
-    return rows.set_axis(list(dict.fromkeys(names)), axis=1)
+    every = store.count(log.table) // _TIMED_ROWS + 1
+    rows = f"FROM {log.select([key, *names])} WHERE hash({quoted(key)}) % {every} = 0"
+    lowest, highest = ([f"{how}({quoted(name)})" for name in names] for how in ("min", "max"))
+    is_fixed = [
+        f"CAST({a} IS NOT DISTINCT FROM {b} AS INT)" for a, b in zip(lowest, highest, strict=True)
+    ]
+    of_keys = f"SELECT {', '.join(is_fixed)} {rows} GROUP BY {quoted(key)} HAVING count(*) > 2"
+    shares = store.frame(of_keys).mean()
+    names = [name for name, share in zip(names, shares, strict=True) if share >= _FIXED]
+    if not names:
+        return {}
+    values = [f"max({quoted(name)}) AS {quoted(name)}" for name in names]
+    source = log.select([key, *names])
+    store.keep(
+        quoted(_COPIED), f"SELECT {quoted(key)}, {', '.join(values)} FROM {source} GROUP BY 1"
+    )
+    reasons = {name: _BY_NAME for name in names if names_the_present(name)}
+    kind = log.columns[key].kind
+    reasons = _told_by_late_rows(store, log, key, Place(_COPIED, key), kind, names, clock) | reasons
+    return {Place(log.table, name): why for name, why in reasons.items()}
 
 
 def _written_today(store: Store, layout: Layout, link: Link, clock: Clock) -> dict[Place, str]:
@@ -110,7 +100,7 @@ def _written_today(store: Store, layout: Layout, link: Link, clock: Clock) -> di
         if place == link.end or any(view.places[str(view.time)] == place for view in views):
             continue
         if names_the_present(name):
-            reasons[place] = "tells by its name how things stand today"
+            reasons[place] = _BY_NAME
         elif column.kind == "date" and views:
             key = views[0].name_of(link.end)
             if share_later(store, views[0], str(place), key) > SOME_ROWS:
@@ -119,8 +109,9 @@ def _written_today(store: Store, layout: Layout, link: Link, clock: Clock) -> di
     names = [name for name in columns if columns[name].kind != "date" and name != link.end.column]
     for log, key in _logs_of(layout, link):
         names = [name for name in names if Place(table, name) not in reasons]
-        for name in _told_by_late_rows(store, log, key, link.end, names, clock):
-            reasons[Place(table, name)] = f"follows from the latest rows of {log.table}"
+        kind = columns[link.end.column].kind
+        told = _told_by_late_rows(store, log, key, link.end, kind, names, clock)
+        reasons |= {Place(table, name): why for name, why in told.items()}
     return reasons
 
 
@@ -138,32 +129,37 @@ def _logs_of(layout: Layout, link: Link) -> list[tuple[View, str]]:
 
 
 def _told_by_late_rows(
-    store: Store, log: View, key: str, own_key: Place, names: list[str], clock: Clock
-) -> Iterator[str]:
+    store: Store, log: View, key: str, own_key: Place, kind: str, names: list[str], clock: Clock
+) -> dict[str, str]:
+    """`names` are columns of the table whose key, of this `kind`, is `own_key`."""
     if not names:
-        return
-    early, late, whole, values = _summaries(store, log, key, own_key, names, clock)
+        return {}
+    early, late, whole, values = _summaries(store, log, key, own_key, kind, names, clock)
     if len(values) < _FEWEST_KEYS:
-        return
-    residuals = [_LeaveOneOut(summaries) for summaries in (early, late, whole)]
+        return {}
+    fits = [_LeaveOneOut(summaries) for summaries in (early, late, whole)]
+    reasons = {}
     for name in names:
-        for target in _targets(values[name], name):
-            of_early, of_late, of_whole = (fit.squared_errors(target) for fit in residuals)
+        for how, target in _targets(values[name]):
+            of_early, of_late, of_whole = (fit.squared_errors(target) for fit in fits)
             of_early = min(of_early, (target - target.mean()) ** 2, key=np.sum)
             if _gains(of_early, of_late, _LATE_GAIN) or _gains(of_early, of_whole, _WHOLE_GAIN):
-                yield name
-                break
+                reasons.setdefault(name, f"{how} the latest rows of {log.table}")
+    return reasons
 
 
 def _summaries(
-    store: Store, log: View, key: str, own_key: Place, names: list[str], clock: Clock
+    store: Store, log: View, key: str, own_key: Place, kind: str, names: list[str], clock: Clock
 ) -> list[pd.DataFrame]:
     """Give the three summaries and the columns' values, for keys that the early rows have."""
     assert log.time
+    copied = names if own_key.table == _COPIED else []
     numbers = [
         name
         for name, column in log.tables[log.table].items()
-        if column.kind == "number" and not names_a_key(name) and name not in (key, log.time)
+        if column.kind == "number"
+        and not names_a_key(name)
+        and name not in (key, log.time, *copied)
     ][:_MOST_NUMBERS]
     step = clock.step_of(quoted(log.time))
     rows = f"(SELECT *, {step} AS step FROM {log.select([key, log.time, *numbers])})"
@@ -179,7 +175,6 @@ def _summaries(
     parts += [f"{how}({quoted(name)})" for name in numbers for how in ("sum", "avg")]
     summaries = [f"{part} FILTER ({period})" for period in periods for part in parts]
 
-    own_kind = log.tables[own_key.table][own_key.column].kind
     every = store.count(own_key.table) // _MOST_KEYS + 1
     frame = store.frame(
         f"""
@@ -187,7 +182,7 @@ def _summaries(
             WHERE hash({quoted(key)}) % {every} = 0 GROUP BY 1 HAVING min(step) <= {last - third})
         SELECT summed.* EXCLUDE (key), {", ".join(Place(own_key.table, n).sql for n in names)}
         FROM summed LEFT JOIN {quoted(own_key.table)}
-            ON {equal("summed.key", own_key.sql, log.columns[key].kind, own_kind)}
+            ON {equal("summed.key", own_key.sql, log.columns[key].kind, kind)}
         ORDER BY summed.key
         """
     )
@@ -196,14 +191,15 @@ def _summaries(
     return [*by_period, frame.iloc[:, len(summaries) :].set_axis(names, axis=1)]
 
 
-def _targets(values: pd.Series, name: str) -> Iterator[np.ndarray]:
+def _targets(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
     """Give a column as numbers to predict: whether it is filled, and its ranks or main levels."""
-    targets = [values.isna()]
+    targets = [("is there or missing according to", values.isna())]
     if pd.api.types.is_numeric_dtype(values):
-        targets.append(values.rank(pct=True).fillna(0.5))
+        targets.append(("follows from", values.rank(pct=True).fillna(0.5)))
     else:
-        targets += [values == level for level in values.value_counts().index[:_MOST_LEVELS]]
-    return (target.to_numpy(float) for target in targets if target.nunique() > 1)
+        levels = values.value_counts().index[:_MOST_LEVELS]
+        targets += [("follows from", values == level) for level in levels]
+    return ((how, target.to_numpy(float)) for how, target in targets if target.nunique() > 1)
 
 
 class _LeaveOneOut:

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import permutations, product
 from typing import NamedTuple
 
-from trialbook.data.evidence.names import words_in
+from trialbook.data.evidence.names import KEY_WORDS, ends_in_id, names_a_key, words_in
 from trialbook.errors import InputError, choices_for
 from trialbook.io.cells import as_text, folded, listed
 from trialbook.related.layout import Link, Place, comparable, equal
@@ -14,7 +14,6 @@ from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 from trialbook.sql.expression import find_name
 
-_NUMBERING = {"id", "no", "nr", "num", "number", "code", "key", "ref", "uuid", "fk", "pk", "sk"}
 _FILLERS = {"data", "dataset", "table", "export", "list", "master", "info", "dim"}
 _ABBREVIATION = range(3, 6)  # letters, as in `cust`
 _SOME = 0.05  # of the rows or of the keys must match, where the names agree
@@ -139,7 +138,7 @@ class Keys:
     def _should_be_unique(self, link: Link, is_stated: bool) -> bool:
         """Tell a lookup with a few repeats, which is a fault, from a log, where they are usual."""
         share = self.uniqueness(link.end)
-        if share == 1 or self.uniqueness(link.start) == 1 and not _is_own_key(link.end):
+        if share == 1 or (self.uniqueness(link.start) == 1 and not _is_own_key(link.end)):
             return False
         if not (is_stated or (self.names_agree(link) and self._is_borne_out(link))):
             return False
@@ -226,18 +225,6 @@ class Keys:
         )
 
 
-def names_a_key(name: str) -> bool:
-    """The name is like `customer_id`, `orderNo` or `storeid`, and not like `number_of_items`."""
-    words = words_in(name)
-    return bool(words) and (words[-1] in _NUMBERING or words[0] == "id" or _has_id(words[-1]))
-
-
-def _has_id(word: str) -> bool:
-    return bool(re.fullmatch(r".{3,}id", word)) and not re.search(
-        "(pa|val|liqu|hybr|ac|hum)id$", word
-    )
-
-
 def _is_own_key(place: Place) -> bool:
     """It is like `id` or `customer_id`, in `customers`."""
     subject = _subject(place.column)
@@ -246,8 +233,8 @@ def _is_own_key(place: Place) -> bool:
 
 def _subject(name: str) -> list[str]:
     """Give the words that say what is numbered, in the singular."""
-    words = [word.removesuffix("id") if _has_id(word) else word for word in words_in(name)]
-    telling = [word for word in words if word not in _NUMBERING | _FILLERS]
+    words = [word.removesuffix("id") if ends_in_id(word) else word for word in words_in(name)]
+    telling = [word for word in words if word not in KEY_WORDS | _FILLERS]
     return [re.sub(r"(ies|y|es|e|s|us|uses)$", "", word) or word for word in telling]
 
 

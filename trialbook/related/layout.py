@@ -54,6 +54,7 @@ class View:
     links: tuple[Link, ...] = ()
     time: str | None = None
     derived: tuple[Column, ...] = ()
+    period: tuple[int, int] = (0, 0)  # the months and days that each row sums up, from its time on
 
     @classmethod
     def following(
@@ -140,6 +141,9 @@ class View:
         return expression.sql(replacements)
 
     def _sql(self, name: str) -> str:
+        if name == self.time and any(self.period):  # it is known on the period's last day
+            months, days = map(int, self.period)
+            return f"{self.places[name].sql} + to_months({months}) + to_days({days - 1})"
         if name in self.places:
             return self.places[name].sql
         column = self.columns[name]
@@ -149,13 +153,19 @@ class View:
 
     def to_dict(self) -> dict[str, Any]:
         derived = [column.to_dict() for column in self.derived]
-        return {"table": self.table, "links": self.links, "time": self.time, "derived": derived}
+        return {
+            "table": self.table,
+            "links": self.links,
+            "time": self.time,
+            "derived": derived,
+            "period": self.period,
+        }
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any], tables: Tables) -> "View":
         links = tuple(Link(Place(*start), Place(*end)) for start, end in saved["links"])
         derived = tuple(map(Column.from_dict, saved["derived"]))
-        return cls(tables, saved["table"], links, saved["time"], derived)
+        return cls(tables, saved["table"], links, saved["time"], derived, tuple(saved["period"]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,13 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trialbook.data.derived import DERIVE_REMEDY, check_name_is_free, kind_of_type
-from trialbook.data.evidence.names import names_an_attribute
+from trialbook.data.evidence.names import names_a_key, names_an_attribute
 from trialbook.data.loading import resolve
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import folded, listed
-from trialbook.related.hindsight import SOME_ROWS, names_the_present, share_later
-from trialbook.related.keys import Keys, names_a_key
+from trialbook.related.clock import period_of
+from trialbook.related.hindsight import names_the_present
+from trialbook.related.keys import Keys
+from trialbook.related.late_columns import SOME_ROWS, share_later
 from trialbook.related.layout import History, Layout, Link, Place, View
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
@@ -65,7 +67,7 @@ class Linker:
             key = str(main.name_of(Place(place.table, name)))
             histories.append(History(self._main, key, name, f"{self._main} of its {name}"))
         looked_up = [name for name in subjects.places if name not in self._tables[place.table]]
-        for view in self._other_logs(main, subjects, but=[]):
+        for view in self._other_logs(main, subjects, is_log=True):
             found = [self._history(view, subjects, [name], place.column) for name in own]
             if not any(found):
                 found = [self._history(view, subjects, looked_up, place.column)]
@@ -79,7 +81,7 @@ class Linker:
         main = self._without_later_tables(main, None) if time else main
         logs = {}
         histories = []
-        for view in self._other_logs(main, main, but=[self._main]):
+        for view in self._other_logs(main, main, is_log=False):
             history = self._history(view, main, list(main.places), None)
             if history and not time:
                 raise InputError(
@@ -124,7 +126,9 @@ class Linker:
         is_shared = self._keys.distinct(key) < self._keys.distinct(main.places[entity])
         return is_shared and (share or 0) >= _STAYS
 
-    def _other_logs(self, main: View, subjects: View, but: list[str]) -> list[View]:
+    def _other_logs(self, main: View, subjects: View, is_log: bool) -> list[View]:
+        """A log's rows may be looked up by another log. Those of a plain table hold its target."""
+        but = [] if is_log else [self._main]
         looked_up = {link.end.table for link in (*main.links, *subjects.links)}
         logs = []
         for table in self._tables:
@@ -133,7 +137,9 @@ class Linker:
             view = View.following(self._tables, table, self._lookups, but)
             time = self._time_of_log(view, main)
             if time:
-                logs.append(replace(view, time=time))
+                period = period_of(self.store, view.places[time])
+                is_alike = is_log and period == period_of(self.store, main.places[str(main.time)])
+                logs.append(replace(view, time=time, period=(0, 0) if is_alike else period))
             else:
                 self._obstacles[table] = "it has no times, and no other table picks one of its rows"
         return logs
@@ -155,7 +161,7 @@ class Linker:
     def _history(
         self, log: View, subjects: View, names: Sequence[str], entity: str | None
     ) -> History | None:
-        """Find the log's column that is one key with a column of the subjects, among those named."""
+        """Find the log's column that is one key with one of these columns of the subjects."""
         pairs = {
             Link(of_log, subjects.places[name]): (key, name)
             for name in names
@@ -192,7 +198,8 @@ class Linker:
             log = layout.logs[history.log]
             link = Link(log.places[history.key], layout.subjects.places[history.subject_key])
             if history.log != self._main:
-                links.append((link, f"{history.log} is a log, timed by {log.time}. "))
+                timing = f"the end of each {log.time}" if any(log.period) else log.time
+                links.append((link, f"{history.log} is a log, timed by {timing}. "))
         for link, about in links:
             match = self._keys.match(link)
             if link.start != link.end:

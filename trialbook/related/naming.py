@@ -1,4 +1,4 @@
-"""Later tables under the names that they had in training, although their files may have new ones."""
+"""Later tables under the names that they had in training, whatever their files' names."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -52,7 +52,7 @@ def _under_earlier_names(sources: Sequence[NamedSource], headers: Headers) -> li
     for place, source in enumerate(sources):
         free = [name for name in earlier if name not in names]
         if names[place] is None and free:
-            header = _header_of(source)
+            header = header_of(source)
             shares = {
                 name: len(locate(header, headers[name])) / len(headers[name]) for name in free
             }
@@ -65,7 +65,7 @@ def _under_earlier_names(sources: Sequence[NamedSource], headers: Headers) -> li
     ]
 
 
-def _header_of(source: NamedSource) -> list[str]:
+def header_of(source: NamedSource) -> list[str]:
     if isinstance(source.source, pd.DataFrame):
         return [str(name) for name in source.source.columns]
     expected = Expectation(verbatim=True, in_pieces=True, of_any_size=True)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from trialbook.data.conform import conform, locate
 from trialbook.data.derived import as_input
-from trialbook.data.evidence.names import words_in
+from trialbook.data.evidence.names import names_a_key, words_in
 from trialbook.data.kinds import type_columns
 from trialbook.data.loading import frame_of
 from trialbook.data.moments import moments_of_parts
@@ -50,7 +50,7 @@ class Store:
     def count(self, table: str) -> int:
         return self.rows(f"SELECT count(*) FROM {quoted(table)}")[0][0]
 
-    def load(self, source: NamedSource, time: str | None = None) -> None:
+    def load(self, source: NamedSource, time: str | None, entity: str | None = None) -> None:
         """Read a table afresh. A column that is named `time` holds dates if it can."""
         kinds = source.options.kind
         as_written = {folded(name).rpartition(".")[2] for name in kinds if kinds[name] != "number"}
@@ -58,7 +58,7 @@ class Store:
             source.source, source.options, Expectation(categories=as_written, of_any_size=True)
         )
         first = _joined_up_to(_TYPING_CELLS, grids)
-        declared = {
+        declared = _keys_as_text(first, entity) | {
             name: kind
             for name in first.names
             for given, kind in kinds.items()
@@ -136,6 +136,17 @@ def _joined_up_to(cells: int, grids: Iterator[Grid]) -> Grid:
         row_numbers=np.concatenate([piece.row_numbers for piece in pieces]),
         warnings=list(chain.from_iterable(piece.warnings for piece in pieces)),
     )
+
+
+def _keys_as_text(grid: Grid, entity: str | None) -> dict[str, str]:
+    """Keys that a source holds as text stay so, even if the first ones are all digits."""
+    return {
+        name: "category"
+        for name, cells in zip(grid.names, grid.cells, strict=True)
+        if grid.typed
+        and (names_a_key(name) or folded(name) == folded(entity))
+        and pd.api.types.infer_dtype(cells) in ("string", "categorical")
+    }
 
 
 def _spelled_dates(cells: pd.Series, time: str | None) -> pd.Series | None:

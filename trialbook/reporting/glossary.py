@@ -15,7 +15,7 @@ _TERMS = {
     "cross-validated": ("cross-validat\\w+", "scored on training rows held out in turn"),
     "pruned": ("pruned", "stopped early, because it was clearly behind"),
     "blend": ("blend", "a weighted mean of several models"),
-    "baseline": ("baseline", "a model that reads no column, and gives every row one answer"),
+    "baseline": ("baseline", "what you get with no model: one answer for all, or a rule of thumb"),
     "tied": ("tied", "shown to be close: the losses differ by less than a tenth"),
     "unclear": ("unclear", "these rows are too few to show either a real gap or a small one"),
     "loss": ("(?<!log )loss(es)?", "the error that a model is fitted to lower"),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from trialbook.errors import InputError
-from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import EvaluatedModel, evaluate_fits
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.fitting.after_fit import choose_decision

@@ -61,4 +61,4 @@ def reason_of(error: Exception) -> str:
     first_line = one_line(Exception(str(error).partition("\n")[0]))
     reason = first_line.partition(" Error: ")[2] or first_line
     reason = reason.replace('":', '"').replace("^", "").partition(" You might need")[0]
-    return reason[:300].rstrip(".!")
+    return reason.replace("WHERE clause", "it")[:300].rstrip(".!")

@@ -8,6 +8,7 @@ from types import MappingProxyType
 import numpy as np
 
 from trialbook.data.loading import read_table
+from trialbook.data.selection import choose_features
 from trialbook.data.table import Table, Target
 from trialbook.errors import InputError
 from trialbook.io.formats import Source
@@ -46,9 +47,12 @@ def load_table(
     task: str | None = None,
     weight: str | None = None,
     derive: Mapping[str, str] = MappingProxyType({}),
+    is_whole: bool = True,
 ) -> Table:
+    """Unless it `is_whole`, columns are still to be added, and its features are not chosen yet."""
     read_target = partial(_read_target, task)
-    return read_table(source, read_target, target, features, drop, options, weight, derive)
+    table = read_table(source, read_target, target, features, drop, options, weight, derive)
+    return choose_features(table, np.arange(len(table))) if is_whole else table
 
 
 def task_of(table: Table, settings: Settings) -> Task:

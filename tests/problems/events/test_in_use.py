@@ -50,7 +50,7 @@ def test_the_baseline_is_as_good_as_recency_and_the_model_is_better(result):
 def test_the_call_list_has_the_likeliest_with_their_reasons(result):
     command = ["predict", LIVE, "orders.csv", "--related", *FILES]
     assert run([*command, "--top", "30", "--explain", "2", "--output", "calls.xlsx"]) == 0
-    calls = pd.read_excel("calls.xlsx")
+    calls = pd.read_excel("calls.xlsx", engine="calamine")
     everyone = result.model.predict("orders.csv", related=FILES)
     orders, _ = tables(800)
     assert set(everyone["customer"]) == set(orders["customer"])
@@ -76,8 +76,8 @@ def test_tables_may_come_under_other_names_and_without_the_columns_that_know_too
 def test_a_server_answers_for_one_customer_as_for_all(answers, tmp_path):
     orders, related = tables(800)
     customer = answers["customer"].iloc[5]
-    related["tickets"] = related["tickets"].query("customer_id == @customer")
-    related["orders"] = orders.query("customer == @customer")
+    related["tickets"] = related["tickets"][related["tickets"]["customer_id"] == customer]
+    related["orders"] = orders[orders["customer"] == customer]
     inputs = {
         name: json.loads(t.to_json(orient="records", date_format="iso"))
         for name, t in related.items()
@@ -98,7 +98,8 @@ def test_a_server_answers_for_one_customer_as_for_all(answers, tmp_path):
 
 def test_evaluate_takes_its_labels_from_the_log(result, answers):
     orders, _ = tables(800)
-    later = trialbook.evaluate(LIVE, "orders.csv", related=FILES, as_of="2023-04-30", by="plan")
+    later = trialbook.evaluate(LIVE, "orders.csv", related=FILES, as_of="2023-04-30", by="region")
+    assert len(later.segments) == 3
     buyers = orders["customer"][orders["date"].between(THEN, "2023-04-29")]
     expected = roc_auc_score(~answers["customer"].isin(buyers), answers["probability_True"])
     assert later.metrics["test_roc_auc"] == pytest.approx(expected)

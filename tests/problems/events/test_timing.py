@@ -15,7 +15,7 @@ DAILY = dict.fromkeys(range(400), 100)
         (DAILY | {399: 3}, 90, (0, 399, 400)),
         (DAILY | {399: 3}, 1, (0, 399, 399)),
         (DAILY | {9000: 1}, 90, (0, 399, 400)),
-        ({-19000: 2} | DAILY, 90, (0, 399, 400)),
+        ({-19000: 2000} | DAILY, 90, (0, 399, 400)),
         (DAILY | dict.fromkeys(range(400, 450), 2), 90, (0, 400, 401)),
         (dict.fromkeys(range(0, 400, 7), 100), 28, (0, 400, 400)),
     ],
@@ -50,3 +50,25 @@ def test_times_may_be_plain_numbers_or_hours():
     in_hours = snapshots(orders.assign(date=hours), horizon="9h")
     np.testing.assert_array_equal(in_steps.to_numpy(float), in_hours.to_numpy(float))
     assert "events in the last 3 hours" in in_hours
+
+
+def test_any_day_between_two_monthly_bills_knows_what_the_first_did():
+    firsts = pd.date_range("2022-01-01", periods=24, freq="MS")
+    steps = (firsts - pd.Timestamp("1970-01-01")).days
+    bills = pd.Series(100, steps)
+    assert Extent.of(bills, 30, steps[-1] + 19.0) == Extent.of(bills, 30, None)
+
+
+def test_the_cutoffs_of_a_daily_log_fall_on_many_days_of_the_week_and_the_month():
+    cutoffs = snapshots(tables(100)[0], horizon="3 months").index.unique("as_of")
+    assert cutoffs.day_of_week.nunique() == 7
+    assert cutoffs.day.nunique() > 7
+
+
+def test_nobody_is_called_lapsed_for_a_hole_in_the_log():
+    orders, related = tables()
+    orders = orders[~orders["date"].between("2022-08-01", "2022-09-15")]
+    tickets = related["tickets"].query("opened < '2023-01-01'")
+    dataset = dataset_of(orders, horizon="30d", related={"tickets": tickets})
+    assert not dataset.table.frame["as_of"].between("2022-07-04", "2022-10-14").any()
+    assert {("events_missing", "date"), ("events_missing", None)} <= set(codes_of(dataset))

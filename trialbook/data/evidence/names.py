@@ -17,6 +17,7 @@ _PLACES = _words(
     "firm group"
 )
 _NUMBERING = _words("id no nr num number code name index idx key")
+KEY_WORDS = _words("id no nr num number code key ref uuid fk pk sk")
 
 # Other words for a part of a date, from the coarsest part to the finest.
 DATE_PARTS = {
@@ -49,6 +50,18 @@ def words_in(name: str) -> list[str]:
 def names_a_group(name: str) -> bool:
     """The name is like `shop`, `patient_no` or `RoleID`."""
     return words_in(name)[-1:] == ["id"] or names_an_individual(name) or names_a_place(name)
+
+
+def names_a_key(name: str) -> bool:
+    """The name is like `customer_id`, `orderNo` or `storeid`, and not like `number_of_items`."""
+    words = words_in(name)
+    return bool(words) and (words[-1] in KEY_WORDS or words[0] == "id" or ends_in_id(words[-1]))
+
+
+def ends_in_id(word: str) -> bool:
+    """As `storeid` does, and `unpaid` or `invalid` do not."""
+    is_plain_word = word.endswith(("paid", "valid", "liquid", "hybrid", "acid", "humid"))
+    return word.endswith("id") and len(word) > len("grid") and not is_plain_word
 
 
 def names_an_individual(name: str) -> bool:

@@ -11,6 +11,7 @@ import pandas as pd
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.inspection.answering import Answering
+from trialbook.problems.events.checks import log_warnings
 from trialbook.problems.events.log import AS_OF, Log
 from trialbook.problems.events.memory import Memory
 from trialbook.problems.interface import Answers
@@ -92,7 +93,7 @@ class EventAnswers(Answers):
             pieces = [
                 log.features(subjects[at : at + _ENTITIES_AT_ONCE], features) for at in starts
             ]
-            warnings += log.warnings()
+            warnings += log_warnings(log)
         frame = pd.concat(pieces, ignore_index=True)
         scored = answering.read(frame)
         keys = frame[[log.design.layout.entity_key, AS_OF]].apply(as_written)
@@ -118,7 +119,14 @@ class EventAnswers(Answers):
             )
             warnings.append(Notice("as_of_assumed", None, message))
             return cutoff
-        is_stale = extent.now - extent.end > max(memory.horizon.steps / 3, 2 * extent.pace)
+        if extent.now < memory.learned_until:
+            message = (
+                f"The model has learned what happened until {shown(memory.learned_until)}, so "
+                "these answers know their future. For a backtest, train it with this --as-of."
+            )
+            warnings.append(Notice("fitted_rows", None, message))
+        silence = extent.now - extent.end - log.design.settling
+        is_stale = silence > max(memory.horizon.steps / 3, 2 * extent.pace)
         if is_stale and not memory.has_few_of(log):
             message = (
                 f"{log.name} has no rows from {shown(extent.end)} until --as-of, so every entity "

@@ -21,6 +21,7 @@ from trialbook.fitting.job_context import JobContext
 from trialbook.fitting.precedent import Precedent
 from trialbook.io.cells import as_text, distinct
 from trialbook.options.span import STEPS, Span
+from trialbook.problems.events.checks import log_warnings
 from trialbook.problems.events.log import AS_OF
 from trialbook.problems.events.memory import Memory
 from trialbook.problems.events.opening import open_log
@@ -36,7 +37,7 @@ from trialbook.tasks.task import Task
 
 ONLY_BASELINE = "only the baseline uses it"
 # What an entity does next is mostly chance, and its rows at nearby cut-offs are near copies.
-_SMOOTH = {"eta": 0.08, "colsample_bytree": 0.5, "subsample": 0.7}
+_SMOOTH: Params = {"eta": 0.08, "colsample_bytree": 0.5, "subsample": 0.7}
 _SMALL_TREES = _SMOOTH | {"num_leaves": 12, "min_child_samples": 100, "reg_lambda": 10.0}
 _SMOOTH_TREES = {
     "lightgbm": [_SMALL_TREES | {"extra_trees": choice} for choice in ("false", "true")],
@@ -111,7 +112,7 @@ def event_dataset(source: Any, settings: Settings, precedent: Precedent) -> Even
         log, use, notes, warnings = open_log(connection, source, settings, precedent)
         gap = _gap(log.horizon, settings)
         snapshots = take_snapshots(log, use, settings.test_size)
-        warnings += log.warnings()
+        warnings += log_warnings(log)
     memory = snapshots.memory
     entity = memory.design.layout.entity_key
     table = _table_of(snapshots, settings)
@@ -159,7 +160,7 @@ def _table_of(snapshots: Snapshots, settings: Settings) -> Table:
     target = f"{memory.design.outcome} in the next {memory.horizon.in_words}"
     frame = pd.concat([snapshots.frame, snapshots.labels.rename(target)], axis=1)
     task = "regression" if snapshots.labels.dtype.kind == "f" else "classification"
-    return load_table(frame, target=target, task=settings.task or task)
+    return load_table(frame, target=target, task=settings.task or task, is_whole=False)
 
 
 def _gap(horizon: Horizon, settings: Settings) -> str:

@@ -70,6 +70,7 @@ def _bound(dataset: EventDataset, cutoffs: np.ndarray, losses: list[float]) -> f
     later = cutoffs.searchsorted(cutoffs + ahead)
     has_later = later < len(cutoffs)
     moves = logarithms[later[has_later]] - logarithms[has_later]
+    moves = moves[len(moves) // 2 :]  # the early ones come of histories that were still short
     windows = np.ptp(cutoffs) / memory.horizon.steps + 1  # that do not overlap
     return student(max(windows, 3) + 1) * math.sqrt(np.mean(moves**2))
 

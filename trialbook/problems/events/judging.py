@@ -17,6 +17,7 @@ from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.later_data import LaterData, read_later_data
 from trialbook.io.cells import listed
 from trialbook.models.model import Model
+from trialbook.problems.events.checks import log_warnings
 from trialbook.problems.events.dataset import ONLY_BASELINE, EventDataset, names_of_subjects
 from trialbook.problems.events.log import AS_OF, Log
 from trialbook.problems.events.memory import Memory
@@ -72,13 +73,13 @@ class EventJudging(TableJudging):
     ) -> LaterData:
         settings.refuse(["labels", "id", "group", "weight"], "is for a plain table, and no log")
         *others, last = (known.model for known in models)
-        memory = Memory.of(last)
+        memory = Memory.of(last).with_traits(settings.by)
         learned_until = max(Memory.of(model).learned_until for model in (*others, last))
         with memory.opened(source, settings) as log:
             subjects = _new_subjects(log, memory, learned_until)
             snapshots = {last: log.features(subjects, memory.design.features)}
             labels = labels_of(log, subjects["outcome"])
-            warnings = log.warnings()
+            warnings = log_warnings(log)
         for model in others:
             snapshots[model] = _features_for(model, subjects, source, settings)
 
@@ -127,7 +128,7 @@ class EventJudging(TableJudging):
 def _new_subjects(log: Log, memory: Memory, learned_until: int) -> pd.DataFrame:
     """Take no more cut-offs than the test had, so that old months do not hide a recent change."""
     horizon = log.horizon
-    cutoffs = horizon.cutoffs(learned_until, log.extent.end, memory.stride)
+    cutoffs = horizon.cutoffs(learned_until, log.extent, memory.stride)
     cutoffs = cutoffs[-memory.tested_cutoffs :]
     subjects = pd.DataFrame()
     if len(cutoffs):

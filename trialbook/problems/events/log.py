@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.derived import as_kind, kind_of_type
-from trialbook.errors import InputError, Notice
-from trialbook.io.cells import counted
+from trialbook.errors import InputError
 from trialbook.problems.events.timing import Extent, Horizon, read_as_of
 from trialbook.related.design import Design
 from trialbook.related.features import Feature, features_of, rounded
@@ -20,6 +19,7 @@ from trialbook.sql.engine import literal, quoted
 
 AS_OF = "as_of"
 OUTCOME_REMEDY = "Give an aggregate of an entity's rows, such as count(*) = 0 or sum(amount)."
+_LABEL_DIGITS = 12
 _DRAWS = 1_000_003
 
 
@@ -40,7 +40,7 @@ class Log:
         main = design.layout.main
         moment = read_as_of(as_of, main.columns[str(main.time)])
         for place in {view.places[str(view.time)] for view in design.layout.logs.values()}:
-            if place.table in store.columns:
+            if place.column in store.columns.get(place.table, ()):
                 store.connection.execute(
                     f"DELETE FROM {quoted(place.table)} WHERE {place.sql} >= {literal(str(moment))}"
                 )
@@ -52,39 +52,27 @@ class Log:
 
     @cached_property
     def extent(self) -> Extent:
-        counts = self.store.frame(
-            f"SELECT step, count(*) AS n FROM {self._events()} GROUP BY step ORDER BY step"
-        )
+        """Where outcomes are filled in later, it ends so much earlier."""
+        counts = self.rows_by_step()
         if counts.empty:
             before = "" if self.as_of is None else " before --as-of"
             raise InputError(
                 f"{self.name} has no row with an entity and a time{before}. Give rows that have."
             )
         as_of = None if self.as_of is None else float(self.design.clock.steps(self.as_of))
-        return Extent.of(counts.set_index("step")["n"], self.horizon.steps, as_of)
+        extent = Extent.of(counts, self.horizon.steps, as_of)
+        return extent._replace(end=extent.end - self.design.settling)
 
-    def warnings(self) -> list[Notice]:
-        layout = self.design.layout
-        extent = self.extent
-        warnings = list(self.store.warnings)
-        needed = [str(layout.entity), str(layout.main.time)]
-        for name in needed:
-            is_forgotten = self.as_of is not None and name not in layout.tables[self.name]
-            source = layout.main.select([name])
-            ((empty,),) = self.store.rows(f"SELECT count(*) - count({quoted(name)}) FROM {source}")
-            if empty and not is_forgotten:
-                message = (
-                    f"{name!r} is empty in {counted(empty, 'row')} of {self.name}, which nothing "
-                    "is learned from. Fill it in where it is known."
-                )
-                warnings.append(Notice("events_left_out", name, message))
-        if extent.strays:
-            message = (
-                f"{self.name} is taken to end on {self.design.clock.shown(extent.end)}, since only "
-                f"{counted(extent.strays, 'row')} came later. Check those times; --as-of sets the end."
-            )
-            warnings.append(Notice("events_left_out", needed[1], message))
-        return warnings
+    @property
+    def hole_in_words(self) -> str:
+        assert self.extent.hole
+        return " to ".join(map(self.design.clock.shown, self.extent.hole))
+
+    def rows_by_step(self, history: History | None = None) -> pd.Series:
+        query = (
+            f"SELECT step, count(*) AS n FROM {self._events(history)} GROUP BY step ORDER BY step"
+        )
+        return self.store.frame(query).set_index("step")["n"]
 
     @cached_property
     def entities(self) -> pd.DataFrame:
@@ -196,7 +184,7 @@ class Log:
                 """
             )
         if outcomes["outcome"].dtype.kind == "f":
-            outcomes["outcome"] = rounded(outcomes["outcome"].to_numpy())
+            outcomes["outcome"] = rounded(outcomes["outcome"].to_numpy(), _LABEL_DIGITS)
         return outcomes.astype({"entity": entities.dtype})
 
     def _with_outcomes(self, subjects: pd.DataFrame, outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -217,7 +205,8 @@ class Log:
             selected.append(f"latest_{at}.value AS {quoted(name)}")
             source += f"""
                 ASOF LEFT JOIN (
-                    SELECT entity, step, max({quoted(own)}) AS value FROM {self._events(names=[own])}
+                    SELECT entity, step, max({quoted(own)}) AS value
+                    FROM {self._events(names=[own])}
                     WHERE entity IN (SELECT entity FROM asked) GROUP BY entity, step
                 ) latest_{at} ON asked.entity = latest_{at}.entity AND cutoff > latest_{at}.step"""
         self.store.keep("subjects", f"SELECT {', '.join(selected)} FROM {source}")

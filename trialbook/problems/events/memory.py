@@ -1,16 +1,18 @@
 """What a model of a log keeps beside its members, and how it opens a later log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from trialbook.errors import InputError
+from trialbook.io.cells import folded
 from trialbook.models.model import Model
 from trialbook.options.span import Span
 from trialbook.problems.events.log import Log
 from trialbook.problems.events.timing import Horizon
 from trialbook.related.design import Design
+from trialbook.related.features import Feature
 from trialbook.related.store import Store
 from trialbook.settings import Settings
 from trialbook.sql.engine import connect
@@ -26,6 +28,7 @@ class Memory:
     design: Design
     horizon: Horizon
     baseline: list[str]  # the features that the baseline reads
+    traits: dict[str, str]  # the looked-up column of each feature that is one, used or not
     labels_everyone: bool  # or only the entities that have rows in a window
     stride: int  # between cut-offs
     tested_cutoffs: int
@@ -53,6 +56,16 @@ class Memory:
             log = Log.until(store, self.design, self.horizon, settings.as_of)
             self._check_history(log)
             yield log
+
+    def with_traits(self, names: Iterable[str]) -> "Memory":
+        """Add the named ones to the features, as --by needs."""
+        wanted = set(map(folded, names))
+        added = {
+            name: Feature("looked_up", column=column)
+            for name, column in self.traits.items()
+            if folded(name) in wanted
+        }
+        return replace(self, design=replace(self.design, features=self.design.features | added))
 
     def has_few_of(self, log: Log) -> bool:
         """Tell whether a later log is an extract, such as the rows of one customer."""

@@ -14,6 +14,7 @@ from trialbook.related.clock import has_time_of_day
 from trialbook.related.column_use import ColumnUse
 from trialbook.related.design import Design
 from trialbook.related.hindsight import columns_with_hindsight
+from trialbook.related.late_columns import steps_to_settle
 from trialbook.related.linking import Linker
 from trialbook.related.naming import sources_for
 from trialbook.related.store import Store
@@ -40,7 +41,7 @@ def open_log(
     Expression(settings.outcome, "--outcome").check()  # before a large log is read
     store = Store(connection)
     for table in sources_for(source, settings, "events", precedent.of_problem.get("headers")):
-        store.load(table, settings.time)
+        store.load(table, settings.time, settings.entity)
     linker = Linker(store, settings.join)
     layout = linker.of_log(settings.entity, settings.time, settings.derive)
 
@@ -51,7 +52,13 @@ def open_log(
     design = Design(layout, horizon.clock, horizon.steps, " ".join(settings.outcome.split()))
     log = Log.until(store, design, horizon, settings.as_of)
     is_numeric = not log.outcome_type.startswith(("VARCHAR", "ENUM"))
-    log = replace(log, design=replace(design, has_numeric_outcome=is_numeric))
+    settling = steps_to_settle(store, layout.main, design.outcome_columns, horizon.clock)
+    log = replace(log, design=replace(design, has_numeric_outcome=is_numeric, settling=settling))
+    if settling:
+        linker.notes.append(
+            f"The outcome is filled in later, so the rows of the last "
+            f"{horizon.clock.span_in_words(settling)} give no labels yet."
+        )
 
     hindsight = columns_with_hindsight(store, layout, horizon.clock)
     use = ColumnUse.of(settings, layout, hindsight, is_strict=precedent.command is None)
@@ -72,5 +79,5 @@ def _check_options(source: Any, settings: Settings) -> None:
     settings.refuse(["test_data"], "is for a plain table; a log is tested on its latest cut-offs")
     if settings.split == "random":
         raise InputError(
-            "--split random would test a log on outcomes that overlap the fitted ones. Leave it out."
+            "--split random would test a log on outcomes that overlap fitted ones. Leave it out."
         )

@@ -30,14 +30,14 @@ class Schedule(NamedTuple):
         is_long = extent.end - extent.first >= _LONG_HISTORY * horizon.steps
         earliest = extent.first + (horizon.steps if is_long else math.ceil(horizon.steps / 3))
         stride = horizon.stride(extent.pace)
-        cutoffs = horizon.cutoffs(earliest, extent.end, stride)
+        cutoffs = horizon.cutoffs(earliest, extent, stride)
         if not len(cutoffs) or horizon.after(int(cutoffs[0])) > cutoffs[-1]:
             raise too_short(log)
 
         each = max(log.labels_a_cutoff(cutoffs), 1)
         wanted = int(np.clip(MOST_SUBJECTS / each, _ENOUGH_CUTOFFS, _MOST_CUTOFFS))
         stride *= max(min(math.ceil(len(cutoffs) / wanted), horizon.steps // stride), 1)
-        cutoffs = horizon.cutoffs(earliest, extent.end, stride)[-wanted:]
+        cutoffs = horizon.cutoffs(earliest, extent, stride)[-wanted:]
         subjects = len(cutoffs) * max(log.labels_a_cutoff(cutoffs), 1)
         return cls(cutoffs, stride, min(MOST_SUBJECTS / subjects, 1.0))
 
@@ -63,8 +63,9 @@ def too_short(log: Log) -> InputError:
     remedy = "Bring a longer history"
     if length >= 4:
         remedy += f", or give a --horizon of at most {length // 4} {clock.unit}"
+    but = f", with no rows from {log.hole_in_words}" if extent.hole else ""
     return InputError(
         f"{log.name} is too short a history for --horizon '{log.horizon.span}': it runs from "
-        f"{clock.shown(extent.first)} to {clock.shown(extent.end)}. It needs some past, one "
-        f"horizon to learn from and a later one to test on. {remedy.removesuffix(' steps')}."
+        f"{clock.shown(extent.first)} to {clock.shown(extent.end)}{but}. It needs some past, "
+        f"one horizon to learn from and a later one to test on. {remedy.removesuffix(' steps')}."
     )

@@ -64,6 +64,11 @@ def take_snapshots(log: Log, use: ColumnUse, test_size: float) -> Snapshots:
         replace(log.design, features={name: features[name] for name in names}),
         log.horizon,
         baseline=list(baseline),
+        traits={
+            name: str(feature.column)
+            for name, feature in features.items()
+            if feature.statistic == "looked_up"
+        },
         labels_everyone=log.outcome_of_nothing is not None,
         stride=schedule.stride,
         tested_cutoffs=int(np.count_nonzero(schedule.cutoffs >= test_from)),

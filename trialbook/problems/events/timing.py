@@ -16,10 +16,13 @@ from trialbook.related.clock import Clock
 
 _DAYS_IN_MONTH = 30
 _WEEK = 7
+_MONTHS = (30, 31)  # days
 _RECENT_STEPS = 60  # with rows, which show what is usual
 _THIN = 0.1  # of the usual rows in a step
 _UNFINISHED = 0.5  # likewise
 _STRAY_ROWS = 0.01  # of all rows, at most
+_PLACEHOLDERS = 0.2  # likewise, beyond a silence that is longer than the rest of the log
+_MONTH_ENDS = 3  # days by which months differ
 _LONG_SILENCE = 3  # times as long as nearly all others
 _SHORT_HORIZON = 7  # steps, up to which an unfinished one would spoil the latest features
 
@@ -88,17 +91,28 @@ class Horizon:
         return self._months_after(steps, times * self.months)
 
     def stride(self, pace: int) -> int:
-        """Cut-offs are a third of a horizon apart, and all on one weekday where that is near."""
+        """Cut-offs are about a third of a horizon apart. They move through the days of the week
+        and of the month, as the days do on which a model is asked."""
         stride = max(round(self.steps / 3), 1)
-        if self.clock.unit == "days" and stride > _WEEK / 2:
-            stride = _WEEK * round(stride / _WEEK)
-        return max(stride, min(pace, self.steps))
+        if pace > 1 and pace >= stride:
+            return min(pace, self.steps)
+        while self.clock.unit == "days" and (not stride % _WEEK or stride in _MONTHS):
+            stride -= 1
+        return stride
 
-    def cutoffs(self, earliest: int, end: int, stride: int) -> np.ndarray:
-        """Count back from the last cut-off whose window is over by the `end`."""
+    def cutoffs(self, earliest: int, extent: "Extent", stride: int) -> np.ndarray:
+        """Count back from the last cut-off whose window is over. A hole would make everyone
+        seem lapsed, so none is within a horizon of one."""
+        cutoffs = self._cutoffs(earliest, extent.end, stride, extent.pace in _MONTHS)
+        if not extent.hole or not len(cutoffs):
+            return cutoffs
+        begins, ends = extent.hole
+        return cutoffs[(self.after(cutoffs) <= begins) | (self.after(cutoffs, -1) >= ends)]
+
+    def _cutoffs(self, earliest: int, end: int, stride: int, is_monthly: bool) -> np.ndarray:
         last = self.after(end, -1)
-        if self.months and stride >= 4 * _WEEK:
-            months = round(stride / _DAYS_IN_MONTH)
+        if self.months and is_monthly:
+            months = max(round(stride / _DAYS_IN_MONTH), 1)
             count = max((last - earliest) // (4 * _WEEK * months) + 1, 0)
             back = [self._months_after(end, -self.months - months * k) for k in range(count)]
             return np.array([cutoff for cutoff in reversed(back) if cutoff >= earliest], int)
@@ -117,7 +131,8 @@ class Extent(NamedTuple):
     end: int  # the steps before it are finished
     now: int  # the cut-off at which it is asked what comes next
     pace: int  # the usual steps from one that has rows to the next
-    strays: int  # rows that are dated long after all others
+    strays: int  # rows that are dated long before or after all others
+    hole: tuple[int, int] | None  # a stretch without rows that is unlike any other
 
     @classmethod
     def of(cls, rows: pd.Series, horizon: int, as_of: float | None) -> "Extent":
@@ -134,8 +149,30 @@ class Extent(NamedTuple):
         if as_of is not None:
             now = math.ceil(as_of)
             end = math.floor(as_of) if now <= last + pace else end
-        first = int(_without_strays(ordinary[::-1].rename(lambda step: -step)).index[-1])
-        return cls(-first, end, now, pace, int(rows.sum() - ordinary.sum()))
+        # If rows come only on the first of each month, any later day knows what the second did.
+        if (
+            pace > 1
+            and np.ptp(silences) <= min(_MONTH_ENDS, pace // _WEEK)
+            and now <= last + silences.max()
+        ):
+            now = end = min(now, last + 1)
+
+        backwards = _without_strays(ordinary[::-1].rename(lambda step: -step))
+        ordinary = ordinary.iloc[-len(backwards) :]
+        strays = int(rows.sum() - ordinary.sum())
+        return cls(int(ordinary.index[0]), end, now, pace, strays, _hole(ordinary, horizon))
+
+
+def _hole(rows: pd.Series, horizon: int) -> tuple[int, int] | None:
+    steps = rows.index.to_numpy()
+    silences = np.diff(steps)
+    if len(silences) < _RECENT_STEPS:
+        return None
+    second, longest = np.sort(silences)[-2:]
+    if longest <= max(_LONG_SILENCE * second, horizon / 3, 2 * _WEEK):
+        return None
+    at = silences.argmax()
+    return int(steps[at]) + 1, int(steps[at + 1])
 
 
 def _without_strays(rows: pd.Series) -> pd.Series:
@@ -151,9 +188,10 @@ def _without_strays(rows: pd.Series) -> pd.Series:
         return rows
     silences = np.diff(steps, prepend=steps[0])
     is_cut_off = is_few & (silences > _LONG_SILENCE * np.quantile(silences[1:bulk], 0.99) + 1)
+    is_cut_off |= (from_here <= _PLACEHOLDERS * from_here[0]) & (silences > np.ptp(steps) / 2)
     rows = rows.iloc[: is_cut_off.argmax()] if is_cut_off.any() else rows
     is_ordinary = rows.to_numpy() >= _THIN * rows.iloc[:bulk].iloc[-_RECENT_STEPS:].median()
-    last_ordinary = max(np.flatnonzero(is_ordinary)[-1], bulk - 1)
+    last_ordinary = max(np.flatnonzero(is_ordinary)[-1], min(bulk, len(rows)) - 1)
     return rows.iloc[: last_ordinary + 2]  # the next may be the unfinished one
 
 

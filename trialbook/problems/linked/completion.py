@@ -34,7 +34,7 @@ def add_rows(
 
 
 def features_of_rows(store: Store, design: Design) -> pd.DataFrame:
-    """A row knows the steps before its own, since what else is dated that day may have come later."""
+    """A row knows only earlier steps, since what else is dated on its day may have come later."""
     view = design.layout.subjects
     cutoff = design.clock.step_of(quoted(view.time)) if view.time else "NULL::BIGINT"
     store.keep("subjects", f"SELECT *, rowid AS row, {cutoff} AS cutoff FROM {quoted(view.table)}")

@@ -1,5 +1,6 @@
 """A table gets columns from its related tables, and is then learned from as any other."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -7,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.loading import find_column
-from trialbook.data.table import Column, LeftOut, Table
+from trialbook.data.table import Column, Kind, LeftOut, Table
 from trialbook.errors import InputError, Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.fitting.dataset import Dataset, prepare_dataset, read
+from trialbook.fitting.dataset import Dataset, dataset_of, read
 from trialbook.fitting.precedent import Precedent
 from trialbook.io.cells import folded
 from trialbook.models.model import Model
@@ -26,12 +27,14 @@ from trialbook.related.design import Design
 from trialbook.related.hindsight import columns_with_hindsight
 from trialbook.related.layout import Layout
 from trialbook.related.linking import Linker
-from trialbook.related.naming import sources_for
+from trialbook.related.naming import header_of, sources_for
+from trialbook.related.sources import NamedSource
 from trialbook.related.store import Store
 from trialbook.settings import Settings
 from trialbook.sql.engine import connect, quoted
 
 _USUAL_SPANS = {"days": (1, 7, 30, 90, 365), "hours": (1, 6, 24)}  # in steps
+_AS_OF_TODAY = "Looked-up columns are as they are today. --drop any that has changed since a row."
 _SPANS_IN_HISTORY = 10
 _SHORT_HISTORY = 60  # days, below which the steps are hours if the times have such
 
@@ -53,54 +56,14 @@ class LinkedTraining(TableTraining):
         settings.refuse(
             ["test_data"], "does not go with --related; --time tests on the latest rows"
         )
-        table = read(
-            source,
-            replace(
-                precedent.for_reading(settings),
-                features=(),
-                drop=(),
-                reading=_of_own_columns(settings),
-            ),
-        )
-        time = None if settings.time is None else find_column(table, settings.time, "--time").name
-        with connect() as connection:
-            store = Store(connection)
-            main, *related = sources_for(
-                source, settings, "rows", precedent.of_problem.get("headers")
-            )
-            add_rows(store, main.name, list(table.columns), table.frame, time)
-            for other in related:
-                store.load(other, time)
-            linker = Linker(store, settings.join)
-            layout = linker.of_table(time)
-            design, times = _with_clock(store, layout)
-            hindsight = columns_with_hindsight(store, layout, design.clock)
-            use = ColumnUse.of(settings, layout, hindsight, is_strict=precedent.command is None)
-            test_from = int(np.quantile(times, 1 - settings.test_size))
-            catalogue = Catalogue(store, design, test_from, use.allows)
-            named = catalogue.features().items()
-            design = replace(design, features={n: f for n, f in named if n not in table.header})
-            features = features_of_rows(store, design)
-        design = design.with_only(without_repeats(features[times <= test_from]))
-        table = _with_features(table, features, design, use)
-        warnings = (*table.warnings, *store.warnings, *linker.warnings, *use.warnings)
-        table = replace(table, notes=(*table.notes, *linker.notes), warnings=warnings)
-
-        plain = replace(settings, features=(), drop=(), derive={})
-        plain = replace(plain, reading=replace(plain.reading, kind={}))
-        dataset = _without_leaks(prepare_dataset(table, plain, precedent), design)
-        as_asked = {name: settings[name] for name in ("features", "drop", "derive")}
-        parts: dict[str, Any] = {
-            field.name: getattr(dataset, field.name) for field in fields(dataset)
-        } | {
-            "settings": replace(
-                dataset.settings,
-                reading=replace(dataset.settings.reading, kind=settings.reading.kind),
-                **as_asked,
-            ),
-            "problem": LINKED,
-            "candidates": frozenset(design.features),
-        }
+        headers = precedent.of_problem.get("headers")
+        main, *related = sources_for(source, settings, "rows", headers)
+        table = read(source, _of_own_columns(main, precedent.for_reading(settings)), is_whole=False)
+        table, design = _with_related(table, main, related, settings, precedent)
+        dataset = _without_leaks(dataset_of(table, settings, precedent), design, settings)
+        parts = {field.name: getattr(dataset, field.name) for field in fields(dataset)}
+        parts["settings"] = replace(dataset.settings, reading=settings.reading)
+        parts |= {"problem": LINKED, "candidates": frozenset(design.features)}
         return LinkedDataset(**parts, design=design, source=source)
 
     def model_to_save(self, evaluated: EvaluatedModel) -> Model:
@@ -120,10 +83,63 @@ class LinkedTraining(TableTraining):
         return ModelOfTables(self.model_to_save(evaluated))
 
 
-def _of_own_columns(settings: Settings) -> Any:
-    """A related table's column is named `table.column` in --kind."""
-    kinds = {name: kind for name, kind in settings.reading.kind.items() if "." not in str(name)}
-    return replace(settings.reading, kind=kinds)
+def _of_own_columns(main: NamedSource, settings: Settings) -> Settings:
+    """Keep of --features, --drop and --kind what names the table's own columns."""
+    kinds = settings.reading.kind
+    if not (settings.features or settings.drop or kinds):
+        return settings
+    header = main.source.header if isinstance(main.source, Table) else header_of(main)
+    own = {folded(name): name for name in (*header, *settings.derive)}
+    own |= {folded(f"{main.name}.{name}"): name for name in own.values()}
+
+    def among(names: Iterable[str]) -> dict[str, str]:
+        return {name: own[folded(name)] for name in names if folded(name) in own}
+
+    return replace(
+        settings,
+        features=tuple(among(settings.features).values()),
+        drop=tuple(among(settings.drop).values()),
+        reading=replace(
+            settings.reading, kind={name: kinds[given] for given, name in among(kinds).items()}
+        ),
+    )
+
+
+def _with_related(
+    table: Table,
+    main: NamedSource,
+    related: Sequence[NamedSource],
+    settings: Settings,
+    precedent: Precedent,
+) -> tuple[Table, Design]:
+    time = None if settings.time is None else find_column(table, settings.time, "--time").name
+    with connect() as connection:
+        store = Store(connection)
+        add_rows(store, main.name, list(table.columns), table.frame, time)
+        for source in related:
+            store.load(source, time)
+        linker = Linker(store, settings.join)
+        design, times = _with_clock(store, linker.of_table(time))
+        hindsight = columns_with_hindsight(store, design.layout, design.clock)
+        use = ColumnUse.of(settings, design.layout, hindsight, is_strict=not precedent.command)
+        test_from = int(np.quantile(times, 1 - settings.test_size))
+        named = Catalogue(store, design, test_from, use.allows).features()
+        design = replace(design, features=named).with_only(named.keys() - set(table.frame))
+        features = features_of_rows(store, design)
+    design = design.with_only(without_repeats(features[times <= test_from]))
+
+    own = table.columns
+    if settings.features and not table.requested:  # it names only related columns
+        own = tuple(column.without(LeftOut.NOT_REQUESTED) for column in own)
+    added = [_as_column(name, features[name], design) for name in design.features]
+    table = replace(
+        table,
+        frame=pd.concat([table.frame, features[list(design.features)]], axis=1),
+        columns=(*own, *added),
+        notes=(*table.notes, *linker.notes, *([_AS_OF_TODAY] if design.layout.main.links else [])),
+        warnings=(*table.warnings, *store.warnings, *linker.warnings, *use.warnings),
+    )
+    return table, design
 
 
 def _with_clock(store: Store, layout: Layout) -> tuple[Design, np.ndarray]:
@@ -145,39 +161,24 @@ def _with_clock(store: Store, layout: Layout) -> tuple[Design, np.ndarray]:
     return Design(layout, clock, min(usual, key=lambda one: abs(np.log(one / span)))), steps
 
 
-def _with_features(table: Table, features: pd.DataFrame, design: Design, use: ColumnUse) -> Table:
-    """Add the features, and apply --features and --drop to the table's own columns."""
-    own = []
-    for column in table.columns:
-        names = {folded(column.name), folded(f"{design.layout.main.table}.{column.name}")}
-        if names & use.dropped:
-            column = column.without(LeftOut.DROPPED)
-        elif use.requested and not names & use.requested:
-            column = column.without(LeftOut.NOT_REQUESTED)
-        own.append(column)
-    added = [
-        Column(
-            name,
-            "number" if features[name].dtype.kind == "f" else "category",
-            int(features[name].isna().sum()),
-            is_time=feature.history is not None and not feature.is_watched(design.horizon),
-        )
-        for name, feature in design.features.items()
-    ]
-    frame = pd.concat([table.frame, features[list(design.features)]], axis=1)
-    return replace(table, frame=frame, columns=(*own, *added))
+def _as_column(name: str, values: pd.Series, design: Design) -> Column:
+    feature = design.features[name]
+    kind: Kind = "number" if values.dtype.kind == "f" else "category"
+    is_trait = feature.column is not None and name == feature.column
+    is_watched = is_trait or feature.is_watched(design.horizon)
+    return Column(name, kind, int(values.isna().sum()), is_time=not is_watched)
 
 
-def _without_leaks(dataset: Dataset, design: Design) -> Dataset:
+def _without_leaks(dataset: Dataset, design: Design, settings: Settings) -> Dataset:
     """A looked-up column that gives the target away was written after the target was known.
 
-    Warnings about the features' own cells go too, since the user has no such cells to mend.
+    Other warnings about the features go too, since the user has no such cells to mend.
     """
     features = design.features
     leaks = [
         name
         for name in dataset.suspected_leaks
-        if name in features and features[name].statistic == "looked_up"
+        if name in features and features[name].statistic == "looked_up" and not settings.features
     ]
     columns = [
         column.without(LeftOut.RESERVED, "it gives the target away")
@@ -185,11 +186,16 @@ def _without_leaks(dataset: Dataset, design: Design) -> Dataset:
         else column
         for column in dataset.table.columns
     ]
-    warnings = [notice for notice in dataset.warnings if notice.column not in features]
+    warnings = [
+        notice
+        for notice in dataset.warnings
+        if notice.column not in features
+        or (notice.code == "target_leak" and notice.column not in leaks)
+    ]
     for name in leaks:
         message = (
             f"{name!r} is left out, since it gives the target away, and its table was written "
-            "after the target was known. If it never changes, add it to the table itself."
+            "after the target was known. If it never changes, name it in --features."
         )
         warnings.append(Notice("knows_the_future", name, message))
     return replace(dataset, table=replace(dataset.table, columns=tuple(columns)), warnings=warnings)

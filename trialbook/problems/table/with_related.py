@@ -14,6 +14,7 @@ from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text, folded, listed
 from trialbook.io.records import as_frame
+from trialbook.logins import without_secrets
 from trialbook.models.model import Member, Model
 from trialbook.problems.table.schema import schema_of
 from trialbook.related.design import Design
@@ -88,7 +89,7 @@ def schema_with_tables(model: Model, design: Design, own: Sequence[Column]) -> d
 def example_tables(
     design: Design, time: Any, record: dict[str, Any] | None = None
 ) -> dict[str, Any]:
-    """Make up a request with one row of each table. `record` is the main table's, if it is known."""
+    """Make up a request with one row of each table. `record` is the main table's, if known."""
     layout = design.layout
     if isinstance(time, np.datetime64):
         time = as_text(pd.Timestamp(time))
@@ -129,7 +130,7 @@ def related_in_command(settings: Settings) -> str:
     if not isinstance(related, Mapping):
         related = {f"table_{number}": table for number, table in enumerate(related, 1)}
     files = [
-        identify(table)[0] if identify(table)[1] else f"{name}.csv"
+        without_secrets(os.fspath(table)) if identify(table)[1] else f"{name}.csv"
         for name, table in related.items()
     ]
     return f" --related {shlex.join(files)}" if files else ""

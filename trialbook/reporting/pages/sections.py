@@ -213,6 +213,7 @@ class Sections:
 
     def use(self) -> Section:
         published = self.publication
+        new_rows = self._files("new_rows.csv")
         uri = shlex.quote(published.model_uri)
         blocks: list[Block] = [
             "Run these where the run is stored, or with MLFLOW_TRACKING_URI set to its store. They "
@@ -220,7 +221,7 @@ class Sections:
             "columns itself.",
             Commands(
                 [
-                    f"trialbook predict {uri} {self._files('new_rows.csv')} --output predictions.csv",
+                    f"trialbook predict {uri} {new_rows} --output predictions.csv",
                     f"mlflow models serve -m {uri} --env-manager local",
                     f"trialbook evaluate {uri} {self._files('later_rows.csv')}",
                 ]
