@@ -284,9 +284,8 @@ def leaks(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
             tables = shop(seed, size)
             today = tables["customers"].set_index("id")
             is_told = np.random.default_rng(seed).random(len(today)) < 0.5
-            today["reason for half of those who left"] = np.where(
-                ~today["is_active"] & is_told, "price", None
-            )
+            reasons = pd.Series("price", today.index).where(~today["is_active"] & is_told)
+            today["reason for half of those who left"] = reasons
             names = {name: f"column {at}" for at, name in enumerate(today)}
             related = {"customers": today.rename(columns=names).reset_index()}
             question: dict[str, Any] = {"entity": "customer", "horizon": "90d", "outcome": LAPSE}

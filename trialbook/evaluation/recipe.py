@@ -44,6 +44,8 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         "cost": evaluated.task.costs,
         "derive": settings.derive or formulas_of(table.columns),  # `load_table` may have had it
     }
+    if settings.related:  # these may name the other tables' columns too
+        as_understood |= {"features": list(settings.features), "drop": list(settings.drop)}
     of_the_search = {
         "search_params": evaluated.search_params,
         "families": _names_among(settings.families),

@@ -75,7 +75,7 @@ def _copied_into(store: Store, log: View, key: str, clock: Clock) -> dict[Place,
         f"CAST({a} IS NOT DISTINCT FROM {b} AS INT)" for a, b in zip(lowest, highest, strict=True)
     ]
     of_keys = f"SELECT {', '.join(is_fixed)} {rows} GROUP BY {quoted(key)} HAVING count(*) > 2"
-    shares = store.frame(of_keys).mean()
+    shares = store.frame(of_keys).astype(float).mean().fillna(1)  # or no key has several rows
     names = [name for name, share in zip(names, shares, strict=True) if share >= _FIXED]
     if not names:
         return {}
@@ -138,7 +138,7 @@ def _told_by_late_rows(
     if len(values) < _FEWEST_KEYS:
         return {}
     fits = [_LeaveOneOut(summaries) for summaries in (early, late, whole)]
-    reasons = {}
+    reasons: dict[str, str] = {}
     for name in names:
         for how, target in _targets(values[name]):
             of_early, of_late, of_whole = (fit.squared_errors(target) for fit in fits)

@@ -18,6 +18,7 @@ _FILLERS = {"data", "dataset", "table", "export", "list", "master", "info", "dim
 _ABBREVIATION = range(3, 6)  # letters, as in `cust`
 _SOME = 0.05  # of the rows or of the keys must match, where the names agree
 _MOST = 0.5  # the same, where only the values speak
+_NEARLY_ALL = 0.8  # of both sides' values, where whole numbers alone must show it
 _FEWEST_VALUES = 10  # that can show by themselves that two texts are one key
 # Different values for each row, from which a key is one that was meant to be unique:
 _NEARLY_UNIQUE = 0.9
@@ -73,7 +74,7 @@ class Keys:
                 if other != main and self._should_be_unique(link, is_stated=link in given):
                     self.make_unique(link)
             links = [link for link in links if self.uniqueness(link.end) == 1]
-            found += self.best(links, is_stated=bool(given))
+            found += self.best(links, is_stated=bool(given)) or self._to_nameless(table, other)
         return found
 
     def candidates(self, table: str, other: str) -> list[Link]:
@@ -135,6 +136,22 @@ class Keys:
             )
         self._values.cache_clear()
 
+    def _to_nameless(self, table: str, other: str) -> list[Link]:
+        """A DataFrame has no name that says what its `id` numbers, so only the values can."""
+        ids = [name for name in self.may_be_keys(other) if folded(name) == "id"]
+        is_linked = any(map(self.names_agree, self.candidates(table, other)))
+        if _subject(other) or not ids or is_linked or self.uniqueness(Place(other, ids[0])) < 1:
+            return []
+        links = [Link(Place(table, name), Place(other, ids[0])) for name in self.may_be_keys(table)]
+        links = [link for link in links if _subject(link.start.column)]
+
+        def agreement(link: Link) -> float:
+            return self.match(link).share_of_keys * self.match(link).share_of_values
+
+        return sorted((link for link in links if agreement(link) >= _NEARLY_ALL), key=agreement)[
+            -1:
+        ]
+
     def _should_be_unique(self, link: Link, is_stated: bool) -> bool:
         """Tell a lookup with a few repeats, which is a fault, from a log, where they are usual."""
         share = self.uniqueness(link.end)
@@ -145,7 +162,8 @@ class Keys:
         has_dates = any(c.kind == "date" for c in self._store.columns[link.end.table].values())
         if not has_dates and (is_stated or (_is_own_key(link.end) and share >= _ABOUT_TWICE)):
             return True
-        return share >= _NEARLY_UNIQUE and self.match(link).share_of_values >= _MOST
+        is_roster = _is_own_key(link.end) or self.match(link).share_of_values >= _MOST
+        return share >= _NEARLY_UNIQUE and is_roster
 
     def _picks_rows(self, link: Link) -> bool:
         """An amount or a name may be unique by chance, so it takes more to be a key."""

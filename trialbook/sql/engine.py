@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -18,12 +18,13 @@ _MEMORY = "1500MB"  # beyond this, its tables and joins move to a temporary fold
 def connect() -> Iterator[Connection]:
     """Rows come in as DataFrames only. The settings are locked, so no query can undo that."""
     with TemporaryDirectory(prefix="trialbook-") as overflow, duckdb.connect() as connection:
+        with suppress(duckdb.InvalidInputException):  # in a notebook that cannot draw one anyway
+            connection.execute("SET enable_progress_bar = false")
         connection.execute(
             f"""
             SET temp_directory = {literal(overflow)};
             SET memory_limit = {literal(_MEMORY)};
             SET TimeZone = 'UTC';
-            SET enable_progress_bar = false;
             SET python_enable_replacements = false;
             SET autoinstall_known_extensions = false;
             SET autoload_known_extensions = false;
@@ -37,6 +38,11 @@ def connect() -> Iterator[Connection]:
             raise InputError(
                 f"The tables need more memory or disk than there is: {reason_of(error)}. Point "
                 "TMPDIR at a larger disk, or give fewer rows or columns."
+            ) from None
+        except (duckdb.ConversionException, duckdb.OutOfRangeException) as error:
+            raise InputError(
+                f"A value does not suit --derive or --outcome: {reason_of(error)}. Correct that "
+                "cell, or the expression."
             ) from None
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tests.support.logs import codes_of, dataset_of, snapshots, tables
-from trialbook.problems.events.timing import Extent
+from trialbook.problems.events.extent import Extent
 
 DAILY = dict.fromkeys(range(400), 100)
 

@@ -60,6 +60,7 @@ def test_it_takes_the_place_of_a_model_without_the_tables_and_is_kept_up(store):
     loans, related = bank()
     options = {"time": "granted", "plots": False, "drop": "account_id"}
     trialbook.train("logistic", loans[:300], register="m@live", force=True, **options)
+    options["drop"] = ["account_id", "accounts.branch"]
     result = trialbook.train("logistic", loans[:300], related=related, **options)
     assert result.metrics["test_roc_auc"] > 0.85
     later = loans[300:]
@@ -74,5 +75,12 @@ def test_it_takes_the_place_of_a_model_without_the_tables_and_is_kept_up(store):
         "models:/m@live", loans, related=related, register="m@live", plots=False
     )
     assert "alias_not_moved" not in [notice.code for notice in renewed.warnings]
+    assert "accounts.branch" not in renewed._report.evaluated.table.frame
     with pytest.raises(ValueError, match="also learned from"):
         trialbook.retrain("models:/m@live", loans)
+
+
+def test_a_table_may_have_nothing_but_a_key_and_a_target():
+    loans, related = bank(100)
+    checked = trialbook.check(loans[["account_id", "fails"]], related=related["accounts"])
+    assert [column["name"] for column in checked.columns if column["used"]] == ["table_1.branch"]

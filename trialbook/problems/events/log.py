@@ -10,7 +10,8 @@ import pandas as pd
 
 from trialbook.data.derived import as_kind, kind_of_type
 from trialbook.errors import InputError
-from trialbook.problems.events.timing import Extent, Horizon, read_as_of
+from trialbook.problems.events.extent import Extent
+from trialbook.problems.events.timing import Horizon, read_as_of
 from trialbook.related.design import Design
 from trialbook.related.features import Feature, features_of, rounded
 from trialbook.related.layout import History, Place, comparable, equal

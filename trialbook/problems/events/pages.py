@@ -9,6 +9,7 @@ import pandas as pd
 
 from trialbook.errors import InputError
 from trialbook.fitting.dataset import Dataset
+from trialbook.logins import without_secrets
 from trialbook.problems.events.dataset import EventDataset
 from trialbook.problems.events.memory import Memory
 from trialbook.problems.table.pages import TablePages
@@ -90,7 +91,9 @@ class EventPages(TablePages):
     def example_files(self, dataset: Dataset, of_table: str = "") -> str:
         assert isinstance(dataset, EventDataset)
         design = dataset.memory.design
-        log = dataset.table.name if dataset.table.path else f"{design.layout.main.table}.csv"
+        log = f"{design.layout.main.table}.csv"
+        if dataset.table.path:
+            log = without_secrets(str(dataset.source or dataset.table.name))
         return f"{shlex.quote(log)}{related_in_command(dataset.settings)}"
 
     def wording(self, task: Task) -> type[Wording]:
