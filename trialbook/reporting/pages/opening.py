@@ -15,7 +15,8 @@ from trialbook.reporting.wording.phrases import counted, measure, quoted, score_
 
 _LEAKS = ("target_leak",)
 _LEAST_LEAD = 0.1  # of the test rows' lead over guessing, that other rows must keep to count
-_ROUTINE = ("column_left_out", "pictures_skipped")  # warnings that cast no doubt on the model
+# Warnings that cast no doubt on the model.
+_ROUTINE = ("column_left_out", "knows_the_future", "pictures_skipped")
 
 
 def opening_of(report: RunReport) -> Opening:

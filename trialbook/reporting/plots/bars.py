@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from trialbook.reporting.plots.lettering import fitted
+from trialbook.reporting.plots.lettering import NAME_WIDTH, fitted
 from trialbook.reporting.plots.style import INK, MAIN, MUTED, SMALL
 from trialbook.reporting.plots.ticks import name_rows, room_beside
 from trialbook.reporting.plots.tiles import Panel
@@ -30,9 +30,10 @@ def bars(
     limits: tuple[float, float] | None = None,
     heading: str = "",
     most: int = MOST_BARS,
+    name_width: float = NAME_WIDTH,
 ) -> Panel:
     """Draw the first `most` values from the top down, each with its figure in place of an axis."""
-    labels = fitted(names[:most])
+    labels = fitted(names[:most], name_width)
     written = fitted(figures[:most], _FIGURE_WIDTH)
     lengths = np.asarray(values, float)[:most]
     reach = np.zeros(len(labels)) if spreads is None else spreads[:most]

@@ -13,6 +13,7 @@ from trialbook.reporting.wording.phrases import counted
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
 
+_LONG_NAMES = 2.3  # inches, since a log's features are named by phrases
 _NEGLIGIBLE = 1e-3  # of the greatest rise; a smaller one is written as 0
 
 
@@ -29,7 +30,12 @@ def permutation_picture(evaluated: EvaluatedModel, found: Permutations) -> Chart
     written = rises.where(rises.abs() > _NEGLIGIBLE * rises.max(), 0)
     figures = [_signed(rise) for rise in written]
     panel = bars(
-        list(rises.index), rises.to_numpy(), figures, colours=SECOND, spreads=found.spreads
+        list(rises.index),
+        rises.to_numpy(),
+        figures,
+        colours=SECOND,
+        spreads=found.spreads,
+        name_width=_LONG_NAMES,
     )
     return Chart("What the model relies on", caption + only_first(len(rises), "columns"), [panel])
 

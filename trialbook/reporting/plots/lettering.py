@@ -9,7 +9,7 @@ from os.path import commonprefix
 from trialbook.data.table import Table
 from trialbook.reporting.plots.style import FONT_SIZE, SMALL
 
-_NAME_WIDTH = 1.35  # the most inches that a name beside a panel may take
+NAME_WIDTH = 1.35  # the most inches that a name beside a panel may take
 _SHARED_KEPT = 3  # characters, of the start that two long names share
 
 _EMS = dict.fromkeys(" .,:;'|!ijlI", 0.32) | dict.fromkeys("ftr()[]-/", 0.4)
@@ -41,7 +41,7 @@ def wrap(text: str, inches: float, size: float = FONT_SIZE) -> list[str]:
     return lines
 
 
-def fitted(names: Sequence[str], inches: float = _NAME_WIDTH) -> list[str]:
+def fitted(names: Sequence[str], inches: float = NAME_WIDTH) -> list[str]:
     """Cut each name to a width. Names that would then read the same lose their shared start."""
     cut = [shorten(name, inches, SMALL) for name in names]
     alike = defaultdict(list)
