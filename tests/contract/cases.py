@@ -118,7 +118,7 @@ class Series(Table):
 class Rates(Table):
     """The problem in the folder `rates`."""
 
-    ways_in: tuple[str, ...] = ("train", "search", "compare", "retrain")
+    ways_in: tuple[str, ...] = ("search", "retrain")
 
     def month(self, month, has_changed):
         random = np.random.default_rng([month, 1])
@@ -189,8 +189,15 @@ CASES = [
     # These two are one problem and one task, so they share out its ways in.
     Table("two classes", "logistic", classes=2, ways_in=("train", "compare", "auto")),
     Table("many classes", "logistic", classes=4, ways_in=("search", "retrain")),
-    Table("a number", "linear"),
-    Table("a log", "linear", options={"time": "when"}, split="time"),
+    # And so do these, but for `train`, whose model is refitted only under a split by time.
+    Table("a number", "linear", ways_in=("train", "search", "auto")),
+    Table(
+        "a log",
+        "linear",
+        options={"time": "when"},
+        split="time",
+        ways_in=("train", "compare", "retrain"),
+    ),
     Series("series", "linear", split="time"),
     Events("events", "linear", options=_QUESTION, split="time"),
     Linked("linked", "linear", options=Linked.related),

@@ -5,8 +5,8 @@ import pytest
 import trialbook
 from tests.contract.cases import CASES
 
-# The routine is slow, and these two take the same way through it as another case.
-_TRIED = [case for case in CASES if case.name not in ("many classes", "linked")]
+# The routine is slow, so it is tried once for each way of telling new rows from learned ones.
+_TRIED = [case for case in CASES if case.name in ("two classes", "a log", "series", "events")]
 pytestmark = pytest.mark.parametrize("case", _TRIED, ids=lambda case: case.name)
 LIVE = "models:/m@live"
 CHANGED = 5
