@@ -76,3 +76,32 @@ def test_a_months_sum_is_known_only_when_the_month_is_over():
     for cutoff, values in found.dropna().groupby("as_of"):
         finished = monthly[monthly["month"] < f"{cutoff:%Y-%m}"].groupby("customer")["amount"]
         np.testing.assert_allclose(values, finished.mean(), rtol=1e-5)
+
+
+def test_a_reason_that_only_some_leavers_gave_is_found_in_a_small_shop():
+    orders, related = tables(300)
+    customers = related["customers"]
+    has_told = ~customers["is_active"] & (customers.index % 2 == 0)
+    customers = customers[["id", "plan", "region"]].assign(grund=np.where(has_told, "price", None))
+    assert left_out(dataset_of(orders, related={"customers": customers})) == {"grund"}
+
+
+def test_a_status_that_is_changed_in_place_is_no_feature_and_gives_no_early_label():
+    orders, _ = tables()
+    age = (orders["date"].max() - orders["date"]).dt.days
+    random = np.random.default_rng(0)
+    days_to_pay = np.where(random.random(len(orders)) < 0.9, random.uniform(3, 25, len(age)), 999)
+    orders["stand"] = np.where(days_to_pay < age, "paid", "open")
+    assert left_out(dataset_of(orders)) == {"stand"}
+
+    cutoffs = dataset_of(orders, outcome="bool_or(stand = 'open')").table.frame["as_of"]
+    unlabelled = orders["date"].max() - cutoffs.max() - pd.Timedelta(days=60)
+    assert 25 <= unlabelled.days <= 75
+
+
+def test_a_column_that_moves_with_the_calendar_is_not_taken_for_one_that_is_changed():
+    orders, _ = tables(800)
+    orders["month"] = orders["date"].dt.month_name()
+    orders["is_weekend"] = orders["date"].dt.day_of_week > 4
+    orders["by_app"] = np.random.default_rng(0).random(len(orders)) < orders.index / len(orders)
+    assert not left_out(dataset_of(orders))

@@ -16,7 +16,7 @@ from trialbook.sql.engine import connect, quoted
 from trialbook.sql.expression import Expression
 
 DERIVE_REMEDY = "Give an expression of one row's columns, such as total / tenure."
-_SQL_TYPES = {"number": "DOUBLE", "date": "TIMESTAMP", "category": "VARCHAR", "text": "VARCHAR"}
+SQL_TYPES = {"number": "DOUBLE", "date": "TIMESTAMP", "category": "VARCHAR", "text": "VARCHAR"}
 _NUMBER_TYPES = ("INT", "DECIMAL", "DOUBLE", "FLOAT", "BOOLEAN")
 
 
@@ -67,7 +67,7 @@ def as_input(column: Column, cells: pd.Series) -> Column:
 
 
 def sql_type(column: Column) -> str:
-    return "BOOLEAN" if column.spelling.get("condition") else _SQL_TYPES[column.kind]
+    return "BOOLEAN" if column.spelling.get("condition") else SQL_TYPES[column.kind]
 
 
 def kind_of_type(type_name: str, expression: Expression) -> Kind:
@@ -86,7 +86,7 @@ def as_kind(sql: str, type_name: str, kind: Kind) -> str:
     """Cast an expression's value. A span of time is in days, and 1 / 0 is missing."""
     if type_name == "INTERVAL":
         return f"epoch({sql}) / 86400"
-    cast = f"CAST({sql} AS {_SQL_TYPES[kind]})"
+    cast = f"CAST({sql} AS {SQL_TYPES[kind]})"
     return cast if kind == "category" else f"CASE WHEN isfinite({cast}) THEN {cast} END"
 
 

@@ -15,7 +15,7 @@ from trialbook.evaluation.scenario import Scenario
 from trialbook.families.custom import describe
 from trialbook.families.family import Fit
 from trialbook.families.parameters import Params
-from trialbook.families.registry import BASELINE, BLEND
+from trialbook.families.registry import BLEND
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit
 from trialbook.models.model import ErrorModel, Member, Model
@@ -99,8 +99,7 @@ class EvaluatedModel:
     @cached_property
     def baseline(self) -> Predictions:
         """What the dataset's baseline answers on the test rows."""
-        family, _ = self.dataset.baseline
-        if family == BASELINE:
+        if self.dataset.has_constant_baseline:
             return self._constant(self.task.baseline_quantile)
         fit = self.dataset.baseline_fit
         rows = fit.training_rows
@@ -119,7 +118,7 @@ class EvaluatedModel:
         if not self.dataset.is_tested:
             return False
         metric = self.task.plain_metric
-        rival = self.baseline if self.dataset.baseline[0] == BASELINE else self._rival(metric)
+        rival = self.baseline if self.dataset.has_constant_baseline else self._rival(metric)
         lead = lead_on_rows(metric, rival, self.test, self.related)
         return self.skill.is_shown and lead is not None and lead.b_is_better()
 
@@ -143,7 +142,7 @@ class EvaluatedModel:
 
     def _rival(self, metric: Metric) -> Predictions:
         """The median beats the mean by MAE, and a constant may beat a problem's own baseline."""
-        if not metric.quantile and self.dataset.baseline[0] == BASELINE:
+        if not metric.quantile and self.dataset.has_constant_baseline:
             return self.baseline
         return min([self.baseline, self._constant(metric.quantile)], key=metric)
 

@@ -8,7 +8,6 @@ displace, it need only be ahead of the baseline.
 from dataclasses import dataclass
 
 from trialbook.evaluation.model_pair import ModelPair
-from trialbook.families.registry import BASELINE
 from trialbook.rounding import shown
 from trialbook.tasks.metric import Metric
 from trialbook.verdicts.difference import CLOSE, Difference
@@ -92,8 +91,8 @@ class Evidence:
             else f"{count:,} new rows"
         )
         score = f"on {rows} its {self.metric.title} is {shown(self.metric(self.pair.b), 3)}"
-        family, _ = self.pair.dataset.baseline
-        without = "with no model at all" if family == BASELINE else "by the baseline's simple rule"
+        is_constant = self.pair.dataset.has_constant_baseline
+        without = "with no model at all" if is_constant else "by the baseline's simple rule"
         beside_baseline = f"{score}, against {shown(self.baseline, 3)} {without}"
         if self.skill.is_confirmed and not self.beats_baseline:
             return (

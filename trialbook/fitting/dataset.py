@@ -74,6 +74,10 @@ class Dataset:
         """The family and the parameters of what a model must beat."""
         return BASELINE, self.task.baseline_params
 
+    @property
+    def has_constant_baseline(self) -> bool:
+        return self.baseline[0] == BASELINE
+
     @cached_property
     def baseline_fit(self) -> FinalFit:
         job = FinalFitJob(*self.baseline, curves=False)

@@ -15,15 +15,16 @@ from trialbook.related.layout import History, Place, View
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 
-MOST_FEATURES = 300
+_MOST_FEATURES = 300
 _SAMPLE_ROWS = 20_000
 _MOST_LEVELS = 5  # of a category, that get features of their own
 _FEW_VALUES = 20
 _LEAST_SHARE = 0.03  # of the rows, for such a level
 _TELLS_TIME = 0.98  # the rank correlation with the time, from which a number is a calendar
 
-# Where there are too many, features go from the last of these.
-_FIRST, _SECOND, _THIRD, _FOURTH = range(4)
+# Each feature has a rank. Where there are too many, those of the highest number go.
+_FIRST = 0
+_SECOND = 1
 Ranked = Iterator[tuple[int, Feature]]
 
 
@@ -41,7 +42,7 @@ class Catalogue:
             ranked += self._of_history(place, history, described)
         ranked.sort(key=lambda pair: pair[0])
         named: dict[str, Feature] = {}
-        for _, feature in ranked[:MOST_FEATURES]:
+        for _, feature in ranked[:_MOST_FEATURES]:
             name = self._name(feature)
             names = (f"{name} ({number})" if number > 1 else name for number in count(1))
             named[next(name for name in names if name not in named)] = feature
@@ -65,8 +66,8 @@ class Catalogue:
         words = feature.in_words(self.design)
         place = layout.subjects.places.get(words)
         if layout.entity and place:
-            namesakes = [one for one in layout.subjects.places.values() if one[1] == place.column]
-            return place.column if len(namesakes) == 1 else words
+            columns = [other.column for other in layout.subjects.places.values()]
+            return place.column if columns.count(place.column) == 1 else words
         return words
 
     def _looked_up(self) -> Ranked:
@@ -158,7 +159,7 @@ class Catalogue:
         values = rows[name].dropna()
         if values.nunique() < 2 and len(values) in (0, len(rows)):
             return
-        is_key = names_a_key(name) or log.places.get(name) in {k.start for k in log.links}
+        is_key = names_a_key(name) or log.places.get(name) in {link.start for link in log.links}
         is_whole = log.columns[name].spelling.get("whole")
         if log.columns[name].kind != "number" or (is_key and is_whole):
             yield from self._of_category(place, name, values, len(rows))

@@ -11,11 +11,13 @@ from trialbook.io.cells import folded
 from trialbook.related.clock import Clock
 from trialbook.related.features import Feature
 from trialbook.related.keys import Keys
-from trialbook.related.layout import Layout, Link, Place, View
+from trialbook.related.layout import Layout, Place, View
 from trialbook.related.naming import later_sources
 from trialbook.related.store import Store
 from trialbook.settings import Settings
 from trialbook.sql.expression import Expression
+
+_FEW_KEYS = 10  # so few may well all be of new customers, and match nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,8 @@ class Design:
 
     def with_only(self, names: Iterable[str]) -> "Design":
         wanted = set(names)
-        return replace(self, features={n: f for n, f in self.features.items() if n in wanted})
+        kept = {name: feature for name, feature in self.features.items() if name in wanted}
+        return replace(self, features=kept)
 
     @cached_property
     def needed(self) -> dict[str, list[Column]]:
@@ -78,10 +81,7 @@ class Design:
         keys = Keys(store)
         layout = self.layout
         lookups = [link for view, names in self._read() for link in view.links_to(names)]
-        shared = [
-            Link(layout.logs[one.log].places[one.key], layout.subjects.places[one.subject_key])
-            for one in layout.histories
-        ]
+        shared = [layout.link_of(history) for history in layout.histories]
         own = {folded(place.column) for link in (*layout.lookups, *shared) for place in link}
         for join in joins:
             if not {folded(side).rpartition(".")[2] for side in join.split("=")} <= own:
@@ -93,8 +93,8 @@ class Design:
             keys.make_unique(link)
         for link in dict.fromkeys([*lookups, *shared]):
             is_read = all(place.column in store.columns.get(place.table, ()) for place in link)
-            # A few rows may well be of new customers alone.
-            if is_read and min(map(keys.distinct, link)) > 10 and not keys.match(link).matched:
+            has_many = is_read and min(map(keys.distinct, link)) > _FEW_KEYS
+            if has_many and not keys.match(link).matched:
                 raise keys.no_match(link)
 
     def _read(self) -> list[tuple[View, list[str]]]:

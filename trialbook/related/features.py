@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from trialbook.related.design import Design
 
 _DIGITS = 6
+# A mean of cents often ends exactly between two decimals, where the least error would decide how it
+# is rounded. So the point of decision is moved, to a fraction at which such means do not end.
 _NUDGE = 0.0123
 _NOTHING = 1e-9  # what is left when amounts cancel out
 
@@ -79,7 +81,8 @@ _ZERO_WITHOUT_ROWS = ("total", "change", "rate")
 
 @dataclass(frozen=True)
 class Feature:
-    statistic: str  # of `_STATISTICS`; or `looked_up`; or `past_outcome`, in the last horizon
+    # One of `_STATISTICS`; or `looked_up`; or `past_outcome`, in the last horizon; or `calendar`.
+    statistic: str
     history: int | None = None  # its place among the layout's
     measure: str = "rows"
     column: str | None = None
@@ -95,6 +98,8 @@ class Feature:
         clock = design.clock
         if self.statistic == "past_outcome":
             return f"{design.outcome} in the last {clock.span_in_words(design.horizon)}"
+        if self.statistic == "calendar":
+            return self.measure
         if self.history is None:
             is_date = design.layout.subjects.columns[str(self.column)].kind == "date"
             return f"{clock.unit} since {self.column}" if is_date else str(self.column)
@@ -139,7 +144,6 @@ def rounded(values: np.ndarray, digits: int) -> np.ndarray:
     values = np.where(np.abs(values) < _NOTHING, 0, values)
     with np.errstate(divide="ignore", invalid="ignore"):
         scale = 10 ** np.maximum(digits - 1 - np.floor(np.log10(np.abs(values))), 0)
-        # The nudge settles a mean of cents that ends exactly between two decimals.
         kept = np.round(values * scale + _NUDGE) / scale
     return np.where(values == 0, 0, np.where(np.isfinite(kept), kept, np.nan))
 

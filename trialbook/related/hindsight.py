@@ -4,15 +4,19 @@ A table without times was written today. Its `is_active` or `total_spent` sums u
 where a lasting trait, such as a region, shows as much in the log's early rows as in its late ones.
 So each column is predicted from summaries of the log, by key, three times: from the first two
 thirds of its time, from the last two thirds, and from all of it. The errors are leave-one-out.
+A value that marks only some leavers, such as their reason, adds too little for that. It shows in
+that those who have it are missing among the keys that were seen last.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from trialbook.data.evidence.names import names_a_key, words_in
+from trialbook.related.changed_columns import changed_in_place
 from trialbook.related.clock import Clock
 from trialbook.related.late_columns import SOME_ROWS, filled_in_later, share_later
 from trialbook.related.layout import Layout, Link, Place, View, equal
@@ -37,8 +41,11 @@ _LEVEL = 0.01
 # gains a third at most.
 _LATE_GAIN = 0.05
 _WHOLE_GAIN = 0.5
+_LATEST_KEYS = (1 / 8, 1 / 4, 1 / 2)  # shares of all
+_SILENT_ODDS = 0.2  # of having a value there, as a multiple of the other keys' odds
 _FIXED = 0.98  # of the keys have one value in all their rows, in a column that was copied in
 _COPIED = "columns that were copied in"  # a table of those, by key
+_CHANGED = "is different in the latest rows, as a column is that gets changed later"
 _BY_NAME = "tells by its name how things stand today"
 
 
@@ -51,6 +58,10 @@ def columns_with_hindsight(store: Store, layout: Layout, clock: Clock) -> dict[P
     """Give each such column with the reason, in words that follow its name."""
     reasons: dict[Place, str] = {}
     for view in layout.logs.values():
+        keys = [history.key for history in layout.histories if history.log == view.table]
+        for name in changed_in_place(store, view, clock):
+            if name not in keys:
+                reasons[Place(view.table, name)] = _CHANGED
         for name, date in filled_in_later(store, view).items():
             if view.columns[name].kind != "date":  # which is never a feature
                 reasons[Place(view.table, name)] = f"goes with the later date {date!r}"
@@ -138,9 +149,12 @@ def _told_by_late_rows(
     if len(values) < _FEWEST_KEYS:
         return {}
     fits = [_LeaveOneOut(summaries) for summaries in (early, late, whole)]
+    last_seen = whole.iloc[:, 0].rank(pct=True, method="first").to_numpy()
     reasons: dict[str, str] = {}
     for name in names:
         for how, target in _targets(values[name]):
+            if _marks_the_silent(target, last_seen):
+                reasons.setdefault(name, f"marks those who have no rows of late in {log.table}")
             of_early, of_late, of_whole = (fit.squared_errors(target) for fit in fits)
             of_early = min(of_early, (target - target.mean()) ** 2, key=np.sum)
             if _gains(of_early, of_late, _LATE_GAIN) or _gains(of_early, of_whole, _WHOLE_GAIN):
@@ -200,6 +214,19 @@ def _targets(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
         levels = values.value_counts().index[:_MOST_LEVELS]
         targets += [("follows from", values == level) for level in levels]
     return ((how, target.to_numpy(float)) for how, target in targets if target.nunique() > 1)
+
+
+def _marks_the_silent(target: np.ndarray, last_seen: np.ndarray) -> bool:
+    """Tell whether hardly any of the latest keys has one of two values (Fisher's exact test)."""
+    if not np.isin(target, (0, 1)).all():
+        return False
+    for has_value, share in product((target == 0, target == 1), _LATEST_KEYS):
+        is_latest = last_seen > 1 - share
+        counts = [np.bincount(has_value[keys], minlength=2) for keys in (~is_latest, is_latest)]
+        odds, chance = stats.fisher_exact(counts, alternative="less")
+        if odds <= _SILENT_ODDS and chance < _LEVEL / (2 * len(_LATEST_KEYS)):
+            return True
+    return False
 
 
 class _LeaveOneOut:

@@ -95,7 +95,7 @@ class Keys:
 
         if not is_stated:
             links = [link for link in links if self._is_borne_out(link)]
-        return sorted(links, key=merit)[-1:]
+        return [max(links, key=merit)] if links else []
 
     def may_be_keys(self, table: str) -> list[str]:
         return [
@@ -148,9 +148,8 @@ class Keys:
         def agreement(link: Link) -> float:
             return self.match(link).share_of_keys * self.match(link).share_of_values
 
-        return sorted((link for link in links if agreement(link) >= _NEARLY_ALL), key=agreement)[
-            -1:
-        ]
+        links = [link for link in links if agreement(link) >= _NEARLY_ALL]
+        return [max(links, key=agreement)] if links else []
 
     def _should_be_unique(self, link: Link, is_stated: bool) -> bool:
         """Tell a lookup with a few repeats, which is a fault, from a log, where they are usual."""
@@ -223,23 +222,26 @@ class Keys:
         return Match(self._store.count(link.start.table), rows, *shares)
 
     def _place(self, written: str, join: str) -> Place:
-        """A table's name may be left out, or be another: a DataFrame has none, and files change."""
-        columns = self._store.columns
-        places = {str(Place(t, c)): Place(t, c) for t in columns for c in columns[t]}
-        name = find_name(written, {name: name for name in places})
+        """Find the column that one side of a --join names."""
+        tables = self._store.columns
+        places = [Place(table, column) for table in tables for column in tables[table]]
+        by_name = {str(place): place for place in places}
+        name = find_name(written, {name: name for name in by_name})
         if name:
-            return places[name]
-        table, _, column = written.rpartition(".")
-        if not find_name(table.partition(".")[0], {name: name for name in columns}):
-            others = [place for place in places.values() if folded(place.column) == folded(column)]
-            others = [place for place in others if f"{place.table}." not in join]
-        else:  # as in orders.csv.customer
-            wanted = folded(f"{table.partition('.')[0]}.{column}")
-            others = [place for place in places.values() if folded(place) == wanted]
-        if len(others) == 1 or (others and others[0].table == next(iter(columns))):
-            return others[0]
+            return by_name[name]
+
+        file, _, column = written.rpartition(".")  # as in orders.csv.customer
+        table = find_name(file.partition(".")[0], {name: name for name in tables})
+        found = [place for place in places if folded(place.column) == folded(column)]
+        if table:
+            found = [place for place in found if place.table == table]
+        else:  # a DataFrame has no name, and a file's may change
+            found = [place for place in found if f"{place.table}." not in join]
+        main = next(iter(tables))
+        if len(found) == 1 or (found and found[0].table == main):
+            return found[0]
         raise InputError(
-            f"--join names {written!r}, which is no column. {choices_for(written, places)}"
+            f"--join names {written!r}, which is no column. {choices_for(written, by_name)}"
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from trialbook.data.evidence.names import words_in
+from trialbook.related.changed_columns import changed_in_place
 from trialbook.related.clock import Clock
 from trialbook.related.layout import View
 from trialbook.related.store import Store
@@ -50,8 +51,11 @@ def filled_in_later(store: Store, log: View) -> dict[str, str]:
 def steps_to_settle(store: Store, log: View, names: Sequence[str], clock: Clock) -> int:
     """Say how long it takes until these columns are filled in, in nearly all rows that ever are."""
     origins = {place.column for place in log.origins(names) if place.table == log.table}
-    late = filled_in_later(store, log) if origins else {}
-    longest = 0
+    if not origins:
+        return 0
+    late = filled_in_later(store, log)
+    changed = changed_in_place(store, log, clock)
+    longest = max((changed[name] for name in origins & changed.keys() - late.keys()), default=0)
     for date in {late[name] for name in origins & late.keys()}:
         rows = sample(store, log, [date, str(log.time)], _SAMPLE_ROWS).dropna()
         delays = pd.Series(clock.steps(rows[date]) - clock.steps(rows[log.time]))

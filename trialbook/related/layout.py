@@ -213,6 +213,11 @@ class Layout:
         entity = Place(self.subjects.table, self.entity_key)
         return next((link for link in self.subjects.links if link.start == entity), None)
 
+    def link_of(self, history: History) -> Link:
+        """Give the log's key and the subjects' key, which have the same values."""
+        of_log = self.logs[history.log].places[history.key]
+        return Link(of_log, self.subjects.places[history.subject_key])
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "tables": {

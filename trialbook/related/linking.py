@@ -196,10 +196,10 @@ class Linker:
         links = [(link, "") for link in layout.lookups if link == by_table[link.end.table]]
         for history in layout.histories:
             log = layout.logs[history.log]
-            link = Link(log.places[history.key], layout.subjects.places[history.subject_key])
             if history.log != self._main:
                 timing = f"the end of each {log.time}" if any(log.period) else log.time
-                links.append((link, f"{history.log} is a log, timed by {timing}. "))
+                about = f"{history.log} is a log, timed by {timing}. "
+                links.append((layout.link_of(history), about))
         for link, about in links:
             match = self._keys.match(link)
             if link.start != link.end:

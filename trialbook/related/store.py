@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.conform import conform, locate
-from trialbook.data.derived import as_input
+from trialbook.data.derived import SQL_TYPES, as_input
 from trialbook.data.evidence.names import names_a_key, words_in
 from trialbook.data.kinds import type_columns
 from trialbook.data.loading import frame_of
@@ -24,7 +24,6 @@ from trialbook.related.sources import NamedSource
 from trialbook.sql.engine import Connection, quoted
 
 _TYPING_CELLS = 3_000_000  # of a table that comes in pieces, which decide its columns' kinds
-_SQL_TYPES = {"number": "DOUBLE", "date": "TIMESTAMP", "category": "VARCHAR", "text": "VARCHAR"}
 _WORDS_OF_DATES = {"date", "time", "timestamp", "datetime", "ts", "dt", "day", "at", "created"}
 
 
@@ -91,7 +90,7 @@ class Store:
     def add(self, table: str, columns: Sequence[Column], frame: pd.DataFrame | None = None) -> None:
         """Make a table of these columns, with the rows of a typed frame."""
         self.columns[table] = {column.name: column for column in columns}
-        typed = [f"{quoted(column.name)} {_SQL_TYPES[column.kind]}" for column in columns]
+        typed = [f"{quoted(column.name)} {SQL_TYPES[column.kind]}" for column in columns]
         self.connection.execute(f"CREATE OR REPLACE TABLE {quoted(table)} ({', '.join(typed)})")
         if frame is not None:
             self._insert(table, frame)

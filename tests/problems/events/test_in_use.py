@@ -127,3 +127,28 @@ def test_an_amount_is_learned_as_a_ratio_that_survives_saving_and_is_never_negat
     assert answers["prediction"].min() >= 0
     assert np.ptp(answers["prediction"] - answers.filter(like="effect_").sum(axis=1)) < 2
     assert result.metrics["test_r2"] > 0.2
+
+
+def test_a_log_obeys_the_options_that_shape_a_model(module_store):
+    orders, _ = tables()
+    recency = "days without events"
+    options = {"quantile": 0.9, "max_columns": 3, "monotone": {recency: -1}, "plots": False}
+    result = trialbook.train("xgboost", orders, **LAPSE | {"outcome": "sum(amount)"}, **options)
+    assert len(result._report.evaluated.model.columns) == 3
+    tested = result.test_predictions
+    assert 0.85 < (tested["true"] <= tested["prediction"] + 0.01).mean() < 0.97
+
+    rows = result._report.evaluated.table.frame.tail(200)
+    model = result._report.evaluated.model
+    sooner, later = (model.outputs(model.read(rows.assign(**{recency: d}))[0]) for d in (5, 200))
+    assert (later <= sooner).all()
+    assert (later < sooner).any()
+
+
+def test_an_outcome_may_be_a_text(module_store):
+    orders, _ = tables()
+    orders["channel"] = orders["channel"].mask(orders["customer"] % 3 == 0, "phone")
+    question = LAPSE | {"outcome": "mode(channel)"}
+    result = trialbook.train("logistic", orders, plots=False, **question)
+    answers = trialbook.predict(result.model_uri, orders)
+    assert ((answers["prediction"] == "phone") == (answers["customer"] % 3 == 0)).mean() > 0.98

@@ -48,6 +48,8 @@ def test_times_may_be_plain_numbers_or_hours():
     in_steps = snapshots(orders.assign(date=days), horizon=9)
     hours = pd.Timestamp("2024-01-01 00:30") + pd.to_timedelta(days, "h")
     in_hours = snapshots(orders.assign(date=hours), horizon="9h")
+    assert {"hour of the day", "day of the week"} <= set(in_hours)
+    in_hours = in_hours.drop(columns=["hour of the day", "day of the week"])
     np.testing.assert_array_equal(in_steps.to_numpy(float), in_hours.to_numpy(float))
     assert "events in the last 3 hours" in in_hours
 
@@ -72,3 +74,18 @@ def test_nobody_is_called_lapsed_for_a_hole_in_the_log():
     dataset = dataset_of(orders, horizon="30d", related={"tickets": tickets})
     assert not dataset.table.frame["as_of"].between("2022-07-04", "2022-10-14").any()
     assert {("events_missing", "date"), ("events_missing", None)} <= set(codes_of(dataset))
+
+
+@pytest.mark.parametrize(
+    ("days", "horizon", "cycles"),
+    [(500, "30d", {"year"}), (400, "60d", set()), (200, "2d", {"week"}), (200, "7d", set())],
+)
+def test_a_cycle_is_a_feature_if_the_cutoffs_go_round_it(days, horizon, cycles):
+    orders, _ = tables(60)
+    is_early = orders["date"] < orders["date"].min() + pd.Timedelta(days=days)
+    found = snapshots(orders[is_early], horizon=horizon).filter(like="day of the ")
+    assert {name.split()[-1] for name in found} == cycles
+    cutoffs = found.index.get_level_values("as_of")
+    for name, values in found.items():
+        expected = cutoffs.strftime("%j" if "year" in name else "%u").astype(int)
+        assert (values + ("week" in name)).tolist() == expected.tolist()

@@ -84,3 +84,20 @@ def test_a_table_may_have_nothing_but_a_key_and_a_target():
     loans, related = bank(100)
     checked = trialbook.check(loans[["account_id", "fails"]], related=related["accounts"])
     assert [column["name"] for column in checked.columns if column["used"]] == ["table_1.branch"]
+
+
+def test_weights_groups_and_a_derived_column_work_as_in_a_table_with_the_same_features(store):
+    loans, related = bank(200)
+    related = {"accounts": related["accounts"].drop(columns="grade")}
+    loans = loans.assign(
+        cost=np.exp(loans["sum"] + 3), size=1 + loans.index % 3, team=loans.index // 5
+    )
+    loans = loans.drop(columns=["granted", "fails"])
+    options = {"target": "cost", "weight": "size", "group": "team", "derive": "twice = 2 * sum"}
+    options |= {"drop": "account_id", "plots": False}
+    linked = trialbook.train("linear", loans, related=related, **options)
+    joined = loans.assign(branch=related["accounts"]["branch"])
+    plain = trialbook.train("linear", joined, **options)
+    assert linked.metrics["test_rmse"] == pytest.approx(plain.metrics["test_rmse"])
+    answers = trialbook.predict(linked.model_uri, loans, related=related)
+    np.testing.assert_allclose(answers["prediction"], plain.model.predict(joined))

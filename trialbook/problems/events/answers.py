@@ -9,15 +9,14 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.table import Column
-from trialbook.errors import InputError, Notice
+from trialbook.errors import Notice
 from trialbook.inspection.answering import Answering
 from trialbook.problems.events.checks import log_warnings
 from trialbook.problems.events.log import AS_OF, Log
 from trialbook.problems.events.memory import Memory
-from trialbook.problems.interface import Answers
 from trialbook.problems.table.answers import refuse_forecast_options
 from trialbook.problems.table.with_related import (
-    NO_EXPORT,
+    AnswersOfTables,
     example_tables,
     refuse_overwriting,
     schema_with_tables,
@@ -28,7 +27,7 @@ from trialbook.settings import Settings
 _ENTITIES_AT_ONCE = 250_000
 
 
-class EventAnswers(Answers):
+class EventAnswers(AnswersOfTables):
     @cached_property
     def _memory(self) -> Memory:
         return Memory.of(self.model)
@@ -37,10 +36,6 @@ class EventAnswers(Answers):
     def columns(self) -> Sequence[Column]:
         design = self._memory.design
         return design.needed[design.layout.main.table]
-
-    @property
-    def libraries(self) -> Sequence[str]:
-        return ["duckdb", "pyarrow"]
 
     def schema(self) -> dict[str, Any]:
         design = self._memory.design
@@ -79,9 +74,6 @@ class EventAnswers(Answers):
         warnings: list[Notice] = []
         settings = replace(Settings.of(params, "predict"), related=related)
         return self._answers(log, settings, warnings), warnings
-
-    def check_export(self) -> None:
-        raise InputError(NO_EXPORT)
 
     def _answers(self, source: Any, settings: Settings, warnings: list[Notice]) -> pd.DataFrame:
         answering = Answering(self.model, settings.explain, settings.top)

@@ -137,7 +137,7 @@ def event_dataset(source: Any, settings: Settings, precedent: Precedent) -> Even
         warnings,
         names_of_subjects(table, entity),
         EVENTS,
-        candidates=frozenset(column.name for column in table.features),
+        candidates=_screened(table, memory),
         memory=memory,
         source=source,
         present=snapshots.present,
@@ -161,6 +161,13 @@ def _table_of(snapshots: Snapshots, settings: Settings) -> Table:
     frame = pd.concat([snapshots.frame, snapshots.labels.rename(target)], axis=1)
     task = "regression" if snapshots.labels.dtype.kind == "f" else "classification"
     return load_table(frame, target=target, task=settings.task or task, is_whole=False)
+
+
+def _screened(table: Table, memory: Memory) -> frozenset[str]:
+    """The calendar's features always stay, since only the last fit may see a whole year."""
+    features = memory.design.features
+    names = [column.name for column in table.features]
+    return frozenset(name for name in names if features[name].statistic != "calendar")
 
 
 def _gap(horizon: Horizon, settings: Settings) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-_WEEK = 7
+WEEK = 7
 _RECENT_STEPS = 60  # with rows, which show what is usual
 _THIN = 0.1  # of the usual rows in a step
 _UNFINISHED = 0.5  # likewise
@@ -41,7 +41,7 @@ class Extent(NamedTuple):
             now = math.ceil(as_of)
             end = math.floor(as_of) if now <= last + pace else end
         # If rows come only on the first of each month, any later day knows what the second did.
-        is_regular = pace > 1 and np.ptp(silences) <= min(_MONTH_ENDS, pace // _WEEK)
+        is_regular = pace > 1 and np.ptp(silences) <= min(_MONTH_ENDS, pace // WEEK)
         if is_regular and now <= last + silences.max():
             now = min(now, last + 1)
             end = min(end, last + 1)
@@ -58,7 +58,7 @@ def _hole(rows: pd.Series, horizon: int) -> tuple[int, int] | None:
     if len(silences) < _RECENT_STEPS:
         return None
     second, longest = np.sort(silences)[-2:]
-    if longest <= max(_LONG_SILENCE * second, horizon / 3, 2 * _WEEK):
+    if longest <= max(_LONG_SILENCE * second, horizon / 3, 2 * WEEK):
         return None
     at = silences.argmax()
     return int(steps[at]) + 1, int(steps[at + 1])

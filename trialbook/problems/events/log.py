@@ -10,6 +10,7 @@ import pandas as pd
 
 from trialbook.data.derived import as_kind, kind_of_type
 from trialbook.errors import InputError
+from trialbook.problems.events.calendar import calendar_values
 from trialbook.problems.events.extent import Extent
 from trialbook.problems.events.timing import Horizon, read_as_of
 from trialbook.related.design import Design
@@ -152,16 +153,16 @@ class Log:
         """Give the entity's column, `as_of` and the features."""
         self._keep_subjects(subjects)
         columns = features_of(self.store, self.design, features)
+        times = self.design.clock.times(subjects["cutoff"])
         for name, feature in features.items():
+            if feature.statistic == "calendar":
+                columns[name] = calendar_values(feature, times)
             if feature.statistic == "past_outcome":
                 cutoffs = subjects["cutoff"].unique()
                 outcomes = self._outcomes(subjects["entity"], cutoffs, -1)
                 past = self._with_outcomes(subjects[["entity", "cutoff"]], outcomes)["outcome"]
                 columns[name] = past.to_numpy() if past.dtype.kind == "f" else pd.Categorical(past)
-        keys = {
-            self.design.layout.entity_key: subjects["entity"].to_numpy(),
-            AS_OF: self.design.clock.times(subjects["cutoff"]),
-        }
+        keys = {self.design.layout.entity_key: subjects["entity"].to_numpy(), AS_OF: times}
         return pd.DataFrame(keys | {name: columns[name] for name in features})
 
     @property

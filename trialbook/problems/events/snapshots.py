@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.io.cells import as_text, counted
+from trialbook.problems.events.calendar import calendar_features
 from trialbook.problems.events.log import AS_OF, Log
 from trialbook.problems.events.memory import Memory
 from trialbook.problems.events.schedule import Schedule, first_tested
@@ -50,7 +51,8 @@ def take_snapshots(log: Log, use: ColumnUse, test_size: float) -> Snapshots:
     is_amount = log.outcome_of_nothing == 0 and log.outcome_type != "BOOLEAN"
     rates = [Feature("rate", 0, "outcome", span=span) for span in (3 * log.horizon.steps, None)]
     past_rates = _named(log, rates if is_amount and catalogue.may_use_outcome else [])
-    features = past_rates | catalogue.features() | baseline
+    calendar = calendar_features(log.design.clock, log.horizon.steps, schedule.cutoffs)
+    features = past_rates | catalogue.features() | _named(log, calendar) | baseline
 
     share = schedule.share * min(_MOST_CELLS / (len(subjects) * len(features)), 1)
     subjects = subjects[subjects["draw"] < share].reset_index(drop=True)

@@ -11,11 +11,10 @@ from trialbook.data.moments import moments_of_parts
 from trialbook.data.table import Column
 from trialbook.errors import InputError
 from trialbook.options.span import MONTHS_IN, SECONDS_IN, STEPS, Span
-from trialbook.problems.events.extent import Extent
+from trialbook.problems.events.extent import WEEK, Extent
 from trialbook.related.clock import Clock
 
 _DAYS_IN_MONTH = 30
-_WEEK = 7
 _MONTHS = (30, 31)  # days
 
 
@@ -88,7 +87,7 @@ class Horizon:
         stride = max(round(self.steps / 3), 1)
         if pace > 1 and pace >= stride:
             return min(pace, self.steps)
-        while self.clock.unit == "days" and (not stride % _WEEK or stride in _MONTHS):
+        while self.clock.unit == "days" and (not stride % WEEK or stride in _MONTHS):
             stride -= 1
         return stride
 
@@ -105,7 +104,7 @@ class Horizon:
         last = self.after(end, -1)
         if self.months and is_monthly:
             months = max(round(stride / _DAYS_IN_MONTH), 1)
-            count = max((last - earliest) // (4 * _WEEK * months) + 1, 0)
+            count = max((last - earliest) // (4 * WEEK * months) + 1, 0)
             back = [self._months_after(end, -self.months - months * k) for k in range(count)]
             return np.array([cutoff for cutoff in reversed(back) if cutoff >= earliest], int)
         return np.arange(last, earliest - 1, -stride)[::-1]

@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from trialbook.data.table import Column, given_columns
-from trialbook.errors import InputError, Notice
+from trialbook.errors import Notice
 from trialbook.problems.linked.completion import completing, design_of, keys_of
 from trialbook.problems.table.answers import Completion, TableAnswers
 from trialbook.problems.table.schema import example_record
 from trialbook.problems.table.with_related import (
-    NO_EXPORT,
+    AnswersOfTables,
     example_tables,
     refuse_overwriting,
     schema_with_tables,
@@ -23,7 +23,7 @@ from trialbook.related.design import Design
 from trialbook.settings import Settings
 
 
-class LinkedAnswers(TableAnswers):
+class LinkedAnswers(AnswersOfTables, TableAnswers):
     @cached_property
     def _design(self) -> Design:
         return design_of(self.model)
@@ -32,10 +32,6 @@ class LinkedAnswers(TableAnswers):
     def columns(self) -> Sequence[Column]:
         own = [column for column in self.model.columns if column.name not in self._design.features]
         return given_columns([*own, *keys_of(self.model)])
-
-    @property
-    def libraries(self) -> Sequence[str]:
-        return ["duckdb", "pyarrow"]
 
     def schema(self) -> dict[str, Any]:
         return schema_with_tables(self.model, self._design, self.columns)
@@ -60,9 +56,6 @@ class LinkedAnswers(TableAnswers):
         with self.completing(rows, settings, warnings) as complete:
             answers, further = super().of_request(complete(rows), params, may_be_csv)
         return answers, [*warnings, *further]
-
-    def check_export(self) -> None:
-        raise InputError(NO_EXPORT)
 
 
 ANSWERS = LinkedAnswers

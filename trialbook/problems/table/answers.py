@@ -68,7 +68,7 @@ class TableAnswers(Answers):
         self, source: Any, settings: Settings, warnings: list[Notice]
     ) -> AbstractContextManager[Completion]:
         """Give what adds to some rows the columns that a model works out from other tables."""
-        settings.refuse(OF_RELATED, "is for a model that learned from a log or from related tables")
+        refuse_related_options(settings)
         return nullcontext(lambda rows: rows)
 
     def _answered(
@@ -141,6 +141,10 @@ class TableAnswers(Answers):
             if isinstance(source, pd.DataFrame):  # it keeps its own index, labels and types
                 cells = source.iloc[grid.row_numbers - 1]
             yield _Piece(cells, scored)
+
+
+def refuse_related_options(settings: Settings) -> None:
+    settings.refuse(OF_RELATED, "is for a model that learned from a log or from related tables")
 
 
 def refuse_forecast_options(settings: Settings) -> None:

@@ -21,9 +21,10 @@ from trialbook.inspection.drift import SCORE_IT
 from trialbook.io.cells import listed
 from trialbook.models.model import Model
 from trialbook.problems.interface import Judging
+from trialbook.problems.table.answers import refuse_related_options
 from trialbook.problems.table.unseen_rows import UnseenRows, unseen_rows
 from trialbook.reporting.later_rows import LaterRows, LaterScores
-from trialbook.settings import OF_RELATED, Settings
+from trialbook.settings import Settings
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.scorers import metric_of
 from trialbook.tasks.task import Task
@@ -40,7 +41,7 @@ class TableJudging(Judging):
         as_tested: Mapping[str, Any],
     ) -> LaterData:
         """Read the rows once for all the models, with the labels of the one with most classes."""
-        settings.refuse(OF_RELATED, "is for a model that learned from a log or from related tables")
+        refuse_related_options(settings)
         return read_later_data(knowing_most_classes(models), source, settings, as_tested)
 
     def unseen(

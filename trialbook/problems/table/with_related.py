@@ -16,14 +16,22 @@ from trialbook.io.cells import as_text, folded, listed
 from trialbook.io.records import as_frame
 from trialbook.logins import without_secrets
 from trialbook.models.model import Member, Model
+from trialbook.problems.interface import Answers
 from trialbook.problems.table.schema import schema_of
 from trialbook.related.design import Design
 from trialbook.settings import Settings
 
-NO_EXPORT = (
-    "ONNX cannot carry the joins by which this model works out its features. Use `predict`, or "
-    "serve it with `mlflow models serve`."
-)
+
+class AnswersOfTables(Answers):
+    @property
+    def libraries(self) -> Sequence[str]:
+        return ["duckdb", "pyarrow"]
+
+    def check_export(self) -> None:
+        raise InputError(
+            "ONNX cannot carry the joins by which this model works out its features. Use "
+            "`predict`, or serve it with `mlflow models serve`."
+        )
 
 
 class ModelOfTables:
