@@ -125,3 +125,15 @@ def test_rows_are_read_alike_without_arrow(monkeypatch):
     for module in ("cells", "dates", "numerals"):
         monkeypatch.setattr(f"trialbook.io.{module}.has_arrow", lambda: False)
     pd.testing.assert_frame_equal(conform(pd.DataFrame(cells), columns)[0].to_frame(), expected)
+
+
+def test_a_request_may_have_points_between_the_thousands_of_whole_numbers():
+    def read(*texts, usual=(800, 1400)):
+        rows, _ = conform(pd.DataFrame({"x": texts}), [whole], {"x": usual})
+        return rows["x"].tolist()
+
+    whole = Column("x", "number", spelling={"whole": True})
+    assert read("950", "1.120") == [950, 1120]
+    assert read("2", "2.333", usual=(0, 5)) == [2, 2.333]
+    with pytest.raises(InputError, match=r"'1\.125' can be read two ways"):
+        read("1.125")
