@@ -64,7 +64,6 @@ def jobs(args: argparse.Namespace) -> Iterator[Job]:
     """The first two are those that the features were designed on."""
     cdnow = pd.read_csv(args.events / "CDNOW_master.txt", sep=r"\s+", parse_dates=["date"])
     cdnow.to_parquet("cdnow.parquet")
-    shop(2027, customers=8000, season=0.3)["orders"].to_parquet("shop.parquet")
     first = Job(
         "CDNOW", Path("cdnow.parquet"), "customer_id", "date", "dollar_value", 90, "1998-04-01"
     )
@@ -80,9 +79,16 @@ def jobs(args: argparse.Namespace) -> Iterator[Job]:
     yield from (first, second)
     yield first._replace(days=30, as_of="1998-01-15")
     yield second._replace(days=14, as_of="2017-08-16")
-    yield Job(
-        "a made-up shop", Path("shop.parquet"), "customer", "date", "amount", 90, "2024-03-01"
-    )
+    shops = [
+        (2027, 8000, 0.3, "2024-03-01"),
+        (2028, 4000, 0.3, "2023-10-15"),
+        (2029, 4000, 0, "2024-01-15"),
+    ]
+    for seed, customers, season, as_of in shops:
+        file = Path(f"shop_{seed}.parquet")
+        shop(seed, customers, season=season)["orders"].to_parquet(file)
+        name = f"a made-up shop with a season of {season}"
+        yield Job(name, file, "customer", "date", "amount", 90, as_of)
 
 
 def quality(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
@@ -277,19 +283,29 @@ def ranges(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
 
 
 def leaks(args: argparse.Namespace) -> Iterator[dict[str, Any]]:
-    """Count how often a customer's column is left out, under a name that gives nothing away."""
+    """Count how often a column is left out, under a name that gives nothing away."""
     for size in (100, 500, 3000):
         left_out = []
         for seed in range(args.seed, args.seed + args.logs):
+            random = np.random.default_rng(seed)
             tables = shop(seed, size)
             today = tables["customers"].set_index("id")
-            is_told = np.random.default_rng(seed).random(len(today)) < 0.5
+            is_told = random.random(len(today)) < 0.5
             reasons = pd.Series("price", today.index).where(~today["is_active"] & is_told)
             today["reason for half of those who left"] = reasons
-            names = {name: f"column {at}" for at, name in enumerate(today)}
+
+            orders = tables["orders"].set_index(["customer", "date"])
+            dates = tables["orders"]["date"]
+            age = (dates.max() - dates).dt.days.to_numpy()
+            for name, share in {"paid": 0.95, "returned": 0.1}.items():
+                is_due = random.uniform(3, 30, len(age)) < age
+                orders[name] = is_due & (random.random(len(age)) < share)
+
+            names = {name: f"column {at}" for at, name in enumerate([*today, *orders])}
+            log = orders.rename(columns=names).reset_index()
             related = {"customers": today.rename(columns=names).reset_index()}
             question: dict[str, Any] = {"entity": "customer", "horizon": "90d", "outcome": LAPSE}
-            checked = trialbook.check(tables["orders"], related=related, **question)
+            checked = trialbook.check(log, related=related, **question)
             found = {
                 notice.column for notice in checked.warnings if notice.code == "knows_the_future"
             }

@@ -107,6 +107,7 @@ class Settings:
         COLUMNS,
         metavar="NAME=SQL",
         defines=RERUN,
+        example={"net": "size * (1 - rate)"},
     )
     task: str | None = option(
         None,

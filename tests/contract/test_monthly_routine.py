@@ -17,10 +17,10 @@ def holder(store):
 
 
 def test_a_change_is_noticed_and_the_model_is_replaced_then_and_not_before(case, store):
-    case.compare(case.until(2), register="m@live")
+    case.compare(case.until(3), register="m@live")
     verdicts = {}
     promoted = {}
-    for month in range(3, 8):
+    for month in range(4, 8):
         latest = case.new_in(month, CHANGED)
         verdicts[month] = trialbook.evaluate(LIVE, latest, plots=False).verdict
         challenger = trialbook.retrain(LIVE, recent(case, month - 1), plots=False)
@@ -29,9 +29,9 @@ def test_a_change_is_noticed_and_the_model_is_replaced_then_and_not_before(case,
         ).promoted
 
     assert [month for month in verdicts if verdicts[month] == "worse"][:2] == [5, 6]
-    assert not any(promoted[month] for month in (3, 4, 5))
+    assert not any(promoted[month] for month in (4, 5))
     assert promoted[6] or promoted[7]
-    assert holder(store) > 4
+    assert holder(store) > 3
 
 
 def recent(case, month):

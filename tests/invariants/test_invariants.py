@@ -62,7 +62,10 @@ def test_other_names_and_another_unit_change_only_those(run):
     options = json.dumps(run.case.options | {"target": TARGET})
     for old, new in names.items():
         options = options.replace(f'"{old}"', json.dumps(new))
-    found = answers_of(run.again(rows, **json.loads(options)).test_predictions)
+    options = json.loads(options)
+    if "derive" in options:
+        options["derive"] = {"net": '"größe [m²]" * (1 - "z<1")'}
+    found = answers_of(run.again(rows, **options).test_predictions)
     for old, new in labels.items():
         found = found.replace(re.escape(new), old, regex=True)
         found = found.rename(columns={f"probability_{new}": f"probability_{old}"})

@@ -45,9 +45,10 @@ class FoldData:
 
     def row_weights(self, params: Params) -> np.ndarray | None:
         """Those of --weight, times those of `class_weight`."""
-        if params.get("class_weight") != "balanced":
-            return self.weights
-        return balanced_weights(self.y, self.weights)
+        if params.get("class_weight") == "balanced":
+            return balanced_weights(self.y, self.weights)
+        # Equal weights go as none, since XGBoost defines a weighted median in another way.
+        return self.weights if self.weights is not None and np.ptp(self.weights) else None
 
     def loss(self, params: Params) -> str:
         """Say what a numeric target is fitted by. Boosters' quantiles would break a bound."""

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 from trialbook.options.span import SECONDS_IN
@@ -19,7 +20,7 @@ from trialbook.sql.engine import literal, quoted
 
 _BLOCKS = 2 ** np.arange(4, 11)  # each number of blocks is tried, since rows settle fast or slowly
 _FEWEST_ROWS = 25  # in a block
-_BLOCKS_BEFORE = 6  # that a block is compared with
+_BLOCKS_BEFORE = 4  # that a block is compared with
 _MOST_LEVELS = 20
 _STANDARD_ERRORS = 6.0
 _TIMES_EARLIER_JUMPS = 2.0
@@ -45,7 +46,7 @@ def changed_in_place(store: Store, log: View, clock: Clock) -> dict[str, int]:
     changed = {}
     for name in names:
         places = [place for place, (owner, _) in enumerate(states, 1) if owner == name]
-        unsettled = _unsettled_rows(rows, by_step.iloc[:, places])
+        unsettled = _unsettled_rows(rows.to_numpy(), by_step.iloc[:, places].to_numpy())
         if not unsettled:
             continue
         steps = _steps_of_last(unsettled, rows)
@@ -67,35 +68,33 @@ def _states(store: Store, log: View, name: str) -> Iterator[str]:
         yield f"{column} = 0"
 
 
-def _unsettled_rows(rows: pd.Series, in_state: pd.DataFrame) -> float:
+def _unsettled_rows(rows: np.ndarray, in_state: np.ndarray) -> float:
     """Say how many of the last rows may still change: twice the block that stands out most."""
     standing_out = []
     for blocks in _BLOCKS[rows.sum() / _BLOCKS >= _FEWEST_ROWS]:
         size = rows.sum() / blocks
         shares = _shares_by_block(rows, in_state, blocks)
         # The block just before is passed over, since it may be half changed.
-        usual = shares.rolling(_BLOCKS_BEFORE, min_periods=2).mean().shift(2)
-        # On this scale, chance moves every share alike.
-        jumps = (np.arcsin(shares**0.5) - np.arcsin(usual**0.5)).abs() * 2 * size**0.5
-        earlier = jumps.iloc[:-2].max(axis=None)
-        odds = np.abs(_log_odds(shares.iloc[-1], size) - _log_odds(usual.iloc[-1], size))
-        last = jumps.iloc[-1][odds >= np.log(_ODDS_RATIO)].max()
-        if last >= max(_STANDARD_ERRORS, _TIMES_EARLIER_JUMPS * earlier):
+        usual = sliding_window_view(shares[:-2], _BLOCKS_BEFORE, axis=0).mean(axis=-1)
+        shares = shares[-len(usual) :]
+        # In standard errors. On this scale, chance moves every share alike.
+        jumps = np.abs(np.arcsin(shares**0.5) - np.arcsin(usual**0.5)) * 2 * size**0.5
+        odds = np.abs(_log_odds(shares[-1], size) - _log_odds(usual[-1], size))
+        last = jumps[-1].max(where=odds >= np.log(_ODDS_RATIO), initial=0)
+        if last >= max(_STANDARD_ERRORS, _TIMES_EARLIER_JUMPS * jumps[:-2].max()):
             standing_out.append((last, size))
     return 2 * max(standing_out)[1] if standing_out else 0
 
 
-def _shares_by_block(rows: pd.Series, in_state: pd.DataFrame, blocks: int) -> pd.DataFrame:
-    """A step's rows are shared out evenly where a block ends among them."""
+def _shares_by_block(rows: np.ndarray, in_state: np.ndarray, blocks: int) -> np.ndarray:
+    """Give (blocks, states). A step's rows are shared out evenly where a block ends among them."""
     ends = np.linspace(0, rows.sum(), blocks + 1)
-    so_far = [
-        np.interp(ends, [0, *rows.cumsum()], [0, *counts.cumsum()])
-        for _, counts in in_state.items()
-    ]
-    return pd.DataFrame(np.diff(so_far).T / ends[1]).clip(0, 1)
+    rows_so_far = np.r_[0, rows.cumsum()]
+    so_far = [np.interp(ends, rows_so_far, np.r_[0, counts.cumsum()]) for counts in in_state.T]
+    return (np.diff(so_far).T / ends[1]).clip(0, 1)
 
 
-def _log_odds(shares: pd.Series, rows: float) -> pd.Series:
+def _log_odds(shares: np.ndarray, rows: float) -> np.ndarray:
     return special.logit((shares * rows + 0.5) / (rows + 1))
 
 
