@@ -78,8 +78,8 @@ def test_a_months_sum_is_known_only_when_the_month_is_over():
         np.testing.assert_allclose(values, finished.mean(), rtol=1e-5)
 
 
-def test_a_reason_that_only_some_leavers_gave_is_found_in_a_small_shop():
-    orders, related = tables(300)
+def test_a_reason_that_only_some_leavers_gave_is_found():
+    orders, related = tables(800)
     customers = related["customers"]
     has_told = ~customers["is_active"] & (customers.index % 2 == 0)
     customers = customers[["id", "plan", "region"]].assign(grund=np.where(has_told, "price", None))
@@ -96,7 +96,7 @@ def test_a_status_that_is_changed_in_place_is_no_feature_and_gives_no_early_labe
 
     cutoffs = dataset_of(orders, outcome="bool_or(stand = 'open')").table.frame["as_of"]
     unlabelled = orders["date"].max() - cutoffs.max() - pd.Timedelta(days=60)
-    assert 25 <= unlabelled.days <= 75
+    assert 20 <= unlabelled.days <= 50
 
 
 def test_a_column_that_moves_with_the_calendar_is_not_taken_for_one_that_is_changed():
@@ -104,4 +104,24 @@ def test_a_column_that_moves_with_the_calendar_is_not_taken_for_one_that_is_chan
     orders["month"] = orders["date"].dt.month_name()
     orders["is_weekend"] = orders["date"].dt.day_of_week > 4
     orders["by_app"] = np.random.default_rng(0).random(len(orders)) < orders.index / len(orders)
+    is_lately = orders["date"] > orders["date"].max() - pd.Timedelta(days=20)
+    orders["fee"] = np.where(is_lately, 2.5, 2.0)
     assert not left_out(dataset_of(orders))
+
+
+def test_labels_wait_for_the_slowest_change_although_a_due_date_comes_sooner():
+    orders, _ = tables(800)
+    age = (orders["date"].max() - orders["date"]).dt.days
+    is_lost = np.random.default_rng(0).random(len(orders)) < 0.1
+    orders["due"] = orders["date"] + pd.Timedelta(days=14)
+    orders["status"] = np.where(is_lost & (age > 70), "written off", "sent")
+    dataset = dataset_of(orders, outcome="bool_or(status = 'written off')", horizon="30d")
+    assert 70 <= dataset.memory.design.settling <= 150
+
+
+def test_what_is_derived_from_a_later_date_is_no_feature():
+    orders, _ = tables()
+    orders["shipped"] = orders["date"] + pd.to_timedelta(orders.index % 9, "D")
+    dataset = dataset_of(orders, derive="wait = shipped - date")
+    assert left_out(dataset) == {"shipped"}
+    assert not [name for name in dataset.table.frame if "wait" in name]

@@ -6,7 +6,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from tests.support.logs import dataset_of, tables
+from tests.support.logs import assert_same_rows, codes_of, dataset_of, snapshots, tables
 from trialbook.io import limits
 
 
@@ -76,3 +76,17 @@ def test_a_table_that_is_not_there_is_named(tmp_path):
     log, options = as_database(tmp_path, {"events": orders} | related)
     with pytest.raises(ValueError, match=r"no such table\. Did you mean 'tickets'"):
         dataset_of(log, **options | {"related": "tikets"})
+
+
+def test_a_log_goes_on_over_numbered_sheets_and_not_over_others(tmp_path):
+    orders, _ = tables(60)
+    first, second = orders[: len(orders) - 40], orders[-50:]  # which overlap
+
+    def workbook(*titles):
+        with pd.ExcelWriter(tmp_path / "events.xlsx") as book:
+            first.to_excel(book, sheet_name=titles[0], index=False)
+            second.to_excel(book, sheet_name=titles[1], index=False)
+        return tmp_path / "events.xlsx"
+
+    assert_same_rows(snapshots(workbook("Year 2022", "Year 2023")), snapshots(orders))
+    assert ("several_sheets", None) in codes_of(dataset_of(workbook("orders", "returns")))

@@ -118,7 +118,7 @@ class EvaluatedModel:
         if not self.dataset.is_tested:
             return False
         metric = self.task.plain_metric
-        rival = self.baseline if self.dataset.has_constant_baseline else self._rival(metric)
+        rival = min([self.baseline, self._constant(self.task.baseline_quantile)], key=metric)
         lead = lead_on_rows(metric, rival, self.test, self.related)
         return self.skill.is_shown and lead is not None and lead.b_is_better()
 

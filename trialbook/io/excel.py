@@ -69,6 +69,7 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
         np.arange(len(body)) + above + start + 1,
         layout.names is not None,
         typed=True,
+        sheet=title,
         skipped_rows=skips_rows([[]] * above + head, layout, options),
         has_formulas=has_formulas,
         notes=[f"Read sheet {title!r} of the workbook.", *layout.notes],
@@ -129,18 +130,22 @@ def _choose_sheet(
     if len(titles) == 1:
         return titles[0], []
     sizes = {}
+    first_rows = {}
     named = []
     for title in titles:
         sheet = book.get_sheet_by_name(title)
         sizes[title] = sheet.height * sheet.width if sheet.width > 1 else min(sheet.height, 1)
-        top_rows = (set(map(folded, row)) for row in sheet.to_python(nrows=10))
+        top_rows = [set(map(folded, row)) for row in sheet.to_python(nrows=10)]
+        first_rows[title] = top_rows[:1]
         looked_for = set(map(folded, expected.names or [expected.target or ""])) - {""}
         if any(len(looked_for & row) > len(looked_for) / 2 and len(row) > 2 for row in top_rows):
             named.append(title)
     # Notes and legends are far smaller than the data that they describe.
     tables = [title for title in titles if sizes[title] >= max(sizes.values()) / 5]
     chosen = next((title for title in tables if title in named), (named or tables)[0])
-    return chosen, [title for title in titles if title != chosen and title in tables + named]
+    alike = [title for title in titles if first_rows[title] == first_rows[chosen]]
+    rivals = [title for title in titles if title != chosen and title in tables + named + alike]
+    return chosen, rivals
 
 
 def _named_sheet(wanted: str, titles: list[str], name: str) -> str:

@@ -32,6 +32,7 @@ class Grid:
     has_header: bool = True
     typed: bool = False  # whether a cell that is text was meant as text, even if it reads "1"
     separator: str | None = None  # of a text file
+    sheet: str | None = None  # of a workbook
     decimal: str | None = None  # the mark by which the reader has already converted some columns
     stated: dict[str, str] = field(default_factory=dict)  # "decimal" and "order", from flags
     categories: set[str] = field(default_factory=set)  # columns that the source declares so

@@ -5,13 +5,15 @@ others'. The rows are cut into equal blocks, and each is compared with the block
 column counts as changed if its last block differs far more than any other ever did.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
+from trialbook.data.evidence.names import names_a_key
 from trialbook.options.span import SECONDS_IN
 from trialbook.related.clock import Clock
 from trialbook.related.layout import View
@@ -25,65 +27,106 @@ _MOST_LEVELS = 20
 _STANDARD_ERRORS = 6.0
 _TIMES_EARLIER_JUMPS = 2.0
 _ODDS_RATIO = 3.0
+_MOST_UNSETTLED = 1 / 3  # of the rows
+_STRAY_ROWS = 0.002  # of the rows, whose dates may be slips
+_MARGIN = 2
 _SLOWEST = 365 * SECONDS_IN["days"]  # rows that differ for longer tell of a new way to keep the log
 
 
-def changed_in_place(store: Store, log: View, clock: Clock) -> dict[str, int]:
-    """Give each such column, with the steps for which a row's value may still change."""
+def changed_in_place(store: Store, log: View, clock: Clock) -> list[str]:
     own = log.tables[log.table]
     names = [name for name in own if own[name].kind != "date" and name != log.time]
+    return [
+        name
+        for name, tally in _tallies(store, log, names, clock).items()
+        if _last_rows_stand_out(tally) and _steps_unsettled(tally, clock)
+    ]
+
+
+def steps_unsettled(store: Store, log: View, names: Sequence[str], clock: Clock) -> int:
+    """Say for how long these columns, which are known to be changed later, go on changing."""
+    tallies = _tallies(store, log, names, clock).values()
+    return max((_steps_unsettled(tally, clock) for tally in tallies), default=0)
+
+
+class _Tally(NamedTuple):
+    steps: np.ndarray  # that have rows, in order
+    rows: np.ndarray  # of each step
+    in_state: np.ndarray  # (steps, states), how many of those rows have the column in each state
+
+
+def _tallies(store: Store, log: View, names: Sequence[str], clock: Clock) -> dict[str, _Tally]:
     if not names:
         return {}
     states = [(name, state) for name in names for state in _states(store, log, name)]
     counts = [f"count(*) FILTER ({state})" for _, state in states]
     time = quoted(str(log.time))
-    by_step = store.frame(
-        f"SELECT {clock.step_of(time)} AS step, count(*), {', '.join(counts)} "
+    found = store.frame(
+        f"SELECT {clock.step_of(time)}, count(*), {', '.join(counts)} "
         f"FROM {log.select([str(log.time), *names])} WHERE {time} IS NOT NULL "
         "GROUP BY 1 ORDER BY 1"
-    ).set_index("step")
-    rows = by_step.iloc[:, 0]
-    changed = {}
-    for name in names:
-        places = [place for place, (owner, _) in enumerate(states, 1) if owner == name]
-        unsettled = _unsettled_rows(rows.to_numpy(), by_step.iloc[:, places].to_numpy())
-        if not unsettled:
-            continue
-        steps = _steps_of_last(unsettled, rows)
-        if clock.counts or steps * SECONDS_IN[clock.unit] <= _SLOWEST:
-            changed[name] = steps
-    return changed
+    ).to_numpy()
+    steps, rows, in_state = found[:, 0], found[:, 1], found[:, 2:]
+    owners = np.array([name for name, _ in states])
+    return {name: _Tally(steps, rows, in_state[:, owners == name]) for name in names}
 
 
 def _states(store: Store, log: View, name: str) -> Iterator[str]:
-    """Give conditions in SQL: that the cell is empty, and that it has one of a few values."""
+    """Give conditions in SQL. A number's other values are none, since a price may well rise."""
     column = quoted(name)
     yield f"{column} IS NULL"
-    table = quoted(log.table)
-    ((distinct,),) = store.rows(f"SELECT approx_count_distinct({column}) FROM {table}")
-    if distinct <= _MOST_LEVELS:
-        for (level,) in store.rows(f"SELECT DISTINCT {column} FROM {table} WHERE {column} NOTNULL"):
-            yield f"{column} = {literal(str(level))}"
-    elif log.columns[name].kind == "number":
+    if log.columns[name].kind == "number" and not names_a_key(name):
         yield f"{column} = 0"
+        return
+    levels = store.rows(
+        f"SELECT DISTINCT {column} FROM {quoted(log.table)} WHERE {column} IS NOT NULL "
+        f"LIMIT {_MOST_LEVELS + 1}"
+    )
+    if len(levels) <= _MOST_LEVELS:
+        yield from (f"{column} = {literal(str(level))}" for (level,) in levels)
 
 
-def _unsettled_rows(rows: np.ndarray, in_state: np.ndarray) -> float:
-    """Say how many of the last rows may still change: twice the block that stands out most."""
-    standing_out = []
-    for blocks in _BLOCKS[rows.sum() / _BLOCKS >= _FEWEST_ROWS]:
-        size = rows.sum() / blocks
-        shares = _shares_by_block(rows, in_state, blocks)
+def _last_rows_stand_out(tally: _Tally) -> bool:
+    total = tally.rows.sum()
+    for blocks in _BLOCKS[total / _BLOCKS >= _FEWEST_ROWS]:
+        size = total / blocks
+        shares = _shares_by_block(tally.rows, tally.in_state, blocks)
         # The block just before is passed over, since it may be half changed.
         usual = sliding_window_view(shares[:-2], _BLOCKS_BEFORE, axis=0).mean(axis=-1)
         shares = shares[-len(usual) :]
         # In standard errors. On this scale, chance moves every share alike.
         jumps = np.abs(np.arcsin(shares**0.5) - np.arcsin(usual**0.5)) * 2 * size**0.5
-        odds = np.abs(_log_odds(shares[-1], size) - _log_odds(usual[-1], size))
-        last = jumps[-1].max(where=odds >= np.log(_ODDS_RATIO), initial=0)
+        last = jumps[-1].max(where=_are_far_apart(shares[-1], usual[-1], size), initial=0)
         if last >= max(_STANDARD_ERRORS, _TIMES_EARLIER_JUMPS * jumps[:-2].max()):
-            standing_out.append((last, size))
-    return 2 * max(standing_out)[1] if standing_out else 0
+            return True
+    return False
+
+
+def _steps_unsettled(tally: _Tally, clock: Clock) -> int:
+    """Find for each state the step that best parts the later rows from the earlier, by their
+    likelihood. The earliest of those counts, with a margin for the rows that are slower still."""
+    earlier_rows = tally.rows.cumsum()[:-1]
+    later_rows = tally.rows.sum() - earlier_rows
+    is_late = later_rows <= _MOST_UNSETTLED * tally.rows.sum()
+    if not is_late.any():
+        return 0
+    firsts = tally.steps[1:][is_late]
+    earlier_rows, later_rows = earlier_rows[is_late], later_rows[is_late]
+    last = tally.steps[tally.rows.cumsum().searchsorted(tally.rows.sum() * (1 - _STRAY_ROWS))]
+    longest = 0
+    for counts in tally.in_state.T:
+        earlier = counts.cumsum()[:-1][is_late] / earlier_rows
+        later = (counts.sum() - counts.cumsum()[:-1][is_late]) / later_rows
+        overall = counts.sum() / tally.rows.sum()
+        gains = earlier_rows * _divergence(earlier, overall)
+        gains += later_rows * _divergence(later, overall)
+        best = gains.argmax()
+        is_sure = 2 * gains[best] >= _STANDARD_ERRORS**2
+        if is_sure and _are_far_apart(later[best], earlier[best], later_rows[best]):
+            steps = math.ceil(_MARGIN * (max(last - firsts[best], 0) + 1))
+            if clock.counts or steps * SECONDS_IN[clock.unit] <= _SLOWEST:
+                longest = max(longest, steps)
+    return longest
 
 
 def _shares_by_block(rows: np.ndarray, in_state: np.ndarray, blocks: int) -> np.ndarray:
@@ -94,12 +137,11 @@ def _shares_by_block(rows: np.ndarray, in_state: np.ndarray, blocks: int) -> np.
     return (np.diff(so_far).T / ends[1]).clip(0, 1)
 
 
-def _log_odds(shares: np.ndarray, rows: float) -> np.ndarray:
-    return special.logit((shares * rows + 0.5) / (rows + 1))
+def _are_far_apart(shares: np.ndarray, others: np.ndarray, rows: float) -> np.ndarray:
+    """Half a row is added, lest a share of none or all have endless odds."""
+    first, second = (special.logit((one * rows + 0.5) / (rows + 1)) for one in (shares, others))
+    return np.abs(first - second) >= np.log(_ODDS_RATIO)
 
 
-def _steps_of_last(count: float, rows: pd.Series) -> int:
-    """Measure from the middle of these rows, so that a stray date among them does not count."""
-    from_end = rows[::-1].cumsum()
-    middle, first = from_end.index[from_end.searchsorted([count / 2, count])]
-    return 2 * int(middle - first) + 1
+def _divergence(shares: np.ndarray, overall: float) -> np.ndarray:
+    return special.rel_entr(shares, overall) + special.rel_entr(1 - shares, 1 - overall)

@@ -13,6 +13,7 @@ from trialbook.related.layout import Place
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 
+_DAY = 24  # hours
 _FEWEST_WEEKS = 6  # that do not share a weekday by chance
 _FEWEST_STEPS = 3  # in the span that a question is about
 
@@ -60,6 +61,8 @@ class Clock:
         return str(step) if self.counts else as_text(pd.Timestamp(self.times([step])[0]))
 
     def span_in_words(self, steps: int) -> str:
+        if self.unit == "hours" and steps > _DAY and not steps % _DAY:
+            return f"{steps // _DAY} days"
         return self.unit.removesuffix("s") if steps == 1 else f"{steps} {self.unit}"
 
 

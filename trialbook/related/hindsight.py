@@ -5,7 +5,7 @@ where a lasting trait, such as a region, shows as much in the log's early rows a
 So each column is predicted from summaries of the log, by key, three times: from the first two
 thirds of its time, from the last two thirds, and from all of it. The errors are leave-one-out.
 A value that marks only some leavers, such as their reason, adds too little for that. It shows in
-that those who have it are missing among the keys that were seen last.
+that it was common among the keys with the latest rows a third of the time ago, and is no longer.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,7 @@ from scipy import stats
 from trialbook.data.evidence.names import names_a_key, words_in
 from trialbook.related.changed_columns import changed_in_place
 from trialbook.related.clock import Clock
+from trialbook.related.design import Design
 from trialbook.related.late_columns import SOME_ROWS, filled_in_later, share_later
 from trialbook.related.layout import Layout, Link, Place, View, equal
 from trialbook.related.store import Store
@@ -34,6 +35,7 @@ _FEWEST_KEYS = 30
 _MOST_NUMBERS = 5  # of a log, that are summed up
 _MOST_LEVELS = 6
 _KEYS_A_TERM = 15  # in the regression
+_FEWEST_TERMS = 3 + _MOST_NUMBERS  # the two times, the count, and each sum
 _MOST_BINS = 10
 _LEVEL = 0.01
 # Shares of the early rows' error that other rows must take away. A lasting trait gains nothing from
@@ -42,7 +44,8 @@ _LEVEL = 0.01
 _LATE_GAIN = 0.05
 _WHOLE_GAIN = 0.5
 _LATEST_KEYS = (1 / 8, 1 / 4, 1 / 2)  # shares of all
-_SILENT_ODDS = 0.2  # of having a value there, as a multiple of the other keys' odds
+_DYING_ODDS = 0.2  # of a value among those, as a multiple of its odds then
+_RARE = 0.1  # of those, at most, still have it
 _FIXED = 0.98  # of the keys have one value in all their rows, in a column that was copied in
 _COPIED = "columns that were copied in"  # a table of those, by key
 _CHANGED = "is different in the latest rows, as a column is that gets changed later"
@@ -54,8 +57,12 @@ def names_the_present(name: str) -> bool:
     return not is_surname and any(word.startswith(_OF_THE_PRESENT) for word in words_in(name))
 
 
-def columns_with_hindsight(store: Store, layout: Layout, clock: Clock) -> dict[Place, str]:
+def columns_with_hindsight(store: Store, design: Design) -> dict[Place, str]:
     """Give each such column with the reason, in words that follow its name."""
+    layout = design.layout
+    clock = design.clock
+    derived = [column.name for column in layout.main.derived]
+    in_formulas = layout.main.origins([*derived, *design.outcome_columns])
     reasons: dict[Place, str] = {}
     for view in layout.logs.values():
         keys = [history.key for history in layout.histories if history.log == view.table]
@@ -63,8 +70,11 @@ def columns_with_hindsight(store: Store, layout: Layout, clock: Clock) -> dict[P
             if name not in keys:
                 reasons[Place(view.table, name)] = _CHANGED
         for name, date in filled_in_later(store, view).items():
-            if view.columns[name].kind != "date":  # which is never a feature
-                reasons[Place(view.table, name)] = f"goes with the later date {date!r}"
+            place = Place(view.table, name)
+            if name != date:
+                reasons[place] = f"goes with the later date {date!r}, by its values or its name"
+            elif place in in_formulas:  # a date is no feature by itself
+                reasons[place] = "is later than its row's time"
     for history in layout.of_entity if layout.entity else layout.histories:
         reasons |= _copied_into(store, layout.logs[history.log], history.key, clock)
     for link in layout.lookups:
@@ -146,15 +156,20 @@ def _told_by_late_rows(
     if not names:
         return {}
     early, late, whole, values = _summaries(store, log, key, own_key, kind, names, clock)
-    if len(values) < _FEWEST_KEYS:
+    is_early = early.iloc[:, :1].notna().any(axis=1).to_numpy()  # the others have come since
+    if is_early.sum() < _FEWEST_KEYS:
         return {}
-    fits = [_LeaveOneOut(summaries) for summaries in (early, late, whole)]
-    last_seen = whole.iloc[:, 0].rank(pct=True, method="first").to_numpy()
+    fits = [_LeaveOneOut(summaries[is_early]) for summaries in (early, late, whole)]
+    latest_then, latest_now = (
+        np.argsort(-summaries.iloc[:, 0].astype(float).to_numpy(), kind="stable")[: is_early.sum()]
+        for summaries in (early, whole)
+    )
     reasons: dict[str, str] = {}
     for name in names:
-        for how, target in _targets(values[name]):
-            if _marks_the_silent(target, last_seen):
-                reasons.setdefault(name, f"marks those who have no rows of late in {log.table}")
+        for _, target in _targets(values[name]):
+            if _has_died_out(target[latest_then], target[latest_now]):
+                reasons[name] = f"marks those who have no rows of late in {log.table}"
+        for how, target in _targets(values[name][is_early]):
             of_early, of_late, of_whole = (fit.squared_errors(target) for fit in fits)
             of_early = min(of_early, (target - target.mean()) ** 2, key=np.sum)
             if _gains(of_early, of_late, _LATE_GAIN) or _gains(of_early, of_whole, _WHOLE_GAIN):
@@ -165,7 +180,7 @@ def _told_by_late_rows(
 def _summaries(
     store: Store, log: View, key: str, own_key: Place, kind: str, names: list[str], clock: Clock
 ) -> list[pd.DataFrame]:
-    """Give the three summaries and the columns' values, for keys that the early rows have."""
+    """Give the three summaries and the columns' values, by key. Each begins with its last step."""
     assert log.time
     copied = names if own_key.table == _COPIED else []
     numbers = [
@@ -186,14 +201,14 @@ def _summaries(
     third = (last - first) / 3
     periods = [f"step <= {last - third}", f"step >= {first + third}", "true"]
     parts = ["max(step)", "min(step)", "count(*)"]
-    parts += [f"{how}({quoted(name)})" for name in numbers for how in ("sum", "avg")]
+    parts += [f"{how}({quoted(name)})" for how in ("sum", "avg") for name in numbers]
     summaries = [f"{part} FILTER ({period})" for period in periods for part in parts]
 
     every = store.count(own_key.table) // _MOST_KEYS + 1
     frame = store.frame(
         f"""
         WITH summed AS (SELECT {quoted(key)} AS key, {", ".join(summaries)} FROM {rows}
-            WHERE hash({quoted(key)}) % {every} = 0 GROUP BY 1 HAVING min(step) <= {last - third})
+            WHERE hash({quoted(key)}) % {every} = 0 GROUP BY 1)
         SELECT summed.* EXCLUDE (key), {", ".join(Place(own_key.table, n).sql for n in names)}
         FROM summed LEFT JOIN {quoted(own_key.table)}
             ON {equal("summed.key", own_key.sql, log.columns[key].kind, kind)}
@@ -216,15 +231,16 @@ def _targets(values: pd.Series) -> Iterator[tuple[str, np.ndarray]]:
     return ((how, target.to_numpy(float)) for how, target in targets if target.nunique() > 1)
 
 
-def _marks_the_silent(target: np.ndarray, last_seen: np.ndarray) -> bool:
-    """Tell whether hardly any of the latest keys has one of two values (Fisher's exact test)."""
-    if not np.isin(target, (0, 1)).all():
+def _has_died_out(then: np.ndarray, now: np.ndarray) -> bool:
+    """Tell whether one of two values has grown rare among the first keys (Fisher's exact test)."""
+    if not np.isin([then, now], (0, 1)).all():
         return False
-    for has_value, share in product((target == 0, target == 1), _LATEST_KEYS):
-        is_latest = last_seen > 1 - share
-        counts = [np.bincount(has_value[keys], minlength=2) for keys in (~is_latest, is_latest)]
-        odds, chance = stats.fisher_exact(counts, alternative="less")
-        if odds <= _SILENT_ODDS and chance < _LEVEL / (2 * len(_LATEST_KEYS)):
+    for value, share in product((0, 1), _LATEST_KEYS):
+        count = int(share * len(then))
+        table = [np.bincount(keys[:count] == value, minlength=2) for keys in (then, now)]
+        odds, chance = stats.fisher_exact(table, alternative="less")
+        is_rare = table[1][1] <= _RARE * count
+        if is_rare and odds <= _DYING_ODDS and chance < _LEVEL / len(_LATEST_KEYS):
             return True
     return False
 
@@ -237,7 +253,7 @@ class _LeaveOneOut:
         terms = len(ranks) // _KEYS_A_TERM
         bins = min(terms // 3 + 1, _MOST_BINS)
         steps = [ranks[:, :3] > edge for edge in np.arange(1, bins) / bins]
-        x = np.column_stack([np.ones(len(ranks)), ranks[:, : max(terms, 4)], *steps])
+        x = np.column_stack([np.ones(len(ranks)), ranks[:, : max(terms, _FEWEST_TERMS)], *steps])
         basis, sizes, _ = np.linalg.svd(x, full_matrices=False)
         self._basis = basis[:, sizes > 1e-9 * sizes[0]]
         self._leverage = (self._basis**2).sum(axis=1).clip(max=0.9)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from trialbook.data.evidence.names import words_in
-from trialbook.related.changed_columns import changed_in_place
+from trialbook.related.changed_columns import changed_in_place, steps_unsettled
 from trialbook.related.clock import Clock
 from trialbook.related.layout import View
 from trialbook.related.store import Store
@@ -54,8 +54,8 @@ def steps_to_settle(store: Store, log: View, names: Sequence[str], clock: Clock)
     if not origins:
         return 0
     late = filled_in_later(store, log)
-    changed = changed_in_place(store, log, clock)
-    longest = max((changed[name] for name in origins & changed.keys() - late.keys()), default=0)
+    changing = origins & {*late, *changed_in_place(store, log, clock)}
+    longest = steps_unsettled(store, log, sorted(changing - {*late.values()}), clock)
     for date in {late[name] for name in origins & late.keys()}:
         rows = sample(store, log, [date, str(log.time)], _SAMPLE_ROWS).dropna()
         delays = pd.Series(clock.steps(rows[date]) - clock.steps(rows[log.time]))

@@ -18,8 +18,8 @@ from trialbook.data.table import Column
 from trialbook.data.units import are_years
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import folded
-from trialbook.io.formats import read_grids
 from trialbook.io.grid import Expectation, Grid
+from trialbook.related.sheets import grids_of
 from trialbook.related.sources import NamedSource
 from trialbook.sql.engine import Connection, quoted
 
@@ -53,9 +53,7 @@ class Store:
         """Read a table afresh. A column that is named `time` holds dates if it can."""
         kinds = source.options.kind
         as_written = {folded(name).rpartition(".")[2] for name in kinds if kinds[name] != "number"}
-        grids = read_grids(
-            source.source, source.options, Expectation(categories=as_written, of_any_size=True)
-        )
+        grids = grids_of(source, Expectation(categories=as_written, of_any_size=True))
         first = _joined_up_to(_TYPING_CELLS, grids)
         declared = _keys_as_text(first, entity) | {
             name: kind
@@ -85,7 +83,7 @@ class Store:
             return
         texts = {folded(column.name) for column in columns if column.kind != "number"}
         expected = Expectation(names=header, categories=texts, of_any_size=True)
-        self._append(source, read_grids(source.source, source.options, expected))
+        self._append(source, grids_of(source, expected))
 
     def add(self, table: str, columns: Sequence[Column], frame: pd.DataFrame | None = None) -> None:
         """Make a table of these columns, with the rows of a typed frame."""

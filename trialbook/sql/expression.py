@@ -56,6 +56,8 @@ class Expression:
                 remedy = choices_for(name, known)
                 if f'"{name}"' in self.text:
                     remedy += " Text takes single quotes."
+                elif any(name in other and not other.isidentifier() for other in known.values()):
+                    remedy += " A name with spaces or signs takes double quotes."
                 raise self.refusal(f"reads {name!r}, which is no column. {remedy}")
         return {name: column for name, column in columns.items() if column}
 

@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import trialbook
+from benchmarks.simulations.shop import shop
 from tests.support.logs import LAPSE, tables
 from tests.support.serving import served_model
 from trialbook.cli.main import run
@@ -152,3 +153,16 @@ def test_an_outcome_may_be_a_text(module_store):
     result = trialbook.train("logistic", orders, plots=False, **question)
     answers = trialbook.predict(result.model_uri, orders)
     assert ((answers["prediction"] == "phone") == (answers["customer"] % 3 == 0)).mean() > 0.98
+
+
+def test_a_yearly_peak_is_foreseen_and_does_not_make_the_model_worse(module_store):
+    orders = shop(0, 300, days=1090, visits=0.15)["orders"]
+    orders["amount"] *= np.where(orders["date"].dt.month >= 11, 4, 1)
+    question = LAPSE | {"outcome": "sum(amount)", "horizon": "30d", "as_of": "2024-11-10"}
+    result = trialbook.search("lightgbm", orders, trials=1, plots=False, **question)
+    expected = result.model.predict(orders, as_of="2024-11-10")["prediction"].sum()
+    spent = orders["amount"][orders["date"].between("2024-11-10", "2024-12-09")].sum()
+    assert expected == pytest.approx(spent, rel=0.3)
+    later = trialbook.evaluate(result.model_uri, orders, as_of="2024-12-10", plots=False)
+    assert later.metrics["test_mae"] > 1.5 * result.metrics["test_mae"]
+    assert later.verdict != "worse"

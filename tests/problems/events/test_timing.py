@@ -78,7 +78,7 @@ def test_nobody_is_called_lapsed_for_a_hole_in_the_log():
 
 @pytest.mark.parametrize(
     ("days", "horizon", "cycles"),
-    [(500, "30d", {"year"}), (400, "60d", set()), (200, "2d", {"week"}), (200, "7d", set())],
+    [(420, "30d", {"year"}), (380, "60d", set()), (200, "2d", {"week"}), (200, "7d", set())],
 )
 def test_a_cycle_is_a_feature_if_the_cutoffs_go_round_it(days, horizon, cycles):
     orders, _ = tables(60)

@@ -1,7 +1,5 @@
 """Where a cut-off lies in the day, the week and the year, so that their swings can be learned."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -9,30 +7,28 @@ from trialbook.options.span import SECONDS_IN
 from trialbook.related.clock import Clock
 from trialbook.related.features import Feature
 
-
-class _Cycle(NamedTuple):
-    days: int
-    part: str  # of a date, as pandas names it
-
-
-_CYCLES = {
-    "hour of the day": _Cycle(1, "hour"),
-    "day of the week": _Cycle(7, "day_of_week"),
-    "day of the year": _Cycle(365, "day_of_year"),
-}
+_DAYS_IN_CYCLE = {"hour of the day": 1, "day of the week": 7, "day of the year": 365}
 
 
 def calendar_features(clock: Clock, horizon: int, cutoffs: np.ndarray) -> list[Feature]:
-    """A cycle counts if it is longer than the horizon, and the cut-offs go all the way round it."""
+    """A cycle counts if it is longer than the horizon, and the windows go all the way round it."""
     if clock.counts:
         return []
     days_in_step = SECONDS_IN[clock.unit] / SECONDS_IN["days"]
+    covered = np.ptp(cutoffs) + horizon
     return [
         Feature("calendar", measure=name)
-        for name, cycle in _CYCLES.items()
-        if horizon * days_in_step < cycle.days <= np.ptp(cutoffs) * days_in_step
+        for name, days in _DAYS_IN_CYCLE.items()
+        if horizon * days_in_step < days <= covered * days_in_step
     ]
 
 
-def calendar_values(feature: Feature, times: np.ndarray) -> np.ndarray:
-    return getattr(pd.DatetimeIndex(times), _CYCLES[feature.measure].part).to_numpy(float)
+def calendar_values(feature: Feature, cutoffs: np.ndarray) -> np.ndarray:
+    """A day of the week has its fraction, since Friday night is nearly the weekend."""
+    times = pd.DatetimeIndex(cutoffs)
+    values = {
+        "hour of the day": times.hour,
+        "day of the week": times.day_of_week + times.hour / 24,
+        "day of the year": times.day_of_year,
+    }
+    return values[feature.measure].to_numpy(float)

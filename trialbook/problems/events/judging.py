@@ -25,8 +25,11 @@ from trialbook.problems.events.schedule import MOST_SUBJECTS
 from trialbook.problems.events.snapshots import labels_of
 from trialbook.problems.table.judging import TableJudging, knowing_most_classes
 from trialbook.problems.table.unseen_rows import UnseenRows
+from trialbook.reporting.later_rows import LaterScores
 from trialbook.settings import Settings
 from trialbook.tasks.task import Task
+
+_NOTABLE_GROWTH = 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +67,24 @@ class _LaterLog(LaterData):
 
 
 class EventJudging(TableJudging):
+    def on_later_rows(self, known: KnownModel, source: Any, settings: Settings) -> LaterScores:
+        """Errors grow with the amounts, so a peak that the model foresaw does not make it worse."""
+        later = super().on_later_rows(known, source, settings)
+        tested_amount = Memory.of(known.model).tested_amount
+        if not later.evaluated or tested_amount <= 0:
+            return later
+        growth = float(later.evaluated.test.predicted.mean()) / tested_amount
+        if growth < _NOTABLE_GROWTH:
+            return later
+        scaled = {
+            name: sample._replace(value=growth * sample.value, variance=growth**2 * sample.variance)
+            for name, sample in later.then.items()
+            if name in ("mae", "rmse")
+        }
+        remark = f"It now expects {growth:.1f} times as much, so its test's errors are scaled up."
+        findings = replace(later.findings, remarks=[remark, *later.findings.remarks])
+        return replace(later, then={**later.then, **scaled}, findings=findings)
+
     def later_data(
         self,
         models: Sequence[KnownModel],

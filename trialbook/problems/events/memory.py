@@ -37,6 +37,7 @@ class Memory:
     first: int  # of the log's steps
     now: int  # when the log ended
     learned_until: int  # the end of the last window that it was fitted on
+    tested_amount: float = 0.0  # the mean prediction at its test, if it predicts a count or a sum
 
     @classmethod
     def of(cls, model: Model) -> "Memory":

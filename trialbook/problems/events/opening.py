@@ -60,7 +60,7 @@ def open_log(
             f"{horizon.clock.span_in_words(settling)} give no labels yet."
         )
 
-    hindsight = columns_with_hindsight(store, layout, horizon.clock)
+    hindsight = columns_with_hindsight(store, log.design)
     use = ColumnUse.of(settings, layout, hindsight, is_strict=precedent.command is None)
     return OpenLog(log, use, linker.notes, [*linker.warnings, *use.warnings])
 

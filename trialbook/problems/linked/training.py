@@ -120,7 +120,7 @@ def _with_related(
             store.load(source, time)
         linker = Linker(store, settings.join)
         design, times = _with_clock(store, linker.of_table(time))
-        hindsight = columns_with_hindsight(store, design.layout, design.clock)
+        hindsight = columns_with_hindsight(store, design)
         use = ColumnUse.of(settings, design.layout, hindsight, is_strict=not precedent.command)
         test_from = int(np.quantile(times, 1 - settings.test_size))
         named = Catalogue(store, design, test_from, use.allows).features()
