@@ -6,7 +6,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from tests.support.logs import assert_same_rows, codes_of, dataset_of, snapshots, tables
+from tests.support.logs import assert_same_rows, dataset_of, snapshots, tables
 from trialbook.io import limits
 
 
@@ -89,4 +89,5 @@ def test_a_log_goes_on_over_numbered_sheets_and_not_over_others(tmp_path):
         return tmp_path / "events.xlsx"
 
     assert_same_rows(snapshots(workbook("Year 2022", "Year 2023")), snapshots(orders))
-    assert ("several_sheets", None) in codes_of(dataset_of(workbook("orders", "returns")))
+    (warning,) = dataset_of(workbook("orders", "returns")).warnings
+    assert "Read sheet 'orders', not 'returns'" in warning.message

@@ -57,3 +57,8 @@ def test_names_and_texts_stay_what_they_are():
         values = ", ".join(f"{literal(name)} AS {quoted(name)}" for name in names)
         query = f"SELECT {', '.join(map(quoted, names))} FROM (SELECT {values})"
         assert connection.sql(query).fetchall() == [tuple(names)]
+
+
+def test_a_name_that_needs_quotes_is_told_so():
+    with pytest.raises(ValueError, match="takes double quotes"):
+        Expression("sum(Total (net))", "--outcome").columns_among({"Total (net)": "Total (net)"})

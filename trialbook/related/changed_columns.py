@@ -5,7 +5,6 @@ others'. The rows are cut into equal blocks, and each is compared with the block
 column counts as changed if its last block differs far more than any other ever did.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -90,7 +89,7 @@ def _last_rows_stand_out(tally: _Tally) -> bool:
     total = tally.rows.sum()
     for blocks in _BLOCKS[total / _BLOCKS >= _FEWEST_ROWS]:
         size = total / blocks
-        shares = _shares_by_block(tally.rows, tally.in_state, blocks)
+        shares = _shares_by_block(tally, blocks)
         # The block just before is passed over, since it may be half changed.
         usual = sliding_window_view(shares[:-2], _BLOCKS_BEFORE, axis=0).mean(axis=-1)
         shares = shares[-len(usual) :]
@@ -111,29 +110,31 @@ def _steps_unsettled(tally: _Tally, clock: Clock) -> int:
     if not is_late.any():
         return 0
     firsts = tally.steps[1:][is_late]
-    earlier_rows, later_rows = earlier_rows[is_late], later_rows[is_late]
+    earlier_rows = earlier_rows[is_late]
+    later_rows = later_rows[is_late]
     last = tally.steps[tally.rows.cumsum().searchsorted(tally.rows.sum() * (1 - _STRAY_ROWS))]
     longest = 0
     for counts in tally.in_state.T:
-        earlier = counts.cumsum()[:-1][is_late] / earlier_rows
-        later = (counts.sum() - counts.cumsum()[:-1][is_late]) / later_rows
+        so_far = counts.cumsum()[:-1][is_late]
+        earlier = so_far / earlier_rows
+        later = (counts.sum() - so_far) / later_rows
         overall = counts.sum() / tally.rows.sum()
         gains = earlier_rows * _divergence(earlier, overall)
         gains += later_rows * _divergence(later, overall)
         best = gains.argmax()
         is_sure = 2 * gains[best] >= _STANDARD_ERRORS**2
         if is_sure and _are_far_apart(later[best], earlier[best], later_rows[best]):
-            steps = math.ceil(_MARGIN * (max(last - firsts[best], 0) + 1))
+            steps = int(max(last - firsts[best], 0)) + 1
             if clock.counts or steps * SECONDS_IN[clock.unit] <= _SLOWEST:
                 longest = max(longest, steps)
-    return longest
+    return _MARGIN * longest
 
 
-def _shares_by_block(rows: np.ndarray, in_state: np.ndarray, blocks: int) -> np.ndarray:
+def _shares_by_block(tally: _Tally, blocks: int) -> np.ndarray:
     """Give (blocks, states). A step's rows are shared out evenly where a block ends among them."""
-    ends = np.linspace(0, rows.sum(), blocks + 1)
-    rows_so_far = np.r_[0, rows.cumsum()]
-    so_far = [np.interp(ends, rows_so_far, np.r_[0, counts.cumsum()]) for counts in in_state.T]
+    ends = np.linspace(0, tally.rows.sum(), blocks + 1)
+    rows = np.r_[0, tally.rows.cumsum()]
+    so_far = [np.interp(ends, rows, np.r_[0, counts.cumsum()]) for counts in tally.in_state.T]
     return (np.diff(so_far).T / ends[1]).clip(0, 1)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from trialbook.errors import InputError
+from trialbook.io.cells import listed
 from trialbook.io.formats import is_database, read_grids
 from trialbook.io.grid import Expectation, Grid
 from trialbook.related.sources import NamedSource, parts_of
@@ -44,4 +45,8 @@ def _numbered_sheets(source: NamedSource, expected: Expectation) -> list[Grid]:
         with suppress(InputError):  # an empty one
             grids += read_grids(source.source, replace(source.options, sheet=title), expected)
     grids = [grid for grid in grids if grid.names == chosen.names]
-    return grids if len(grids) > 1 else []
+    if len(grids) < 2:
+        return []
+    sheets = listed([grid.sheet for grid in grids])
+    grids[0].warn("several_sheets", None, f"Read sheets {sheets} as one. --sheet reads one alone.")
+    return grids
