@@ -164,7 +164,10 @@ class EvaluatedModel:
         """Take the same fits on all rows as the model to be logged. The scores stay as they are."""
         profile = Profile.of(self.table, self.dataset.all_rows)
         profile = _with_outputs(profile, self.dataset, fits)
-        self.refitted = replace(self.model, members=_members(fits), profile=profile)
+        members = _members(fits)
+        # With more rows, they may read a further column.
+        read = _columns_read(self.table, [*members, *self.model.members], self.model.error_model)
+        self.refitted = replace(self.model, members=members, columns=read, profile=profile)
 
 
 def label_of(family: str, params: Mapping[str, Any]) -> str:

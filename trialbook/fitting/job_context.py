@@ -49,6 +49,8 @@ class JobContext:
     ratio_to: tuple[str, ...] = ()  # columns that trees give a multiple of, likewise
     # Features that a problem has made itself. Of those, a model gets only the ones that pay.
     candidates: frozenset[str] = frozenset()
+    # Features that mislead a fit on only the earlier rows, each with the row that it must reach.
+    useful_from: dict[str, int] = field(default_factory=dict)
     cores: int = field(default_factory=cpu_count)  # within affinity and container limits
 
     def __post_init__(self) -> None:
@@ -131,7 +133,8 @@ class JobContext:
         fitted, held = rows
         table = self.table
         features = self.features() if features is None else features
-        columns = self._columns_for(encoding, features)
+        too_soon = [name for name, row in self.useful_from.items() if fitted.max() < row]
+        columns = self._columns_for(encoding, [c for c in features if c.name not in too_soon])
         encoding = self._with_ratio_shift(encoding, fitted)
         names = [column.name for column in columns]
         weights = table.weights_of(fitted)

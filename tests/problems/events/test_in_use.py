@@ -166,3 +166,15 @@ def test_a_yearly_peak_is_foreseen_and_does_not_make_the_model_worse(module_stor
     later = trialbook.evaluate(result.model_uri, orders, as_of="2024-12-10", plots=False)
     assert later.metrics["test_mae"] > 1.5 * result.metrics["test_mae"]
     assert later.verdict != "worse"
+
+
+def test_only_a_fit_on_a_whole_year_reads_the_day_of_the_year(module_store):
+    result = trialbook.train("logistic", tables(100)[0], plots=False, **LAPSE)
+    evaluated = result._report.evaluated
+    for model, knows_seasons in [(evaluated.model, False), (evaluated.logged_model, True)]:
+        rows = evaluated.table.frame.tail(50)
+        spring, autumn = (
+            model.outputs(model.read(rows.assign(**{"day of the year": day}))[0])
+            for day in (100, 280)
+        )
+        assert (spring != autumn).any() == knows_seasons

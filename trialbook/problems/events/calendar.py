@@ -14,13 +14,15 @@ def calendar_features(clock: Clock, horizon: int, cutoffs: np.ndarray) -> list[F
     """A cycle counts if it is longer than the horizon, and the windows go all the way round it."""
     if clock.counts:
         return []
-    days_in_step = SECONDS_IN[clock.unit] / SECONDS_IN["days"]
-    covered = np.ptp(cutoffs) + horizon
+    features = [Feature("calendar", measure=name) for name in _DAYS_IN_CYCLE]
     return [
-        Feature("calendar", measure=name)
-        for name, days in _DAYS_IN_CYCLE.items()
-        if horizon * days_in_step < days <= covered * days_in_step
+        one for one in features if 0 < steps_to_go_round(one, clock, horizon) <= np.ptp(cutoffs)
     ]
+
+
+def steps_to_go_round(feature: Feature, clock: Clock, horizon: int) -> float:
+    """Say how long after the first cut-off the windows have covered the whole cycle."""
+    return _DAYS_IN_CYCLE[feature.measure] * SECONDS_IN["days"] / SECONDS_IN[clock.unit] - horizon
 
 
 def calendar_values(feature: Feature, cutoffs: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from trialbook.fitting.job_context import JobContext
 from trialbook.fitting.precedent import Precedent
 from trialbook.io.cells import as_text, distinct
 from trialbook.options.span import STEPS, Span
+from trialbook.problems.events.calendar import steps_to_go_round
 from trialbook.problems.events.checks import log_warnings
 from trialbook.problems.events.log import AS_OF
 from trialbook.problems.events.memory import Memory
@@ -96,7 +97,22 @@ class EventDataset(Dataset):
     def job_context(self, with_folds: bool = True) -> JobContext:
         """A multiple of one more column could break --monotone, and would pass --max-columns."""
         is_free = not (self.task.classes or self.settings.monotone or self.settings.max_columns)
-        return replace(super().job_context(with_folds), ratio_to=self.past_rates if is_free else ())
+        return replace(
+            super().job_context(with_folds),
+            ratio_to=self.past_rates if is_free else (),
+            useful_from=self._rows_that_complete_cycles(),
+        )
+
+    def _rows_that_complete_cycles(self) -> dict[str, int]:
+        """A fit on part of a year would take a trend for a season. The rows are in time's order."""
+        design = self.memory.design
+        cutoffs = design.clock.steps(self.table.rows[AS_OF])
+        rows = {}
+        for name, feature in design.features.items():
+            if feature.statistic == "calendar":
+                complete = cutoffs[0] + steps_to_go_round(feature, design.clock, design.horizon)
+                rows[name] = int(cutoffs.searchsorted(complete))
+        return rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

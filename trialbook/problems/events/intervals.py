@@ -3,6 +3,9 @@
 Two things move it from the test's. That cut-off's entities are a sample, as the test's were. And
 the log changes with time, by more than a few overlapping test windows can show. The baseline's
 scores at all cut-offs show it: how far they moved over as long a time as lies ahead.
+
+The tested model may also miss the level of an amount, in a season that it has not met. The model
+that is saved has learned from the test's rows too, so the range also has the right level's score.
 """
 
 import math
@@ -29,6 +32,7 @@ def later_intervals(evaluated: EvaluatedModel) -> dict[str, float]:
     test = evaluated.test
     entities = numbered(evaluated.related.groups)
     cutoffs = len(np.unique(dataset.table.rows[AS_OF][dataset.split.test]))
+    levelled = _at_right_level(evaluated)
     ends: dict[str, float] = {}
     for name, metric in evaluated.task.metrics.items():
         if f"test_{name}_low" not in evaluated.metrics:
@@ -40,11 +44,28 @@ def later_intervals(evaluated: EvaluatedModel) -> dict[str, float]:
         of_time = _likely_move(dataset, metric) * metric.as_loss(value)
         reach = np.fmax(np.hypot(of_test, of_one), of_time)
         least, most = sorted([metric.perfect, metric.worst])
-        low = max(value - reach[0], least)
-        high = min(value + reach[1], most)
+        scores = [value, metric(levelled)] if levelled and name != "coverage" else [value]
+        low = max(min(scores) - reach[0], least)
+        high = min(max(scores) + reach[1], most)
         if math.isfinite(low + high):
             ends |= {f"test_{name}_low": float(low), f"test_{name}_high": float(high)}
     return ends
+
+
+def _at_right_level(evaluated: EvaluatedModel) -> Predictions | None:
+    """Scale the test's predicted amounts, so that their sum is right at each cut-off."""
+    dataset = evaluated.dataset
+    assert isinstance(dataset, EventDataset)
+    task = dataset.task
+    if task.classes or task.fitted_quantile or not dataset.past_rates:
+        return None
+    test = evaluated.test
+    cutoffs = np.unique_inverse(dataset.table.rows[AS_OF][dataset.split.test]).inverse_indices
+    true, predicted = (np.bincount(cutoffs, amounts) for amounts in (test.labels, test.predicted))
+    if min(true.min(), predicted.min()) <= 0:
+        return None
+    outputs = test.outputs * (true / predicted)[cutoffs, None]
+    return task.predictions(test.labels, outputs, task.plain_decision())
 
 
 def _likely_move(dataset: EventDataset, metric: Metric) -> float:
