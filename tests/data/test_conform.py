@@ -135,5 +135,6 @@ def test_a_request_may_have_points_between_the_thousands_of_whole_numbers():
     whole = Column("x", "number", spelling={"whole": True})
     assert read("950", "1.120") == [950, 1120]
     assert read("2", "2.333", usual=(0, 5)) == [2, 2.333]
+    assert read("2", "2.500", usual=(0, 5)) == [2, 2.5]
     with pytest.raises(InputError, match=r"'1\.125' can be read two ways"):
         read("1.125")

@@ -188,9 +188,9 @@ class ColumnReader:
             self._check_percentages(
                 spread(np.where(has_unit, parsed, np.nan), codes, np.nan), column
             )
-        if strict and not stated:
-            doubtful |= self._may_be_thousands(parsed, values, column)
-            parsed = np.where(doubtful, np.nan, parsed)
+        if strict and not stated and "whole" in column.spelling:
+            parsed, are_open = self._with_thousands(parsed, values, column)
+            doubtful |= are_open
         if strict:
             self._check_unread(np.isnan(parsed), doubtful, codes, values, column)
             self._check_bare(spread(np.where(has_unit, np.nan, parsed), codes, np.nan), column)
@@ -259,15 +259,23 @@ class ColumnReader:
             )
             self._refuse(column, at, f"{numbers[at]:.3f}", why, remedy="")
 
-    def _may_be_thousands(self, numbers: np.ndarray, texts: list[Any], column: Column) -> Any:
-        """Find the likes of 1.120 that are read as fractions, where training had 1120 and no 1."""
-        if "whole" not in column.spelling or not (numbers % 1 > 0).any():
-            return False
-        as_thousands = read_in_notation(texts, column.spelling).comma
-        is_open = np.abs(as_thousands) > np.abs(numbers)
-        if not is_open.any():
-            return False
-        return is_open & self._fits_better(as_thousands[is_open], numbers[is_open], column.name)
+    def _with_thousands(
+        self, numbers: np.ndarray, texts: list[Any], column: Column
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Read 1.120 again, where only 1120 suits training. It is that if the other cells show
+        it. If they do not, it becomes NaN, and is marked as one that can be read two ways."""
+        none = np.zeros(len(numbers), bool)
+        if not (numbers % 1 > 0).any():
+            return numbers, none
+        numerals = read_in_notation(texts, column.spelling)
+        are_open = np.abs(numerals.comma) > np.abs(numbers)
+        if not are_open.any():
+            return numbers, none
+        if not self._fits_better(numerals.comma[are_open], numbers[are_open], column.name):
+            return numbers, none
+        if "." not in numerals.marks and numerals.show_points_between_thousands(texts):
+            return numerals.under(","), none
+        return np.where(are_open, np.nan, numbers), are_open
 
     def _fits(self, numbers: np.ndarray, name: str) -> float:
         """Give the share of the numbers that lie within, or near, those of training."""
@@ -360,13 +368,12 @@ def _numbers(
         return numerals.under(stated["decimal"]), settled
     if len(proven) == 1:  # 2.25 beside 1.234 shows that the point is the decimal mark
         return numerals.under(proven.pop()), settled
-    if spelling.get("thousands") or not (saved == "," or "whole" in spelling):
+    # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
+    may_be_comma = saved == "," or ("whole" in spelling and stated.get("separator") == ";")
+    if spelling.get("thousands") or not may_be_comma:
         return numerals.under(saved), settled
     if numerals.show_points_between_thousands(values):
         return numerals.under(","), settled
-    # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
-    if saved != "," and stated.get("separator") != ";":
-        return numerals.under(saved), settled
     # Training had no points between thousands, so 1.234 may be a program's own form.
     doubtful = np.abs(numerals.comma) > np.abs(numerals.point)
     return np.where(doubtful, np.nan, numerals.under(saved)), doubtful
