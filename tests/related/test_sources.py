@@ -81,6 +81,7 @@ def test_a_table_that_is_not_there_is_named(tmp_path):
 def test_a_log_goes_on_over_numbered_sheets_and_not_over_others(tmp_path):
     orders, _ = tables(60)
     first, second = orders[: len(orders) - 40], orders[-50:]  # which overlap
+    second = second.rename(columns={"amount": "Amount"})
 
     def workbook(*titles):
         with pd.ExcelWriter(tmp_path / "events.xlsx") as book:
@@ -91,3 +92,13 @@ def test_a_log_goes_on_over_numbered_sheets_and_not_over_others(tmp_path):
     assert_same_rows(snapshots(workbook("Year 2022", "Year 2023")), snapshots(orders))
     (warning,) = dataset_of(workbook("orders", "returns")).warnings
     assert "Read sheet 'orders', not 'returns'" in warning.message
+
+
+def test_a_numbered_sheet_with_another_header_is_named(tmp_path):
+    orders, _ = tables(60)
+    with pd.ExcelWriter(tmp_path / "events.xlsx") as book:
+        orders[:-100].to_excel(book, sheet_name="2022", index=False)
+        orders[-100:-50].to_excel(book, sheet_name="2023", index=False)
+        orders[-50:].drop(columns="channel").to_excel(book, sheet_name="2024", index=False)
+    (warning,) = dataset_of(tmp_path / "events.xlsx").warnings
+    assert "Left out '2024'" in warning.message

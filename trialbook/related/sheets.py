@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from trialbook.errors import InputError
-from trialbook.io.cells import listed
+from trialbook.io.cells import folded, listed
 from trialbook.io.formats import is_database, read_grids
 from trialbook.io.grid import Expectation, Grid
 from trialbook.related.sources import NamedSource, parts_of
@@ -44,9 +44,14 @@ def _numbered_sheets(source: NamedSource, expected: Expectation) -> list[Grid]:
     for title in alike:
         with suppress(InputError):  # an empty one
             grids += read_grids(source.source, replace(source.options, sheet=title), expected)
-    grids = [grid for grid in grids if grid.names == chosen.names]
+    header = list(map(folded, chosen.names))
+    grids = [grid for grid in grids if list(map(folded, grid.names)) == header]
     if len(grids) < 2:
         return []
-    sheets = listed([grid.sheet for grid in grids])
-    grids[0].warn("several_sheets", None, f"Read sheets {sheets} as one. --sheet reads one alone.")
+    read = [grid.sheet for grid in grids]
+    unread = [title for title in alike if title not in read]
+    message = f"Read sheets {listed(read)} as one."
+    if unread:
+        message += f" Left out {listed(unread)}, for want of the same header and rows below it."
+    grids[0].warn("several_sheets", None, f"{message} --sheet reads one alone.")
     return grids
