@@ -118,7 +118,7 @@ class EvaluatedModel:
         if not self.dataset.is_tested:
             return False
         metric = self.task.plain_metric
-        rival = min([self.baseline, self._constant(self.task.baseline_quantile)], key=metric)
+        rival = self._rival(metric, self.task.baseline_quantile)
         lead = lead_on_rows(metric, rival, self.test, self.related)
         return self.skill.is_shown and lead is not None and lead.b_is_better()
 
@@ -138,13 +138,19 @@ class EvaluatedModel:
     def _leads(self) -> list[Difference | None]:
         metrics = dict.fromkeys([self.task.metric, self.task.plain_metric])
         related = self.related
-        return [lead_on_rows(metric, self._rival(metric), self.test, related) for metric in metrics]
+        return [
+            lead_on_rows(metric, self._rival(metric, metric.quantile), self.test, related)
+            for metric in metrics
+        ]
 
-    def _rival(self, metric: Metric) -> Predictions:
-        """The median beats the mean by MAE, and a constant may beat a problem's own baseline."""
-        if not metric.quantile and self.dataset.has_constant_baseline:
+    def _rival(self, metric: Metric, quantile: float | None) -> Predictions:
+        """Give the better of the baseline and a constant: the mean, or else that quantile.
+
+        The median beats the mean by MAE, and a constant may beat a problem's own baseline.
+        """
+        if self.dataset.has_constant_baseline and quantile in (None, self.task.baseline_quantile):
             return self.baseline
-        return min([self.baseline, self._constant(metric.quantile)], key=metric)
+        return min([self.baseline, self._constant(quantile)], key=metric)
 
     def _constant(self, quantile: float | None) -> Predictions:
         """Give every test row the training rows' mean or class shares, or else that quantile."""

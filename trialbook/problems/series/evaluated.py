@@ -110,7 +110,7 @@ class EvaluatedForecast(EvaluatedModel):
         times = [backtest.rows.targets.times for backtest in (self.of_folds, self.backtest)]
         return predictions, np.concatenate(times)
 
-    def _rival(self, metric: Metric) -> Predictions:
+    def _rival(self, metric: Metric, quantile: float | None) -> Predictions:
         return self.baseline
 
     def refit(self, fits: Sequence[tuple[FinalFit, float]]) -> None:
