@@ -6,7 +6,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from tests.support.logs import assert_same_rows, dataset_of, snapshots, tables
+from tests.support.logs import dataset_of, tables
 from trialbook.io import limits
 
 
@@ -76,29 +76,3 @@ def test_a_table_that_is_not_there_is_named(tmp_path):
     log, options = as_database(tmp_path, {"events": orders} | related)
     with pytest.raises(ValueError, match=r"no such table\. Did you mean 'tickets'"):
         dataset_of(log, **options | {"related": "tikets"})
-
-
-def test_a_log_goes_on_over_numbered_sheets_and_not_over_others(tmp_path):
-    orders, _ = tables(60)
-    first, second = orders[: len(orders) - 40], orders[-50:]  # which overlap
-    second = second.rename(columns={"amount": "Amount"})
-
-    def workbook(*titles):
-        with pd.ExcelWriter(tmp_path / "events.xlsx") as book:
-            first.to_excel(book, sheet_name=titles[0], index=False)
-            second.to_excel(book, sheet_name=titles[1], index=False)
-        return tmp_path / "events.xlsx"
-
-    assert_same_rows(snapshots(workbook("Year 2022", "Year 2023")), snapshots(orders))
-    (warning,) = dataset_of(workbook("orders", "returns")).warnings
-    assert "Read sheet 'orders', not 'returns'" in warning.message
-
-
-def test_a_numbered_sheet_with_another_header_is_named(tmp_path):
-    orders, _ = tables(60)
-    with pd.ExcelWriter(tmp_path / "events.xlsx") as book:
-        orders[:-100].to_excel(book, sheet_name="2022", index=False)
-        orders[-100:-50].to_excel(book, sheet_name="2023", index=False)
-        orders[-50:].drop(columns="channel").to_excel(book, sheet_name="2024", index=False)
-    (warning,) = dataset_of(tmp_path / "events.xlsx").warnings
-    assert "Left out '2024'" in warning.message

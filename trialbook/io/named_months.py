@@ -25,6 +25,10 @@ def month_and_number(value: Any) -> tuple[int, int] | None:
     return None
 
 
+def names_a_month(word: str) -> bool:
+    return month_and_number(f"{word} 01") is not None
+
+
 def first_year_of(values: Sequence[Any]) -> int | None:
     """Give the first of the hundred years around these months; None unless all are months."""
     found = [month_and_number(value) for value in values if not is_gap(value)]

@@ -72,7 +72,8 @@ class Design:
     def load(self, store: Store, main: Any, settings: Settings) -> None:
         """Read later tables as in training. The store may have the main one already."""
         tables = [table for table in self.needed if table not in store.columns]
-        for source in later_sources(main, settings, self.headers, tables):
+        is_log = bool(self.layout.entity)
+        for source in later_sources(main, settings, self.headers, tables, is_log):
             if source.name in tables:
                 store.load_as(source, self.needed[source.name], self.headers[source.name])
         self._check_keys(store, settings.join)

@@ -3,37 +3,39 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pandas as pd
-
 from trialbook.data.conform import locate
 from trialbook.errors import InputError
 from trialbook.io.cells import folded, listed
-from trialbook.io.formats import read_grids
-from trialbook.io.grid import Expectation
-from trialbook.related.sources import NamedSource, named_sources, parts_of
+from trialbook.related.parts import with_parts_joined, without_numbers
+from trialbook.related.sources import NamedSource, header_of, named_sources, tables_of
 from trialbook.settings import Settings
 
 Headers = Mapping[str, Sequence[str]]  # of the tables in training, the main one first
 
 
 def sources_for(
-    main: Any, settings: Settings, noun: str, headers: Headers | None
+    main: Any, settings: Settings, headers: Headers | None, is_log: bool
 ) -> list[NamedSource]:
     """Name the tables of a command that fits. One that repeats a run needs all of that run's."""
     if not headers:
-        return named_sources(main, settings.related, settings.reading, noun)
-    return later_sources(main, settings, headers, list(headers))
+        noun = "events" if is_log else "rows"
+        return _whole(named_sources(main, settings.related, settings.reading, noun), is_log)
+    return later_sources(main, settings, headers, list(headers), is_log)
 
 
 def later_sources(
-    main: Any, settings: Settings, headers: Headers, needed: Sequence[str]
+    main: Any, settings: Settings, headers: Headers, needed: Sequence[str], is_log: bool
 ) -> list[NamedSource]:
     """The tables of a workbook or a database need not be named again."""
     noun, *others = headers
     related = settings.related
     if related is None and others:
-        related = [part for part in parts_of(main) if folded(part) in map(folded, others)]
-    sources = _under_earlier_names(named_sources(main, related, settings.reading, noun), headers)
+        wanted = set(map(folded, others))
+        related = [
+            name for name in tables_of(main) if wanted & {folded(name), without_numbers(name)}
+        ]
+    sources = _whole(named_sources(main, related, settings.reading, noun), is_log)
+    sources = _under_earlier_names(sources, headers)
     absent = [table for table in needed if table not in [source.name for source in sources]]
     if absent:
         raise InputError(
@@ -42,6 +44,14 @@ def later_sources(
             "under its name."
         )
     return sources
+
+
+def _whole(sources: Sequence[NamedSource], is_log: bool) -> list[NamedSource]:
+    """A plain table stays apart from one of earlier years, which is its rows' history."""
+    if is_log:
+        return with_parts_joined(sources)
+    main, *related = sources
+    return [main, *with_parts_joined(related)]
 
 
 def _under_earlier_names(sources: Sequence[NamedSource], headers: Headers) -> list[NamedSource]:
@@ -63,10 +73,3 @@ def _under_earlier_names(sources: Sequence[NamedSource], headers: Headers) -> li
         for source, name in zip(sources, names, strict=True)
         if name or source.name != main
     ]
-
-
-def header_of(source: NamedSource) -> list[str]:
-    if isinstance(source.source, pd.DataFrame):
-        return [str(name) for name in source.source.columns]
-    expected = Expectation(verbatim=True, in_pieces=True, of_any_size=True)
-    return next(read_grids(source.source, source.options, expected)).names

@@ -19,7 +19,7 @@ from trialbook.data.units import are_years
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import folded
 from trialbook.io.grid import Expectation, Grid
-from trialbook.related.sheets import grids_of
+from trialbook.related.parts import grids_of
 from trialbook.related.sources import NamedSource
 from trialbook.sql.engine import Connection, quoted
 

@@ -40,7 +40,8 @@ def open_log(
     assert settings.outcome is not None
     Expression(settings.outcome, "--outcome").check()  # before a large log is read
     store = Store(connection)
-    for table in sources_for(source, settings, "events", precedent.of_problem.get("headers")):
+    headers = precedent.of_problem.get("headers")
+    for table in sources_for(source, settings, headers, is_log=True):
         store.load(table, settings.time, settings.entity)
     linker = Linker(store, settings.join)
     layout = linker.of_log(settings.entity, settings.time, settings.derive)

@@ -27,8 +27,8 @@ from trialbook.related.design import Design
 from trialbook.related.hindsight import columns_with_hindsight
 from trialbook.related.layout import Layout
 from trialbook.related.linking import Linker
-from trialbook.related.naming import header_of, sources_for
-from trialbook.related.sources import NamedSource
+from trialbook.related.naming import sources_for
+from trialbook.related.sources import NamedSource, header_of
 from trialbook.related.store import Store
 from trialbook.settings import Settings
 from trialbook.sql.engine import connect, quoted
@@ -57,7 +57,7 @@ class LinkedTraining(TableTraining):
             ["test_data"], "does not go with --related; --time tests on the latest rows"
         )
         headers = precedent.of_problem.get("headers")
-        main, *related = sources_for(source, settings, "rows", headers)
+        main, *related = sources_for(source, settings, headers, is_log=False)
         table = read(source, _of_own_columns(main, precedent.for_reading(settings)), is_whole=False)
         table, design = _with_related(table, main, related, settings, precedent)
         dataset = _without_leaks(dataset_of(table, settings, precedent), design, settings)

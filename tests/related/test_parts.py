@@ -1,0 +1,89 @@
+"""A table over several files or sheets gives the same rows as the whole one."""
+
+import pandas as pd
+import pytest
+
+import trialbook
+from tests.support.logs import LAPSE, assert_same_rows, dataset_of, snapshots, tables
+from trialbook.errors import InputError
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def workbook(name, sheets):
+    with pd.ExcelWriter(name) as book:
+        for title, table in sheets.items():
+            table.to_excel(book, sheet_name=title, index=False)
+    return name
+
+
+def halves(table):
+    """They overlap, and the second has its columns in another order and letter case."""
+    middle = len(table) // 2
+    return table[: middle + 5], table[middle:].iloc[:, ::-1].rename(columns=str.title)
+
+
+def messages_of(log, **options):
+    return " ".join(notice.message for notice in dataset_of(log, **options).warnings)
+
+
+@pytest.mark.parametrize("titles", [("Year 2022", "Year 2023"), ("Jan", "February"), ("1", "2")])
+def test_a_log_goes_on_over_sheets(titles):
+    orders, _ = tables(60)
+    book = workbook("events.xlsx", dict(zip(titles, halves(orders), strict=True)))
+    assert_same_rows(snapshots(book), snapshots(orders))
+
+
+def test_a_log_goes_on_over_files_however_each_was_saved():
+    orders, _ = tables(60)
+    first, second = halves(orders)
+    first.to_csv("events_2022.csv", index=False)
+    second[5:-20].assign(coupon="none").to_csv(
+        "events_2023.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y"
+    )
+    second[-20:].to_parquet("events_2024.parquet", index=False)
+    related = ["events_2022.csv", "events_2024.parquet"]
+    assert_same_rows(snapshots("events_2023.csv", related=related), snapshots(orders))
+    assert "Left out 'coupon'" in messages_of("events_2023.csv", related=related)
+
+
+@pytest.mark.filterwarnings(r"ignore:\[.*\] :UserWarning")
+def test_a_related_log_goes_on_too_and_a_model_takes_a_further_part(store):
+    orders, related = tables(100)
+    whole = {"tickets": related["tickets"]}
+    first, second = halves(related["tickets"])
+    book = workbook("tickets.xlsx", {"2022": first, "2023": second})
+    assert_same_rows(snapshots(orders, related=[book]), snapshots(orders, related=whole))
+
+    sheets = {"orders": orders, "tickets 2022": first, "tickets 2023": second[:-10]}
+    options = {"related": ["tickets 2022", "tickets 2023"], "plots": False}
+    model = trialbook.train("logistic", workbook("shop.xlsx", sheets), **options, **LAPSE).model
+    later = workbook("later.xlsx", sheets | {"tickets 2024": second[-10:]})
+    pd.testing.assert_frame_equal(model.predict(later), model.predict(orders, related=whole))
+    assert not model.predict(later).equals(model.predict("shop.xlsx"))
+
+
+def test_other_tables_stay_apart():
+    orders, _ = tables(60)
+    first, second = halves(orders)
+    book = workbook("events.xlsx", {"orders": first, "returns": second})
+    assert "Read sheet 'orders', not 'returns'" in messages_of(book)
+    book = workbook("events.xlsx", {"Sheet1": first, "Sheet2": second.drop(columns="Amount")})
+    assert "Read sheet 'Sheet1', not 'Sheet2'" in messages_of(book)
+    book = workbook("events.xlsx", {"2022": first, "2023": second, "2024": first[["amount"]]})
+    assert "Left out '2024'" in messages_of(book)
+    assert len(dataset_of(orders, related=[first, second]).memory.design.headers) == 3
+
+
+def test_parts_that_each_lack_a_column_of_the_other_are_refused():
+    orders, _ = tables(60)
+    sheets = {
+        "2022": orders[:100],
+        "2023": orders[100:200].drop(columns="channel"),
+        "2024": orders[200:].drop(columns="amount"),
+    }
+    with pytest.raises(InputError, match="'2024' goes on from '2023', but lacks its 'am"):
+        dataset_of(workbook("events.xlsx", sheets))
