@@ -102,32 +102,40 @@ def _last_rows_stand_out(tally: _Tally) -> bool:
 
 
 def _steps_unsettled(tally: _Tally, clock: Clock) -> int:
-    """Find for each state the step that best parts the later rows from the earlier, by their
-    likelihood. The earliest of those counts, with a margin for the rows that are slower still."""
-    earlier_rows = tally.rows.cumsum()[:-1]
-    later_rows = tally.rows.sum() - earlier_rows
-    is_late = later_rows <= _MOST_UNSETTLED * tally.rows.sum()
-    if not is_late.any():
-        return 0
-    firsts = tally.steps[1:][is_late]
-    earlier_rows = earlier_rows[is_late]
-    later_rows = later_rows[is_late]
-    last = tally.steps[tally.rows.cumsum().searchsorted(tally.rows.sum() * (1 - _STRAY_ROWS))]
+    """The state that turns earliest counts, with a margin for the rows that are slower still."""
+    so_far = tally.rows.cumsum()
+    last = tally.steps[so_far.searchsorted(so_far[-1] * (1 - _STRAY_ROWS))]
     longest = 0
     for counts in tally.in_state.T:
-        so_far = counts.cumsum()[:-1][is_late]
-        earlier = so_far / earlier_rows
-        later = (counts.sum() - so_far) / later_rows
-        overall = counts.sum() / tally.rows.sum()
-        gains = earlier_rows * _divergence(earlier, overall)
-        gains += later_rows * _divergence(later, overall)
-        best = gains.argmax()
-        is_sure = 2 * gains[best] >= _STANDARD_ERRORS**2
-        if is_sure and _are_far_apart(later[best], earlier[best], later_rows[best]):
-            steps = int(max(last - firsts[best], 0)) + 1
-            if clock.counts or steps * SECONDS_IN[clock.unit] <= _SLOWEST:
-                longest = max(longest, steps)
+        turn = _turning_point(tally.rows, counts)
+        if turn is None:
+            continue
+        steps = int(max(last - tally.steps[turn], 0)) + 1
+        if clock.counts or steps * SECONDS_IN[clock.unit] <= _SLOWEST:
+            longest = max(longest, steps)
     return _MARGIN * longest
+
+
+def _turning_point(rows: np.ndarray, counts: np.ndarray) -> int | None:
+    """Give the position of the step from which a state's share of the rows is clearly another.
+
+    Of the steps that are late enough, it is the one that parts the rows best, by their likelihood.
+    """
+    rows_before = rows.cumsum() - rows
+    counts_before = counts.cumsum() - counts
+    turns = np.flatnonzero(rows.sum() - rows_before <= _MOST_UNSETTLED * rows.sum())
+    if not len(turns):
+        return None
+    earlier_rows = rows_before[turns]
+    later_rows = rows.sum() - earlier_rows
+    earlier = counts_before[turns] / earlier_rows
+    later = (counts.sum() - counts_before[turns]) / later_rows
+    overall = counts.sum() / rows.sum()
+    gains = earlier_rows * _divergence(earlier, overall) + later_rows * _divergence(later, overall)
+    best = gains.argmax()
+    is_sure = 2 * gains[best] >= _STANDARD_ERRORS**2
+    is_large = _are_far_apart(later[best], earlier[best], later_rows[best])
+    return int(turns[best]) if is_sure and is_large else None
 
 
 def _shares_by_block(tally: _Tally, blocks: int) -> np.ndarray:

@@ -160,10 +160,9 @@ def _told_by_late_rows(
     if is_early.sum() < _FEWEST_KEYS:
         return {}
     fits = [_LeaveOneOut(summaries[is_early]) for summaries in (early, late, whole)]
-    latest_then, latest_now = (
-        np.argsort(-summaries.iloc[:, 0].astype(float).to_numpy(), kind="stable")[: is_early.sum()]
-        for summaries in (early, whole)
-    )
+    known_then = int(is_early.sum())
+    latest_then = _latest_first(early)[:known_then]
+    latest_now = _latest_first(whole)[:known_then]
     reasons: dict[str, str] = {}
     for name in names:
         for _, target in _targets(values[name]):
@@ -175,6 +174,12 @@ def _told_by_late_rows(
             if _gains(of_early, of_late, _LATE_GAIN) or _gains(of_early, of_whole, _WHOLE_GAIN):
                 reasons.setdefault(name, f"{how} the latest rows of {log.table}")
     return reasons
+
+
+def _latest_first(summaries: pd.DataFrame) -> np.ndarray:
+    """Order the keys by their last row. Those with none come last."""
+    last_steps = summaries.iloc[:, 0].to_numpy(float, na_value=np.nan)
+    return np.argsort(-last_steps, kind="stable")
 
 
 def _summaries(
