@@ -29,6 +29,7 @@ class Metric:
     # natural scale, and this is a share of a score's distance from `perfect`.
     row_spread: float = 0.3
     relative: bool = False
+    in_target_units: bool = False  # so it doubles when the labels and the predictions do
     of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # if a threshold is tuned for it
     threshold_step: int = 1  # where `of_confusion` is slow, only every so many thresholds are tried
     quantile: float | None = None  # of the outcomes, where that scores better than their mean

@@ -47,6 +47,9 @@ class Sample(NamedTuple):
     def estimate(self) -> Estimate:
         return Estimate(self.value, self.variance, self.freedom)
 
+    def times(self, factor: float) -> "Sample":
+        return self._replace(value=factor * self.value, variance=factor**2 * self.variance)
+
 
 @dataclass(frozen=True)
 class Shift:

@@ -155,17 +155,34 @@ def test_an_outcome_may_be_a_text(module_store):
     assert ((answers["prediction"] == "phone") == (answers["customer"] % 3 == 0)).mean() > 0.98
 
 
-def test_a_yearly_peak_is_foreseen_and_does_not_make_the_model_worse(module_store):
+@pytest.fixture(scope="module")
+def with_peaks():
+    """Customers spend four times as much in November and December."""
     orders = shop(0, 300, days=1090, visits=0.15)["orders"]
     orders["amount"] *= np.where(orders["date"].dt.month >= 11, 4, 1)
+    return orders
+
+
+@pytest.mark.parametrize("options", [{}, {"quantile": 0.8}], ids=str)
+def test_a_foreseen_peak_does_not_make_the_model_worse_nor_hide_a_fault(
+    module_store, with_peaks, options
+):
+    orders = with_peaks
     question = LAPSE | {"outcome": "sum(amount)", "horizon": "30d", "as_of": "2024-11-10"}
-    result = trialbook.search("lightgbm", orders, trials=1, plots=False, **question)
-    expected = result.model.predict(orders, as_of="2024-11-10")["prediction"].sum()
-    spent = orders["amount"][orders["date"].between("2024-11-10", "2024-12-09")].sum()
-    assert expected == pytest.approx(spent, rel=0.3)
-    later = trialbook.evaluate(result.model_uri, orders, as_of="2024-12-10", plots=False)
+    result = trialbook.search("lightgbm", orders, trials=1, plots=False, **question, **options)
+    is_next = orders["date"].between("2024-11-10", "2024-12-09")
+    if not options:
+        expected = result.model.predict(orders, as_of="2024-11-10")["prediction"].sum()
+        assert expected == pytest.approx(orders["amount"][is_next].sum(), rel=0.3)
+
+    def evaluated(log):
+        return trialbook.evaluate(result.model_uri, log, as_of="2024-12-10", plots=False)
+
+    later = evaluated(orders)
     assert later.metrics["test_mae"] > 1.5 * result.metrics["test_mae"]
     assert later.verdict != "worse"
+    mixed_up = orders.assign(customer=orders["customer"].mask(is_next, 301 - orders["customer"]))
+    assert evaluated(mixed_up).verdict == "worse"
 
 
 def test_only_a_fit_on_a_whole_year_reads_the_day_of_the_year(module_store):

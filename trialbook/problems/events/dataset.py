@@ -59,6 +59,11 @@ class EventDataset(Dataset):
     cache: dict[str, Any] = field(default_factory=dict)  # that a comparison's models share
 
     @property
+    def predicts_amount(self) -> bool:
+        """Whether it predicts a count or a sum, whose level may move with the season."""
+        return bool(self.past_rates) and not self.task.classes
+
+    @property
     def baseline(self) -> tuple[str, Params]:
         """What a business does today, with its weights fitted, so that no constant beats it."""
         params: Params = {"only_columns": self.memory.baseline}
@@ -96,7 +101,7 @@ class EventDataset(Dataset):
 
     def job_context(self, with_folds: bool = True) -> JobContext:
         """A multiple of one more column could break --monotone, and would pass --max-columns."""
-        is_free = not (self.task.classes or self.settings.monotone or self.settings.max_columns)
+        is_free = self.predicts_amount and not (self.settings.monotone or self.settings.max_columns)
         return replace(
             super().job_context(with_folds),
             ratio_to=self.past_rates if is_free else (),

@@ -57,7 +57,7 @@ def _at_right_level(evaluated: EvaluatedModel) -> Predictions | None:
     dataset = evaluated.dataset
     assert isinstance(dataset, EventDataset)
     task = dataset.task
-    if task.classes or task.fitted_quantile or not dataset.past_rates:
+    if not dataset.predicts_amount or task.fitted_quantile:
         return None
     test = evaluated.test
     cutoffs = np.unique_inverse(dataset.table.rows[AS_OF][dataset.split.test]).inverse_indices

@@ -77,11 +77,14 @@ class EventJudging(TableJudging):
         if growth < _NOTABLE_GROWTH:
             return later
         scaled = {
-            name: sample._replace(value=growth * sample.value, variance=growth**2 * sample.variance)
-            for name, sample in later.then.items()
-            if name in ("mae", "rmse")
+            metric.name: later.then[metric.name].times(growth)
+            for metric in later.evaluated.task.watched_metrics
+            if metric.in_target_units and metric.name in later.then
         }
-        remark = f"It now expects {growth:.1f} times as much, so its test's errors are scaled up."
+        remark = (
+            f"It now expects {growth:.1f} times as much as at its test, so that test's errors are "
+            "given multiplied by as much."
+        )
         findings = replace(later.findings, remarks=[remark, *later.findings.remarks])
         return replace(later, then={**later.then, **scaled}, findings=findings)
 

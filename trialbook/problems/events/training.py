@@ -45,12 +45,12 @@ class EventTraining(Training):
         fitted = dataset.all_rows if evaluated.refitted else dataset.split.train
         last_cutoff = int(memory.design.clock.steps(dataset.table.rows[AS_OF][fitted].max()))
         names = [*(column.name for column in model.columns), *memory.baseline]
-        is_amount = bool(dataset.past_rates) and not dataset.task.classes
+        mean_prediction = evaluated.test.predicted.mean() if dataset.predicts_amount else 0
         memory = replace(
             memory,
             design=memory.design.with_only(names),
             learned_until=memory.horizon.after(last_cutoff),
-            tested_amount=float(evaluated.test.predicted.mean()) if is_amount else 0.0,
+            tested_amount=float(mean_prediction),
         )
         return replace(
             model, profile=_profile_of_present(model, dataset), problem_state=memory.to_dict()

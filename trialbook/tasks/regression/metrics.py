@@ -72,6 +72,7 @@ BIAS = Metric(
     lambda answers: answers.mean(_errors(answers)),
     plain_interval,
     lambda answers: answers.deviations(_errors(answers)),
+    in_target_units=True,
 )
 
 _MAE = _loss(
@@ -106,8 +107,8 @@ _RMSLE = root_mean_square(
 )
 
 REGRESSION_METRICS = {
-    "rmse": replace(_RMSE, steadier=_MAE),
-    "mae": replace(_MAE, quantile=0.5),
+    "rmse": replace(_RMSE, steadier=_MAE, in_target_units=True),
+    "mae": replace(_MAE, quantile=0.5, in_target_units=True),
     "r2": replace(_R2, steadier=_MAE),
     "rmsle": _RMSLE,
 }

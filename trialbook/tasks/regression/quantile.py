@@ -33,6 +33,7 @@ def pinball_metric(quantile: float) -> Metric:
         worst=math.inf,
         row_spread=0.3,
         relative=True,
+        in_target_units=True,
         quantile=quantile,
     )
 
