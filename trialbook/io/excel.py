@@ -18,7 +18,7 @@ from python_calamine import (
 from trialbook.errors import InputError, choices_for, one_line
 from trialbook.io import limits
 from trialbook.io.cells import as_text, folded, listed
-from trialbook.io.grid import Expectation, Grid
+from trialbook.io.grid import Expectation, Grid, NoRows
 from trialbook.io.layout import HEAD_ROWS, find_layout, skips_rows
 from trialbook.io.margins import drop_blank_columns, trim_rows
 from trialbook.io.options import ReadOptions
@@ -59,7 +59,7 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
     first = rows[: HEAD_ROWS + (options.header_row or 0)]
     head = [[as_text(cell) for cell in row] for row in first]
     if not any(map(any, head)):
-        raise InputError(f"Sheet {title!r} of {name} is empty. Choose another with --sheet.")
+        raise NoRows(f"Sheet {title!r} of {name} is empty. Choose another with --sheet.")
     layout = find_layout([[]] * above + head, options, expected)
     start = max(layout.start - above, 0)
     body = rows[start:]

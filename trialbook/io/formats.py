@@ -19,7 +19,7 @@ import pandas as pd
 
 from trialbook.errors import InputError, one_line
 from trialbook.io import files
-from trialbook.io.grid import Expectation, Grid
+from trialbook.io.grid import Expectation, Grid, NoRows
 from trialbook.io.options import ReadOptions
 from trialbook.io.records import as_frame, from_frame, read_arff, read_json
 from trialbook.io.urls import database_name, is_database_url
@@ -75,7 +75,7 @@ def read_grids(source: Source, options: ReadOptions, expected: Expectation) -> I
             grid.stated = {key: value for key, value in flags.items() if value}
             yield grid
     if empty:
-        raise InputError(f"{name} has no rows of data. {remedy}")
+        raise NoRows(f"{name} has no rows of data. {remedy}")
 
 
 def is_database(source: object) -> bool:

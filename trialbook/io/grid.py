@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from trialbook.errors import Notice
+from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text, listed
+
+
+class NoRows(InputError):
+    """A sheet is empty, or a source has only a header."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Grid:
     typed: bool = False  # whether a cell that is text was meant as text, even if it reads "1"
     separator: str | None = None  # of a text file
     sheet: str | None = None  # of a workbook
+    part: str | None = None  # the file or sheet, where a table goes on over several
     decimal: str | None = None  # the mark by which the reader has already converted some columns
     stated: dict[str, str] = field(default_factory=dict)  # "decimal" and "order", from flags
     categories: set[str] = field(default_factory=set)  # columns that the source declares so

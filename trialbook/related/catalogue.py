@@ -7,7 +7,7 @@ from itertools import count
 
 import pandas as pd
 
-from trialbook.data.evidence.names import names_a_key
+from trialbook.data.evidence.names import names_a_key, names_row_numbers
 from trialbook.related.design import Design
 from trialbook.related.features import Feature
 from trialbook.related.late_columns import sample
@@ -157,7 +157,8 @@ class Catalogue:
 
     def _of_column(self, place: int, log: View, rows: pd.DataFrame, name: str) -> Iterator[Feature]:
         values = rows[name].dropna()
-        if values.nunique() < 2 and len(values) in (0, len(rows)):
+        is_constant = values.nunique() < 2 and len(values) in (0, len(rows))
+        if is_constant or names_row_numbers(name):
             return
         is_key = names_a_key(name) or log.places.get(name) in {link.start for link in log.links}
         is_whole = log.columns[name].spelling.get("whole")

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from trialbook.data.table import Column
-from trialbook.errors import InputError
+from trialbook.errors import InputError, Notice
 from trialbook.io.cells import folded
 from trialbook.related.clock import Clock
 from trialbook.related.features import Feature
 from trialbook.related.keys import Keys
 from trialbook.related.layout import Layout, Place, View
-from trialbook.related.naming import later_sources
+from trialbook.related.naming import check_is_no_part, later_sources
 from trialbook.related.store import Store
 from trialbook.settings import Settings
 from trialbook.sql.expression import Expression
@@ -72,10 +72,13 @@ class Design:
     def load(self, store: Store, main: Any, settings: Settings) -> None:
         """Read later tables as in training. The store may have the main one already."""
         tables = [table for table in self.needed if table not in store.columns]
-        is_log = bool(self.layout.entity)
-        for source in later_sources(main, settings, self.headers, tables, is_log):
+        for source in later_sources(main, settings, self.headers, tables):
             if source.name in tables:
                 store.load_as(source, self.needed[source.name], self.headers[source.name])
+            elif source.name not in self.headers:
+                check_is_no_part(source, {table: self.headers[table] for table in tables})
+                message = f"{source.shown} is not used: the model learned from no such table."
+                store.warnings.append(Notice("table_not_joined", None, message))
         self._check_keys(store, settings.join)
 
     def _check_keys(self, store: Store, joins: Sequence[str]) -> None:

@@ -17,6 +17,7 @@ SOME_ROWS = 0.05  # more than slips of the pen account for
 _SAMPLE_ROWS = 5000
 _FEWEST_ROWS = 5  # that are open, and that are closed
 _MOST_LEVELS = 10
+_MOST_EXPORTS = 5  # that a log is put together from
 _IN_STEP = 0.98  # of the rows, for a column that is filled in together with a later date
 _FOLLOWS_DELAY = 0.5  # a rank correlation
 _SETTLED = 0.95  # of the rows
@@ -35,6 +36,7 @@ def filled_in_later(store: Store, log: View) -> dict[str, str]:
     own = log.tables[log.table]
     dates = [name for name in own if own[name].kind == "date" and name != log.time]
     dates = [name for name in dates if share_later(store, log, name) > SOME_ROWS]
+    dates = [name for name in dates if not _dates_the_export(store, log, name)]
     if not dates or log.columns[str(log.time)].kind != "date":
         return {}
     rows = sample(store, log, [*own, str(log.time)], _SAMPLE_ROWS)
@@ -61,6 +63,14 @@ def steps_to_settle(store: Store, log: View, names: Sequence[str], clock: Clock)
         delays = pd.Series(clock.steps(rows[date]) - clock.steps(rows[log.time]))
         longest = max(longest, math.ceil(delays.quantile(_SETTLED)))
     return longest
+
+
+def _dates_the_export(store: Store, log: View, name: str) -> bool:
+    """Such a date is the same in all of a file's rows, and tells of no change in them."""
+    values = store.rows(
+        f"SELECT DISTINCT {quoted(name)} FROM {quoted(log.table)} LIMIT {_MOST_EXPORTS + 1}"
+    )
+    return len(values) <= _MOST_EXPORTS and (None,) not in values
 
 
 def _shows_gaps(values: pd.Series, is_open: pd.Series) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trialbook.data.derived import DERIVE_REMEDY, check_name_is_free, kind_of_type
-from trialbook.data.evidence.names import names_a_key, names_an_attribute
+from trialbook.data.evidence.names import names_a_group, names_a_key, names_an_attribute
 from trialbook.data.loading import resolve
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
@@ -231,7 +231,8 @@ class Linker:
 
 def _may_be_shared(link: Link, entity: str | None) -> bool:
     """Two tables may both have a `status` or an `amount`, which is no key."""
-    return link.end.column == entity or any(names_a_key(place.column) for place in link)
+    is_key = any(names_a_key(place.column) or names_a_group(place.column) for place in link)
+    return is_key or link.end.column == entity
 
 
 def _describes_its_owner(date: str) -> bool:

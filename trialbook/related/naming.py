@@ -4,9 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trialbook.data.conform import locate
+from trialbook.data.evidence.names import words_in
 from trialbook.errors import InputError
 from trialbook.io.cells import folded, listed
-from trialbook.related.parts import with_parts_joined, without_numbers
+from trialbook.related.parts import (
+    how_to_name_parts,
+    name_of_whole,
+    share_most_columns,
+    with_parts_joined,
+)
 from trialbook.related.sources import NamedSource, header_of, named_sources, tables_of
 from trialbook.settings import Settings
 
@@ -14,27 +20,24 @@ Headers = Mapping[str, Sequence[str]]  # of the tables in training, the main one
 
 
 def sources_for(
-    main: Any, settings: Settings, headers: Headers | None, is_log: bool
+    main: Any, settings: Settings, noun: str, headers: Headers | None
 ) -> list[NamedSource]:
     """Name the tables of a command that fits. One that repeats a run needs all of that run's."""
     if not headers:
-        noun = "events" if is_log else "rows"
-        return _whole(named_sources(main, settings.related, settings.reading, noun), is_log)
-    return later_sources(main, settings, headers, list(headers), is_log)
+        return with_parts_joined(named_sources(main, settings.related, settings.reading, noun))
+    return later_sources(main, settings, headers, list(headers))
 
 
 def later_sources(
-    main: Any, settings: Settings, headers: Headers, needed: Sequence[str], is_log: bool
+    main: Any, settings: Settings, headers: Headers, needed: Sequence[str]
 ) -> list[NamedSource]:
     """The tables of a workbook or a database need not be named again."""
     noun, *others = headers
     related = settings.related
     if related is None and others:
         wanted = set(map(folded, others))
-        related = [
-            name for name in tables_of(main) if wanted & {folded(name), without_numbers(name)}
-        ]
-    sources = _whole(named_sources(main, related, settings.reading, noun), is_log)
+        related = [name for name in tables_of(main) if wanted & {folded(name), name_of_whole(name)}]
+    sources = with_parts_joined(named_sources(main, related, settings.reading, noun))
     sources = _under_earlier_names(sources, headers)
     absent = [table for table in needed if table not in [source.name for source in sources]]
     if absent:
@@ -46,12 +49,15 @@ def later_sources(
     return sources
 
 
-def _whole(sources: Sequence[NamedSource], is_log: bool) -> list[NamedSource]:
-    """A plain table stays apart from one of earlier years, which is its rows' history."""
-    if is_log:
-        return with_parts_joined(sources)
-    main, *related = sources
-    return [main, *with_parts_joined(related)]
+def check_is_no_part(source: NamedSource, headers: Headers) -> None:
+    """Were a table's newest rows passed over, the answers would be those of an earlier time."""
+    for table, header in headers.items():
+        begins_alike = words_in(source.name)[:1] == words_in(table)[:1]
+        if begins_alike and not source.is_frame and share_most_columns(header_of(source), header):
+            raise InputError(
+                f"The model has no table {source.name!r}, which looks like more rows of {table!r}. "
+                f"If it is, {how_to_name_parts(table)}. If not, leave it out."
+            )
 
 
 def _under_earlier_names(sources: Sequence[NamedSource], headers: Headers) -> list[NamedSource]:

@@ -17,10 +17,11 @@ from trialbook.data.moments import moments_of_parts
 from trialbook.data.table import Column
 from trialbook.data.units import are_years
 from trialbook.errors import InputError, Notice
-from trialbook.io.cells import folded
+from trialbook.io.cells import counted, folded, listed
 from trialbook.io.grid import Expectation, Grid
-from trialbook.related.parts import grids_of
+from trialbook.related.overlaps import drop_copies
 from trialbook.related.sources import NamedSource
+from trialbook.related.stack import Stack
 from trialbook.sql.engine import Connection, quoted
 
 _TYPING_CELLS = 3_000_000  # of a table that comes in pieces, which decide its columns' kinds
@@ -53,8 +54,8 @@ class Store:
         """Read a table afresh. A column that is named `time` holds dates if it can."""
         kinds = source.options.kind
         as_written = {folded(name).rpartition(".")[2] for name in kinds if kinds[name] != "number"}
-        grids = grids_of(source, Expectation(categories=as_written, of_any_size=True))
-        first = _joined_up_to(_TYPING_CELLS, grids)
+        stack = Stack(source, Expectation(categories=as_written, of_any_size=True))
+        first, others = _first_pieces(stack.grids())
         declared = _keys_as_text(first, entity) | {
             name: kind
             for name in first.names
@@ -74,7 +75,8 @@ class Store:
             typed.append(as_input(column, frame[column.name]))
         self.add(source.name, typed, frame)
         self._warn(source, first.warnings)
-        self._append(source, grids)
+        self._append(source, others)
+        self._join_parts(source, stack)
 
     def load_as(self, source: NamedSource, columns: Sequence[Column], header: list[str]) -> None:
         """Read these columns of a later table, as they were read in training."""
@@ -82,8 +84,9 @@ class Store:
         if isinstance(source.source, pd.DataFrame) and not len(source.source):
             return
         texts = {folded(column.name) for column in columns if column.kind != "number"}
-        expected = Expectation(names=header, categories=texts, of_any_size=True)
-        self._append(source, grids_of(source, expected))
+        stack = Stack(source, Expectation(names=header, categories=texts, of_any_size=True))
+        self._append(source, stack.grids())
+        self._join_parts(source, stack)
 
     def add(self, table: str, columns: Sequence[Column], frame: pd.DataFrame | None = None) -> None:
         """Make a table of these columns, with the rows of a typed frame."""
@@ -104,9 +107,19 @@ class Store:
             try:
                 rows, warnings = conform(frame_of(grid), columns, row_numbers=grid.row_numbers)
             except InputError as error:
-                raise InputError(f"{source.shown}: {error}") from None
+                raise InputError(f"{grid.part or source.shown}: {error}") from None
             self._insert(source.name, rows.to_frame())
             self._warn(source, [*grid.warnings, *warnings])
+
+    def _join_parts(self, source: NamedSource, stack: Stack) -> None:
+        if len(stack.parts) == 1:
+            return
+        columns = list(self.columns[source.name].values())
+        copies = drop_copies(self.connection, source.name, columns, stack.sizes)
+        once = f", and the {counted(copies, 'row')} that two have count once" if copies else ""
+        names = listed([part.name for part in stack.parts])
+        message = f"{names} are read as one table{once}. If they are not one, rename them."
+        self._warn(source, [Notice("read_as_one", None, message)])
 
     def _insert(self, table: str, frame: pd.DataFrame) -> None:
         cells = {f"c{at}": _plain(frame[name]) for at, name in enumerate(self.columns[table])}
@@ -118,12 +131,23 @@ class Store:
         self.warnings = list(dict.fromkeys([*self.warnings, *named]))
 
 
-def _joined_up_to(cells: int, grids: Iterator[Grid]) -> Grid:
-    pieces = []
+def _first_pieces(grids: Iterator[Grid]) -> tuple[Grid, Iterator[Grid]]:
+    """Give as one those that decide the columns' kinds, which were saved alike; and the others."""
+    pieces = [next(grids)]
+    cells = len(pieces[0].row_numbers) * len(pieces[0].names)
     for grid in grids:
+        if cells >= _TYPING_CELLS or _way_saved(grid) != _way_saved(pieces[0]):
+            return _joined(pieces), chain([grid], grids)
         pieces.append(grid)
-        if sum(len(piece.row_numbers) for piece in pieces) * len(grid.names) >= cells:
-            break
+        cells += len(grid.row_numbers) * len(grid.names)
+    return _joined(pieces), grids
+
+
+def _way_saved(grid: Grid) -> tuple[bool, str | None]:
+    return grid.typed, grid.separator
+
+
+def _joined(pieces: list[Grid]) -> Grid:
     if len(pieces) == 1:
         return pieces[0]
     columns = zip(*(piece.cells for piece in pieces), strict=True)

@@ -101,3 +101,20 @@ def test_weights_groups_and_a_derived_column_work_as_in_a_table_with_the_same_fe
     assert linked.metrics["test_rmse"] == pytest.approx(plain.metrics["test_rmse"])
     answers = trialbook.predict(linked.model_uri, loans, related=related)
     np.testing.assert_allclose(answers["prediction"], plain.model.predict(joined))
+
+
+def test_a_key_that_is_named_only_for_its_owner_joins_a_log():
+    loans, related = bank(100)
+    loans = loans.rename(columns={"account_id": "customer"})
+    payments = related["payments"].rename(columns={"account_id": "customer"})
+    checked = trialbook.check(loans, time="granted", related={"payments": payments})
+    assert "Joined payments.customer=rows.customer" in str(checked)
+
+
+def test_more_rows_of_the_table_itself_are_refused(tmp_path):
+    loans, _ = bank(100)
+    files = [tmp_path / f"loans_{year}.csv" for year in (2023, 2024)]
+    loans[:50].to_csv(files[0], index=False)
+    loans[50:].to_csv(files[1], index=False)
+    with pytest.raises(ValueError, match="Put them in one file"):
+        trialbook.check(files[0], time="granted", related=files[1:])

@@ -58,6 +58,11 @@ def names_a_key(name: str) -> bool:
     return bool(words) and (words[-1] in KEY_WORDS or words[0] == "id" or ends_in_id(words[-1]))
 
 
+def names_row_numbers(name: str) -> bool:
+    """The name is one under which pandas saves its index."""
+    return name in ("Unnamed: 0", "index")
+
+
 def ends_in_id(word: str) -> bool:
     """As `storeid` does, and `unpaid` or `invalid` do not."""
     is_plain_word = word.endswith(("paid", "valid", "liquid", "hybrid", "acid", "humid"))

@@ -1,12 +1,13 @@
-"""Warnings about a log's times: rows without one, strays, a hole, and a related log that stops."""
+"""Checks of a log's times: rows without one, strays, a hole, and related logs that do not fit."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from trialbook.errors import Notice
+from trialbook.errors import InputError, Notice
 from trialbook.io.cells import counted
 from trialbook.problems.events.log import Log
+from trialbook.related.parts import how_to_name_parts, share_most_columns
 from trialbook.sql.engine import quoted
 
 _FEWEST_STEPS = 50  # with rows, that show a related log's pace
@@ -14,6 +15,24 @@ _FEWEST_STEPS = 50  # with rows, that show a related log's pace
 
 def log_warnings(log: Log) -> list[Notice]:
     return [*log.store.warnings, *_empty_cells(log), *_odd_times(log), *_stopped_logs(log)]
+
+
+def tables_like_the_log(log: Log) -> Iterator[str]:
+    """Give a note on each related log with its columns. One that goes on from it is refused."""
+    layout = log.design.layout
+    remedy = f"If they are one log, {how_to_name_parts(log.name)}."
+    for history in layout.of_entity[1:]:
+        header = layout.tables[history.log]
+        if not share_most_columns(header, layout.tables[log.name]):
+            continue
+        rows = log.rows_by_step(history)
+        if rows[rows.index >= log.extent.now].sum() > rows.sum() / 2:
+            raise InputError(
+                f"Most rows of {history.log} come after {log.name} ends, so nothing is learned "
+                f"from them. {remedy} If not, leave it out."
+            )
+        if header.keys() == layout.tables[log.name].keys():
+            yield f"--outcome reads {log.name}, and not {history.log}. {remedy}"
 
 
 def _empty_cells(log: Log) -> Iterator[Notice]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
-from trialbook.errors import InputError
+from trialbook.errors import InputError, Notice
 from trialbook.io.cells import folded
 from trialbook.models.model import Model
 from trialbook.options.span import Span
@@ -75,12 +75,14 @@ class Memory:
     def _check_history(self, log: Log) -> None:
         """With only the latest rows, every entity would seem new, and the quiet ones be missing."""
         extent = log.extent
+        if extent.first <= self.first + self.horizon.steps or self.has_few_of(log):
+            return
+        clock = self.design.clock
+        message = (
+            f"{log.name} begins only on {clock.shown(extent.first)}, and the model works out each "
+            f"entity's history. Give the whole log, from {clock.shown(self.first)} as in training."
+        )
         needed = min(_HORIZONS_READ * self.horizon.steps, (self.now - self.first) // 2)
-        begins_late = extent.first > self.first + self.horizon.steps
-        if begins_late and extent.now - extent.first < needed and not self.has_few_of(log):
-            clock = self.design.clock
-            raise InputError(
-                f"{log.name} begins only on {clock.shown(extent.first)}, and the model works out "
-                f"each entity's history. Give the whole log, from {clock.shown(self.first)} as in "
-                "training."
-            )
+        if extent.now - extent.first < needed:
+            raise InputError(message)
+        log.store.warnings.append(Notice("events_missing", None, message))

@@ -7,6 +7,7 @@ from trialbook.data.table import Table
 from trialbook.errors import InputError, Notice
 from trialbook.fitting.precedent import Precedent
 from trialbook.lists import joined
+from trialbook.problems.events.checks import tables_like_the_log
 from trialbook.problems.events.log import Log
 from trialbook.problems.events.timing import Horizon
 from trialbook.problems.table.training import refuse_writing
@@ -41,7 +42,7 @@ def open_log(
     Expression(settings.outcome, "--outcome").check()  # before a large log is read
     store = Store(connection)
     headers = precedent.of_problem.get("headers")
-    for table in sources_for(source, settings, headers, is_log=True):
+    for table in sources_for(source, settings, "events", headers):
         store.load(table, settings.time, settings.entity)
     linker = Linker(store, settings.join)
     layout = linker.of_log(settings.entity, settings.time, settings.derive)
@@ -52,6 +53,7 @@ def open_log(
     )
     design = Design(layout, horizon.clock, horizon.steps, " ".join(settings.outcome.split()))
     log = Log.until(store, design, horizon, settings.as_of)
+    linker.notes += tables_like_the_log(log)
     is_numeric = not log.outcome_type.startswith(("VARCHAR", "ENUM"))
     settling = steps_to_settle(store, layout.main, design.outcome_columns, horizon.clock)
     log = replace(log, design=replace(design, has_numeric_outcome=is_numeric, settling=settling))

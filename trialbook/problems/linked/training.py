@@ -13,7 +13,7 @@ from trialbook.errors import InputError, Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset, dataset_of, read
 from trialbook.fitting.precedent import Precedent
-from trialbook.io.cells import folded
+from trialbook.io.cells import folded, listed
 from trialbook.models.model import Model
 from trialbook.options.span import STEPS
 from trialbook.problems.interface import LINKED
@@ -57,7 +57,12 @@ class LinkedTraining(TableTraining):
             ["test_data"], "does not go with --related; --time tests on the latest rows"
         )
         headers = precedent.of_problem.get("headers")
-        main, *related = sources_for(source, settings, headers, is_log=False)
+        main, *related = sources_for(source, settings, "rows", headers)
+        if main.parts:
+            raise InputError(
+                f"{listed([part.shown for part in main.parts])} look like parts of one table, and "
+                "--related adds no rows to a table with a target. Put them in one file."
+            )
         table = read(source, _of_own_columns(main, precedent.for_reading(settings)), is_whole=False)
         table, design = _with_related(table, main, related, settings, precedent)
         dataset = _without_leaks(dataset_of(table, settings, precedent), design, settings)
