@@ -100,7 +100,7 @@ def test_a_related_log_goes_on_too_and_a_model_passes_over_no_further_part(store
 
     for name in ("tickets_since_may.csv", "calls.csv"):
         second[-10:].to_csv(name, index=False)
-    with pytest.raises(InputError, match="looks like more rows of 'tickets'"):
+    with pytest.raises(InputError, match="more rows of the model's table 'tickets'"):
         model.predict(orders, related=[book, "tickets_since_may.csv"])
     with pytest.warns(UserWarning, match=r"calls\.csv is not used"):
         model.predict(orders, related=[book, "calls.csv"])

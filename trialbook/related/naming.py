@@ -54,9 +54,10 @@ def check_is_no_part(source: NamedSource, headers: Headers) -> None:
     for table, header in headers.items():
         begins_alike = words_in(source.name)[:1] == words_in(table)[:1]
         if begins_alike and not source.is_frame and share_most_columns(header_of(source), header):
+            given = listed([part.shown for part in source.parts or [source]])
             raise InputError(
-                f"The model has no table {source.name!r}, which looks like more rows of {table!r}. "
-                f"If it is, {how_to_name_parts(table)}. If not, leave it out."
+                f"{given} may be more rows of the model's table {table!r}. If so, "
+                f"{how_to_name_parts(table)}. If not, leave that out."
             )
 
 
