@@ -50,7 +50,7 @@ def later_sources(
 
 
 def check_is_no_part(source: NamedSource, headers: Headers) -> None:
-    """Were a table's newest rows passed over, the answers would be those of an earlier time."""
+    """Refuse it, since without a table's newest rows the answers would be of an earlier time."""
     for table, header in headers.items():
         begins_alike = words_in(source.name)[:1] == words_in(table)[:1]
         if begins_alike and not source.is_frame and share_most_columns(header_of(source), header):
