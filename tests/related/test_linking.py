@@ -65,6 +65,32 @@ def test_a_return_counts_from_its_own_date_and_not_from_its_orders():
     assert found.to_dict() == expected.to_dict()
 
 
+@pytest.mark.parametrize("keys", [["order_id"], ["customer"], ["order_id", "customer"]])
+def test_a_return_that_carries_its_orders_date_counts_from_its_own_too(keys):
+    orders = tables(100)[0].rename_axis("order_id").reset_index()
+    returns = orders[::4].assign(sent_back=lambda rows: rows["date"] + pd.Timedelta(days=25))
+    expected = snapshots(orders, related={"returns": returns[[*keys, "sent_back"]]})
+    found = snapshots(orders, related={"returns": returns[[*keys, "date", "sent_back"]]})
+    assert "days without returns" in found
+    assert_same_rows(found, expected)
+
+
+@pytest.mark.parametrize("further", ["contract_start", "closed", "closed_if_so", "pulled"])
+def test_a_further_date_does_not_move_a_logs_rows(further):
+    orders, related = tables(100)
+    tickets = related["tickets"][["customer_id", "opened"]]
+    first = tickets.groupby("customer_id")["opened"].transform("min")
+    closed = tickets["opened"] + pd.to_timedelta(tickets.index % 9, "D")
+    dates = {
+        "contract_start": first - pd.Timedelta(days=40),
+        "closed": closed,
+        "closed_if_so": closed.where(tickets.index % 5 > 0),
+        "pulled": pd.Timestamp("2024-01-01"),
+    }
+    found = snapshots(orders, related={"tickets": tickets.assign(**{further: dates[further]})})
+    assert_same_rows(found, snapshots(orders, related={"tickets": tickets}))
+
+
 def test_whole_copies_in_a_lookup_count_once_and_other_repeats_are_refused():
     orders, related = tables(100)
     customers = related["customers"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trialbook.data.derived import DERIVE_REMEDY, check_name_is_free, kind_of_type
-from trialbook.data.evidence.names import names_a_group, names_a_key, names_an_attribute
+from trialbook.data.evidence.names import names_a_group, names_a_key
 from trialbook.data.loading import resolve
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
@@ -12,8 +12,9 @@ from trialbook.io.cells import folded, listed
 from trialbook.related.clock import period_of
 from trialbook.related.hindsight import names_the_present
 from trialbook.related.keys import Keys
-from trialbook.related.late_columns import SOME_ROWS, share_later
+from trialbook.related.late_columns import SOME_ROWS, copied_dates, repeats_the_time, share_later
 from trialbook.related.layout import History, Layout, Link, Place, View
+from trialbook.related.own_date import own_date
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 from trialbook.sql.expression import Expression, find_name
@@ -67,7 +68,7 @@ class Linker:
             key = str(main.name_of(Place(place.table, name)))
             histories.append(History(self._main, key, name, f"{self._main} of its {name}"))
         looked_up = [name for name in subjects.places if name not in self._tables[place.table]]
-        for view in self._other_logs(main, subjects, is_log=True):
+        for view in self._other_logs(main, subjects, place.column):
             found = [self._history(view, subjects, [name], place.column) for name in own]
             if not any(found):
                 found = [self._history(view, subjects, looked_up, place.column)]
@@ -81,7 +82,7 @@ class Linker:
         main = self._without_later_tables(main, None) if time else main
         logs = {}
         histories = []
-        for view in self._other_logs(main, main, is_log=False):
+        for view in self._other_logs(main, main, None):
             history = self._history(view, main, list(main.places), None)
             if history and not time:
                 raise InputError(
@@ -103,7 +104,9 @@ class Linker:
             ]
             dates = [name for name in dates if not names_the_present(view.places[name].column)]
             describes_subject = entity is None or link.start == entity
-            if describes_subject and self._keys.match(link).share_of_values > 0.5:
+            if self._keys.match(link).share_of_values <= 0.5:
+                dates = [name for name in dates if not repeats_the_time(self.store, view, name)]
+            elif describes_subject:
                 continue
             if dates and all(share_later(self.store, view, name) > SOME_ROWS for name in dates):
                 self._lookups = [other for other in self._lookups if other.end != link.end]
@@ -126,8 +129,9 @@ class Linker:
         is_shared = self._keys.distinct(key) < self._keys.distinct(main.places[entity])
         return is_shared and (share or 0) >= _STAYS
 
-    def _other_logs(self, main: View, subjects: View, is_log: bool) -> list[View]:
+    def _other_logs(self, main: View, subjects: View, entity: str | None) -> list[View]:
         """A log's rows may be looked up by another log. Those of a plain table hold its target."""
+        is_log = entity is not None
         but = [] if is_log else [self._main]
         looked_up = {link.end.table for link in (*main.links, *subjects.links)}
         logs = []
@@ -135,7 +139,7 @@ class Linker:
             if table == self._main or table in looked_up:
                 continue
             view = View.following(self._tables, table, self._lookups, but)
-            time = self._time_of_log(view, main)
+            time = self._time_of_log(view, main, subjects, entity)
             if time:
                 period = period_of(self.store, view.places[time])
                 is_alike = is_log and period == period_of(self.store, main.places[str(main.time)])
@@ -144,19 +148,23 @@ class Linker:
                 self._obstacles[table] = "it has no times, and no other table picks one of its rows"
         return logs
 
-    def _time_of_log(self, view: View, main: View) -> str | None:
-        """Of several dates, a row's own is the one that it has first and always."""
+    def _time_of_log(
+        self, view: View, main: View, subjects: View, entity: str | None
+    ) -> str | None:
         of_main = main.places[main.time] if main.time else None
         own = self._tables[view.table]
         if of_main and self._tables[of_main.table][of_main.column].kind == "number":
             return view.name_of(of_main) or find_name(of_main.column, {n: n for n in own})
         dates = [name for name in own if own[name].kind == "date"]
-        dates = [name for name in dates if not _describes_its_owner(name)] or dates
         if not dates:
             return of_main and view.name_of(of_main)
-        orders = [f"[-count({quoted(d)}), avg(epoch({quoted(d)}))]" for d in dates]
-        (ranks,) = self.store.rows(f"SELECT {', '.join(orders)} FROM {quoted(view.table)}")
-        return min(zip([[part or 0 for part in rank] for rank in ranks], dates, strict=True))[1]
+        history = len(dates) > 1 and self._history(view, subjects, list(subjects.places), entity)
+        if not history:
+            return own_date(self.store.connection, view.select(dates), dates, "true")
+        key_in_main = main.name_of(subjects.places[history.subject_key])
+        copied = copied_dates(self.store, view, dates, history.key, main, key_in_main)
+        rows = view.select([*dates, history.key])
+        return own_date(self.store.connection, rows, dates, quoted(history.key), copied)
 
     def _history(
         self, log: View, subjects: View, names: Sequence[str], entity: str | None
@@ -233,11 +241,6 @@ def _may_be_shared(link: Link, entity: str | None) -> bool:
     """Two tables may both have a `status` or an `amount`, which is no key."""
     is_key = any(names_a_key(place.column) or names_a_group(place.column) for place in link)
     return is_key or link.end.column == entity
-
-
-def _describes_its_owner(date: str) -> bool:
-    """A ticket may carry its customer's day of birth or of signing up. It is opened on its own."""
-    return names_an_attribute(date) and "opened" not in folded(date)
 
 
 def _column_of(view: View, given: str, flag: str) -> str:
