@@ -137,3 +137,42 @@ def test_parts_that_each_lack_a_column_of_the_other_are_refused():
     }
     with pytest.raises(InputError, match="'2024' goes on from '2023', but lacks its 'am"):
         dataset_of(workbook("events.xlsx", sheets))
+
+
+def test_an_invoice_whose_numbers_changed_counts_once_in_training_and_in_use(store):
+    orders = tables(100)[0].rename_axis("invoice").reset_index()
+    older = orders[:-100].copy()
+    older.loc[older.index[-60:], "amount"] += 5
+    older.to_csv("events_old.csv", index=False)
+    orders[-200:].to_csv("events_new.csv", index=False)
+    options = LAPSE | {"outcome": "sum(amount)"}
+    found = snapshots("events_new.csv", related=["events_old.csv"], **options)
+    assert_same_rows(found, snapshots(orders, **options))
+
+    model = trialbook.train("linear", orders, plots=False, **options).model
+    with pytest.warns(UserWarning, match="the 100 rows that two have"):
+        answers = model.predict("events_new.csv", related=["events_old.csv"])
+    pd.testing.assert_frame_equal(answers, model.predict(orders))
+
+
+@pytest.mark.parametrize(("start", "usage"), [("contract_start", 0), ("date", 1)])
+def test_each_months_bills_are_no_copies_of_the_last_months(start, usage):
+    orders, _ = tables(60)
+    random = np.random.default_rng(0)
+    starts = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 700, 60), "D")
+    contracts = pd.DataFrame({"customer": range(1, 61), start: starts})
+    lifetimes = random.geometric(0.05, 60)
+    months = {}
+    for age, month in enumerate(pd.date_range("2022-01-01", periods=16, freq="MS")):
+        bills = contracts.assign(billed=month, fee=9.99 + usage * random.random(60).round(4))
+        months[f"bills_{month:%Y_%m}.parquet"] = bills[lifetimes > age]
+    for name, bills in months.items():
+        bills.to_parquet(name, index=False)
+    whole = pd.concat(months.values()).drop(columns=start)
+    found = snapshots(orders, related=list(months))
+    assert_same_rows(found, snapshots(orders, related={"bills": whole}))
+
+    whole.to_parquet("bills.parquet", index=False)
+    first, *others = months
+    found = snapshots(first, related=others, time="billed")
+    assert_same_rows(found, snapshots("bills.parquet", time="billed"))

@@ -74,7 +74,8 @@ class Design:
         tables = [table for table in self.needed if table not in store.columns]
         for source in later_sources(main, settings, self.headers, tables):
             if source.name in tables:
-                store.load_as(source, self.needed[source.name], self.headers[source.name])
+                trained = self.layout.tables[source.name]
+                store.load_as(source, self.needed[source.name], trained, self.layout.main.time)
             elif source.name not in self.headers:
                 check_is_no_part(source, {table: self.headers[table] for table in tables})
                 message = f"{source.shown} is not used: the model learned from no such table."

@@ -2,13 +2,15 @@
 
 Two parts are copies of each other if, at the times that both have, nearly all rows are the same.
 Two shops' files are not, so their few equal rows all stay. Of two copies, the newer one stays.
+Where rows have an id, such as an invoice's number, that and the time say which are the same.
 """
 
 from collections.abc import Sequence
 from itertools import accumulate
 
-from trialbook.data.evidence.names import names_row_numbers
+from trialbook.data.evidence.names import names_an_export, names_row_numbers
 from trialbook.data.table import Column
+from trialbook.related.own_date import own_date
 from trialbook.sql.engine import Connection, quoted
 
 _NEARLY_ALL = 0.9
@@ -18,14 +20,17 @@ Pair = tuple[int, int]  # of parts, the older one first
 
 
 def drop_copies(
-    connection: Connection, table: str, columns: Sequence[Column], sizes: Sequence[int]
+    connection: Connection,
+    table: str,
+    columns: Sequence[Column],
+    sizes: Sequence[int],
+    time: str | None,
 ) -> int:
-    """Say how many rows were dropped. The table has its parts' rows in order, `sizes` of each."""
-    distinct = _distinct_values(connection, table, columns)
-    dates = [column.name for column in columns if column.kind == "date"]
-    time = max(dates, key=distinct.__getitem__, default=None)
-    lasting = [column.name for column in columns if _lasts(column, distinct[column.name])]
-    names = [time, *lasting] if time and lasting else list(distinct)
+    """Say how many rows were dropped. The table has its parts' rows in order, `sizes` of each.
+
+    `time` is the column of the rows' times, if that is known.
+    """
+    time, names = _what_tells_rows_apart(connection, table, columns, sizes, time)
     rows = _rows_by_part(connection, table, sizes, time, names)
 
     at_same_times = _shared(connection, rows, "time") if time else {}
@@ -47,6 +52,53 @@ def drop_copies(
         """
     ).fetchall()
     return dropped
+
+
+def _what_tells_rows_apart(
+    connection: Connection,
+    table: str,
+    columns: Sequence[Column],
+    sizes: Sequence[int],
+    time: str | None,
+) -> tuple[str | None, list[str]]:
+    """Give the column of the times, and all the columns in which a row agrees with its copy."""
+    distinct = _distinct_values(connection, table, columns)
+    lasting = [column.name for column in columns if _lasts(column, distinct[column.name])]
+    lasting = [name for name in lasting if name != time]
+    dates = [time] if time else [column.name for column in columns if column.kind == "date"]
+    dates = [name for name in dates if not names_an_export(name)] or dates
+    if not dates:
+        return None, list(distinct)
+
+    may_be_ids = [name for name in lasting if 2 * distinct[name] > max(sizes)]
+    ids = []
+    for name in may_be_ids:
+        time = own_date(connection, quoted(table), dates, quoted(name))
+        rows = _rows_by_part(connection, table, sizes, time, [name])
+        ids.append((_share_of_ids(connection, rows), time, name))
+    if ids:
+        share, time, name = max(ids, key=lambda found: found[0])
+        if share >= _NEARLY_ALL:
+            return time, [time, name]
+
+    time = own_date(connection, quoted(table), dates, _cells(lasting or list(distinct)))
+    return time, [time, *lasting] if lasting else list(distinct)
+
+
+def _share_of_ids(connection: Connection, rows: str) -> float:
+    """Say how many of the rows have `cells` that come once in a part, and at one time in all."""
+    ((share,),) = connection.sql(
+        f"""
+        SELECT coalesce(sum(n) FILTER (is_id), 0) / sum(n) FROM (
+            SELECT count(*) AS n, n = count(DISTINCT part) AND min(time) = max(time) AS is_id
+            FROM {rows} GROUP BY cells)
+        """
+    ).fetchall()
+    return share
+
+
+def _cells(names: Sequence[str]) -> str:
+    return f"row({', '.join(map(quoted, names))})"
 
 
 def _distinct_values(
@@ -81,9 +133,8 @@ def _rows_by_part(
     ).fetchall()
     numbers = {place: number for number, (place,) in enumerate(by_age)}
     part = " ".join(f"WHEN rowid < {end} THEN {numbers[place]}" for place, end in enumerate(ends))
-    cells = f"row({', '.join(map(quoted, names))})"
     return (
-        f"(SELECT rowid AS row, {when} AS time, {cells} AS cells, CASE {part} END AS part "
+        f"(SELECT rowid AS row, {when} AS time, {_cells(names)} AS cells, CASE {part} END AS part "
         f"FROM {quoted(table)})"
     )
 

@@ -1,6 +1,6 @@
 """Tables in DuckDB. Each is read as any table is, and a large one comes in pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -76,17 +76,30 @@ class Store:
         self.add(source.name, typed, frame)
         self._warn(source, first.warnings)
         self._append(source, others)
-        self._join_parts(source, stack)
+        self._join_parts(source, stack, time)
 
-    def load_as(self, source: NamedSource, columns: Sequence[Column], header: list[str]) -> None:
-        """Read these columns of a later table, as they were read in training."""
-        self.add(source.name, columns)
+    def load_as(
+        self,
+        source: NamedSource,
+        needed: Sequence[Column],
+        trained: Mapping[str, Column],
+        time: str | None,
+    ) -> None:
+        """Read the needed columns of a later table, as they were read in training."""
+        self.add(source.name, needed)
         if isinstance(source.source, pd.DataFrame) and not len(source.source):
             return
-        texts = {folded(column.name) for column in columns if column.kind != "number"}
-        stack = Stack(source, Expectation(names=header, categories=texts, of_any_size=True))
-        self._append(source, stack.grids())
-        self._join_parts(source, stack)
+        texts = {folded(name) for name, column in trained.items() if column.kind != "number"}
+        stack = Stack(source, Expectation(names=list(trained), categories=texts, of_any_size=True))
+        grids = stack.grids()
+        if len(stack.parts) > 1:  # any column may tell two rows apart
+            first = next(grids)
+            given = locate(first.names, list(trained))
+            columns = [one for one in trained.values() if one in needed or one.name in given]
+            self.add(source.name, columns)
+            grids = chain([first], grids)
+        self._append(source, grids)
+        self._join_parts(source, stack, time)
 
     def add(self, table: str, columns: Sequence[Column], frame: pd.DataFrame | None = None) -> None:
         """Make a table of these columns, with the rows of a typed frame."""
@@ -111,15 +124,25 @@ class Store:
             self._insert(source.name, rows.to_frame())
             self._warn(source, [*grid.warnings, *warnings])
 
-    def _join_parts(self, source: NamedSource, stack: Stack) -> None:
+    def _join_parts(self, source: NamedSource, stack: Stack, time: str | None) -> None:
         if len(stack.parts) == 1:
             return
         columns = list(self.columns[source.name].values())
-        copies = drop_copies(self.connection, source.name, columns, stack.sizes)
+        copies = drop_copies(
+            self.connection, source.name, columns, stack.sizes, self._time_in(source.name, time)
+        )
         once = f", and the {counted(copies, 'row')} that two have count once" if copies else ""
         names = listed([part.name for part in stack.parts])
         message = f"{names} are read as one table{once}. If they are not one, rename them."
         self._warn(source, [Notice("read_as_one", None, message)])
+
+    def _time_in(self, table: str, given: str | None) -> str | None:
+        """Find the column of --time. A related table's date of that name may be a mere copy."""
+        is_main = table == next(iter(self.columns))
+        for name, column in self.columns[table].items():
+            if _is_named(name, given) and (is_main or column.kind == "number"):
+                return name
+        return None
 
     def _insert(self, table: str, frame: pd.DataFrame) -> None:
         cells = {f"c{at}": _plain(frame[name]) for at, name in enumerate(self.columns[table])}
@@ -170,9 +193,14 @@ def _keys_as_text(grid: Grid, entity: str | None) -> dict[str, str]:
     }
 
 
+def _is_named(column: object, given: str | None) -> bool:
+    """A flag may give a column in another letter case, or with its table."""
+    return given is not None and folded(column) == folded(given).rpartition(".")[2]
+
+
 def _spelled_dates(cells: pd.Series, time: str | None) -> pd.Series | None:
     """Give the dates that numbers such as 20240131 stand for, if the name says that they do."""
-    is_time = time is not None and folded(cells.name) == folded(time).rpartition(".")[2]
+    is_time = _is_named(cells.name, time)
     if cells.dtype.kind == "M" or not (is_time or _WORDS_OF_DATES & {*words_in(str(cells.name))}):
         return None
     if pd.to_numeric(cells.dropna().head(1).astype(object), errors="coerce").isna().all():

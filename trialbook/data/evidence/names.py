@@ -63,6 +63,12 @@ def names_row_numbers(name: str) -> bool:
     return name in ("Unnamed: 0", "index")
 
 
+def names_an_export(name: str) -> bool:
+    """The name is of a date that is another in each export, like `exported_at` or `last_seen`."""
+    starts = ("export", "extract", "sync", "refresh", "updat", "modif", "last")
+    return any(word.startswith(starts) for word in words_in(name))
+
+
 def ends_in_id(word: str) -> bool:
     """As `storeid` does, and `unpaid` or `invalid` do not."""
     is_plain_word = word.endswith(("paid", "valid", "liquid", "hybrid", "acid", "humid"))
