@@ -91,6 +91,48 @@ def test_a_further_date_does_not_move_a_logs_rows(further):
     assert_same_rows(found, snapshots(orders, related={"tickets": tickets}))
 
 
+@pytest.mark.parametrize(
+    ("table", "days", "expected"),
+    [
+        ("calls", {"applied": 0, "rung": 40}, "rung"),
+        ("returns", {"ship_date": 2, "order_date": 1, "return_date": 20}, "return_date"),
+        ("bills", {"period_start": 1, "period_end": 30, "bill_date": 33, "due": 60}, "bill_date"),
+        ("usage", {"period_start": 1, "period_end": 30}, "period_end"),
+        ("payments", {"invoice_date": 1, "paid_on": 20, "due_date": 30}, "paid_on"),
+        ("incidents", {"incident_date": 1, "reported": 9}, "reported"),
+        ("invoices", {"issued": 1, "paid": 20}, "issued"),
+        ("orders_2024", {"Order Date": 1, "Ship Date": 4}, "Order Date"),
+        ("calls", {"rung": 1, "last_modified": 40}, "rung"),
+    ],
+)
+def test_a_log_goes_by_its_latest_date_unless_another_is_named_as_its_own(table, days, expected):
+    orders, _ = tables(100)
+    log = orders[::3].drop_duplicates("customer", keep="last")[["customer", "date"]]
+    log = pd.concat([log, orders[1::9][["customer", "date"]]], ignore_index=True)
+    for name, later in days.items():
+        log[name] = log["date"] + pd.Timedelta(days=later + 1)
+    log.loc[::40, expected] = pd.NaT
+    (note,) = joins_of(dataset_of(orders, related={table: log.drop(columns="date")}))
+    assert note.startswith(f"{table} is a log, timed by {expected}, and not by ")
+
+
+@pytest.mark.parametrize("dropped", ["opened", "Tickets.Opened"])
+def test_a_log_is_not_timed_by_a_dropped_date(dropped):
+    orders, related = tables(100)
+    tickets = related["tickets"].assign(closed=lambda rows: rows["opened"] + pd.Timedelta(days=9))
+    found = snapshots(orders, related={"tickets": tickets}, drop=dropped)
+    assert_same_rows(found, snapshots(orders, related={"tickets": tickets.drop(columns="opened")}))
+
+
+def test_returns_that_carry_an_earlier_date_are_no_lookup():
+    orders = tables(100)[0].rename_axis("order_id").reset_index()
+    returns = orders[::4].assign(sent_back=lambda rows: rows["date"] + pd.Timedelta(days=25))
+    returns["made"] = returns["date"] - pd.Timedelta(days=50)
+    expected = snapshots(orders, related={"returns": returns[["order_id", "sent_back"]]})
+    found = snapshots(orders, related={"returns": returns[["order_id", "made", "sent_back"]]})
+    assert_same_rows(found, expected)
+
+
 def test_whole_copies_in_a_lookup_count_once_and_other_repeats_are_refused():
     orders, related = tables(100)
     customers = related["customers"]

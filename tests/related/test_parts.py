@@ -7,6 +7,11 @@ import pytest
 import trialbook
 from tests.support.logs import LAPSE, assert_same_rows, dataset_of, snapshots, tables
 from trialbook.errors import InputError
+from trialbook.io.options import ReadOptions
+from trialbook.related.parts import with_parts_joined
+from trialbook.related.sources import named_sources
+from trialbook.related.store import Store
+from trialbook.sql.engine import connect, quoted
 
 
 @pytest.fixture(autouse=True)
@@ -98,10 +103,10 @@ def test_a_related_log_goes_on_too_and_a_model_passes_over_no_further_part(store
     pd.testing.assert_frame_equal(model.predict(later), model.predict(orders, related=whole))
     assert not model.predict(later).equals(model.predict("shop.xlsx"))
 
-    for name in ("tickets_since_may.csv", "calls.csv"):
-        second[-10:].to_csv(name, index=False)
+    second[-10:].to_csv("since_may.csv", index=False)
     with pytest.raises(InputError, match="more rows of the model's table 'tickets'"):
-        model.predict(orders, related=[book, "tickets_since_may.csv"])
+        model.predict(orders, related=[book, "since_may.csv"])
+    second[-10:].add_prefix("call_").to_csv("calls.csv", index=False)
     with pytest.warns(UserWarning, match=r"calls\.csv is not used"):
         model.predict(orders, related=[book, "calls.csv"])
     with pytest.warns(UserWarning, match="Give the whole log"):
@@ -176,3 +181,94 @@ def test_each_months_bills_are_no_copies_of_the_last_months(start, usage):
     first, *others = months
     found = snapshots(first, related=others, time="billed")
     assert_same_rows(found, snapshots("bills.parquet", time="billed"))
+
+
+def read_as_one(*parts, table="orders", time="date"):
+    """Give the rows that stay of these files. Without a `time`, they are a related table."""
+    names = [f"{table}_{number}.csv" for number in range(len(parts))]
+    for name, part in zip(names, parts, strict=True):
+        part.to_csv(name, index=False)
+    sources = named_sources(names[0], names[1:], ReadOptions(), table)
+    with connect() as connection:
+        store = Store(connection)
+        store.load(with_parts_joined(sources)[0], time)
+        rows = store.frame(f"FROM {quoted(table)}")
+    return rows.set_axis(list(store.columns[table]), axis=1)
+
+
+def corrected(orders, every):
+    return orders.assign(amount=orders["amount"] + 7 * (orders.index % every == 0))
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y-%m-%d %H:%M"])
+def test_an_export_without_seconds_or_times_of_day_overlaps_all_the_same(spelling, has_id):
+    orders = tables(100)[0]
+    orders["date"] += pd.to_timedelta(orders.index * 977 % 86_400, "s")
+    orders = orders.rename_axis("no").reset_index(drop=not has_id)
+    older = orders[:-100].assign(date=orders["date"].dt.strftime(spelling))
+    assert len(read_as_one(older, orders[-300:])) == len(orders)
+
+
+def test_corrected_rows_count_once_without_an_id_or_are_refused_if_that_is_in_doubt():
+    orders = tables(100)[0]
+    found = read_as_one(corrected(orders[:-100], 20), orders[-300:])
+    expected = pd.concat([corrected(orders[:-300], 20), orders[-300:]])
+    assert found["amount"].sum() == pytest.approx(expected["amount"].sum())
+    with pytest.raises(InputError, match="agree in 75% of their rows at the times that both have"):
+        read_as_one(corrected(orders[:-100], 4), orders[-300:])
+
+
+def test_an_orders_lines_count_once_though_many_are_corrected_and_stay_if_a_file_ends_among_them():
+    orders = tables(100)[0].rename_axis("order_id").reset_index()
+    lines = orders.loc[orders.index.repeat(4)].reset_index(drop=True)
+    lines["amount"] += lines.index % 4
+    found = read_as_one(corrected(lines[:-400], 3), lines[-1200:])
+    expected = pd.concat([corrected(lines[:-1200], 3), lines[-1200:]])
+    assert found["amount"].sum() == pytest.approx(expected["amount"].sum())
+    assert len(read_as_one(lines[:402], lines[402:])) == len(lines)
+
+
+@pytest.mark.parametrize("stamp", ["report_date", "as_of", "Printed"])
+def test_tickets_that_were_opened_or_closed_in_each_month_count_once(stamp):
+    tickets = tables(300)[1]["tickets"].rename_axis("ticket_id").reset_index()
+    closed = tickets["opened"] + pd.to_timedelta(tickets.index * 7 % 70, "D")
+    exports = []
+    for month in pd.period_range(tickets["opened"].min(), closed.max(), freq="M"):
+        end = month.end_time.normalize()
+        export = tickets.assign(closed=closed.where(closed <= end), **{stamp: end})
+        is_touched = (tickets["opened"].dt.to_period("M") == month) | (
+            closed.dt.to_period("M") == month
+        )
+        exports.append(export[is_touched])
+    found = read_as_one(*exports, table="tickets", time=None)
+    assert sorted(found["ticket_id"]) == tickets["ticket_id"].tolist()
+
+
+@pytest.mark.parametrize(("table", "start"), [("accounts", "opened"), ("contracts", "start")])
+def test_each_months_state_of_the_same_accounts_stays(table, start):
+    days = pd.date_range("2020-01-01", periods=50)
+    accounts = pd.DataFrame({f"{table[:-1]}_id": range(1, 51), start: days, "balance": 10})
+    months = [accounts.assign(as_of=f"2022-0{month}-28") for month in range(1, 5)]
+    assert len(read_as_one(*months, table=table, time=None)) == 200
+
+
+def test_numbers_of_rows_neither_join_two_sensors_nor_part_two_exports():
+    hours = pd.date_range("2022-01-01", periods=200, freq="h")
+    first, second = (
+        pd.DataFrame({"date": hours, "value": np.random.default_rng(seed).random(200)})
+        for seed in range(2)
+    )
+
+    def numbered(rows):
+        return rows.assign(id=range(1, len(rows) + 1))
+
+    assert len(read_as_one(numbered(first), numbered(second))) == 400
+    assert len(read_as_one(numbered(first[:150]), numbered(first[100:]))) == 200
+
+
+def test_two_named_shops_that_sell_alike_are_no_copies():
+    sales = tables(100)[0][["product_id", "date"]].assign(sold=1)
+    assert len(read_as_one(sales.assign(shop="north"), sales.assign(shop="south"))) == 2 * len(
+        sales
+    )

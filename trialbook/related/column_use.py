@@ -26,7 +26,7 @@ class ColumnUse:
         if is_strict:
             _check_names(settings.drop, layout, "--drop")
         requested = set(map(folded, settings.features))
-        kept = {place: why for place, why in hindsight.items() if not _spellings(place) & requested}
+        kept = {place: why for place, why in hindsight.items() if not spellings(place) & requested}
         return cls(requested, set(map(folded, settings.drop)), kept)
 
     def allows(self, origins: set[Place], name: str) -> bool:
@@ -34,7 +34,7 @@ class ColumnUse:
         names = {folded(name)}
         for place in origins:
             if name in (place.column, str(place)):
-                names |= _spellings(place)
+                names |= spellings(place)
         is_wanted = not self.requested or bool(names & self.requested)
         return is_wanted and not names & self.dropped and origins.isdisjoint(self.hindsight)
 
@@ -48,7 +48,7 @@ class ColumnUse:
                 "the same at every earlier time, name it in --features, with the others to use.",
             )
             for place, why in self.hindsight.items()
-            if not self.requested and not _spellings(place) & self.dropped
+            if not self.requested and not spellings(place) & self.dropped
         ]
 
 
@@ -61,5 +61,5 @@ def _check_names(given: Sequence[str], layout: Layout, flag: str) -> None:
             raise InputError(f"{flag} {name!r} is not a column of the tables. {remedy}")
 
 
-def _spellings(place: Place) -> set[str]:
+def spellings(place: Place) -> set[str]:
     return {folded(place.column), folded(str(place))}

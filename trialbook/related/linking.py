@@ -10,11 +10,12 @@ from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import folded, listed
 from trialbook.related.clock import period_of
+from trialbook.related.column_use import spellings
 from trialbook.related.hindsight import names_the_present
 from trialbook.related.keys import Keys
 from trialbook.related.late_columns import SOME_ROWS, copied_dates, repeats_the_time, share_later
 from trialbook.related.layout import History, Layout, Link, Place, View
-from trialbook.related.own_date import own_date
+from trialbook.related.own_date import measure_dates, own_date
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 from trialbook.sql.expression import Expression, find_name
@@ -29,6 +30,7 @@ class Linker:
 
     store: Store
     joins: Sequence[str]  # as --join gives them
+    dropped: Sequence[str]  # as --drop does
     notes: list[str] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
 
@@ -106,12 +108,19 @@ class Linker:
             describes_subject = entity is None or link.start == entity
             if self._keys.match(link).share_of_values <= 0.5:
                 dates = [name for name in dates if not repeats_the_time(self.store, view, name)]
+                dates = dates and [self._own_date_of_lookup(view, link, dates)]
             elif describes_subject:
                 continue
             if dates and all(share_later(self.store, view, name) > SOME_ROWS for name in dates):
                 self._lookups = [other for other in self._lookups if other.end != link.end]
         kept = View.following(self._tables, view.table, self._lookups)
         return replace(kept, time=view.time)
+
+    def _own_date_of_lookup(self, view: View, link: Link, names: Sequence[str]) -> str:
+        table = link.end.table
+        columns = [view.places[name].column for name in names]
+        dates = measure_dates(self.store.connection, quoted(table), columns, link.end.sql)
+        return str(Place(table, own_date(table, dates)))
 
     def _stays_with(self, main: View, entity: str, key: Place) -> bool:
         name = str(main.name_of(key))
@@ -158,13 +167,18 @@ class Linker:
         dates = [name for name in own if own[name].kind == "date"]
         if not dates:
             return of_main and view.name_of(of_main)
+        dates = [name for name in dates if not self._is_dropped(view.places[name])] or dates
         history = len(dates) > 1 and self._history(view, subjects, list(subjects.places), entity)
-        if not history:
-            return own_date(self.store.connection, view.select(dates), dates, "true")
+        if not history:  # there is no choice, or the table goes unused
+            return dates[0]
         key_in_main = main.name_of(subjects.places[history.subject_key])
         copied = copied_dates(self.store, view, dates, history.key, main, key_in_main)
         rows = view.select([*dates, history.key])
-        return own_date(self.store.connection, rows, dates, quoted(history.key), copied)
+        measured = measure_dates(self.store.connection, rows, dates, quoted(history.key))
+        return own_date(view.table, measured, copied)
+
+    def _is_dropped(self, place: Place) -> bool:
+        return not spellings(place).isdisjoint(map(folded, self.dropped))
 
     def _history(
         self, log: View, subjects: View, names: Sequence[str], entity: str | None
@@ -205,9 +219,7 @@ class Linker:
         for history in layout.histories:
             log = layout.logs[history.log]
             if history.log != self._main:
-                timing = f"the end of each {log.time}" if any(log.period) else log.time
-                about = f"{history.log} is a log, timed by {timing}. "
-                links.append((layout.link_of(history), about))
+                links.append((layout.link_of(history), _timing_of(log)))
         for link, about in links:
             match = self._keys.match(link)
             if link.start != link.end:
@@ -235,6 +247,15 @@ class Linker:
         if has_key:
             why = self._obstacles.get(table, why)
         self.warnings.append(Notice("table_not_joined", None, f"{table} is not used: {why}."))
+
+
+def _timing_of(log: View) -> str:
+    own = log.tables[log.table]
+    timing = f"the end of each {log.time}" if any(log.period) else str(log.time)
+    others = [name for name in own if own[name].kind == "date" and name != log.time]
+    if others and log.time in own:
+        timing += f", and not by {listed(others)}; --drop passes over a date"
+    return f"{log.table} is a log, timed by {timing}. "
 
 
 def _may_be_shared(link: Link, entity: str | None) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trialbook.data.conform import locate
-from trialbook.data.evidence.names import words_in
 from trialbook.errors import InputError
 from trialbook.io.cells import folded, listed
 from trialbook.related.parts import (
@@ -52,8 +51,7 @@ def later_sources(
 def check_is_no_part(source: NamedSource, headers: Headers) -> None:
     """Refuse it, since without a table's newest rows the answers would be of an earlier time."""
     for table, header in headers.items():
-        begins_alike = words_in(source.name)[:1] == words_in(table)[:1]
-        if begins_alike and not source.is_frame and share_most_columns(header_of(source), header):
+        if not source.is_frame and share_most_columns(header_of(source), header):
             given = listed([part.shown for part in source.parts or [source]])
             raise InputError(
                 f"{given} may be more rows of the model's table {table!r}. If so, "

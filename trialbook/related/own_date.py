@@ -1,55 +1,95 @@
 """Which of a table's dates says when each row came to be.
 
-It is the one that a row has first and always, unless that is the date of something else: a bill
-may carry the start of its contract, and a return the day of its order. By such a date, rows
-would be known before they were there.
+A row may carry the date of something else: a bill the start of its contract, and a return the
+day of its order. By such a date, rows would be known before they were there. By a later date they
+are only known late. So in doubt, a log goes by its latest date.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from trialbook.data.evidence.names import names_an_attribute
+from trialbook.data.evidence.names import names_an_attribute, names_an_export, words_in
 from trialbook.io.cells import folded
+from trialbook.related.parts import name_of_whole
 from trialbook.sql.engine import Connection, quoted
 
-_ALWAYS = 0.99  # of the rows, since a few cells are empty by mistake
+_NEARLY_ALL = 0.9  # of the rows
+_SOME = 0.05  # of the rows: more than corrections account for
+_OF_ANY_DATE = {"date", "time", "timestamp", "datetime", "day", "ts", "dt", "at", "on", "utc"}
+_OF_A_BEGINNING = (
+    *("open", "creat", "sent", "issued", "raised", "submitted"),
+    *("logged", "recorded", "reported", "posted", "entered"),
+)
+_OF_A_PLAN = ("due", "deadline", "planned", "schedul", "expected", "promised", "next", "renew")
 
 
-class _Date(NamedTuple):
+class Date(NamedTuple):
     name: str
     filled: int
     mean: float
     changes: int  # days beyond the first, summed over the owners
 
 
-def own_date(
-    connection: Connection,
-    rows: str,
-    dates: Sequence[str],
-    owner: str,
-    copied: Collection[str] = (),
-) -> str:
-    """`rows` and `owner` are SQL: the table, and whose each row is. `copied` are others' dates."""
-    dates = [name for name in dates if not _describes_its_owner(name)] or dates
-    if len(dates) == 1:
-        return dates[0]
-    measured = [_measure(connection, rows, name, owner) for name in dates]
-    own, *others = sorted(measured, key=lambda date: (-date.filled, date.mean, date.name))
-    for other in others:
-        always_follows = other.filled >= _ALWAYS * own.filled and other.mean > own.mean
-        is_owners = 2 * own.changes < other.changes
-        is_copied = own.name in copied and other.name not in copied
-        if always_follows and (is_owners or is_copied):
-            own = other
-    return own.name
+def measure_dates(
+    connection: Connection, rows: str, names: Sequence[str], owner: str
+) -> list[Date]:
+    """`rows` and `owner` are SQL: the table, and whose each row is."""
+    return [_measure(connection, rows, name, owner) for name in names]
 
 
-def _describes_its_owner(date: str) -> bool:
+def own_date(table: str, dates: Sequence[Date], copied: Collection[str] = ()) -> str:
+    """Give the date from which a row is known. `copied` are found to be dates of other things."""
+    dates = _of_the_rows(dates)
+    dates = _preferring(dates, lambda date: date.name not in copied)
+    dates = _preferring(dates, lambda date: _names_own_date(date.name, table))
+    fullest = max(date.filled for date in dates)
+    dates = _preferring(dates, lambda date: date.filled >= _NEARLY_ALL * fullest)
+    return max(dates, key=lambda date: (date.mean, date.name)).name
+
+
+def first_date(dates: Sequence[Date]) -> str:
+    """Give the date that a row has first and always, which is the same in each export."""
+    return min(_of_the_rows(dates), key=lambda date: (-date.filled, date.mean, date.name)).name
+
+
+def is_named_after(word: str, table: str) -> bool:
+    """As `returned` is after `order_returns_2024`, and `ship` after `shipments`."""
+    noun = name_of_whole(table).rpartition("_")[2].removesuffix("s")
+    shorter, longer = sorted([word, noun], key=len)
+    return len(shorter) > 2 and longer.startswith(shorter)
+
+
+def _of_the_rows(dates: Sequence[Date]) -> Sequence[Date]:
+    """Pass over the dates of an export, of few rows, of plans, and of the rows' owners."""
+    dates = _preferring(dates, lambda date: not names_an_export(date.name))
+    fullest = max(date.filled for date in dates)
+    dates = _preferring(dates, lambda date: 2 * date.filled > fullest)
+    dates = _preferring(dates, lambda date: not _names_a_plan_or_trait(date.name))
+    return [date for date in dates if not any(_outlasts(date, other) for other in dates)]
+
+
+def _preferring(dates: Sequence[Date], is_better: Callable[[Date], bool]) -> Sequence[Date]:
+    return list(filter(is_better, dates)) or dates
+
+
+def _outlasts(date: Date, other: Date) -> bool:
+    """It stays while a later date changes from row to row, as a contract's start does."""
+    return other.mean > date.mean and other.changes > 2 * date.changes + _SOME * date.filled
+
+
+def _names_a_plan_or_trait(name: str) -> bool:
     """A ticket may carry its customer's day of birth or of signing up. It is opened on its own."""
-    return names_an_attribute(date) and "opened" not in folded(date)
+    is_trait = names_an_attribute(name) and "opened" not in folded(name)
+    return is_trait or any(word.startswith(_OF_A_PLAN) for word in words_in(name))
 
 
-def _measure(connection: Connection, rows: str, name: str, owner: str) -> _Date:
+def _names_own_date(name: str, table: str) -> bool:
+    """The name is like `date`, `created_at`, or in a table of returns, `return_date`."""
+    words = set(words_in(name)) - _OF_ANY_DATE
+    return all(word.startswith(_OF_A_BEGINNING) or is_named_after(word, table) for word in words)
+
+
+def _measure(connection: Connection, rows: str, name: str, owner: str) -> Date:
     date = quoted(name)
     ((filled, mean, changes),) = connection.sql(
         f"""
@@ -61,4 +101,4 @@ def _measure(connection: Connection, rows: str, name: str, owner: str) -> _Date:
             FROM {rows} WHERE {date} IS NOT NULL GROUP BY {owner})
         """
     ).fetchall()
-    return _Date(name, filled, mean, changes)
+    return Date(name, filled, mean, changes)

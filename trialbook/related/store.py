@@ -20,6 +20,7 @@ from trialbook.errors import InputError, Notice
 from trialbook.io.cells import counted, folded, listed
 from trialbook.io.grid import Expectation, Grid
 from trialbook.related.overlaps import drop_copies
+from trialbook.related.row_identity import Parts
 from trialbook.related.sources import NamedSource
 from trialbook.related.stack import Stack
 from trialbook.sql.engine import Connection, quoted
@@ -128,12 +129,11 @@ class Store:
         if len(stack.parts) == 1:
             return
         columns = list(self.columns[source.name].values())
-        copies = drop_copies(
-            self.connection, source.name, columns, stack.sizes, self._time_in(source.name, time)
-        )
+        parts = Parts(self.connection, source.name, columns, stack.sizes)
+        names = [part.name for part in stack.parts]
+        copies = drop_copies(parts, names, self._time_in(source.name, time))
         once = f", and the {counted(copies, 'row')} that two have count once" if copies else ""
-        names = listed([part.name for part in stack.parts])
-        message = f"{names} are read as one table{once}. If they are not one, rename them."
+        message = f"{listed(names)} are read as one table{once}. If they are not one, rename them."
         self._warn(source, [Notice("read_as_one", None, message)])
 
     def _time_in(self, table: str, given: str | None) -> str | None:

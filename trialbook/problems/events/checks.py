@@ -63,7 +63,8 @@ def _odd_times(log: Log) -> Iterator[Notice]:
     if extent.hole:
         message = (
             f"{log.name} has no rows at all from {log.hole_in_words}, so no cut-off near that is "
-            "learned from or scored. If those rows were lost, bring them back."
+            "learned from or scored. If those rows were lost, bring them back, since each answer "
+            "rests on its entity's whole history."
         )
         yield Notice("events_missing", time, message)
 

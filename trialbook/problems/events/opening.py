@@ -44,7 +44,7 @@ def open_log(
     headers = precedent.of_problem.get("headers")
     for table in sources_for(source, settings, "events", headers):
         store.load(table, settings.time, settings.entity)
-    linker = Linker(store, settings.join)
+    linker = Linker(store, settings.join, settings.drop)
     layout = linker.of_log(settings.entity, settings.time, settings.derive)
 
     time = layout.main.places[str(layout.main.time)]

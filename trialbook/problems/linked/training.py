@@ -123,7 +123,7 @@ def _with_related(
         add_rows(store, main.name, list(table.columns), table.frame, time)
         for source in related:
             store.load(source, time)
-        linker = Linker(store, settings.join)
+        linker = Linker(store, settings.join, settings.drop)
         design, times = _with_clock(store, linker.of_table(time))
         hindsight = columns_with_hindsight(store, design)
         use = ColumnUse.of(settings, design.layout, hindsight, is_strict=not precedent.command)
