@@ -100,6 +100,8 @@ def test_a_further_date_does_not_move_a_logs_rows(further):
         ("usage", {"period_start": 1, "period_end": 30}, "period_end"),
         ("payments", {"invoice_date": 1, "paid_on": 20, "due_date": 30}, "paid_on"),
         ("incidents", {"incident_date": 1, "reported": 9}, "reported"),
+        ("disputed_payments", {"payment_date": 1, "disputed_on": 80}, "disputed_on"),
+        ("contracts", {"start_date": 1, "end_date": 365}, "start_date"),
         ("invoices", {"issued": 1, "paid": 20}, "issued"),
         ("orders_2024", {"Order Date": 1, "Ship Date": 4}, "Order Date"),
         ("calls", {"rung": 1, "last_modified": 40}, "rung"),
@@ -122,6 +124,23 @@ def test_a_log_is_not_timed_by_a_dropped_date(dropped):
     tickets = related["tickets"].assign(closed=lambda rows: rows["opened"] + pd.Timedelta(days=9))
     found = snapshots(orders, related={"tickets": tickets}, drop=dropped)
     assert_same_rows(found, snapshots(orders, related={"tickets": tickets.drop(columns="opened")}))
+
+
+def test_a_list_of_cases_that_have_ended_goes_by_their_end():
+    orders, related = tables()
+    cases = related["tickets"].assign(lost=lambda rows: rows["opened"] + pd.Timedelta(days=60))
+    for listed, expected in [(cases["lost"] <= orders["date"].max(), "lost"), (..., "opened")]:
+        (note,) = joins_of(dataset_of(orders, related={"cases": cases.loc[listed]}))
+        assert note.startswith(f"cases is a log, timed by {expected},")
+
+
+def test_invoices_with_their_own_number_are_a_log_though_few_customers_have_two():
+    orders, _ = tables(100)
+    last = orders.drop_duplicates("customer", keep="last")
+    invoices = pd.concat([last, orders[:3]], ignore_index=True)[["customer", "date"]]
+    invoices = invoices.rename_axis("invoice_no").reset_index()
+    (note,) = joins_of(dataset_of(orders, related={"unpaid": invoices}))
+    assert note.startswith("unpaid is a log")
 
 
 def test_returns_that_carry_an_earlier_date_are_no_lookup():

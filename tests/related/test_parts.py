@@ -121,6 +121,22 @@ def test_a_log_that_goes_on_under_another_name_is_refused_and_one_beside_it_is_t
     assert any(note.startswith("--outcome reads events, and not south") for note in notes)
 
 
+@pytest.mark.parametrize("spelled", [str, lambda name: name.replace("_", " ").title()])
+def test_a_log_that_goes_on_under_another_name_is_no_lookup_by_the_ids_that_both_have(spelled):
+    orders = tables(60)[0].rename_axis("order_id").reset_index()
+    with pytest.raises(InputError, match="recent has most columns of events"):
+        dataset_of(orders[:-50], related={"recent": orders[-200:].rename(columns=spelled)})
+
+
+def test_a_log_goes_on_over_workbooks_of_quarters():
+    orders, _ = tables(60)
+    for year, rows in orders.groupby(orders["date"].dt.year):
+        quarters = rows.groupby(rows["date"].dt.quarter)
+        workbook(f"events_{year}.xlsx", {f"Q{number}": part for number, part in quarters})
+    found = snapshots("events_2022.xlsx", related=["events_2023.xlsx"])
+    assert_same_rows(found, snapshots(orders))
+
+
 def test_other_tables_stay_apart():
     orders, _ = tables(60)
     first, second = halves(orders)
@@ -217,6 +233,15 @@ def test_corrected_rows_count_once_without_an_id_or_are_refused_if_that_is_in_do
     assert found["amount"].sum() == pytest.approx(expected["amount"].sum())
     with pytest.raises(InputError, match="agree in 75% of their rows at the times that both have"):
         read_as_one(corrected(orders[:-100], 4), orders[-300:])
+
+
+def test_an_order_whose_date_was_corrected_counts_once_and_those_without_an_id_stay():
+    orders = tables(100)[0].rename_axis("order_id").reset_index()
+    orders["order_id"] = orders["order_id"].where(orders.index % 25 > 0)
+    older = orders[:-100].copy()
+    older.loc[older.index[-150::15], "date"] -= pd.Timedelta(days=1)
+    older.loc[older["order_id"].isna(), "date"] = orders["date"]
+    assert len(read_as_one(older, orders[-300:])) == len(orders)
 
 
 def test_an_orders_lines_count_once_though_many_are_corrected_and_stay_if_a_file_ends_among_them():

@@ -161,8 +161,10 @@ class Keys:
         has_dates = any(c.kind == "date" for c in self._store.columns[link.end.table].values())
         if not has_dates and (is_stated or (_is_own_key(link.end) and share >= _ABOUT_TWICE)):
             return True
-        is_roster = _is_own_key(link.end) or self.match(link).share_of_values >= _MOST
-        return share >= _NEARLY_UNIQUE and is_roster
+        first = Place(link.end.table, next(iter(self._store.columns[link.end.table])))
+        has_other_id = has_dates and names_a_key(first.column) and self.uniqueness(first) == 1
+        has_most = not has_other_id and self.match(link).share_of_values >= _MOST
+        return share >= _NEARLY_UNIQUE and (_is_own_key(link.end) or has_most)
 
     def _picks_rows(self, link: Link) -> bool:
         """An amount or a name may be unique by chance, so it takes more to be a key."""

@@ -21,6 +21,7 @@ _MOST_EXPORTS = 5  # that a log is put together from
 _IN_STEP = 0.98  # of the rows, for a column that is filled in together with a later date
 _COPIED = 0.9  # of the rows; the others may be of a time before the main table begins
 _FOLLOWS_DELAY = 0.5  # a rank correlation
+_WEEK = 7  # days
 _SETTLED = 0.95  # of the rows
 _OF_AN_ENDING = (
     *("status", "state", "result", "outcome", "resol", "rating", "satisf", "csat", "nps"),
@@ -69,10 +70,12 @@ def steps_to_settle(store: Store, log: View, names: Sequence[str], clock: Clock)
 def copied_dates(
     store: Store, log: View, dates: Sequence[str], key: str, main: View, key_in_main: str | None
 ) -> list[str]:
-    """Give the dates of a related log that are its export's, or those of its keys' main rows."""
+    """Give the dates of a related log that are its export's, or those of earlier things."""
     copied = [name for name in dates if _dates_the_export(store, log, name)]
     if not (main.time and key_in_main):
         return copied
+    if main.columns[main.time].kind == "date":
+        copied += _dates_that_stop_short(store, log, dates, main)
     kinds = log.columns[key].kind, main.columns[key_in_main].kind
     same_key = equal(f"own.{quoted(key)}", f"main.{quoted(key_in_main)}", *kinds)
     for name in dates:
@@ -84,6 +87,21 @@ def copied_dates(
         if found >= _COPIED * store.count(log.table):
             copied.append(name)
     return copied
+
+
+def _dates_that_stop_short(store: Store, log: View, dates: Sequence[str], main: View) -> list[str]:
+    """If only disputed payments are listed, their `paid` ends long before the main table does."""
+    assert main.time
+    ((end,),) = store.rows(f"SELECT max({quoted(main.time)}) FROM {main.select([main.time])}")
+    rows = store.count(log.table)
+    days_short = {}
+    for name in dates:
+        query = f"SELECT count({quoted(name)}), max({quoted(name)}) FROM {quoted(log.table)}"
+        ((filled, last),) = store.rows(query)
+        if end and last and filled >= _IN_STEP * rows:
+            days_short[name] = (end - last).days
+    nearest = min(map(abs, days_short.values()), default=0)
+    return [name for name, days in days_short.items() if days > 2 * nearest + _WEEK]
 
 
 def _dates_the_export(store: Store, log: View, name: str) -> bool:

@@ -8,11 +8,11 @@ from trialbook.errors import InputError
 from trialbook.io.cells import folded, listed
 from trialbook.related.parts import (
     how_to_name_parts,
-    name_of_whole,
     share_most_columns,
     with_parts_joined,
 )
 from trialbook.related.sources import NamedSource, header_of, named_sources, tables_of
+from trialbook.related.table_names import name_of_whole
 from trialbook.settings import Settings
 
 Headers = Mapping[str, Sequence[str]]  # of the tables in training, the main one first

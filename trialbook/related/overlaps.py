@@ -6,21 +6,15 @@ Where rows have an id, such as an invoice's number, the rows of each id are comp
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from trialbook.errors import InputError
 from trialbook.related.row_identity import Identity, Parts, row_of
 
 _NEARLY_ALL = 0.9
 _MOST = 0.5
-_FEWEST_TIMES = 5  # that two parts share for another reason than that one ends as the other begins
+_FEWEST_ROWS = 10  # that do not agree by chance, where one part ends as the next begins
 
 Pair = tuple[int, int]  # of parts, the older one first
-
-
-class _Shared(NamedTuple):
-    rows: int  # that can be paired off
-    values: int
 
 
 def drop_copies(parts: Parts, names: Sequence[str], time: str | None) -> int:
@@ -34,10 +28,10 @@ def drop_copies(parts: Parts, names: Sequence[str], time: str | None) -> int:
         return 0
     copies = []
     for pair, agreeing in _shared(parts, rows, "cells").items():
-        share = agreeing.rows / comparable[pair].rows
+        share = agreeing / comparable[pair]
         if share >= (_MOST if identity.id else _NEARLY_ALL) or not identity.time:
             copies.append(pair)
-        elif share >= _MOST and comparable[pair].values >= _FEWEST_TIMES:
+        elif share >= _MOST and agreeing >= _FEWEST_ROWS:
             older, newer = (names[by_age[age]] for age in pair)
             raise InputError(
                 f"{older!r} and {newer!r} agree in {share:.0%} of their rows at the times that "
@@ -77,22 +71,23 @@ def _by_age(parts: Parts, identity: Identity) -> list[int]:
 def _rows(parts: Parts, identity: Identity, by_age: Sequence[int]) -> str:
     """Give a subquery of each `row`, with its `place` in time or among the ids, all its `cells`,
     and its `part`. A newer part has a higher number."""
-    place = list(filter(None, [identity.time, identity.id]))
+    time = identity.time or "0"
+    place = [identity.id, f"if({identity.id} IS NULL, {time}, NULL)"] if identity.id else [time]
     part = parts.numbered([by_age.index(given) for given in range(len(by_age))])
     return (
         f"(SELECT rowid AS row, {row_of(place)} AS place, "
-        f"{row_of([*place, *identity.others])} AS cells, {part} AS part FROM {parts.table})"
+        f"{row_of([*place, time, *identity.others])} AS cells, {part} AS part FROM {parts.table})"
     )
 
 
-def _shared(parts: Parts, rows: str, what: str) -> dict[Pair, _Shared]:
-    """Count for each two parts the rows that have the same `place`, or the same `cells`."""
+def _shared(parts: Parts, rows: str, what: str) -> dict[Pair, int]:
+    """Count for each two parts the rows that can be paired off by `place`, or by `cells`."""
     found = parts.connection.sql(
         f"""
         WITH counts AS (SELECT {what}, part, count(*) AS n FROM {rows} GROUP BY ALL)
-        SELECT older.part, newer.part, sum(least(older.n, newer.n)), count(*)
+        SELECT older.part, newer.part, sum(least(older.n, newer.n))
         FROM counts older JOIN counts newer USING ({what})
         WHERE older.part < newer.part GROUP BY ALL
         """
     ).fetchall()
-    return {(older, newer): _Shared(*counts) for older, newer, *counts in found}
+    return {(older, newer): count for older, newer, count in found}

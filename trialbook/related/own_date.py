@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from trialbook.data.evidence.names import names_an_attribute, names_an_export, words_in
 from trialbook.io.cells import folded
-from trialbook.related.parts import name_of_whole
+from trialbook.related.table_names import is_named_after, names_agreements
 from trialbook.sql.engine import Connection, quoted
 
 _NEARLY_ALL = 0.9  # of the rows
@@ -52,13 +52,6 @@ def first_date(dates: Sequence[Date]) -> str:
     return min(_of_the_rows(dates), key=lambda date: (-date.filled, date.mean, date.name)).name
 
 
-def is_named_after(word: str, table: str) -> bool:
-    """As `returned` is after `order_returns_2024`, and `ship` after `shipments`."""
-    noun = name_of_whole(table).rpartition("_")[2].removesuffix("s")
-    shorter, longer = sorted([word, noun], key=len)
-    return len(shorter) > 2 and longer.startswith(shorter)
-
-
 def _of_the_rows(dates: Sequence[Date]) -> Sequence[Date]:
     """Pass over the dates of an export, of few rows, of plans, and of the rows' owners."""
     dates = _preferring(dates, lambda date: not names_an_export(date.name))
@@ -86,7 +79,8 @@ def _names_a_plan_or_trait(name: str) -> bool:
 def _names_own_date(name: str, table: str) -> bool:
     """The name is like `date`, `created_at`, or in a table of returns, `return_date`."""
     words = set(words_in(name)) - _OF_ANY_DATE
-    return all(word.startswith(_OF_A_BEGINNING) or is_named_after(word, table) for word in words)
+    beginnings = (*_OF_A_BEGINNING, "start") if names_agreements(table) else _OF_A_BEGINNING
+    return all(word.startswith(beginnings) or is_named_after(word, table) for word in words)
 
 
 def _measure(connection: Connection, rows: str, name: str, owner: str) -> Date:

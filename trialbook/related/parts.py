@@ -8,15 +8,7 @@ from trialbook.io.cells import folded
 from trialbook.io.grid import NoRows
 from trialbook.io.named_months import names_a_month
 from trialbook.related.sources import NamedSource, file_stem, header_of, unused_name
-
-_NUMBERED = re.compile(r"(?i)(?<![a-z])(q|h|w|fy|year|quarter|month|week|part|page)[ _-]?\d+")
-_OF_A_PART = {"ytd", "copy", "old", "archive", "new", "latest", "current"}
-
-
-def name_of_whole(name: str) -> str:
-    """Leave out of a name what says which part it is: `Orders 2025 Q3` is of `orders`."""
-    words = words_in(_NUMBERED.sub(" ", name))
-    return "_".join(word for word in words if word not in _OF_A_PART and not names_a_month(word))
+from trialbook.related.table_names import name_of_whole
 
 
 def how_to_name_parts(table: str) -> str:
@@ -25,7 +17,8 @@ def how_to_name_parts(table: str) -> str:
 
 
 def share_most_columns(header: Iterable[str], other: Iterable[str]) -> bool:
-    first, second = (set(map(folded, names)) for names in (header, other))
+    """`Order ID` counts as `order_id`."""
+    first, second = ({re.sub(r"[\W_]", "", folded(n)) for n in names} for names in (header, other))
     return 2 * len(first & second) > max(len(first), len(second))
 
 

@@ -13,7 +13,8 @@ from trialbook.data.evidence.names import (
     words_in,
 )
 from trialbook.data.table import Column
-from trialbook.related.own_date import first_date, is_named_after, measure_dates, own_date
+from trialbook.related.own_date import first_date, measure_dates, own_date
+from trialbook.related.table_names import is_named_after, names_agreements
 from trialbook.sql.engine import Connection, quoted
 
 _NEARLY_ALL = 0.9
@@ -92,7 +93,8 @@ class Parts:
     def _names_the_rows(self, name: str) -> bool:
         """As `ticket_no` does among tickets. An account has a row in each month's `accounts`."""
         words = set(words_in(name)) - KEY_WORDS
-        if not words or names_an_individual(name) or names_a_place(name):
+        is_lasting = names_an_individual(name) or names_a_place(name) or names_agreements(self.name)
+        if not words or is_lasting:
             return False
         return all(is_named_after(word, self.name) for word in words)
 

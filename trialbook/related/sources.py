@@ -16,6 +16,7 @@ from trialbook.io.formats import is_database, read_grids
 from trialbook.io.grid import Expectation
 from trialbook.io.options import ReadOptions
 from trialbook.io.urls import is_database_url
+from trialbook.related.table_names import name_of_whole
 
 _QUERIED_TABLE = re.compile(r'(?i)\bfrom\s+(?:\w+\.)?["`]?(\w+)')
 
@@ -75,7 +76,8 @@ def _tables_in(table: Any, main: Any, reading: ReadOptions) -> Iterator[NamedSou
         yield NamedSource("", table, options)
     elif is_database_url(table) or absolute(table).exists():
         names = tables_of(table)
-        if len(names) > 1 or is_database(table):
+        are_periods = not any(map(name_of_whole, names))  # as the sheets Q1 to Q4 of one table are
+        if is_database(table) or (len(names) > 1 and not are_periods):
             yield from (_table_in(table, name, options) for name in names)
         else:
             yield NamedSource(file_stem(table), table, options)

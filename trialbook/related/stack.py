@@ -10,8 +10,9 @@ from trialbook.errors import InputError
 from trialbook.io.cells import listed
 from trialbook.io.formats import is_database, read_grids
 from trialbook.io.grid import Expectation, Grid, NoRows
-from trialbook.related.parts import have_one_header, name_of_whole
+from trialbook.related.parts import have_one_header
 from trialbook.related.sources import NamedSource, tables_of
+from trialbook.related.table_names import name_of_whole
 
 
 class _Part(NamedTuple):

@@ -7,9 +7,12 @@ import numpy as np
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import counted
 from trialbook.problems.events.log import Log
+from trialbook.related.keys import Keys
+from trialbook.related.layout import Link
 from trialbook.related.parts import how_to_name_parts, share_most_columns
 from trialbook.sql.engine import quoted
 
+_NEARLY_ALL = 0.9
 _FEWEST_STEPS = 50  # with rows, that show a related log's pace
 
 
@@ -21,6 +24,12 @@ def tables_like_the_log(log: Log) -> Iterator[str]:
     """Give a note on each related log with its columns. One that goes on from it is refused."""
     layout = log.design.layout
     remedy = f"If they are one log, {how_to_name_parts(log.name)}."
+    for link in layout.main.links:
+        if link.start.table == log.name and _has_more_rows(log, link):
+            raise InputError(
+                f"{link.end.table} has most columns of {log.name}, so it may be more of its rows. "
+                f"{remedy} If not, leave it out."
+            )
     for history in layout.of_entity[1:]:
         header = layout.tables[history.log]
         if not share_most_columns(header, layout.tables[log.name]):
@@ -33,6 +42,17 @@ def tables_like_the_log(log: Log) -> Iterator[str]:
             )
         if header.keys() == layout.tables[log.name].keys():
             yield f"--outcome reads {log.name}, and not {history.log}. {remedy}"
+
+
+def _has_more_rows(log: Log, link: Link) -> bool:
+    """An export that overlaps the log shares ids with it, and so looks like a lookup. The heads
+    of orders, which their lines look up, have nearly all of those ids."""
+    tables = log.design.layout.tables
+    own, other = tables[log.name], tables[link.end.table]
+    has_dates = any(column.kind == "date" for column in other.values())
+    if not (has_dates and share_most_columns(own, other)):
+        return False
+    return own.keys() == other.keys() or Keys(log.store).match(link).share_of_values < _NEARLY_ALL
 
 
 def _empty_cells(log: Log) -> Iterator[Notice]:
