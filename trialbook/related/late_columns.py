@@ -8,7 +8,8 @@ import pandas as pd
 from trialbook.data.evidence.names import words_in
 from trialbook.related.changed_columns import changed_in_place, steps_unsettled
 from trialbook.related.clock import Clock
-from trialbook.related.layout import View, equal
+from trialbook.related.copied_dates import dates_the_export
+from trialbook.related.layout import View
 from trialbook.related.store import Store
 from trialbook.sql.engine import quoted
 
@@ -17,11 +18,8 @@ SOME_ROWS = 0.05  # more than slips of the pen account for
 _SAMPLE_ROWS = 5000
 _FEWEST_ROWS = 5  # that are open, and that are closed
 _MOST_LEVELS = 10
-_MOST_EXPORTS = 5  # that a log is put together from
 _IN_STEP = 0.98  # of the rows, for a column that is filled in together with a later date
-_COPIED = 0.9  # of the rows; the others may be of a time before the main table begins
 _FOLLOWS_DELAY = 0.5  # a rank correlation
-_WEEK = 7  # days
 _SETTLED = 0.95  # of the rows
 _OF_AN_ENDING = (
     *("status", "state", "result", "outcome", "resol", "rating", "satisf", "csat", "nps"),
@@ -38,7 +36,7 @@ def filled_in_later(store: Store, log: View) -> dict[str, str]:
     own = log.tables[log.table]
     dates = [name for name in own if own[name].kind == "date" and name != log.time]
     dates = [name for name in dates if share_later(store, log, name) > SOME_ROWS]
-    dates = [name for name in dates if not _dates_the_export(store, log, name)]
+    dates = [name for name in dates if not dates_the_export(store, log, name)]
     if not dates or log.columns[str(log.time)].kind != "date":
         return {}
     rows = sample(store, log, [*own, str(log.time)], _SAMPLE_ROWS)
@@ -65,51 +63,6 @@ def steps_to_settle(store: Store, log: View, names: Sequence[str], clock: Clock)
         delays = pd.Series(clock.steps(rows[date]) - clock.steps(rows[log.time]))
         longest = max(longest, math.ceil(delays.quantile(_SETTLED)))
     return longest
-
-
-def copied_dates(
-    store: Store, log: View, dates: Sequence[str], key: str, main: View, key_in_main: str | None
-) -> list[str]:
-    """Give the dates of a related log that are its export's, or those of earlier things."""
-    copied = [name for name in dates if _dates_the_export(store, log, name)]
-    if not (main.time and key_in_main):
-        return copied
-    if main.columns[main.time].kind == "date":
-        copied += _dates_that_stop_short(store, log, dates, main)
-    kinds = log.columns[key].kind, main.columns[key_in_main].kind
-    same_key = equal(f"own.{quoted(key)}", f"main.{quoted(key_in_main)}", *kinds)
-    for name in dates:
-        same_day = f"CAST(own.{quoted(name)} AS DATE) = CAST(main.{quoted(main.time)} AS DATE)"
-        ((found,),) = store.rows(
-            f"SELECT count(*) FROM {log.select([key, name])} own "
-            f"SEMI JOIN {main.select([key_in_main, main.time])} main ON {same_key} AND {same_day}"
-        )
-        if found >= _COPIED * store.count(log.table):
-            copied.append(name)
-    return copied
-
-
-def _dates_that_stop_short(store: Store, log: View, dates: Sequence[str], main: View) -> list[str]:
-    """If only disputed payments are listed, their `paid` ends long before the main table does."""
-    assert main.time
-    ((end,),) = store.rows(f"SELECT max({quoted(main.time)}) FROM {main.select([main.time])}")
-    rows = store.count(log.table)
-    days_short = {}
-    for name in dates:
-        query = f"SELECT count({quoted(name)}), max({quoted(name)}) FROM {quoted(log.table)}"
-        ((filled, last),) = store.rows(query)
-        if end and last and filled >= _IN_STEP * rows:
-            days_short[name] = (end - last).days
-    nearest = min(map(abs, days_short.values()), default=0)
-    return [name for name, days in days_short.items() if days > 2 * nearest + _WEEK]
-
-
-def _dates_the_export(store: Store, log: View, name: str) -> bool:
-    """Such a date is the same in all of a file's rows, and tells of no change in them."""
-    values = store.rows(
-        f"SELECT DISTINCT {quoted(name)} FROM {quoted(log.table)} LIMIT {_MOST_EXPORTS + 1}"
-    )
-    return len(values) <= _MOST_EXPORTS and (None,) not in values
 
 
 def _shows_gaps(values: pd.Series, is_open: pd.Series) -> bool:
@@ -139,17 +92,6 @@ def share_later(store: Store, view: View, date: str, key: str | None = None) -> 
     if key:
         later = f"SELECT max({day}) > min({own}) AS is_later FROM {source} GROUP BY {quoted(key)}"
     return store.rows(f"SELECT avg(CAST(is_later AS INT)) FROM ({later})")[0][0] or 0.0
-
-
-def repeats_the_time(store: Store, view: View, date: str) -> bool:
-    """A looked-up date is on the day of the row's time, as the `order_date` of a return is."""
-    assert view.time
-    if date == view.time or view.columns[view.time].kind != "date":
-        return False
-    same_day = f"CAST({quoted(date)} AS DATE) = CAST({quoted(view.time)} AS DATE)"
-    source = view.select([date, view.time])
-    ((share,),) = store.rows(f"SELECT avg(CAST({same_day} AS INT)) FROM {source}")
-    return (share or 0) >= _COPIED
 
 
 def sample(

@@ -11,9 +11,10 @@ from trialbook.errors import InputError, Notice
 from trialbook.io.cells import folded, listed
 from trialbook.related.clock import period_of
 from trialbook.related.column_use import spellings
+from trialbook.related.copied_dates import copied_dates, repeats_the_time
 from trialbook.related.hindsight import names_the_present
 from trialbook.related.keys import Keys
-from trialbook.related.late_columns import SOME_ROWS, copied_dates, repeats_the_time, share_later
+from trialbook.related.late_columns import SOME_ROWS, share_later
 from trialbook.related.layout import History, Layout, Link, Place, View
 from trialbook.related.own_date import measure_dates, own_date
 from trialbook.related.store import Store

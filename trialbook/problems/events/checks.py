@@ -25,7 +25,8 @@ def tables_like_the_log(log: Log) -> Iterator[str]:
     layout = log.design.layout
     remedy = f"If they are one log, {how_to_name_parts(log.name)}."
     for link in layout.main.links:
-        if link.start.table == log.name and _has_more_rows(log, link):
+        is_by_id = link.start.table == log.name and link.start.column != layout.entity
+        if is_by_id and _has_more_rows(log, link):
             raise InputError(
                 f"{link.end.table} has most columns of {log.name}, so it may be more of its rows. "
                 f"{remedy} If not, leave it out."
