@@ -1,6 +1,7 @@
 """A working folder that is moved or copied, or opened by another version of MLflow."""
 
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -74,11 +75,19 @@ def test_an_old_file_store_is_named_as_such(tmp_path, monkeypatch):
         trialbook.train("logistic", plots=False)
 
 
+# A run of `train` is open too briefly to be caught from outside, so it is killed from within.
+KILLED_BEFORE_THE_RUN_ENDS = """
+import os, signal, mlflow, trialbook
+
+mlflow.MlflowClient.set_terminated = lambda *args, **named: os.killpg(0, signal.SIGKILL)
+trialbook.train("logistic", plots=False)
+"""
+
+
 def test_a_killed_train_is_ended_by_the_next_command(folder, monkeypatch):
     audit = Audit.of_folder(folder, "")
-    with services.trialbook(folder, "train", "logistic") as process:
-        process.until(audit.runs)
-        process.kill()
+    with services.Process(folder, sys.executable, "-c", KILLED_BEFORE_THE_RUN_ENDS) as process:
+        assert process.wait() == -signal.SIGKILL
     assert [each.info.status for each in audit.runs()] == ["RUNNING"]
     work_in(folder, monkeypatch)
     trialbook.train("logistic", plots=False)
