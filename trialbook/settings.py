@@ -18,6 +18,7 @@ from trialbook.options.declaration import (
     LOGS,
     MODELLING,
     OF_NEW_ROWS,
+    OUTCOMES,
     RERUN,
     RUN,
     SCORING,
@@ -77,7 +78,8 @@ REGISTERED_NAME = Text(
 _METRICS = (
     "log_loss (the default), accuracy, balanced_accuracy, f1_macro, roc_auc, average_precision, "
     "cost; rmse (the default), mae, r2, rmsle; or a scikit-learn scorer; of a forecast, rmsse "
-    "(the default) for expected values, or mase for medians"
+    "(the default) for expected values, or mase for medians; of a duration, brier (the default) "
+    "or concordance; of a treatment, effect_error (the default), qini or policy_gain"
 )
 
 _of_split = partial(option, commands=SPLITTING, heading=COLUMNS, defines=STUDY)
@@ -85,6 +87,7 @@ _of_answers = partial(option, commands=FITTING, heading=ANSWERS, defines=RERUN)
 _of_study = partial(option, commands=SEARCHING, heading=SEARCH)
 _of_run = partial(option, commands=LOGGING, heading=RUN)
 _of_log = partial(option, commands=SPLITTING, heading=LOGS, defines=RERUN)
+_of_outcome = partial(option, commands=SPLITTING, heading=OUTCOMES, defines=STUDY)
 _of_forecast = partial(option, commands=("forecast",), defines=RERUN)
 
 
@@ -120,7 +123,7 @@ class Settings:
     positive: str | None = _of_split(
         None,
         Text(),
-        "of two classes, the one that matters (the rarer)",
+        "of two classes, the one that matters (the rarer); with --event, the value that says ended",
         metavar="LABEL",
         defines=RERUN,
     )
@@ -237,6 +240,32 @@ class Settings:
         metavar="TIME",
     )
 
+    # Durations and treatments
+
+    event: str | None = _of_outcome(
+        None, _COLUMN, "the target is a duration, which has ended where this column says so"
+    )
+    at: tuple[float, ...] = _of_outcome(
+        (),
+        Several(PositiveNumber()),
+        "give the chance of lasting beyond each of these times",
+        commands=(*SPLITTING, "predict"),
+        metavar="TIME",
+        defines=RERUN,
+    )
+    so_far: str | None = option(
+        None,
+        _COLUMN,
+        "the column that says how long each row has lasted already: give what is left",
+        ("predict",),
+    )
+    treatment: str | None = _of_outcome(
+        None, _COLUMN, "predict the effect on the target of the treatments in this column"
+    )
+    control: str | None = _of_outcome(
+        None, Text(), "the treatment that is none (0, false, no, control)", metavar="VALUE"
+    )
+
     # The model's answers
 
     metric: Any = option(
@@ -249,7 +278,7 @@ class Settings:
     cost: Any = _of_answers(
         None,
         Rule(),
-        "of mistakes: fn=500,fp=50, or a matrix file",
+        "of mistakes: fn=500,fp=50, or a matrix file; of a treatment: its price, or VALUE=PRICE,…",
         metavar="COSTS",
         example="fn=5,fp=1",
     )
@@ -491,10 +520,14 @@ class Settings:
         """Give an option's value, whether it is a field here or of `reading`."""
         return getattr(self if name in _FIELDS else self.reading, name)
 
+    def has(self, name: str) -> bool:
+        """Tell whether an option that has no default was given."""
+        return self[name] is not None and not (isinstance(self[name], tuple) and not self[name])
+
     def refuse(self, names: Iterable[str], why: str) -> None:
         """Refuse any of these options that was given. `why` follows its flag in the message."""
         for name in names:
-            if self[name] is not None and not (isinstance(self[name], tuple) and not self[name]):
+            if self.has(name):
                 raise InputError(f"{OPTIONS[name].flag} {why}. Leave it out.")
 
     @property

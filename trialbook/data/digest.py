@@ -58,6 +58,12 @@ def hashes_of_rows(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray:
     return (hashes + copies).view(np.int64)
 
 
+def bytes_of(labels: np.ndarray) -> bytes:
+    return b"".join(part.tobytes() for part in _parts_of(labels))
+
+
 def _parts_of(labels: np.ndarray) -> list[np.ndarray]:
-    """A target of several columns is an array of records."""
-    return [labels[name] for name in labels.dtype.names] if labels.dtype.names else [labels]
+    """A target of several columns is an array of records. Of those, take what the user gave."""
+    if not labels.dtype.names:
+        return [labels]
+    return [labels[name] for name in labels.dtype.names if not name.startswith("_")]

@@ -1,6 +1,6 @@
 """A table as trialbook understands it: typed columns, labels and where each row came from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -94,7 +94,8 @@ class Table:
     categories and text as `pd.Categorical` of str, dates as naive datetime64.
 
     A problem with its own task may make `labels` an array of records: a target of several columns,
-    and whatever else its metrics need to know of a row. Only that task looks inside them.
+    and whatever else its metrics need to know of a row. Only that task looks inside them. A field
+    that it works out itself has a name that begins with `_`, and is no part of a digest.
     """
 
     frame: pd.DataFrame
@@ -144,6 +145,33 @@ class Table:
         if self.weights is None or not (weights := self.weights[rows]).any():
             return None
         return weights / weights.mean()
+
+    def with_rows(self, is_kept: np.ndarray) -> "Table":
+        frame = self.frame[is_kept].reset_index(drop=True)
+        for category in frame.select_dtypes("category"):
+            frame[category] = frame[category].cat.remove_unused_categories()
+        gaps = frame.isna().sum()
+        return replace(
+            self,
+            frame=frame,
+            columns=tuple(
+                replace(column, missing=int(gaps[column.name])) for column in self.columns
+            ),
+            labels=self.labels[is_kept],
+            row_numbers=self.row_numbers[is_kept],
+        )
+
+    def without_columns(self, why: Mapping[str, str], reason: LeftOut) -> "Table":
+        """`why` has the words for each column that is to be no feature."""
+        if not why:
+            return self
+        columns = [
+            column.without(reason, why[column.name])
+            if column.used and column.name in why
+            else column
+            for column in self.columns
+        ]
+        return replace(self, columns=tuple(columns))
 
     def as_numbers(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Any column's values as floats in the values' order, with NaN for a missing one."""

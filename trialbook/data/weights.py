@@ -28,24 +28,14 @@ def without_weightless_rows(table: Table, name: str) -> Table:
     weightless = _zeros(table.frame[name], name)
     if not weightless.any():
         return table
-    frame = table.frame[~weightless].reset_index(drop=True)
-    for category in frame.select_dtypes("category"):
-        frame[category] = frame[category].cat.remove_unused_categories()
-    gaps = frame.isna().sum()
-    labels = table.labels[~weightless]
+    table = table.with_rows(~weightless)
+    labels = table.labels
     classes = table.classes
     if classes:
         present, labels = np.unique(labels, return_inverse=True)
         classes = tuple(classes[position] for position in present)
-    return replace(
-        table,
-        frame=frame,
-        columns=tuple(replace(column, missing=int(gaps[column.name])) for column in table.columns),
-        labels=labels,
-        classes=classes,
-        row_numbers=table.row_numbers[~weightless],
-        notes=(*table.notes, _note(weightless, name)),
-    )
+    notes = (*table.notes, _note(weightless, name))
+    return replace(table, labels=labels, classes=classes, notes=notes)
 
 
 def _zeros(weights: pd.Series, name: str) -> np.ndarray:

@@ -136,7 +136,7 @@ class EvaluatedModel:
         return samples_of(self.task, held, Related(*self.split.related(rows)))
 
     def _leads(self) -> list[Difference | None]:
-        metrics = dict.fromkeys([self.task.metric, self.task.plain_metric])
+        metrics = dict.fromkeys(self.task.skill_metrics)
         related = self.related
         return [
             lead_on_rows(metric, self._rival(metric, metric.quantile), self.test, related)
@@ -157,9 +157,7 @@ class EvaluatedModel:
         task = self.task
         labels = self.table.labels[self.split.train]
         weights = self.table.weights_of(self.split.train)
-        target = task.fit_target(labels, "standard")
-        mean = np.average(target.as_outputs(target.encode(labels)), axis=0, weights=weights)
-        answer = target.decode(mean[None].astype(float))
+        answer = np.average(task.perfect_outputs(labels), axis=0, weights=weights)[None]
         if quantile:
             answer[:] = _quantile(labels, quantile, weights)
         decision = task.baseline_decision(Pooled(labels, answer.repeat(len(labels), 0), weights))
@@ -325,14 +323,8 @@ def _with_outputs(
     """Add the model's mean outputs on its own rows, and the spread of their labels."""
     means = sum(weight * fit.training_outputs.mean(axis=0) for fit, weight in fits)
     labels = dataset.table.labels[fits[0][0].training_rows]
-    spreads = _spreads_of_labels(dataset.task, labels)
+    spreads = dataset.task.perfect_outputs(labels).std(axis=0).tolist()
     return replace(profile, output_means=np.asarray(means).tolist(), output_spreads=spreads)
-
-
-def _spreads_of_labels(task: Task, labels: np.ndarray) -> list[float]:
-    target = task.fit_target(labels, "raw")
-    perfect_outputs = target.decode(target.as_outputs(target.encode(labels)).astype(float))
-    return perfect_outputs.std(axis=0).tolist()
 
 
 def _weights_by_family(fits: Sequence[tuple[FinalFit, float]]) -> Params:

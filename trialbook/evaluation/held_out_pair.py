@@ -20,7 +20,7 @@ from trialbook.evaluation.two_models import check_same_question, task_of_pair
 from trialbook.io.cells import listed
 from trialbook.settings import Settings
 
-_ANSWERS = "^(prediction|probability_)"  # the columns of a table of test rows that a model gave
+_ANSWERS = "^(prediction|probability_|output_)"  # the columns of test rows that a model gave
 
 
 def own_test(known: KnownModel, source: Any, given: Settings) -> EvaluatedModel | None:

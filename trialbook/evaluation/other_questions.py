@@ -137,11 +137,8 @@ def _questions(dataset: Dataset) -> Iterator[_Question]:
 
 
 def _without(dataset: Dataset, names: Sequence[str]) -> Dataset:
-    columns = [
-        column.without(LeftOut.DROPPED) if column.name in names else column
-        for column in dataset.table.columns
-    ]
-    return replace(dataset, table=replace(dataset.table, columns=tuple(columns)))
+    why = dict.fromkeys(names, "it may be a leak")
+    return replace(dataset, table=dataset.table.without_columns(why, LeftOut.DROPPED))
 
 
 def _split_by(dataset: Dataset, plan: SplitPlan) -> list[Dataset]:

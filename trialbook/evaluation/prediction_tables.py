@@ -19,6 +19,7 @@ def table_of_test_rows(evaluated: EvaluatedModel) -> pd.DataFrame:
     test = evaluated.split.test
     needed = [column.name for column in model.columns] if model.error_model else []
     answers = model.output_columns(evaluated.table.rows.take(test, needed), evaluated.test.outputs)
+    answers |= evaluated.task.stored_outputs(evaluated.test.outputs)
     return _with_keys(evaluated.dataset, test, answers)
 
 
@@ -27,7 +28,8 @@ def table_of_folds(evaluated: EvaluatedModel, held: OutOfFold) -> pd.DataFrame:
     dataset = evaluated.dataset
     task = evaluated.task
     rows = np.concatenate([held_rows for _, held_rows in dataset.folds.rows])
-    answers = task.output_columns(held.pooled().outputs, task.plain_decision())
+    outputs = held.pooled().outputs
+    answers = task.output_columns(outputs, task.plain_decision()) | task.stored_outputs(outputs)
     predicted = [predictions.predicted for predictions in task.fold_predictions(held)]
     answers["prediction"] = task.own_labels(np.concatenate(predicted))
 
@@ -53,4 +55,4 @@ def _with_keys(dataset: Dataset, rows: np.ndarray, answers: dict[str, Any]) -> p
         "weight": table.weights,
     }
     keys |= {name: values[rows] for name, values in optional.items() if values is not None}
-    return pd.DataFrame(keys | {"true": dataset.task.own_labels(table.labels[rows])} | answers)
+    return pd.DataFrame(keys | dataset.task.stored_labels(table.labels[rows]) | answers)

@@ -65,7 +65,7 @@ class Evidence:
         So one that showed no skill in its own run must now lead by more than a tie's margin.
         """
         leads = [lead for lead in self.skill.leads if lead and lead.b_is_better()]
-        far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.as_loss(lead.a)]
+        far = [lead for lead in leads if -lead.gap.value > CLOSE * lead.metric.size(lead.a)]
         return self.skill.is_shown and bool(far)
 
     @property

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
+from trialbook.data.digest import bytes_of
 from trialbook.data.loading import identify
 from trialbook.data.table import LeftOut, formulas_of
 from trialbook.evaluation.evaluated_model import EvaluatedModel
@@ -41,7 +42,7 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
         "features": list(table.requested or settings.features),
         "drop": dropped or list(settings.drop),  # a forecast's table has none of the user's columns
         "metric": stored_metric(evaluated),
-        "cost": evaluated.task.costs,
+        "cost": evaluated.task.costs or settings.cost,
         "derive": settings.derive or formulas_of(table.columns),  # `load_table` may have had it
     }
     if settings.related:  # these may name the other tables' columns too
@@ -68,7 +69,7 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
             column.name: {"kind": column.kind, "digest": digest}
             for column, digest in zip(table.columns, table.column_digests, strict=True)
         },
-        "labels": hashlib.sha256(table.labels.tobytes()).hexdigest()[:16],
+        "labels": hashlib.sha256(bytes_of(table.labels)).hexdigest()[:16],
         "test_data": test_data if isinstance(test_data, str | None) else "DataFrame",
         "related": _stored_sources(settings.related),
         "settings": settings.for_rerun() | as_understood,

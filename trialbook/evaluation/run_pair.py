@@ -50,7 +50,7 @@ def paired_difference(a: LoggedRun, b: LoggedRun) -> tuple[Difference | None, bo
     """Pair the runs on the folds if both have the same ones, else on the test rows that they
     share. Also say whether their test rows are the same."""
     tasks = [_task_of(a), _task_of(b)]
-    if tasks[0].name != tasks[1].name or tasks[0].quantile != tasks[1].quantile:
+    if len({(task.name, task.quantile, task.question) for task in tasks}) > 1:
         return None, False
     if a.test is None or b.test is None:
         same_split = _split_of(a) == _split_of(b)
@@ -188,14 +188,19 @@ def _on_test_rows(
 
 
 def _shared(a: pd.DataFrame, b: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Give the rows that both have, with the same label, in one order."""
+    """Give the rows that both have, with the same label, in one order.
+
+    What each run has worked out of a label, in the columns `observed_…`, is taken from the first.
+    """
 
     def keyed(rows: pd.DataFrame) -> pd.DataFrame:
         numbered = rows[[*keys, "true"]].astype({"true": str}).assign(at=range(len(rows)))
         return numbered.drop_duplicates(keys, keep=False)
 
     both = keyed(a).merge(keyed(b), on=[*keys, "true"])
-    return a.iloc[both["at_x"]], b.iloc[both["at_y"]]
+    first = a.iloc[both["at_x"]]
+    observed = {name: first[name].to_numpy() for name in first.filter(regex="^observed_")}
+    return first, b.iloc[both["at_y"]].assign(**observed)
 
 
 def _weighed_alike(a: pd.DataFrame, b: pd.DataFrame) -> bool:

@@ -31,6 +31,12 @@ def check_same_question(first: Model, second: Model, metric: Any = None) -> None
             f"The models predict different things: {first.target!r} ({first.task.name}) and "
             f"{second.target!r} ({second.task.name}). Give two models of one target."
         )
+    if first.task.question != second.task.question:
+        raise InputError(
+            f"The models ask different things about {first.target!r}: one of "
+            f"{listed(first.task.question, 9)}, and one of {listed(second.task.question, 9)}. "
+            "Give two models of one question."
+        )
     fewer, more = sorted([set(first.task.classes), set(second.task.classes)], key=len)
     if not fewer <= more:
         raise InputError(

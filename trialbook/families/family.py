@@ -325,7 +325,7 @@ class CrossValidation:
         self.resources.check_time()
         target = fold.fitted_target(predictor.outputs)
         training = None
-        if self.family.scores_training_rows:
+        if self.family.scores_training_rows and target.layers < 2:
             training = target.decode(predictor.outputs(fold.x[:1000]))
         started = time.monotonic()
         if open_sharpness and isinstance(predictor, ScorePredictor):

@@ -1,7 +1,7 @@
 """Rows made ready for a family, with everything that trials on them can share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from trialbook.data.table import Column
 from trialbook.families.parameters import Params
 from trialbook.features.encoder import Matrix
+from trialbook.features.layers import in_layers
 from trialbook.features.preparation import Preparation
 from trialbook.tasks.task import TargetTransform
 
@@ -43,6 +44,21 @@ class FoldData:
         """The columns of `x` that hold codes."""
         return [at for at, feature in enumerate(self.preparation.features) if feature.is_category]
 
+    def in_layers(self, labels: np.ndarray, held_labels: np.ndarray) -> "FoldData":
+        """Repeat each fitted row for the layers in which it counts. A held one is in all layers."""
+        weights = _by_layer(self.target.layer_weights(labels), self.weights)
+        counts = weights > 0
+        return replace(
+            self,
+            x=in_layers(self.x, counts, self.preparation.encoding),
+            y=self.y[counts],
+            weights=weights[counts] / weights[counts].mean(),
+            held_y=self.held_y.ravel(),
+            held_weights=_by_layer(
+                self.target.layer_weights(held_labels), self.held_weights
+            ).ravel(),
+        )
+
     def row_weights(self, params: Params) -> np.ndarray | None:
         """Those of --weight, times those of `class_weight`."""
         if params.get("class_weight") == "balanced":
@@ -67,6 +83,10 @@ class FoldData:
         if self.quantile:  # a quantile of the logarithm is the logarithm of the quantile
             return self.target
         return self.target.fitted_to(self.y, lambda rows: outputs(self.x[rows]), self.weights)
+
+
+def _by_layer(of_layers: np.ndarray, of_rows: np.ndarray | None) -> np.ndarray:
+    return of_layers if of_rows is None else of_layers * of_rows[:, None]
 
 
 def balanced_weights(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

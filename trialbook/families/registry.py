@@ -42,9 +42,15 @@ def get_family(name: str, task: str = "classification") -> "Family":
     return by_task[kind.fitted_as]
 
 
+def family_named(given: str, task: str) -> "Family":
+    """Give the family that a user has typed."""
+    return get_family(family_name(given, families_for(task)), task)
+
+
 def families_for(task: str) -> list[str]:
     """List the names that may be asked for: the task's own families, and then all others."""
-    return [*(name for name in _task_named(task).own_families if name != BASELINE), *FAMILIES]
+    own = [name for name in _task_named(task).own_families if name not in (BASELINE, *FAMILIES)]
+    return [*own, *FAMILIES]
 
 
 def default_families(task: str) -> list[str]:

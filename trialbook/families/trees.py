@@ -116,7 +116,7 @@ class ForestPredictor(ScorePredictor):
         parts = []
         step = max(2_000_000 // n_trees, 1)
         for start in range(0, len(x), step):
-            leaves = self._leaves(x[start : start + step]).ravel()
+            leaves = self.leaves(x[start : start + step]).ravel()
             starts = np.arange(0, len(leaves) + 1, n_trees)
             shape = (len(starts) - 1, len(self.feature))
             reached = sparse.csr_matrix((np.ones(len(leaves)), leaves, starts), shape)
@@ -129,7 +129,7 @@ class ForestPredictor(ScorePredictor):
     def outputs(self, x: Matrix) -> np.ndarray:
         return self.votes(x) if self.sharpness == 1 else super().outputs(x)
 
-    def _leaves(self, x: np.ndarray) -> np.ndarray:
+    def leaves(self, x: np.ndarray) -> np.ndarray:
         """Give each row's leaf in each tree: (rows, trees)."""
         if self._trees:
             return np.column_stack([tree.tree_.apply(x) for tree in self._trees]) + self.roots

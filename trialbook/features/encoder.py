@@ -37,6 +37,8 @@ class Encoding:
     named: tuple[str, ...] = ()  # under any other kind than "columns", the only ones to be read
     ratio_to: str | None = None  # a column that the model gives a multiple of
     ratio_shift: float = 0.0  # added to that column, so that it is never 0
+    layers: int = 0  # in which each row is repeated: see `TargetTransform`
+    has_slopes_by_layer: bool = False
 
     @property
     def anchor(self) -> str | None:

@@ -19,6 +19,7 @@ from trialbook.features.bounds import Bounds, fit_bound_encoder
 from trialbook.features.categories import CategoryEncoder
 from trialbook.features.dates import numbers_of
 from trialbook.features.encoder import Encoder, Encoding, Feature, Matrix, Supervision
+from trialbook.features.layers import in_layers, layer_features
 from trialbook.features.numbers import NumberEncoder
 from trialbook.features.target_means import TargetMeanEncoder
 from trialbook.features.text import CompactTextEncoder, TextEncoder
@@ -59,13 +60,13 @@ class Preparation:
         supervision: Supervision,
         bounds: Bounds = MappingProxyType({}),
     ) -> tuple["Preparation", Matrix]:
-        """Give the preparation, and the matrix to fit on. Where an encoder uses the labels, that
-        differs from what `transform` would make of the same rows."""
+        """Give the preparation, and the matrix to fit on, in one layer. Where an encoder uses the
+        labels, that differs from what `transform` would make of the same rows."""
         names = [column.name for column in columns]
         if encoding.kind in ("columns", "nothing"):
             texts = [column.name for column in columns if column.kind == "text" or column.ngrams]
             preparation = cls(encoding, [], names, texts)
-            return preparation, preparation.transform(rows)
+            return preparation, preparation._encoded(rows)
 
         free = [column for column in columns if column.name not in bounds]
         bound = [column for column in columns if column.name in bounds]
@@ -89,7 +90,12 @@ class Preparation:
         """A DataFrame is read as `predict` reads it, once the preparation is part of a model."""
         if isinstance(rows, pd.DataFrame) and self._as_trained:
             rows, _ = conform(rows, self._as_trained)
-        rows = TypedRows.of(rows)
+        x = self._encoded(TypedRows.of(rows))
+        if self.encoding.layers < 2:
+            return x
+        return in_layers(x, np.ones((x.shape[0], self.encoding.layers), bool), self.encoding)
+
+    def _encoded(self, rows: TypedRows) -> Matrix:
         if self.encoding.kind != "columns":
             return self._joined([encoder.transform(rows) for encoder in self.encoders], len(rows))
         frame = TypedRows({name: rows[name] for name in self.columns}, len(rows)).to_frame()
@@ -107,7 +113,8 @@ class Preparation:
     @cached_property
     def features(self) -> list[Feature]:
         """The matrix's columns."""
-        return [feature for encoder in self.encoders for feature in encoder.features]
+        encoded = [feature for encoder in self.encoders for feature in encoder.features]
+        return encoded + layer_features(encoded, self.encoding)
 
     @property
     def names(self) -> list[str]:

@@ -34,7 +34,7 @@ from trialbook.settings import Settings
 from trialbook.tasks.registry import load_table, task_of
 from trialbook.tasks.task import Task
 
-_FLAGS_OF_COLUMNS = ("group", "time", "id", "weight")
+_FLAGS_OF_COLUMNS = ("group", "time", "id", "weight", "event", "treatment")
 _TEXT_ROWS = 3000  # on which a text column is judged
 _SHORT_TEXT = 300  # characters on average, up to which their runs are counted too
 
@@ -137,7 +137,8 @@ class Dataset:
     @property
     def suspected_leaks(self) -> list[str]:
         columns = [notice.column for notice in self.warnings if notice.code == "target_leak"]
-        return list(dict.fromkeys(filter(None, columns)))
+        used = {column.name for column in self.table.features}
+        return [name for name in dict.fromkeys(columns) if name in used]
 
     @cached_property
     def folds(self) -> Folds:
@@ -160,7 +161,7 @@ def dataset_of(table: Table, settings: Settings, precedent: Precedent) -> Datase
     task = task_of(table, _with_positive(settings, precedent.positive, table))
     settings = _with_exact_names(settings, table)
     reserved = _reserved_by_flags(settings)
-    table = _with_reserved(table, reserved)
+    table = table.without_columns(reserved, LeftOut.RESERVED)  # which the probe must not see
     own_rows = np.arange(len(table))
     if settings.test_data is not None:
         table = _with_features(table, own_rows, reserved, task, settings)
@@ -171,9 +172,10 @@ def dataset_of(table: Table, settings: Settings, precedent: Precedent) -> Datase
     if settings.weight is not None:
         table = replace(table, weights=row_weights(table, settings.weight))
 
+    plain = task.with_plain_labels(table)
     split_by = partial(
         split_table,
-        table,
+        plain,
         settings.test_size,
         settings.seed,
         settings.stratify and task.stratifies,
@@ -182,7 +184,7 @@ def dataset_of(table: Table, settings: Settings, precedent: Precedent) -> Datase
         ids=ids,
     )
     plan = plan_split(
-        table, own_rows, settings, split_by, precedent.split_plan, precedent.has_new_rows
+        plain, own_rows, settings, split_by, precedent.split_plan, precedent.has_new_rows
     )
     split = split_by(plan)
     if precedent.test_rows is not None and precedent.digest in (None, table.digest):
@@ -213,13 +215,9 @@ def _reserved_by_flags(settings: Settings) -> dict[str, str]:
 
 def _without_further_features(table: Table, features: tuple[str, ...]) -> Table:
     """A stored run or study keeps its columns, so that its scores stay comparable."""
-    columns = [
-        column.without(LeftOut.RESERVED, "the stored run did not use it")
-        if column.used and column.name not in features
-        else column
-        for column in table.columns
-    ]
-    return replace(table, columns=tuple(columns))
+    further = [column.name for column in table.features if column.name not in features]
+    why = dict.fromkeys(further, "the stored run did not use it")
+    return table.without_columns(why, LeftOut.RESERVED)
 
 
 def _with_positive(settings: Settings, earlier: str | None, table: Table) -> Settings:
@@ -251,19 +249,6 @@ def _with_exact_names(settings: Settings, table: Table) -> Settings:
         if settings[flag] is not None
     }
     return replace(settings, **exact)
-
-
-def _with_reserved(table: Table, reserved: Mapping[str, str]) -> Table:
-    """The probe must not take an id or a weight for a feature."""
-    if not reserved:
-        return table
-    columns = [
-        column.without(LeftOut.RESERVED, reserved[column.name])
-        if column.used and column.name in reserved
-        else column
-        for column in table.columns
-    ]
-    return replace(table, columns=tuple(columns))
 
 
 def _with_time_marked(table: Table, names: tuple[str, ...]) -> Table:
@@ -331,7 +316,7 @@ def _with_features(
 
     def helps(column: Column) -> bool:
         target = task.fit_target(table.labels[sample], "standard")
-        supervision = Supervision(lambda: target.as_outputs(target.encode(table.labels[sample])))
+        supervision = Supervision(lambda: target.supervision(table.labels[sample]))
         texts = table.frame[[column.name]].take(sample)
         texts[column.name] = texts[column.name].cat.remove_unused_categories()
         short = texts[column.name].cat.categories.str.len().to_numpy().mean() < _SHORT_TEXT

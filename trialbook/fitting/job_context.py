@@ -78,7 +78,7 @@ class JobContext:
         return Shape(
             rows=len(train),
             columns=len(features),
-            classes=self.task.n_outputs,
+            classes=self.task.fitted_outputs,
             categories=len(levels),
             levels=max(levels, default=0),
             texts=sum(column.ngrams for column in features),
@@ -140,21 +140,24 @@ class JobContext:
         weights = table.weights_of(fitted)
         labels = self._labels(fitted, encoding)
         target = self.task.fit_target(labels, encoding.target, weights)
-        y = target.encode(labels)
+        encoding = replace(
+            encoding, layers=target.layers, has_slopes_by_layer=target.has_slopes_by_layer
+        )
         preparation, x = Preparation.fit(
             table.rows.take(fitted, names),
             columns,
             encoding,
-            Supervision(lambda: target.as_outputs(y), weights),
+            Supervision(lambda: target.supervision(labels), weights),
             self.bounds,
         )
-        return FoldData(
+        held_labels = self._labels(held, encoding)
+        data = FoldData(
             preparation,
             target,
             x,
-            y,
+            target.encode(labels),
             held_x=preparation.transform(table.rows.take(held, names)),
-            held_y=target.encode(self._labels(held, encoding)),
+            held_y=target.encode(held_labels),
             weights=weights,
             held_weights=table.weights_of(held),
             training_rows=len(self.split.train),
@@ -163,6 +166,7 @@ class JobContext:
             quantile=self.task.fitted_quantile,
             directions=self._directions(preparation),
         )
+        return data.in_layers(labels, held_labels) if target.layers else data
 
     def fold(self, index: int, encoding: Encoding, most_rows: int | None) -> FoldData:
         fitted, held = self.folds.rows[index]
@@ -253,5 +257,6 @@ class JobContext:
         if not self.bounds:
             return None
         sign = self.task.margin_sign
-        bounds = [self.bounds.get(feature.columns[0]) for feature in preparation.features]
+        sources = [next(iter(feature.columns), "") for feature in preparation.features]
+        bounds = [self.bounds.get(name) for name in sources]
         return np.array([sign * bound.direction if bound else 0 for bound in bounds])

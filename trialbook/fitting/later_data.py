@@ -129,7 +129,8 @@ def read_later_data(
         labels_from = settings.labels
         key = resolve(settings.id, grid.names, "--id")
         further = [str(name) for name in (*wanted, *settings.by)]
-        join_labels(grid, labels_from, key, model.target, further, options)
+        targets = [model.target, *model.task.further_targets]
+        join_labels(grid, labels_from, key, targets, further, options)
 
     in_grid = _names_in(grid, settings, wanted)
     settings = _renamed(settings, in_grid)

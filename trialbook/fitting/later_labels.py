@@ -18,14 +18,20 @@ from trialbook.io.options import ReadOptions
 
 
 def join_labels(
-    grid: Grid, source: Any, key: str, target: str, further: Sequence[str], options: ReadOptions
+    grid: Grid,
+    source: Any,
+    key: str,
+    targets: Sequence[str],
+    further: Sequence[str],
+    options: ReadOptions,
 ) -> None:
-    """Put the source's target into the grid, and those of the `further` columns that it lacks."""
+    """Put the source's targets into the grid, and those of the `further` columns that it lacks."""
+    target = targets[0]
     name = identify(source)[0]
     expected = Expectation(target, (key, target), verbatim=True)
     other = read_grid(source, replace(options.for_other_file(), sheet=None), expected)
     lacking = [column for column in further if column not in locate(grid.names, further)]
-    places = locate(other.names, [key, target, *lacking])
+    places = locate(other.names, [key, *targets, *lacking])
     if key not in places or target not in places:
         raise InputError(
             f"{name} needs the columns {key!r} and {target!r}, and has {listed(other.names, 10)}. "
@@ -56,8 +62,8 @@ def join_labels(
         )
         grid.warn("unmatched_labels", key, message)
 
-    own_target = locate(grid.names, [target]).get(target)
-    grid.keep_columns([at for at in range(len(grid.names)) if at != own_target])
+    outdated = locate(grid.names, [name for name in targets if name in places]).values()
+    grid.keep_columns([at for at in range(len(grid.names)) if at not in outdated])
     for column, place in places.items():
         cells = other.cells[place].to_numpy(object)[pairs.index[matches]]
         grid.names.append(column)

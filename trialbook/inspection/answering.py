@@ -48,8 +48,7 @@ class Answering:
         return raw
 
     def ranking_scores(self, outputs: np.ndarray) -> np.ndarray:
-        explained = self.model.task.explained_output(outputs, self.model.decision)
-        return outputs[np.arange(len(outputs)), explained]
+        return self.model.task.ranking_scores(outputs, self.model.decision)
 
     def likeliest(self, scores: np.ndarray) -> np.ndarray:
         """Give the positions of the rows that `top` keeps, the likeliest first."""
@@ -58,7 +57,10 @@ class Answering:
     def answers(self, scored: ScoredRows) -> dict[str, Any]:
         columns = self.model.output_columns(*scored)
         if self._explain:
-            columns |= reasons(self.model, scored.rows, scored.outputs, self._explain)
+            why = reasons(self.model, scored.rows, scored.outputs, self._explain)
+            if why.keys() & columns.keys():  # a treatment may be named 1
+                why = {re.sub("^effect", "reason_effect", name): why[name] for name in why}
+            columns |= why
         return columns
 
     def drift(self) -> list[Notice]:

@@ -113,7 +113,8 @@ def _explained_exactly(model: Model) -> list[Member]:
     chosen = []
     for member in sorted(model.members, key=lambda member: -member.weight):
         predictor = member.predictor
-        if member.preparation.encoding.ratio_to:  # its margins add up to a ratio
+        encoding = member.preparation.encoding
+        if encoding.ratio_to or encoding.layers > 1:  # its margins are not those of the answer
             continue
         if isinstance(predictor, AdditivePredictor) and predictor.leaves < leaves_left:
             chosen.append(member)

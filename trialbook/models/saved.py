@@ -131,7 +131,7 @@ class _Writer:
         return {
             "family": member.family,
             "weight": member.weight,
-            "target": _fields(member.target),
+            "target": asdict(member.target),
             "preparation": shared.index(member.preparation),
             "predictor": self._state(f"{number}-{member.family}", member.predictor.state()),
         }

@@ -8,7 +8,7 @@ from trialbook.errors import InputError, Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel, label_of
 from trialbook.families.custom import describe
 from trialbook.families.parameters import Params
-from trialbook.families.registry import families_for, family_name, get_family
+from trialbook.families.registry import families_for, family_named
 from trialbook.fitting.dataset import Dataset
 from trialbook.pipeline.plan import Method, Outcome, Work
 from trialbook.selection.comparison import (
@@ -85,7 +85,7 @@ class FamilySearch(_Study):
             space = Space.of_estimator(self.model, context.task, context.shape, self.given)
             context.check_bounds(space.family)
             return self._resumed(space, work)
-        family = get_family(family_name(self.model), context.task.name)
+        family = family_named(self.model, context.task.name)
         vary = work.dataset.settings.vary
         space = Space.of_family(family, context.shape, self.given, vary, self.function)
         space = self._resumed(space, work)

@@ -14,7 +14,7 @@ from trialbook.evaluation.evaluated_model import evaluate_fits, label_of
 from trialbook.families.custom import estimator_label
 from trialbook.families.family import Family
 from trialbook.families.parameters import AUTO, COUNT_LOSSES, TARGET_TRANSFORM, Params
-from trialbook.families.registry import CUSTOM, family_name, get_family
+from trialbook.families.registry import CUSTOM, family_named, get_family
 from trialbook.fitting.after_fit import choose_decision
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFitJob
@@ -37,10 +37,6 @@ class OneSetting(Method):
     model: Any  # a family's name, or a user's own estimator
     given: Params
     is_renewal: bool = False  # of a model in use, and no experiment
-
-    def __post_init__(self) -> None:
-        if isinstance(self.model, str):
-            family_name(self.model)  # so that a slip is refused before the table is read
 
     def refits(self, dataset: Dataset) -> bool:
         return usually_refitted(dataset, self.is_renewal)
@@ -74,7 +70,7 @@ class OneSetting(Method):
 
     def _family_and_given(self, dataset: Dataset) -> tuple[Family, Params]:
         if isinstance(self.model, str):
-            family = get_family(family_name(self.model), dataset.task.name)
+            family = family_named(self.model, dataset.task.name)
             return family, family.parse(self.given)
         family = get_family(CUSTOM, dataset.task.name)
         return family, family.parse(self.given | {"estimator": self.model})

@@ -77,6 +77,8 @@ class Training(ABC):
 
 
 class Answers(ABC):
+    answers_durations: ClassVar[bool] = False  # and so takes --so-far and --at
+
     def __init__(self, model: Model) -> None:
         self.model = model
 
@@ -229,12 +231,14 @@ TABLE = Problem("table", "trialbook.problems.table")
 SERIES = Problem("series", "trialbook.problems.series", own_task="forecast")
 EVENTS = Problem("events", "trialbook.problems.events", ("entity", "outcome", "horizon"))
 LINKED = Problem("linked", "trialbook.problems.linked", ("related",), variant_of="table")
-PROBLEMS = {problem.name: problem for problem in (TABLE, SERIES, EVENTS, LINKED)}
+SURVIVAL = Problem("survival", "trialbook.problems.survival", ("event", "at"), "survival")
+UPLIFT = Problem("uplift", "trialbook.problems.uplift", ("treatment", "control"), "uplift")
+PROBLEMS = {problem.name: problem for problem in (TABLE, SERIES, SURVIVAL, UPLIFT, EVENTS, LINKED)}
 
 
 def problem_asked_for(settings: Settings) -> Problem:
     """Give the first problem whose option is given, or else the plain table."""
     for problem in PROBLEMS.values():
-        if any(settings[option] is not None for option in problem.asked_by):
+        if any(map(settings.has, problem.asked_by)):
             return problem
     return TABLE

@@ -28,14 +28,14 @@ def blend(
     `eligible` gives the members that some folds' scores, and no others, would put forward.
     """
     first = members[0]
-    terms = [  # for each fold, (rows, members)
-        np.column_stack([task.mixing_terms(labels, member.outputs[fold]) for member in members])
+    terms = [  # for each fold, (rows, members), or (rows, numbers, members)
+        np.stack([task.mixing_terms(labels, member.outputs[fold]) for member in members], -1)
         for fold, labels in enumerate(first.labels)
     ]
 
     def weights_by(folds: Sequence[int]) -> np.ndarray:
         chosen = list(eligible(folds) if eligible else range(len(members)))
-        pooled = np.vstack([terms[fold][:, chosen] for fold in folds])
+        pooled = np.concatenate([terms[fold][..., chosen] for fold in folds])
         rows = subsample(np.arange(len(pooled)), _FITTING_ROWS)
         row_weights = task.mixing_trust(pooled[rows])
         if first.weights:
@@ -55,30 +55,30 @@ def _of_few_members(
     task: Task, terms: np.ndarray, row_shares: np.ndarray, prior: float
 ) -> np.ndarray:
     """Drop the lightest third of the members and solve again, until few enough are left."""
-    kept = np.arange(terms.shape[1])
+    kept = np.arange(terms.shape[-1])
     weights = _best_weights(task, terms, row_shares, prior)
     while np.count_nonzero(weights) > MOST_MEMBERS:
         count = max(MOST_MEMBERS, np.count_nonzero(weights) * 2 // 3)
         heaviest_first = np.argsort(-weights, kind="stable")
         kept = kept[heaviest_first[:count]]
-        weights = _best_weights(task, terms[:, kept], row_shares, prior)
-    return np.bincount(kept, weights, terms.shape[1])
+        weights = _best_weights(task, terms[..., kept], row_shares, prior)
+    return np.bincount(kept, weights, terms.shape[-1])
 
 
 def _best_weights(
     task: Task, terms: np.ndarray, row_shares: np.ndarray, prior: float
 ) -> np.ndarray:
     """Find the least loss, with a pull of the strength `prior` towards equal weights."""
-    loss_if_equal, _ = task.mixing_loss(terms.mean(axis=1), row_shares)
+    loss_if_equal, _ = task.mixing_loss(terms.mean(axis=-1), row_shares)
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = special.softmax(point)
         value, slopes = task.mixing_loss(terms @ weights, row_shares)
         value -= loss_if_equal + prior * np.log(weights).sum()
-        pull = weights * (slopes @ terms) - prior
+        pull = weights * np.tensordot(slopes, terms, slopes.ndim) - prior
         return value, pull - weights * pull.sum()
 
-    start = np.zeros(terms.shape[1])
+    start = np.zeros(terms.shape[-1])
     bounds = [(-10, 10)] * len(start)
     precision = {"ftol": 1e-9, "gtol": 1e-6}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=precision)

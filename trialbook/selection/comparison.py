@@ -23,7 +23,7 @@ from trialbook.tasks.task import Task
 from trialbook.tuning.records import StudySummary
 from trialbook.tuning.search import Search
 from trialbook.tuning.session import StudySession
-from trialbook.verdicts.folds import FoldScores
+from trialbook.verdicts.folds import FoldScores, gain_on_folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,12 @@ def leaderboard_of(
     if metric.of_guessing:
         by_chance = by_chance._replace(scores=[metric.of_guessing(fold) for fold in baseline])
     trusts_blend = task.independent_rows is not None
-    return rank(scores, metric, folds.held_share, by_chance, trials, trusts_blend)
+    leads = {}
+    gain = task.skill_metrics[0]
+    for name in held.keys() - {BASELINE} if gain.is_gain else ():
+        gains = FoldScores.of(gain, task.fold_predictions(held[name]), held_groups)
+        leads[name] = gain_on_folds(gain, gains, folds.held_share)
+    return rank(scores, metric, folds.held_share, by_chance, trials, trusts_blend, leads)
 
 
 def evaluate_rows(session: StudySession, comparison: Comparison) -> Iterator[EvaluatedModel]:

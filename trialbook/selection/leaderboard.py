@@ -58,11 +58,13 @@ def rank(
     by_chance: FoldScores,
     trials: int = 1,
     trusts_blend: bool = False,
+    leads: Mapping[str, Difference | None] | None = None,
 ) -> Leaderboard:
     """Rank the families, which run from the simplest to the most complex, `baseline` first.
 
     `by_chance` is what a model must outscore to beat the baseline, and `trials` is how many tried.
     With `trusts_blend`, the blend is the best unless it is shown to be worse than another.
+    `leads` over the baseline are given where another metric than this one measures them.
     """
 
     def difference(a: FoldScores, name: str) -> Difference | None:
@@ -73,7 +75,7 @@ def rank(
 
     losses = {name: metric.as_loss(mean_score(folds.scores)) for name, folds in fold_scores.items()}
     order = sorted(losses, key=lambda name: significant(losses[name]))
-    leads = {name: difference(by_chance, name) for name in losses if name != BASELINE}
+    leads = leads or {name: difference(by_chance, name) for name in losses if name != BASELINE}
     skilled = skilled_on_folds(leads, trials)
 
     best = order[0]

@@ -35,6 +35,7 @@ class Metric:
     quantile: float | None = None  # of the outcomes, where that scores better than their mean
     steadier: "Metric | None" = None  # of the same errors, and less swayed by a few large ones
     of_guessing: Callable[[Any], float] | None = None  # where guessing beats the baseline
+    is_gain: bool = False  # it is a lead over doing without a model, and so is measured from 0
 
     def __call__(self, predictions: Predictions) -> float:
         return float(self.score(predictions))
@@ -51,6 +52,10 @@ class Metric:
     def as_loss(self, score: float) -> float:
         """How far a score is from perfect."""
         return max(self.sign * (score - self.perfect), 0)
+
+    def size(self, score: float) -> float:
+        """What a tie's margin, or a notable change, is a share of."""
+        return abs(score) if self.is_gain else self.as_loss(score)
 
     def unit(self, score: float) -> float:
         """The size that margins near this score are measured in."""

@@ -1,6 +1,6 @@
 """A task, its decision and its target's transform are saved as their fields, in JSON's terms."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import asdict, is_dataclass, replace
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from trialbook.tasks.registry import task_named
@@ -11,8 +11,9 @@ Stored = TypeVar("Stored")
 
 def saved_task(task: Task) -> dict[str, Any]:
     """The chosen metric is left out: it may be a function, and its name is in the run."""
-    names = [field.name for field in fields(task) if field.name != "chosen"]
-    return {"name": task.name} | {name: getattr(task, name) for name in names}
+    values = asdict(replace(task, chosen=None))
+    del values["chosen"]
+    return {"name": task.name} | values
 
 
 def load_task(saved: dict[str, Any]) -> Task:

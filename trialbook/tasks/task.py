@@ -30,6 +30,10 @@ class TargetTransform(ABC):
     n_outputs: int  # that the family gives
     is_constant: bool  # the rows leave nothing to fit
     loss_unit: float | None  # turns a family's own loss into the task's, where a factor does
+    # A family answers one question about a row. Where a task has several, such as one for each
+    # interval of time, the row is repeated in so many layers, and further columns say which.
+    layers: int = 0
+    has_slopes_by_layer: ClassVar[bool] = False  # in a linear family
 
     @abstractmethod
     def encode(self, labels: np.ndarray) -> np.ndarray: ...
@@ -40,6 +44,14 @@ class TargetTransform(ABC):
     @abstractmethod
     def as_outputs(self, y: np.ndarray) -> np.ndarray:
         """Give the outputs that are exactly right for encoded labels."""
+
+    def supervision(self, labels: np.ndarray) -> np.ndarray:
+        """Give the (rows, numbers) by which an encoder learns what a category or a word tells."""
+        return self.as_outputs(self.encode(labels))
+
+    def layer_weights(self, labels: np.ndarray) -> np.ndarray:
+        """Say how much each of (rows, layers) counts. `encode` then has that shape too."""
+        return np.ones((len(labels), self.layers))
 
     def can_score(self, y: np.ndarray) -> np.ndarray:
         """Mark the encoded labels that a family's loss is defined for."""
@@ -101,6 +113,21 @@ class Task(ABC):
         return len(self.classes) or 1
 
     @property
+    def fitted_outputs(self) -> int:
+        """How many outputs a family gives."""
+        return self.n_outputs
+
+    @property
+    def question(self) -> tuple[Any, ...]:
+        """What two models of one target must also share to be compared."""
+        return ()
+
+    @property
+    def further_targets(self) -> tuple[str, ...]:
+        """The columns that belong to a label, beside the target."""
+        return ()
+
+    @property
     def positive_class(self) -> str | None:
         return None if self.positive is None else self.classes[self.positive]
 
@@ -136,6 +163,10 @@ class Task(ABC):
     def match_target(self, grid: Grid, target: str, source: str) -> Target:
         """Read a second table's labels as the first one's were."""
 
+    def with_plain_labels(self, table: Table) -> Table:
+        """Give the table with one number or class a row, from which its split is planned."""
+        return table
+
     @abstractmethod
     def strata(self, labels: np.ndarray) -> np.ndarray:
         """Sort the labels into a few classes, for splitting, checking and ranking features."""
@@ -148,6 +179,11 @@ class Task(ABC):
         self, labels: np.ndarray, how: str, weights: np.ndarray | None = None
     ) -> TargetTransform:
         """`how` is `standard`, `log`, `positive` for counts, or `raw` for own estimators."""
+
+    def perfect_outputs(self, labels: np.ndarray) -> np.ndarray:
+        """Give each row's outputs with hindsight. Their mean is the best answer for all rows."""
+        target = self.fit_target(labels, "raw")
+        return target.decode(target.as_outputs(target.encode(labels)).astype(float))
 
     def class_counts(self, labels: np.ndarray) -> dict[str, int]:
         """Count the rows of each class that has any."""
@@ -192,6 +228,11 @@ class Task(ABC):
         return self.metrics.get("cost", self.everyday_metric)
 
     @property
+    def skill_metrics(self) -> list[Metric]:
+        """Those by which a model may show that it beats the baseline; on the folds, the first."""
+        return [self.metric, self.plain_metric]
+
+    @property
     def refit_metric(self) -> Metric:
         """The score of a variant that is fitted only to be set beside the model."""
         return self.plain_metric
@@ -208,7 +249,7 @@ class Task(ABC):
 
     @abstractmethod
     def mixing_terms(self, labels: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """Give each row a number, such that a blend's is the same blend of its members'."""
+        """Give each row a number or several, where a blend's are that blend of its members'."""
 
     @abstractmethod
     def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -248,6 +289,14 @@ class Task(ABC):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give another model's outputs and answers in this task's terms."""
         return outputs, predicted
+
+    def stored_labels(self, labels: np.ndarray) -> dict[str, Any]:
+        """Give the columns in which a run stores the labels beside its answers."""
+        return {"true": self.own_labels(labels)}
+
+    def stored_outputs(self, outputs: np.ndarray) -> dict[str, Any]:
+        """Give a column `output_…` for each output that `output_columns` does not show."""
+        return {}
 
     @abstractmethod
     def read_predictions(self, frame: pd.DataFrame) -> Predictions:
@@ -329,3 +378,7 @@ class Task(ABC):
     @abstractmethod
     def explained_output(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
         """Give for each row the position of the output that reasons and --top are about."""
+
+    def ranking_scores(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
+        """Score the rows for --top, which keeps the highest."""
+        return outputs[np.arange(len(outputs)), self.explained_output(outputs, decision)]

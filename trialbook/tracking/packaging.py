@@ -118,9 +118,8 @@ def _signature(model: SavedModel) -> ModelSignature:
     outputs: list[Any] = [
         ColSpec(_MLFLOW_TYPES[kind], name) for name, kind in model.outputs.items()
     ]
-    params = [ParamSpec("explain", "long", 0), ParamSpec("top", "string", "")]
-    if "as_of" in model.request_params:
-        params.append(ParamSpec("as_of", "string", ""))
+    texts = dict.fromkeys(name for name in ["top", *model.request_params] if name != "explain")
+    params = [ParamSpec("explain", "long", 0), *(ParamSpec(name, "string", "") for name in texts)]
     return ModelSignature(outputs=Schema([*outputs]), params=ParamSchema(params))
 
 

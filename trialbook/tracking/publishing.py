@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from trialbook.data.digest import bytes_of
 from trialbook.errors import InputError, Notice, one_line
 from trialbook.evaluation.prediction_tables import (
     OUT_OF_FOLD_FILE,
@@ -331,5 +332,5 @@ def _test_rows(dataset: Dataset) -> str:
     keys = table.row_numbers[rows].tobytes()
     if dataset.ids is not None:
         keys = "\0".join(dataset.ids[rows]).encode(errors="replace")
-    content = keys + table.labels[rows].tobytes() + table.target.encode(errors="replace")
+    content = keys + bytes_of(table.labels[rows]) + table.target.encode(errors="replace")
     return hashlib.sha256(content).hexdigest()[:16]

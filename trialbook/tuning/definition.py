@@ -60,7 +60,7 @@ def define(dataset: Dataset, spaces: Sequence[Space], command: str) -> Definitio
         "fold_windows": dataset.fold_windows,
         "positive": task.positive_class,
         "metric": task.metric.name,
-        "cost": task.costs,
+        "cost": task.costs or dataset.settings.cost,
         "monotone": dataset.settings.monotone or None,
         "spaces": {space.name: space.stored_ranges() for space in spaces},
         "fixed": {space.name: space.stored_fixed() for space in spaces},

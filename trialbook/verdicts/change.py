@@ -88,10 +88,11 @@ class Shift:
 
     @property
     def room(self) -> Estimate:
-        """How far the loss is below `RISE` times what it was."""
-        rise = (RISE - 1) * self.metric.sign * self.metric.as_loss(self.then.value)
+        """How far the loss is below `RISE` times what it was, or a gain above as great a fall."""
+        rise = (RISE - 1) * self.metric.sign * self.metric.size(self.then.value)
+        factor = 2 - RISE if self.metric.is_gain else RISE
         limit = self.then._replace(
-            value=self.then.value + rise, variance=RISE**2 * self.then.variance
+            value=self.then.value + rise, variance=factor**2 * self.then.variance
         )
         return self._rise(self.now, limit)
 

@@ -63,7 +63,7 @@ class Difference:
     @property
     def margin(self) -> float:
         """The largest gap that counts as a tie."""
-        return CLOSE * min(self.metric.as_loss(self.a), self.metric.as_loss(self.b))
+        return CLOSE * min(self.metric.size(self.a), self.metric.size(self.b))
 
     @property
     def exceeds_margin(self) -> bool:

@@ -66,6 +66,12 @@ def difference_on_folds(
     return difference
 
 
+def gain_on_folds(metric: Metric, gains: FoldScores, held_share: float) -> Difference | None:
+    """Compare a gain with none."""
+    terms = gains.terms and [np.zeros(len(fold)) for fold in gains.terms]
+    return _difference(metric, FoldScores([0.0] * len(gains.scores), terms), gains, held_share)
+
+
 def _difference(
     metric: Metric, a: FoldScores, b: FoldScores, held_share: float
 ) -> Difference | None:

@@ -9,7 +9,7 @@ from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 from trialbook.verdicts.difference import Difference
 from trialbook.verdicts.estimate import LEVEL
-from trialbook.verdicts.rows import Related, difference_on_rows
+from trialbook.verdicts.rows import Related, difference_on_rows, score_on_rows
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,9 @@ def lead_on_rows(
     metric: Metric, baseline: Predictions, model: Predictions, related: Related
 ) -> Difference | None:
     """Compare a model with the baseline, or with guessing at random where that scores better."""
+    if metric.is_gain:
+        gain = score_on_rows(metric, model, related)
+        return gain and Difference(metric, 0, gain.value, gain.times(-1), "test_rows", len(model))
     lead = difference_on_rows(metric, baseline, model, related)
     if lead is None or metric.of_guessing is None:
         return lead

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from trialbook.errors import InputError
 from trialbook.families.parameters import Params
+from trialbook.families.registry import family_name
 from trialbook.pipeline.plan import Method, Plan
 from trialbook.pipeline.searched import FamilyComparison, FamilySearch
 from trialbook.pipeline.steps import carry_out
@@ -16,6 +17,8 @@ from trialbook.tracking.observer import Tracking
 
 
 def train(call: Invocation, model: Any, source: Any, given: Params) -> TrainResult:
+    if isinstance(model, str) and not problem_asked_for(call.settings).own_task:
+        family_name(model)  # so that a slip is refused before the table is read
     return _fit(call, source, OneSetting(model, given))
 
 

@@ -22,5 +22,7 @@ def predict(
         raise InputError("predict needs rows. Give a table's path, or a DataFrame.")
     check_destination(Path(settings.output) if settings.output else None)
     answers = fetch_model(model_uri).model.answers()
+    if not answers.answers_durations:
+        settings.refuse(("so_far", "at"), "is for a model that was made with --event")
     pieces = answers.of_table(as_frame(source), settings, warnings, in_pieces)
     yield from map(with_plain_cells, pieces)

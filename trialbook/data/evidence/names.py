@@ -35,6 +35,19 @@ _CLOCKS = _words(
 )
 _CALENDAR = _words("weekday dow season").union(*DATE_PARTS.values())
 
+# What a column or its values say of a duration.
+ENDED = _words(
+    "event ended left churn churned cancelled canceled terminated quit resigned attrited attrition "
+    "exited closed inactive dead died death deceased relapse relapsed recurrence recurred failed "
+    "failure defaulted"
+)
+GOING_ON = _words(
+    "censored active alive living ongoing current existing open stayed staying retained survived"
+)
+_DURATIONS = _words(
+    "duration tenure lifetime survival time futime followup months days weeks years hours"
+)
+
 # A date of this kind describes the row. It does not say when the row was recorded.
 _ATTRIBUTE = re.compile(
     r"hire|birth|born|\bdob\b|\bjoin|sign ?up|signed|regist|found|built|since|expir|\bopened|enrol"
@@ -45,6 +58,15 @@ _ATTRIBUTE = re.compile(
 def words_in(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return re.findall(r"[^\W\d_]+", spaced.lower())
+
+
+def names_a_duration(name: str) -> bool:
+    return bool(_DURATIONS.intersection(words_in(name)))
+
+
+def names_an_ending(name: str) -> bool:
+    """The name is like `left`, `is_active` or `status`."""
+    return bool((ENDED | GOING_ON | {"status", "cens", "censor"}).intersection(words_in(name)))
 
 
 def names_a_group(name: str) -> bool:

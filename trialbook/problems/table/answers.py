@@ -64,6 +64,14 @@ class TableAnswers(Answers):
         with self.completing(source, settings, warnings) as complete:
             yield from self._answered(source, settings, complete, warnings, in_pieces)
 
+    def answering(self, options: Mapping[str, Any]) -> Answering:
+        """`options` are those of `predict`, or a request's parameters."""
+        return Answering(self.model, options["explain"], options["top"])
+
+    def names_beside(self, cells: pd.DataFrame) -> dict[str, str]:
+        """Give other names for the answers that are named as an ordinary column of these rows."""
+        return {}
+
     def completing(
         self, source: Any, settings: Settings, warnings: list[Notice]
     ) -> AbstractContextManager[Completion]:
@@ -79,7 +87,7 @@ class TableAnswers(Answers):
         warnings: list[Notice],
         in_pieces: bool,
     ) -> Iterator[pd.DataFrame]:
-        answering = Answering(self.model, settings.explain, settings.top)
+        answering = self.answering(vars(settings))
         pieces = self._pieces(
             source, settings, lambda cells: answering.read(complete(cells)), warnings, in_pieces
         )
@@ -92,6 +100,7 @@ class TableAnswers(Answers):
         suffix = ""
         for cells, scored in pieces:
             answers = pd.DataFrame(answering.answers(scored), index=cells.index)
+            answers = answers.rename(columns=self.names_beside(cells))
             while any(f"{name}{suffix}" in cells.columns for name in answers.columns):
                 suffix += "_new"
             yield pd.concat([cells, answers.add_suffix(suffix)], axis=1)
@@ -106,7 +115,7 @@ class TableAnswers(Answers):
         self, rows: Any, params: Mapping[str, Any], may_be_csv: bool
     ) -> tuple[pd.DataFrame, list[Notice]]:
         top = params.get("top") or None
-        answering = Answering(self.model, params.get("explain", 0), top)
+        answering = self.answering({"explain": 0, **params, "top": top})
         frame = self.model.as_frame(rows)
         self._lost_spelling.check(frame, may_be_csv)
         scored = answering.read(frame)

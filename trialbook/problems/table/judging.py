@@ -49,6 +49,11 @@ class TableJudging(Judging):
     ) -> UnseenRows:
         return unseen_rows(later, models, rows)
 
+    def dataset(
+        self, later: LaterData, model: Model, task: Task, rows: TypedRows, kept: np.ndarray
+    ) -> Dataset:
+        return later.dataset(model, task, rows, kept)
+
     def on_later_rows(self, known: KnownModel, source: Any, settings: Settings) -> LaterScores:
         model = known.model
         later = self.later_data([known], source, settings, known.scored_by)
@@ -56,7 +61,7 @@ class TableJudging(Judging):
         unseen = self.unseen(later, [known], [rows])
         new = np.setdiff1d(np.arange(len(rows)), unseen.left_out)  # with a label or without
         task = _task_of(known, later)
-        dataset = later.dataset(model, task, rows, unseen.kept if later.target else new)
+        dataset = self.dataset(later, model, task, rows, unseen.kept if later.target else new)
 
         answering = Answering(model)
         raw = answering.raw_outputs(rows.take(new))
@@ -98,7 +103,7 @@ class TableJudging(Judging):
         unseen = self.unseen(later, models, rows)
 
         task = task_of_pair(models, settings.metric, weighted=bool(later.settings.weight))
-        dataset = later.dataset(models[-1].model, task, rows[-1], unseen.kept)
+        dataset = self.dataset(later, models[-1].model, task, rows[-1], unseen.kept)
         a = _predictions(models[0].model, rows[0].take(unseen.kept), dataset)
         b = _predictions(models[-1].model, rows[-1].take(unseen.kept), dataset)
         of_reading = [notice for _, notices in readings for notice in notices]
@@ -118,8 +123,9 @@ class TableJudging(Judging):
             raise InputError(f"It cannot be told which of them {rival.uri} has learned from.")
         positions = np.flatnonzero(np.isin(tested.split.test, unseen.kept))
         new_rows = rows.take(tested.split.test[positions])
-        answers = rival.model.output_columns(new_rows, rival.model.outputs(new_rows))
-        return pd.DataFrame(answers, index=positions)
+        outputs = rival.model.outputs(new_rows)
+        answers = rival.model.output_columns(new_rows, outputs)
+        return pd.DataFrame(answers | rival.model.task.stored_outputs(outputs), index=positions)
 
     def as_read_by(self, rival: Model, later: LaterData, tested: EvaluatedModel) -> TypedRows:
         """`later` has the cells of the tested model's own table."""

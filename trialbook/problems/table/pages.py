@@ -1,10 +1,12 @@
 """The words, pictures and page of a table's model."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.segments import WeakSegment, weak_segments
@@ -16,6 +18,7 @@ from trialbook.reporting.page import Drawn, Opening, Section
 from trialbook.reporting.pages.later import later_opening
 from trialbook.reporting.pages.opening import opening_of
 from trialbook.reporting.pages.sections import Sections
+from trialbook.reporting.pages.tables import segments_grid
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.classes import ClassWording
@@ -24,6 +27,7 @@ from trialbook.reporting.wording.wording import Wording
 from trialbook.tasks.task import Task
 
 _WORDINGS: dict[str, type[Wording]] = {"classification": ClassWording, "regression": NumberWording}
+_OF_MISTAKES = ("mistakes", "suspects")  # sections
 
 
 class TablePages(Pages):
@@ -64,6 +68,33 @@ class TablePages(Pages):
 
     def suspect_rows(self, report: RunReport) -> pd.DataFrame:
         return suspect_rows(report.evaluated, report.insights.held).reset_index(drop=True)
+
+
+class UnobservedPages(TablePages):
+    """No row shows the right answer, so there are no mistakes to list and no labels to doubt."""
+
+    @abstractmethod
+    def own_pictures(self, report: RunReport) -> Iterator[Item]: ...
+
+    @abstractmethod
+    def own_sections(self, shared: Sections) -> list[Section]: ...
+
+    def pictures(self, report: RunReport) -> Iterator[Item]:
+        from trialbook.problems.table.pictures import pictures_of_any_task
+
+        yield from self.own_pictures(report)
+        yield from pictures_of_any_task(report)
+
+    def sections(self, shared: Sections) -> list[Section]:
+        of_any_task = [part for part in super().sections(shared) if part.key not in _OF_MISTAKES]
+        segments = Section("segments", "How good is it by segment?", [segments_grid(shared.report)])
+        return [*self.own_sections(shared), segments, *of_any_task]
+
+    def weak_segments(self, evaluated: EvaluatedModel) -> list[WeakSegment]:
+        return []
+
+    def suspect_rows(self, report: RunReport) -> pd.DataFrame:
+        raise InputError("No single row shows this model's answer, so no label can look wrong.")
 
 
 PAGES = TablePages()

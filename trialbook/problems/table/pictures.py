@@ -66,6 +66,21 @@ def pictures_of(report: RunReport) -> Iterator[Item]:
         yield from _of_rivals(report)
 
 
+def pictures_of_any_task(report: RunReport) -> Iterator[Item]:
+    """List those that need no label but through the task's metrics."""
+    if report.later:
+        yield from shifts_plan(report.later.moves)
+    if report.within_comparison:
+        return
+    yield from _of_drivers(report.insights)
+    if report.leaderboard:
+        yield "leaderboard.png", partial(leaderboard_picture, report.leaderboard)
+    if report.study:
+        yield from _of_study(report.study)
+    yield "segments.csv", lambda: _segments(report)
+    yield "missing_values.png", lambda: table_facts.missing_values(report.evaluated.table)
+
+
 @dataclass(frozen=True)
 class _OfClasses:
     insights: Insights

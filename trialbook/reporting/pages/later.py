@@ -33,8 +33,8 @@ _HEADLINES: dict[str | None, tuple[str, Tone]] = {
 _FINDINGS = {
     "worse": "the difference is more than luck",
     "better": "the difference is more than luck",
-    "holds": "a lasting rise in its errors by half is ruled out",
-    "unclear": "these rows cannot rule out a lasting rise in its errors by half",
+    "holds": "a lasting {} by half is ruled out",
+    "unclear": "these rows cannot rule out a lasting {} by half",
 }
 _MOVES = {
     "new_gaps": "is empty more often",
@@ -140,7 +140,8 @@ def _finding(change: Change, told_in: Metric) -> str:
             f"But its ranges or shortlists hold the truth far less often: "
             f"{percent(shift.then.value)} then, {percent(shift.now.value)} now."
         )
-    return judged(_FINDINGS[change.verdict], shift.metric, told_in)
+    decline = "fall in its gain" if shift.metric.is_gain else "rise in its errors"
+    return judged(_FINDINGS[change.verdict].format(decline), shift.metric, told_in)
 
 
 def moves_in_words(moves: Sequence[ColumnMove]) -> list[str]:

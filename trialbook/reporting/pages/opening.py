@@ -1,9 +1,7 @@
 """The first screen of a new model's report: six answers for a reader who knows no statistics."""
 
 import math
-from collections.abc import Sequence
 
-from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.lists import joined
@@ -13,7 +11,6 @@ from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.drivers import drivers
 from trialbook.reporting.wording.phrases import counted, measure, quoted, score_text
 
-_LEAKS = ("target_leak",)
 _LEAST_LEAD = 0.1  # of the test rows' lead over guessing, that other rows must keep to count
 # Warnings that cast no doubt on the model.
 _ROUTINE = ("column_left_out", "knows_the_future", "pictures_skipped")
@@ -30,7 +27,7 @@ def opening_of(report: RunReport) -> Opening:
     answers = [
         Answer("predicts", "What does it predict?", wording.prediction()),
         Answer("quality", "How good is it?", quality, [_beside_guessing(evaluated)]),
-        Answer("scope", "For which rows does that hold?", _scope(evaluated)),
+        Answer("scope", "For which rows does that hold?", scope(evaluated)),
         Answer("drivers", "What drives it?", [] if tone == "bad" else drivers(report.insights)),
         Answer("failures", "Where does it fail?", [*wording.mistakes(), *weakest]),
         Answer("next", "What next?", [*model_to_use(report), *advice]),
@@ -65,6 +62,13 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
     rival = wording.rival
     if evaluated.family == BASELINE:
         return _of_baseline(report)
+    for notice in report.warnings:
+        if notice.code == "unfinished_durations":
+            headline = (
+                f"The model likely predicts {target} too short: by {notice.column}, some rows have "
+                "not ended yet, which only --event allows for."
+            )
+            return headline, "caution", [f"Train it again with --event {notice.column}."]
     if not evaluated.skill.is_shown:
         advice = f"Do not rely on it yet. Bring more rows, or columns that say more about {target}."
         return f"The model is not shown to predict {target} better than {rival}.", "bad", [advice]
@@ -74,7 +78,7 @@ def _judgement(report: RunReport) -> tuple[str, Tone, list[str]]:
             "the rows that were kept from it."
         )
         return headline, "caution", ["Score it on more rows before relying on it."]
-    leaking = _leaking_columns(report.warnings)
+    leaking = evaluated.dataset.suspected_leaks
     if leaking:
         advice = (
             f"Find out whether {joined(leaking)} will be known before {target} is. If not, leave "
@@ -143,11 +147,7 @@ def _advice(report: RunReport) -> list[str]:
     return advice
 
 
-def _leaking_columns(warnings: Sequence[Notice]) -> list[str]:
-    return [notice.column for notice in warnings if notice.code in _LEAKS and notice.column]
-
-
-def _scope(evaluated: EvaluatedModel) -> list[str]:
+def scope(evaluated: EvaluatedModel) -> list[str]:
     split = evaluated.split
     since = f", since {split.plan.why}" if split.plan.why and not split.given else ""
     sentences = [" ".join([f"The score is for {split.question}{since}.", *split.precautions])]

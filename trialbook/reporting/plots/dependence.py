@@ -26,14 +26,15 @@ def dependence_picture(evaluated: EvaluatedModel, found: Sequence[Dependence]) -
     table = evaluated.table
     outputs = _drawn_outputs(evaluated, found)
     looks: dict[int, Look] = {0: {"color": MAIN, "marker": "o"}}
-    unit = f"predicted {table.target}"
-    legend = None
-    if table.classes:
+    if table.classes or len(outputs) > 1:
         looks = {k: {"color": class_colour(k), "marker": class_marker(k)} for k in outputs}
-        unit = f"chance of {class_name(table, outputs[0])}"
-    if len(outputs) > 1:
-        unit = "chance of each class"
-        legend = Legend({class_name(table, k): look for k, look in looks.items()})
+    if table.classes:
+        names = [class_name(table, k) for k in outputs]
+        unit = f"chance of {names[0] if len(names) == 1 else 'each class'}"
+    else:
+        names = [evaluated.task.output_names(table.target)[k] for k in outputs]
+        unit = f"predicted {names[0] if len(names) == 1 else 'effect'}"
+    legend = Legend(dict(zip(names, looks.values(), strict=True))) if len(names) > 1 else None
     caption = (
         f"The mean {unit} when one column is set to each value and the others stay as they are. "
         "It shows what the model does, not what causes what."

@@ -18,7 +18,9 @@ def change_in_words(change: Change | None) -> str:
     if change.verdict == "better":
         return f"The model does better than it did: {scores}."
     if change.verdict == "holds":
-        return f"The model holds up, since a rise by half in its loss is ruled out: {scores}."
+        is_gain = change.shift.metric.is_gain
+        ruled_out = "a fall by half in its gain" if is_gain else "a rise by half in its loss"
+        return f"The model holds up, since {ruled_out} is ruled out: {scores}."
     return f"It is unclear whether the model has got worse: {scores}. {what_would_settle(change)}"
 
 

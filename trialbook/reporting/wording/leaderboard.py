@@ -34,7 +34,8 @@ def _no_skill(board: Leaderboard, chosen: EvaluatedModel) -> str:
     wording = wording_for(chosen.dataset)
     message = (
         f"No model is shown to beat the baseline, which only predicts {wording.baseline_words}: "
-        f"chance could explain any lead in {board.metric.title}. {wording.without_skill}"
+        f"chance could explain any lead in {chosen.task.skill_metrics[0].title}. "
+        f"{wording.without_skill}"
     )
     folds = max((gap.size for gap in board.gaps.values() if gap), default=_ENOUGH_FOLDS)
     if folds < _ENOUGH_FOLDS:

@@ -76,9 +76,6 @@ class NumberWording(Wording):
     def output_text(self, value: float) -> str:
         return shown(value, 3)
 
-    def guess(self) -> str:
-        return shown(self.evaluated.baseline.predicted[0], 3)
-
     def rows_with_half_the_error(self) -> int:
         test = self.evaluated.test
         squares = np.sort(test.shares * (test.predicted - test.labels) ** 2)[::-1]

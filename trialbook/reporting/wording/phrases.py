@@ -11,6 +11,7 @@ Rows = list[list[str]]  # a small table, with its heading first
 _SHARES = (
     "accuracy",
     "balanced_accuracy",
+    "concordance",
     "coverage",
     "error_share",
     "share_below",
@@ -20,6 +21,7 @@ _MOST_GROWTH = 20  # times the rows; a larger figure would be a guess
 # How a score reads after "it". Any other metric is named by its title.
 _PREDICATES = {
     "accuracy": "gets {} right",
+    "concordance": "tells which of two rows ends first {} of the time",
     "cost": "costs {} a row in mistakes",
     "error_share": "is off by {} of the true values",
     "mae": "is off by {} on average",
@@ -28,14 +30,17 @@ _PREDICATES = {
 
 _MEASURES = {
     "accuracy": "Rows that are right",
+    "concordance": "Pairs in the right order",
     "cost": "Cost per row",
     "error_share": "Error as a share of the true values",
     "mae": "Average error",
     "pinball": "Weighted error",
+    "policy_gain": "Gain from targeting, for each row",
 }
 
 _JUDGES = {
     "accuracy": "by the rows that it gets right",
+    "brier": "by the chances that it gives",
     "log_loss": "by the chances that it gives",
     "mase": "against the usual size of each series' changes",
     "rmse": "with large errors counting most",

@@ -56,13 +56,13 @@ class Wording(ABC):
     def output_text(self, value: float) -> str:
         """Write the value of an output."""
 
-    @abstractmethod
     def guess(self) -> str:
         """Give the baseline's one answer for all rows."""
+        return self.output_text(self.evaluated.baseline.predicted[0])
 
-    @abstractmethod
     def coverage(self) -> list[str]:
         """Say how the ranges or lists of --coverage did, if there are any."""
+        return []
 
     @property
     def rival(self) -> str:

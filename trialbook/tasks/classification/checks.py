@@ -3,6 +3,7 @@
 import numpy as np
 
 from trialbook.data.checks.audit import audit, few_test_rows
+from trialbook.data.checks.durations import unfinished_durations
 from trialbook.data.checks.leaks import leaks
 from trialbook.data.split import Split
 from trialbook.data.table import Table
@@ -16,6 +17,7 @@ _MISLEADING_SHARE = 0.8
 def check_classes(table: Table, split: Split) -> list[Notice]:
     worth = f"Each test row is worth {100 / len(split.test):.1f} points of accuracy"
     return [
+        *unfinished_durations(table),
         *leaks(table, split, table.labels),
         *audit(table, split),
         *_class_sizes(table, split),

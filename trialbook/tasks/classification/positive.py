@@ -23,15 +23,15 @@ def choose_positive(table: Table, label: str | None) -> int | None:
     if len(table.classes) != 2:
         return None
     first, second = table.classes
-    if _affirms(first, second):
+    if affirms(first, second):
         return 0
-    if _affirms(second, first):
+    if affirms(second, first):
         return 1
     counts = np.bincount(table.labels, minlength=2)
     return 0 if counts[0] < counts[1] else 1
 
 
-def _affirms(label: str, other: str) -> bool:
+def affirms(label: str, other: str) -> bool:
     """Tell whether the pair is a yes and a no, such as 1 and 0, or `fraud` and `not fraud`."""
     label = _unquoted(label)
     other = _unquoted(other)
@@ -40,7 +40,15 @@ def _affirms(label: str, other: str) -> bool:
         return True
     if label.casefold() in ("yes", "true"):
         return True
-    return loosely(label) in map(loosely, _YES) and loosely(other) in map(loosely, _NO)
+    return says_yes(label) and says_no(other)
+
+
+def says_yes(label: str) -> bool:
+    return loosely(_unquoted(label)) in map(loosely, _YES)
+
+
+def says_no(label: str) -> bool:
+    return loosely(_unquoted(label)) in map(loosely, _NO)
 
 
 def _unquoted(label: str) -> str:

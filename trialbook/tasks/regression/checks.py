@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.data.checks.audit import audit, few_test_rows
+from trialbook.data.checks.durations import unfinished_durations
 from trialbook.data.checks.leaks import leaks
 from trialbook.data.extremes import REACH, ordinary_ranges
 from trialbook.data.rows import as_floats
@@ -25,12 +26,17 @@ _ALONE = 0.005  # by one column, on ranks or by its categories' means
 def check_amounts(table: Table, split: Split, strata: np.ndarray) -> list[Notice]:
     rows = subsample(split.train, _ROWS)
     return [
-        *(_single_columns(table, rows) or _sums(table, rows) if len(rows) >= 20 else []),
+        *unfinished_durations(table),
+        *exact_leaks(table, rows),
         *leaks(table, split, strata),
         *audit(table, split),
-        *_extreme_targets(table, split.train),
+        *extreme_targets(table, split.train),
         *few_test_rows(split, "A single large error can move every score"),
     ]
+
+
+def exact_leaks(table: Table, rows: np.ndarray) -> list[Notice]:
+    return _single_columns(table, rows) or _sums(table, rows) if len(rows) >= 20 else []
 
 
 def _single_columns(table: Table, rows: np.ndarray) -> list[Notice]:
@@ -114,7 +120,7 @@ def _leak(names: list[str], left: float) -> Notice:
     return Notice("target_leak", names[0], message)
 
 
-def _extreme_targets(table: Table, rows: np.ndarray) -> list[Notice]:
+def extreme_targets(table: Table, rows: np.ndarray) -> list[Notice]:
     (low,), (high,) = ordinary_ranges(np.sort(table.labels[rows])[None])
     reach = REACH * (high - low)
     far = np.flatnonzero((table.labels < low - reach) | (table.labels > high + reach))
