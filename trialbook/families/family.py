@@ -45,6 +45,7 @@ class Shape:
     bound: bool = False  # by --monotone
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
     ratio_to: tuple[str, ...] = ()  # columns that trees give a multiple of, likewise
+    layers: float = 1  # in which a row is repeated, on average: see `TargetTransform`
     in_comparison: bool = False  # where some families take cheaper defaults
 
     @property
@@ -134,6 +135,7 @@ class Family(ABC):
     varies_by_seed = True  # another seed, or any small change, leads its fit to another model
     has_local_minima = False  # and its seed decides which of them a fit ends in
     runs_on_gpu = False
+    takes_layers = True  # where the task has any; else it gets each row once
     can_be_bound = False  # it obeys `FoldData.directions`
     threaded_cells = 3000  # on a smaller table, threads take longer over turns than they save
     threads_within_fit = False  # it is faster to fit its folds one by one, on all threads
@@ -227,6 +229,10 @@ class Family(ABC):
         enough. Each family's constants were fitted to the clock on the shared tables.
         """
         return 0.005 + 3e-7 * rows * shape.width * shape.classes
+
+    def rows_fitted(self, shape: Shape, rows: int) -> int:
+        """Count the rows that it gets of so many of the table's."""
+        return round(rows * shape.layers) if self.takes_layers else rows
 
     def opening_weight(self, shape: Shape) -> float:
         """Say how large a part of a comparison its first trial gets, beside another family's."""

@@ -83,6 +83,7 @@ class StepwiseFamily(Family):
         return {self.steps_name: AUTO}
 
     def affordable_steps(self, shape: Shape, params: Params, rows: int, work: float) -> float:
+        rows = self.rows_fitted(shape, rows)
         longest = self.work(shape, params | {self.steps_name: MAX_STEPS}, rows)
         return MAX_STEPS * work / longest
 

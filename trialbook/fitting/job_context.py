@@ -88,6 +88,7 @@ class JobContext:
             bound=bool(self.bounds),
             offsets=self.offsets,
             ratio_to=self.ratio_to,
+            layers=self.task.mean_layers(labels),
         )
 
     @property

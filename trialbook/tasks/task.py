@@ -180,6 +180,10 @@ class Task(ABC):
     ) -> TargetTransform:
         """`how` is `standard`, `log`, `positive` for counts, or `raw` for own estimators."""
 
+    def mean_layers(self, labels: np.ndarray) -> float:
+        """Say how often a row is repeated for a family, on average."""
+        return 1
+
     def perfect_outputs(self, labels: np.ndarray) -> np.ndarray:
         """Give each row's outputs with hindsight. Their mean is the best answer for all rows."""
         target = self.fit_target(labels, "raw")

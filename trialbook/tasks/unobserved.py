@@ -28,6 +28,10 @@ class Unobserved(Task):
         """Its problem checks the table, since that may leave out columns."""
         return []
 
+    def mean_layers(self, labels: np.ndarray) -> float:
+        weights = self.fit_target(labels, "standard").layer_weights(labels)
+        return np.count_nonzero(weights) / len(labels)
+
     def mixing_loss(self, terms: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
         """The terms, (rows, numbers), are taken for normal errors of unknown size."""
         mean = weights @ (terms**2).sum(axis=1) + 1e-300

@@ -27,7 +27,7 @@ def affordable_rows(search: Search, cost: float) -> int | None:
     space = search.space
 
     def expected_cost(rows: int) -> float:
-        work = space.family.work(space.shape, space.first_params, rows)
+        work = space.work(space.first_params, rows)
         return work * len(search.folds) / _WORKING_CORES
 
     rows = whole = search.folds.most_fitted
@@ -89,8 +89,7 @@ class WorkBudget(Budget):
         if not record.fold_scores:
             return 0.0
         folds = len(next(iter(record.fold_scores.values())))
-        space = search.space
-        work = space.family.work(space.shape, record.params, search.rows_of(record))
+        work = search.space.work(record.params, search.rows_of(record))
         return work * folds / _WORKING_CORES
 
     def work_limit(self, search: Search, allowed: float) -> float:

@@ -99,7 +99,7 @@ class StudySession:
             return None
         shape = self.context.shape
         booster = Space.of_family(get_family("lightgbm", self.dataset.task.name), shape, {})
-        reference = booster.family.work(shape, booster.first_params, self.context.folds.most_fitted)
+        reference = booster.work(booster.first_params, self.context.folds.most_fitted)
         has_head_start = any(search.space.head_start for search in self.searches)
         effort = _EFFORT_WITH_A_HEAD_START if has_head_start else 1.0
         return WorkBudget(self.searches, reference, effort)

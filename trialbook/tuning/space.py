@@ -142,6 +142,10 @@ class Space:
             return earlier
         return [*earlier, first, *with_others, *rest]
 
+    def work(self, params: Params, rows: int) -> float:
+        """Estimate one fit on so many of the table's rows."""
+        return self.family.work(self.shape, params, self.family.rows_fitted(self.shape, rows))
+
     def _within_ranges(self, settings: Sequence[Params]) -> list[Params]:
         found: list[Params] = []
         for setting in settings:

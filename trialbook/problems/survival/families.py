@@ -12,7 +12,13 @@ from trialbook.families.fold_data import FoldData
 from trialbook.families.forest import ForestRegressor
 from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor, minimise
 from trialbook.families.losses import Map, Sums
-from trialbook.families.parameters import CATEGORY_ENCODING, Params, Range, count, positive
+from trialbook.families.parameters import (
+    CATEGORY_ENCODING,
+    Params,
+    Range,
+    count,
+    positive,
+)
 from trialbook.families.registry import BASELINE
 from trialbook.families.resources import Resources
 from trialbook.families.trees import ForestPredictor
@@ -23,7 +29,6 @@ from trialbook.problems.survival.timeline import Timeline, kaplan_meier
 WHOLE = "whole"  # as an encoding's target: the labels come as they are, with no layers
 _LARGEST_RISK = 30  # a logarithm, beyond which a wild row would overflow
 _PRIOR_WEIGHT = 1e-3  # of all rows' hazard in a leaf, which serves where its own rows have run out
-_SPLIT_TIMES = 3  # at which a tree's splits tell the rows apart
 
 
 def _timeline(data: FoldData) -> Timeline:
@@ -108,6 +113,7 @@ class Cox(Family):
     can_be_bound = True
     threaded_cells = 50_000
     encoding_of_rows = Encoding(target=WHOLE)
+    takes_layers = False
 
     def encodings(self, shape: Shape) -> dict[str, Range]:
         numbers = Range(choices=("robust", "piecewise", "standard"))
@@ -162,14 +168,19 @@ class SurvivalForest(ForestRegressor):
     predictor = LifeTables
     can_be_bound = False
     encoding_of_rows = Encoding("native", target=WHOLE)
+    takes_layers = False
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         leaf = self._smallest_leaf(shape)
         return super().space(shape, fixed) | {"min_samples_leaf": Range(leaf, 16 * leaf, log=True)}
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        extra, random = super().first_trials(shape)
-        return [random | {"min_samples_leaf": 3 * self._smallest_leaf(shape)}, extra]
+        leaf = self._smallest_leaf(shape)
+        root = shape.columns**-0.5
+        return [
+            {"kind": "random_forest", "max_features": root, "min_samples_leaf": 2 * leaf},
+            {"kind": "extra_trees", "max_features": min(2 * root, 1), "min_samples_leaf": 3 * leaf},
+        ]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         trees = self._grow(data, params, resources)
@@ -183,8 +194,7 @@ class SurvivalForest(ForestRegressor):
     def _targets(self, data: FoldData) -> np.ndarray:
         events, watched = _timeline(data).exposures(data.y)
         residuals = np.cumsum(events - watched * _common_hazards(data), axis=1)
-        last = residuals.shape[1] - 1
-        return residuals[:, np.linspace(last, 0, _SPLIT_TIMES, endpoint=False).astype(int)]
+        return residuals / residuals.std(axis=0).clip(1e-9)
 
     @staticmethod
     def _smallest_leaf(shape: Shape) -> int:

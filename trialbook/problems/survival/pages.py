@@ -73,12 +73,12 @@ class DurationWording(Wording):
 
     def quality(self, rows: str = "that it never saw") -> list[str]:
         sentences = super().quality(rows)
-        first, *_, last = self._groups if len(self._groups) > 1 else [None, None]
-        if first and last:
+        if len(self._groups) > 1:
+            first, *_, last = self._groups
             step = (min(len(first.times), len(last.times)) - 1) // 2
             sentences.append(
-                f"By {self._time(first, step)}, {percent(1 - first.observed[step])} of its group of "
-                f"{first.name} had ended, and {percent(1 - last.observed[step])} of that of "
+                f"By {self._time(first, step)}, {percent(1 - first.observed[step])} of its group "
+                f"of {first.name} had ended, and {percent(1 - last.observed[step])} of that of "
                 f"{last.name}."
             )
         return sentences

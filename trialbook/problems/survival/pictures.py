@@ -13,9 +13,9 @@ _PREDICTED: Look = {"linestyle": "--", "linewidth": 1.2}
 
 def survival_curves(groups: list[RiskGroup], target: str) -> Chart:
     caption = (
-        "The test rows are sorted by their predicted duration into groups of one size. A solid line "
-        "is the share of a group that really lasted, by Kaplan and Meier, and a dashed one is what "
-        "the model predicted. Lines far apart mean that it tells the rows apart."
+        "The test rows are sorted by their predicted duration into groups of one size. A solid "
+        "line is the share of a group that really lasted, by Kaplan and Meier, and a dashed one is "
+        "what the model predicted. Lines far apart mean that it tells the rows apart."
     )
 
     def draw(axes: Axes) -> None:

@@ -183,9 +183,10 @@ class Survival(Unobserved):
 
 
 def check_durations(target: str, durations: np.ndarray, row_numbers: np.ndarray) -> None:
-    if (durations < 0).any():
+    negative = row_numbers[durations < 0]
+    if len(negative):
         raise InputError(
-            f"{target!r} is a duration, and is negative in {rows_named(row_numbers[durations < 0])}. "
+            f"{target!r} is a duration, and is negative in {rows_named(negative)}. "
             "Correct those cells, or leave them blank."
         )
 

@@ -39,9 +39,9 @@ class Assignment:
         if self.is_random:
             return []
         message = (
-            f"Who got which {arms.column!r} can be told from {self.in_words}, so this was no random "
-            "trial. Rows are weighed by that chance, but whatever else decided it may pass for an "
-            "effect. If a column was measured after the treatment, leave it out with --drop."
+            f"Who got which {arms.column!r} can be told from {self.in_words}, so this was no "
+            "random trial. Rows are weighed by that chance, but whatever else decided it may pass "
+            "for an effect. If a column was measured after the treatment, leave it out with --drop."
         )
         return [Notice("not_randomised", next(iter(self.telling), None), message)]
 

@@ -134,8 +134,9 @@ def prices_of(cost: Any, arms: Arms) -> tuple[float, ...]:
     by_name = {loosely(str(name)): price for name, price in cost.items()}
     if by_name.keys() != set(map(loosely, arms.treatments)):
         raise InputError(
-            f"--cost names {listed(cost, 10)}, and the treatments are {listed(arms.treatments, 10)}."
-            " Give one price for all, or VALUE=PRICE for each, with commas between."
+            f"--cost names {listed(cost, 10)}, and the treatments are "
+            f"{listed(arms.treatments, 10)}. Give one price for all, or VALUE=PRICE for each, with "
+            "commas between."
         )
     return tuple(_price(by_name[loosely(name)]) for name in arms.treatments)
 

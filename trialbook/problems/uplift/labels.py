@@ -7,7 +7,7 @@ m its expected outcome in each, the doubly robust score
     effect_k = value_k - value_0
 
 has the true effect as its mean, if either p or m is right (Robins and others, 1994). It is noisy,
-so it is weighted by p_0 p_k / (p_0 + p_k), its precision, as in the R-learner (Nie and Wager, 2021).
+so it is weighted by its precision, p_0 p_k / (p_0 + p_k), as in Nie and Wager's R-learner (2021).
 """
 
 import numpy as np

@@ -58,8 +58,8 @@ class UpliftTraining(TableTraining):
         task = dataset.task
         assert isinstance(task, Uplift)
         check_sizes(dataset.table.labels["arm"][split.train], task.arms)
-        if task.n_outputs > 1:
-            settings.refuse(["monotone"] if settings.monotone else [], "is for a single treatment")
+        if task.n_outputs > 1 and settings.monotone:
+            raise InputError("--monotone is for the effect of a single treatment. Leave it out.")
 
         table, of_leaks = without_hindsight(
             dataset.table, measured_afterwards(dataset.table, split)
