@@ -29,6 +29,8 @@ class Table:
     ways_in: tuple[str, ...] = ("train", "search", "compare", "auto", "retrain")
 
     target: ClassVar = "y"
+    can_be_exported: ClassVar = True
+    leeway: ClassVar = 0  # by which a score may move when its rows are scored again
     related: ClassVar = {}  # the option that every command on new rows needs, if any
 
     def until(self, month, changed=NEVER):
@@ -83,6 +85,7 @@ class Table:
 @dataclass(frozen=True)
 class Series(Table):
     ways_in: tuple[str, ...] = ("compare", "retrain")
+    can_be_exported: ClassVar = False
 
     def until(self, month, changed=NEVER):
         return self.months(range(-2, month + 1), changed)
@@ -146,6 +149,7 @@ class Events(Table):
 
     ways_in: tuple[str, ...] = ("retrain",)
     target: ClassVar = None
+    can_be_exported: ClassVar = False
 
     def until(self, month, changed=NEVER):
         rows = self.months(range(-1, month + 1), changed)
@@ -172,6 +176,7 @@ class Linked(Table):
     """The rows' `b` is in a related table."""
 
     ways_in: tuple[str, ...] = ("train",)
+    can_be_exported: ClassVar = False
     related: ClassVar = {
         "related": {"regions": pd.DataFrame({"id": range(9), "b": np.linspace(-2, 2, 9)})}
     }
@@ -183,6 +188,35 @@ class Linked(Table):
 
     def request(self, rows):
         return {"rows": rows} | self.related["related"]
+
+
+@dataclass(frozen=True)
+class Durations(Table):
+    ways_in: tuple[str, ...] = ("train", "retrain")
+    can_be_exported: ClassVar = False
+
+    def month(self, month, has_changed):
+        rows = super().month(month, has_changed)
+        watched = np.random.default_rng([month, 2]).uniform(0, 150, _ROWS)
+        lifetimes = rows["y"].clip(1)
+        return rows.assign(y=np.minimum(lifetimes, watched), left=lifetimes <= watched)
+
+
+@dataclass(frozen=True)
+class Trial(Table):
+    """The offer helps where `a` is high, and harms where it is low."""
+
+    ways_in: tuple[str, ...] = ("search", "retrain")
+    can_be_exported: ClassVar = False
+    leeway: ClassVar = 0.6  # rows' effects are worked out from the rows that are scored
+
+    def month(self, month, has_changed):
+        random = np.random.default_rng([month, 1])
+        rows = pd.DataFrame(random.normal(size=(_ROWS, 2)), columns=["a", "b"])
+        rows["offer"] = random.integers(0, 2, _ROWS)
+        effects = (-10 if has_changed else 10) * rows["a"]
+        noise = random.normal(0, 2, _ROWS)
+        return rows.assign(y=50 + 5 * rows["b"] + rows["offer"] * effects + noise)
 
 
 CASES = [
@@ -201,5 +235,7 @@ CASES = [
     Series("series", "linear", split="time"),
     Events("events", "linear", options=_QUESTION, split="time"),
     Linked("linked", "linear", options=Linked.related),
+    Durations("durations", "cox", options={"event": "left"}),
+    Trial("a trial", "linear", options={"treatment": "offer"}),
     Rates("rates", "linear", options={"note": "rates"}),
 ]

@@ -63,7 +63,7 @@ def test_its_example_request_gets_the_answers_that_its_schema_lists(made):
 
 
 def test_it_is_exported_with_its_answers_or_refused(made):
-    if made.case.name in ("series", "events", "linked"):
+    if not made.case.can_be_exported:
         with pytest.raises(ValueError, match="ONNX cannot carry"):
             trialbook.export(made.uri, "model.onnx")
         return
@@ -103,7 +103,7 @@ def test_its_scores_are_those_of_the_model_that_had_not_seen_the_test_rows(made)
         name: made.result.metrics[name] for name in on_test_rows if name.startswith("test_")
     }
     for name in [name for name in expected if not name.endswith(("_low", "_high"))]:
-        assert on_test_rows[name] == pytest.approx(expected[name], rel=1e-5)
+        assert on_test_rows[name] == pytest.approx(expected[name], 1e-5, made.case.leeway)
 
 
 def test_evaluate_notices_a_change_and_only_that(made):
