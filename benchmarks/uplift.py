@@ -58,7 +58,8 @@ def peers(table: pd.DataFrame, new: pd.DataFrame, is_random: bool) -> dict[str, 
             classifier = LGBMClassifier(verbose=-1).fit(x[rows], y[rows])
             answers.append(np.asarray(classifier.predict_proba(new_x))[:, 1])
         else:
-            answers.append(LGBMRegressor(verbose=-1).fit(x[rows], y[rows]).predict(new_x))
+            regressor = LGBMRegressor(verbose=-1).fit(x[rows], y[rows])
+            answers.append(np.asarray(regressor.predict(new_x)))
     small: dict[str, Any] = {"num_leaves": 8, "learning_rate": 0.05, "verbose": -1}
     forest = CausalForestDML(
         model_y=LGBMRegressor(**small),
@@ -79,7 +80,8 @@ def effects(seeds: list[int]) -> None:
         errors = []
         for seed in seeds:
             table = trial(seed=seed, **design).table
-            new = trial(**design | {"seed": seed + 1000, "rows": NEW_ROWS})
+            larger: dict[str, Any] = design | {"rows": NEW_ROWS}
+            new = trial(seed=seed + 1000, **larger)
             answers = peers(table, new.table, "confounding" not in design)
             answers["ours"] = ours(table).logged_model.predict(new.table)
             errors.append({t: root_mean_squared_error(new.effects, answers[t]) for t in answers})
@@ -91,9 +93,11 @@ def effects(seeds: list[int]) -> None:
 
 def verdicts(trials: int, first_seed: int) -> None:
     """Count how often targeting is said to pay, and how often the gain's interval holds."""
-    for effect, rows in (("none", 2000), ("same", 2000), ("step", 10_000), ("linear", 10_000)):
+    sizes = {"none": 2000, "same": 2000, "half": 2000, "step": 10_000, "linear": 10_000}
+    for effect, rows in sizes.items():
         outcomes = []
-        for seed in range(first_seed, first_seed + trials):
+        count = trials if rows < 10_000 else trials // 2
+        for seed in range(first_seed, first_seed + count):
             is_amount = rows < 10_000 and seed % 2 == 0
             chosen = ours(trial(rows, seed, effect, is_amount).table)
             new = trial(NEW_ROWS, seed + 100_000, effect, is_amount)
@@ -108,14 +112,14 @@ def verdicts(trials: int, first_seed: int) -> None:
                     "half width": (high - low) / 2,
                 }
             )
-        print(effect, rows, trials, pd.DataFrame(outcomes).mean().round(3).to_dict(), flush=True)
+        print(effect, rows, count, pd.DataFrame(outcomes).mean().round(3).to_dict(), flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("what", choices=["effects", "verdicts"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103])
-    parser.add_argument("--trials", type=int, default=50)
+    parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=1000)
     given = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -53,6 +53,10 @@ def check(
     related: Any = None,
     join: str | Iterable[str] = (),
     as_of: str | float | date | None = None,
+    event: str | int | None = None,
+    at: float | Iterable[float] = (),
+    treatment: str | int | None = None,
+    control: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -72,7 +76,8 @@ def check(
         features: use only these columns
         derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
-        positive: of two classes, the one that matters (the rarer)
+        positive: of two classes, the one that matters (the rarer); with --event, the value that
+            says ended
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
@@ -94,6 +99,10 @@ def check(
             tables
         join: the keys that link two tables (found from their names and values)
         as_of: only a log's rows before this time are known (all are)
+        event: the target is a duration, which has ended where this column says so
+        at: give the chance of lasting beyond each of these times
+        treatment: predict the effect on the target of the treatments in this column
+        control: the treatment that is none (0, false, no, control)
         sheet: the Excel sheet
         encoding: of a file that is not UTF-8, such as cp1252
         separator: the character between cells
@@ -132,6 +141,10 @@ def compare(
     related: Any = None,
     join: str | Iterable[str] = (),
     as_of: str | float | date | None = None,
+    event: str | int | None = None,
+    at: float | Iterable[float] = (),
+    treatment: str | int | None = None,
+    control: str | None = None,
     metric: Any = None,
     cost: Any = None,
     threshold: float | None = None,
@@ -180,7 +193,8 @@ def compare(
         features: use only these columns
         derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
-        positive: of two classes, the one that matters (the rarer)
+        positive: of two classes, the one that matters (the rarer); with --event, the value that
+            says ended
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
@@ -202,10 +216,17 @@ def compare(
             tables
         join: the keys that link two tables (found from their names and values)
         as_of: only a log's rows before this time are known (all are)
+        event: the target is a duration, which has ended where this column says so
+        at: give the chance of lasting beyond each of these times
+        treatment: predict the effect on the target of the treatments in this column
+        control: the treatment that is none (0, false, no, control)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
-        cost: of mistakes: fn=500,fp=50, or a matrix file
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
+        cost: of mistakes: fn=500,fp=50, or a matrix file; of a treatment: its price, or
+            VALUE=PRICE,…
         threshold: the probability from which the positive class is predicted
         coverage: add sets or intervals that hold the truth this often
         quantile: predict the number that this share of outcomes lies below
@@ -282,7 +303,9 @@ def diff(
         as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
         labels: a table with the rows' labels, matched by --id
         on: pair two models on this table's rows
         sheet: the Excel sheet
@@ -341,7 +364,9 @@ def evaluate(
         as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
         by: score each segment of these columns
         labels: a table with the rows' labels, matched by --id
         strict: need labels, and exit with 3 if the model is really worse
@@ -434,7 +459,9 @@ def forecast(
         horizon: how far ahead: of a forecast, a number of steps; of a log, a span such as 90d
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
         coverage: add sets or intervals that hold the truth this often
         quantile: predict the number that this share of outcomes lies below
         monotone: the prediction never falls (1), or never rises (-1), as the column rises
@@ -527,6 +554,8 @@ def predict(
     related: Any = None,
     join: str | Iterable[str] = (),
     as_of: str | float | date | None = None,
+    at: float | Iterable[float] = (),
+    so_far: str | int | None = None,
     future: Any = None,
     output: str | PathLike[str] | None = None,
     totals: str | PathLike[str] | None = None,
@@ -551,6 +580,8 @@ def predict(
             tables
         join: the keys that link two tables (found from their names and values)
         as_of: only a log's rows before this time are known (all are)
+        at: give the chance of lasting beyond each of these times
+        so_far: the column that says how long each row has lasted already: give what is left
         future: a table with the future of the known columns
         output: write the answers to this .csv, .tsv, .xlsx or .parquet file
         totals: write a forecast's sums over the horizon to this file
@@ -611,7 +642,9 @@ def promote(
         as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
         labels: a table with the rows' labels, matched by --id
         name: the run's name
         note: a remark that `trialbook runs` shows
@@ -719,7 +752,9 @@ def retrain(
         as_of: only a log's rows before this time are known (all are)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
         refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
@@ -799,6 +834,10 @@ def search(
     related: Any = None,
     join: str | Iterable[str] = (),
     as_of: str | float | date | None = None,
+    event: str | int | None = None,
+    at: float | Iterable[float] = (),
+    treatment: str | int | None = None,
+    control: str | None = None,
     metric: Any = None,
     cost: Any = None,
     threshold: float | None = None,
@@ -849,7 +888,8 @@ def search(
         features: use only these columns
         derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
-        positive: of two classes, the one that matters (the rarer)
+        positive: of two classes, the one that matters (the rarer); with --event, the value that
+            says ended
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
@@ -871,10 +911,17 @@ def search(
             tables
         join: the keys that link two tables (found from their names and values)
         as_of: only a log's rows before this time are known (all are)
+        event: the target is a duration, which has ended where this column says so
+        at: give the chance of lasting beyond each of these times
+        treatment: predict the effect on the target of the treatments in this column
+        control: the treatment that is none (0, false, no, control)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
-        cost: of mistakes: fn=500,fp=50, or a matrix file
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
+        cost: of mistakes: fn=500,fp=50, or a matrix file; of a treatment: its price, or
+            VALUE=PRICE,…
         threshold: the probability from which the positive class is predicted
         coverage: add sets or intervals that hold the truth this often
         quantile: predict the number that this share of outcomes lies below
@@ -940,6 +987,10 @@ def train(
     related: Any = None,
     join: str | Iterable[str] = (),
     as_of: str | float | date | None = None,
+    event: str | int | None = None,
+    at: float | Iterable[float] = (),
+    treatment: str | int | None = None,
+    control: str | None = None,
     metric: Any = None,
     cost: Any = None,
     threshold: float | None = None,
@@ -980,7 +1031,8 @@ def train(
         features: use only these columns
         derive: add a column that is worked out from the others of its row
         task: classification or regression (by the target)
-        positive: of two classes, the one that matters (the rarer)
+        positive: of two classes, the one that matters (the rarer); with --event, the value that
+            says ended
         id: the column that names the rows
         weight: the column that weighs the rows
         group: keep rows that share this column's value together
@@ -1002,10 +1054,17 @@ def train(
             tables
         join: the keys that link two tables (found from their names and values)
         as_of: only a log's rows before this time are known (all are)
+        event: the target is a duration, which has ended where this column says so
+        at: give the chance of lasting beyond each of these times
+        treatment: predict the effect on the target of the treatments in this column
+        control: the treatment that is none (0, false, no, control)
         metric: what to judge by: log_loss (the default), accuracy, balanced_accuracy, f1_macro,
             roc_auc, average_precision, cost; rmse (the default), mae, r2, rmsle; or a scikit-learn
-            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians
-        cost: of mistakes: fn=500,fp=50, or a matrix file
+            scorer; of a forecast, rmsse (the default) for expected values, or mase for medians; of
+            a duration, brier (the default) or concordance; of a treatment, effect_error (the
+            default), qini or policy_gain
+        cost: of mistakes: fn=500,fp=50, or a matrix file; of a treatment: its price, or
+            VALUE=PRICE,…
         threshold: the probability from which the positive class is predicted
         coverage: add sets or intervals that hold the truth this often
         quantile: predict the number that this share of outcomes lies below

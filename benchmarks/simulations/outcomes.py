@@ -47,7 +47,8 @@ def lifetimes(rows: int, seed: int, shape: float = 1.3, censored: float = 0.7) -
 EFFECTS: dict[str, Rule] = {
     "none": lambda table: 0 * table["a"],
     "same": lambda table: 0 * table["a"] + 0.3,
-    "step": lambda table: np.where(table["a"] > 0, 0.6, -0.4) + 0 * table["a"],
+    "half": lambda table: 0.6 * (table["a"] > 0),
+    "step": lambda table: 1.0 * (table["a"] > 0) - 0.4,
     "linear": lambda table: 0.1 + 0.3 * table["a"] - 0.2 * table["d"],
     "smooth": lambda table: special.expit(4 * table["a"]) * special.expit(4 * table["d"]) - 0.2,
     "group": lambda table: 0.8 * ((table["plan"] == "pro") & (table["b"] > -0.5)) - 0.15,

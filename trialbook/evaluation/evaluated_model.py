@@ -31,7 +31,7 @@ from trialbook.tasks.task import Decision, Task
 from trialbook.verdicts.change import Sample, samples_of
 from trialbook.verdicts.difference import Difference
 from trialbook.verdicts.rows import Related
-from trialbook.verdicts.skill import Skill, lead_on_rows
+from trialbook.verdicts.skill import Skill, gains_on_both, lead_on_rows
 
 Curve = dict[int, float]  # by step
 
@@ -110,7 +110,9 @@ class EvaluatedModel:
 
     @cached_property
     def skill(self) -> Skill:
-        return Skill.of(self._leads() if self.dataset.is_tested else [], self.skilled_on_folds)
+        if not self.dataset.is_tested:
+            return Skill.of([], self.skilled_on_folds)
+        return Skill.of(self._leads(), self.skilled_on_folds or self._gains_on_all_rows())
 
     @cached_property
     def is_plainly_better(self) -> bool:
@@ -126,14 +128,25 @@ class EvaluatedModel:
         """Give what later rows are compared with: the test rows, or with none, the folds'."""
         if self.dataset.is_tested:
             return samples_of(self.task, self.test, self.related)
-        if not self.out_of_fold:
-            return {}
+        return samples_of(self.task, *self._held()) if self.out_of_fold else {}
+
+    def _held(self) -> tuple[Predictions, Related]:
+        """Give each training row's answer from the fold that held it, in the first pass."""
+        assert self.out_of_fold
         folds = self.dataset.folds
         rows = np.concatenate([held for _, held in folds.rows[: folds.per_pass]])
         labels, outputs, weights = self.out_of_fold.pooled(range(folds.per_pass))
         decision = self.model.decision
         held = self.task.predictions(labels, decision.calibrate(outputs), decision, weights)
-        return samples_of(self.task, held, Related(*self.split.related(rows)))
+        return held, Related(*self.split.related(rows))
+
+    def _gains_on_all_rows(self) -> bool:
+        metric = self.task.skill_metrics[0]
+        if not (metric.is_gain and self.out_of_fold):
+            return False
+        folds = self.dataset.folds
+        overlap = 1 + folds.per_pass * folds.held_share
+        return gains_on_both(metric, (self.test, self.related), self._held(), overlap)
 
     def _leads(self) -> list[Difference | None]:
         metrics = dict.fromkeys(self.task.skill_metrics)

@@ -35,9 +35,10 @@ def get_family(name: str, task: str = "classification") -> "Family":
         return kind.own_families[name]
     by_task = _by_task(name if name in (BASELINE, CUSTOM) else family_name(name))
     if kind.fitted_as not in by_task:
+        other_way = ", or pass --task" if kind.fitted_as == task else ""
         raise InputError(
             f"{name} is a family for {' and '.join(by_task)}, and this target is taken for {task}. "
-            f"Choose from {', '.join(default_families(task))}, or pass --task."
+            f"Choose from {', '.join(default_families(task))}{other_way}."
         )
     return by_task[kind.fitted_as]
 

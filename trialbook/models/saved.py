@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -131,7 +131,7 @@ class _Writer:
         return {
             "family": member.family,
             "weight": member.weight,
-            "target": asdict(member.target),
+            "target": asdict(cast(Any, member.target)),
             "preparation": shared.index(member.preparation),
             "predictor": self._state(f"{number}-{member.family}", member.predictor.state()),
         }

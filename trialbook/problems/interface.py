@@ -190,6 +190,10 @@ class Pages(ABC):
         """Give a result's further attributes that `--json` prints too."""
         return {}
 
+    def main_findings(self, report: RunReport) -> list[str]:
+        """Give the sentences that come before the choice of a model, in a result's conclusion."""
+        return []
+
     def last_lines(self, evaluated: EvaluatedModel) -> list[str]:
         """Give what a terminal prints after the summary."""
         return []

@@ -35,7 +35,7 @@ class Metric:
     quantile: float | None = None  # of the outcomes, where that scores better than their mean
     steadier: "Metric | None" = None  # of the same errors, and less swayed by a few large ones
     of_guessing: Callable[[Any], float] | None = None  # where guessing beats the baseline
-    is_gain: bool = False  # it is a lead over doing without a model, and so is measured from 0
+    without_model: float | None = None  # the score then, where only a lead over that means much
 
     def __call__(self, predictions: Predictions) -> float:
         return float(self.score(predictions))
@@ -53,9 +53,15 @@ class Metric:
         """How far a score is from perfect."""
         return max(self.sign * (score - self.perfect), 0)
 
+    @property
+    def is_gain(self) -> bool:
+        return self.without_model == 0
+
     def size(self, score: float) -> float:
         """What a tie's margin, or a notable change, is a share of."""
-        return abs(score) if self.is_gain else self.as_loss(score)
+        if self.without_model is None:
+            return self.as_loss(score)
+        return abs(score - self.without_model)
 
     def unit(self, score: float) -> float:
         """The size that margins near this score are measured in."""

@@ -28,6 +28,10 @@ def metric_of(given: Any, task: Task, weighted: bool = False) -> Metric:
     known = task.metrics
     if given is None or (isinstance(given, str) and given in known):
         return known[given or task.default_metric.name]
+    if not task.takes_scorers:
+        raise InputError(
+            f"There is no metric {given!r} for {task.name}. Choose from {', '.join(known)}."
+        )
     function = _scorer_of(given, task)
     name = given if isinstance(given, str) else _name_of(given)
     if name in known:

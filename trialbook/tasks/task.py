@@ -97,6 +97,7 @@ class Task(ABC):
     fitted_as: ClassVar[str]  # classification or regression: whose families serve it
     own_families: ClassVar[Mapping[str, Any]] = {}  # by name, besides those or in their place
     poor_families: ClassVar[tuple[str, ...]] = ()  # that a comparison takes only if asked to
+    takes_scorers: ClassVar[bool] = True  # scikit-learn's or a user's, beside its own metrics
     decision_type: ClassVar[type[Decision]]
     target_type: ClassVar[type[TargetTransform]]
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from trialbook.data.split import Split
 from trialbook.data.table import Table
-from trialbook.errors import InputError, Notice
-from trialbook.io.cells import listed
+from trialbook.errors import Notice
 from trialbook.tasks.failure import Failure
 from trialbook.tasks.out_of_fold import OutOfFold
 from trialbook.tasks.predictions import Predictions
@@ -22,6 +21,7 @@ from trialbook.tasks.task import Decision, Task
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Unobserved(Task):
     stratifies = True
+    takes_scorers = False
     estimator_type = "regressor"
 
     def check(self, table: Table, split: Split) -> list[Notice]:
@@ -44,7 +44,7 @@ class Unobserved(Task):
         return self.plain_decision()
 
     def example_predictions(self) -> NoReturn:
-        raise InputError(f"its metrics are {listed(self.metrics)}")
+        raise NotImplementedError("It takes no scorers.")
 
     def as_estimator(self, predictions: Any, own_labels: bool) -> NoReturn:
-        self.example_predictions()
+        raise NotImplementedError("It takes no scorers.")

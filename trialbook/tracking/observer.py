@@ -114,7 +114,7 @@ class Tracking(Observer[TrainResult]):
             parent,
             publication,
             leaderboard=rows,
-            conclusion=parent.conclusion,
+            conclusion=" ".join([*parent.pages.main_findings(parent), parent.conclusion]),
             recommended=board.recommended,
             study=runs.session.name,
         )

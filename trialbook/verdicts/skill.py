@@ -53,6 +53,24 @@ def lead_on_rows(
     return replace(lead, a=guessing, gap=lead.gap._replace(value=metric.sign * (lead.b - guessing)))
 
 
+def gains_on_both(
+    metric: Metric,
+    test: tuple[Predictions, Related],
+    held: tuple[Predictions, Related],
+    overlap: float,
+) -> bool:
+    """Test a gain on the test rows and the folds' held rows together, as it is too noisy on either.
+
+    Folds share their fitted rows, which multiplies the variance on the held ones by `overlap`.
+    """
+    on_test = score_on_rows(metric, *test)
+    on_folds = score_on_rows(metric, *held)
+    if not (on_test and on_folds):
+        return False
+    on_folds = on_folds._replace(variance=overlap * on_folds.variance)
+    return on_test.times(len(test[0])).plus(on_folds.times(len(held[0]) / overlap)).is_above_zero()
+
+
 def skilled_on_folds(leads: Mapping[str, Difference | None], trials: int) -> set[str]:
     """Name the models that beat the baseline, which is A in each lead.
 

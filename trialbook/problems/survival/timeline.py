@@ -102,7 +102,8 @@ class Timeline:
         ends[-1] = horizon
         ordinary = np.quantile(labels["duration"], 1 - FOLLOWED / 2)
         scored_until = min(followed_until(labels, weights), ordinary or horizon, horizon)
-        return cls(*(tuple(part.tolist()) for part in (times, survival, ends)), float(scored_until))
+        steps = (tuple(times.tolist()), tuple(survival.tolist()))
+        return cls(*steps, tuple(ends.tolist()), float(scored_until))
 
     @property
     def horizon(self) -> float:

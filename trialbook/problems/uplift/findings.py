@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from trialbook.inspection.feature_ranking import rank_features
 from trialbook.inspection.segments import segments_of
 from trialbook.problems.uplift.metrics import Effects, mean_of
 from trialbook.problems.uplift.task import Uplift
-from trialbook.verdicts.estimate import Estimate
+from trialbook.verdicts.estimate import LEVEL, Estimate
 
 _CURVE_POINTS = 41
 _TENTHS = 10
@@ -19,6 +20,14 @@ _MOST_COLUMNS = 30
 _MOST_LEVELS = 12
 _FEWEST_ROWS = 30  # of a group, among the training rows and among the test rows
 _GROUPS = 3  # for each treatment
+_LEVEL = LEVEL / _GROUPS
+
+
+class _Group(NamedTuple):
+    column: str
+    value: str
+    fitted: np.ndarray  # its training rows
+    tested: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -77,24 +86,31 @@ class Findings:
         rows = []
         for place, name in enumerate(self.task.arms.treatments):
             effects = evaluated.table.labels["_effects"][:, place]
-            surplus = self.task.outcome.aim * (effects - effects[evaluated.split.train].mean())
-            best: dict[str, dict] = {}  # of each column
-            ranked = sorted(
-                groups, key=lambda group: -surplus[group[2]].sum() / len(group[2]) ** 0.5
-            )
-            for column, value, fitted, tested in ranked:
-                if len(best) < _GROUPS and column not in best and surplus[fitted].sum() > 0:
-                    inside = self._mean(effects, tested)
-                    outside = self._mean(effects, np.setdiff1d(evaluated.split.test, tested))
-                    row = {"treatment": name, "column": column, "value": value, "rows": len(tested)}
-                    row |= _with_interval("effect", inside) | {"elsewhere": outside.value}
-                    lead = inside.minus(outside).times(self.task.outcome.aim)
-                    best[column] = row | {"is_confirmed": lead.is_above_zero()}
-            rows += best.values()
+            for group in self._most_responsive(groups, effects):
+                inside = self._mean(effects, group.tested)
+                outside = self._mean(effects, np.setdiff1d(evaluated.split.test, group.tested))
+                lead = inside.minus(outside).times(self.task.outcome.aim)
+                row: dict = {"treatment": name, "column": group.column, "value": group.value}
+                row |= {"rows": len(group.tested)} | _with_interval("effect", inside)
+                row |= {"elsewhere": outside.value, "is_confirmed": lead.is_above_zero(_LEVEL)}
+                rows.append(row)
         return pd.DataFrame(rows) if rows else None
 
-    def _groups(self) -> Iterator[tuple[str, str, np.ndarray, np.ndarray]]:
-        """List the columns' values and quarters, each with its training rows and its test rows."""
+    def _most_responsive(self, groups: list[_Group], effects: np.ndarray) -> list[_Group]:
+        """Pick those whose effect is most clearly better than the mean, at most one of a column."""
+        surplus = self.task.outcome.aim * (effects - effects[self.evaluated.split.train].mean())
+
+        def clarity(group: _Group) -> float:
+            return surplus[group.fitted].sum() / len(group.fitted) ** 0.5
+
+        best: dict[str, _Group] = {}
+        for group in sorted(groups, key=clarity, reverse=True):
+            if clarity(group) > 0:
+                best.setdefault(group.column, group)
+        return list(best.values())[:_GROUPS]
+
+    def _groups(self) -> Iterator[_Group]:
+        """List the columns' values, and for a number its quarters."""
         table = self.evaluated.table
         split = self.evaluated.split
         rows = np.concatenate([split.train, split.test])
@@ -103,7 +119,7 @@ class Findings:
                 fitted = rows[places[places < len(split.train)]]
                 tested = rows[places[places >= len(split.train)]]
                 if min(len(fitted), len(tested), len(split.test) - len(tested)) >= _FEWEST_ROWS:
-                    yield name, value, fitted, tested
+                    yield _Group(name, value, fitted, tested)
 
     def _of_test(self, values: np.ndarray, which: np.ndarray | slice) -> Estimate:
         return self._estimate(values[which], self.evaluated.split.test[which])

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from trialbook.tasks.intervals import loss_interval, plain_interval, unit_sums, variance_of
+from trialbook.tasks.intervals import plain_interval, unit_sums, variance_of
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.predictions import Predictions
 from trialbook.tasks.task import Decision
@@ -84,6 +84,14 @@ class Effects(Predictions):
         weights = self.labels["_precisions"] / self.outputs.shape[1]
         return np.sqrt(weights) * (self.outputs - self.labels["_effects"])
 
+    @cached_property
+    def spreads(self) -> np.ndarray:
+        """Each row's squared error, had it been given these rows' mean effects."""
+        effects = self.labels["_effects"]
+        precisions = self.labels["_precisions"]
+        means = np.average(effects, axis=0, weights=precisions * self.shares[:, None])
+        return (precisions * (effects - means) ** 2).mean(axis=1)
+
 
 def mean_of(values: np.ndarray, weights: np.ndarray | None, groups: np.ndarray | None) -> Estimate:
     """Give a mean with its variance, in which a group's rows count as one."""
@@ -107,7 +115,13 @@ def _squares(effects: Effects) -> np.ndarray:
 
 
 def _error(effects: Effects) -> float:
-    return math.sqrt(effects.mean(_squares(effects)))
+    total = effects.mean(effects.spreads)
+    return effects.mean(_squares(effects)) / total if total > 0 else math.nan
+
+
+def _error_influence(effects: Effects) -> np.ndarray:
+    excess = _squares(effects) - _error(effects) * effects.spreads
+    return effects.deviations(excess) / (effects.mean(effects.spreads) or 1)
 
 
 def _qini_terms(effects: Effects) -> np.ndarray:
@@ -130,15 +144,16 @@ EFFECT_ERROR = Metric(
     "effect_error",
     "effect error",
     _error,
-    loss_interval,
-    lambda effects: effects.deviations(_squares(effects)) / (2 * _error(effects) or 1),
-    "how far its effects are from those that single rows show, which are mostly noise, so only "
-    "differences between models count",
+    plain_interval,
+    _error_influence,
+    "its squared error beside that of one effect for all, which gets 1; what a single row shows is "
+    "mostly noise, so 0.99 may be good",
     sign=1,
     perfect=0,
     worst=math.inf,
-    row_spread=0.05,
+    row_spread=0.1,
     relative=True,
+    without_model=1,
 )
 
 
@@ -154,7 +169,7 @@ def gain_metrics(spread: float) -> list[Metric]:
         perfect=spread,
         worst=-math.inf,
         row_spread=spread / 2,
-        is_gain=True,
+        without_model=0,
     )
     qini = replace(
         policy_gain,

@@ -7,7 +7,6 @@ from typing import Any
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.problems.table.pages import UnobservedPages
 from trialbook.problems.uplift.findings import Findings
-from trialbook.problems.uplift.training import TrialDataset
 from trialbook.problems.uplift.wording import EffectWording
 from trialbook.reporting.artifact_plan import Item
 from trialbook.reporting.page import Answer, Block, Drawn, Grid, Opening, Section, Tone
@@ -34,12 +33,9 @@ class UpliftPages(UnobservedPages):
             answers = [Answer("what", "Did the treatment work?", worked), *later.answers]
             return Opening(later.headline, later.tone, answers)
 
-        verdict, tone, advice = _judgement(report, wording)
-        headline = [*wording.average_effects(), verdict]
-        assert isinstance(evaluated.dataset, TrialDataset)
-        if not evaluated.dataset.assignment.is_random:
-            headline.insert(-1, "This was no random trial, so that may not be causal.")
-            tone = "caution" if tone == "good" else tone
+        _, tone, advice = _judgement(report, wording)
+        if tone == "good" and not wording.is_random:
+            tone = "caution"
         responding = wording.responding_groups()
         if evaluated.skill.is_shown:
             responding += drivers(report.insights)
@@ -51,7 +47,15 @@ class UpliftPages(UnobservedPages):
             Answer("drivers", "Who responds most?", responding),
             Answer("next", "What next?", advice),
         ]
-        return Opening(" ".join(headline), tone, answers)
+        return Opening(" ".join(self.main_findings(report)), tone, answers)
+
+    def main_findings(self, report: RunReport) -> list[str]:
+        wording = EffectWording(report.evaluated)
+        sentences = wording.average_effects()
+        if not wording.is_random:
+            sentences.append("This was no random trial, so that may not be causal.")
+        verdict, _, _ = _judgement(report, wording)
+        return [*sentences, verdict]
 
     def own_pictures(self, report: RunReport) -> Iterator[Item]:
         from trialbook.problems.uplift.pictures import qini_picture, tenths_picture

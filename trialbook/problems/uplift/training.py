@@ -43,7 +43,8 @@ class TrialDataset(Dataset):
         table, assignment = with_effects(dataset.table, dataset.split, arms)
         parts = {field.name: getattr(dataset, field.name) for field in fields(Dataset)}
         parts |= {"table": table, "warnings": [*assignment.warnings(arms), *dataset.warnings]}
-        return cls(**parts | {"problem": UPLIFT}, assignment=assignment)
+        parts["problem"] = UPLIFT
+        return cls(**parts, assignment=assignment)
 
     @property
     def suited_settings(self) -> Mapping[str, Sequence[Params]]:

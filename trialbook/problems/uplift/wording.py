@@ -8,6 +8,7 @@ from trialbook.data.table import Table
 from trialbook.errors import Notice
 from trialbook.lists import joined
 from trialbook.problems.table.second_label import left_out_for_hindsight
+from trialbook.problems.uplift.assignment import Assignment
 from trialbook.problems.uplift.findings import Findings
 from trialbook.problems.uplift.task import Uplift
 from trialbook.problems.uplift.training import TrialDataset
@@ -40,6 +41,10 @@ class EffectWording(Wording):
     @cached_property
     def findings(self) -> Findings:
         return Findings(self.evaluated)
+
+    @property
+    def is_random(self) -> bool:
+        return self._assignment.is_random
 
     @property
     def rival(self) -> str:
@@ -89,13 +94,11 @@ class EffectWording(Wording):
         return sentences + self.assignment()
 
     def assignment(self) -> list[str]:
-        assert isinstance(self.evaluated.dataset, TrialDataset)
-        assignment = self.evaluated.dataset.assignment
+        assignment = self._assignment
         if assignment.is_random:
             return ["No column tells who was treated, as in a random trial."]
-        plain = joined(
-            list(map(self.output_text, self.findings.average_effects()["plain_difference"]))
-        )
+        differences = self.findings.average_effects()["plain_difference"]
+        plain = joined([self.output_text(difference) for difference in differences])
         sentences = [
             f"Who was treated can be told from {assignment.in_words}. That is allowed for, and the "
             f"plain difference would be {plain}. But something that no column shows may account "
@@ -118,6 +121,8 @@ class EffectWording(Wording):
                 f"{tested}, it would {self._advice()}. Beside {self.rival_in_full}, that gains "
                 f"{self._score('policy_gain')} a row{after_prices}."
             ]
+        if evaluated.skill.is_confirmed and not evaluated.is_plainly_better:
+            sentences.append("These rows alone could be luck, but the training rows agree.")
         if not evaluated.skill.is_shown and evaluated.metrics.get("test_qini_low", 0) > 0:
             sentences.append(
                 "It does know who responds most, which helps if only some can be treated."
@@ -135,9 +140,7 @@ class EffectWording(Wording):
                 f"Where {row['column']} is {row['value']}, the effect{whose} is {effect}, against "
                 f"{self.output_text(row['elsewhere'])} elsewhere."
             )
-        return sentences or [
-            "No value of a single column is shown to respond more than the others."
-        ]
+        return sentences or ["No value of a single column is shown to respond more than others."]
 
     def mistakes(self) -> list[str]:
         return []
@@ -154,6 +157,11 @@ class EffectWording(Wording):
 
     def estimate(self, value: float, low: float, high: float) -> str:
         return f"{self.output_text(value)} (likely {self._number(low)} to {self._number(high)})"
+
+    @property
+    def _assignment(self) -> Assignment:
+        assert isinstance(self.evaluated.dataset, TrialDataset)
+        return self.evaluated.dataset.assignment
 
     def _number(self, value: float) -> str:
         text = shown(100 * value, 2) if self.task.outcome.classes else shown(value, 3)
@@ -174,6 +182,5 @@ class EffectWording(Wording):
         if self.task.n_outputs == 1:
             return f"treat {percent(shares[1])}"
         given = zip(self.task.arms.names, shares, strict=True)
-        return "give " + joined(
-            [f"{quoted(name)} to {percent(share)}" for name, share in given if share]
-        )
+        parts = [f"{quoted(name)} to {percent(share)}" for name, share in given if share]
+        return f"give {joined(parts)}"
