@@ -38,6 +38,7 @@ QUESTION: dict[str, Any] = {"target": "time", "event": "event"}
 
 def table_named(name: str) -> pd.DataFrame:
     table = SurvLoader().load_dataset(name)["df"].drop(columns="pid")
+    table["event"] = (table["event"] > 0).astype(int)  # a few tables have several kinds
     return table.astype({column: str for column in table if column.startswith("fac_")})
 
 

@@ -9,13 +9,14 @@ from scipy import sparse
 from trialbook.families.baseline import Baseline, Constant
 from trialbook.families.family import Family, Fit, Shape
 from trialbook.families.fold_data import FoldData
-from trialbook.families.forest import ForestRegressor
+from trialbook.families.forest import Forest, ForestRegressor
 from trialbook.families.linear_model import DEGREE, LINEAR_OPTIONS, LinearPredictor, minimise
 from trialbook.families.losses import Map, Sums
 from trialbook.families.parameters import (
     CATEGORY_ENCODING,
     Params,
     Range,
+    choice,
     count,
     positive,
 )
@@ -29,6 +30,8 @@ from trialbook.problems.survival.timeline import Timeline, kaplan_meier
 WHOLE = "whole"  # as an encoding's target: the labels come as they are, with no layers
 _LARGEST_RISK = 30  # a logarithm, beyond which a wild row would overflow
 _PRIOR_WEIGHT = 1e-3  # of all rows' hazard in a leaf, which serves where its own rows have run out
+_TREES = 150  # in a search on few rows, where each is quick and rough
+_FEW_ROWS = 3000
 
 
 def _timeline(data: FoldData) -> Timeline:
@@ -161,7 +164,8 @@ class SurvivalForest(ForestRegressor):
     life table of the rows that share a row's leaves."""
 
     parameters = ForestRegressor.parameters | {
-        "max_features": replace(ForestRegressor.parameters["max_features"], default=0.5),
+        "kind": choice("random_forest", "extra_trees"),
+        "max_features": Forest.parameters["max_features"],
         "min_samples_leaf": count(10),
     }
     options = {"max_samples": count(None), "category_encoding": CATEGORY_ENCODING}
@@ -171,16 +175,19 @@ class SurvivalForest(ForestRegressor):
     takes_layers = False
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        """Scores on folds are too noisy to choose more than the size of the leaves."""
         leaf = self._smallest_leaf(shape)
-        return super().space(shape, fixed) | {"min_samples_leaf": Range(leaf, 16 * leaf, log=True)}
+        ranges = super().space(shape, fixed)
+        unusual = {name: replace(ranges[name], usual=False) for name in ranges}
+        return unusual | {"min_samples_leaf": Range(leaf, 8 * leaf, log=True)}
+
+    def search_defaults(self, shape: Shape, fixed: Params) -> Params:
+        defaults = super().search_defaults(shape, fixed)
+        return defaults | ({"n_estimators": _TREES} if shape.rows < _FEW_ROWS else {})
 
     def first_trials(self, shape: Shape) -> list[Params]:
         leaf = self._smallest_leaf(shape)
-        root = shape.columns**-0.5
-        return [
-            {"kind": "random_forest", "max_features": root, "min_samples_leaf": 2 * leaf},
-            {"kind": "extra_trees", "max_features": min(2 * root, 1), "min_samples_leaf": 3 * leaf},
-        ]
+        return [{"min_samples_leaf": times * leaf} for times in (2, 1, 4)]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         trees = self._grow(data, params, resources)
