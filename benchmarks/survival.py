@@ -131,6 +131,7 @@ def leaks() -> None:
         relative = table["time"] / table["time"].mean()
         planted = {
             "total": relative * random.lognormal(0, 0.5, len(table)),
+            "paid": relative * random.lognormal(0, 0.5, len(table)),
             "visits": random.poisson(3 * relative * random.gamma(4, 1 / 4, len(table))),
         }
         warnings = trialbook.check(table.assign(**planted), **QUESTION).warnings

@@ -15,7 +15,7 @@ from trialbook.tasks.regression.checks import exact_leaks
 _ROWS = 3000
 _EVIDENCE = 3  # standard errors
 _GROWING = 0.62  # a concordance, with the events and with the censoring
-_GROWING_BY_ITS_NAME = 0.75  # with the events, where the censoring shows nothing
+_GROWING_BY_ITS_NAME = 0.75  # with the events alone, as all may be censored at about one time
 _FEWEST_CENSORED = 10  # before the longest duration
 _RUNNING_TOTALS = {"total", "cumulative", "cum", "lifetime", "accumulated", "sum", "ltv"}
 
@@ -48,10 +48,12 @@ def _grows(table: Table, name: str, rows: np.ndarray) -> bool:
     with_events, error = _concordance(table, name, rows)
     if not with_events - _EVIDENCE * error > 0.5:
         return False
+    if with_events > _GROWING_BY_ITS_NAME and _RUNNING_TOTALS.intersection(words_in(name)):
+        return True
     labels = table.labels[rows]
     censored = labels["duration"][~labels["ended"]]
     if np.count_nonzero(censored < labels["duration"].max()) < _FEWEST_CENSORED:
-        return with_events > _GROWING_BY_ITS_NAME and bool(_RUNNING_TOTALS & set(words_in(name)))
+        return False
     with_censoring, error = _concordance(table, name, rows, of_censoring=True)
     return min(with_events, with_censoring) > _GROWING and with_censoring - _EVIDENCE * error > 0.5
 
