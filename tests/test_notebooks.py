@@ -23,6 +23,8 @@ SHOWN = {
     "5_a_model_in_use": "really worse",
     "6_forecasting": "better than repeating the last week",
     "7_a_call_list": "going by recency",
+    "8_time_to_an_event": "one curve for all rows",
+    "9_whom_to_treat": "Targeting by the model beats",
 }
 
 

@@ -19,7 +19,7 @@ class Command(NamedTuple):
 
 _TABLE = Argument("table", "the table's file, or a database's URL (Iris)", optional=True)
 _ROWS = Argument("table", "the rows: a file, or a database's URL")
-_FAMILY = Argument("family", ", ".join(FAMILIES))
+_FAMILY = Argument("family", f"{', '.join(FAMILIES)}; with --event, also cox")
 _MODEL = Argument("model_uri", "as a run printed it, or models:/NAME@ALIAS")
 _RUN = "a run's id, its first characters or its name; with --on, a model"
 
