@@ -121,6 +121,13 @@ def test_the_effect_is_right_if_either_model_is(wrong):
     assert labels["_effects"].mean() == pytest.approx(1, abs=0.05)
 
 
+def test_only_one_effect_for_all_is_sure_to_gain_nothing():
+    observed = [4, 2, 1, -3]
+    assert POLICY_GAIN.interval(effects_of(observed, [1, 1, 1, 1])) == (0, 0)
+    low, high = POLICY_GAIN.interval(effects_of(observed, [4, 3, 2, 1]))
+    assert low < 0 < high
+
+
 def test_the_scores_of_four_rows():
     observed = [4, 2, 1, -3]
     in_order = effects_of(observed, observed)

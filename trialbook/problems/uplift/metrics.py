@@ -140,6 +140,17 @@ def _gain_influence(effects: Effects) -> np.ndarray:
     return terms * math.sqrt(max(as_all_rows / (terms @ terms), 1)) if terms.any() else terms
 
 
+def _gain_interval(
+    metric: Metric, value: float, effects: Effects, units: np.ndarray | None
+) -> tuple[float, float]:
+    """Though the model treats all these rows alike, it may treat the next one otherwise."""
+    low, high = plain_interval(metric, value, effects, units)
+    if low < high or np.allclose(effects.outputs, effects.outputs[0]):
+        return low, high
+    one_row = metric.perfect / len(effects)
+    return value - one_row, value + one_row
+
+
 EFFECT_ERROR = Metric(
     "effect_error",
     "effect error",
@@ -163,7 +174,7 @@ def gain_metrics(spread: float) -> list[Metric]:
         "policy_gain",
         "policy gain",
         lambda effects: effects.mean(effects.gains),
-        plain_interval,
+        _gain_interval,
         _gain_influence,
         "what treating by the model adds for each row, beside the best one choice for all rows",
         perfect=spread,
@@ -175,6 +186,7 @@ def gain_metrics(spread: float) -> list[Metric]:
         policy_gain,
         name="qini",
         title="Qini",
+        interval_of=plain_interval,
         score=lambda effects: effects.mean(_qini_terms(effects)),
         influence=lambda effects: effects.deviations(_qini_terms(effects)),
         meaning="what its order of the rows adds to a random order, on average over all shares of "
