@@ -29,6 +29,7 @@ def columns_with(code, result):
         ("dead", "alive", None),
         ("x", "", None),
         ("2024-03-01", "", None),
+        ("01.03.2024", "31.12.9999", None),
         ("2", "1", "2"),
         ("0", "1", "0"),
     ],
@@ -46,6 +47,7 @@ def test_an_ending_is_read_as_people_write_it(ended, going_on, positive, tmp_pat
     [
         ({"left": 1 + CUSTOMERS["left"]}, {}, "--positive"),
         ({"active": 1 - CUSTOMERS["left"]}, {"event": "active"}, "a yes means the opposite"),
+        ({"stillHere": 1 - CUSTOMERS["left"]}, {"event": "stillHere"}, "the opposite"),
         ({"left": 0}, {}, "No duration has ended"),
         ({"left": CUSTOMERS.index < 5}, {}, "at least 10"),
         ({"months": CUSTOMERS["months"] - 5}, {}, "negative"),
@@ -69,11 +71,27 @@ def test_what_only_a_rows_lifetime_fills_in_is_left_out():
         rate=RATES,
         charges=RATES * CUSTOMERS["months"],
         calls=np.random.default_rng(1).poisson(CUSTOMERS["months"] / 5),
-        reason=np.where(HAS_LEFT, "moved", None),
+        reason=np.where(HAS_LEFT & (RATES > 50), "moved", None),
+        tier=pd.cut(CUSTOMERS["months"], [0, 12, 48, 999], labels=["bronze", "silver", "gold"]),
     )
-    assert columns_with("target_leak", checked(table)) == {"charges", "calls", "reason"}
+    assert columns_with("target_leak", checked(table)) == {"charges", "calls", "reason", "tier"}
     features = checked(table, features=["a", "calls"])._dataset.table.features
     assert [column.name for column in features] == ["a", "calls"]
+
+
+def test_a_running_total_is_found_where_all_were_watched_equally_long():
+    random = np.random.default_rng(0)
+    income = random.lognormal(0, 1.2, 1000)
+    lifetime = 12 * income * random.exponential(size=1000)
+    table = pd.DataFrame({"income": income, "months": lifetime.clip(max=12), "left": lifetime < 12})
+    table["orders"] = random.poisson(2 * table["months"])
+    assert columns_with("target_leak", checked(table)) == {"orders"}
+
+
+def test_a_column_that_the_file_is_sorted_by_is_no_range_of_whole_years():
+    table = lifetimes(3000, seed=0, censored=0.3).table.sort_values("plan")
+    table["months"] = 12 * np.ceil(table["months"] / 12).clip(upper=4)
+    assert not columns_with("target_leak", checked(table))
 
 
 def test_a_trait_that_makes_rows_last_is_kept():

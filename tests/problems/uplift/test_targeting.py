@@ -77,10 +77,26 @@ def test_each_row_gets_the_offer_that_is_worth_most_after_its_price():
     served = mlflow.pyfunc.load_model(result.model_uri).predict(rows)
     pd.testing.assert_frame_equal(served, answers[served.columns])
 
+    later = two_offers(1000, seed=1)
+    tables = (later, later.replace("none", ""))
+    scores = [trialbook.evaluate(result.model_uri, rows, plots=False).metrics for rows in tables]
+    assert scores[0] == scores[1]
+
 
 def test_a_trial_that_was_not_random_says_so_first():
     result = compare(trial(2000, seed=0, effect="same", is_amount=True, confounding=1).table)
     assert "may not be causal" in result.conclusion.partition("Targeting")[0]
+
+
+def test_the_verdict_names_the_columns_that_it_takes_to_have_come_later():
+    table = trial(600, seed=0, effect="same").table
+    result = compare(table.assign(clicked=table["offer"] * (table["c"] > 0)))
+    assert "only if clicked came after the treatment" in result.conclusion
+
+
+def test_a_price_beyond_any_chance_is_refused():
+    with pytest.raises(ValueError, match="divided by what one success is worth"):
+        compare(trial(600, seed=0, effect="same").table, cost=5)
 
 
 def test_weights_count_in_the_average_effect_and_a_groups_rows_count_as_one():

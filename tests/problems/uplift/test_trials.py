@@ -55,6 +55,7 @@ def test_the_control_is_found_as_people_write_it(treated, untreated, control, tm
         ({"offer": CAMPAIGN.index}, {}, "Group them"),
         ({"offer": CAMPAIGN["a"] > 0}, {}, "hardly overlap"),
         ({"bought": CAMPAIGN["plan"]}, {}, "Merge them into two"),
+        ({"bought": CAMPAIGN["a"].mask(CAMPAIGN["a"] < 0)}, {}, "If a blank means 0"),
         ({}, {"treatment": None, "control": "0"}, "--treatment"),
     ],
 )
@@ -63,10 +64,10 @@ def test_what_is_ambiguous_or_wrong_is_refused(changes, options, message):
         checked(CAMPAIGN.assign(**changes), **options)
 
 
-def test_a_harm_is_to_be_lowered():
-    table = CAMPAIGN.rename(columns={"bought": "churned"})
-    assert checked(table, target="churned")._dataset.task.outcome.aim == -1
-    assert checked(CAMPAIGN)._dataset.task.outcome.aim == 1
+@pytest.mark.parametrize(("name", "aim"), [("bought", 1), ("churned", -1), ("no_show", -1)])
+def test_a_harm_is_to_be_lowered(name, aim):
+    table = CAMPAIGN.rename(columns={"bought": name})
+    assert checked(table, target=name)._dataset.task.outcome.aim == aim
 
 
 def test_what_decided_the_treatment_is_kept_and_allowed_for():
@@ -83,9 +84,15 @@ def test_what_was_measured_after_the_treatment_is_left_out():
     random = np.random.default_rng(0)
     came = random.random(len(table)) < 0.3 + 0.2 * table["offer"]
     used = table["offer"] * random.integers(0, 2, len(table))
-    result = checked(table.assign(came=came, bought=table["bought"] * came, used=used))
-    assert columns_with("target_leak", result) == {"came", "used"}
+    table = table.assign(came=came, bought=table["bought"] * came, used=used)
+    table["minutes"] = (came * random.exponential(5, len(table))).round(1)  # 0 for a few who came
+    table["discount"] = 10 * table["offer"]
+    result = checked(table)
+    assert columns_with("target_leak", result) == {"came", "used", "minutes", "discount"}
     assert not columns_with("not_randomised", result)
+
+    result = checked(table[["a", "came", "offer", "bought"]].rename(columns={"came": "has_app"}))
+    assert columns_with("not_randomised", result) == {"has_app"}
 
 
 def test_hillstroms_visits_came_after_the_mails(tables):

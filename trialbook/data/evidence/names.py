@@ -42,8 +42,10 @@ ENDED = _words(
     "failure defaulted"
 )
 GOING_ON = _words(
-    "censored active alive living ongoing current existing open stayed staying retained survived"
+    "censored active alive living ongoing current existing open stayed staying retained survived "
+    "still subscribed employed renewed enrolled continuing"
 )
+_ENDINGS = _words("status cens censor end exit cancel cancellation termination leaving")
 _DURATIONS = _words(
     "duration tenure lifetime survival time futime followup months days weeks years hours"
 )
@@ -66,7 +68,7 @@ def names_a_duration(name: str) -> bool:
 
 def names_an_ending(name: str) -> bool:
     """The name is like `left`, `is_active` or `status`."""
-    return bool((ENDED | GOING_ON | {"status", "cens", "censor"}).intersection(words_in(name)))
+    return bool((ENDED | GOING_ON | _ENDINGS).intersection(words_in(name)))
 
 
 def names_a_group(name: str) -> bool:

@@ -1,5 +1,6 @@
 """The column of --event: which of its values say that a duration has ended."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ from trialbook.lists import joined
 from trialbook.problems.table.second_label import texts_of
 from trialbook.tasks.classification.positive import says_no, says_yes
 
+_NEVER = re.compile("9999|2999|2099")  # years by which a database says that there is no end yet
+
 
 @dataclass(frozen=True)
 class Endings:
@@ -25,7 +28,7 @@ class Endings:
         """`positive` is the option, which names the values that say ended, with commas between."""
         name = column.name
         texts = sorted(set(texts_of(cells)[1]))
-        if column.kind == "date" and "" in texts and positive is None:
+        if column.kind == "date" and any(map(_has_no_date, texts)) and positive is None:
             return cls(name, (), ("",))
         written = [text for text in texts if text]
         ended = _by_meaning(name, written) if positive is None else _named(name, written, positive)
@@ -45,7 +48,7 @@ class Endings:
 
     def _meaning(self, text: str) -> float:
         if not self.ended:
-            return not is_gap(text)
+            return not _has_no_date(text)
         for meaning, values in enumerate([self.going_on, self.ended]):
             if any(_is_alike(text, value) for value in values):
                 return meaning
@@ -57,6 +60,10 @@ class Endings:
             f"{self.column!r} has {text[:40]!r}, and in training a duration had ended where "
             f"{self.in_words}. Spell it as it was then."
         )
+
+
+def _has_no_date(text: str) -> bool:
+    return is_gap(text) or bool(_NEVER.search(text))
 
 
 def _is_alike(text: str, value: str) -> bool:

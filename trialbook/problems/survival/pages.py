@@ -59,8 +59,8 @@ class DurationWording(Wording):
         assert isinstance(task, Survival)
         going_on = percent(1 - table.labels["ended"].mean())
         sentences = [
-            f"The mean {table.target} until {task.endings.in_words}, counted up to "
-            f"{shown(task.timeline.horizon, 3)}, since the rows show nothing beyond.",
+            f"The mean of {table.target}, the time until {task.endings.in_words}. That is counted "
+            f"up to {shown(task.timeline.horizon, 3)}, as the training rows show nothing beyond.",
             f"It allows for the {going_on} of the rows that have not ended yet.",
         ]
         if task.at:
@@ -110,7 +110,7 @@ class DurationWording(Wording):
         return risk_groups(self.evaluated.test)
 
     def _time(self, group: RiskGroup, step: int) -> str:
-        return f"{self.evaluated.table.target} {shown(group.times[step], 2)}"
+        return f"{self.evaluated.table.target} = {shown(group.times[step], 2)}"
 
 
 class SurvivalPages(UnobservedPages):

@@ -33,10 +33,19 @@ def cells_named(grid: Grid, name: str, source: str, purpose: str) -> pd.Series:
 
 
 def without_unlabelled(table: Table, name: str, known: np.ndarray) -> Table:
+    """Keep the rows whose second label is known. Its spellings have been read as one."""
+    outdated = ("similar_values", name)
+    warnings = tuple(one for one in table.warnings if (one.code, one.column) != outdated)
     if known.all():
-        return table
-    warnings = (*table.warnings, unlabelled(table.row_numbers, name, known, set()))
+        return replace(table, warnings=warnings)
+    warnings += (unlabelled(table.row_numbers, name, known, set()),)
     return replace(table.with_rows(known), warnings=warnings)
+
+
+def is_unusual(cells: pd.Series) -> np.ndarray:
+    """Mark the rows that lack the column's commonest value, which may be a gap."""
+    codes = pd.factorize(cells, use_na_sentinel=False)[0]
+    return codes != np.bincount(codes).argmax()
 
 
 def without_hindsight(table: Table, findings: Mapping[str, str]) -> tuple[Table, list[Notice]]:

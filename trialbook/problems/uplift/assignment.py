@@ -64,7 +64,7 @@ def check_sizes(numbers: np.ndarray, arms: Arms) -> None:
         raise InputError(
             f"{arms.column!r} is {arms.names[counts.argmin()]!r} in only {counts.min()} of the "
             f"{len(numbers):,} rows that effects are worked out from, and each arm needs at least "
-            f"{_FEWEST_ROWS}. Bring more such rows, or leave a rare treatment's rows out."
+            f"{_FEWEST_ROWS}. Bring more such rows, or train a model on the other arms' rows."
         )
 
 

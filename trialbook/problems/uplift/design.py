@@ -18,7 +18,8 @@ _NONE = {"control", "ctrl", "none", "nothing", "placebo", "holdout", "untreated"
 _NONE |= {"no", "not", "non", "without"}
 _HARMS = ENDED - {"event", "ended", "closed"}
 _HARMS |= {"default", "cancel", "unsubscribe", "unsubscribed", "complaint", "complaints", "lapsed"}
-_HARMS |= {"readmitted", "readmission", "fraud", "mortality", "dropout"}
+_HARMS |= {"readmitted", "readmission", "fraud", "mortality", "dropout", "noshow", "missed"}
+_HARMS |= {"refund", "refunded", "chargeback", "bounced", "lost", "optout", "overdue"}
 _AIMS = {"more": 1, "less": -1}
 
 
@@ -58,7 +59,10 @@ class Arms:
     def read(self, cells: pd.Series) -> np.ndarray:
         """Give each row's arm, or -1 where that is unknown."""
         codes, texts = texts_of(cells)
-        return np.array([self._number(text) for text in texts])[codes]
+        numbers = np.array([self._number(text) for text in texts])
+        if not (numbers == 0).any():  # then the blanks are the control
+            numbers = numbers.clip(0)
+        return numbers[codes]
 
     def _number(self, text: str) -> int:
         for number, name in enumerate([self.control, *self.treatments]):
@@ -66,7 +70,7 @@ class Arms:
             if mean_the_same or loosely(text) == loosely(name):
                 return number
         if is_gap(text):
-            return -1 if self.control else 0
+            return -1
         raise InputError(
             f"{self.column!r} has {text[:40]!r}, and the model knows {listed(self.names, 11)}. "
             "Spell them alike or, for a new treatment, train again with such rows."
@@ -105,7 +109,8 @@ class Outcome:
 
     @classmethod
     def of(cls, table: Table, positive: str | None) -> "Outcome":
-        is_harm = bool(_HARMS.intersection(words_in(table.target)))
+        words = words_in(table.target)
+        is_harm = bool(_HARMS.intersection([*words, "".join(words)]))
         if not table.classes:
             if positive is not None and positive.lower() not in _AIMS:
                 raise InputError(
@@ -124,8 +129,13 @@ class Outcome:
         is_harm = (is_harm and says_yes(label)) or label.lower() in _HARMS
         return cls((table.classes[1 - place], label), aim=-1 if is_harm else 1)
 
+    def in_words(self, target: str) -> str:
+        if self.classes:
+            return f"{'more' if self.aim > 0 else 'fewer'} rows where {target} is {self.classes[1]}"
+        return f"a {'higher' if self.aim > 0 else 'lower'} {target}"
 
-def prices_of(cost: Any, arms: Arms) -> tuple[float, ...]:
+
+def prices_of(cost: Any, arms: Arms, outcome: Outcome) -> tuple[float, ...]:
     """Read --cost: one price for all treatments, or `VALUE=PRICE` for each."""
     if isinstance(cost, str) and "=" in cost:
         cost = dict(pair.rpartition("=")[::2] for pair in cost.split(","))
@@ -138,17 +148,19 @@ def prices_of(cost: Any, arms: Arms) -> tuple[float, ...]:
             f"{listed(arms.treatments, 10)}. Give one price for all, or VALUE=PRICE for each, with "
             "commas between."
         )
-    return tuple(_price(by_name[loosely(name)]) for name in arms.treatments)
+    most = 1 if outcome.classes else np.inf
+    return tuple(_price(by_name[loosely(name)], most) for name in arms.treatments)
 
 
-def _price(given: Any) -> float:
+def _price(given: Any, most: float) -> float:
     try:
         price = float(given)
     except (TypeError, ValueError):
         price = np.nan
-    if not 0 <= price < np.inf:
+    if not 0 <= price < most:
         raise InputError(
             f"--cost {given!r} is no price of a treatment. Give a number of at least 0, in the "
-            "target's units: for a chance, the price divided by what one success is worth."
+            "target's units: for a chance, the price divided by what one success is worth, which "
+            "is below 1."
         )
     return price

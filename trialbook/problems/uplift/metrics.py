@@ -141,7 +141,7 @@ def _gain_influence(effects: Effects) -> np.ndarray:
 
 
 def _gain_interval(
-    metric: Metric, value: float, effects: Effects, units: np.ndarray | None
+    metric: Metric, value: float, effects: Predictions, units: np.ndarray | None
 ) -> tuple[float, float]:
     """Though the model treats all these rows alike, it may treat the next one otherwise."""
     low, high = plain_interval(metric, value, effects, units)

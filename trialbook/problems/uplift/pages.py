@@ -51,11 +51,8 @@ class UpliftPages(UnobservedPages):
 
     def main_findings(self, report: RunReport) -> list[str]:
         wording = EffectWording(report.evaluated)
-        sentences = wording.average_effects()
-        if not wording.is_random:
-            sentences.append("This was no random trial, so that may not be causal.")
         verdict, _, _ = _judgement(report, wording)
-        return [*sentences, verdict]
+        return [*wording.average_effects(), *wording.caveats(), verdict]
 
     def own_pictures(self, report: RunReport) -> Iterator[Item]:
         from trialbook.problems.uplift.pictures import qini_picture, tenths_picture

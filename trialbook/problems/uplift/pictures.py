@@ -18,9 +18,9 @@ _PREDICTED = dots(class_colour(1), "D", 5)
 def qini_picture(curve: pd.DataFrame, target: str, has_prices: bool) -> Chart:
     after_prices = ", after the price" if has_prices else ""
     caption = (
-        f"What is gained in {target} for each of all test rows{after_prices}, as more of them are "
-        "treated in the model's order. A curve above the straight line means that it knows who "
-        "responds most. Targeting pays only if the curve peaks above both of its ends."
+        f"How far {target} improves on average over all test rows{after_prices}, as more of them "
+        "get their best treatment, in the model's order. A curve above the straight line means "
+        "that it knows who responds most. A fall means that treating further rows does not pay."
     )
 
     def draw(axes: Axes) -> None:

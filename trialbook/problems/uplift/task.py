@@ -42,8 +42,8 @@ class Uplift(Unobserved):
     @classmethod
     def of(cls, table: Table, settings: Settings) -> Self:
         arms = table.target_spelling["arms"]
-        prices = prices_of(settings.cost, arms)
-        return cls(arms=arms, outcome=table.target_spelling["outcome"], prices=prices)
+        outcome = table.target_spelling["outcome"]
+        return cls(arms=arms, outcome=outcome, prices=prices_of(settings.cost, arms, outcome))
 
     @property
     def n_outputs(self) -> int:

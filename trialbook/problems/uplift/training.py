@@ -29,6 +29,7 @@ from trialbook.tasks.regression.checks import extreme_targets
 from trialbook.tasks.scorers import metric_of
 
 _NOT_FOR_EFFECTS = ("threshold", "coverage", "quantile", "entity", "outcome", "horizon")
+_MOST_BLANK = 0.2  # of the outcomes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -94,6 +95,7 @@ def _read(source: Any, settings: Settings, precedent: Precedent) -> Table:
         amounts = np.array(table.classes, float)[table.labels]
         notices = [notice for notice in table.warnings if notice.code != "task_assumed"]
         table = replace(table, labels=amounts, classes=(), warnings=tuple(notices))
+    _check_blanks(table)
     outcome = Outcome.of(table, settings.positive)
     outcomes = table.labels
     if outcome.classes:
@@ -102,15 +104,32 @@ def _read(source: Any, settings: Settings, precedent: Precedent) -> Table:
     name = find_column(table, str(settings.treatment), "--treatment").name
     arms = Arms.of(name, table.frame[name], settings.control)
     numbers = arms.read(table.frame[name])
+    notes = (
+        f"The control is where {name} is {arms.control or 'blank'}.",
+        f"The aim is {outcome.in_words(table.target)}; --positive sets another.",
+    )
     table = replace(
         table,
         labels=as_read(outcomes.astype(float), numbers, len(arms.names)),
         classes=(),
         task=Uplift.name,
         target_spelling={"arms": arms, "outcome": outcome},
-        notes=(*table.notes, f"The control is where {name} is {arms.control or 'blank'}."),
+        notes=table.notes + notes,
     )
     return without_unlabelled(table, name, numbers >= 0)
+
+
+def _check_blanks(table: Table) -> None:
+    """If a blank is an amount of 0, the other rows show the effect on the buyers alone."""
+    told = [(notice.code, notice.column) for notice in table.warnings]
+    if table.classes or not table.labels.all() or ("unlabelled_rows", table.target) not in told:
+        return
+    blank = 1 - len(table) / (np.ptp(table.row_numbers) + 1)
+    if blank > _MOST_BLANK:
+        raise InputError(
+            f"{table.target!r} is blank in {blank:.0%} of the rows, and never 0. If a blank means "
+            "0, fill that in. If it means unknown, remove those rows."
+        )
 
 
 TRAINING = UpliftTraining()

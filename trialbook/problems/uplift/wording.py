@@ -76,27 +76,35 @@ class EffectWording(Wording):
                 sentences.append(f"{name} {verb} {self.subject} on average: {effect}.")
         return sentences
 
+    def caveats(self) -> list[str]:
+        """Say what the average effects rest on, beyond a random trial."""
+        dataset = self.evaluated.dataset
+        sentences = [] if self.is_random else ["This was no random trial, so it may not be causal."]
+        later = left_out_for_hindsight(dataset.table, dataset.warnings)
+        if later:
+            sentences.append(
+                f"That holds only if {joined(later)} came after the treatment, and had no part in "
+                "who got it."
+            )
+        return sentences
+
     def prediction(self) -> list[str]:
         task = self.task
-        dataset = self.evaluated.dataset
-        control = quoted(task.arms.names[0])
         better = "More" if task.outcome.aim > 0 else "Less"
         sentences = [
-            f"How far a treatment moves {self.subject} for each row, beside {control}. {better} is "
-            "taken to be better."
+            f"How far a treatment moves {self.subject} for each row, beside the control. {better} "
+            "is taken to be better."
         ]
         if any(task.prices):
-            prices = joined([self.output_text(price).removeprefix("+") for price in task.prices])
-            sentences.append(f"A row is treated where that is worth more than the price, {prices}.")
-        leaks = left_out_for_hindsight(dataset.table, dataset.warnings)
-        if leaks:
-            sentences.append(f"It does without {joined(leaks)}, as measured after the treatment.")
+            prices = [self.output_text(price).removeprefix("+") for price in task.prices]
+            price = joined(list(dict.fromkeys(prices)), "or")
+            sentences.append(f"A row is treated where that is worth more than the price, {price}.")
         return sentences + self.assignment()
 
     def assignment(self) -> list[str]:
         assignment = self._assignment
         if assignment.is_random:
-            return ["No column tells who was treated, as in a random trial."]
+            return ["None of its columns tells who was treated, as in a random trial."]
         differences = self.findings.average_effects()["plain_difference"]
         plain = joined([self.output_text(difference) for difference in differences])
         sentences = [
@@ -180,7 +188,7 @@ class EffectWording(Wording):
         test = self.evaluated.test
         shares = np.bincount(test.arms, test.shares, len(self.task.arms.names))
         if self.task.n_outputs == 1:
-            return f"treat {percent(shares[1])}"
-        given = zip(self.task.arms.names, shares, strict=True)
-        parts = [f"{quoted(name)} to {percent(share)}" for name, share in given if share]
+            return f"treat {percent(shares[1])}" if shares[0] else "treat all"
+        given = zip(["nothing", *map(quoted, self.task.arms.treatments)], shares, strict=True)
+        parts = [f"{name} to {percent(share)}" for name, share in given if share]
         return f"give {joined(parts)}"
