@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("what", choices=["effects", "verdicts"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[101, 102, 103])
     parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     if given.what == "effects":

@@ -12,7 +12,7 @@ CASES = {
     "train": "required: FAMILY",
     "train xgb": "'xgboost'",
     "train gd --tagret x": "Did you mean '--target'?",
-    "train gd --event left": "no flag --event. See",
+    "train gd --colour red": "no flag --colour. See",
     "train gd --horizon 7": "For the next steps of a series, use `forecast`",
     "train gd --series shop": "no flag --series, which belongs to",
     "forecast orders.csv --max-columns 3": "no flag --max-columns, which belongs to",

@@ -106,5 +106,5 @@ def test_a_trait_that_makes_rows_last_is_kept():
 def test_a_duration_beside_a_flag_gets_a_hint():
     (hint,) = trialbook.check(CUSTOMERS, target="months").warnings
     assert (hint.code, "--event 'left'" in hint.message) == ("unfinished_durations", True)
-    prices = CUSTOMERS.rename(columns={"months": "price"})
-    assert not trialbook.check(prices, target="price").warnings
+    for name in ("price", "hours_per_week"):
+        assert not trialbook.check(CUSTOMERS.rename(columns={"months": name}), target=name).warnings

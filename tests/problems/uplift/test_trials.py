@@ -68,6 +68,8 @@ def test_what_is_ambiguous_or_wrong_is_refused(changes, options, message):
 def test_a_harm_is_to_be_lowered(name, aim):
     table = CAMPAIGN.rename(columns={"bought": name})
     assert checked(table, target=name)._dataset.task.outcome.aim == aim
+    opposite = "less" if aim > 0 else "more"
+    assert checked(table, target=name, positive=opposite)._dataset.task.outcome.aim == -aim
 
 
 def test_what_decided_the_treatment_is_kept_and_allowed_for():

@@ -63,7 +63,8 @@ def words_in(name: str) -> list[str]:
 
 
 def names_a_duration(name: str) -> bool:
-    return bool(_DURATIONS.intersection(words_in(name)))
+    words = words_in(name)
+    return bool(_DURATIONS.intersection(words)) and "per" not in words
 
 
 def names_an_ending(name: str) -> bool:

@@ -19,7 +19,7 @@ _NONE |= {"no", "not", "non", "without"}
 _HARMS = ENDED - {"event", "ended", "closed"}
 _HARMS |= {"default", "cancel", "unsubscribe", "unsubscribed", "complaint", "complaints", "lapsed"}
 _HARMS |= {"readmitted", "readmission", "fraud", "mortality", "dropout", "noshow", "missed"}
-_HARMS |= {"refund", "refunded", "chargeback", "bounced", "lost", "optout", "overdue"}
+_HARMS |= {"refund", "refunded", "chargeback", "bounced", "optout", "overdue"}
 _AIMS = {"more": 1, "less": -1}
 
 
@@ -111,15 +111,15 @@ class Outcome:
     def of(cls, table: Table, positive: str | None) -> "Outcome":
         words = words_in(table.target)
         is_harm = bool(_HARMS.intersection([*words, "".join(words)]))
+        aim = None if positive in table.classes else _AIMS.get(str(positive).lower())
         if not table.classes:
-            if positive is not None and positive.lower() not in _AIMS:
+            if positive is not None and not aim:
                 raise InputError(
                     f"{table.target!r} is an amount, so --positive says whether more or less of it "
                     "is better. Give `more` or `less`."
                 )
-            aim = _AIMS[positive.lower()] if positive else -1 if is_harm else 1
-            return cls((), table.target_spelling, aim)
-        place = choose_positive(table, positive)
+            return cls((), table.target_spelling, aim or (-1 if is_harm else 1))
+        place = choose_positive(table, None if aim else positive)
         if place is None:
             raise InputError(
                 f"An effect is on an amount or on the chance of one class, and {table.target!r} "
@@ -127,7 +127,7 @@ class Outcome:
             )
         label = table.classes[place]
         is_harm = (is_harm and says_yes(label)) or label.lower() in _HARMS
-        return cls((table.classes[1 - place], label), aim=-1 if is_harm else 1)
+        return cls((table.classes[1 - place], label), aim=aim or (-1 if is_harm else 1))
 
     def in_words(self, target: str) -> str:
         if self.classes:

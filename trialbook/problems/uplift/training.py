@@ -104,9 +104,10 @@ def _read(source: Any, settings: Settings, precedent: Precedent) -> Table:
     name = find_column(table, str(settings.treatment), "--treatment").name
     arms = Arms.of(name, table.frame[name], settings.control)
     numbers = arms.read(table.frame[name])
+    opposite = "less" if outcome.aim > 0 else "more"
     notes = (
         f"The control is where {name} is {arms.control or 'blank'}.",
-        f"The aim is {outcome.in_words(table.target)}; --positive sets another.",
+        f"The aim is {outcome.in_words(table.target)}. For the opposite: --positive {opposite}.",
     )
     table = replace(
         table,
