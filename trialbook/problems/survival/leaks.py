@@ -92,10 +92,10 @@ def _is_a_band(table: Table, name: str, rows: np.ndarray) -> bool:
     ended = ended[np.argsort(table.labels["duration"][ended], kind="stable")]
     codes = pd.factorize(table.frame[name].take(ended), use_na_sentinel=False)[0]
     shares = np.bincount(codes) / len(codes)
-    changes_by_chance = len(codes) * (1 - shares @ shares)
+    changes_by_chance = len(codes) * float(1 - shares @ shares)
     if len(shares) > _MOST_BANDS or changes_by_chance < max(_FEWEST_ROWS, 3 * len(shares)):
         return False
-    changes = np.count_nonzero(np.diff(codes))
+    changes = int(np.count_nonzero(np.diff(codes)))
     return changes - (len(shares) - 1) <= _OUT_OF_ORDER * changes_by_chance
 
 
