@@ -103,7 +103,7 @@ def test_its_scores_are_those_of_the_model_that_had_not_seen_the_test_rows(made)
         name: made.result.metrics[name] for name in on_test_rows if name.startswith("test_")
     }
     for name in [name for name in expected if not name.endswith(("_low", "_high"))]:
-        assert on_test_rows[name] == pytest.approx(expected[name], 1e-5, made.case.leeway)
+        assert on_test_rows[name] == pytest.approx(expected[name], rel=1e-5, abs=made.case.leeway)
 
 
 def test_evaluate_notices_a_change_and_only_that(made):

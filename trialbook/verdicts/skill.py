@@ -68,7 +68,10 @@ def gains_on_both(
     if not (on_test and on_folds):
         return False
     on_folds = on_folds._replace(variance=overlap * on_folds.variance)
-    return on_test.times(len(test[0])).plus(on_folds.times(len(held[0]) / overlap)).is_above_zero()
+    test_weight = len(test[0])
+    folds_weight = len(held[0]) / overlap
+    together = on_test.times(test_weight).plus(on_folds.times(folds_weight))
+    return together.is_above_zero()
 
 
 def skilled_on_folds(leads: Mapping[str, Difference | None], trials: int) -> set[str]:

@@ -36,6 +36,18 @@ def test_any_classifier_learns_who_lasts(family, module_store):
     assert np.corrcoef(model.predict(NEW.table), NEW.table["a"])[0, 1] < -0.6
 
 
+def test_weights_count_in_the_curve_and_groups_stay_together(module_store):
+    made = lifetimes(1500, seed=0, censored=0.4)
+    weights = np.where(made.table["a"] > 0, 9.0, 1.0)
+    table = made.table.assign(w=weights, shop=made.table.index // 5)
+    options = {"features": ["h"], "weight": "w", "group": "shop", "plots": False}
+    result = trialbook.train("cox", table, **QUESTION, **options)
+    expected = np.average(made.means(result.horizon), weights=weights)
+    assert result.model.predict(table).mean() == pytest.approx(expected, rel=0.1)
+    assert made.means(result.horizon).mean() > 1.2 * expected
+    assert (result.test_predictions["group"].value_counts() == 5).all()
+
+
 def test_what_is_left_is_the_curve_from_where_a_row_stands(result):
     rows = NEW.table.head(20).assign(months=12.0, left=0)
     whole = trialbook.predict(result.model_uri, rows)

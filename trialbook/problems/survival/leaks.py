@@ -21,6 +21,7 @@ _GROWING_ALONE = 0.75  # with the events, since all rows may be censored at abou
 _FEWEST_CENSORED = 10  # before the longest duration
 _RUNNING_TOTALS = {"total", "cumulative", "cum", "lifetime", "accumulated", "sum", "ltv"}
 _STEADY_RATE = 0.1  # how far from a half the concordance of a total per unit of time may be
+_MOST_NEGATIVE = 0.02  # of the values of a total
 _MOST_BANDS = 30
 _FEWEST_ROWS = 30  # that show a pattern
 _OUT_OF_ORDER = 0.02  # of the rows that would be so in a column that says nothing
@@ -78,7 +79,7 @@ def _has_steady_rate(table: Table, name: str, rows: np.ndarray) -> bool:
     """A total per unit of time says little of the duration. A trait divided by it says much."""
     values = table.as_numbers(name, rows)
     known = ~np.isnan(values) & (table.labels["duration"][rows] > 0)
-    if not known.any() or np.mean(values[known] < 0) > _OUT_OF_ORDER:
+    if not known.any() or np.mean(values[known] < 0) > _MOST_NEGATIVE:
         return False
     labels = table.labels[rows[known]]
     rates = values[known] / labels["duration"]

@@ -35,7 +35,9 @@ def cells_named(grid: Grid, name: str, source: str, purpose: str) -> pd.Series:
 def without_unlabelled(table: Table, name: str, known: np.ndarray) -> Table:
     """Keep the rows whose second label is known. Its spellings have been read as one."""
     outdated = ("similar_values", name)
-    warnings = tuple(one for one in table.warnings if (one.code, one.column) != outdated)
+    warnings = tuple(
+        notice for notice in table.warnings if (notice.code, notice.column) != outdated
+    )
     if known.all():
         return replace(table, warnings=warnings)
     warnings += (unlabelled(table.row_numbers, name, known, set()),)

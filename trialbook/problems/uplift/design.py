@@ -111,15 +111,16 @@ class Outcome:
     def of(cls, table: Table, positive: str | None) -> "Outcome":
         words = words_in(table.target)
         is_harm = bool(_HARMS.intersection([*words, "".join(words)]))
-        aim = None if positive in table.classes else _AIMS.get(str(positive).lower())
+        asked_aim = None if positive in table.classes else _AIMS.get(str(positive).lower())
         if not table.classes:
-            if positive is not None and not aim:
+            if positive is not None and not asked_aim:
                 raise InputError(
                     f"{table.target!r} is an amount, so --positive says whether more or less of it "
                     "is better. Give `more` or `less`."
                 )
-            return cls((), table.target_spelling, aim or (-1 if is_harm else 1))
-        place = choose_positive(table, None if aim else positive)
+            usual_aim = -1 if is_harm else 1
+            return cls((), table.target_spelling, asked_aim or usual_aim)
+        place = choose_positive(table, None if asked_aim else positive)
         if place is None:
             raise InputError(
                 f"An effect is on an amount or on the chance of one class, and {table.target!r} "
@@ -127,7 +128,8 @@ class Outcome:
             )
         label = table.classes[place]
         is_harm = (is_harm and says_yes(label)) or label.lower() in _HARMS
-        return cls((table.classes[1 - place], label), aim=aim or (-1 if is_harm else 1))
+        usual_aim = -1 if is_harm else 1
+        return cls((table.classes[1 - place], label), aim=asked_aim or usual_aim)
 
     def in_words(self, target: str) -> str:
         if self.classes:

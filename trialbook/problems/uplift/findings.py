@@ -20,7 +20,6 @@ _MOST_COLUMNS = 30
 _MOST_LEVELS = 12
 _FEWEST_ROWS = 30  # of a group, among the training rows and among the test rows
 _GROUPS = 3  # for each treatment
-_LEVEL = LEVEL / _GROUPS
 
 
 class _Group(NamedTuple):
@@ -83,6 +82,7 @@ class Findings:
         if evaluated.split.is_undivided:
             return None
         groups = list(self._groups())
+        level = LEVEL / _GROUPS  # shared among those that are tested
         rows = []
         for place, name in enumerate(self.task.arms.treatments):
             effects = evaluated.table.labels["_effects"][:, place]
@@ -92,7 +92,7 @@ class Findings:
                 lead = inside.minus(outside).times(self.task.outcome.aim)
                 row: dict = {"treatment": name, "column": group.column, "value": group.value}
                 row |= {"rows": len(group.tested)} | _with_interval("effect", inside)
-                row |= {"elsewhere": outside.value, "is_confirmed": lead.is_above_zero(_LEVEL)}
+                row |= {"elsewhere": outside.value, "is_confirmed": lead.is_above_zero(level)}
                 rows.append(row)
         return pd.DataFrame(rows) if rows else None
 
