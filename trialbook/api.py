@@ -122,6 +122,7 @@ def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":
     A model made by `forecast` takes the table as recent history, and gives the next steps.
     """
     settings = Settings.of(options, "predict")
+    from trialbook.io.dialect import DIALECT
     from trialbook.io.writing import write_table
     from trialbook.workflows import predict
 
@@ -129,6 +130,7 @@ def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":
     (rows,) = predict.predict(str(model_uri), table, settings, notices)
     if settings.output:
         write_table(rows, Path(settings.output))
+    rows.attrs.pop(DIALECT, None)
     for notice in notices:
         warnings.warn(f"[{notice.code}] {notice.message}", stacklevel=2)
     return rows

@@ -331,6 +331,13 @@ class Settings:
         commands=(*FITTING, "evaluate"),
         example="group",
     )
+    protected: tuple[str, ...] = _of_answers(
+        (),
+        _COLUMNS,
+        "keep these columns out of the model, and compare their groups",
+        commands=(*FITTING, "evaluate"),
+        example="group",
+    )
     refit: bool | None = _of_answers(
         None,
         Switch(),
@@ -428,6 +435,13 @@ class Settings:
     top: Any = option(
         None, Rule(), "keep only the likeliest rows, ranked: 100, or 10%", ("predict",), metavar="N"
     )
+    rank_by: str | None = option(
+        None,
+        Text(),
+        "rank by this, from a row's columns and answers, such as 'probability_True * spend'",
+        ("predict",),
+        metavar="SQL",
+    )
     labels: Any = option(
         None, Source(), "a table with the rows' labels, matched by --id", SCORING, metavar="FILE"
     )
@@ -436,6 +450,16 @@ class Settings:
     )
     strict: bool = option(
         False, Switch(), "need labels, and exit with 3 if the model is really worse", ("evaluate",)
+    )
+    host: str = option(
+        "127.0.0.1",
+        Text(),
+        "the name or address to listen on; any but this machine's own needs TRIALBOOK_PASSWORD",
+        ("app",),
+    )
+    port: int = option(8050, WholeNumber(0, 65_535), "the page's port", ("app",), metavar="N")
+    upload_limit: int = option(
+        50, WholeNumber(1, 2000), "the most megabytes in one upload", ("app",), metavar="MB"
     )
     sort: str | None = option(
         None,

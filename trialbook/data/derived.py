@@ -34,7 +34,7 @@ def with_derived(
                 f"reads the target {target!r}, which new rows lack. Use the other columns."
             )
         inputs = tuple(as_input(by_name[known], frame[known]) for known in dict.fromkeys(read))
-        kind, values = _evaluated(expression, inputs, TypedRows.of(frame))
+        kind, values = evaluated(expression, inputs, TypedRows.of(frame))
         frame = frame.assign(**TypedRows({name: values}, len(frame)).to_frame())
         missing = int(frame[name].isna().sum())
         by_name[name] = Column(name, kind, missing, formula=formula, inputs=inputs)
@@ -54,7 +54,7 @@ def derived_values(column: Column, rows: TypedRows) -> Any:
         for part in column.inputs
     }
     expression = Expression(column.formula, "--derive")
-    return _evaluated(expression, column.inputs, TypedRows(inputs, len(rows)))[1]
+    return evaluated(expression, column.inputs, TypedRows(inputs, len(rows)))[1]
 
 
 def as_input(column: Column, cells: pd.Series) -> Column:
@@ -90,11 +90,11 @@ def as_kind(sql: str, type_name: str, kind: Kind) -> str:
     return cast if kind == "category" else f"CASE WHEN isfinite({cast}) THEN {cast} END"
 
 
-def _evaluated(
-    expression: Expression, inputs: Sequence[Column], rows: TypedRows
+def evaluated(
+    expression: Expression, inputs: Sequence[Column], rows: TypedRows, remedy: str = DERIVE_REMEDY
 ) -> tuple[Kind, Any]:
     if not inputs:
-        raise expression.refusal(f"reads no column. {DERIVE_REMEDY}")
+        raise expression.refusal(f"reads no column. {remedy}")
     by_name = {column.name: column for column in inputs}
     names = expression.columns_among({name: name for name in by_name})
     sql = expression.sql({name: quoted(column) for name, column in names.items()})
@@ -103,7 +103,7 @@ def _evaluated(
         f"CAST(c{at} AS {sql_type(column)}) AS {quoted(column.name)}"
         for at, column in enumerate(inputs)
     ]
-    with connect() as connection, expression.running(DERIVE_REMEDY):
+    with connect() as connection, expression.running(remedy):
         connection.register("cells", TypedRows(cells, len(rows)).to_frame())
         source = f"FROM (SELECT {', '.join(typed)} FROM cells)"
         connection.sql(f"SELECT 1 {source} WHERE {sql} IS NULL")  # which refuses an aggregate

@@ -11,9 +11,14 @@ if TYPE_CHECKING:
     from trialbook.families.family import Family
     from trialbook.tasks.task import Task
 
+SCORECARD = "scorecard"
+
 # Each is the module trialbook.families.<name>, whose BY_TASK has a `Family` for each task that
 # it serves. `compare` takes them in this order.
-FAMILIES = ("logistic", "linear", "xgboost", "lightgbm", "forest", "mlp", "svm", "gd", "catboost")
+FAMILIES = (
+    *("logistic", "linear", "xgboost", "lightgbm", "forest", "mlp", "svm", "gd", "catboost"),
+    SCORECARD,
+)
 
 # A saved model may also hold a constant answer, or a user's own estimator.
 BASELINE = "baseline"

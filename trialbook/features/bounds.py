@@ -28,16 +28,20 @@ def in_rising_order(levels: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(levels, key=lambda name: (name.lower() not in _LOWER_WORDS, name.lower())))
 
 
-def fit_bound_encoder(
-    rows: TypedRows, columns: Sequence[Column], bounds: Bounds, encoding: Encoding
-) -> NumberEncoder:
-    """An extreme value is held at a limit here. To snap it back, as usual, would be a fall."""
-    numbers = [
+def bound_numbers(columns: Sequence[Column], bounds: Bounds) -> list[Number]:
+    return [
         Number(
             column.name, DAYS if column.kind == "date" else None, None, bounds[column.name].levels
         )
         for column in columns
     ]
+
+
+def fit_bound_encoder(
+    rows: TypedRows, columns: Sequence[Column], bounds: Bounds, encoding: Encoding
+) -> NumberEncoder:
+    """An extreme value is held at a limit here. To snap it back, as usual, would be a fall."""
+    numbers = bound_numbers(columns, bounds)
     usual = NumberEncoder.fit(rows, numbers, replace(encoding, degree=1))
     values = np.array([number.values(rows) for number in numbers])
     too_low = (values < usual.fences[0, :, None]).any(axis=1)

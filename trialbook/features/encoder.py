@@ -22,11 +22,12 @@ class Encoding:
     scaled: numbers imputed with the median, z-scored and raised to `degree`; categories
         one-hot, in a sparse matrix where that is mostly zeros.
     native: float32 numbers and categories as codes, with NaN for missing and unseen.
+    plain: numbers in their own units and categories as codes, with no text.
     columns: the typed columns themselves, with the `named` ones even if they are no features.
     nothing: a matrix with no columns.
     """
 
-    kind: Literal["scaled", "native", "columns", "nothing"] = "scaled"
+    kind: Literal["scaled", "native", "plain", "columns", "nothing"] = "scaled"
     degree: int = 1
     numbers: str = "standard"  # or robust, or piecewise
     categories: str = "plain"  # or target, or pairs

@@ -21,6 +21,7 @@ from trialbook.features.dates import numbers_of
 from trialbook.features.encoder import Encoder, Encoding, Feature, Matrix, Supervision
 from trialbook.features.layers import in_layers, layer_features
 from trialbook.features.numbers import NumberEncoder
+from trialbook.features.plain import PlainEncoder
 from trialbook.features.target_means import TargetMeanEncoder
 from trialbook.features.text import CompactTextEncoder, TextEncoder
 
@@ -29,6 +30,7 @@ ENCODERS: dict[str, type[Encoder]] = {
     "arithmetic": ArithmeticEncoder,
     "categories": CategoryEncoder,
     "target_means": TargetMeanEncoder,
+    "plain": PlainEncoder,
     "text": TextEncoder,
     "compact_text": CompactTextEncoder,
 }
@@ -66,6 +68,9 @@ class Preparation:
         if encoding.kind in ("columns", "nothing"):
             texts = [column.name for column in columns if column.kind == "text" or column.ngrams]
             preparation = cls(encoding, [], names, texts)
+            return preparation, preparation._encoded(rows)
+        if encoding.kind == "plain":
+            preparation = cls(encoding, [PlainEncoder.fit(rows, columns, bounds)], names)
             return preparation, preparation._encoded(rows)
 
         free = [column for column in columns if column.name not in bounds]

@@ -34,6 +34,8 @@ from trialbook.settings import Settings
 from trialbook.tasks.registry import load_table, task_of
 from trialbook.tasks.task import Task
 
+PROTECTED = "it is protected"
+
 _FLAGS_OF_COLUMNS = ("group", "time", "id", "weight", "event", "treatment")
 _TEXT_ROWS = 3000  # on which a text column is judged
 _SHORT_TEXT = 300  # characters on average, up to which their runs are counted too
@@ -130,7 +132,7 @@ class Dataset:
         """Give the dataset under another split, with the columns that its own split left out."""
         table = self.table
         if self.split.plan.left_out:
-            reserved = _reserved_by_flags(self.settings)
+            reserved = _reserved_by_flags(self.settings, table)
             table = _with_features(table, split.train, reserved, self.task, self.settings)
         return replace(self, table=table, split=split)
 
@@ -160,7 +162,7 @@ def prepare_dataset(source: Any, settings: Settings, precedent: Precedent = FRES
 def dataset_of(table: Table, settings: Settings, precedent: Precedent) -> Dataset:
     task = task_of(table, _with_positive(settings, precedent.positive, table))
     settings = _with_exact_names(settings, table)
-    reserved = _reserved_by_flags(settings)
+    reserved = _reserved_by_flags(settings, table)
     table = table.without_columns(reserved, LeftOut.RESERVED)  # which the probe must not see
     own_rows = np.arange(len(table))
     if settings.test_data is not None:
@@ -208,9 +210,14 @@ def dataset_of(table: Table, settings: Settings, precedent: Precedent) -> Datase
     return Dataset(table, split, task, settings, [*table.warnings, *warnings], ids)
 
 
-def _reserved_by_flags(settings: Settings) -> dict[str, str]:
+def _reserved_by_flags(settings: Settings, table: Table) -> dict[str, str]:
     flags = [flag for flag in _FLAGS_OF_COLUMNS if settings[flag] is not None]
-    return {settings[flag]: f"it is the --{flag} column" for flag in flags}
+    reserved = {settings[flag]: f"it is the --{flag} column" for flag in flags}
+    protected = dict.fromkeys(settings.protected, PROTECTED)
+    for column in table.columns:  # a derived column comes after those that it reads
+        if any(part.name in protected for part in column.inputs):
+            protected.setdefault(column.name, "it is made of a protected column")
+    return reserved | protected
 
 
 def _without_further_features(table: Table, features: tuple[str, ...]) -> Table:
@@ -248,7 +255,13 @@ def _with_exact_names(settings: Settings, table: Table) -> Settings:
         for flag in _FLAGS_OF_COLUMNS
         if settings[flag] is not None
     }
-    return replace(settings, **exact)
+    protected = [find_column(table, name, "--protected").name for name in settings.protected]
+    if exact.get("time") in protected:
+        raise InputError(
+            f"{exact['time']!r} is protected, and a model learns from its --time column. Name "
+            "another column in one of them."
+        )
+    return replace(settings, **exact, protected=tuple(dict.fromkeys(protected)))
 
 
 def _with_time_marked(table: Table, names: tuple[str, ...]) -> Table:

@@ -66,6 +66,7 @@ class LaterData:
         settings = _renamed(self.settings, as_feature)
         plan = _renamed_plan(self.plan, as_feature)
         named = [settings.id, settings.weight, *plan.columns, *plan.entity, *settings.by]
+        named += settings.protected
         further = [name for name in dict.fromkeys(named) if name and name not in features]
         table = self._table(model, task, rows, further, kept)
         if settings.weight:
@@ -113,13 +114,15 @@ class LaterData:
 def read_later_data(
     model: Model, source: Any, settings: Settings, as_tested: Mapping[str, Any]
 ) -> LaterData:
-    """`as_tested` has the `weight`, `group` and `split_plan` of the model's test. They hold here
-    too, unless the settings name others."""
+    """`as_tested` has the `weight`, `group`, `split_plan` and `protected` of the model's test. They
+    hold here too, unless the settings name others."""
     options = settings.reading
     (grid,) = read_new_rows(source, options, model.header, model.target)
     plan = _plan_of(settings, as_tested)
     weight = settings.weight or as_tested.get("weight")
     wanted = [name for name in (weight, *plan.columns, *plan.entity) if name is not None]
+    protected = settings.protected or as_tested.get("protected", ())
+    wanted += protected
     labels_from = source
     if settings.labels is not None:
         if settings.id is None:
@@ -133,7 +136,7 @@ def read_later_data(
         join_labels(grid, labels_from, key, targets, further, options)
 
     in_grid = _names_in(grid, settings, wanted)
-    settings = _renamed(settings, in_grid)
+    settings = _renamed(replace(settings, protected=_present(protected, in_grid, grid)), in_grid)
     target_name = _target_name(grid, model.target)
     if not target_name:
         return LaterData(source, grid, None, replace(settings, weight=None), SplitPlan(), None)
@@ -151,11 +154,23 @@ def read_later_data(
 def _names_in(grid: Grid, settings: Settings, wanted: Sequence[str]) -> dict[Any, str]:
     """Find columns in the grid. Those that the settings name must be there."""
     found = {name: resolve(name, grid.names, "--by") for name in settings.by}
+    found |= {name: resolve(name, grid.names, "--protected") for name in settings.protected}
     for flag in _FLAGS:
         if settings[flag] is not None:
             found[settings[flag]] = resolve(settings[flag], grid.names, f"--{flag}")
     places = locate(grid.names, [name for name in wanted if name not in found])
     return found | {name: grid.names[place] for name, place in places.items()}
+
+
+def _present(protected: Sequence[str], in_grid: Mapping[str, str], grid: Grid) -> tuple[str, ...]:
+    for name in protected:
+        if name not in in_grid:
+            message = (
+                f"The rows have no column {name!r}, which is protected, so its groups are not "
+                "compared. Add it to the table or to --labels."
+            )
+            grid.warn("column_absent", name, message)
+    return tuple(name for name in protected if name in in_grid)
 
 
 def _plan_of(settings: Settings, as_tested: Mapping[str, Any]) -> SplitPlan:
@@ -197,7 +212,9 @@ def _target_name(grid: Grid, target: str) -> str | None:
 
 def _renamed(settings: Settings, names: Mapping[str, str]) -> Settings:
     renamed: dict[str, Any] = {flag: names.get(settings[flag], settings[flag]) for flag in _FLAGS}
-    return replace(settings, **renamed, by=tuple(names.get(name, name) for name in settings.by))
+    for flag in ("by", "protected"):
+        renamed[flag] = tuple(names.get(name, name) for name in settings[flag])
+    return replace(settings, **renamed)
 
 
 def _renamed_plan(plan: SplitPlan, names: Mapping[str, str]) -> SplitPlan:

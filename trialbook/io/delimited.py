@@ -44,12 +44,14 @@ def read_delimited(
     separator, rows, line_ends = _first_rows(lines, name, options, expected)
     layout = find_layout(rows, options, expected)
     sample = [row for row in rows[layout.start :] if any(row)]
+    has_mark = first_bytes(path).startswith(codecs.BOM_UTF8)
     grid = Grid(
         _names(layout.names, sample, separator, name),
         [],
         np.empty(0),
         layout.names is not None,
         separator=separator,
+        has_mark=has_mark or bool(options.encoding),
         skipped_rows=skips_rows(rows, layout, options),
         notes=[f"Read as text with {NAMES.get(separator, separator)} separators.", *layout.notes],
         warnings=layout.warnings,
@@ -57,7 +59,7 @@ def read_delimited(
     width = len(grid.names)
     skipped = line_ends[layout.start]
     offset = len("".join(lines[:skipped]).encode())
-    if first_bytes(path).startswith(codecs.BOM_UTF8):
+    if has_mark:
         offset += len(codecs.BOM_UTF8)
     line_count, has_quotes, has_escapes = _scan(path, offset, name)
     limits.check_shape(name, line_count, width)

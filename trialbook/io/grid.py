@@ -36,6 +36,7 @@ class Grid:
     has_header: bool = True
     typed: bool = False  # whether a cell that is text was meant as text, even if it reads "1"
     separator: str | None = None  # of a text file
+    has_mark: bool = False  # of byte order; a text file in another encoding counts as having one
     sheet: str | None = None  # of a workbook
     part: str | None = None  # the file or sheet, where a table goes on over several
     decimal: str | None = None  # the mark by which the reader has already converted some columns

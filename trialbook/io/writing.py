@@ -17,6 +17,7 @@ import pandas as pd
 
 from trialbook.errors import InputError, one_line
 from trialbook.io.cells import FORMULA_START, as_text, listed
+from trialbook.io.dialect import DIALECT, Dialect
 from trialbook.io.files import absolute
 from trialbook.io.grid import Grid
 from trialbook.io.numerals import is_number
@@ -83,10 +84,13 @@ def write_table(frame: pd.DataFrame, path: Path | None) -> None:
 
 
 def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
-    """Write a table that comes some rows at a time. If that fails, nothing is written."""
+    """Write a table that comes some rows at a time. If that fails, nothing is written.
+
+    Text is written in the first piece's dialect, if that has one.
+    """
     if path is None:
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
-            _write_texts(pieces, file, ",")
+            _write_texts(pieces, file, None)
             file.seek(0)
             shutil.copyfileobj(file, sys.stdout)
         return
@@ -99,7 +103,7 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
             _write_parquet(pieces, draft)
         else:
             with draft.open("x", encoding="utf-8", newline="") as file:
-                _write_texts(pieces, file, "\t" if extension == ".tsv" else ",")
+                _write_texts(pieces, file, extension)
 
 
 @contextmanager
@@ -121,12 +125,24 @@ def _inert(cell: Any) -> Any:
     return cell if not text.strip("+-") or is_number(text) else f"'{cell}"
 
 
-def _write_texts(pieces: Iterable[pd.DataFrame], file: IO[str], separator: str) -> None:
+def _write_texts(pieces: Iterable[pd.DataFrame], file: IO[str], extension: str | None) -> None:
     for number, frame in enumerate(pieces):
-        _write_text(frame, file, separator, with_header=not number)
+        if not number:
+            dialect = _for_extension(frame.attrs.get(DIALECT, Dialect()), extension)
+            file.write("\ufeff" if dialect.has_mark and extension else "")
+        _write_text(frame, file, dialect, with_header=not number)
 
 
-def _write_text(frame: pd.DataFrame, file: IO[str], separator: str, with_header: bool) -> None:
+def _for_extension(dialect: Dialect, extension: str | None) -> Dialect:
+    """A .tsv file has tabs, and a .csv file has none."""
+    if extension == ".tsv":
+        return dialect._replace(separator="\t")
+    if extension == ".csv" and dialect.separator == "\t":
+        return dialect._replace(separator=";" if dialect.decimal == "," else ",")
+    return dialect
+
+
+def _write_text(frame: pd.DataFrame, file: IO[str], dialect: Dialect, with_header: bool) -> None:
     safe = frame.copy(deep=False)
     safe.attrs = {}
     has_return = any("\r" in str(name) for name in frame.columns)
@@ -143,7 +159,12 @@ def _write_text(frame: pd.DataFrame, file: IO[str], separator: str, with_header:
     # The csv module quotes a carriage return only if lines end in one; bare, it would start a row.
     ending = "\r\n" if has_return else "\n"
     safe.to_csv(
-        file, sep=separator, index=False, header=with_header and names, lineterminator=ending
+        file,
+        sep=dialect.separator,
+        decimal=dialect.decimal,
+        index=False,
+        header=with_header and names,
+        lineterminator=ending,
     )
 
 

@@ -1,4 +1,4 @@
-"""Which of the tables' columns features may be made of, by --features, --drop and hindsight."""
+"""Which of the tables' columns features may be made of, by the options and by hindsight."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ class ColumnUse:
     requested: set[str]  # folded, as is the next
     dropped: set[str]
     hindsight: Mapping[Place, str]
+    protected: tuple[str, ...]  # as given
 
     @classmethod
     def of(
@@ -25,13 +26,17 @@ class ColumnUse:
         _check_names(settings.features, layout, "--features")
         if is_strict:
             _check_names(settings.drop, layout, "--drop")
+        _check_names(settings.protected, layout, "--protected")
         requested = set(map(folded, settings.features))
         kept = {place: why for place, why in hindsight.items() if not spellings(place) & requested}
-        return cls(requested, set(map(folded, settings.drop)), kept)
+        return cls(requested, set(map(folded, settings.drop)), kept, settings.protected)
 
     def allows(self, origins: set[Place], name: str) -> bool:
-        """A derived column may read one that is dropped, but none that knows the future."""
+        """A derived column may read one that is dropped, but none that is protected or knows
+        the future."""
         names = {folded(name)}
+        if names.union(*map(spellings, origins)) & set(map(folded, self.protected)):
+            return False
         for place in origins:
             if name in (place.column, str(place)):
                 names |= spellings(place)

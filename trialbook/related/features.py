@@ -19,6 +19,8 @@ from trialbook.sql.engine import literal, quoted
 if TYPE_CHECKING:
     from trialbook.related.design import Design
 
+LAST_VALUE = "last_value"
+
 _DIGITS = 6
 # A mean of cents often ends exactly between two decimals, where the least error would decide how it
 # is rounded. So the point of decision is moved, to a fraction at which such means do not end.
@@ -81,7 +83,8 @@ _ZERO_WITHOUT_ROWS = ("total", "change", "rate")
 
 @dataclass(frozen=True)
 class Feature:
-    # One of `_STATISTICS`; or `looked_up`; or `past_outcome`, in the last horizon; or `calendar`.
+    # One of `_STATISTICS`; or `looked_up`; or `past_outcome`, in the last horizon; or `calendar`;
+    # or a log's `last_value`, from which no model learns.
     statistic: str
     history: int | None = None  # its place among the layout's
     measure: str = "rows"
@@ -131,6 +134,8 @@ def features_of(store: Store, design: "Design", features: Mapping[str, Feature])
     columns: dict[str, Any] = {}
     for place, history in enumerate(layout.histories):
         own = {name: one for name, one in features.items() if one.history == place}
+        for name in [name for name in own if own[name].statistic == LAST_VALUE]:
+            columns[name] = _last_value(store, design, history, str(own.pop(name).column))
         if own:
             columns |= _of_history(store, design, history, own, count)
     for name, feature in features.items():
@@ -160,18 +165,40 @@ def _looked_up(store: Store, design: "Design", name: str) -> np.ndarray | pd.Cat
     return values.to_numpy(float) if kind in ("date", "number") else as_categories(values)[0]
 
 
-def _of_history(
-    store: Store, design: "Design", history: History, features: dict[str, Feature], count: int
-) -> dict[str, np.ndarray]:
+def _last_value(store: Store, design: "Design", history: History, name: str) -> Any:
+    log = design.layout.logs[history.log]
+    assert log.time
+    key = _keep_keys(store, design, history)
+    values = store.frame(
+        f"""
+        SELECT x FROM keyed ASOF LEFT JOIN (
+            SELECT {key} AS key, {design.clock.step_of(quoted(log.time))} AS step,
+                max({quoted(name)}) AS x
+            FROM {log.select([history.key, log.time, name])}
+            WHERE {quoted(name)} IS NOT NULL GROUP BY 1, 2) AS known
+        ON keyed.key = known.key AND cutoff > step ORDER BY row
+        """
+    )["x"]
+    return values.to_numpy() if values.dtype.kind in "fM" else as_categories(values)[0]
+
+
+def _keep_keys(store: Store, design: "Design", history: History) -> str:
+    """Keep each subject's key as the table `keyed`, and give the log's key that matches it."""
     subjects = design.layout.subjects
     log = design.layout.logs[history.log]
     kinds = (subjects.columns[history.subject_key].kind, log.columns[history.key].kind)
     key = comparable(quoted(history.subject_key), *kinds)
     source = subjects.select([history.subject_key], root="subjects")
     store.keep("keyed", f"SELECT row, {key} AS key, cutoff FROM {source}")
+    return comparable(quoted(history.key), *reversed(kinds))
 
+
+def _of_history(
+    store: Store, design: "Design", history: History, features: dict[str, Feature], count: int
+) -> dict[str, np.ndarray]:
+    log = design.layout.logs[history.log]
+    log_key = _keep_keys(store, design, history)
     measures = list(dict.fromkeys(map(_measure_of, features.values())))
-    log_key = comparable(quoted(history.key), *reversed(kinds))
     store.keep("sums", _sums_by_step(design, history, log, log_key, measures))
     aggregates = [
         f"CAST({_aggregate(one, measures.index(_measure_of(one)), design.horizon)} AS DOUBLE)"

@@ -18,6 +18,7 @@ from trialbook.data.table import Column
 from trialbook.data.units import are_years
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import counted, folded, listed
+from trialbook.io.dialect import Dialect
 from trialbook.io.grid import Expectation, Grid
 from trialbook.related.overlaps import drop_copies
 from trialbook.related.row_identity import Parts
@@ -34,6 +35,7 @@ class Store:
         self.connection = connection
         self.columns: dict[str, dict[str, Column]] = {}  # by table, and then by name
         self.warnings: list[Notice] = []
+        self.dialects: dict[str, Dialect] = {}  # of the tables that are read as in training
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.connection.sql(query).fetchall()
@@ -114,6 +116,8 @@ class Store:
         columns = list(self.columns[source.name].values())
         dated = [column.name for column in columns if column.kind == "date"]
         for grid in grids:
+            if source.name not in self.dialects:
+                self.dialects[source.name] = Dialect.of(grid)
             for name, place in locate(grid.names, dated).items():
                 dates = _spelled_dates(grid.cells[place].rename(name), name)
                 if dates is not None:

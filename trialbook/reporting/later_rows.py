@@ -9,6 +9,7 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.causes import Cause
 from trialbook.inspection.column_tally import ColumnMove
+from trialbook.inspection.protected import ProtectedColumn
 from trialbook.models.model import Model
 from trialbook.verdicts.change import Change, Sample
 
@@ -26,6 +27,7 @@ class LaterRows:
     change: Change | None = None  # None where then and now cannot be compared
     remarks: Sequence[str] = ()  # further sentences on which rows were scored
     cause: Cause | None = None  # of a score that is worse
+    protected: Sequence[ProtectedColumn] = ()  # of rows that have no labels
 
     @property
     def verdict(self) -> str | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from trialbook.errors import Notice, inert
 from trialbook.reporting.page import Opening
 from trialbook.reporting.publication import Publication
-from trialbook.reporting.text import grid, opening_lines, publication_lines
+from trialbook.reporting.text import block_lines, grid, opening_lines, publication_lines
 from trialbook.rounding import short, shown
 
 if TYPE_CHECKING:
@@ -102,6 +102,7 @@ class TrainResult(Result):
     metrics: dict[str, float]
     confusion_matrix: list[list[int]]
     segments: list[dict[str, Any]]
+    protected: list[dict[str, Any]]
     split: dict[str, str | None]
     scenarios: list[dict[str, Any]]
     _report: "RunReport" = field(repr=False)
@@ -122,6 +123,7 @@ class TrainResult(Result):
             metrics=evaluated.metrics,
             confusion_matrix=[] if counts is None else counts.tolist(),
             segments=report.segments,
+            protected=[column.to_dict() for column in report.protected],
             split=evaluated.split.to_dict(),
             scenarios=[scenario.to_dict() for scenario in evaluated.scenarios],
             _report=report,
@@ -223,6 +225,7 @@ class EvaluateResult(Result):
     verdict: str | None  # None without labels, or without an earlier score
     metrics: dict[str, float]
     segments: list[dict[str, Any]]
+    protected: list[dict[str, Any]]
     drift: list[dict[str, Any]]
     conclusion: str
     _later: "LaterRows" = field(repr=False)
@@ -236,12 +239,14 @@ class EvaluateResult(Result):
 
     def _lines(self) -> list[str]:
         from trialbook.reporting.pages.later import later_opening
+        from trialbook.reporting.pages.protected import protected_blocks
         from trialbook.reporting.terminal import run_lines
 
         if self._report:
             return run_lines(self._report, self._publication)
         opening = opening_lines(later_opening(self._later, None))
-        return [*opening, "", *publication_lines(self._publication)]
+        groups = block_lines(protected_blocks(self._later.protected))
+        return [*opening, "", *groups, *[""] * bool(groups), *publication_lines(self._publication)]
 
     def _repr_html_(self) -> str:
         from trialbook.reporting.pages.run import notebook_summary

@@ -8,6 +8,7 @@ from typing import Any
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.registry import BASELINE
+from trialbook.inspection.protected import ProtectedColumn, protected_columns
 from trialbook.inspection.segments import WeakSegment, segment_scores
 from trialbook.problems.interface import Pages
 from trialbook.reporting.insights import Insights
@@ -62,6 +63,10 @@ class RunReport:
         if self.within_comparison:
             return []
         return segment_scores(self.evaluated, self.evaluated.dataset.settings.by)
+
+    @cached_property
+    def protected(self) -> list[ProtectedColumn]:
+        return protected_columns(self.evaluated)
 
     @cached_property
     def weak_segments(self) -> list[WeakSegment]:

@@ -6,11 +6,13 @@ from dataclasses import replace
 from trialbook.fitting.dataset import Dataset
 from trialbook.reporting.page import Grid, Opening
 from trialbook.reporting.pages.opening import at_random
+from trialbook.reporting.pages.protected import protected_blocks
 from trialbook.reporting.pages.run import run_opening
+from trialbook.reporting.pages.scorecard import scorecard_blocks
 from trialbook.reporting.pages.tables import leaderboard_grid, scores_grid, segments_grid
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
-from trialbook.reporting.text import grid, opening_lines, publication_lines
+from trialbook.reporting.text import block_lines, grid, opening_lines, publication_lines
 from trialbook.reporting.wording import wording_for, wording_of
 from trialbook.reporting.wording.trials import narrow_spans, prospects
 from trialbook.rounding import short
@@ -45,6 +47,7 @@ def run_lines(report: RunReport, publication: Publication) -> list[str]:
         _table(scores_grid(evaluated)),
         *map(grid, wording_of(evaluated).test_tables()),
         _table(segments_grid(report)),
+        _for_committee(report),
         [*publication_lines(publication), *_last_lines(report)],
     )
 
@@ -66,8 +69,14 @@ def comparison_lines(report: RunReport, publication: Publication) -> list[str]:
         [*_heading(report), opening.headline, *told],
         [*_table(leaderboard_grid(report)), *filter(None, [verdict])],
         _table(segments_grid(report)),
+        _for_committee(report),
         [*publication_lines(publication), *following, *_last_lines(report)],
     )
+
+
+def _for_committee(report: RunReport) -> list[str]:
+    card = [] if report.later else scorecard_blocks(report.evaluated)
+    return block_lines([*card, *protected_blocks(report.protected)])
 
 
 def _last_lines(report: RunReport) -> list[str]:
@@ -114,4 +123,4 @@ def _details(report: RunReport) -> list[str]:
 
 
 def _table(table: Grid | None) -> list[str]:
-    return grid([list(table.headings), *map(list, table.rows)]) if table else []
+    return block_lines([table]) if table else []

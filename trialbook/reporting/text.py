@@ -1,6 +1,8 @@
 """Tables and links as plain text. It imports nothing heavy, since every command loads it."""
 
-from trialbook.reporting.page import Opening
+from collections.abc import Sequence
+
+from trialbook.reporting.page import Grid, Opening
 from trialbook.reporting.publication import Publication
 
 _WIDEST_COLUMN = 40  # characters; a longer cell pushes its neighbours aside
@@ -11,6 +13,17 @@ def grid(rows: list[list[str]]) -> list[str]:
     columns = zip(*rows, strict=True)
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in columns]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def block_lines(blocks: Sequence[str | Grid]) -> list[str]:
+    """Write paragraphs and tables, with an empty line between each two."""
+    lines = []
+    for block in blocks:
+        if isinstance(block, str):
+            lines += ["", block]
+        else:
+            lines += ["", *grid([list(block.headings), *map(list, block.rows)])]
+    return lines[1:]
 
 
 def link_lines(link: str, ui_command: str) -> list[str]:

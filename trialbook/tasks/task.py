@@ -19,6 +19,7 @@ from trialbook.errors import Notice
 from trialbook.io.grid import Grid
 from trialbook.settings import Settings
 from trialbook.tasks.failure import Failure
+from trialbook.tasks.group_measure import GroupMeasure
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
@@ -285,6 +286,13 @@ class Task(ABC):
         """Give the scores that a segment has beside the metrics."""
         return {}
 
+    def group_measures(self, predictions: Any) -> list[GroupMeasure]:
+        """List what the groups of a --protected column are compared by."""
+        outputs = predictions.outputs
+        explained = self.explained_output(outputs, self.plain_decision())
+        answers = outputs[np.arange(len(outputs)), explained]
+        return [GroupMeasure("mean_prediction", "mean prediction", answers, needs_labels=False)]
+
     @abstractmethod
     def failures(self, predictions: Any, target: str) -> list[Failure]:
         """List the ways to fail on a row, for the search of weak segments."""
@@ -383,6 +391,13 @@ class Task(ABC):
     @abstractmethod
     def explained_output(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
         """Give for each row the position of the output that reasons and --top are about."""
+
+    def answer_direction(self, outputs: np.ndarray, decision: Any) -> np.ndarray | None:
+        """Say for each row whether its answer calls for a high (1) or a low (-1) explained output.
+
+        A number has no such sides, and gives None.
+        """
+        return None
 
     def ranking_scores(self, outputs: np.ndarray, decision: Any) -> np.ndarray:
         """Score the rows for --top, which keeps the highest."""

@@ -62,6 +62,7 @@ def scored_by(evaluated: EvaluatedModel) -> dict[str, Any]:
         "metric": stored_metric(evaluated),
         "group": settings.group,
         "weight": settings.weight,
+        "protected": list(settings.protected),
         "split_plan": {name: plan[name] for name in _PARTS_OF_PLAN},
     }
 

@@ -23,6 +23,7 @@ from trialbook.evaluation.prediction_tables import (
 from trialbook.evaluation.recipe import RECIPE_FILE, recipe_of
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.column_tally import ColumnMove
+from trialbook.inspection.protected import groups_table
 from trialbook.io.writing import write_table
 from trialbook.models.saved import EXAMPLE_FILE, SCHEMA_FILE
 from trialbook.reporting.artifact_plan import Item, artifact_plan, shifts_plan
@@ -32,6 +33,7 @@ from trialbook.reporting.page import Drawn, Page
 from trialbook.reporting.pages.later import later_opening
 from trialbook.reporting.pages.origin import origin_of
 from trialbook.reporting.pages.promotion import PromotionReport
+from trialbook.reporting.pages.protected import protected_section
 from trialbook.reporting.pages.run import page_of
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
@@ -181,6 +183,8 @@ class Publisher:
         files: dict[str, Any] = {}
         if evaluated.dataset.is_tested:
             files = {TEST_FILE: training.test_table(evaluated)} | report.pages.files(evaluated)
+        if report.protected:
+            files["protected_groups.csv"] = groups_table(report.protected)
         if evaluated.out_of_fold:
             files[OUT_OF_FOLD_FILE] = training.folds_table(evaluated, evaluated.out_of_fold)
         if report.later:
@@ -203,7 +207,8 @@ class Publisher:
         write_json(self._runs[key].folder / "drift.json", list(map(asdict, later.drift)))
         publication = self.publication(key, [*warnings, *drawn.warnings], later.model_uri)
         opening = later_opening(later, None, drawn.pictures.get("column_shifts"))
-        page = Page(publication.title, opening, publication.warnings, note=settings.note)
+        sections = [protected_section(later.protected)] if later.protected else []
+        page = Page(publication.title, opening, publication.warnings, sections, settings.note)
         self.close(key, page, conclusion)
         return publication
 

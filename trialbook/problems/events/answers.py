@@ -11,6 +11,7 @@ import pandas as pd
 from trialbook.data.table import Column
 from trialbook.errors import Notice
 from trialbook.inspection.answering import Answering
+from trialbook.io.dialect import DIALECT, Dialect
 from trialbook.problems.events.checks import log_warnings
 from trialbook.problems.events.log import AS_OF, Log
 from trialbook.problems.events.memory import Memory
@@ -22,7 +23,10 @@ from trialbook.problems.table.with_related import (
     schema_with_tables,
     tables_of_request,
 )
+from trialbook.related.features import Feature
+from trialbook.related.traits import looked_up_trait, totals
 from trialbook.settings import Settings
+from trialbook.sql.expression import Expression
 
 _ENTITIES_AT_ONCE = 250_000
 
@@ -76,9 +80,10 @@ class EventAnswers(AnswersOfTables):
         return self._answers(log, settings, warnings), warnings
 
     def _answers(self, source: Any, settings: Settings, warnings: list[Notice]) -> pd.DataFrame:
-        answering = Answering(self.model, settings.explain, settings.top)
+        answering = Answering(self.model, settings.explain, settings.top, settings.rank_by)
         features = self._memory.design.with_only(c.name for c in self.model.columns).features
-        with self._memory.opened(source, settings) as log:
+        features |= self._features_at_stake(settings.rank_by)
+        with self._memory.with_features(features).opened(source, settings) as log:
             cutoff = self._cutoff(log, warnings)
             subjects = log.subjects_at(np.array([cutoff]))
             starts = range(0, len(subjects), _ENTITIES_AT_ONCE)
@@ -91,12 +96,29 @@ class EventAnswers(AnswersOfTables):
         keys = frame[[log.design.layout.entity_key, AS_OF]].apply(as_written)
         if log.as_of is not None and not log.design.clock.counts:
             keys[AS_OF] = log.as_of
-        if settings.top is not None:
-            kept = answering.likeliest(answering.ranking_scores(scored.outputs))
+        if answering.is_ranked:
+            kept = answering.likeliest(answering.ranking_scores(scored, frame))
             keys = keys.take(kept).reset_index(drop=True)
             scored = scored.take(kept)
         warnings += answering.warnings()
-        return pd.concat([keys, pd.DataFrame(answering.answers(scored))], axis=1)
+        answers = pd.concat([keys, pd.DataFrame(answering.answers(scored))], axis=1)
+        answers.attrs[DIALECT] = log.store.dialects.get(log.design.layout.main.table, Dialect())
+        return answers
+
+    def _features_at_stake(self, rank_by: str | None) -> dict[str, Feature]:
+        """Give what --rank-by reads of an entity: its looked-up columns, and its log's totals."""
+        if rank_by is None:
+            return {}
+        design = self._memory.design
+        looked_up = {
+            name: looked_up_trait(design, name) for name in design.layout.subjects.known_names
+        }
+        offered = {name: trait for name, trait in looked_up.items() if trait}
+        offered |= totals(design) | design.features
+        answers = [output["name"] for output in self.schema()["outputs"]]
+        known = {name: name for name in (*answers, *offered)}
+        read = Expression(rank_by, "--rank-by").columns_among(known).values()
+        return {name: offered[name] for name in read if name not in answers}
 
     def _cutoff(self, log: Log, warnings: list[Notice]) -> int:
         """The last row of a few entities does not say what day it is."""

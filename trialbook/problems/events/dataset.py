@@ -16,7 +16,7 @@ from trialbook.data.table import Column, LeftOut, Table
 from trialbook.errors import InputError
 from trialbook.families.parameters import Params
 from trialbook.families.registry import get_family
-from trialbook.fitting.dataset import Dataset
+from trialbook.fitting.dataset import PROTECTED, Dataset
 from trialbook.fitting.job_context import JobContext
 from trialbook.fitting.precedent import Precedent
 from trialbook.io.cells import as_text, distinct
@@ -142,11 +142,12 @@ def event_dataset(source: Any, settings: Settings, precedent: Precedent) -> Even
 
     plan = SplitPlan(time=(AS_OF,), gap=gap, entity=(entity,))
     split = split_table(table, snapshots.test_size, settings.seed, plan=plan)
-    table = _with_features(table, split.train, memory)
+    table = _with_features(table, split.train, memory, settings.protected)
     task = _task_of(table, split.train, settings)
     settings = replace(
         settings,
         by=_names_in(table, settings.by, "--by"),
+        protected=_names_in(table, settings.protected, "--protected"),
         plot_features=_names_in(table, settings.plot_features, "--plot-features"),
     )
     warnings += [notice for notice in task.check(table, split) if notice.code not in _OF_CELLS]
@@ -204,9 +205,12 @@ def _gap(horizon: Horizon, settings: Settings) -> str:
     return settings.gap
 
 
-def _with_features(table: Table, rows: np.ndarray, memory: Memory) -> Table:
+def _with_features(
+    table: Table, rows: np.ndarray, memory: Memory, protected: Sequence[str]
+) -> Table:
     design = memory.design
     reserved = {design.layout.entity_key: "it is the --entity column", AS_OF: "it is the cut-off"}
+    reserved |= dict.fromkeys(protected, PROTECTED)
     for name, feature in design.features.items():
         if feature.statistic == "past_outcome":
             reserved[name] = ONLY_BASELINE

@@ -25,6 +25,7 @@ from trialbook.problems.events.schedule import MOST_SUBJECTS
 from trialbook.problems.events.snapshots import labels_of
 from trialbook.problems.table.judging import TableJudging, knowing_most_classes
 from trialbook.problems.table.unseen_rows import UnseenRows
+from trialbook.related.traits import traits
 from trialbook.reporting.later_rows import LaterScores
 from trialbook.settings import Settings
 from trialbook.tasks.task import Task
@@ -98,6 +99,8 @@ class EventJudging(TableJudging):
         settings.refuse(["labels", "id", "group", "weight"], "is for a plain table, and no log")
         *others, last = (known.model for known in models)
         memory = Memory.of(last).with_traits(settings.by)
+        protected = settings.protected or as_tested.get("protected", ())
+        memory = memory.with_features(traits(memory.design, protected))
         learned_until = max(Memory.of(model).learned_until for model in (*others, last))
         with memory.opened(source, settings) as log:
             subjects = _new_subjects(log, memory, learned_until)

@@ -66,6 +66,9 @@ class Memory:
             for name, column in self.traits.items()
             if folded(name) in wanted
         }
+        return self.with_features(added)
+
+    def with_features(self, added: dict[str, Feature]) -> "Memory":
         return replace(self, design=replace(self.design, features=self.design.features | added))
 
     def has_few_of(self, log: Log) -> bool:

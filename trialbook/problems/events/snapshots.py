@@ -13,6 +13,7 @@ from trialbook.problems.events.schedule import Schedule, first_tested
 from trialbook.related.catalogue import Catalogue, without_repeats
 from trialbook.related.column_use import ColumnUse
 from trialbook.related.features import Feature
+from trialbook.related.traits import traits
 
 _MOST_CELLS = 24_000_000  # subjects times features
 
@@ -52,7 +53,8 @@ def take_snapshots(log: Log, use: ColumnUse, test_size: float) -> Snapshots:
     rates = [Feature("rate", 0, "outcome", span=span) for span in (3 * log.horizon.steps, None)]
     past_rates = _named(log, rates if is_amount and catalogue.may_use_outcome else [])
     calendar = calendar_features(log.design.clock, log.horizon.steps, schedule.cutoffs)
-    features = past_rates | catalogue.features() | _named(log, calendar) | baseline
+    protected = traits(log.design, use.protected)
+    features = past_rates | catalogue.features() | _named(log, calendar) | baseline | protected
 
     share = schedule.share * min(_MOST_CELLS / (len(subjects) * len(features)), 1)
     subjects = subjects[subjects["draw"] < share].reset_index(drop=True)
@@ -60,7 +62,8 @@ def take_snapshots(log: Log, use: ColumnUse, test_size: float) -> Snapshots:
     frame = log.features(pd.concat([subjects, present], ignore_index=True), features)
 
     is_early = np.flatnonzero(subjects["cutoff"] <= test_from)  # and so made of no test row
-    names = without_repeats(frame[list(features)].take(is_early), kept=[*baseline, *past_rates])
+    kept = [*baseline, *past_rates, *protected]
+    names = without_repeats(frame[list(features)].take(is_early), kept)
     frame = frame[[*frame.columns[:2], *names]]
     memory = Memory(
         replace(log.design, features={name: features[name] for name in names}),

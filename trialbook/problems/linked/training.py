@@ -30,6 +30,7 @@ from trialbook.related.linking import Linker
 from trialbook.related.naming import sources_for
 from trialbook.related.sources import NamedSource, header_of
 from trialbook.related.store import Store
+from trialbook.related.traits import traits
 from trialbook.settings import Settings
 from trialbook.sql.engine import connect, quoted
 
@@ -129,9 +130,12 @@ def _with_related(
         use = ColumnUse.of(settings, design.layout, hindsight, is_strict=not precedent.command)
         test_from = int(np.quantile(times, 1 - settings.test_size))
         named = Catalogue(store, design, test_from, use.allows).features()
+        own_names = set(map(folded, table.frame))
+        protected = traits(design, [n for n in settings.protected if folded(n) not in own_names])
+        named |= protected
         design = replace(design, features=named).with_only(named.keys() - set(table.frame))
         features = features_of_rows(store, design)
-    design = design.with_only(without_repeats(features[times <= test_from]))
+    design = design.with_only(without_repeats(features[times <= test_from], kept=protected))
 
     own = table.columns
     if settings.features and not table.requested:  # it names only related columns
@@ -168,7 +172,8 @@ def _with_clock(store: Store, layout: Layout) -> tuple[Design, np.ndarray]:
 
 def _as_column(name: str, values: pd.Series, design: Design) -> Column:
     feature = design.features[name]
-    kind: Kind = "number" if values.dtype.kind == "f" else "category"
+    kinds: dict[str, Kind] = {"f": "number", "M": "date"}
+    kind = kinds.get(values.dtype.kind, "category")
     is_trait = feature.column is not None and name == feature.column
     is_watched = is_trait or feature.is_watched(design.horizon)
     return Column(name, kind, int(values.isna().sum()), is_time=not is_watched)

@@ -10,6 +10,7 @@ from trialbook.data.loading import frame_of, read_new_rows
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.inspection.reasons import count_of_reasons
+from trialbook.io.dialect import DIALECT, Dialect
 from trialbook.io.writing import write_table
 from trialbook.models.model import Model
 from trialbook.problems.interface import Answers
@@ -45,7 +46,7 @@ class SeriesAnswers(Answers):
         self, source: Any, settings: Settings, warnings: list[Notice], in_pieces: bool
     ) -> Iterator[pd.DataFrame]:
         _refuse_ranks(settings.top)
-        settings.refuse(OF_RELATED, "does not apply to a forecast")
+        settings.refuse((*OF_RELATED, "rank_by"), "does not apply to a forecast")
         check_outputs(settings, source)
         reading = settings.reading
         source = with_index(source, self._forecasting.design.layout.keys)
@@ -56,8 +57,11 @@ class SeriesAnswers(Answers):
         answer, notices = self._forecaster.answer(frame_of(grid), future)
         warnings += [*grid.warnings, *notices]
         forecast = self._table(answer, settings.explain)
+        forecast.attrs[DIALECT] = Dialect.of(grid)
         if settings.totals:
-            write_table(answer.totals_table(), Path(settings.totals))
+            totals = answer.totals_table()
+            totals.attrs = forecast.attrs
+            write_table(totals, Path(settings.totals))
         yield forecast
 
     def of_request(
@@ -70,8 +74,8 @@ class SeriesAnswers(Answers):
 
     def check_export(self) -> None:
         raise InputError(
-            "ONNX cannot carry a forecast, which makes its own rows from a history. Serve it with "
-            "`mlflow models serve`."
+            "An export cannot carry a forecast, which makes its own rows from a history. Serve it "
+            "with `mlflow models serve`."
         )
 
     def _table(self, answer: Answer, reasons: int) -> pd.DataFrame:

@@ -31,7 +31,7 @@ from trialbook.problems.series.windows import last_windows
 from trialbook.reporting.later_rows import LaterRows, LaterScores
 from trialbook.settings import Settings
 
-_OF_OTHER_MODELS = ("labels", "id", "group", "weight", "by", "metric")
+_OF_OTHER_MODELS = ("labels", "id", "group", "weight", "by", "metric", "protected")
 _NO_DRIFT = "A forecast is judged by its errors alone, since its series are expected to move."
 
 

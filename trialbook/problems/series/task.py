@@ -36,7 +36,7 @@ class Forecast(Regression):
         "baseline": SeasonalNaive(),
     }
     # On twelve tables of series these trailed the others by a tenth or more.
-    poor_families = ("svm", "gd")
+    poor_families = ("svm", "gd", "scorecard")
     independent_rows = 10  # about the number of windows that the folds hold
     everyday_metric = MAE
 

@@ -21,8 +21,10 @@ from trialbook.problems.table.answers import TableAnswers
 class Remaining(Answering):
     """Its rows' outputs are followed by how long each has lasted, and by whether it has ended."""
 
-    def __init__(self, model: Model, explain: Any, top: Any, so_far: Any) -> None:
-        super().__init__(model, explain, top)
+    def __init__(
+        self, model: Model, explain: Any, top: Any, rank_by: str | None, so_far: Any
+    ) -> None:
+        super().__init__(model, explain, top, rank_by)
         assert isinstance(model.task, Survival)
         self._task = model.task
         self._so_far = so_far
@@ -37,16 +39,21 @@ class Remaining(Answering):
         ended = np.zeros(len(frame)) if place is None else endings.read(frame.iloc[:, place]) == 1
         return ScoredRows(rows, np.column_stack([outputs, so_far, ended]))
 
-    def ranking_scores(self, outputs: np.ndarray) -> np.ndarray:
+    def usual_scores(self, outputs: np.ndarray) -> np.ndarray:
         """Give the endings per unit of time. What is left would put the oldest rows first."""
         left, chances = self._left(outputs, [np.inf], up_to_horizon=True)
         rates = np.divide(1 - chances[0], left, out=np.full(len(left), -1.0), where=left > 0)
         return np.nan_to_num(rates, nan=-1)
 
-    def answers(self, scored: ScoredRows) -> dict[str, Any]:
-        of_whole_life = super().answers(ScoredRows(scored.rows, scored.outputs[:, :-2]))
+    def answers(self, scored: ScoredRows, cells: pd.DataFrame | None = None) -> dict[str, Any]:
+        answers = super().answers(scored, cells)
+        timed = [answers[name] for name in ("prediction", *self._task.at_names)]
+        self._beyond += int(np.isnan(timed).any(axis=0).sum())
+        return answers
+
+    def output_columns(self, scored: ScoredRows) -> dict[str, Any]:
+        of_whole_life = super().output_columns(ScoredRows(scored.rows, scored.outputs[:, :-2]))
         left, chances = self._left(scored.outputs, self._task.at)
-        self._beyond += int(np.isnan([left, *chances]).any(axis=0).sum())
         limit = (self._task.timeline.horizon - scored.outputs[:, -2]).clip(0)
         columns = {"prediction": left, "prediction_limit": limit}
         columns |= dict(zip(self._task.at_names, chances, strict=True))
@@ -103,16 +110,19 @@ class SurvivalAnswers(TableAnswers):
         return schema
 
     def check_export(self) -> None:
-        raise InputError("ONNX cannot carry a survival curve. Serve it with `mlflow models serve`.")
+        raise InputError(
+            "An export cannot carry a survival curve. Serve it with `mlflow models serve`."
+        )
 
     def answering(self, options: Mapping[str, Any]) -> Answering:
         model = self.model
         assert isinstance(model.task, Survival)
         if options.get("at"):
             model = replace(model, task=model.task.answering_at(options["at"]))
+        asked = (options["explain"], options["top"], options.get("rank_by"))
         if options.get("so_far") is None:
-            return Answering(model, options["explain"], options["top"])
-        return Remaining(model, options["explain"], options["top"], options["so_far"])
+            return Answering(model, *asked)
+        return Remaining(model, *asked, options["so_far"])
 
 
 ANSWERS = SurvivalAnswers

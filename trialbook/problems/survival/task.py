@@ -34,7 +34,8 @@ class Survival(Unobserved):
     loss = BRIER
     headline = everyday_metric = CONCORDANCE
     own_families = FAMILIES
-    poor_families = ("logistic", "svm", "gd")  # each is a slower way to Cox's answer, or a worse
+    # Each is a slower way to Cox's answer, or a worse one.
+    poor_families = ("logistic", "svm", "gd", "scorecard")
     decision_type = Decision
     target_type = Hazards
 

@@ -17,6 +17,7 @@ from trialbook.data.table import Column, given_columns
 from trialbook.errors import InputError, Notice
 from trialbook.inspection.answering import Answering, ScoredRows
 from trialbook.io.cells import listed
+from trialbook.io.dialect import DIALECT, Dialect
 from trialbook.io.writing import check_in_place
 from trialbook.problems.interface import Answers
 from trialbook.problems.table.lost_spelling import LostSpelling
@@ -29,6 +30,8 @@ Completion = Callable[[pd.DataFrame], pd.DataFrame]
 class _Piece(NamedTuple):
     cells: pd.DataFrame  # as written
     scored: ScoredRows
+    dialect: Dialect
+    ranking_scores: np.ndarray | None = None
 
 
 class TableAnswers(Answers):
@@ -49,8 +52,8 @@ class TableAnswers(Answers):
     def check_export(self) -> None:
         if self._derived:
             raise InputError(
-                f"ONNX cannot carry the SQL of {listed(self._derived)}. Add such columns to the "
-                "table itself, or serve the model with `mlflow models serve`."
+                f"An export cannot carry the SQL of {listed(self._derived)}. Add such columns to "
+                "the table itself, or serve the model with `mlflow models serve`."
             )
 
     @property
@@ -66,7 +69,7 @@ class TableAnswers(Answers):
 
     def answering(self, options: Mapping[str, Any]) -> Answering:
         """`options` are those of `predict`, or a request's parameters."""
-        return Answering(self.model, options["explain"], options["top"])
+        return Answering(self.model, options["explain"], options["top"], options.get("rank_by"))
 
     def names_beside(self, cells: pd.DataFrame) -> dict[str, str]:
         """Give other names for the answers that are named as an ordinary column of these rows."""
@@ -88,22 +91,23 @@ class TableAnswers(Answers):
         in_pieces: bool,
     ) -> Iterator[pd.DataFrame]:
         answering = self.answering(vars(settings))
-        pieces = self._pieces(
-            source, settings, lambda cells: answering.read(complete(cells)), warnings, in_pieces
-        )
-        if settings.top is not None:
+        pieces = self._pieces(source, settings, complete, answering, warnings, in_pieces)
+        if answering.is_ranked:
             pieces = iter([_likeliest(pieces, answering)])
             if in_pieces:
                 from trialbook.runtime.progress import say  # whose library a server lacks
 
-                say(f"The rows are ranked by {self.model.task.ranked_by}, the highest first.")
+                ranked_by = settings.rank_by or self.model.task.ranked_by
+                say(f"The rows are ranked by {ranked_by}, the highest first.")
         suffix = ""
-        for cells, scored in pieces:
-            answers = pd.DataFrame(answering.answers(scored), index=cells.index)
+        for cells, scored, dialect, _ in pieces:
+            answers = pd.DataFrame(answering.answers(scored, cells), index=cells.index)
             answers = answers.rename(columns=self.names_beside(cells))
             while any(f"{name}{suffix}" in cells.columns for name in answers.columns):
                 suffix += "_new"
-            yield pd.concat([cells, answers.add_suffix(suffix)], axis=1)
+            answered = pd.concat([cells, answers.add_suffix(suffix)], axis=1)
+            answered.attrs[DIALECT] = dialect
+            yield answered
         if suffix:
             message = (
                 f"The table already has predictions, so the new columns' names end in {suffix}."
@@ -120,10 +124,10 @@ class TableAnswers(Answers):
         self._lost_spelling.check(frame, may_be_csv)
         scored = answering.read(frame)
         if top is None:
-            answers = pd.DataFrame(answering.answers(scored), index=frame.index, copy=False)
+            answers = pd.DataFrame(answering.answers(scored, frame), index=frame.index, copy=False)
         else:
-            kept = answering.likeliest(answering.ranking_scores(scored.outputs))
-            columns = {"position": kept} | answering.answers(scored.take(kept))
+            kept = answering.likeliest(answering.ranking_scores(scored, frame))
+            columns = {"position": kept} | answering.answers(scored.take(kept), frame.iloc[kept])
             answers = pd.DataFrame(columns, index=frame.index[kept], copy=False)
         return answers, answering.warnings()
 
@@ -135,7 +139,8 @@ class TableAnswers(Answers):
         self,
         source: Any,
         settings: Settings,
-        score: Callable[[pd.DataFrame], ScoredRows],
+        complete: Completion,
+        answering: Answering,
         warnings: list[Notice],
         in_pieces: bool,
     ) -> Iterator[_Piece]:
@@ -145,11 +150,13 @@ class TableAnswers(Answers):
             check_in_place(source, output, grid, settings.top is not None)
             warnings.extend(notice for notice in grid.warnings if notice not in warnings)
             cells = frame_of(grid)
-            scored = score(cells)
+            completed = complete(cells)
+            scored = answering.read(completed)
+            scores = answering.ranking_scores(scored, completed) if answering.is_ranked else None
             cells.attrs = {}
             if isinstance(source, pd.DataFrame):  # it keeps its own index, labels and types
                 cells = source.iloc[grid.row_numbers - 1]
-            yield _Piece(cells, scored)
+            yield _Piece(cells, scored, Dialect.of(grid), scores)
 
 
 def refuse_related_options(settings: Settings) -> None:
@@ -164,8 +171,10 @@ def _likeliest(pieces: Iterator[_Piece], answering: Answering) -> _Piece:
     """Which rows are kept is known only after the last piece, so the pieces wait in a file."""
     with tempfile.TemporaryFile() as waiting:
         scores = []
-        for cells, scored in pieces:
-            scores.append(answering.ranking_scores(scored.outputs))
+        dialects = []
+        for cells, scored, dialect, ranking_scores in pieces:
+            scores.append(np.asarray(ranking_scores))
+            dialects.append(dialect)
             pickle.dump((cells, scored.rows.to_frame(), scored.outputs), waiting)
         likeliest = answering.likeliest(np.concatenate(scores))
         is_kept = np.zeros(sum(map(len, scores)), bool)
@@ -181,7 +190,7 @@ def _likeliest(pieces: Iterator[_Piece], answering: Answering) -> _Piece:
     typed = pd.concat(kept_rows, ignore_index=True).astype(dict.fromkeys(texts, "category"))
     order = np.sort(likeliest).searchsorted(likeliest)
     in_file_order = ScoredRows(TypedRows.of(typed), np.vstack(kept_outputs))
-    return _Piece(pd.concat(kept_cells).iloc[order], in_file_order.take(order))
+    return _Piece(pd.concat(kept_cells).iloc[order], in_file_order.take(order), dialects[0])
 
 
 ANSWERS = TableAnswers

@@ -18,6 +18,7 @@ from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.later_data import LaterData, read_later_data
 from trialbook.inspection.answering import Answering
 from trialbook.inspection.drift import SCORE_IT
+from trialbook.inspection.protected import protected_of_answers
 from trialbook.io.cells import listed
 from trialbook.models.model import Model
 from trialbook.problems.interface import Judging
@@ -88,6 +89,9 @@ class TableJudging(Judging):
         if later.target:
             labelled = raw[new.searchsorted(unseen.kept)]
             evaluated = score_model(model, dataset, known.family, labelled)
+        else:
+            groups = protected_of_answers(model, dataset, raw)
+            findings = replace(findings, protected=groups)
         warnings = [*of_rows, *dataset.warnings, *of_reading, *drift]
         return LaterScores(findings, dataset, evaluated, then.samples, warnings)
 
@@ -96,7 +100,7 @@ class TableJudging(Judging):
         as_tested: dict[str, Any] = {}
         for known in reversed(models):
             as_tested |= {name: value for name, value in known.scored_by.items() if value}
-        later = self.later_data(models, source, settings, as_tested)
+        later = self.later_data(models, source, settings, as_tested | {"protected": ()})
         _check_can_be_scored(later, knowing_most_classes(models).target)
         readings = [_read_by(known, later) for known in models]
         rows = [typed for typed, _ in readings]

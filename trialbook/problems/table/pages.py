@@ -9,6 +9,7 @@ import pandas as pd
 from trialbook.errors import InputError
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
+from trialbook.inspection.points import Card
 from trialbook.inspection.segments import WeakSegment, weak_segments
 from trialbook.inspection.suspects import suspect_rows
 from trialbook.io.cells import as_text
@@ -64,7 +65,12 @@ class TablePages(Pages):
         return weak_segments(evaluated)
 
     def files(self, evaluated: EvaluatedModel) -> dict[str, Any]:
-        return wording_of(evaluated).files()
+        card = Card.of(evaluated.logged_model)
+        return wording_of(evaluated).files() | ({"scorecard.csv": card.table} if card else {})
+
+    def result_tables(self, evaluated: EvaluatedModel) -> dict[str, pd.DataFrame | None]:
+        card = Card.of(evaluated.logged_model)
+        return {"scorecard": card.table} if card else {}
 
     def suspect_rows(self, report: RunReport) -> pd.DataFrame:
         return suspect_rows(report.evaluated, report.insights.held).reset_index(drop=True)

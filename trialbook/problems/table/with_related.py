@@ -13,6 +13,7 @@ from trialbook.data.loading import identify
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text, folded, listed
+from trialbook.io.dialect import DIALECT
 from trialbook.io.records import as_frame
 from trialbook.logins import without_secrets
 from trialbook.models.model import Member, Model
@@ -29,7 +30,7 @@ class AnswersOfTables(Answers):
 
     def check_export(self) -> None:
         raise InputError(
-            "ONNX cannot carry the joins by which this model works out its features. Use "
+            "An export cannot carry the joins by which this model works out its features. Use "
             "`predict`, or serve it with `mlflow models serve`."
         )
 
@@ -50,6 +51,7 @@ class ModelOfTables:
         settings = Settings.of(options, "predict")
         settings.refuse(["output"], "is for `trialbook.predict`")
         (answers,) = self._model.answers().of_table(as_frame(table), settings, warnings, False)
+        answers.attrs.pop(DIALECT, None)
         for notice in warnings:
             warn(f"[{notice.code}] {notice.message}", stacklevel=2)
         return answers

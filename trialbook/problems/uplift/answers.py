@@ -19,7 +19,9 @@ class UpliftAnswers(TableAnswers):
         return {"treatment": "treatment_advised"} if "treatment" in cells.columns else {}
 
     def check_export(self) -> None:
-        raise InputError("ONNX cannot carry whom to treat. Serve it with `mlflow models serve`.")
+        raise InputError(
+            "An export cannot carry whom to treat. Serve it with `mlflow models serve`."
+        )
 
 
 ANSWERS = UpliftAnswers

@@ -30,7 +30,7 @@ class Uplift(Unobserved):
     fitted_as = "regression"
     loss = EFFECT_ERROR
     own_families = {"forest": LargeLeaves()}
-    poor_families = ("mlp", "svm", "gd")  # so much noise leaves them nothing to add
+    poor_families = ("mlp", "svm", "gd", "scorecard")  # so much noise leaves them nothing to add
     decision_type = Policy
     target_type = CentredEffects
 

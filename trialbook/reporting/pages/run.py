@@ -2,6 +2,8 @@
 
 from trialbook.reporting.html import summary_html
 from trialbook.reporting.page import Block, Drawn, Grid, Opening, Page
+from trialbook.reporting.pages.protected import protected_blocks
+from trialbook.reporting.pages.scorecard import scorecard_blocks
 from trialbook.reporting.pages.sections import Sections
 from trialbook.reporting.pages.tables import leaderboard_grid, scores_grid, segments_grid
 from trialbook.reporting.publication import Publication
@@ -31,5 +33,7 @@ def notebook_summary(report: RunReport, publication: Publication) -> str:
     if not report.leaderboard:
         tables = wording_of(report.evaluated).test_tables()
         blocks += [Grid(rows[0], rows[1:]) for rows in tables]
-    blocks += [segments_grid(report), f"Model: {publication.model_uri}"]
+    blocks += [] if report.later else scorecard_blocks(report.evaluated)
+    blocks += [segments_grid(report), *protected_blocks(report.protected)]
+    blocks += [f"Model: {publication.model_uri}"]
     return summary_html(publication.title, run_opening(report), blocks, publication.warnings)

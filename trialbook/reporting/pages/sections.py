@@ -10,6 +10,8 @@ from trialbook.inspection.trials import scored_trials
 from trialbook.lists import joined
 from trialbook.reporting.page import Block, Bullets, Commands, Drawn, Grid, Section
 from trialbook.reporting.pages.opening import at_random
+from trialbook.reporting.pages.protected import protected_section
+from trialbook.reporting.pages.scorecard import scorecard_blocks
 from trialbook.reporting.pages.tables import (
     leaderboard_grid,
     meanings_of_scores,
@@ -37,7 +39,9 @@ class Sections:
 
     def of_new_model(self) -> list[Section]:
         return [
+            Section("scorecard", "What is on the scorecard?", scorecard_blocks(self._evaluated)),
             self.scores(),
+            self.protected(),
             self.choice(),
             self.reliance(),
             self.mistakes(),
@@ -65,6 +69,7 @@ class Sections:
         ]
         return [
             self.scores(),
+            self.protected(),
             self.mistakes(),
             self.suspects(),
             self.reliance(),
@@ -91,6 +96,9 @@ class Sections:
             *self._pictures("confusion_matrix", "predicted_vs_true", "probability_curves"),
         ]
         return Section("scores", "How good is it by every measure?", blocks)
+
+    def protected(self) -> Section:
+        return protected_section(self.report.protected)
 
     def choice(self) -> Section:
         report = self.report

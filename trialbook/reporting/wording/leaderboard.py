@@ -4,10 +4,11 @@ import math
 
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
-from trialbook.families.registry import BASELINE
+from trialbook.families.registry import BASELINE, SCORECARD
 from trialbook.lists import joined
 from trialbook.reporting.wording import wording_for
 from trialbook.reporting.wording.phrases import more_rows
+from trialbook.rounding import shown
 from trialbook.selection.leaderboard import Leaderboard
 
 _ENOUGH_FOLDS = 4
@@ -23,7 +24,7 @@ def conclusion_of(board: Leaderboard, chosen: EvaluatedModel) -> str:
         sentences.append(f"Tied with it {verb} {joined(tied)}.")
     if board.recommended != chosen.family:
         sentences.append(f"--prefer simplest would take {board.recommended}.")
-    return " ".join(sentences + _what_is_unclear(board))
+    return " ".join(sentences + _what_is_unclear(board) + _cost_of_reading(board))
 
 
 def skill_warnings(board: Leaderboard, chosen: EvaluatedModel) -> list[Notice]:
@@ -69,6 +70,21 @@ def _what_is_unclear(board: Leaderboard) -> list[str]:
     return [
         f"It is unclear whether {joined(unclear)} {verb} worse than {board.best}: "
         f"{more_rows(growth)} would {settle}."
+    ]
+
+
+def _cost_of_reading(board: Leaderboard) -> list[str]:
+    scores = {row.family: shown(row.score, 3) for row in board.standings}
+    if SCORECARD not in scores or board.best == SCORECARD:
+        return []
+    standing = {
+        "tied": "so it costs little or nothing",
+        "unclear": "a cost that may be chance",
+        "worse": "which is a real cost",
+    }[board.verdicts[SCORECARD]]
+    return [
+        f"A scorecard, which a person can read whole, has a {board.metric.title} of "
+        f"{scores[SCORECARD]} against {scores[board.best]}, {standing}."
     ]
 
 

@@ -18,6 +18,7 @@ from trialbook.tasks.classification.checks import check_classes
 from trialbook.tasks.classification.costs import cost_metric, cost_threshold, read_costs
 from trialbook.tasks.classification.decision import ClassDecision
 from trialbook.tasks.classification.failures import mistakes_by_class
+from trialbook.tasks.classification.group_measures import of_many_classes, of_two_classes
 from trialbook.tasks.classification.labels import match_labels
 from trialbook.tasks.classification.metrics import METRICS
 from trialbook.tasks.classification.positive import choose_positive
@@ -27,6 +28,7 @@ from trialbook.tasks.classification.seen_classes import SeenClasses
 from trialbook.tasks.classification.threshold import best_threshold
 from trialbook.tasks.conformal import COVERAGE, class_cuts, conformal_cut
 from trialbook.tasks.failure import Failure
+from trialbook.tasks.group_measure import GroupMeasure
 from trialbook.tasks.intervals import wilson
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
@@ -157,6 +159,10 @@ class Classification(Task):
                 found |= {f"test_{name}": value, f"test_{name}_low": low, f"test_{name}_high": high}
         return found
 
+    def group_measures(self, predictions: ClassPredictions) -> list[GroupMeasure]:
+        measures = of_many_classes if self.positive is None else of_two_classes
+        return measures(predictions, self.classes)
+
     def failures(self, predictions: ClassPredictions, target: str) -> list[Failure]:
         return mistakes_by_class(predictions, self.classes, target)
 
@@ -282,3 +288,7 @@ class Classification(Task):
         if self.positive is None:
             return decision.labels(outputs)
         return np.full(len(outputs), self.positive)
+
+    def answer_direction(self, outputs: np.ndarray, decision: ClassDecision) -> np.ndarray:
+        is_explained = decision.labels(outputs) == self.explained_output(outputs, decision)
+        return np.where(is_explained, 1, -1)

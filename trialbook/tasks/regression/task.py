@@ -16,6 +16,7 @@ from trialbook.rounding import shown
 from trialbook.settings import Settings
 from trialbook.tasks.conformal import COVERAGE, conformal_cut
 from trialbook.tasks.failure import Failure
+from trialbook.tasks.group_measure import GroupMeasure
 from trialbook.tasks.metric import Metric
 from trialbook.tasks.out_of_fold import OutOfFold, Pooled
 from trialbook.tasks.predictions import Predictions
@@ -171,6 +172,15 @@ class Regression(Task):
                 shifted.append(outputs + quantile_shift(others, self.quantile))
             folds = replace(folds, outputs=shifted)
         return super().fold_predictions(folds)
+
+    def group_measures(self, predictions: Predictions) -> list[GroupMeasure]:
+        errors = predictions.predicted - predictions.labels
+        return [
+            *super().group_measures(predictions),
+            GroupMeasure("mean_label", "real mean", predictions.labels),
+            GroupMeasure("mae", "mean error", np.abs(errors)),
+            GroupMeasure("calibration_error", "too high by", errors),
+        ]
 
     def failures(self, predictions: Predictions, target: str) -> list[Failure]:
         verb = "is below the truth on"
