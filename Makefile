@@ -23,7 +23,7 @@ ui: .venv/installed
 # Three workers keep two cores busy, since many tests wait on a service. CatBoost and Chronos are
 # extras, so each is kept off the path of all tests but its own.
 PYTEST = pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
-CATBOOST_TESTS = tests/families tests/features tests/onnx_graph tests/project/test_declarations.py -k catboost
+CATBOOST_TESTS = tests/families tests/features tests/exporting tests/project/test_declarations.py -k catboost
 # Exported files are also run on the oldest ONNX Runtime that docs/export.md promises.
 OLDEST = OLDEST_ONNXRUNTIME=$(CURDIR)/.venv/oldest-onnxruntime
 

@@ -161,7 +161,7 @@ def rerun(run_id: str, table: Any = None, **options: Any) -> TrainResult:
 
 @with_options
 def export(model_uri: str, file: Any, **options: Any) -> ExportResult:
-    """Write a logged model as one ONNX file, once ONNX Runtime has given the same answers."""
+    """Write a logged model as a .onnx or a .sql file, once that has given the same answers."""
     Settings.of(options, "export")
     from trialbook.workflows import export
 

@@ -52,8 +52,10 @@ COMMANDS = {
         ),
     ),
     "export": Command(
-        "write a whole model as one ONNX file", (_MODEL, Argument("file", "such as model.onnx"))
+        "write a whole model as one ONNX file, or as one SELECT",
+        (_MODEL, Argument("file", "such as model.onnx or model.sql")),
     ),
+    "app": Command("serve a page on which colleagues use a model", (_MODEL,)),
     "rerun": Command(
         "reproduce a run from what it logged",
         (

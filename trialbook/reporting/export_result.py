@@ -8,6 +8,12 @@ from trialbook.reporting.text import grid
 _TENSORS = {
     "number": "doubles, with NaN for a gap",
     "date": "doubles: seconds since 1970, with NaN for a gap",
+    "category": 'strings, with "" for a gap',
+}
+_COLUMNS = {
+    "number": "numbers",
+    "date": "dates or timestamps, or text such as 2024-12-31 23:59",
+    "category": "text, or any type that reads as it",
 }
 
 
@@ -22,17 +28,19 @@ class ExportResult(Result):
     largest_difference: float
 
     def _lines(self) -> list[str]:
-        inputs = [
-            [name, _TENSORS.get(kind, 'strings, with "" for a gap')]
-            for name, kind in self.inputs.items()
-        ]
-        classes = [f"Classes, in order: {', '.join(self.classes)}"] if self.classes else []
-        return [
+        is_sql = self.file.lower().endswith(".sql")
+        runtime = "SQLite's and DuckDB's" if is_sql else "ONNX Runtime's"
+        heading = ["column of input_rows", "holds"] if is_sql else ["input", "a vector of"]
+        kinds = _COLUMNS if is_sql else _TENSORS
+        inputs = [[name, kinds.get(kind, kinds["category"])] for name, kind in self.inputs.items()]
+        lines = [
             f"Wrote {self.file} ({self.bytes / 1e6:.2f} MB). On {self.checked_rows:,} made-up "
-            f"rows, ONNX Runtime's answers are the model's within {self.largest_difference:.1g}.",
+            f"rows, {runtime} answers are the model's within {self.largest_difference:.1g}.",
             "",
-            *grid([["input", "a vector of"], *inputs]),
+            *grid([heading, *inputs]),
             "",
             f"Outputs: {', '.join(self.outputs)}",
-            *classes,
         ]
+        if self.classes and not is_sql:
+            lines.append(f"Classes, in order: {', '.join(self.classes)}")
+        return lines

@@ -1,4 +1,4 @@
-"""`export`: a logged model as one ONNX file, checked in ONNX Runtime before it is written."""
+"""`export`: a logged model as one ONNX file or one SELECT, checked before it is written."""
 
 import os
 from importlib.util import find_spec
@@ -10,45 +10,38 @@ from trialbook.io.writing import writing
 from trialbook.reporting.export_result import ExportResult
 from trialbook.tracking.fetching import fetch_model
 
-_LARGEST_FILE = 2**31 - 1  # bytes, which is protobuf's limit
-
 
 def export(model_uri: str, file: Any) -> ExportResult:
     path = _destination(file)
-    if not (find_spec("onnx") and find_spec("onnxruntime")):
+    if path.suffix.lower() == ".sql":
+        from trialbook.exporting.sql_file.writing import as_sql as convert
+    elif find_spec("onnx") and find_spec("onnxruntime"):
+        from trialbook.exporting.onnx_file.writing import as_onnx as convert
+    else:
         raise InputError("export needs onnx and onnxruntime. Run `pip install trialbook[onnx]`.")
-    from google.protobuf.message import EncodeError
-
-    from trialbook.onnx_graph.self_check import check_export
-    from trialbook.onnx_graph.whole_model import convert
 
     model = fetch_model(model_uri).model
-    try:
-        converted = convert(model)
-        content = converted.graph.SerializeToString()
-    except EncodeError:
-        raise InputError(
-            f"The model is larger than the {_LARGEST_FILE / 1e9:.1f} GB of an ONNX file. Export "
-            "one without a forest."
-        ) from None
-    agreement = check_export(model, converted, content)
+    exported = convert(model)
     with writing(path) as draft:
-        draft.write_bytes(content)
+        draft.write_bytes(exported.content)
     return ExportResult(
         warnings=[],
         file=str(path),
-        bytes=len(content),
+        bytes=len(exported.content),
         inputs={column.name: column.kind for column in model.columns},
-        outputs=[output.name for output in converted.graph.graph.output],
+        outputs=exported.outputs,
         classes=list(model.task.classes),
-        checked_rows=agreement.rows,
-        largest_difference=agreement.largest_difference,
+        checked_rows=exported.checked_rows,
+        largest_difference=exported.largest_difference,
     )
 
 
 def _destination(file: Any) -> Path:
-    if not isinstance(file, str | os.PathLike) or Path(file).suffix.lower() != ".onnx":
-        raise InputError(f"export writes an ONNX file, not {file}. Give a name such as model.onnx.")
+    is_path = isinstance(file, str | os.PathLike)
+    if not is_path or Path(file).suffix.lower() not in (".onnx", ".sql"):
+        raise InputError(
+            f"export writes ONNX or SQL, not {file}. Give a name such as model.onnx or model.sql."
+        )
     path = Path(file).expanduser()
     if os.path.isdir(path):
         raise InputError(f"{path} is a folder. Give the name of a file to write.")

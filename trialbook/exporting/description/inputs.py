@@ -8,9 +8,9 @@ import numpy as np
 from trialbook.data.levels import BLANKED
 from trialbook.data.rows import Categories, TypedRows
 from trialbook.data.table import Column
+from trialbook.exporting.description.graph import Graph, Table, Tensor, side_by_side
 from trialbook.features.dates import DAYS, Number
 from trialbook.io.cells import MISSING
-from trialbook.onnx_graph.graph import Graph, Tensor, side_by_side
 
 UNSEEN_LEVEL = "\ue000 unseen"  # no table has it: its first character is for private use
 
@@ -26,7 +26,9 @@ class Inputs:
 
     def __init__(self, graph: Graph, columns: Sequence[Column], levels: dict[str, list[str]]):
         self._columns = {
-            column.name: graph.input(column.name, object if column.name in levels else np.float64)
+            column.name: graph.input(
+                column.name, "category" if column.name in levels else column.kind
+            )
             for column in columns
         }
         self._levels = {
@@ -66,9 +68,8 @@ class Inputs:
             every_value[name] = Categories(np.minimum(codes, len(levels) - 1), levels)
         encoded = encode(TypedRows(every_value, longest))
         tables = [encoded[: len(self._levels[name]) + 1, at] for at, name in enumerate(names)]
-        starts = np.cumsum([0, *map(len, tables[:-1])])
         places = self._places.columns([list(self._levels).index(name) for name in names])
-        return (places + starts).look_up(np.concatenate(tables))
+        return places.graph.by_column(places, [Table.by_position(table) for table in tables])
 
     @cached_property
     def _numbers(self) -> Tensor:

@@ -1,42 +1,48 @@
-"""A `Model` becomes an ONNX graph: preparations, members, their blend, and the answers."""
+"""A `Model` in a graph: preparations, members, their blend, and the answers."""
 
-import json
 import math
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 
 from trialbook.errors import InputError
+from trialbook.exporting.description.answers import (
+    Outputs,
+    calibrated_number,
+    class_answers,
+    decoded,
+    number_answers,
+)
+from trialbook.exporting.description.encoders import can_be_exported, prepared
+from trialbook.exporting.description.graph import Graph, Tensor, side_by_side
+from trialbook.exporting.description.inputs import Inputs
+from trialbook.exporting.description.predictors import Prepared, outputs_of
 from trialbook.families.registry import CUSTOM
 from trialbook.features.preparation import Preparation
-from trialbook.io.cells import as_text, listed
+from trialbook.io.cells import as_text, listed, loosely
 from trialbook.models.model import ErrorModel, Model
-from trialbook.onnx_graph.answers import calibrated_number, class_answers, decoded, number_answers
-from trialbook.onnx_graph.encoders import can_be_exported, prepared
-from trialbook.onnx_graph.graph import Graph, Tensor, side_by_side
-from trialbook.onnx_graph.inputs import Inputs
-from trialbook.onnx_graph.predictors import Prepared, outputs_of
 from trialbook.tasks.classification.decision import ClassDecision
+
+_TRUTHS = {"1.0": ["1", "1.0", "true"], "0.0": ["0", "0.0", "false"]}
 
 
 @dataclass(frozen=True, eq=False)
-class Converted:
-    graph: onnx.ModelProto
+class Description:
+    outputs: Outputs
+    levels: dict[str, list[str]]  # that the model knows, of each category
     spellings: dict[str, list[str]]  # that the file takes, of each category
     matrices: dict[Preparation, Prepared]
 
 
-def convert(model: Model) -> Converted:
+def describe(model: Model, graph: Graph) -> Description:
     parts: list[Any] = [*model.members, *filter(None, [model.error_model])]
     preparations = list(dict.fromkeys(part.preparation for part in parts))
-    _refuse_what_onnx_lacks(model, preparations)
+    _refuse_what_no_format_has(model, preparations)
     levels = _levels(model, preparations)
     most_levels = max(map(len, levels.values()), default=0)
     spellings = {name: _spellings(known) for name, known in levels.items()}
-    graph = Graph()
     inputs = Inputs(graph, model.columns, spellings)
     matrices = {
         preparation: Prepared(prepared(preparation, inputs), len(preparation.features), most_levels)
@@ -55,28 +61,16 @@ def convert(model: Model) -> Converted:
         errors = model.error_model
         sizes = _error_sizes(errors, matrices[errors.preparation], values) if errors else None
         outputs = number_answers(decision, values, sizes)
-    for column in model.columns:
-        if column.name in outputs:
-            raise InputError(
-                f"The model's column {column.name!r} has the name of one of the file's outputs. "
-                "Rename it, and train the model again."
-            )
-    metadata = {
-        "target": model.target,
-        "classes": json.dumps(list(model.task.classes), ensure_ascii=False),
-        "columns": json.dumps({c.name: c.kind for c in model.columns}, ensure_ascii=False),
-        "categories": json.dumps(levels, ensure_ascii=False),
-    }
-    return Converted(graph.as_model(outputs, metadata), spellings, matrices)
+    return Description(outputs, levels, spellings, matrices)
 
 
-def _refuse_what_onnx_lacks(model: Model, preparations: list[Preparation]) -> None:
+def _refuse_what_no_format_has(model: Model, preparations: list[Preparation]) -> None:
     model.answers().check_export()
     for member in model.members:
         if member.family == CUSTOM:
             raise InputError(
-                f"ONNX cannot carry your own estimator, {type(member.native).__name__}. Export a "
-                "model of the built-in families, or serve this one with `mlflow models serve`."
+                f"An export cannot carry your own estimator, {type(member.native).__name__}. "
+                "Export a model of the built-in families, or serve it with `mlflow models serve`."
             )
     texts = [
         column
@@ -88,9 +82,9 @@ def _refuse_what_onnx_lacks(model: Model, preparations: list[Preparation]) -> No
     ]
     if texts:
         raise InputError(
-            f"ONNX cannot carry text, and the model reads {listed(dict.fromkeys(texts), 10)} as "
-            "words. Train it again with --drop for those columns, or serve it with `mlflow models "
-            "serve`."
+            f"An export cannot carry text, and the model reads {listed(dict.fromkeys(texts), 10)} "
+            "as words. Train it again with --drop for those columns, or serve it with `mlflow "
+            "models serve`."
         )
 
 
@@ -110,12 +104,13 @@ def _levels(model: Model, preparations: list[Preparation]) -> dict[str, list[str
 
 
 def _spellings(levels: list[str]) -> list[str]:
-    """Add the ways in which a program writes a level that is a number: as 1, and as 1.0.
+    """Add the ways in which a program writes a level that is a number or true: 1, 1.0, true.
 
     The model's own code then says which level each stands for, as it does in `predict`.
     """
     spellings = list(levels)
     for level in levels:
+        spellings += _TRUTHS.get(loosely(level), [])
         with suppress(ValueError):
             number = float(level)
             if math.isfinite(number):
@@ -127,5 +122,5 @@ def _error_sizes(errors: ErrorModel, matrix: Prepared, values: Tensor) -> Tensor
     mean, scale = errors.answers
     answers = ((values - mean) / scale).clip(-1e30, 1e30).astype(np.float32)
     x = side_by_side([matrix.x, answers])
-    predicted = outputs_of(errors.predictor, Prepared(x, matrix.width + 1, 0, matrix.trees))
+    predicted = outputs_of(errors.predictor, Prepared(x, matrix.width + 1, 0, matrix.edges))
     return (predicted + 0.05) * errors.typical

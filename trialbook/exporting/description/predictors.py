@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from trialbook.families.baseline import Constant
-from trialbook.families.boosting import BoostedPredictor
-from trialbook.families.family import Predictor
-from trialbook.families.linear_model import LinearPredictor
-from trialbook.families.network import SMALLEST_EXPONENT, NetworkPredictor
-from trialbook.families.svm import KernelPredictor, KernelRegressor
-from trialbook.families.trees import ForestPredictor
-from trialbook.onnx_graph.boosters import lightgbm_trees, xgboost_trees
-from trialbook.onnx_graph.ensembles import Trees
-from trialbook.onnx_graph.graph import Tensor
-from trialbook.onnx_graph.probabilities import (
+from trialbook.exporting.description.boosters import lightgbm_trees, xgboost_trees
+from trialbook.exporting.description.graph import Table, Tensor, side_by_side
+from trialbook.exporting.description.probabilities import (
     by_class,
     from_margins,
     from_one_vs_one,
     from_one_vs_rest,
 )
+from trialbook.exporting.description.trees import Trees
+from trialbook.families.baseline import Constant
+from trialbook.families.boosting import BoostedPredictor
+from trialbook.families.family import Predictor
+from trialbook.families.linear_model import LinearPredictor
+from trialbook.families.network import SMALLEST_EXPONENT, NetworkPredictor
+from trialbook.families.scorecard import ScorecardPredictor
+from trialbook.families.svm import KernelPredictor, KernelRegressor
+from trialbook.families.trees import ForestPredictor
 
 
 @dataclass(eq=False)
@@ -32,11 +33,12 @@ class Prepared:
     x: Tensor
     width: int
     most_levels: int  # of any category
-    trees: list[Trees] = field(default_factory=list)  # that split it; the self-check tries them
+    # The columns and the values at which an answer jumps, which the self-check tries.
+    edges: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
 
     def through(self, trees: Trees, dtype: Any) -> Tensor:
-        self.trees.append(trees)
-        return trees.summed(self.x.astype(dtype), self.width)
+        self.edges.append(trees.edges())
+        return self.x.graph.through_trees(trees, self.x.astype(dtype), self.width)
 
 
 @singledispatch
@@ -60,6 +62,27 @@ def _linear(predictor: LinearPredictor, prepared: Prepared) -> Tensor:
     if predictor.strategy == "ovo":
         return from_one_vs_one(scores, predictor.n_classes)
     return from_margins(scores, len(predictor.weights))
+
+
+@outputs_of.register
+def _scorecard(predictor: ScorecardPredictor, prepared: Prepared) -> Tensor:
+    graph = prepared.x.graph
+    zeros = prepared.x.columns([0]).is_nan().astype(float) * 0.0
+    of_features = [zeros + predictor.base]
+    for feature, (edges, points) in enumerate(zip(predictor.edges, predictor.points, strict=True)):
+        values = prepared.x.columns([feature])
+        if edges is None:
+            table = Table.by_position(np.array(points, float))
+            own = graph.by_column(values.astype(np.int64), [table]).reshaped(len(predictor.base))
+        else:
+            prepared.edges.append((np.full(len(edges), feature), np.array(edges)))
+            own = (zeros + points[-2]).replaced(values.is_nan(), points[-1])
+            for edge, below in reversed(list(zip(edges, points, strict=False))):
+                own = own.replaced(values < edge, below)
+        of_features.append(own)
+    totals = side_by_side(of_features).reshaped(len(of_features), len(predictor.base))
+    margins = totals.reduced("Sum", keep=False) * predictor.unit
+    return margins if predictor.is_number else from_margins(margins, len(predictor.base))
 
 
 @outputs_of.register
@@ -97,21 +120,23 @@ def _kernel(predictor: KernelPredictor, prepared: Prepared) -> Tensor:
 
 @outputs_of.register
 def _forest(predictor: ForestPredictor, prepared: Prepared) -> Tensor:
-    """A leaf of the operator holds one number, so it holds the place of its outputs in a table."""
-    is_leaf = predictor.feature < 0
-    table, places = np.unique(predictor.shares[is_leaf].toarray(), axis=0, return_inverse=True)
-    values = np.zeros(len(is_leaf))
-    values[is_leaf] = places.ravel()
+    """A leaf holds one number. Of several outputs, that is their place in a table."""
     count = len(predictor.roots)
     trees = Trees(
         predictor.roots,
-        np.arange(count),
+        np.zeros(count, int),
         predictor.feature,
         predictor.threshold,
         predictor.children,
         predictor.missing_goes_left,
-        values,
+        predictor.shares[:, 0].toarray().ravel(),
     )
+    if predictor.shares.shape[1] == 1:
+        return prepared.through(trees, float) / count
+    is_leaf = predictor.feature < 0
+    table, places = np.unique(predictor.shares[is_leaf].toarray(), axis=0, return_inverse=True)
+    trees.outputs = np.arange(count)
+    trees.value[is_leaf] = places.ravel()
     reached = prepared.through(trees, float).astype(np.int64)
     votes = reached.look_up(table).reduced("Sum", keep=False) / count
     if predictor.sharpness == 1:
@@ -142,6 +167,6 @@ def _margins(predictor: BoostedPredictor, prepared: Prepared) -> Tensor:
         return prepared.through(xgboost_trees(booster), np.float32)
     if library == "lightgbm":
         return prepared.through(lightgbm_trees(booster), float)
-    from trialbook.onnx_graph.catboost_trees import catboost_margins
+    from trialbook.exporting.description.catboost_trees import catboost_margins
 
     return catboost_margins(booster, prepared.x, prepared.most_levels)

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from trialbook.onnx_graph.ensembles import Trees
-from trialbook.onnx_graph.graph import Graph, side_by_side
+from trialbook.exporting.description.graph import side_by_side
+from trialbook.exporting.description.trees import Trees
+from trialbook.exporting.onnx_file.graph import OnnxGraph
 
 COLUMNS = ["a", "b"]
 
@@ -43,16 +44,16 @@ def walked(tree, row):
 def test_trees_of_any_shape_add_up_to_their_leaves(runtimes, dtype, outputs):
     random = np.random.default_rng(0)
     values = [0, 1, 2, 3, np.nan]
-    rows = np.array([[a, b] for a in values for b in values], dtype)
+    rows = np.array([[a, b] for a in values for b in values])
     for _ in range(60):
         parts = [random_tree(random, at % outputs) for at in range(outputs + random.integers(4))]
         expected = np.zeros((len(rows), outputs))
         for tree in parts:
             expected[:, tree.outputs[0]] += [walked(tree, row) for row in rows]
 
-        graph = Graph()
-        x = side_by_side([graph.input(name, dtype).reshaped(1) for name in COLUMNS])
-        summed = Trees.joined(parts).summed(x, len(COLUMNS))
+        graph = OnnxGraph()
+        x = side_by_side([graph.input(name, "number").reshaped(1) for name in COLUMNS])
+        summed = graph.through_trees(Trees.joined(parts), x.astype(dtype), len(COLUMNS))
         content = graph.as_model({"sums": (summed, [outputs])}, {}).SerializeToString()
         inputs = dict(zip(COLUMNS, rows.T.copy(), strict=True))
         for run in runtimes:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trialbook.onnx_graph.self_check import run_onnx
+from trialbook.exporting.onnx_file.writing import run_onnx
 from trialbook.runtime.background import Subprocess
 
 

@@ -13,7 +13,7 @@ import catboost
 import numpy as np
 import pandas as pd
 
-from trialbook.onnx_graph.graph import Tensor, side_by_side
+from trialbook.exporting.description.graph import Tensor, side_by_side
 
 _HASH_FACTOR = 0x4906BA494954CB65  # CatBoost's, with which products wrap round at 64 bits
 _EMPTY_BUCKET = 2**64 - 1

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trialbook.onnx_graph.ensembles import LevelSplit, Trees
+from trialbook.exporting.description.trees import LevelSplit, Trees
 
 _LIGHTGBM_ZERO = float(np.float32(1e-35))  # it takes a number up to this size for 0
 

@@ -4,14 +4,15 @@ from functools import singledispatch
 
 import numpy as np
 
+from trialbook.exporting.description.graph import Table, Tensor, side_by_side
+from trialbook.exporting.description.inputs import Inputs
 from trialbook.features.arithmetic import LARGEST, ArithmeticEncoder
 from trialbook.features.categories import CategoryEncoder
 from trialbook.features.encoder import Encoder
 from trialbook.features.numbers import NumberEncoder
+from trialbook.features.plain import PlainEncoder
 from trialbook.features.preparation import Preparation
 from trialbook.features.target_means import TargetMeanEncoder
-from trialbook.onnx_graph.graph import Tensor, side_by_side
-from trialbook.onnx_graph.inputs import Inputs
 
 
 def prepared(preparation: Preparation, inputs: Inputs) -> Tensor:
@@ -87,11 +88,21 @@ def _target_means(encoder: TargetMeanEncoder, inputs: Inputs) -> Tensor:
     base = int(categories.widths.max())
     first = codes.columns([term[0] for term in encoder.terms])
     last = codes.columns([term[-1] for term in encoder.terms])
-    keys = (first + np.arange(len(encoder.terms)) * base) * base + last
-    keys = keys.replaced((first < 0).apply("Or", last < 0), -1)
-    is_seen = encoder.keys >= 0
-    places = keys.mapped(encoder.keys[is_seen], np.flatnonzero(is_seen), len(encoder.keys))
-    return places.look_up(encoder.values).reshaped(len(encoder.features))
+    keys = (first * base + last).replaced((first < 0).apply("Or", last < 0), -1)
+    terms, own_keys = np.divmod(encoder.keys, base**2)
+    tables = [
+        Table(own_keys[terms == term], encoder.values[np.append(terms == term, True)])
+        for term in range(len(encoder.terms))
+    ]
+    return keys.graph.by_column(keys, tables).reshaped(len(encoder.features))
+
+
+@encoded.register
+def _plain(encoder: PlainEncoder, inputs: Inputs) -> Tensor:
+    blocks = [inputs.numbers(encoder.numbers)] if encoder.numbers else []
+    if encoder.levels:
+        blocks.append(_codes(encoder.categories, inputs).astype(float))
+    return side_by_side(blocks) if blocks else inputs.zeros()
 
 
 def _codes(encoder: CategoryEncoder, inputs: Inputs) -> Tensor:

@@ -16,8 +16,8 @@ from sklearn.linear_model import LogisticRegression
 import trialbook
 from tests.conftest import ROOT
 from trialbook.errors import InputError
+from trialbook.exporting.description import answers
 from trialbook.families.registry import FAMILIES
-from trialbook.onnx_graph import answers
 
 pytestmark = pytest.mark.usefixtures("module_store")
 
@@ -47,6 +47,8 @@ CASES = [
     ("mlp", "number", {"epochs": 5}),
     ("svm", "several", {}),
     ("svm", "number", {}),
+    ("scorecard", "several", {}),
+    ("scorecard", "number", {"monotone": {"member": 1}}),
     ("catboost", "several", FEW_ROUNDS),
     ("catboost", "two", FEW_ROUNDS),
     ("catboost", "number", FEW_ROUNDS),

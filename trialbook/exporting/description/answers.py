@@ -4,8 +4,8 @@ from functools import singledispatch
 
 import numpy as np
 
-from trialbook.onnx_graph.graph import Tensor
-from trialbook.onnx_graph.probabilities import safe_log
+from trialbook.exporting.description.graph import Tensor
+from trialbook.exporting.description.probabilities import safe_log
 from trialbook.tasks.classification.decision import ClassDecision
 from trialbook.tasks.classification.seen_classes import SeenClasses
 from trialbook.tasks.regression.decision import NumberDecision

@@ -1,19 +1,13 @@
-"""An ONNX graph that is written as NumPy code is. A step that two members share is made once."""
+"""A graph of steps that is written as NumPy code is, whatever the format that it ends in."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
-# The oldest versions that have trees in double precision, which ONNX Runtime runs from 1.21 on.
-_OPSETS = {"": 21, "ai.onnx.ml": 5}
-_IR_VERSION = 10
-_ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
-ROWS = "rows"  # the name of every tensor's first dimension
+from trialbook.exporting.description.trees import Trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +100,7 @@ class Tensor:
     def astype(self, dtype: Any) -> "Tensor":
         if np.dtype(dtype) == np.dtype(self.dtype):
             return self
-        return self.graph.node("Cast", [self], dtype, to=_element_type(dtype))
+        return self.graph.node("Cast", [self], dtype)
 
     def columns(self, positions: Any) -> "Tensor":
         """Give `self[:, positions]`."""
@@ -152,80 +146,45 @@ class Tensor:
         return self.graph.constant(np.asarray(numbers, np.int64))
 
 
-class Graph:
-    def __init__(self) -> None:
-        self._inputs: list[onnx.ValueInfoProto] = []
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
-        self._made: dict[bytes, Tensor] = {}  # by a digest of the node or the constant
+class Table(NamedTuple):
+    """Values by whole numbers."""
 
-    def input(self, name: str, dtype: Any) -> Tensor:
-        self._inputs.append(helper.make_tensor_value_info(name, _element_type(dtype), [ROWS]))
-        return Tensor(self, name, dtype)
+    keys: np.ndarray  # sorted
+    values: np.ndarray  # one for each key, and a last one for any other
 
-    def constant(self, values: np.ndarray) -> Tensor:
-        constant = numpy_helper.from_array(values)
-        tensor, is_new = self._tensor_for(constant, values.dtype)
-        if is_new:
-            constant.name = tensor.name
-            self._constants.append(constant)
-        return tensor
+    @classmethod
+    def by_position(cls, values: np.ndarray) -> "Table":
+        return cls(np.arange(len(values) - 1), values)
 
+
+class Graph(ABC):
+    """What a format must be able to write. A tensor's first dimension is the rows."""
+
+    @abstractmethod
+    def input(self, name: str, kind: str) -> Tensor:
+        """Give a vector: a category's texts, numbers, or a date's seconds since 1970."""
+
+    @abstractmethod
+    def constant(self, values: np.ndarray) -> Tensor: ...
+
+    @abstractmethod
     def node(
         self, operator: str, operands: Sequence[Tensor], dtype: Any, **attributes: Any
     ) -> Tensor:
-        for name, value in attributes.items():
-            if isinstance(value, np.ndarray):
-                attributes[name] = numpy_helper.from_array(value)
-        domain = "ai.onnx.ml" if operator in _ML_OPERATORS else ""
-        names = [operand.name for operand in operands]
-        node = helper.make_node(operator, names, [], domain=domain, **attributes)
-        tensor, is_new = self._tensor_for(node, dtype)
-        if is_new:
-            node.output.append(tensor.name)
-            self._nodes.append(node)
-        return tensor
+        """Apply an operator, which has the name and the meaning that ONNX gives it."""
 
-    def as_model(
-        self, outputs: Mapping[str, tuple[Tensor, list[int]]], metadata: Mapping[str, str]
-    ) -> onnx.ModelProto:
-        """Each output comes with the shape of one of its rows."""
-        nodes = list(self._nodes)
-        declared = []
-        for name, (tensor, row_shape) in outputs.items():
-            nodes.append(helper.make_node("Identity", [tensor.name], [name]))
-            element_type = _element_type(tensor.dtype)
-            declared.append(helper.make_tensor_value_info(name, element_type, [ROWS, *row_shape]))
-        needed = set(outputs)
-        for node in reversed(nodes):
-            if node.output[0] in needed:
-                needed.update(node.input)
-        nodes = [node for node in nodes if node.output[0] in needed]
-        constants = [constant for constant in self._constants if constant.name in needed]
-        model = helper.make_model(
-            helper.make_graph(nodes, "trialbook", self._inputs, declared, constants),
-            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
-            ir_version=_IR_VERSION,
-            producer_name="trialbook",
-        )
-        helper.set_model_props(model, dict(metadata))
-        return model
+    @abstractmethod
+    def by_column(self, keys: Tensor, tables: Sequence[Table]) -> Tensor:
+        """Look up each column of whole numbers in a table of its own."""
 
-    def _tensor_for(self, message: Any, dtype: Any) -> tuple[Tensor, bool]:
-        digest = hashlib.sha256(message.SerializeToString()).digest()
-        is_new = digest not in self._made
-        if is_new:  # a column's name never begins with a space, so this can be no input's
-            self._made[digest] = Tensor(self, f" {len(self._made)}", dtype)
-        return self._made[digest], is_new
+    @abstractmethod
+    def through_trees(self, trees: Trees, x: Tensor, width: int) -> Tensor:
+        """Give (rows, outputs). `x` has `width` columns, of values in single precision."""
 
 
 def side_by_side(blocks: Sequence[Tensor]) -> Tensor:
     first, *others = blocks
     return first.apply("Concat", *others, axis=1) if others else first
-
-
-def _element_type(dtype: Any) -> int:
-    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
 def _is_just(value: Any, number: int) -> bool:

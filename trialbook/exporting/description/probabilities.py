@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trialbook.onnx_graph.graph import Tensor
+from trialbook.exporting.description.graph import Tensor
 from trialbook.tasks.classification.probabilities import EPSILON, pairs
 
 

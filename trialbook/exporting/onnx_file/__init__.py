@@ -1,0 +1,1 @@
+"""A described model as one ONNX file."""

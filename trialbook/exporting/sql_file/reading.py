@@ -1,0 +1,112 @@
+"""The table's own cells → numbers, texts and the parts of a date, whatever their SQL type."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trialbook.data.levels import BLANKED
+from trialbook.exporting.sql_file.expressions import (
+    DOUBLE,
+    Cell,
+    Expression,
+    case,
+    identifier,
+    is_among,
+    part,
+    sql,
+)
+from trialbook.io.cells import MISSING
+
+ROWS = "numbered_rows"  # the table that is read
+
+_GAPS = "'', '?', 'na', 'n/a', 'nan', 'nat', 'null', 'none', 'inf', '-inf', 'infinity', '-infinity'"
+
+
+class Reading(NamedTuple):
+    """A column's value, and the condition under which its cell is either that or a gap.
+
+    SQLite lets any column hold text, and would take `12,5` for 12 without a word.
+    """
+
+    value: Expression
+    is_readable: str | None = None
+
+
+class DateParts(NamedTuple):
+    year: Expression
+    month: Expression
+    day: Expression
+    seconds: Expression  # into the day, in UTC where the text has a zone
+
+
+def read_category(name: str) -> Reading:
+    return Reading(sql(f"coalesce({_text(name)}, '')", is_double=False, reads_table=True))
+
+
+def read_number(name: str) -> Reading:
+    cell = _cell(name)
+    is_number = f"{cell} BETWEEN CAST(-1.7e308 AS {DOUBLE}) AND CAST(1.7e308 AS {DOUBLE})"
+    value = sql(f"CASE WHEN {is_number} THEN {cell} END", reads_table=True)
+    return Reading(value, _or_gap(is_number, name))
+
+
+def read_date(name: str) -> Reading:
+    """Every one of the databases writes its dates as 2024-12-31 23:59:59.5+01, or less of that."""
+    text = _text(name)
+    is_date = f"{text} LIKE '____-__-__%' AND ltrim({text}, '0123456789-:.+ TZ') = ''"
+    value = sql(f"CASE WHEN {is_date} THEN {text} END", is_double=False, reads_table=True)
+    return Reading(value, _or_gap(is_date, name))
+
+
+def parts_of_date(text: Expression) -> DateParts:
+    def number(within: Expression, *place: int) -> Expression:
+        digits = sql("substr(", within, "".join(f", {n}" for n in place), ")", is_double=False)
+        return sql("CAST(nullif(", digits, f", '') AS {DOUBLE})")
+
+    def amount(within: Expression, seconds: int, *place: int) -> Expression:
+        return sql("coalesce(", number(within, *place), f", 0) * {seconds}")
+
+    after_minutes = sql("substr(", text, ", 17)", is_double=False)
+    zone = sql("ltrim(", after_minutes, ", ':. 0123456789')", is_double=False)
+    length = sql("length(", after_minutes, ") - length(", zone, ")", is_double=False)
+    seconds = sql("trim(substr(", after_minutes, ", 1, ", length, "))", is_double=False)
+    offset = sql("replace(", zone, ", ':', '')", is_double=False)
+    clock = sql(
+        amount(text, 3600, 12, 2), " + ", amount(text, 60, 15, 2), " + ", amount(seconds, 1, 2)
+    )
+    ahead = sql(amount(offset, 3600, 2, 2), " + ", amount(offset, 60, 4, 2))
+    sign = sql("CASE WHEN ", zone, " LIKE '-%' THEN -1 ELSE 1 END")
+    in_utc = sql("(", clock, " - ", sign, " * (", ahead, "))")
+    return DateParts(number(text, 1, 4), number(text, 6, 2), number(text, 9, 2), in_utc)
+
+
+def place_of_text(text: Expression, keys: np.ndarray, places: np.ndarray, other: int) -> Cell:
+    """Letter case is forgiven, as `predict` forgives it, unless it tells two keys apart."""
+    by_spelling: dict[str, list[tuple[str, int]]] = {}
+    for key, place in zip(keys.tolist(), places.tolist(), strict=True):
+        by_spelling.setdefault(key.lower(), []).append((key, place))
+    exact: dict[int, list[str]] = {}
+    forgiving: list[str | Expression] = []
+    for lowered, ((key, place), *rivals) in by_spelling.items():
+        if rivals or key in MISSING or key in BLANKED:
+            for spelling, own_place in by_spelling[lowered]:
+                exact.setdefault(own_place, []).append(spelling)
+        else:  # each database has its own idea of other letters' case
+            written = part(lowered) if key.isascii() else f"lower({part(key)})"
+            forgiving.append(f" WHEN {written} THEN {place}")
+    otherwise = sql("CASE lower(", text, ")", *forgiving, f" ELSE {other} END", is_double=False)
+    branches = [(is_among(text, spellings), place) for place, spellings in exact.items()]
+    return case(branches, otherwise, is_double=False)
+
+
+def _cell(name: str) -> str:
+    """SQLite would take a bare name that is no column for a text."""
+    return f"{ROWS}.{identifier(name)}"
+
+
+def _text(name: str) -> str:
+    return f"trim(CAST({_cell(name)} AS TEXT))"
+
+
+def _or_gap(is_value: str, name: str) -> str:
+    return f"({_cell(name)} IS NULL OR {is_value} OR lower({_text(name)}) IN ({_GAPS}))"

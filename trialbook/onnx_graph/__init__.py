@@ -1,1 +1,0 @@
-"""A whole model as one ONNX file. Each part mirrors the NumPy code of the part that it exports."""
