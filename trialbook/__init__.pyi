@@ -27,6 +27,17 @@ from trialbook.reporting.results import (
 
 __version__: str
 
+def app(
+    model_uri: str, *, host: str = "127.0.0.1", port: int = 8050, upload_limit: int = 50
+) -> None:
+    """Serve a page on which colleagues use a model, until the process is stopped.
+
+    Options:
+        host: the name or address to listen on; any but this machine's own needs TRIALBOOK_PASSWORD
+        port: the page's port
+        upload_limit: the most megabytes in one upload
+    """
+
 def check(
     table: Any = None,
     *,
@@ -153,6 +164,7 @@ def compare(
     monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
     max_columns: int | None = None,
     by: str | int | Iterable[str | int] = (),
+    protected: str | int | Iterable[str | int] = (),
     refit: bool | None = None,
     seconds: float | None = None,
     trials: int | None = None,
@@ -233,6 +245,7 @@ def compare(
         monotone: the prediction never falls (1), or never rises (-1), as the column rises
         max_columns: use at most so many columns, chosen on the training rows
         by: score each segment of these columns
+        protected: keep these columns out of the model, and compare their groups
         refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
@@ -331,6 +344,7 @@ def evaluate(
     as_of: str | float | date | None = None,
     metric: Any = None,
     by: str | int | Iterable[str | int] = (),
+    protected: str | int | Iterable[str | int] = (),
     labels: Any = None,
     strict: bool = False,
     name: str | None = None,
@@ -368,6 +382,7 @@ def evaluate(
             a duration, brier (the default) or concordance; of a treatment, effect_error (the
             default), qini or policy_gain
         by: score each segment of these columns
+        protected: keep these columns out of the model, and compare their groups
         labels: a table with the rows' labels, matched by --id
         strict: need labels, and exit with 3 if the model is really worse
         name: the run's name
@@ -388,7 +403,7 @@ def evaluate(
     """
 
 def export(model_uri: str, file: Any) -> ExportResult:
-    """Write a logged model as one ONNX file, once ONNX Runtime has given the same answers.
+    """Write a logged model as a .onnx or a .sql file, once that has given the same answers.
 
     Options:
     """
@@ -561,6 +576,7 @@ def predict(
     totals: str | PathLike[str] | None = None,
     explain: int = 0,
     top: Any = None,
+    rank_by: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -587,6 +603,7 @@ def predict(
         totals: write a forecast's sums over the horizon to this file
         explain: name the N columns that moved each answer most
         top: keep only the likeliest rows, ranked: 100, or 10%
+        rank_by: rank by this, from a row's columns and answers, such as 'probability_True * spend'
         sheet: the Excel sheet
         encoding: of a file that is not UTF-8, such as cp1252
         separator: the character between cells
@@ -846,6 +863,7 @@ def search(
     monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
     max_columns: int | None = None,
     by: str | int | Iterable[str | int] = (),
+    protected: str | int | Iterable[str | int] = (),
     refit: bool | None = None,
     seconds: float | None = None,
     trials: int | None = None,
@@ -928,6 +946,7 @@ def search(
         monotone: the prediction never falls (1), or never rises (-1), as the column rises
         max_columns: use at most so many columns, chosen on the training rows
         by: score each segment of these columns
+        protected: keep these columns out of the model, and compare their groups
         refit: fit the scored model again with its test rows
         seconds: a budget for the whole command
         trials: for each family, earlier ones included (auto: 30 in a search, up to 10 in a
@@ -999,6 +1018,7 @@ def train(
     monotone: Mapping[Any, Any] | str | Iterable[str] | None = None,
     max_columns: int | None = None,
     by: str | int | Iterable[str | int] = (),
+    protected: str | int | Iterable[str | int] = (),
     refit: bool | None = None,
     device: str = "cpu",
     name: str | None = None,
@@ -1071,6 +1091,7 @@ def train(
         monotone: the prediction never falls (1), or never rises (-1), as the column rises
         max_columns: use at most so many columns, chosen on the training rows
         by: score each segment of these columns
+        protected: keep these columns out of the model, and compare their groups
         refit: fit the scored model again with its test rows
         device: cpu, or cuda for XGBoost and Chronos
         name: the run's name

@@ -169,6 +169,15 @@ def export(model_uri: str, file: Any, **options: Any) -> ExportResult:
 
 
 @with_options
+def app(model_uri: str, **options: Any) -> None:
+    """Serve a page on which colleagues use a model, until the process is stopped."""
+    settings = Settings.of(options, "app")
+    from trialbook.web.server import serve
+
+    serve(str(model_uri), settings)
+
+
+@with_options
 def runs(experiment: str | None = None, **options: Any) -> RunsResult:
     """List your own runs, without their trials: the latest first, or the best by `sort`."""
     settings = Settings.of(options, "runs")

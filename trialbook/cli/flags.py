@@ -24,7 +24,8 @@ class Parser(argparse.ArgumentParser):
                 self._add_switch(option)
             else:
                 self._add_value(option, command)
-        self.switch("--json", "print one JSON object instead of a summary", "output")
+        if command != "app":  # which has no result
+            self.switch("--json", "print one JSON object instead of a summary", "output")
 
     def add_parameters(self, help: str) -> None:
         self._group(FIRST).add_argument(

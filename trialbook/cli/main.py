@@ -39,6 +39,9 @@ def run(words: list[str]) -> int:
     if name == "predict":
         predict_in_pieces(as_json=as_json, **options)
         return 0
+    if name == "app":
+        trialbook.app(**options)
+        return 0
     return entry.show(getattr(trialbook, name)(**options), as_json)
 
 

@@ -162,8 +162,8 @@ def _whole_points(term: Term, unit: float) -> tuple[list[float] | None, list[lis
     points = np.round(term.points / unit).astype(int)
     if not isinstance(term, NumberTerm):
         return None, points.tolist()
-    changes = np.diff(points[:-1], axis=0).any(axis=1)
-    return term.edges[changes].tolist(), points[[True, *changes, True]].tolist()
+    changes = np.flatnonzero(np.diff(points[:-1], axis=0).any(axis=1))
+    return term.edges[changes].tolist(), points[[0, *(changes + 1), -1]].tolist()
 
 
 BY_TASK = {"classification": Scorecard(), "regression": Scorecard()}

@@ -68,7 +68,7 @@ def reasons(
 
 def _effects(model: Model, rows: TypedRows, explained: np.ndarray) -> np.ndarray:
     """Give (rows, columns), for each row's explained output."""
-    parts = []
+    parts: list[np.ndarray] = []
     for values, _ in contributions(model, rows):
         done = sum(map(len, parts))
         parts.append(values[np.arange(len(values)), explained[done : done + len(values)]])

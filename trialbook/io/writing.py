@@ -106,6 +106,12 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
                 _write_texts(pieces, file, extension)
 
 
+def write_as_read(frame: pd.DataFrame, path: Path) -> None:
+    """Write text in the frame's own dialect, whatever the path's extension."""
+    with path.open("x", encoding="utf-8", newline="") as file:
+        _write_texts([frame], file, "")
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Give a draft of a file that the user named. A failure to write it is bad input."""
@@ -129,7 +135,7 @@ def _write_texts(pieces: Iterable[pd.DataFrame], file: IO[str], extension: str |
     for number, frame in enumerate(pieces):
         if not number:
             dialect = _for_extension(frame.attrs.get(DIALECT, Dialect()), extension)
-            file.write("\ufeff" if dialect.has_mark and extension else "")
+            file.write("\ufeff" if dialect.has_mark and extension is not None else "")
         _write_text(frame, file, dialect, with_header=not number)
 
 
@@ -223,13 +229,13 @@ def _write_excel(frame: pd.DataFrame, path: Path) -> None:
     with path.open("xb") as file:
         book = Workbook(write_only=True)
         sheet = book.create_sheet()
-        sheet.append([_sheet_cell(sheet, str(name)) for name in frame.columns])
+        sheet.append([sheet_cell(sheet, str(name)) for name in frame.columns])
         for row in frame.itertuples(index=False, name=None):
-            sheet.append([_sheet_cell(sheet, value) for value in row])
+            sheet.append([sheet_cell(sheet, value) for value in row])
         book.save(file)
 
 
-def _sheet_cell(sheet: Any, value: Any) -> Any:
+def sheet_cell(sheet: Any, value: Any) -> Any:
     """Give the value as a sheet holds it unchanged: in its own type, or else as text."""
     if isinstance(value, np.number | np.bool_):
         value = value.item()

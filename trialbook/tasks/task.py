@@ -144,6 +144,9 @@ class Task(ABC):
     def output_in_words(self, output: int) -> str:
         return "prediction"
 
+    def prediction_in_words(self, target: str) -> str:
+        return f"predicted {target}"
+
     @property
     def ranked_by(self) -> str:
         """The output that reasons and --top are about, in words."""

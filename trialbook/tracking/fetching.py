@@ -47,6 +47,7 @@ from trialbook.versions import check_format
 
 _RUN_REMEDY = "Give a run id that trialbook printed, from the folder or the store that it used."
 _MODEL_REMEDY = "Give the model URI that a run printed, from the folder or the store that it used."
+_REPORT = "report.html"
 _FOLDS_OF_FORMAT_1 = 5  # at most, in each of its one to three passes
 
 
@@ -137,6 +138,14 @@ def fetch_run(given: str) -> LoggedRun:
         run.tags,
         run.artifact_uri,
     )
+
+
+def fetch_report(run: LoggedRun) -> bytes | None:
+    """A run that was made without pictures has none."""
+    with tempfile.TemporaryDirectory() as scratch:
+        found = ask(FindRun(run.run_id, [_REPORT], scratch), f"The run {run.run_id}", _RUN_REMEDY)
+        file = Path(found.folder, _REPORT)
+        return file.read_bytes() if file.exists() else None
 
 
 def fetch_child_runs(run: LoggedRun) -> list[LoggedRun]:

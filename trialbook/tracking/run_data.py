@@ -1,5 +1,6 @@
 """Reports and trials → the parameters, metrics, tags and descriptions of their runs."""
 
+import html
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -98,6 +99,16 @@ def run_description(page: Page, conclusion: str) -> str:
     parts += [as_markdown(conclusion), *map(_answer, opening.answered)]
     warnings = [f"- `{notice.code}`: {as_markdown(notice.message)}" for notice in page.warnings]
     return "\n\n".join(filter(None, [*parts, "\n".join(warnings)]))
+
+
+def opening_in(description: str) -> Opening | None:
+    """Read back what `run_description` wrote, but for its tone. A user may have replaced it."""
+    headline = re.search(r"(?m)^\*\*(.+)\*\*$", description)
+    answers = [
+        Answer("", question, [html.unescape(sentences)])
+        for question, sentences in re.findall(r"(?m)^\*([^*]+\?)\* (.+)$", description)
+    ]
+    return Opening(html.unescape(headline[1]), "good", answers) if headline and answers else None
 
 
 def model_description(report: RunReport, opening: Opening, uri: str) -> str:

@@ -62,6 +62,7 @@ class SqlGraph(Graph):
     ) -> Tensor:
         arrays = list(map(self.cells, operands))
         is_double = np.dtype(dtype).kind == "f"
+        cells: Any
         if operator == "Cast" and np.dtype(operands[0].dtype) != bool:
             cells = arrays[0]  # single precision matters only to trees, which allow for it
         elif operator == "Gather" and "axis" not in attributes:

@@ -27,6 +27,7 @@ def sums_of_trees(trees: Trees, features: Sequence[Cell]) -> list[Cell]:
         feature = part(features[trees.feature[node]])
         split = trees.level_splits.get(node)
         gap_goes_left = split.gap_goes_left if split else trees.gap_goes_left[node]
+        test: tuple[str | Expression, ...]
         if split:
             negation = "" if split.codes_go_left == left else "NOT "
             test = (negation, part(is_among(feature, sorted(split.codes) or [-1])))

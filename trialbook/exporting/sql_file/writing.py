@@ -107,7 +107,7 @@ def _as_table(model: Model, inputs: Vectors) -> pd.DataFrame:
     for column in model.columns:
         if column.kind == "date":
             dates = np.round(inputs[column.name] * 1e6).astype("datetime64[us]")
-            table[column.name] = np.where(np.isnat(dates), None, dates.astype(str))
+            table[column.name] = pd.Series(dates.astype(str)).mask(np.isnat(dates))
     return table
 
 

@@ -72,6 +72,9 @@ class Uplift(Unobserved):
     def output_in_words(self, output: int) -> str:
         return "effect" if self.n_outputs == 1 else f"effect of {self.arms.treatments[output]!r}"
 
+    def prediction_in_words(self, target: str) -> str:
+        return f"effect on {target}"
+
     @property
     def ranked_by(self) -> str:
         return "what treating them is worth"

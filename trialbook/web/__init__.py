@@ -1,0 +1,1 @@
+"""`app`: one page on which someone with no terminal uses a model."""
