@@ -1,5 +1,6 @@
 """What every problem must do, by every way in. `cases.py` has the problems."""
 
+import io
 import json
 from pathlib import Path
 
@@ -8,10 +9,12 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import requests
 
 import trialbook
 from tests.contract.cases import CASES
 from tests.contract.ways_in import MONTHS, make
+from tests.support.app import send_files, serving_app
 from trialbook.problems.interface import PROBLEMS
 from trialbook.tracking.fetching import fetch_model
 
@@ -64,7 +67,7 @@ def test_its_example_request_gets_the_answers_that_its_schema_lists(made):
 
 def test_it_is_exported_with_its_answers_or_refused(made):
     if not made.case.can_be_exported:
-        with pytest.raises(ValueError, match="ONNX cannot carry"):
+        with pytest.raises(ValueError, match="An export cannot carry"):
             trialbook.export(made.uri, "model.onnx")
         return
     exported = trialbook.export(made.uri, "model.onnx")
@@ -160,6 +163,28 @@ def test_every_problem_has_a_page(case, with_pages):
     page = mlflow.artifacts.load_text(f"runs:/{result.run_id}/report.html")
     assert "Why this model?" in page
     assert "picture_failed" not in [notice.code for notice in result.warnings]
+
+
+@pytest.mark.parametrize("case", CASES[:-1], ids=lambda case: case.name)
+def test_every_problem_is_answered_by_the_app_as_by_predict(case, with_pages):
+    """But for `rates`, whose rows have a form that only it knows."""
+    uri = with_pages[case.name].model_uri
+    rows = case.served(case.new_in(LATER))
+    tables = {"main": rows}
+    tables |= {f"related {name}": own for name, own in case.related.get("related", {}).items()}
+    files = {slot: ("a.csv", table.to_csv(index=False)) for slot, table in tables.items()}
+    with serving_app(uri) as url:
+        facts = requests.get(f"{url}/model").json()
+        assert len(facts["about"]) > 2
+        assert "Why this model?" in requests.get(f"{url}/report").text
+        found = pd.read_csv(io.BytesIO(send_files(url, files, explain=1)["content"]))
+        if facts["fields"]:
+            typical = {field["name"]: field["value"] for field in facts["fields"]}
+            assert requests.post(f"{url}/case", typical).json()["reasons"]
+    top = "100%" if "as_of" in facts["options"] else None
+    expected = trialbook.predict(uri, rows, explain=1, top=top, **case.related)
+    assert list(found) == list(expected)
+    assert_same(found["prediction"], expected["prediction"])
 
 
 def test_an_estimator_with_weights_gets_a_verdict_on_rows_without_any(module_store):

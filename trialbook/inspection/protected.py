@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from trialbook.data.levels import MISSING_LEVEL
+from trialbook.data.table import given_columns
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.segments import segments_of
@@ -56,8 +58,9 @@ class ProtectedColumn:
     of_all_columns: float | None  # the ROC AUC by which they tell its groups apart together
 
     def clear_gap(self, measure: str) -> Gap | None:
-        """Test every pair of groups, with Bonferroni's correction for all the column's tests."""
-        groups = [group for group in self.groups if measure in group.estimates]
+        """Test every pair of known groups, with Bonferroni's correction for the column's tests."""
+        known = [group for group in self.groups if group.value != MISSING_LEVEL]
+        groups = [group for group in known if measure in group.estimates]
         pairs = [Gap(one, other) for one in groups for other in groups if one is not other]
 
         def clearness(pair: Gap) -> float:
@@ -102,15 +105,13 @@ def protected_of_answers(model: Model, dataset: Dataset, raw: np.ndarray) -> lis
 def _compared(
     model: Model, dataset: Dataset, measures: list[GroupMeasure]
 ) -> list[ProtectedColumn]:
-    features = [column.name for column in model.columns]
     columns = []
     for name in dataset.settings.protected:
-        others = [feature for feature in features if feature != name]
+        others = [column for column in model.columns if column.name != name]
         groups = list(_groups(dataset, name, measures))
         stand_ins, together = stand_ins_of(name, others, dataset, MOST_GROUPS)
-        columns.append(
-            ProtectedColumn(name, name in features, measures, groups, stand_ins, together)
-        )
+        is_used = name in [column.name for column in given_columns(model.columns)]
+        columns.append(ProtectedColumn(name, is_used, measures, groups, stand_ins, together))
     return columns
 
 

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
-from trialbook.data.rows import Categories, as_floats
+from trialbook.data.rows import Categories, as_floats, is_missing
 from trialbook.data.split import subsample
+from trialbook.data.table import Column
+from trialbook.data.words import words_of
 from trialbook.families.backfitting import Aim, CategoryTerm, NumberTerm, Term, backfit
 from trialbook.families.resources import Resources
 from trialbook.fitting.dataset import Dataset
@@ -31,11 +33,14 @@ class StandIn:
 
 
 def stand_ins_of(
-    protected: str, features: Sequence[str], dataset: Dataset, most_groups: int
+    protected: str, features: Sequence[Column], dataset: Dataset, most_groups: int
 ) -> tuple[list[StandIn], float | None]:
     """Give those that do it clearly by themselves, and the ROC AUC of all features together."""
     split = dataset.split
-    rows = subsample(split.train, _ROWS)
+    is_known = ~is_missing(dataset.table.rows[protected][split.train])
+    rows = subsample(split.train[is_known], _ROWS)
+    if not len(rows):
+        return [], None
     units = rows if split.dependent is None else split.dependent[rows]
     is_fitted = np.random.default_rng(0).random(units.max() + 1)[units] < 0.5
     groups = {}
@@ -52,18 +57,37 @@ def stand_ins_of(
     errors = np.sqrt((1 / sizes + 1 / (sizes.sum() - sizes)) / 12)
     needed = 0.5 - errors * special.ndtri(_LEVEL / len(features) / len(groups))
 
-    def aucs(names: Sequence[str]) -> np.ndarray:
-        columns = [dataset.table.rows[name][rows] for name in names]
-        return _held_aucs(columns, members, is_fitted)
-
     stand_ins = []
-    for name in features:
-        own = aucs([name])
+    all_hints = []
+    for column in features:
+        values = dataset.table.rows[column.name][rows]
+        hints = [values] if column.kind != "text" else []
+        if column.ngrams:
+            hints += _scores_of_words(values, members, is_fitted)
+        all_hints += hints
+        own = _held_aucs(hints, members, is_fitted)
         own[own < np.maximum(needed, _LEAST_AUC)] = 0
         if own.any():
-            stand_ins.append(StandIn(name, list(groups)[own.argmax()], float(own.max())))
+            stand_ins.append(StandIn(column.name, list(groups)[own.argmax()], float(own.max())))
     stand_ins.sort(key=lambda stand_in: -stand_in.roc_auc)
-    return stand_ins, float(np.average(aucs(features), weights=sizes))
+    return stand_ins, float(np.average(_held_aucs(all_hints, members, is_fitted), weights=sizes))
+
+
+def _scores_of_words(
+    texts: Categories, members: np.ndarray, is_fitted: np.ndarray
+) -> list[np.ndarray]:
+    """Give for each group how much a text speaks for it, as "Mrs" does in a name."""
+    from sklearn.feature_extraction.text import HashingVectorizer
+    from sklearn.linear_model import Ridge
+    from sklearn.model_selection import KFold, cross_val_predict
+
+    hashing = HashingVectorizer(analyzer=words_of, n_features=2**16, binary=True)
+    x = hashing.transform(texts.names[code] if code >= 0 else "" for code in texts.codes)
+    y = members[is_fitted] * 1.0
+    scores = Ridge().fit(x[is_fitted], y).predict(x)
+    folds = KFold(3, shuffle=True, random_state=0)
+    scores[is_fitted] = cross_val_predict(Ridge(), x[is_fitted], y, cv=folds)
+    return list(scores.T)
 
 
 def _held_aucs(
@@ -80,7 +104,9 @@ def _held_aucs(
         else:
             terms.append(NumberTerm(as_floats(values), weights, aim, direction=0))
     base = backfit(terms, aim, _MOST_BINS, 0, 1, Resources(0))
-    margins = base + sum(term.points[term.bins[~is_fitted]] for term in terms)
+    margins = np.tile(base, (np.count_nonzero(~is_fitted), 1))
+    for term in terms:
+        margins += term.points[term.bins[~is_fitted]]
     ranks = stats.rankdata(special.log_softmax(margins, axis=1), axis=0)
     held = members[~is_fitted]
     inside = held.sum(axis=0)

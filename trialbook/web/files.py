@@ -19,7 +19,7 @@ from trialbook.web.forms import MAIN, PLANS, Slot, slots_of
 from trialbook.web.live_model import Loaded
 from trialbook.web.plain_words import notes_of
 from trialbook.web.plans import chart_of, side_by_side, totals_in_words
-from trialbook.web.shown import shown_table
+from trialbook.web.shown import legend_of_reasons, shown_table
 from trialbook.workflows.predict import answered
 
 _LONGEST_NAME = 50  # characters, so that any file system takes it
@@ -58,7 +58,11 @@ def answer_files(
     is_forecast = answers.schema()["task"] == "forecast"
     ranked = ", the likeliest first" if settings.top else ""
     summary = [f"{counted(len(table), 'answer')} for {uploads[MAIN].name}{ranked}."]
+    legend = legend_of_reasons(answers.model)
+    if len(tables) > 1:
+        legend += " The reasons are those of the other plan."
     result = {
+        "legend": legend if settings.explain else "",
         "model": loaded.name,
         "summary": " ".join(summary + (totals_in_words(tables) if is_forecast else [])),
         "notes": notes_of(warnings, loaded.may_be_outdated),

@@ -27,6 +27,7 @@ FILE_OPTIONS = (
 MAIN = "main"
 PLANS = ("plan_1", "plan_2")
 
+_HINT_DIGITS = 4
 _MOST_LEVELS = 2000  # that a field offers
 _MOST_CHOICES = 100  # beyond which a level is typed, and not picked
 
@@ -104,7 +105,7 @@ def page_facts(loaded: Loaded) -> dict[str, Any]:
         "target": answers.model.target,
         "headline": opening.headline,
         "is_doubtful": opening.tone == "bad",
-        "about": [[one.question, in_plain_words(" ".join(one.sentences))] for one in told],
+        "about": [[one.question, in_plain_words(" ".join(one.sentences), "")] for one in told],
         "has_report": loaded.report is not None,
         "slots": slots,
         "options": list(answers.schema()["params"]),
@@ -139,7 +140,7 @@ def _field(column: Column, profile: ColumnProfile | None, example: Any) -> dict[
     is_duration = column.spelling.get("unit") == DURATION
     if is_duration or not profile:
         return {"type": "text" if is_duration else "number", "value": as_text(example)}
-    low, high = (significant(end, 6) for end in _usual_ends(profile))
+    low, high = (significant(end, _HINT_DIGITS) for end in _usual_ends(profile))
     return {
         "type": "number",
         "value": as_text(significant(example, 12)),

@@ -44,6 +44,7 @@ def answer_case(loaded: Loaded, values: Mapping[str, str]) -> dict[str, Any]:
         watched = f"probability_{label}"
     effects = [(outputs[words].iloc[0], float(outputs[size].iloc[0])) for words, size in reasons]
     effects.sort(key=lambda effect: -abs(effect[1]))
+    of_reading = [notice for notice in warnings if notice.code == "mixed_spelling"]
     return {
         "model": loaded.name,
         "watched": watched,
@@ -56,7 +57,7 @@ def answer_case(loaded: Loaded, values: Mapping[str, str]) -> dict[str, Any]:
             for words, size in effects[:_REASONS_SHOWN]
             if size
         ],
-        "notes": [*_unusual(answers, cells), *notes_of(warnings, loaded.may_be_outdated)],
+        "notes": [*_unusual(answers, cells), *notes_of(of_reading, loaded.may_be_outdated)],
     }
 
 
@@ -79,13 +80,15 @@ def _is_new(level: str, profile: ColumnProfile) -> bool:
 
 
 def _unusual(answers: Answers, cells: Mapping[str, Any]) -> Iterator[str]:
-    """One row is too few for the tests of drift."""
+    """The tests of drift are for many rows, so these stand in for them."""
     profile = answers.model.profile
     for column in answers.columns:
         if not (profile and column.name in profile.columns):
             continue
         own = profile.columns[column.name]
         cell = cells[column.name]
+        if not (as_text(cell) or own.missing):
+            yield f"The model has never seen a case without {column.name}, so this one is less sure."
         if isinstance(cell, float) and (cell < own.quantiles[0] or cell > own.quantiles[-1]):
             yield (
                 f"The model has only seen {column.name} from {own.quantiles[0]:,.6g} to "

@@ -13,7 +13,10 @@ _TITLES = ("first plan", "other plan")
 
 
 def side_by_side(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """Both are of one history, so they have the same steps and series in the same order."""
+    """Both are of one history, so they have the same steps and series in the same order.
+
+    Any reasons are those of the second.
+    """
     steps, one = given_and_answered(first)
     _, other = given_and_answered(second)
     columns = {
@@ -24,7 +27,8 @@ def side_by_side(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     for number, answers in enumerate([one, other], 1):
         bands = answers.filter(like="prediction_")
         columns |= dict(bands.add_suffix(f"_plan_{number}").items())
-    table = pd.concat([steps, pd.DataFrame(columns)], axis=1)
+    reasons = other.filter(regex="^(reason|effect)_")
+    table = pd.concat([steps, pd.DataFrame(columns), reasons], axis=1)
     table.attrs = first.attrs
     return table
 

@@ -92,11 +92,14 @@ class Site:
 
 def _saved(form: FormData, folder: Path) -> dict[str, Upload]:
     uploads = {}
-    for number, (slot, given) in enumerate(form.items()):
-        if isinstance(given, UploadFile) and given.filename:
-            uploads[slot] = Upload(given.filename, folder / str(number))
-            with given.file, uploads[slot].path.open("wb") as file:
-                shutil.copyfileobj(given.file, file)
+    for number, (slot, given) in enumerate(form.multi_items()):
+        if not isinstance(given, UploadFile):
+            continue
+        path = folder / str(number)
+        with given.file, path.open("wb") as file:
+            shutil.copyfileobj(given.file, file)
+        if given.filename:  # a browser sends a place that was left empty too
+            uploads[slot] = Upload(given.filename, path)
     return uploads
 
 

@@ -17,7 +17,7 @@ from trialbook.models.model import Model
 from trialbook.reporting.wording.phrases import percent, quoted
 from trialbook.rounding import shown
 
-_LONGEST_CELL = 200  # characters
+_LONGEST_CELL = 80  # characters
 _NAMING_COLUMNS = 3  # so few only name a row, and all stand before its answers
 _TITLES = {
     "prediction_plan_1": "first plan",
@@ -76,6 +76,14 @@ def text_of(name: str, value: Any, model: Model) -> str:
     return f"+{shown(value, 3)}" if value > 0 else shown(value, 3)
 
 
+def legend_of_reasons(model: Model) -> str:
+    positive = model.task.positive_class
+    if not model.task.classes:
+        return "A reason's number is what it adds to the answer."
+    label = "the predicted answer" if positive is None else quoted(positive)
+    return f"A reason's points are what it adds to the chance of {label}, in percent."
+
+
 def shown_table(table: pd.DataFrame, model: Model) -> list[dict[str, Any]]:
     """Each column lists its different texts in their order, and each row's place among them.
 
@@ -90,7 +98,7 @@ def shown_table(table: pd.DataFrame, model: Model) -> list[dict[str, Any]]:
         columns.append(_column(title_of(name, model), texts, codes, is_answer=True))
     for place, (words, effect) in enumerate(reasons, 1):
         sizes = [text_of("effect", size, model) for size in answers[effect].tolist()]
-        codes, values = pd.factorize(answers[words] + " (" + sizes + ")", sort=True)
+        codes, values = pd.factorize(answers[words].map(_shortened) + " (" + sizes + ")", sort=True)
         columns.append(_column(f"reason {place}", values.tolist(), codes, is_answer=True))
     dialect = table.attrs.get(DIALECT, Dialect())
     given = [_of_cells(str(name), cells, dialect) for name, cells in rows.items()]
@@ -111,7 +119,11 @@ def _of_cells(name: str, cells: pd.Series, dialect: Dialect) -> dict[str, Any]:
     return _column(name, [texts[at] for at in order], places[codes], is_answer=False)
 
 
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+
+
 def _column(title: str, texts: list[str], places: np.ndarray, is_answer: bool) -> dict[str, Any]:
     """An empty cell has the place -1."""
-    texts = [text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…" for text in texts]
+    texts = texts if is_answer else list(map(_shortened, texts))
     return {"title": title, "texts": texts, "places": places.tolist(), "is_answer": is_answer}

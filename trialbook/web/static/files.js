@@ -9,7 +9,7 @@ const COLUMNS_LISTED = 12;
 
 const form = find("#file-form");
 const fileInputs = () => [...form.querySelectorAll("[type=file]")];
-let facts, follow, request;
+let facts, follow, request, countingSince;
 
 export function setUpFiles(newFacts, onModel) {
   const chosen = new Map(fileInputs().map((input) => [input.name, input.files]));
@@ -85,8 +85,17 @@ function showStep({ step, of }) {
   bar.removeAttribute("value");
   if (of) Object.assign(bar, { max: of[1], value: of[0] });
   const rows = of ? `: ${of.map((count) => count.toLocaleString("en")).join(" of ")} rows` : "";
-  find("#step").textContent = `${step}${rows}…`;
+  find("#step").textContent = `${step}${rows}${timeLeft(of)}…`;
   find("#working").hidden = false;
+}
+
+function timeLeft([done, all] = []) {
+  if (!done) {
+    countingSince = Date.now();
+    return "";
+  }
+  const minutes = Math.round(((Date.now() - countingSince) * (all - done)) / done / 60_000);
+  return minutes ? `, about ${minutes} min left` : "";
 }
 
 function showError(message) {
@@ -95,10 +104,11 @@ function showError(message) {
   find("#reading").open ||= labels.some((label) => message.includes(`“${label}”`));
 }
 
-function showResult({ model, summary, notes, chart, columns }) {
+function showResult({ model, summary, legend, notes, chart, columns }) {
   find("#summary").textContent = `${summary} Answered by ${model}.`;
   find("#file-notes").replaceChildren(...listed(notes));
   find("#chart").replaceChildren(...(chart ? drawChart(chart) : []));
+  find("#legend").textContent = legend;
   showTable(columns);
   find("#result").hidden = false;
   find("#summary").focus();
