@@ -26,12 +26,15 @@ dependencies:
       - pyarrow==26.0.1
       - pyreadstat==1.3.9
       - python-calamine==0.11.0
+      - python-multipart==0.0.38
       - pyyaml==6.0.5
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - skops==0.16.0
       - sqlalchemy==2.1.10
+      - starlette==1.11.2
       - statsmodels==0.15.0
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
+      - uvicorn==0.58.0
       - xgboost==3.2.0

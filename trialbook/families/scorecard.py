@@ -14,7 +14,15 @@ from trialbook.errors import InputError
 from trialbook.families.backfitting import Aim, CategoryTerm, NumberTerm, Term, backfit
 from trialbook.families.family import AdditivePredictor, Family, Fit, Shape
 from trialbook.families.fold_data import FoldData, balanced_weights
-from trialbook.families.parameters import Parameter, Params, Range, positive, settings_from
+from trialbook.families.parameters import (
+    CLASS_WEIGHT,
+    CLASS_WEIGHT_RANGE,
+    Parameter,
+    Params,
+    Range,
+    positive,
+    settings_from,
+)
 from trialbook.families.resources import Resources
 from trialbook.features.encoder import Encoding, Matrix
 from trialbook.features.plain import PlainEncoder
@@ -114,7 +122,9 @@ class Scorecard(Family):
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         is_number = data.n_outputs == 1
-        weights = np.ones(len(data.y)) if data.weights is None else data.weights
+        weights = data.row_weights(params)
+        if weights is None:
+            weights = np.ones(len(data.y))
         if is_number:
             centre = np.average(data.y, weights=weights)
             scale = math.sqrt(np.average((data.y - centre) ** 2, weights=weights)) or 1.0
@@ -166,4 +176,11 @@ def _whole_points(term: Term, unit: float) -> tuple[list[float] | None, list[lis
     return term.edges[changes].tolist(), points[[0, *(changes + 1), -1]].tolist()
 
 
-BY_TASK = {"classification": Scorecard(), "regression": Scorecard()}
+class ScorecardOfClasses(Scorecard):
+    parameters = Scorecard.parameters | {"class_weight": CLASS_WEIGHT}
+
+    def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
+        return super().space(shape, fixed) | {"class_weight": CLASS_WEIGHT_RANGE}
+
+
+BY_TASK = {"classification": ScorecardOfClasses(), "regression": Scorecard()}
