@@ -15,7 +15,8 @@ PHONE = {"width": 360, "height": 740}
 DROP = """([slot, text]) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([text], "dropped.csv"));
-  document.querySelector(slot).dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+  const drop = new DragEvent("drop", { dataTransfer, bubbles: true });
+  document.querySelector(slot).dispatchEvent(drop);
 }"""
 
 expect.set_options(timeout=PATIENCE_MS / 3)

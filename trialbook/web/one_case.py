@@ -88,7 +88,7 @@ def _unusual(answers: Answers, cells: Mapping[str, Any]) -> Iterator[str]:
         own = profile.columns[column.name]
         cell = cells[column.name]
         if not (as_text(cell) or own.missing):
-            yield f"The model has never seen a case without {column.name}, so this one is less sure."
+            yield f"The model has never seen a case without {column.name}, so it is less sure."
         if isinstance(cell, float) and (cell < own.quantiles[0] or cell > own.quantiles[-1]):
             yield (
                 f"The model has only seen {column.name} from {own.quantiles[0]:,.6g} to "
