@@ -335,7 +335,7 @@ class Settings:
         (),
         _COLUMNS,
         "keep these columns out of the model, and compare their groups",
-        commands=(*FITTING, "evaluate"),
+        commands=(*SPLITTING, "evaluate"),
         example="group",
     )
     refit: bool | None = _of_answers(

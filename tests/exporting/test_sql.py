@@ -147,14 +147,27 @@ def test_cells_are_read_as_predict_reads_them_whatever_their_type(orders, databa
         assert_same(run(query, retyped), answers_of(model, rows))
 
 
+def test_a_value_on_an_edge_keeps_its_bin_in_single_precision_and_as_text(databases):
+    length = np.arange(300, 400).repeat(4) / 10
+    rows = pd.DataFrame({"length": length, "outcome": 10 * (length >= 34.8) + np.sin(range(400))})
+    model = trained(rows, "scorecard", **QUICK).model
+    assert 34.8 in model.members[0].native.edges[0]
+    assert float(np.float32(34.8)) < 34.8
+    query = as_sql(model).content.decode()
+    for run in databases:
+        assert_same(run(query, rows.astype({"length": str})), answers_of(model, rows))
+    for run in databases[1:]:  # SQLite has no such type
+        assert_same(run(query, rows.astype({"length": np.float32})), answers_of(model, rows))
+
+
 def test_sqlite_gives_no_answer_for_a_cell_that_it_would_misread(orders):
     model = trained(orders["number"], "linear", **QUICK).model
     query = as_sql(model).content.decode()
-    rows = orders["number"][1:6].astype({"size": object, "placed": str})
-    rows["size"] = ["1.5", "", "1,5", "2", "2"]
+    rows = orders["number"][1:9].astype({"size": object, "placed": str})
+    rows["size"] = ["1.5", "", "1,5", "2", "-2e-1", "1.2.3", "1-2", "5%"]
     rows.loc[4, "placed"] = "31/12/2021"
     found = in_sqlite(query, rows)["prediction"]
-    assert found.isna().tolist() == [False, False, True, True, False]
+    assert found.isna().tolist() == [False, False, True, True, False, True, True, True]
     assert found[:2].tolist() == pytest.approx(model.predict(rows[:2]))
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         in_sqlite(query, rows.drop(columns="city"))

@@ -76,7 +76,7 @@ def test_the_tables_points_add_up_to_the_models_answers(table, options):
         assert odds / odds.sum(axis=1, keepdims=True) == pytest.approx(chances)
 
 
-def test_it_finds_a_jump_gives_gaps_their_points_and_noise_nearly_none():
+def test_it_finds_a_jump_gives_gaps_their_points_and_noise_none():
     card = Card.of(trained(applicants(), "scorecard", {"max_bins": 4}).model).table
     points = card.set_index(["column", "bin"])["points"]
     assert card["column"].value_counts().max() <= 4 + 1
@@ -87,7 +87,22 @@ def test_it_finds_a_jump_gives_gaps_their_points_and_noise_nearly_none():
     assert points["income", "(missing)"] - with_income == pytest.approx(
         two_in_the_log_odds, rel=0.2
     )
-    assert card["points"][card["column"] == "noise"].abs().sum() < 20
+    assert "noise" not in set(card["column"])
+
+
+def test_bins_read_as_the_table_was_written_and_the_unknown_gets_no_points():
+    rows = applicants()
+    rows["debt"] = rows["debt"].map("{:.1%}".format)
+    rows["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(3000) * 37 % 700, "D")
+    rows["remark"] = [f"seen by clerk {number} once" for number in range(3000)]
+    rows.loc[rows["day"].dt.day_of_week > 4, "risk"] = "bad"
+    options = {"target": "risk", "split": "random", "kind": {"remark": "text"}}
+    model = trained(rows, "scorecard", **options).model
+    points = Card.of(model).table.set_index(["column", "bin"])["points"]
+    assert points["day (weekday)"].idxmax() in ("Saturday", "Sunday", "Saturday to Sunday")
+    assert points["debt"].index[0].endswith("%")
+    assert points["home"][["(any other value)", "(missing)"]].tolist() == [0, 0]
+    assert "remark" not in [column.name for column in model.columns]
 
 
 def test_monotone_flattens_a_dip_and_max_columns_shortens_the_card():
@@ -124,7 +139,7 @@ def test_a_comparison_prints_the_card_if_it_is_chosen_and_else_what_it_costs(sto
     result = trialbook.compare(crossed, **options)
     assert "A scorecard, which a person can read whole, has a log loss of 0.7" in result.conclusion
     assert "which is a real cost" in result.conclusion
-    assert "Add the points" not in result.summary()
+    assert "base points" not in result.summary()
 
 
 def test_it_is_refused_for_a_duration(store):

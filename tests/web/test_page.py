@@ -106,6 +106,9 @@ def test_a_refusal_opens_the_control_that_mends_it(page, url):
     page.get_by_role("button", name="Get the answers").click()
     expect(page.locator("#summary")).to_contain_text("20 answers")
     assert not page.get_by_role("alert").count()
+    page.evaluate(DROP, [".slot", loans(21).to_csv(index=False)])
+    expect(page.locator("#summary")).to_contain_text("21 answers")
+    assert "Köln" in column(page, "region")
 
 
 def test_a_case_is_changed_by_keyboard_and_shows_how_its_answer_moves(page, url, model):

@@ -1,6 +1,7 @@
 """The page's server, without a browser."""
 
 import io
+import re
 import shutil
 import signal
 import tempfile
@@ -12,6 +13,7 @@ import pandas as pd
 import pytest
 import requests
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 import trialbook
 from benchmarks.durability.services import Server
@@ -47,6 +49,7 @@ def test_a_workbook_comes_back_whole_with_the_answers_beside_its_rows(url, model
         sheet.append(row)
     sheet.insert_rows(10)
     sheet["D3"].font = Font(bold=True)
+    sheet.add_table(Table(displayName="loans", ref="A3:D64"))
     content = io.BytesIO()
     book.save(content)
 
@@ -54,10 +57,45 @@ def test_a_workbook_comes_back_whole_with_the_answers_beside_its_rows(url, model
     back = openpyxl.load_workbook(io.BytesIO(reply["content"]))
     assert (back["Notes"]["A1"].value, back["Loans"]["A1"].value) == ("Keep me", sheet["A1"].value)
     assert back["Loans"]["E3"].font.bold
+    assert back["Loans"].tables["loans"].ref == "A3:G64"
+    assert back["Loans"].tables["loans"].column_names == [cell.value for cell in back["Loans"][3]]
     assert {cell.data_type for cell in back["Loans"]["E"] if cell.value} == {"s"}  # no formula
     found = pd.read_excel(back, "Loans", header=2, engine="openpyxl").dropna(how="all")
     expected = trialbook.predict(model.model_uri, NEW)
     pd.testing.assert_frame_equal(found.reset_index(drop=True), expected, check_dtype=False)
+
+
+def test_a_download_with_a_filter_and_a_repeated_header_can_be_answered_again(url):
+    book = openpyxl.Workbook()
+    cells = NEW.to_numpy().tolist()
+    for row in [list(NEW), *cells[:20], [], list(NEW), *cells[20:]]:
+        book.active.append(row)
+    book.active.auto_filter.ref = "A1:D63"
+
+    def answered(book):
+        content = io.BytesIO()
+        book.save(content)
+        return send_files(url, {"main": ("march.xlsx", content.getvalue())})
+
+    back = openpyxl.load_workbook(io.BytesIO(answered(book)["content"]))
+    assert back.active.auto_filter.ref == "A1:G63"
+    assert answered(back)["result"]["summary"] == "60 answers for march.xlsx."
+    book.active["B40"] = "much"
+    assert "Column 'debt', row 40: 'much'" in answered(book)["error"]
+
+
+def test_a_case_is_shown_and_typed_as_the_table_wrote_its_numbers(module_store):
+    rows = loans()[["debt", "outcome"]].assign(used=[f"{at % 90},5%" for at in range(300)])
+    rows.to_csv("loans.csv", index=False, sep=";", decimal=",")
+    model = trialbook.train("logistic", "loans.csv", target="outcome", plots=False)
+    with serving_app(model.model_uri) as url:
+        debt, used = requests.get(f"{url}/model").json()["fields"]
+        assert re.fullmatch(r"usually \d+,\d+ to 1\d{3}", debt["hint"])
+        assert re.fullmatch(r"[34]\d%", used["value"])
+        reply = requests.post(f"{url}/case", {"debt": "1200,5", "used": "47%"}).json()
+    chance = model.model.predict_proba(pd.DataFrame({"debt": [1200.5], "used": [0.47]}))[0, 0]
+    assert reply["figures"][reply["watched"]]["text"] == f"{chance:.0%}"
+    assert not reply["notes"]
 
 
 def test_the_template_is_answered_as_it_is(url):

@@ -55,8 +55,8 @@ def conform(
     """Give just these columns of the frame, typed, and the warnings about how they were read.
 
     `frame_of` leaves two things in `frame.attrs`: "spelling", with the file's separator and the
-    flags that overrule the saved one, and "first_row", so that an error can name a row as the file
-    numbers it. Rows that do not follow one another there need their `row_numbers`.
+    flags that overrule the saved one, and the rows' numbers, so that an error can name a row as the
+    file does.
     """
     if any(column.formula for column in columns):
         given, warnings = conform(frame, given_columns(columns), ranges, row_numbers)
@@ -65,8 +65,7 @@ def conform(
     frame = unnested(frame, set(names))
     positions = locate(frame.columns, names)
     stated = frame.attrs.get("spelling", {})
-    first_row = frame.attrs.get("first_row", 1)
-    numbers = range(first_row, first_row + len(frame)) if row_numbers is None else row_numbers
+    numbers = row_numbers_of(frame) if row_numbers is None else row_numbers
     reader = ColumnReader(numbers, stated, ranges or {})
     absent = [column for column in columns if column.name not in positions]
     needed = [column.name for column in absent if not is_optional(column)]
@@ -86,6 +85,14 @@ def conform(
         else:
             typed[column.name] = reader.absent(column)
     return TypedRows(typed, len(frame)), reader.warnings
+
+
+def row_numbers_of(frame: pd.DataFrame) -> np.ndarray:
+    """Give the numbers that the rows have in their file, where blank ones may lie between."""
+    numbers = np.frombuffer(frame.attrs.get("row_numbers", b""), np.int64)
+    if len(numbers) == len(frame):
+        return numbers
+    return frame.attrs.get("first_row", 1) + np.arange(len(frame))
 
 
 def completed(given: TypedRows, columns: Sequence[Column]) -> TypedRows:

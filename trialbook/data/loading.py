@@ -200,6 +200,8 @@ def frame_of(grid: Grid) -> pd.DataFrame:
     """Give the grid's cells, ready for `conform`."""
     frame = pd.DataFrame(dict(zip(grid.names, grid.cells, strict=True)), copy=False)
     frame.attrs = {"spelling": grid.spelling, "first_row": int(grid.row_numbers[0])}
+    if np.ptp(grid.row_numbers) >= len(frame):  # as bytes, which pandas need not copy at each step
+        frame.attrs["row_numbers"] = grid.row_numbers.astype(np.int64).tobytes()
     return frame
 
 

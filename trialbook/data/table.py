@@ -54,6 +54,11 @@ class Column:
     def used(self) -> bool:
         return self.left_out is None
 
+    @property
+    def is_percentage(self) -> bool:
+        """Whether the table wrote 12% for what is read as 0.12."""
+        return self.spelling.get("unit") == "%" and "percent" in self.spelling
+
     def to_dict(self) -> dict[str, Any]:
         inputs = [column.to_dict() for column in self.inputs]
         return vars(self) | {"reason": self.reason and self.reason.name, "inputs": inputs}

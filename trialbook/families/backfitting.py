@@ -67,7 +67,7 @@ class Term(ABC):
         self.points = np.zeros((count, outputs))
         rows = np.arange(len(bins) + 1)
         self._members = sparse.csc_matrix((np.ones(len(bins)), bins, rows), (count, len(bins)))
-        self._usual_variance = variance
+        self._least_variance = variance / 10
         self.penalty = 1 / variance
 
     def sums(self, of_rows: np.ndarray) -> np.ndarray:
@@ -84,8 +84,8 @@ class Term(ABC):
         """Give the nearest points that have only a few different values."""
 
     def _learn_penalty(self, freedom: float, squares: float) -> None:
-        """The penalty is 1 over the variance of what it penalises. The usual one has a say too."""
-        self.penalty = (freedom + 1) / (squares + self._usual_variance)
+        """The penalty is 1 over the variance of what it penalises, which is kept above 0."""
+        self.penalty = (freedom + 1) / (squares + self._least_variance)
 
 
 class NumberTerm(Term):
@@ -173,10 +173,17 @@ def backfit(
                 step = (points - term.points).clip(-_LONGEST_STEP, _LONGEST_STEP)
                 points = term.points + step * (sweep + 1) / _SMOOTH_SWEEPS
             else:
-                points = term.coarse(points, curvatures, most_bins, price)
+                points = _unless_weak(term.coarse(points, curvatures, most_bins, price), curvatures)
             margins += (points - term.points)[term.bins]
             counts = term.sums(aim.weights)
             mean = (counts * points).sum(axis=0) / counts.sum()
             term.points = points - mean
             base = base + mean
     return base
+
+
+def _unless_weak(points: np.ndarray, curvatures: np.ndarray) -> np.ndarray:
+    """A column that gains less than Akaike's price of one parameter gets no points."""
+    mean = (curvatures * points).sum(axis=0) / curvatures.sum(axis=0)
+    gain = (curvatures * (points - mean) ** 2).sum()
+    return points if gain > 2 else np.tile(mean, (len(points), 1))

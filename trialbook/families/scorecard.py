@@ -170,6 +170,8 @@ def _terms(data: FoldData, mass: np.ndarray, aim: Aim) -> list[Term]:
 def _whole_points(term: Term, unit: float) -> tuple[list[float] | None, list[list[int]]]:
     """Round a term's points, and keep only the edges at which they change."""
     points = np.round(term.points / unit).astype(int)
+    if not (term.bins == len(points) - 1).any():  # of what training never had, nothing is known
+        points[-1] = 0
     if not isinstance(term, NumberTerm):
         return None, points.tolist()
     changes = np.flatnonzero(np.diff(points[:-1], axis=0).any(axis=1))

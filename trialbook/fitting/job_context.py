@@ -238,6 +238,8 @@ class JobContext:
             if encoding.kind == "columns":
                 is_named = column.name in encoding.named and column.reason not in _BY_THE_USER
                 return is_named or (column.name in used and column.kind != "text")
+            if encoding.kind == "plain" and column.kind == "text":
+                return False
             is_time = column.name == self.time and column.kind == "date" and not column.used
             return column.name in used or (is_time and counts_days and not self.max_columns)
 

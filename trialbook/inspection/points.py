@@ -12,6 +12,7 @@ import pandas as pd
 
 from trialbook.data.levels import MISSING_LEVEL
 from trialbook.data.rows import Categories, TypedRows, from_days
+from trialbook.data.table import Column
 from trialbook.families.scorecard import ScorecardPredictor
 from trialbook.features.dates import DAYS, Number
 from trialbook.features.plain import PlainEncoder
@@ -21,8 +22,13 @@ from trialbook.rounding import significant
 from trialbook.tasks.classification.seen_classes import SeenClasses
 from trialbook.tasks.regression.decision import NumberDecision
 
-BASE = "(every row)"
+BASE = "(base)"
 OTHER_VALUES = "(any other value)"
+
+_NAMED_PARTS = {
+    "weekday": dict(enumerate(calendar.day_name)),
+    "month": dict(enumerate(calendar.month_name[1:], 1)),
+}
 
 
 class Bin(NamedTuple):
@@ -94,6 +100,7 @@ class Card:
         """A column that gives no points is left out."""
         encoder = self.model.members[0].preparation.encoder(PlainEncoder)
         assert encoder
+        columns = {column.name: column for column in self.model.columns}
         features: list[Any] = [*encoder.numbers, *encoder.levels]
         for feature, edges, points in zip(
             features, self.predictor.edges, self.predictor.points, strict=True
@@ -103,7 +110,7 @@ class Card:
             if edges is None:
                 yield from _bins_of_category(encoder, feature, points)
             else:
-                yield from _bins_of_number(feature, edges, points)
+                yield from _bins_of_number(feature, columns[feature.column], edges, points)
 
 
 def _bins_of_category(encoder: PlainEncoder, name: str, points: list[list[int]]) -> Iterator[Bin]:
@@ -115,7 +122,9 @@ def _bins_of_category(encoder: PlainEncoder, name: str, points: list[list[int]])
     yield Bin(name, MISSING_LEVEL, points[code_of_gap])
 
 
-def _bins_of_number(number: Number, edges: list[float], points: list[list[int]]) -> Iterator[Bin]:
+def _bins_of_number(
+    number: Number, column: Column, edges: list[float], points: list[list[int]]
+) -> Iterator[Bin]:
     if number.levels:  # a category of two levels that --monotone has put in order
         for place, level in enumerate(number.levels):
             yield Bin(number.column, level, points[np.searchsorted(edges, place, "right")])
@@ -123,21 +132,28 @@ def _bins_of_number(number: Number, edges: list[float], points: list[list[int]])
         yield Bin(number.column, MISSING_LEVEL, points[-1])
         return
     name = number.column if number.part == DAYS else number.feature.name
-    ends = [_in_words(edge, number) for edge in edges]
-    words = ["any value"]
-    if ends:
-        between = [f"{low} to under {high}" for low, high in pairwise(ends)]
-        words = [f"under {ends[0]}", *between, f"{ends[-1]} or more"]
-    for bin_words, own, low, high in zip(
-        words, points[:-1], [-np.inf, *edges], [*edges, np.inf], strict=True
-    ):
-        yield Bin(name, bin_words, own, low, high)
+    ends = pairwise([-np.inf, *edges, np.inf])
+    for (low, high), own in zip(ends, points[:-1], strict=True):
+        yield Bin(name, _in_words(low, high, number, column), own, low, high)
     yield Bin(name, MISSING_LEVEL, points[-1])
 
 
-def _in_words(edge: float, number: Number) -> str:
-    if number.part == DAYS:
-        return as_text(from_days(np.array(edge)).item())
-    if number.part == "weekday":
-        return calendar.day_name[int(edge)]
-    return as_text(edge)
+def _in_words(low: float, high: float, number: Number, column: Column) -> str:
+    if number.part in _NAMED_PARTS:
+        named = _NAMED_PARTS[number.part]
+        own = [name for value, name in named.items() if low <= value < high]
+        return " to ".join(dict.fromkeys([own[0], own[-1]]))
+    under, onwards = ("before", "or later") if number.part == DAYS else ("under", "or more")
+
+    def written(edge: float) -> str:
+        if number.part == DAYS:
+            return as_text(from_days(np.array(edge)).item())
+        return f"{as_text(significant(100 * edge))}%" if column.is_percentage else as_text(edge)
+
+    if low == -np.inf:
+        return "any value" if high == np.inf else f"{under} {written(high)}"
+    if high == np.inf:
+        return f"{written(low)} {onwards}"
+    if column.spelling.get("whole") and high - low == 1:
+        return written(low)
+    return f"{written(low)} to {under} {written(high)}"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trialbook.data.conform import row_numbers_of
 from trialbook.data.derived import as_input, evaluated
 from trialbook.data.kinds import type_columns
 from trialbook.data.rows import TypedRows, as_floats
@@ -35,7 +36,7 @@ def stakes(
     grid = Grid(
         names,
         [every[name] for name in names],
-        np.arange(len(rows)) + cells.attrs.get("first_row", 1),
+        row_numbers_of(cells),
         separator=spelling.get("separator"),
     )
     options = ReadOptions(decimal=spelling.get("decimal"), date_order=spelling.get("order"))

@@ -1,6 +1,6 @@
 """What `export` gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trialbook.reporting.results import Result
 from trialbook.reporting.text import grid
@@ -26,13 +26,17 @@ class ExportResult(Result):
     classes: list[str]  # in the order of `probabilities` and `prediction_set`
     checked_rows: int
     largest_difference: float
+    _units: dict[str, str] = field(repr=False)  # of the numbers that the table wrote in one
 
     def _lines(self) -> list[str]:
         is_sql = self.file.lower().endswith(".sql")
         runtime = "SQLite's and DuckDB's" if is_sql else "ONNX Runtime's"
         heading = ["column of input_rows", "holds"] if is_sql else ["input", "a vector of"]
         kinds = _COLUMNS if is_sql else _TENSORS
-        inputs = [[name, kinds.get(kind, kinds["category"])] for name, kind in self.inputs.items()]
+        inputs = [
+            [name, kinds.get(kind, kinds["category"]) + self._units.get(name, "")]
+            for name, kind in self.inputs.items()
+        ]
         lines = [
             f"Wrote {self.file} ({self.bytes / 1e6:.2f} MB). On {self.checked_rows:,} made-up "
             f"rows, {runtime} answers are the model's within {self.largest_difference:.1g}.",

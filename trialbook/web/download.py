@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 from openpyxl import load_workbook
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.cell_range import CellRange
+from openpyxl.worksheet.table import TableColumn
 
 from trialbook.data.loading import read_new_rows
 from trialbook.io.cells import as_text
@@ -46,28 +49,56 @@ def _add_to_workbook(answers: pd.DataFrame, upload: Path, grid: Grid, file: Path
     """The other sheets, the title and the look of the cells all stay."""
     book = load_workbook(upload, data_only=True)  # a formula would lose its stored result
     sheet = book[grid.sheet]
-    header = _header_of(sheet, grid)
-    first = 1 + max(cell.column for row in sheet.rows for cell in row if cell.value is not None)
+    used = {cell.column for row in sheet.rows for cell in row if cell.value is not None}
+    first = 1 + max(used | {merged.max_col for merged in sheet.merged_cells.ranges})
+    headers = _headers_of(sheet, grid)
     for column, (name, values) in enumerate(answers.items(), first):
         for row, value in zip(grid.row_numbers.tolist(), values.tolist(), strict=True):
             _put(sheet, row, column, value)
-        if header:
+        for header in headers:
             heading = _put(sheet, header.row, column, name)
             heading.font = copy(header.font)
             heading.fill = copy(header.fill)
-            sheet.column_dimensions[heading.column_letter].width = _WIDTH
+        sheet.column_dimensions[get_column_letter(column)].width = _WIDTH
+    if headers:
+        _widen_filters(sheet, headers[0].row, first, list(answers))
     book.save(file)
 
 
-def _header_of(sheet: Any, grid: Grid) -> Any:
-    """Give a cell of the row above the table that has most of its columns' names."""
+def _headers_of(sheet: Any, grid: Grid) -> list[Any]:
+    """Give a cell of the header, and of each repeat of it further down."""
+    if not grid.has_header:
+        return []
     names = set(grid.names)
-    rows = sheet.iter_rows(max_row=int(grid.row_numbers[0]) - 1) if grid.has_header else ()
-    named = [[cell for cell in row if as_text(cell.value) in names] for row in rows]
-    cells: list[Any] = max(reversed(named), key=len, default=[])
-    if not (cells or grid.row_numbers[0] == 1):  # the names are joined from several rows
-        return sheet.cell(int(grid.row_numbers[0]) - 1, 1)
-    return cells[-1] if cells else None
+    of_data = set(grid.row_numbers.tolist())
+    others = [row for row in sheet.rows if row[0].row not in of_data]
+    named = [[cell for cell in row if as_text(cell.value) in names] for row in others]
+    most = max(map(len, named))
+    if not most:  # the names are joined from several rows
+        return [sheet.cell(min(of_data) - 1, 1)]
+    return [cells[-1] for cells in named if len(cells) == most]
+
+
+def _widen_filters(sheet: Any, header: int, first: int, names: list[str]) -> None:
+    """Otherwise a filter's arrows would sort the rows and leave their answers behind."""
+
+    def widened(reference: str | None) -> str | None:
+        cells = CellRange(reference) if reference else None
+        if not cells or (cells.min_row, cells.max_col) != (header, first - 1):
+            return reference
+        cells.expand(right=len(names))
+        return cells.coord
+
+    sheet.auto_filter.ref = widened(sheet.auto_filter.ref)
+    for table in sheet.tables.values():
+        if widened(table.ref) == table.ref:
+            continue
+        table.ref = widened(table.ref)
+        if table.autoFilter:
+            table.autoFilter.ref = widened(table.autoFilter.ref)
+        last = max(column.id for column in table.tableColumns)
+        for number, name in enumerate(names, last + 1):
+            table.tableColumns.append(TableColumn(id=number, name=name))
 
 
 def _put(sheet: Any, row: int, column: int, value: Any) -> Any:

@@ -137,17 +137,26 @@ def _field(column: Column, profile: ColumnProfile | None, example: Any) -> dict[
         }
     if column.kind == "date":
         return _date_field(profile, example)
-    is_duration = column.spelling.get("unit") == DURATION
-    if is_duration or not profile:
-        return {"type": "text" if is_duration else "number", "value": as_text(example)}
-    low, high = (significant(end, _HINT_DIGITS) for end in _usual_ends(profile))
-    return {
-        "type": "number",
-        "value": as_text(significant(example, 12)),
-        "hint": f"usually {as_text(low)} to {as_text(high)}",
-        "range": list(profile.usual_range),
+    if column.spelling.get("unit") == DURATION or not profile:
+        return {"type": "text", "value": as_text(example)}
+    low, high = (as_written(end, column, _HINT_DIGITS) for end in _usual_ends(profile))
+    scale = 100 if column.is_percentage else 1
+    slider = {
+        "range": [scale * end for end in profile.usual_range],
         "is_whole": bool(column.spelling.get("whole")),
+        "mark": column.spelling.get("decimal", "."),
+        "unit": "%" if column.is_percentage else "",
     }
+    # A field of the type `number` would drop a decimal comma without a word.
+    value = as_written(example, column)
+    return {"type": "text", "value": value, "hint": f"usually {low} to {high}", "slider": slider}
+
+
+def as_written(number: float, column: Column, digits: int = 12) -> str:
+    """Write it as the training table did."""
+    text = as_text(significant(100 * number if column.is_percentage else number, digits))
+    text = text.replace(".", column.spelling.get("decimal", "."))
+    return f"{text}%" if column.is_percentage else text
 
 
 def _date_field(profile: ColumnProfile | None, example: str) -> dict[str, Any]:

@@ -1,20 +1,17 @@
 """The form's values → one row's answer, and what moves it."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from trialbook.data.levels import UNSEEN
-from trialbook.data.rows import Categories
+from trialbook.data.rows import is_missing
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text
-from trialbook.models.profile import ColumnProfile
-from trialbook.problems.interface import Answers
+from trialbook.models.model import Model
 from trialbook.settings import Settings
-from trialbook.web.forms import fields_of, takes_one_case
+from trialbook.web.forms import as_written, fields_of, takes_one_case
 from trialbook.web.live_model import Loaded
 from trialbook.web.plain_words import notes_of
 from trialbook.web.shown import given_and_answered, reasons_in, text_of, title_of
@@ -30,10 +27,10 @@ def answer_case(loaded: Loaded, values: Mapping[str, str]) -> dict[str, Any]:
         raise InputError("This model answers whole files, and no single case.")
     if any(column.name not in values for column in answers.columns):
         return {"model": loaded.name}  # the page is of another version, and will ask for this one
-    cells = {column.name: _cell(values[column.name], column.kind) for column in answers.columns}
+    cells = pd.DataFrame([{column.name: values[column.name] for column in answers.columns}])
     warnings: list[Notice] = []
     settings = Settings(explain=len(model.columns))
-    (rows,) = answered(answers, pd.DataFrame([cells]), settings, warnings)
+    (rows,) = answered(answers, cells, settings, warnings)
     _, outputs = given_and_answered(rows)
 
     plain, reasons = reasons_in(outputs)
@@ -57,7 +54,7 @@ def answer_case(loaded: Loaded, values: Mapping[str, str]) -> dict[str, Any]:
             for words, size in effects[:_REASONS_SHOWN]
             if size
         ],
-        "notes": [*_unusual(answers, cells), *notes_of(of_reading, loaded.may_be_outdated)],
+        "notes": [*_unusual(model, cells), *notes_of(of_reading, loaded.may_be_outdated)],
     }
 
 
@@ -67,32 +64,20 @@ def warm_up(loaded: Loaded) -> None:
         answer_case(loaded, {one["name"]: one["value"] for one in fields_of(loaded.answers)})
 
 
-def _cell(text: str, kind: str) -> Any:
-    """A browser sends a number with a point, whatever the training table's decimal mark."""
-    if kind == "number":
-        with suppress(ValueError):
-            return float(text or "nan")
-    return text
-
-
-def _is_new(level: str, profile: ColumnProfile) -> bool:
-    return profile.matcher.match(Categories(np.zeros(1, int), [level]))[0] == UNSEEN
-
-
-def _unusual(answers: Answers, cells: Mapping[str, Any]) -> Iterator[str]:
+def _unusual(model: Model, cells: pd.DataFrame) -> Iterator[str]:
     """The tests of drift are for many rows, so these stand in for them."""
-    profile = answers.model.profile
-    for column in answers.columns:
-        if not (profile and column.name in profile.columns):
-            continue
-        own = profile.columns[column.name]
-        cell = cells[column.name]
-        if not (as_text(cell) or own.missing):
-            yield f"The model has never seen a case without {column.name}, so it is less sure."
-        if isinstance(cell, float) and (cell < own.quantiles[0] or cell > own.quantiles[-1]):
-            yield (
-                f"The model has only seen {column.name} from {own.quantiles[0]:,.6g} to "
-                f"{own.quantiles[-1]:,.6g}, so this answer is less sure."
-            )
-        if column.kind == "category" and cell and not column.ngrams and _is_new(cell, own):
-            yield f"The model has never seen this {column.name}, so it cannot go by it."
+    row, _ = model.read(cells)
+    profiles = model.profile.columns if model.profile else {}
+    for column in (column for column in model.columns if column.name in profiles):
+        name = column.name
+        profile = profiles[name]
+        if is_missing(row[name])[0]:
+            if not profile.missing:
+                yield f"The model has never seen a case without {name}, so it is less sure."
+        elif column.kind == "number":
+            low, high = profile.quantiles[0], profile.quantiles[-1]
+            if not low <= row[name][0] <= high:
+                seen = f"{as_written(low, column, 6)} to {as_written(high, column, 6)}"
+                yield f"The model has only seen {name} from {seen}, so it is less sure."
+        elif profile.levels and not column.ngrams and UNSEEN in profile.matcher.match(row[name]):
+            yield f"The model has never seen this {name}, so it cannot go by it."

@@ -25,6 +25,7 @@ _PHRASES = {
     SCORE_IT: "Ask the model's owner to check that it still does well.",
     "with --related": "in its own box",
     "train again": "ask the model's owner to renew it",
+    "pass --date-order dmy or mdy": "say under “Dates” which comes first",
     "pass --": "use --",
     "Pass --": "Use --",
 }

@@ -55,6 +55,9 @@ def is_share(name: str, model: Model) -> bool:
 
 
 def title_of(name: str, model: Model) -> str:
+    answer, _, plan = name.partition("_plan_")
+    if plan and answer in _TITLES:
+        return f"{_TITLES[f'prediction_plan_{plan}']}, {_TITLES[answer]}"
     kind, _, label = name.partition("_")
     if kind == "probability":
         return f"chance of {quoted(label)}"
@@ -66,13 +69,15 @@ def title_of(name: str, model: Model) -> str:
 
 
 def text_of(name: str, value: Any, model: Model) -> str:
+    if name == "prediction_set":
+        return value.replace("|", " or ") or "none of them"
     is_label = name == "prediction" and bool(model.task.classes)
     if is_label or not isinstance(value, float) or np.isnan(value):
         return as_text(value)
     if name != "effect":
         return percent(value) if is_share(name, model) else shown(value)
     if is_share(name, model):
-        return f"{100 * value:+z.1f} points"
+        return f"{value:+z.1%}"
     return f"+{shown(value, 3)}" if value > 0 else shown(value, 3)
 
 
@@ -81,7 +86,7 @@ def legend_of_reasons(model: Model) -> str:
     if not model.task.classes:
         return "A reason's number is what it adds to the answer."
     label = "the predicted answer" if positive is None else quoted(positive)
-    return f"A reason's points are what it adds to the chance of {label}, in percent."
+    return f"A reason's number is what it adds to the chance of {label}."
 
 
 def shown_table(table: pd.DataFrame, model: Model) -> list[dict[str, Any]]:
@@ -95,7 +100,9 @@ def shown_table(table: pd.DataFrame, model: Model) -> list[dict[str, Any]]:
     for name in plain:
         codes, values = pd.factorize(answers[name], sort=True)
         texts = [text_of(name, value, model) for value in values.tolist()]
-        columns.append(_column(title_of(name, model), texts, codes, is_answer=True))
+        is_what_is_left = name == "prediction" and "prediction_limit" in answers
+        title = f"{model.target} left" if is_what_is_left else title_of(name, model)
+        columns.append(_column(title, texts, codes, is_answer=True))
     for place, (words, effect) in enumerate(reasons, 1):
         sizes = [text_of("effect", size, model) for size in answers[effect].tolist()]
         codes, values = pd.factorize(answers[words].map(_shortened) + " (" + sizes + ")", sort=True)

@@ -5,7 +5,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from trialbook.data.table import Column
 from trialbook.errors import InputError
+from trialbook.io.numerals import DURATION
 from trialbook.io.writing import writing
 from trialbook.reporting.export_result import ExportResult
 from trialbook.tracking.fetching import fetch_model
@@ -33,7 +35,14 @@ def export(model_uri: str, file: Any) -> ExportResult:
         classes=list(model.task.classes),
         checked_rows=exported.checked_rows,
         largest_difference=exported.largest_difference,
+        _units={column.name: _unit_in_words(column) for column in model.columns},
     )
+
+
+def _unit_in_words(column: Column) -> str:
+    if column.spelling.get("unit") == "%":
+        return f"; 12% is {0.12 if column.is_percentage else 12}"
+    return "; in seconds" if column.spelling.get("unit") == DURATION else ""
 
 
 def _destination(file: Any) -> Path:

@@ -38,7 +38,7 @@ _COMPARISONS = {
 
 class SqlGraph(Graph):
     def __init__(self) -> None:
-        self.readable: list[str] = []  # conditions, on which a row gets answers
+        self.readable: list[Cell] = []  # conditions, on which a row gets answers
         self._cells: dict[str, np.ndarray] = {}  # by the tensors' names
 
     def cells(self, tensor: Tensor) -> np.ndarray:
@@ -48,7 +48,7 @@ class SqlGraph(Graph):
         if kind == "category":
             return self._tensor([reading.read_category(name).value], object)
         value, is_readable = (reading.read_date if kind == "date" else reading.read_number)(name)
-        self.readable.append(str(is_readable))
+        self.readable.append(is_readable)
         if kind == "number":
             return self._tensor([value], float)
         year, month, day, seconds = (self._tensor([p], float) for p in reading.parts_of_date(value))

@@ -9,7 +9,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from trialbook.errors import InputError
-from trialbook.exporting.sql_file.expressions import DOUBLE, Cell, Expression, identifier, part
+from trialbook.exporting.sql_file.expressions import (
+    DOUBLE,
+    Cell,
+    Expression,
+    identifier,
+    joined,
+    part,
+)
 from trialbook.exporting.sql_file.reading import ROWS
 
 ROW_NUMBER = "input_row"
@@ -37,22 +44,27 @@ class _Written:
     depth: int = 0
 
 
-def select(answers: Mapping[str, Cell], readable: Sequence[str]) -> str:
-    """Give the rows of `input_rows` with their numbers and their answers, in their order."""
-    named = {name: Expression((part(cell),), False, True) for name, cell in answers.items()}
-    steps = _Steps(list(named.values()))
+def select(answers: Mapping[str, Cell], readable: Sequence[Cell]) -> str:
+    """Give the rows of `input_rows` with their numbers, in their order. Those of which all that is
+    `readable` holds get their answers."""
+    every = joined("\n      AND ", readable or [True])
+    is_readable = Expression(tuple(every), is_double=False, needs_a_name=True)
+    named = {
+        name: Expression((part(cell),), is_double=False, needs_a_name=True)
+        for name, cell in answers.items()
+    }
+    steps = _Steps([is_readable, *named.values()])
+    gets_answers = steps.written(is_readable).text
     results = {name: steps.written(answer).text for name, answer in named.items()}
     last = max(column.step for column in steps.columns)
     for column in steps.columns:
-        if column.name in results.values():
+        if column.name in (gets_answers, *results.values()):
             column.last_step = last + 1
 
     numbering = f"SELECT input_rows.*, row_number() OVER () AS {ROW_NUMBER} FROM input_rows"
     parts = [f"{ROWS} AS MATERIALIZED (\n  {numbering}\n)"]
     for step in range(last + 1):
         source = f"step_{step - 1}" if step else ROWS
-        if readable and not step:
-            source += "\n  WHERE " + "\n    AND ".join(readable)
         columns = _columns_of(step, steps.columns)
         parts.append(f"step_{step} AS MATERIALIZED (\n  SELECT {columns}\n  FROM {source}\n)")
     outputs = [f"step_{last}.{column} AS {identifier(name)}" for name, column in results.items()]
@@ -61,6 +73,7 @@ def select(answers: Mapping[str, Cell], readable: Sequence[str]) -> str:
             "WITH " + ",\n".join(parts),
             "SELECT " + ",\n  ".join([f"{ROWS}.*", *outputs]),
             f"FROM {ROWS} LEFT JOIN step_{last} ON step_{last}.{ROW_NUMBER} = {ROWS}.{ROW_NUMBER}",
+            f"  AND step_{last}.{gets_answers}",
             f"ORDER BY {ROWS}.{ROW_NUMBER}\n",
         ]
     )

@@ -10,6 +10,7 @@ from trialbook.exporting.sql_file.expressions import (
     Cell,
     Expression,
     case,
+    condition,
     identifier,
     is_among,
     part,
@@ -19,7 +20,22 @@ from trialbook.io.cells import MISSING
 
 ROWS = "numbered_rows"  # the table that is read
 
-_GAPS = "'', '?', 'na', 'n/a', 'nan', 'nat', 'null', 'none', 'inf', '-inf', 'infinity', '-infinity'"
+_GAPS = (
+    "",
+    "?",
+    "-",
+    "na",
+    "n/a",
+    "nan",
+    "nat",
+    "null",
+    "none",
+    "inf",
+    "-inf",
+    "infinity",
+    "-infinity",
+)
+_HAS_NO_SINGLES = f"CAST(0.1 AS REAL) = CAST(0.1 AS {DOUBLE})"  # which holds in SQLite alone
 
 
 class Reading(NamedTuple):
@@ -29,7 +45,7 @@ class Reading(NamedTuple):
     """
 
     value: Expression
-    is_readable: str | None = None
+    is_readable: Cell = True
 
 
 class DateParts(NamedTuple):
@@ -40,22 +56,37 @@ class DateParts(NamedTuple):
 
 
 def read_category(name: str) -> Reading:
-    return Reading(sql(f"coalesce({_text(name)}, '')", is_double=False, reads_table=True))
+    return Reading(_text(name))
 
 
 def read_number(name: str) -> Reading:
-    cell = _cell(name)
-    is_number = f"{cell} BETWEEN CAST(-1.7e308 AS {DOUBLE}) AND CAST(1.7e308 AS {DOUBLE})"
-    value = sql(f"CASE WHEN {is_number} THEN {cell} END", reads_table=True)
-    return Reading(value, _or_gap(is_number, name))
+    """A number is read from its text, so that a single-precision 38.8 is not 38.799999.
+
+    Not so in SQLite, whose text has too few digits for a double.
+    """
+    text = _text(name)
+    is_number = condition(
+        *("ltrim(", text, ", '0123456789.eE+-') = '' AND ltrim(", text, ", '.eE+-') <> ''"),
+        *(
+            " AND ",
+            text,
+            " NOT LIKE '%.%.%' AND replace(lower(",
+            text,
+            "), 'e-', '') NOT LIKE '_%-%'",
+        ),
+    )
+    as_stored = sql(
+        f"CASE WHEN {_HAS_NO_SINGLES} THEN CAST({_cell(name)} AS {DOUBLE}) END", reads_table=True
+    )
+    number = sql("coalesce(", as_stored, ", CAST(", text, f" AS {DOUBLE}))")
+    return Reading(_only_if(is_number, number), _or_gap(is_number, text))
 
 
 def read_date(name: str) -> Reading:
     """Every one of the databases writes its dates as 2024-12-31 23:59:59.5+01, or less of that."""
     text = _text(name)
-    is_date = f"{text} LIKE '____-__-__%' AND ltrim({text}, '0123456789-:.+ TZ') = ''"
-    value = sql(f"CASE WHEN {is_date} THEN {text} END", is_double=False, reads_table=True)
-    return Reading(value, _or_gap(is_date, name))
+    is_date = condition(text, " LIKE '____-__-__%' AND ltrim(", text, ", '0123456789-:.+ TZ') = ''")
+    return Reading(_only_if(is_date, text), _or_gap(is_date, text))
 
 
 def parts_of_date(text: Expression) -> DateParts:
@@ -104,9 +135,18 @@ def _cell(name: str) -> str:
     return f"{ROWS}.{identifier(name)}"
 
 
-def _text(name: str) -> str:
-    return f"trim(CAST({_cell(name)} AS TEXT))"
+def _text(name: str) -> Expression:
+    return sql(
+        f"coalesce(trim(CAST({_cell(name)} AS TEXT)), '')", is_double=False, reads_table=True
+    )
 
 
-def _or_gap(is_value: str, name: str) -> str:
-    return f"({_cell(name)} IS NULL OR {is_value} OR lower({_text(name)}) IN ({_GAPS}))"
+def _only_if(holds: Expression, value: Expression) -> Expression:
+    return sql(
+        "(CASE WHEN ", holds, " THEN ", value, " END)", is_double=value.is_double, needs_a_name=True
+    )
+
+
+def _or_gap(is_value: Expression, text: Expression) -> Expression:
+    is_gap = is_among(sql("lower(", text, ")", is_double=False), _GAPS)
+    return condition(is_value, " OR ", is_gap)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from trialbook.data.conform import conform, locate
+from trialbook.data.conform import conform, locate, row_numbers_of
 from trialbook.data.moments import moments_of_parts
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
@@ -70,7 +69,7 @@ def completing(
     def complete(cells: pd.DataFrame) -> pd.DataFrame:
         rows = conform(cells, keys)[0].to_frame()
         if view.time and rows[view.time].isna().any():
-            numbers = np.flatnonzero(rows[view.time].isna()) + cells.attrs.get("first_row", 1)
+            numbers = row_numbers_of(cells)[rows[view.time].isna()]
             raise InputError(
                 f"{view.time!r} is empty in {rows_named(numbers)}, so it is not known which "
                 "related rows came before. Fill in the times."

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from trialbook.data.conform import locate
+from trialbook.data.conform import locate, row_numbers_of
 from trialbook.data.loading import resolve
 from trialbook.errors import InputError, Notice
 from trialbook.io.cells import as_text, distinct, folded, listed
@@ -95,7 +95,7 @@ def as_long_table(
     frame: pd.DataFrame, layout: Layout
 ) -> tuple[pd.DataFrame, np.ndarray, list[Notice]]:
     """Give later rows the columns that a model's own table came to have, and their row numbers."""
-    numbers = frame.attrs.get("first_row", 1) + np.arange(len(frame))
+    numbers = row_numbers_of(frame)
     long = frame.copy(deep=False)
     warnings = []
     if not locate(list(frame.columns), [layout.time.name]):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trialbook.data.conform import conform, locate
+from trialbook.data.conform import conform, locate, row_numbers_of
 from trialbook.data.loading import resolve
 from trialbook.data.table import Column
 from trialbook.errors import InputError, Notice
@@ -91,7 +91,7 @@ class Remaining(Answering):
 
     def _durations(self, frame: pd.DataFrame, name: str) -> np.ndarray:
         durations = conform(frame, [Column(name, "number", spelling=self._task.spelling)])[0][name]
-        faulty = frame.attrs.get("first_row", 1) + np.flatnonzero(~(durations >= 0))
+        faulty = row_numbers_of(frame)[~(durations >= 0)]
         if len(faulty):
             raise InputError(
                 f"--so-far {name!r} is empty or negative in {rows_named(faulty)}. Give every row "

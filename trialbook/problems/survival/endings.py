@@ -15,6 +15,7 @@ from trialbook.problems.table.second_label import texts_of
 from trialbook.tasks.classification.positive import says_no, says_yes
 
 _NEVER = re.compile("9999|2999|2099")  # years by which a database says that there is no end yet
+_CLOCK = re.compile(r"\d\d?:\d\d[\d:.,]*")  # whose fraction of a second may have such digits
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Endings:
 
 
 def _has_no_date(text: str) -> bool:
-    return is_gap(text) or bool(_NEVER.search(text))
+    return is_gap(text) or bool(_NEVER.search(_CLOCK.sub("", text)))
 
 
 def _is_alike(text: str, value: str) -> bool:

@@ -6,6 +6,7 @@ from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.families.registry import BASELINE, BLEND
 from trialbook.lists import joined
 from trialbook.reporting.page import Answer, Bar, Bars, Opening, Tone
+from trialbook.reporting.pages.protected import protected_in_brief
 from trialbook.reporting.run_report import RunReport
 from trialbook.reporting.wording import wording_of
 from trialbook.reporting.wording.drivers import drivers
@@ -30,6 +31,7 @@ def opening_of(report: RunReport) -> Opening:
         Answer("scope", "For which rows does that hold?", scope(evaluated)),
         Answer("drivers", "What drives it?", [] if tone == "bad" else drivers(report.insights)),
         Answer("failures", "Where does it fail?", [*wording.mistakes(), *weakest]),
+        Answer("groups", "Does it treat groups alike?", protected_in_brief(report.protected)),
         Answer("next", "What next?", [*model_to_use(report), *advice]),
     ]
     return Opening(headline, tone, answers)

@@ -30,13 +30,32 @@ def protected_blocks(columns: Sequence[ProtectedColumn]) -> list[str | Grid]:
     return [*blocks, _LIMITS] if blocks else []
 
 
-def _gaps(column: ProtectedColumn) -> str:
+def protected_in_brief(columns: Sequence[ProtectedColumn]) -> list[str]:
+    """Give each column's first clear gap and its best stand-in, for a report's first screen."""
+    sentences = []
+    for column in columns:
+        gaps = _clear_gaps(column)
+        words = f"No clear difference by {column.name} is seen."
+        if gaps:
+            words = f"By {column.name}, the groups clearly differ: {gaps[0]}."
+        if column.stand_ins:
+            words += f" It can guess {column.name} from {column.stand_ins[0].column}."
+        sentences.append(words)
+    return sentences
+
+
+def _clear_gaps(column: ProtectedColumn) -> list[str]:
     gaps = []
     for measure in column.measures:
         gap = column.clear_gap(measure.name)
         if gap:
             higher, lower = (_of_group(group, measure) for group in gap)
             gaps.append(f"{measure.title}, {higher} against {lower}")
+    return gaps
+
+
+def _gaps(column: ProtectedColumn) -> str:
+    gaps = _clear_gaps(column)
     if not gaps:
         return f"These rows show no clear difference by {column.name}, though one may exist."
     return f"Its groups differ by more than chance: {'; '.join(gaps)}."

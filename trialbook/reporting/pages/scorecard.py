@@ -19,7 +19,7 @@ def scorecard_blocks(evaluated: EvaluatedModel) -> list[str | Grid]:
     card = Card.of(evaluated.logged_model)
     if not card:
         return []
-    rule = "Add the points of every row to those of a row's own bin in each column."
+    rule = "A row starts with the base points, and adds those of its bin in each column."
     target = card.model.target
     if not card.classes:
         floor = getattr(card.model.decision, "floor", None)

@@ -37,6 +37,8 @@ function slotOf({ key, title, columns, required }, place) {
     input.dispatchEvent(new Event("change"));
   });
   input.addEventListener("change", () => {
+    // What mended the last file would spoil this one.
+    if (!place) for (const control of form.querySelectorAll("#reading [name]")) control.value = "";
     if (facts.slots.length === 1 && input.files.length) form.requestSubmit();
   });
   return slot;

@@ -32,14 +32,14 @@ function fieldOf(field, id) {
   } else if (field.type === "words") {
     input = element("textarea", { rows: 2 });
   } else {
-    input = element("input", { type: field.type, step: "any", autocomplete: "off" });
+    input = element("input", { type: field.type, autocomplete: "off" });
     if (options.length) {
       input.setAttribute("list", `${id}-levels`);
       parts.push(element("datalist", { id: `${id}-levels` }, ...options));
     }
   }
   Object.assign(input, { id, name: field.name, value: field.value });
-  if (field.range) parts.push(sliderFor(input, field));
+  if (field.slider) parts.push(sliderFor(input, field.slider));
   if (field.hint) {
     parts.push(element("small", { id: `${id}-hint` }, field.hint));
     input.setAttribute("aria-describedby", `${id}-hint`);
@@ -48,14 +48,16 @@ function fieldOf(field, id) {
 }
 
 // The keyboard has the number's own field, so the slider is for a pointer alone.
-function sliderFor(input, { range: [low, high], is_whole: isWhole }) {
+function sliderFor(input, { range: [low, high], is_whole: isWhole, mark, unit }) {
   const fine = 10 ** Math.floor(Math.log10((high - low || 1) / SLIDER_STEPS));
   const step = isWhole ? Math.max(fine, 1) : fine;
   const min = (Math.ceil(low / step) * step).toPrecision(12);
   const slider = element("input", { type: "range", min, max: high, step, tabIndex: -1, ariaHidden: true });
-  slider.value = input.value;
-  slider.addEventListener("input", () => { input.value = slider.value; });
-  input.addEventListener("input", () => { slider.value = input.value; });
+  const followInput = () => { slider.value = parseFloat(input.value.replace(",", ".")); };
+  followInput();
+  input.addEventListener("input", followInput);
+  slider.addEventListener("input", () => { input.value = slider.value.replace(".", mark) + unit; });
+  if (low >= 0 && !unit) input.inputMode = "decimal";
   return slider;
 }
 
