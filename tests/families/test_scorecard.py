@@ -13,6 +13,7 @@ from tests.support.fitting import mixed_table, numeric_table, trained
 from trialbook.errors import InputError
 from trialbook.families.binning import merged, roundest, run_means
 from trialbook.inspection.points import Card
+from trialbook.inspection.shapley import contributions
 from trialbook.reporting.pages.scorecard import scorecard_blocks
 
 
@@ -137,9 +138,20 @@ def test_a_comparison_prints_the_card_if_it_is_chosen_and_else_what_it_costs(sto
 
     crossed = applicants(600).assign(risk=lambda rows: (rows["age"] < 44) ^ (rows["debt"] < 0.5))
     result = trialbook.compare(crossed, **options)
-    assert "A scorecard, which a person can read whole, has a log loss of 0.7" in result.conclusion
+    (loss,) = (
+        row["metrics"]["cv_log_loss"] for row in result.leaderboard if row["family"] == "scorecard"
+    )
+    assert f"a person can read whole, has a log loss of {loss:.3f} against" in result.conclusion
     assert "which is a real cost" in result.conclusion
     assert "base points" not in result.summary()
+
+
+def test_of_nothing_but_words_it_has_only_its_base():
+    rows = applicants(200)[["risk"]].assign(remark=[f"the {at}th of a few" for at in range(200)])
+    model = trained(rows, "scorecard", target="risk", kind={"remark": "text"}).model
+    assert Card.of(model).table["bin"].tolist() == ["(base)"]
+    ((values, _),) = contributions(model, model.read(rows)[0])
+    assert not values.any()
 
 
 def test_it_is_refused_for_a_duration(store):

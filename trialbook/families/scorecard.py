@@ -52,7 +52,7 @@ class ScorecardPredictor(AdditivePredictor):
         of_features = np.zeros((len(x), len(self.base), len(self.points)))
         for feature in range(len(self.points)):
             of_features[:, :, feature] = self.unit * self._points_of(x, feature)
-        of_groups = of_features.reshape(len(x) * len(self.base), -1) @ groups
+        of_groups = of_features.reshape(len(x) * len(self.base), len(self.points)) @ groups
         bases = np.tile(self.unit * np.array(self.base), (len(x), 1))
         return of_groups.reshape(len(x), len(self.base), -1), bases
 

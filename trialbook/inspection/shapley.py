@@ -102,8 +102,9 @@ def column_shares(preparation: Preparation, names: Sequence[str]) -> sparse.csr_
         for position, feature in enumerate(preparation.features)
         for name in feature.columns
     ]
-    features, columns, shares = zip(*cells, strict=True)
-    return sparse.csr_matrix((shares, (features, columns)), (len(preparation.features), len(names)))
+    features, columns, shares = np.reshape(cells, (-1, 3)).T  # a scorecard of words has none
+    entries = (shares, (features.astype(int), columns.astype(int)))
+    return sparse.csr_matrix(entries, (len(preparation.features), len(names)))
 
 
 def _explained_exactly(model: Model) -> list[Member]:
