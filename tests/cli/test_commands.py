@@ -11,6 +11,7 @@ from tests.support.orders import CLASSES, orders
 RUN_FIELDS = {
     *("warnings", "run_id", "model_uri", "family"),
     *("params", "classes", "metrics", "confusion_matrix", "task", "segments", "split", "scenarios"),
+    "protected",
 }
 
 

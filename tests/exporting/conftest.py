@@ -7,8 +7,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from trialbook.exporting import trial_rows
 from trialbook.exporting.onnx_file.writing import run_onnx
 from trialbook.runtime.background import Subprocess
+
+
+@pytest.fixture(autouse=True)
+def _shorter_check(monkeypatch):
+    """The contract suite runs the whole check."""
+    monkeypatch.setattr(trial_rows, "_ROWS", 600)
+    monkeypatch.setattr(trial_rows, "_PLAIN_ROWS", 100)
 
 
 @pytest.fixture(scope="session")

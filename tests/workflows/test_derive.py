@@ -43,7 +43,7 @@ def test_the_model_takes_raw_rows_by_every_way(result):
     assert set(served.metadata.metadata["columns"]) == {"total", "tenure", "paused"}
     with pytest.raises(ValueError, match="lack 'tenure'"):
         trialbook.predict(result.model_uri, rows.drop(columns="tenure"))
-    with pytest.raises(ValueError, match="ONNX cannot carry the SQL of 'monthly'"):
+    with pytest.raises(ValueError, match="An export cannot carry the SQL of 'monthly'"):
         trialbook.export(result.model_uri, "model.onnx")
 
 

@@ -37,7 +37,7 @@ def test_every_family_logs_the_same_keys(store, family):
     (logged,) = run.inputs.dataset_inputs
     assert logged.dataset.digest == trialbook.load_table("orders.csv").digest
     assert json.loads(logged.dataset.source)["uri"] == str(Path("orders.csv").absolute())
-    assert artifacts(store, result.run_id) - {"model"} == {
+    assert artifacts(store, result.run_id) - {"model", "scorecard.csv"} == {
         *("classification_report.json", "run.json", "warnings.json"),
         *("test_predictions.parquet", "schema.json", "example_request.json"),
     }

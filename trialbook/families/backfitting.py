@@ -89,9 +89,18 @@ class Term(ABC):
 
 
 class NumberTerm(Term):
-    """Its bins lie between `edges`, and the last is for gaps."""
+    """Its bins lie between `edges`, and the last is for gaps, unless they stand for `blank`."""
 
-    def __init__(self, values: np.ndarray, mass: np.ndarray, aim: Aim, direction: int) -> None:
+    def __init__(
+        self,
+        values: np.ndarray,
+        mass: np.ndarray,
+        aim: Aim,
+        direction: int = 0,
+        blank: float = np.nan,
+    ) -> None:
+        values = np.where(np.isnan(values), blank, values)
+        self.blank = blank
         self.edges = narrow_edges(values, mass)
         self._direction = direction
         count = len(self.edges) + 1

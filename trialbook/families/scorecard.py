@@ -25,10 +25,11 @@ from trialbook.families.parameters import (
 )
 from trialbook.families.resources import Resources
 from trialbook.features.encoder import Encoding, Matrix
+from trialbook.features.number_summary import meanings_of_blanks
 from trialbook.features.plain import PlainEncoder
 from trialbook.tasks.classification.probabilities import softmax, two_columns
 
-POINTS_TO_DOUBLE_THE_ODDS = 20
+_POINTS_TO_DOUBLE_THE_ODDS = 20
 _UNITS_A_DEVIATION = 2000  # at least, of a numeric target
 
 
@@ -56,15 +57,11 @@ class ScorecardPredictor(AdditivePredictor):
         bases = np.tile(self.unit * np.array(self.base), (len(x), 1))
         return of_groups.reshape(len(x), len(self.base), -1), bases
 
-    def totals(self, x: Matrix) -> np.ndarray:
-        """Give each row's points, as (rows, margins)."""
+    def outputs(self, x: Matrix) -> np.ndarray:
         totals = np.tile(np.array(self.base, float), (len(x), 1))
         for feature in range(len(self.points)):
             totals += self._points_of(x, feature)
-        return totals
-
-    def outputs(self, x: Matrix) -> np.ndarray:
-        return self.link(self.unit * self.totals(x))
+        return self.link(self.unit * totals)
 
     def link(self, margins: np.ndarray) -> np.ndarray:
         return margins if self.is_number else softmax(two_columns(margins))
@@ -136,7 +133,7 @@ class Scorecard(Family):
             scale = 1
             targets = np.eye(data.n_outputs)[data.y]
             targets = targets[:, 1:] if data.n_outputs == 2 else targets
-            unit = math.log(2) / POINTS_TO_DOUBLE_THE_ODDS
+            unit = math.log(2) / _POINTS_TO_DOUBLE_THE_ODDS
             mass = balanced_weights(data.y, weights)  # so that a rare class's values get bins too
 
         aim = Aim(targets, weights[:, None], is_number)
@@ -161,7 +158,9 @@ def _terms(data: FoldData, mass: np.ndarray, aim: Aim) -> list[Term]:
     terms: list[Term] = []
     for at in range(len(encoder.numbers)):
         direction = 0 if data.directions is None else data.directions[at]
-        terms.append(NumberTerm(data.x[:, at], mass, aim, direction))
+        values = data.x[:, at]
+        (blank,) = meanings_of_blanks(np.sort(values)[None])
+        terms.append(NumberTerm(values, mass, aim, direction, blank))
     for at, codes in enumerate(encoder.categories.widths, len(encoder.numbers)):
         terms.append(CategoryTerm(data.x[:, at], codes, aim))
     return terms
@@ -174,6 +173,8 @@ def _whole_points(term: Term, unit: float) -> tuple[list[float] | None, list[lis
         points[-1] = 0
     if not isinstance(term, NumberTerm):
         return None, points.tolist()
+    if not np.isnan(term.blank):
+        points[-1] = points[term.edges.searchsorted(term.blank, "right")]
     changes = np.flatnonzero(np.diff(points[:-1], axis=0).any(axis=1))
     return term.edges[changes].tolist(), points[[0, *(changes + 1), -1]].tolist()
 

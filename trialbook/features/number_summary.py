@@ -59,12 +59,13 @@ def _for_trees(ordered: np.ndarray) -> NumberSummary:
     centres = np.where(is_blurred, low, 0)
     scales = np.where(is_blurred, 2 ** np.round(np.log2(span)), 1)
     unused = np.zeros((2, len(low)))
-    return NumberSummary(low, high, unused, unused[0], centres, scales, unused, _blanks(ordered))
+    blanks = meanings_of_blanks(ordered)
+    return NumberSummary(low, high, unused, unused[0], centres, scales, unused, blanks)
 
 
 def _for_scaling(ordered: np.ndarray, robust: bool, bins: int) -> NumberSummary:
     """`ordered` is (numbers, rows), sorted with its gaps last. It is overwritten."""
-    blanks = _blanks(ordered)
+    blanks = meanings_of_blanks(ordered)
     for at in np.flatnonzero(~np.isnan(blanks)):
         ordered[at] = np.sort(np.nan_to_num(ordered[at], nan=blanks[at]))
     low, high = ordinary_ranges(ordered)
@@ -94,7 +95,7 @@ def _for_scaling(ordered: np.ndarray, robust: bool, bins: int) -> NumberSummary:
     return NumberSummary(low, high, extremes, medians, centres, scales, edges, blanks)
 
 
-def _blanks(ordered: np.ndarray) -> np.ndarray:
+def meanings_of_blanks(ordered: np.ndarray) -> np.ndarray:
     """Beside a single value, such as a fee of 25, a blank means 0. Beside 0, it means 1."""
     first = ordered[:, 0]
     has_one_value = first == np.fmax.reduce(ordered, axis=1)

@@ -102,7 +102,7 @@ def _held_aucs(
             codes = np.unique(values.codes, return_inverse=True)[1]
             terms.append(CategoryTerm(codes, codes.max() + 1, aim))
         else:
-            terms.append(NumberTerm(as_floats(values), weights, aim, direction=0))
+            terms.append(NumberTerm(as_floats(values), weights, aim))
     base = backfit(terms, aim, _MOST_BINS, 0, 1, Resources(0))
     margins = np.tile(base, (np.count_nonzero(~is_fitted), 1))
     for term in terms:

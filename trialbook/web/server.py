@@ -8,6 +8,7 @@ from contextlib import suppress
 import uvicorn
 
 from trialbook.errors import InputError
+from trialbook.runtime import interrupts
 from trialbook.settings import Settings
 from trialbook.web.guards import Guarded, Rules
 from trialbook.web.live_model import LiveModel
@@ -32,7 +33,7 @@ def serve(model_uri: str, settings: Settings) -> None:
             f"Port {settings.port} of {settings.host} cannot be opened: "
             f"{os.strerror(error.errno or 0)}. Give another --port or --host."
         ) from None
-    with listener:
+    with listener, interrupts.raising():
         print(f"The page of {live.now().name} is at {_link(settings.host, listener)}", flush=True)
         site = Guarded(Site(live, settings.upload_limit).app(), rules)
         uvicorn.Server(configuration(site)).run([listener])
