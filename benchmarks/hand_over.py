@@ -98,7 +98,7 @@ def groups(copies: dict[str, Copy]) -> Rows:
                 rate = column.groups[0].estimates["selection_rate"]
                 yield {
                     "table": f"{rows} rows, shift {shift}",
-                    "gap told": any(column.clear_gap(one.name) for one in column.measures),
+                    "gap told": bool(column.clear_gaps),
                     "stand-in named": bool(column.stand_ins),
                     "interval holds": rate.low <= truth <= rate.high,
                     "half width": (rate.high - rate.low) / 2,

@@ -1,4 +1,4 @@
-"""Regenerate the README's two pictures: `python -m docs.screenshots`, from the project's root."""
+"""Regenerate the manual's pictures: `python -m docs.screenshots`, from the project's root."""
 
 import contextlib
 import io
@@ -12,6 +12,8 @@ from PIL import Image
 from playwright.sync_api import Page
 
 import trialbook
+from benchmarks.simulations.churn import customers
+from tests.support.app import serving_app
 from tests.support.browsing import chromium, mlflow_ui
 
 IMAGES = Path(__file__).parent / "images"
@@ -43,6 +45,21 @@ def comparison(page: Page, run_ids: list[str]) -> bytes:
     return page.screenshot(animations="disabled")
 
 
+def app(page: Page) -> bytes:
+    """Show the page of a churn model, with a few rows answered and a case that has been changed."""
+    trialbook.train("scorecard", customers(3000), register="churn@live")
+    rows = customers(5, seed=1).iloc[:, :-1].to_csv(index=False)
+    with serving_app("models:/churn@live") as url:
+        page.goto(url)
+        page.locator("#reasons li").first.wait_for()
+        page.get_by_label("price").fill("95")
+        file = {"name": "march.csv", "mimeType": "text/csv", "buffer": rows.encode()}
+        page.get_by_label("Your rows").set_input_files(file)
+        page.get_by_role("link", name="Download").wait_for()
+        page.get_by_text("It was").wait_for()
+        return page.screenshot(full_page=True)
+
+
 def main() -> None:
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
@@ -51,6 +68,8 @@ def main() -> None:
             result = trialbook.compare()
         page = browser.new_page(viewport={"width": 1010, "height": 800})
         save(report(page, result.run_id), "report.png")
+        with contextlib.chdir(folder):
+            save(app(browser.new_page(viewport={"width": 1100, "height": 800})), "app.png")
         runs = {row["family"]: row["run_id"] for row in result.leaderboard}
         with mlflow_ui(Path(folder), browser, viewport={"width": 1150, "height": 880}) as page:
             shown = [runs[family] for family in ("logistic", "svm", "xgboost")]

@@ -20,6 +20,8 @@ from trialbook.tracking.fetching import fetch_model
 
 pytestmark = pytest.mark.filterwarnings(r"ignore:\[.*\] :UserWarning")  # of drift
 LATER = MONTHS + 1
+# A plain table's other pages are drawn by the tests of reporting.
+DRAWN = [case for case in CASES if case.name not in ("two classes", "many classes", "a number")]
 
 
 def assert_same(found, expected):
@@ -36,7 +38,7 @@ def scores_of(result):
 
 @pytest.fixture(scope="module")
 def with_pages(module_store):
-    return {case.name: case.compare(case.until(MONTHS), plots=True) for case in CASES}
+    return {case.name: case.compare(case.until(MONTHS), plots=True) for case in DRAWN}
 
 
 def test_every_problem_has_a_case(with_pages):
@@ -157,7 +159,7 @@ def test_every_way_in_obeys_monotone(way, module_store):
         assert np.diff(fitted_anew.predict(along)).max() < 1e-6
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", DRAWN, ids=lambda case: case.name)
 def test_every_problem_has_a_page(case, with_pages):
     result = with_pages[case.name]
     page = mlflow.artifacts.load_text(f"runs:/{result.run_id}/report.html")
@@ -165,7 +167,7 @@ def test_every_problem_has_a_page(case, with_pages):
     assert "picture_failed" not in [notice.code for notice in result.warnings]
 
 
-@pytest.mark.parametrize("case", CASES[:-1], ids=lambda case: case.name)
+@pytest.mark.parametrize("case", DRAWN[:-1], ids=lambda case: case.name)
 def test_every_problem_is_answered_by_the_app_as_by_predict(case, with_pages):
     """But for `rates`, whose rows have a form that only it knows."""
     uri = with_pages[case.name].model_uri

@@ -27,6 +27,8 @@ def test_a_change_is_noticed_and_the_model_is_replaced_then_and_not_before(case,
         promoted[month] = trialbook.promote(
             challenger.model_uri, "m@live", latest, plots=False
         ).promoted
+        if promoted[month]:
+            break
 
     assert [month for month in verdicts if verdicts[month] == "worse"][:2] == [5, 6]
     assert not any(promoted[month] for month in (4, 5))

@@ -65,6 +65,16 @@ def test_the_first_reason_pushed_towards_the_answer(uri):
     assert (np.diff(ranked.filter(like="effect_"), axis=1) <= 0).all()
 
 
+def test_a_column_that_does_nothing_is_the_last_reason(module_store):
+    model = trialbook.train("scorecard", customers(), plots=False)
+    assert "margin" not in set(model.scorecard["column"])
+    assert (
+        trialbook.predict(model.model_uri, NEW, explain=4)["reason_4"]
+        .str.startswith("margin")
+        .all()
+    )
+
+
 def test_a_numbers_first_reason_is_on_its_side_of_the_typical_answer(module_store):
     model = trialbook.train("linear", customers(), target="spend", plots=False)
     effects = trialbook.predict(model.model_uri, customers(200, 1), explain=9).filter(

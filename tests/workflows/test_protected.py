@@ -85,7 +85,7 @@ def test_it_tells_the_gaps_and_the_stand_ins_and_claims_no_fairness(result, modu
     young = groups_of(result, "age")["selection_rate"]["young"]
     with open(module_store.download_artifacts(result.run_id, "report.html")) as page:
         for text in (result.summary(), page.read()):
-            assert f", {young:.1%} for young against" in text
+            assert f", {young:.1%} for “young” against" in text
             assert "chance too high by, " in text  # for women, whose sex it may not see
             assert "It can guess age from experience." in text
             assert "do not show that the model is fair" in text

@@ -7,6 +7,7 @@ that a model is fair: they conflict where the groups' true rates differ (Kleinbe
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,10 +43,16 @@ class Group:
 
 
 class Gap(NamedTuple):
-    """The two groups that differ most clearly in a measure."""
-
+    measure: GroupMeasure
     higher: Group
     lower: Group
+
+    @property
+    def z_score(self) -> float:
+        higher = self.higher.estimates[self.measure.name]
+        lower = self.lower.estimates[self.measure.name]
+        error = math.hypot(higher.error, lower.error)
+        return (higher.value - lower.value) / error if error else 0.0
 
 
 @dataclass(frozen=True)
@@ -57,23 +64,20 @@ class ProtectedColumn:
     stand_ins: list[StandIn]  # the strongest first
     of_all_columns: float | None  # the ROC AUC by which they tell its groups apart together
 
-    def clear_gap(self, measure: str) -> Gap | None:
-        """Test every pair of known groups, with Bonferroni's correction for the column's tests."""
+    @property
+    def clear_gaps(self) -> list[Gap]:
+        """Test every pair of known groups by every measure, with Bonferroni's correction."""
         known = [group for group in self.groups if group.value != MISSING_LEVEL]
-        groups = [group for group in known if measure in group.estimates]
-        pairs = [Gap(one, other) for one in groups for other in groups if one is not other]
-
-        def clearness(pair: Gap) -> float:
-            higher, lower = (group.estimates[measure] for group in pair)
-            return (higher.value - lower.value) / (
-                math.hypot(higher.error, lower.error) or math.inf
-            )
-
-        if not pairs:
-            return None
-        clearest = max(pairs, key=clearness)
-        needed = -special.ndtri(_LEVEL / len(pairs) / len(self.measures))
-        return clearest if clearness(clearest) > needed else None
+        measures = [measure for measure in self.measures if measure.is_of_model]
+        gaps = []
+        for measure in measures:
+            groups = [group for group in known if measure.name in group.estimates]
+            pairs = [Gap(measure, *pair) for pair in permutations(groups, 2)]
+            if pairs:
+                clearest = max(pairs, key=lambda pair: pair.z_score)
+                if special.ndtr(-clearest.z_score) < _LEVEL / len(pairs) / len(measures):
+                    gaps.append(clearest)
+        return gaps
 
     def to_dict(self) -> dict[str, Any]:
         return {

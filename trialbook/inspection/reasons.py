@@ -22,6 +22,7 @@ from trialbook.rounding import significant
 ON_PROGRESS: ContextVar[Callable[[int, int], None]] = ContextVar("on_progress")
 
 _ROWS_AT_ONCE = 1000
+_NO_EFFECT = 1e-9  # of the row's largest
 _LONGEST_VALUE = 60  # characters
 _BEYOND_A_FLOAT = re.compile(r"-?(?=[\d.,]{17})\d+[.,]\d+")  # with more than 15 digits
 _WORKED_OUT_DIGITS = 6
@@ -55,6 +56,8 @@ def reasons(
             pushes = own * np.where(own.sum(axis=1) < 0, -1, 1)[:, None]
         else:
             pushes = own if is_ranked else own * directions[some, None]
+        is_idle = np.abs(own) <= _NO_EFFECT * np.abs(own).max(axis=1, keepdims=True)
+        pushes = np.where(is_idle, -np.inf, pushes)  # a column that does nothing is no reason
         leading[some] = np.argsort(-pushes, axis=1, kind="stable")[:, :count]
         effects[some] = np.take_along_axis(own, leading[some], axis=1)
 

@@ -14,6 +14,7 @@ class GroupMeasure:
     values: np.ndarray  # (rows,)
     among: np.ndarray | None = None  # marks the rows that count, unless all do
     needs_labels: bool = True
+    is_of_model: bool = True  # or of the labels alone, and given only to be set beside the others
     is_chance: bool = False  # it is a difference of probabilities
 
     @property

@@ -18,6 +18,7 @@ from trialbook.web.shown import given_and_answered, reasons_in, text_of, title_o
 from trialbook.workflows.predict import answered
 
 _REASONS_SHOWN = 8
+_NO_EFFECT = 1e-3  # of the largest, below which a bar would not show
 
 
 def answer_case(loaded: Loaded, values: Mapping[str, str]) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def answer_case(loaded: Loaded, values: Mapping[str, str]) -> dict[str, Any]:
         "reasons": [
             {"words": words, "effect": size, "text": text_of("effect", size, model)}
             for words, size in effects[:_REASONS_SHOWN]
-            if size
+            if abs(size) > _NO_EFFECT * abs(effects[0][1])
         ],
         "notes": [*_unusual(model, cells), *notes_of(of_reading, loaded.may_be_outdated)],
     }

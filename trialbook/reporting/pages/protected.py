@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from trialbook.inspection.protected import Estimate, Group, ProtectedColumn
 from trialbook.lists import joined
 from trialbook.reporting.page import Grid, Section
+from trialbook.reporting.wording.phrases import quoted
 from trialbook.rounding import shown
 from trialbook.tasks.group_measure import GroupMeasure
 
@@ -45,13 +46,10 @@ def protected_in_brief(columns: Sequence[ProtectedColumn]) -> list[str]:
 
 
 def _clear_gaps(column: ProtectedColumn) -> list[str]:
-    gaps = []
-    for measure in column.measures:
-        gap = column.clear_gap(measure.name)
-        if gap:
-            higher, lower = (_of_group(group, measure) for group in gap)
-            gaps.append(f"{measure.title}, {higher} against {lower}")
-    return gaps
+    return [
+        f"{measure.title}, {_of_group(higher, measure)} against {_of_group(lower, measure)}"
+        for measure, higher, lower in column.clear_gaps
+    ]
 
 
 def _gaps(column: ProtectedColumn) -> str:
@@ -62,7 +60,7 @@ def _gaps(column: ProtectedColumn) -> str:
 
 
 def _of_group(group: Group, measure: GroupMeasure) -> str:
-    return f"{_text(group.estimates[measure.name].value, measure)} for {group.value}"
+    return f"{_text(group.estimates[measure.name].value, measure)} for {quoted(group.value)}"
 
 
 def _stand_ins(column: ProtectedColumn) -> str:

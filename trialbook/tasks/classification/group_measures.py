@@ -18,7 +18,7 @@ def of_two_classes(predictions: ClassPredictions, classes: Sequence[str]) -> lis
     excess = predictions.outputs[:, predictions.positive] - is_true
     return [
         GroupMeasure("selection_rate", f"answered {label}", is_said, needs_labels=False),
-        GroupMeasure("base_rate", f"really {label}", is_true),
+        GroupMeasure("base_rate", f"really {label}", is_true, is_of_model=False),
         GroupMeasure("false_positive_rate", "false alarms", is_said, among=~is_true),
         GroupMeasure("false_negative_rate", f"{label} missed", ~is_said, among=is_true),
         GroupMeasure("calibration_error", "chance too high by", excess, is_chance=True),

@@ -177,7 +177,7 @@ class Regression(Task):
         errors = predictions.predicted - predictions.labels
         return [
             *super().group_measures(predictions),
-            GroupMeasure("mean_label", "real mean", predictions.labels),
+            GroupMeasure("mean_label", "real mean", predictions.labels, is_of_model=False),
             GroupMeasure("mae", "mean error", np.abs(errors)),
             GroupMeasure("calibration_error", "too high by", errors),
         ]
