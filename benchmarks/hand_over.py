@@ -33,7 +33,7 @@ from trialbook.inspection.protected import protected_columns
 Rows = Iterator[dict[str, Any]]
 
 SEEDS = (21, 22, 23)  # none was used for tuning
-_DRAWS = 200
+_DRAWS = 1000
 _USERS = 10
 _MANY_ROWS = 100_000
 
@@ -88,12 +88,12 @@ def groups(copies: dict[str, Copy]) -> Rows:
     """One column is shifted in one of two groups. Without a shift, the groups are alike."""
     for rows in (300, 3000):
         for shift in (0, 0.5, 1):
-            for seed in range(_DRAWS):
+            for seed in range(_DRAWS, 2 * _DRAWS):
                 evaluated = trained(
                     _applicants(rows, shift, seed), "logistic", protected="sex", split="random"
                 )
                 (column,) = protected_columns(evaluated)
-                population = _applicants(50_000, shift, _DRAWS).query("sex == 'f'")
+                population = _applicants(50_000, shift, seed=0).query("sex == 'f'")
                 truth = evaluated.model.predict(population).mean()
                 rate = column.groups[0].estimates["selection_rate"]
                 yield {

@@ -10,7 +10,7 @@ import trialbook
 from tests.support import logs
 from tests.support.fitting import trained
 from trialbook.errors import InputError
-from trialbook.inspection.protected import protected_columns
+from trialbook.inspection.protected import Gap, protected_columns
 from trialbook.tracking.fetching import fetch_model
 
 pytestmark = pytest.mark.usefixtures("module_store")
@@ -99,7 +99,7 @@ def test_a_share_has_wilsons_interval_and_copies_of_a_row_do_not_narrow_it():
     rows = applicants(600).drop(columns="weight")
     evaluated = trained(rows, "logistic", protected="sex")
     group = protected_columns(evaluated)[0].groups[0]
-    value, low, high, _ = group.estimates["base_rate"]
+    value, low, high, *_ = group.estimates["base_rate"]
     wilson = stats.binomtest(round(value * group.rows), group.rows).proportion_ci(method="wilson")
     assert (low, high) == pytest.approx(tuple(wilson))
 
@@ -107,6 +107,25 @@ def test_a_share_has_wilsons_interval_and_copies_of_a_row_do_not_narrow_it():
     evaluated = trained(copied, "logistic", protected="sex", group="person")
     of_copies = protected_columns(evaluated)[0].groups[0].estimates["base_rate"]
     assert of_copies.high - of_copies.low == pytest.approx(high - low, rel=0.15)
+
+
+def test_a_gap_is_tested_as_scipy_tests_it():
+    rows = applicants(600)
+    evaluated = trained(rows, "logistic", protected="age")
+    (column,) = protected_columns(evaluated)
+    ages = rows["age"].to_numpy()[evaluated.split.test]
+    old, young = (group for group in column.groups if group.value != "middle")
+    said, *_, excess = column.measures
+    counts = pd.crosstab(ages, said.values).loc[["old", "young"]]
+    by_welch = stats.ttest_ind(
+        excess.values[ages == "old"], excess.values[ages == "young"], equal_var=False
+    )
+    for measure, test in (
+        (said, stats.chi2_contingency(counts, correction=False)),
+        (excess, by_welch),
+    ):
+        one_sided = min(Gap(measure, old, young).p_value, Gap(measure, young, old).p_value)
+        assert 2 * one_sided == pytest.approx(test.pvalue)
 
 
 def test_words_stand_in_too():

@@ -22,7 +22,7 @@ from trialbook.inspection.segments import segments_of
 from trialbook.inspection.stand_ins import StandIn, stand_ins_of
 from trialbook.models.model import Model
 from trialbook.tasks.group_measure import GroupMeasure
-from trialbook.tasks.intervals import Z, student, unit_sums, wilson
+from trialbook.tasks.intervals import student, unit_sums, wilson
 
 MOST_GROUPS = 12  # of a column; the rarer ones are taken together
 _LEVEL = 0.05
@@ -32,7 +32,8 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-    error: float  # the standard one, as the interval implies it
+    variance: float
+    rows: float  # independent ones, that its evidence is worth
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,22 @@ class Gap(NamedTuple):
     lower: Group
 
     @property
-    def z_score(self) -> float:
+    def p_value(self) -> float:
+        """Of one side: by the pooled score test for shares, and else by Welch's test."""
         higher = self.higher.estimates[self.measure.name]
         lower = self.lower.estimates[self.measure.name]
-        error = math.hypot(higher.error, lower.error)
-        return (higher.value - lower.value) / error if error else 0.0
+        rows = np.array([higher.rows, lower.rows])
+        gap = higher.value - lower.value
+        if gap <= 0:
+            return 1.0
+        if self.measure.values.dtype == bool:
+            pooled = np.average([higher.value, lower.value], weights=rows)
+            return float(special.ndtr(-gap / math.sqrt(pooled * (1 - pooled) * (1 / rows).sum())))
+        variances = np.array([higher.variance, lower.variance])
+        if not 0 < variances.sum() < math.inf:
+            return 1.0
+        freedom = 1 / ((variances / variances.sum()) ** 2 / (rows - 1)).sum()
+        return float(special.stdtr(freedom, -gap / math.sqrt(variances.sum())))
 
 
 @dataclass(frozen=True)
@@ -74,8 +86,8 @@ class ProtectedColumn:
             groups = [group for group in known if measure.name in group.estimates]
             pairs = [Gap(measure, *pair) for pair in permutations(groups, 2)]
             if pairs:
-                clearest = max(pairs, key=lambda pair: pair.z_score)
-                if special.ndtr(-clearest.z_score) < _LEVEL / len(pairs) / len(measures):
+                clearest = min(pairs, key=lambda pair: pair.p_value)
+                if clearest.p_value < _LEVEL / len(pairs) / len(measures):
                     gaps.append(clearest)
         return gaps
 
@@ -127,7 +139,7 @@ def groups_table(columns: list[ProtectedColumn]) -> pd.DataFrame:
 
 def _as_record(group: Group) -> dict[str, Any]:
     record: dict[str, Any] = {"value": group.value, "rows": group.rows}
-    for name, (value, low, high, _) in group.estimates.items():
+    for name, (value, low, high, *_) in group.estimates.items():
         record[name] = value
         if math.isfinite(high - low):
             record |= {f"{name}_low": low, f"{name}_high": high}
@@ -159,10 +171,10 @@ def _mean(values: np.ndarray, weights: np.ndarray, units: np.ndarray) -> Estimat
     count = len(terms)
     if values.dtype == bool:
         rows = value * (1 - value) / variance if variance > 1e-18 else count
-        low, high = wilson(value, min(rows, 1 / (shares @ shares)))
-    elif count > 1:
-        half_width = student(count) * math.sqrt(variance * count / (count - 1))
-        low, high = value - half_width, value + half_width
-    else:
-        low, high = -math.inf, math.inf
-    return Estimate(value, low, high, (high - low) / 2 / Z)
+        rows = min(rows, 1 / (shares @ shares))
+        return Estimate(value, *wilson(value, rows), variance, rows)
+    if count == 1:
+        return Estimate(value, -math.inf, math.inf, math.inf, count)
+    variance *= count / (count - 1)
+    half_width = student(count) * math.sqrt(variance)
+    return Estimate(value, value - half_width, value + half_width, variance, count)
