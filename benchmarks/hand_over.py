@@ -32,7 +32,7 @@ from trialbook.inspection.protected import protected_columns
 
 Rows = Iterator[dict[str, Any]]
 
-SEEDS = (21, 22, 23)  # none was used for tuning
+SEEDS = (31, 32, 33)  # none was used for tuning
 _DRAWS = 1000
 _USERS = 10
 _MANY_ROWS = 100_000

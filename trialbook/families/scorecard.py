@@ -105,13 +105,13 @@ class Scorecard(Family):
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         return {
-            "smoothing": Range(0.1, 30.0, log=True),
+            "smoothing": Range(0.2, 2.0, log=True),
             "bin_penalty": Range(0.03, 3.0, log=True),
             "max_bins": Range(2, 12, usual=False),
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        return settings_from(("smoothing", "bin_penalty"), (1.0, 0.3), (4.0, 0.05), (0.4, 0.1))
+        return settings_from(("smoothing", "bin_penalty"), (1.0, 0.3), (0.4, 0.1), (0.7, 1.0))
 
     def work(self, shape: Shape, params: Params, rows: int) -> float:
         margins = shape.classes if shape.classes > 2 else 1
