@@ -36,6 +36,7 @@ SEEDS = (31, 32, 33)  # none was used for tuning
 _DRAWS = 1000
 _USERS = 10
 _MANY_ROWS = 100_000
+_WHOLE_LINES = 2**30  # bytes, so that a long line is not pieced together
 
 
 def scorecard(copies: dict[str, Copy]) -> Rows:
@@ -45,8 +46,10 @@ def scorecard(copies: dict[str, Copy]) -> Rows:
             continue
         rows = pd.read_csv(copy.path)
         for seed in SEEDS:
-            options = {"target": copy.target, "task": copy.task, "split": "random", "seed": seed}
-            result = trialbook.compare(copy.path, **options, plots=False, refit=False)
+            options: dict[str, Any] = {"task": copy.task, "split": "random", "refit": False}
+            result = trialbook.compare(
+                copy.path, target=copy.target, seed=seed, plots=False, **options
+            )
             test = rows.iloc[result.test_predictions["row"] - 2]
             uris = {row["family"]: row["model_uri"] for row in result.leaderboard}
             chances = {
@@ -137,7 +140,7 @@ def _visited(url: str, rows: pd.DataFrame) -> dict[str, float]:
         moments = [time.monotonic()]
         files = {"main": ("rows.csv", content)}
         reply = requests.post(f"{url}/files", {"explain": explain}, files=files, stream=True)
-        for line in reply.iter_lines(None):
+        for line in reply.iter_lines(_WHOLE_LINES):
             assert "error" not in json.loads(line)
             moments.append(time.monotonic())
         return np.diff(moments)

@@ -68,6 +68,7 @@ def check(
     at: float | Iterable[float] = (),
     treatment: str | int | None = None,
     control: str | None = None,
+    protected: str | int | Iterable[str | int] = (),
     sheet: str | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -114,6 +115,7 @@ def check(
         at: give the chance of lasting beyond each of these times
         treatment: predict the effect on the target of the treatments in this column
         control: the treatment that is none (0, false, no, control)
+        protected: keep these columns out of the model, and compare their groups
         sheet: the Excel sheet
         encoding: of a file that is not UTF-8, such as cp1252
         separator: the character between cells

@@ -173,6 +173,21 @@ def test_sqlite_gives_no_answer_for_a_cell_that_it_would_misread(orders):
         in_sqlite(query, rows.drop(columns="city"))
 
 
+def test_sqlites_work_grows_in_step_with_the_rows(orders):
+    query = as_sql(trained(orders["two"], "scorecard", **QUICK).model).content.decode()
+
+    def instructions(count):
+        ticks = []
+        with closing(sqlite3.connect(":memory:")) as connection:
+            rows = orders["two"].sample(count, replace=True, random_state=0)
+            rows.to_sql("input_rows", connection, index=False)
+            connection.set_progress_handler(lambda: ticks.append(1), 1000)
+            connection.execute(query).fetchall()
+        return len(ticks)
+
+    assert instructions(2000) < 4.2 * instructions(500)
+
+
 def test_a_query_that_splits_a_hair_off_is_not_written(orders, monkeypatch):
     model = trained(orders["two"], "xgboost", FEW_ROUNDS, **QUICK).model
     monkeypatch.setattr(trees, "_in_double_precision", lambda thresholds: thresholds + 1e-6)

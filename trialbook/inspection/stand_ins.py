@@ -104,7 +104,7 @@ def _held_aucs(
         else:
             terms.append(NumberTerm(as_floats(values), weights, aim))
     base = backfit(terms, aim, _MOST_BINS, 0, 1, Resources(0))
-    margins = np.tile(base, (np.count_nonzero(~is_fitted), 1))
+    margins = np.tile(base, (int((~is_fitted).sum()), 1))
     for term in terms:
         margins += term.points[term.bins[~is_fitted]]
     ranks = stats.rankdata(special.log_softmax(margins, axis=1), axis=0)

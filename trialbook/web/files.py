@@ -55,28 +55,38 @@ def answer_files(
     table = side_by_side(*tables) if len(tables) > 1 else tables[0]
 
     tell({"step": "Laying out the table"})
-    is_forecast = answers.schema()["task"] == "forecast"
-    ranked = ", the likeliest first" if settings.top else ""
-    summary = [f"{counted(len(table), 'answer')} for {uploads[MAIN].name}{ranked}."]
-    legend = legend_of_reasons(answers.model)
-    if len(tables) > 1:
-        legend += " The reasons are those of the other plan."
     result = {
-        "legend": legend if settings.explain else "",
         "model": loaded.name,
-        "summary": " ".join(summary + (totals_in_words(tables) if is_forecast else [])),
+        "summary": _summary(answers, tables, uploads[MAIN].name, settings),
+        "legend": _legend(answers, len(tables)) if settings.explain else "",
         "notes": notes_of(warnings, loaded.may_be_outdated),
-        "chart": chart_of(tables, answers.schema()) if is_forecast else None,
+        "chart": chart_of(tables, answers.schema()) if _is_forecast(answers) else None,
         "columns": shown_table(table, answers.model),
     }
     tell({"result": result})
 
     tell({"step": "Preparing the download"})
-    keeps_rows = not (is_forecast or settings.top or _is_of_log(answers))
+    keeps_rows = not (_is_forecast(answers) or settings.top or _is_of_log(answers))
     file, notes = download_of(table, paths[MAIN], answers.model, settings.reading, keeps_rows)
     name = f"{Path(uploads[MAIN].name).stem} with answers{file.suffix}"
     content = base64.b64encode(file.read_bytes()).decode()
     tell({"download": {"name": name, "base64": content, "notes": notes}})
+
+
+def _summary(answers: Answers, tables: list[pd.DataFrame], name: str, settings: Settings) -> str:
+    first = "likeliest" if answers.model.task.classes else "highest"
+    ranked = f", the {first} first" if settings.top else ""
+    totals = totals_in_words(tables) if _is_forecast(answers) else []
+    return " ".join([f"{counted(len(tables[0]), 'answer')} for {name}{ranked}.", *totals])
+
+
+def _legend(answers: Answers, plans: int) -> str:
+    of_which = " The reasons are those of the other plan." if plans > 1 else ""
+    return legend_of_reasons(answers.model) + of_which
+
+
+def _is_forecast(answers: Answers) -> bool:
+    return answers.schema()["task"] == "forecast"
 
 
 def _is_of_log(answers: Answers) -> bool:

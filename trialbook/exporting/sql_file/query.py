@@ -67,15 +67,29 @@ def select(answers: Mapping[str, Cell], readable: Sequence[Cell]) -> str:
         source = f"step_{step - 1}" if step else ROWS
         columns = _columns_of(step, steps.columns)
         parts.append(f"step_{step} AS MATERIALIZED (\n  SELECT {columns}\n  FROM {source}\n)")
-    outputs = [f"step_{last}.{column} AS {identifier(name)}" for name, column in results.items()]
+    parts.append(_answers(f"step_{last}", list(results.values()), gets_answers))
+    outputs = [f"answers.{column} AS {identifier(name)}" for name, column in results.items()]
     return "\n".join(
         [
             "WITH " + ",\n".join(parts),
             "SELECT " + ",\n  ".join([f"{ROWS}.*", *outputs]),
-            f"FROM {ROWS} LEFT JOIN step_{last} ON step_{last}.{ROW_NUMBER} = {ROWS}.{ROW_NUMBER}",
-            f"  AND step_{last}.{gets_answers}",
+            f"FROM {ROWS} LEFT JOIN answers ON answers.{ROW_NUMBER} = {ROWS}.{ROW_NUMBER}",
             f"ORDER BY {ROWS}.{ROW_NUMBER}\n",
         ]
+    )
+
+
+def _answers(last_step: str, columns: Sequence[str], is_readable: str) -> str:
+    """The second SELECT gives no row, but tells SQLite 3.40 how many to expect.
+
+    That version takes each step for smaller than the last, and would join without an index.
+    """
+    names = [ROW_NUMBER, *dict.fromkeys(columns)]
+    nulls = ", ".join("NULL" for _ in names)
+    return (
+        "answers AS MATERIALIZED (\n"
+        f"  SELECT {', '.join(names)} FROM {last_step} WHERE {is_readable}\n"
+        f"  UNION ALL SELECT {nulls} FROM {ROWS} WHERE 1 = 0\n)"
     )
 
 

@@ -20,21 +20,8 @@ from trialbook.io.cells import MISSING
 
 ROWS = "numbered_rows"  # the table that is read
 
-_GAPS = (
-    "",
-    "?",
-    "-",
-    "na",
-    "n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "inf",
-    "-inf",
-    "infinity",
-    "-infinity",
-)
+_NOT_FINITE = ("nan", "inf", "-inf", "infinity", "-infinity")
+_GAPS = ("", "?", "-", "na", "n/a", "nat", "null", "none", *_NOT_FINITE)
 _HAS_NO_SINGLES = f"CAST(0.1 AS REAL) = CAST(0.1 AS {DOUBLE})"  # which holds in SQLite alone
 
 
@@ -65,21 +52,20 @@ def read_number(name: str) -> Reading:
     Not so in SQLite, whose text has too few digits for a double.
     """
     text = _text(name)
-    is_number = condition(
-        *("ltrim(", text, ", '0123456789.eE+-') = '' AND ltrim(", text, ", '.eE+-') <> ''"),
-        *(
-            " AND ",
-            text,
-            " NOT LIKE '%.%.%' AND replace(lower(",
-            text,
-            "), 'e-', '') NOT LIKE '_%-%'",
-        ),
-    )
+    is_number = _is_number(text)
     as_stored = sql(
         f"CASE WHEN {_HAS_NO_SINGLES} THEN CAST({_cell(name)} AS {DOUBLE}) END", reads_table=True
     )
     number = sql("coalesce(", as_stored, ", CAST(", text, f" AS {DOUBLE}))")
     return Reading(_only_if(is_number, number), _or_gap(is_number, text))
+
+
+def _is_number(text: Expression) -> Expression:
+    has_no_other_character = ("ltrim(", text, ", '0123456789.eE+-') = ''")
+    has_a_digit = (" AND ltrim(", text, ", '.eE+-') <> ''")
+    has_one_point = (" AND ", text, " NOT LIKE '%.%.%'")
+    has_no_inner_dash = (" AND replace(lower(", text, "), 'e-', '') NOT LIKE '_%-%'")
+    return condition(*has_no_other_character, *has_a_digit, *has_one_point, *has_no_inner_dash)
 
 
 def read_date(name: str) -> Reading:
