@@ -47,6 +47,14 @@ def test_the_general_method_approaches_exact_shapley_values(family, table):
         assert np.abs(values - exact).mean() < share * np.abs(exact).mean()
 
 
+def test_a_row_alone_gets_the_values_that_it_has_among_many():
+    evaluated = trained(mixed_table(), "svm", target="label")
+    model, rows = evaluated.model, evaluated.table.rows
+    ((among_many, _),) = contributions(model, rows)
+    ((alone, _),) = contributions(model, rows.take(np.array([7])))
+    assert alone[0] == pytest.approx(among_many[7], abs=1e-6)
+
+
 def test_a_linear_models_values_are_its_weights_times_the_distance_from_a_typical_row():
     evaluated = trained(houses(), "linear")
     model, rows = evaluated.model, evaluated.table.rows.take(evaluated.split.test[:5])

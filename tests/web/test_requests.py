@@ -98,6 +98,16 @@ def test_a_case_is_shown_and_typed_as_the_table_wrote_its_numbers(module_store):
     assert not reply["notes"]
 
 
+def test_a_column_that_is_mostly_empty_starts_empty(module_store):
+    rows = loans()[["debt", "outcome"]].assign(guarantor=["bank", "family", *[None] * 4] * 50)
+    rows.loc[::5, "debt"] = None
+    model = trialbook.train("logistic", rows, target="outcome", plots=False)
+    with serving_app(model.model_uri) as url:
+        debt, guarantor = requests.get(f"{url}/model").json()["fields"]
+    assert debt["value"]
+    assert guarantor["value"] == ""
+
+
 def test_the_template_is_answered_as_it_is(url):
     template = requests.get(f"{url}/template/0").content
     reply = send_files(url, {"main": ("filled.xlsx", template)})

@@ -31,6 +31,7 @@ _MOST_PERMUTED = 4  # columns, for which every order is tried
 _NODES = 12  # of the quadrature along the way from the typical row
 _NUDGE = 1e-6  # for a slope by finite differences
 _CELLS_AT_ONCE = 3_000_000
+_MOVES_AT_ONCE = 1000  # so that a few rows take all their steps in one call of the model
 
 # Values of (rows, outputs, columns), and bases of (rows, outputs).
 Explained = tuple[np.ndarray, np.ndarray]
@@ -79,18 +80,21 @@ def sampled(
     start = outputs(background)
     current = start[draw]
     values = np.zeros((len(rows), len(names), start.shape[1]))
-    for step in range(len(names)):
-        column = orders[draw, step]
-        moved = np.flatnonzero(differs[column, np.arange(len(own))])
-        if not len(moved):
+    steps_at_once = max(_MOVES_AT_ONCE // len(own), 1)
+    for first in range(0, len(names), steps_at_once):
+        columns = orders[draw, first : first + steps_at_once].T  # (steps, walks)
+        steps, walks = np.nonzero(differs[columns, np.arange(len(own))])  # those that move
+        if not len(walks):
             continue
         mixed = {}
         for position, name in enumerate(names):
-            is_put_in = turns[draw[moved], position] <= step
-            mixed[name] = both[name][np.where(is_put_in, own[moved], drawn[moved])]
-        now = outputs(TypedRows(mixed, len(moved)))
-        np.add.at(values, (own[moved], column[moved]), (now - current[moved]) / draws)
-        current[moved] = now
+            is_put_in = turns[draw[walks], position] <= first + steps
+            mixed[name] = both[name][np.where(is_put_in, own[walks], drawn[walks])]
+        reached = outputs(TypedRows(mixed, len(walks)))
+        for step, column in enumerate(columns):
+            moved, now = walks[steps == step], reached[steps == step]
+            np.add.at(values, (own[moved], column[moved]), (now - current[moved]) / draws)
+            current[moved] = now
     return values.swapaxes(1, 2), np.tile(start.mean(axis=0), (len(rows), 1))
 
 

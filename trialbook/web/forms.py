@@ -114,12 +114,16 @@ def page_facts(loaded: Loaded) -> dict[str, Any]:
 
 
 def fields_of(answers: Answers) -> list[dict[str, Any]]:
-    profiles = answers.model.profile.columns if answers.model.profile else {}
+    training = answers.model.profile
     (example,) = answers.example_request()["dataframe_records"]
-    return [
-        {"name": column.name} | _field(column, profiles.get(column.name), example[column.name])
-        for column in answers.columns
-    ]
+    fields = []
+    for column in answers.columns:
+        profile = training.columns.get(column.name) if training else None
+        one = {"name": column.name} | _field(column, profile, example[column.name])
+        if training and profile and profile.missing > training.rows / 2:
+            one["value"] = ""  # a typical case has none
+        fields.append(one)
+    return fields
 
 
 def _field(column: Column, profile: ColumnProfile | None, example: Any) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The socket, and who may reach it."""
 
+import gc
 import ipaddress
 import os
 import socket
@@ -36,7 +37,11 @@ def serve(model_uri: str, settings: Settings) -> None:
     with listener, interrupts.raising():
         print(f"The page of {live.now().name} is at {_link(settings.host, listener)}", flush=True)
         site = Guarded(Site(live, settings.upload_limit).app(), rules)
-        uvicorn.Server(configuration(site)).run([listener])
+        gc.freeze()  # or a visitor now and then waits while all that was imported is searched
+        try:
+            uvicorn.Server(configuration(site)).run([listener])
+        finally:
+            gc.unfreeze()
 
 
 def configuration(site: Guarded) -> uvicorn.Config:
