@@ -1,5 +1,6 @@
 """--protected keeps columns out, and compares their groups as Fairlearn does."""
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
@@ -163,6 +164,31 @@ def test_numbers_and_many_classes_have_their_own_measures(target, measure):
         errors = (test["true"] - test["prediction"]).abs()
     expected = errors.groupby(rows["sex"].to_numpy()[test["row"] - 1]).mean()
     assert groups_of(result, "sex")[measure].tolist() == pytest.approx(expected.tolist())
+
+
+@pytest.mark.parametrize(
+    ("family", "target", "options"),
+    [
+        ("scorecard", "refused", {"cost": "fn=5,fp=1", "weight": "weight", "max_columns": 2}),
+        ("xgboost", "refused", {"group": "branch", "monotone": {"debt": 1}, "coverage": 0.9}),
+        ("linear", "experience", {"params": {"target_transform": "log"}, "coverage": 0.8}),
+    ],
+)
+def test_it_holds_beside_other_options_and_in_a_served_model(family, target, options):
+    rows = applicants(400).assign(branch=[f"b{at % 40}" for at in range(400)])
+    if target == "refused":
+        options = options | {"positive": "True"}
+    result = trialbook.train(family, rows, target=target, protected="age", plots=False, **options)
+    served = mlflow.pyfunc.load_model(result.model_uri)
+    assert served.predict(rows.assign(age="young")).equals(served.predict(rows))
+
+    test = result.test_predictions
+    answers = test["prediction"].astype(float)
+    weights = test.get("weight", pd.Series(1, test.index))
+    ages = rows["age"].to_numpy()[test["row"] - 1]
+    expected = (answers * weights).groupby(ages).sum() / weights.groupby(ages).sum()
+    measure = "mean_prediction" if target == "experience" else "selection_rate"
+    assert groups_of(result, "age")[measure].tolist() == pytest.approx(expected.tolist())
 
 
 def test_no_feature_of_a_log_is_made_of_one():

@@ -14,7 +14,7 @@ from trialbook.data.levels import MISSING_LEVEL
 from trialbook.data.rows import Categories, TypedRows
 from trialbook.errors import InputError
 from trialbook.inspection.shapley import contributions
-from trialbook.io.cells import as_text
+from trialbook.io.cells import as_text, cut_short
 from trialbook.models.model import Model
 from trialbook.rounding import significant
 
@@ -113,9 +113,7 @@ def reason_in_words(name: str, cell: Any) -> str:
     if _BEYOND_A_FLOAT.fullmatch(text):  # as a spreadsheet would show 203.85999999999999
         mark = "," if "," in text else "."
         text = as_text(significant(float(text.replace(mark, ".")), 14)).replace(".", mark)
-    if len(text) > _LONGEST_VALUE:
-        text = f"{text[:_LONGEST_VALUE]}…"
-    return f"{name} = {text}"
+    return f"{name} = {cut_short(text, _LONGEST_VALUE)}"
 
 
 def count_of_reasons(explain: Any) -> int:

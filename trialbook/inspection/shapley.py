@@ -92,7 +92,9 @@ def sampled(
             mixed[name] = both[name][np.where(is_put_in, own[walks], drawn[walks])]
         reached = outputs(TypedRows(mixed, len(walks)))
         for step, column in enumerate(columns):
-            moved, now = walks[steps == step], reached[steps == step]
+            is_of_step = steps == step
+            moved = walks[is_of_step]
+            now = reached[is_of_step]
             np.add.at(values, (own[moved], column[moved]), (now - current[moved]) / draws)
             current[moved] = now
     return values.swapaxes(1, 2), np.tile(start.mean(axis=0), (len(rows), 1))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from trialbook.data.rows import Categories, as_floats, is_missing
 from trialbook.data.split import subsample
@@ -17,6 +17,7 @@ from trialbook.families.backfitting import Aim, CategoryTerm, NumberTerm, Term, 
 from trialbook.families.resources import Resources
 from trialbook.fitting.dataset import Dataset
 from trialbook.inspection.segments import segments_of
+from trialbook.tasks.classification.influence import share_below
 
 _ROWS = 6000
 _FEWEST_ROWS = 10  # of a group, in each half
@@ -107,8 +108,9 @@ def _held_aucs(
     margins = np.tile(base, (int((~is_fitted).sum()), 1))
     for term in terms:
         margins += term.points[term.bins[~is_fitted]]
-    ranks = stats.rankdata(special.log_softmax(margins, axis=1), axis=0)
-    held = members[~is_fitted]
-    inside = held.sum(axis=0)
-    mean_ranks = (ranks * held).sum(axis=0) / inside
-    return (mean_ranks - (inside + 1) / 2) / (len(held) - inside)
+    log_chances = special.log_softmax(margins, axis=1)
+    aucs = []
+    for scores, inside in zip(log_chances.T, members[~is_fitted].T, strict=True):
+        others = scores[~inside]
+        aucs.append(share_below(scores[inside], others, np.ones(len(others))).mean())
+    return np.array(aucs)

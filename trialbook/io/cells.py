@@ -192,13 +192,14 @@ def match_loosely(values: Iterable[str], known: Sequence[str]) -> dict[str, int]
 
 def listed(values: Iterable[object], most: int = 3) -> str:
     """List a few values for a message, each cut short and on one line."""
-    return joined([repr(_cut_short(value)) for value in values], None, most)
+    shown = [
+        cut_short(value, _SHOWN_CHARACTERS) if isinstance(value, str) else value for value in values
+    ]
+    return joined(list(map(repr, shown)), None, most)
 
 
-def _cut_short(value: object) -> object:
-    if isinstance(value, str) and len(value) > _SHOWN_CHARACTERS:
-        return f"{value[:_SHOWN_CHARACTERS]}…"
-    return value
+def cut_short(text: str, longest: int) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}…"
 
 
 def rows_named(numbers: Iterable[int]) -> str:

@@ -14,6 +14,7 @@ import pandas as pd
 
 from trialbook import __version__
 from trialbook.errors import Notice
+from trialbook.io.cells import cut_short
 from trialbook.reporting.glossary import terms_in
 from trialbook.reporting.page import (
     Bars,
@@ -84,8 +85,7 @@ def _cell(value: Any) -> str:
         return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
-    text = str(value)
-    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+    return cut_short(str(value), _LONGEST_CELL)
 
 
 def _data_url(png: bytes) -> str:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from trialbook.errors import Notice, inert
 from trialbook.reporting.page import Opening
 from trialbook.reporting.publication import Publication
-from trialbook.reporting.text import block_lines, grid, opening_lines, publication_lines
+from trialbook.reporting.text import block_lines, grid, opening_lines, paragraphs, publication_lines
 from trialbook.rounding import short, shown
 
 if TYPE_CHECKING:
@@ -246,7 +246,7 @@ class EvaluateResult(Result):
             return run_lines(self._report, self._publication)
         opening = opening_lines(later_opening(self._later, None))
         groups = block_lines(protected_blocks(self._later.protected))
-        return [*opening, "", *groups, *[""] * bool(groups), *publication_lines(self._publication)]
+        return paragraphs(opening, groups, publication_lines(self._publication))
 
     def _repr_html_(self) -> str:
         from trialbook.reporting.pages.run import notebook_summary

@@ -12,7 +12,7 @@ from trialbook.reporting.pages.scorecard import scorecard_blocks
 from trialbook.reporting.pages.tables import leaderboard_grid, scores_grid, segments_grid
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.run_report import RunReport
-from trialbook.reporting.text import block_lines, grid, opening_lines, publication_lines
+from trialbook.reporting.text import block_lines, grid, opening_lines, paragraphs, publication_lines
 from trialbook.reporting.wording import wording_for, wording_of
 from trialbook.reporting.wording.trials import narrow_spans, prospects
 from trialbook.rounding import short
@@ -40,7 +40,7 @@ def check_lines(dataset: Dataset) -> list[str]:
 def run_lines(report: RunReport, publication: Publication) -> list[str]:
     """Follow the report's order: the opening's answers, and then the analyst's figures."""
     evaluated = report.evaluated
-    return _paragraphs(
+    return paragraphs(
         _heading(report),
         opening_lines(_opening(report)),
         _details(report),
@@ -65,7 +65,7 @@ def comparison_lines(report: RunReport, publication: Publication) -> list[str]:
         following = [f"Next:   trialbook predict {uri} {table} --output predictions.csv"]
     else:
         verdict = ""  # it is the warning `no_skill`
-    return _paragraphs(
+    return paragraphs(
         [*_heading(report), opening.headline, *told],
         [*_table(leaderboard_grid(report)), *filter(None, [verdict])],
         _table(segments_grid(report)),
@@ -81,13 +81,6 @@ def _for_committee(report: RunReport) -> list[str]:
 
 def _last_lines(report: RunReport) -> list[str]:
     return [] if report.later else report.pages.last_lines(report.evaluated)
-
-
-def _paragraphs(*paragraphs: list[str]) -> list[str]:
-    lines = []
-    for paragraph in filter(None, paragraphs):
-        lines += [*paragraph, ""]
-    return lines[:-1]
 
 
 def _heading(report: RunReport) -> list[str]:

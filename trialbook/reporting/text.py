@@ -15,15 +15,22 @@ def grid(rows: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def block_lines(blocks: Sequence[str | Grid]) -> list[str]:
-    """Write paragraphs and tables, with an empty line between each two."""
+def paragraphs(*groups: list[str]) -> list[str]:
+    """Put an empty line between each two groups of lines that are not empty."""
     lines = []
-    for block in blocks:
-        if isinstance(block, str):
-            lines += ["", block]
-        else:
-            lines += ["", *grid([list(block.headings), *map(list, block.rows)])]
-    return lines[1:]
+    for group in filter(None, groups):
+        lines += [*group, ""]
+    return lines[:-1]
+
+
+def block_lines(blocks: Sequence[str | Grid]) -> list[str]:
+    return paragraphs(*map(_lines_of, blocks))
+
+
+def _lines_of(block: str | Grid) -> list[str]:
+    if isinstance(block, str):
+        return [block]
+    return grid([list(block.headings), *map(list, block.rows)])
 
 
 def link_lines(link: str, ui_command: str) -> list[str]:

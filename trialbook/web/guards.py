@@ -51,12 +51,13 @@ class Rules:
     def _is_own(self, host: str) -> bool:
         try:
             name = urlsplit(f"//{host}").hostname or ""
-            # Without a password, the server listens on loopback alone.
-            return (
-                name in self.names or ipaddress.ip_address(name).is_loopback or bool(self.password)
-            )
-        except ValueError:
+            if name in self.names:
+                return True
+            address = ipaddress.ip_address(name)
+        except ValueError:  # it is neither one of the names nor an address
             return False
+        # Without a password, the server listens on loopback alone.
+        return address.is_loopback or bool(self.password)
 
     def _has_password(self, authorization: str) -> bool:
         assert self.password

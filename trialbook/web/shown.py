@@ -9,7 +9,7 @@ import pandas as pd
 
 from trialbook.data.kinds import type_columns
 from trialbook.errors import InputError
-from trialbook.io.cells import as_text
+from trialbook.io.cells import as_text, cut_short
 from trialbook.io.dialect import DIALECT, Dialect
 from trialbook.io.grid import Grid
 from trialbook.io.options import ReadOptions
@@ -127,7 +127,7 @@ def _of_cells(name: str, cells: pd.Series, dialect: Dialect) -> dict[str, Any]:
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+    return cut_short(text, _LONGEST_CELL)
 
 
 def _column(title: str, texts: list[str], places: np.ndarray, is_answer: bool) -> dict[str, Any]:
