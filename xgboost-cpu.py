@@ -5,6 +5,6 @@ no package of a required name is installed, MLflow asks the module of that name 
 Without this one, it would advise installing that build over the XGBoost that trained the model.
 """
 
-from xgboost import __version__
+from trialbook.versions import library_versions
 
-__all__ = ["__version__"]
+__version__ = library_versions()["xgboost"]  # importing XGBoost itself takes half a second

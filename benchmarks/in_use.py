@@ -19,8 +19,7 @@ import pandas as pd
 from mlflow.entities import Metric
 
 from benchmarks.generated import generated
-from benchmarks.processes import peak_gib, timed
-from benchmarks.quality import in_store
+from benchmarks.processes import in_store, peak_gib, timed
 from benchmarks.rows import Inputs, Row, print_parts
 from trialbook.families.registry import default_families, get_family
 from trialbook.fitting.dataset import prepare_dataset

@@ -8,11 +8,16 @@ import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import psutil
 
 TRIALBOOK = (sys.executable, "-m", "trialbook")
+
+
+def in_store(folder: Path) -> tuple:
+    return "env", f"MLFLOW_TRACKING_URI=sqlite:///{folder}/mlflow.db", *TRIALBOOK
 
 
 @dataclass(frozen=True)

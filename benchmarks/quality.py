@@ -1,26 +1,28 @@
-"""Our models beside AutoGluon's and FLAML's. See docs/performance.md.
+"""The models that we hand over, on new rows, beside those of others. See docs/performance.md.
 
-Run `python -m benchmarks.quality` on a machine with nothing else to do; it takes about two
-hours. Each peer gets an environment of its own inside ours, unless one is there.
+Run `python -m benchmarks.quality PART` on a machine with nothing else to do. Each peer gets an
+environment of its own inside ours, unless one is there.
 """
 
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import geometric_mean
-
-import mlflow
-import pandas as pd
+from typing import NamedTuple
 
 from benchmarks.copies import SHARED, Copy
-from benchmarks.generated import generated
-from benchmarks.processes import TRIALBOOK, Timed
-from benchmarks.rows import Inputs, Row, loss, noted, print_parts, table_flags, times
+from benchmarks.new_rows import Scored, held_out, program_at
+from benchmarks.processes import Timed
+from benchmarks.rows import Inputs, Row, loss, noted, print_parts, spread, table_flags
 
-SEEDS = (11, 12, 13, 14, 15)  # none was used for tuning
+SEEDS = (101, 102, 103)  # none was used for tuning
+_THOROUGH = "0f6d470"  # the release whose default comparison searched longest
+_QUICK = "c18a053"
+_SMALL_ROWS = 3000
+_FEW_ROWS = 1000  # a table with fewer gets twice the seeds
+_RETRAINED_ROWS = 10_000
+_GROWTH = 1.2
 _NEEDS = {
     "flaml": [["flaml[automl]"]],
     "autogluon": [["torch==2.13.0"], ["autogluon.tabular[lightgbm,catboost,xgboost,fastai]"]],
@@ -40,92 +42,147 @@ def peer(name: str) -> tuple[Path, Path]:
     return python, SHARED / "peers" / f"{name}_peer.py"
 
 
-def compare(
-    copy: Copy, seed: int, seconds: int, *more: object, program: tuple = TRIALBOOK
-) -> Timed:
-    flags = ("--task", copy.task, "--split", "random", "--seconds", seconds, "--no-plots", "--json")
-    return noted(*program, "compare", *table_flags(copy, seed), *flags, *more)
+class Default(NamedTuple):
+    """One default comparison. All but its seconds are ratios."""
+
+    seconds: float
+    time: float  # to the quick release's
+    loss: float  # on the new rows, to the thorough release's
+    test_loss: float  # likewise on its own test rows, so before the fit on all rows
+    refit: float  # its loss on the new rows, to that of the same model as it was tested
+
+
+def default(given: Inputs) -> Iterator[Row]:
+    """The comparison that has no limit, with its pictures, beside two earlier releases'."""
+    means = {}
+    with program_at(_THOROUGH) as thorough, program_at(_QUICK) as quick:
+        for name, copy in given.copies.items():
+            runs = [_default(copy, seed, thorough, quick) for seed in _seeds(given, copy)]
+            mean = Default(*map(geometric_mean, zip(*runs, strict=True)))
+            means[name] = mean
+            result = (
+                f"time {mean.time:.2f}×; loss {mean.loss:.3f}×; test loss {mean.test_loss:.3f}×; "
+                f"refit {mean.refit:.3f}×"
+            )
+            seconds = spread([run.seconds for run in runs], ".1f")
+            yield Row(f"{name}, {copy.rows:,} rows", f"{seconds} s", "", result, "", True)
+    yield _summary("loss on new rows", [mean.loss for mean in means.values()], 0.995)
+    yield _summary("test loss", [mean.test_loss for mean in means.values()], 0.995)
+    yield _summary("the fit on all rows", [mean.refit for mean in means.values()], 1)
+    small = [name for name in means if given.copies[name].rows < _SMALL_ROWS]
+    yield _summary("time on small tables", [means[name].time for name in small], 0.7)
+    yield _summary("time on others", [means[name].time for name in means.keys() - small], 1)
+
+
+def _default(copy: Copy, seed: int, thorough: tuple, quick: tuple) -> Default:
+    with held_out(copy, seed) as rows:
+        ours = rows.compare()
+        result = ours.run.result
+        (tested,) = (row for row in result["leaderboard"] if row["family"] == result["family"])
+        as_tested, _ = rows.loss_of(tested["model_uri"])
+    with held_out(copy, seed) as rows:
+        timed = rows.compare(program=quick)
+    with held_out(copy, seed) as rows:
+        scored = rows.compare("--no-plots", program=thorough)
+    return Default(
+        ours.run.seconds,
+        ours.run.seconds / timed.run.seconds,
+        ours.loss / scored.loss,
+        loss(ours.run) / loss(scored.run),
+        ours.loss / as_tested,
+    )
 
 
 def autogluon(given: Inputs) -> Iterator[Row]:
     ratios = {}
     faster = []
-    seed = given.seeds[0]
     for name, copy in given.copies.items():
-        if copy.rows < 1000:
-            continue
-        regression = ["--regression"] * (copy.task == "regression")
-        theirs = noted(*peer("autogluon"), *table_flags(copy, seed), "--seconds", 120, *regression)
-        with tempfile.TemporaryDirectory() as folder:
-            ours = compare(copy, seed, 30, program=in_store(Path(folder)))
-            predicting = _predict_seconds(Path(folder), ours.result["model_uri"], copy)
-        ratios[name] = loss(ours) / loss(theirs)
-        faster.append(theirs.result["predict_seconds"] / predicting)
-        result = f"{ratios[name]:.3f}×; predicts {faster[-1]:.1f}× faster"
-        yield Row(name, times([ours]), times([theirs]), result, "", True)
-    mean = geometric_mean(ratios.values())
-    lower = sum(ratio < 1 for ratio in ratios.values())
-    result = f"{mean:.3f}×; lower on {lower} of {len(ratios)}"
-    met = lower >= 0.7 * len(ratios)
-    yield Row("all tables", "", "", result, "0.96×; 70%", met and mean <= 0.96)
+        if copy.rows >= _FEW_ROWS:
+            pairs = [_beside("autogluon", 120, 30, copy, seed) for seed in given.seeds]
+            ratios[name], row = _row(name, pairs)
+            faster += [
+                other.result["predict_seconds"] / our.predict_seconds for our, other in pairs
+            ]
+            yield row
     plain = [name for name in ratios if not given.copies[name].has_text]
-    mean = geometric_mean(ratios[name] for name in plain)
-    yield Row("those without text", "", "", f"{mean:.3f}×", "0.99×", mean <= 0.99)
     numeric = [name for name in plain if given.copies[name].task == "regression"]
-    mean = geometric_mean(ratios[name] for name in numeric)
-    yield Row("the regressions among those", "", "", f"{mean:.3f}×", "1.00×", mean <= 1)
-    speed = geometric_mean(faster)
-    yield Row("predicting the test rows", "", "", f"{speed:.1f}× faster", "5×", speed >= 5)
-
-
-def in_store(folder: Path) -> tuple:
-    return "env", f"MLFLOW_TRACKING_URI=sqlite:///{folder}/mlflow.db", *TRIALBOOK
-
-
-def _predict_seconds(folder: Path, uri: str, copy: Copy) -> float:
-    """As for the peer: the first call of a model that is in memory, on 30% of the rows."""
-    mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
-    model = mlflow.pyfunc.load_model(uri)
-    rows = pd.read_csv(copy.path).sample(frac=0.3, random_state=0).drop(columns=copy.target)
-    started = time.perf_counter()
-    model.predict(rows)
-    return time.perf_counter() - started
+    yield _summary("all tables", ratios.values(), 0.98)
+    yield _summary("those without text", [ratios[name] for name in plain], 0.98)
+    yield _summary("the regressions among those", [ratios[name] for name in numeric], 1)
+    yield Row("predicting the new rows", "", "", f"{spread(faster, '.1f')}× faster", "", True)
 
 
 def flaml(given: Inputs) -> Iterator[Row]:
-    ratios = []
+    """Its script takes only classes."""
+    ratios = {}
     for name, copy in given.copies.items():
-        if copy.rows < 1000 and name != "vowel":
-            theirs = [
-                noted(*peer("flaml"), *table_flags(copy, s), "--seconds", 20) for s in given.seeds
-            ]
-            ours = [compare(copy, seed, 20) for seed in given.seeds]
-            own = [loss(our) / loss(other) for our, other in zip(ours, theirs, strict=True)]
-            ratios.append(geometric_mean(own))
-            result = f"{ratios[-1]:.3f}×; lower in {sum(each < 1 for each in own)} of {len(own)}"
-            yield Row(name, times(ours), times(theirs), result, "1.05×", ratios[-1] <= 1.05)
+        if copy.rows < _SMALL_ROWS and copy.task == "classification":
+            pairs = [_beside("flaml", 20, 20, copy, seed) for seed in _seeds(given, copy)]
+            ratios[name], row = _row(name, pairs)
+            yield row
+    yield _summary("all small tables", ratios.values(), 0.85)
+
+
+def _beside(
+    name: str, their_seconds: int, our_seconds: int, copy: Copy, seed: int
+) -> tuple[Scored, Timed]:
+    regression = ["--regression"] * (copy.task == "regression")
+    theirs = noted(*peer(name), *table_flags(copy, seed), "--seconds", their_seconds, *regression)
+    with held_out(copy, seed) as rows:
+        return rows.compare("--seconds", our_seconds, "--no-plots"), theirs
+
+
+def _row(name: str, pairs: Sequence[tuple[Scored, Timed]]) -> tuple[float, Row]:
+    ratios = [ours.loss / loss(theirs) for ours, theirs in pairs]
+    our_seconds = spread([ours.run.seconds for ours, _ in pairs], ".1f")
+    their_seconds = spread([theirs.seconds for _, theirs in pairs], ".1f")
+    row = Row(name, f"{our_seconds} s", f"{their_seconds} s", _in_words(ratios), "", True)
+    return geometric_mean(ratios), row
+
+
+def retraining(given: Inputs) -> Iterator[Row]:
+    """`retrain` beside a fresh comparison, on a table that has grown by a fifth."""
+    losses = []
+    times = []
+    for name, copy in given.copies.items():
+        if copy.rows < _RETRAINED_ROWS:
+            continue
+        pairs = [_retrained_and_fresh(copy, seed) for seed in given.seeds]
+        losses.append(geometric_mean(again.loss / fresh.loss for again, fresh in pairs))
+        times.append(
+            geometric_mean(again.run.seconds / fresh.run.seconds for again, fresh in pairs)
+        )
+        ours = spread([again.run.seconds for again, _ in pairs], ".1f")
+        theirs = spread([fresh.run.seconds for _, fresh in pairs], ".1f")
+        result = f"time {times[-1]:.2f}×; loss {losses[-1]:.3f}×"
+        yield Row(name, f"{ours} s", f"{theirs} s", result, "", True)
+    yield _summary("loss on new rows", losses, 1.005)
+    yield _summary("time", times, 0.5)
+
+
+def _retrained_and_fresh(copy: Copy, seed: int) -> tuple[Scored, Scored]:
+    with held_out(copy, seed) as rows:
+        first = rows.compare("--no-plots", share=1 / _GROWTH)
+        return rows.retrain(first.run.result["model_uri"]), rows.compare()
+
+
+def _seeds(given: Inputs, copy: Copy) -> list[int]:
+    further = [seed + 100 for seed in given.seeds if copy.rows < _FEW_ROWS]
+    return [*given.seeds, *further]
+
+
+def _summary(work: str, ratios: Iterable[float], target: float) -> Row:
+    ratios = list(ratios)
+    if not ratios:
+        return Row(work, "", "", "no such table", "", True)
+    return Row(work, "", "", _in_words(ratios), f"{target}×", geometric_mean(ratios) <= target)
+
+
+def _in_words(ratios: Sequence[float]) -> str:
+    lower = sum(ratio < 1 for ratio in ratios)
     mean = geometric_mean(ratios)
-    yield Row("all small tables", "", "", f"{mean:.3f}×", "0.90×", mean <= 0.9)
-
-
-def million(given: Inputs) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Copy(Path(folder, "million.csv"), "label", 1_000_000, "classification", False)
-        generated(copy.rows, 50).to_csv(copy.path, index=False, float_format="%.6g")
-        theirs = noted(*peer("flaml"), *table_flags(copy, given.seeds[0]), "--seconds", 120)
-        ours = compare(copy, given.seeds[0], 120)
-    ratio = loss(ours) / loss(theirs)
-    work = "a million rows × 50, `--seconds 120`"
-    yield Row(work, times([ours]), times([theirs]), f"{ratio:.3f}×", "1×", ratio <= 1)
-
-
-def default(given: Inputs) -> Iterator[Row]:
-    """Time the comparison that has no limit, with its pictures."""
-    for name, copy in given.copies.items():
-        flags = ("--task", copy.task, "--split", "random", "--json")
-        run = noted(*TRIALBOOK, "compare", *table_flags(copy, given.seeds[0]), *flags)
-        yield Row(name, times([run]), "", f"{copy.rows:,} rows", "60 s", run.seconds < 60)
+    return f"{mean:.3f}× ({min(ratios):.2f}–{max(ratios):.2f}); lower in {lower} of {len(ratios)}"
 
 
 if __name__ == "__main__":
-    print_parts(__doc__, (default, autogluon, flaml, million), SEEDS)
+    print_parts(__doc__, (default, autogluon, flaml, retraining), SEEDS)

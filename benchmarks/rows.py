@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from benchmarks.copies import Copy, plain_copies
+from benchmarks.copies import Copy, plain_copies, unseen_copies
 from benchmarks.processes import Timed, timed
 from trialbook.rounding import shown
 
@@ -66,11 +66,14 @@ def print_parts(about: str | None, parts: Sequence[Part], seeds: Sequence[int]) 
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(by_name))
     parser.add_argument("--seeds", type=int, nargs="+", default=seeds, metavar="SEED")
     parser.add_argument("--tables", nargs="+", metavar="STEM", help="only these of the shared")
+    parser.add_argument("--unseen", action="store_true", help="other tables than the shared")
     given = parser.parse_args()
     all_met = True
     print("| work | trialbook | peer | result | target | met |\n" + "| --- " * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         copies = plain_copies(Path(folder), wider=True)
+        if given.unseen:
+            copies = unseen_copies(Path(folder))
         inputs = Inputs({name: copies[name] for name in given.tables or copies}, given.seeds)
         for row in (row for name in given.parts or by_name for row in by_name[name](inputs)):
             met = ("yes" if row.met else "**no**") if row.target else ""

@@ -22,6 +22,8 @@ from trialbook.evaluation.scenario import Scenario
 from trialbook.families.resources import OutOfTime
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit
+from trialbook.fitting.job_context import JobContext
+from trialbook.fitting.threads import side_by_side
 from trialbook.io.cells import listed
 from trialbook.rounding import shown
 from trialbook.tasks.intervals import interval_of_rows
@@ -96,7 +98,7 @@ def refitted_score(
         most_rows = min(max(affordable, _FEWEST_ROWS), _MOST_ROWS)
     decision = evaluated.model.decision
     try:
-        raw = np.vstack([_outputs(members, dataset, most_rows) for dataset in datasets])
+        raw = _outputs(members, datasets, most_rows)
         if evaluated.task.quantile:
             decision = _with_own_shift(decision, members, datasets[0], most_rows)
     except (InputError, OutOfTime):
@@ -191,16 +193,28 @@ def _seconds_of(members: Sequence[tuple[FinalFit, float]]) -> float:
     return sum(fit.seconds for fit, _ in members)
 
 
-def _outputs(members: list[tuple[FinalFit, float]], dataset: Dataset, most_rows: int) -> np.ndarray:
-    if dataset.settings.scheduler:  # the GPU may be only the workers'
-        dataset = replace(dataset, settings=replace(dataset.settings, device="cpu"))
-    context = dataset.job_context(with_folds=False)
-    outputs = []
-    for fit, _ in members:
+def _outputs(
+    members: list[tuple[FinalFit, float]], datasets: Sequence[Dataset], most_rows: int
+) -> np.ndarray:
+    """Give the members' blended outputs for the test rows of one dataset after another."""
+    contexts = [_job_context(dataset) for dataset in datasets]
+
+    def test_outputs(pair: tuple[FinalFit, JobContext]) -> np.ndarray:
+        fit, context = pair
         rows = min(fit.job.rows or most_rows, most_rows)
         job = replace(fit.job, rows=rows, seconds=math.inf, on_folds=False, curves=False)
-        outputs.append(job(context, threading.Event()).test_outputs)
-    return np.average(outputs, axis=0, weights=[weight for _, weight in members])
+        return job(context, threading.Event()).test_outputs
+
+    pairs = [(fit, context) for fit, _ in members for context in contexts]
+    outputs = np.vstack(list(side_by_side(test_outputs, pairs, contexts[0].fits_at_once)))
+    by_member = np.split(outputs, len(members))
+    return np.average(by_member, axis=0, weights=[weight for _, weight in members])
+
+
+def _job_context(dataset: Dataset) -> JobContext:
+    if dataset.settings.scheduler:  # the GPU may be only the workers'
+        dataset = replace(dataset, settings=replace(dataset.settings, device="cpu"))
+    return dataset.job_context(with_folds=False)
 
 
 def _with_own_shift(
@@ -210,7 +224,7 @@ def _with_own_shift(
     fitted, held = dataset.folds.rows[0]
     on_a_fold = replace(dataset, split=replace(dataset.split, train=fitted, test=held))
     table = dataset.table
-    outputs = _outputs(members, on_a_fold, most_rows)
+    outputs = _outputs(members, [on_a_fold], most_rows)
     predicted = Pooled(table.labels[held], outputs, table.weights_of(held))
     assert dataset.settings.quantile
     return replace(decision, shift=quantile_shift(predicted, dataset.settings.quantile))

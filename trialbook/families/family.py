@@ -25,6 +25,7 @@ State = dict[str, Any]
 
 MANY_CLASSES = 10
 
+_SHORT_TABLE_ROWS = 3000
 _NUMBERS_A_TEXT = 25  # in its compact form
 _OF_ONE_TASK = ("class_weight", "strategy", "sharpness", "target_transform", "loss")
 
@@ -52,6 +53,12 @@ class Shape:
     def width(self) -> int:
         """About how many numbers a row becomes, with categories as codes."""
         return self.columns + _NUMBERS_A_TEXT * self.texts
+
+    @property
+    def suits_small_trees(self) -> bool:
+        """On a short, plain table, they cost a comparison less and add more to its blend."""
+        is_plain = self.layers == 1 and not (self.offsets or self.ratio_to)
+        return self.in_comparison and is_plain and self.rows < _SHORT_TABLE_ROWS
 
 
 class Predictor(ABC):
@@ -132,6 +139,7 @@ class Family(ABC):
     requires: tuple[str, ...] = ()  # what its saved model needs beyond NumPy and scikit-learn
     encoding_of_rows = Encoding()
     averages_folds = False  # its trials keep their folds' models, whose mean can replace a refit
+    blends_several = False  # its settings give models so unlike that a blend takes more than one
     varies_by_seed = True  # another seed, or any small change, leads its fit to another model
     has_local_minima = False  # and its seed decides which of them a fit ends in
     runs_on_gpu = False

@@ -99,10 +99,11 @@ class Forest(Family):
         width = self.prepared_width(shape, params)
         share = params["max_features"]
         tried = width**0.5 if isinstance(share, str) else share * width
+        preparing = 5e-8 * rows * width  # which is most of the work, where trees take a sample
         rows = min(rows, params.get("max_samples") or rows)
         sorting = 3 if params["kind"] == "random_forest" else 1
         tree = 4e-4 + 7e-9 * rows * math.log2(rows + 1) * (sorting * tried + 6)
-        return params["n_estimators"] * tree
+        return preparing + params["n_estimators"] * tree
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         trees = self._grow(data, params, resources)

@@ -37,6 +37,7 @@ _FEW_ROWS = 5000  # below this, or from `_WIDE` columns, fewer bins cost nothing
 _WIDE = 50
 _MOST_GENERATED_ROWS = 100_000  # generated columns take half a kilobyte a row, in every fold
 _KEPT_CELLS = 3_000_000
+_THREADED_ROWS = 500  # fewer are predicted on one thread
 
 
 class LightGBMPredictor(BoostedPredictor):
@@ -68,7 +69,7 @@ class LightGBMPredictor(BoostedPredictor):
 
 
 def _threads_for(x: Matrix) -> dict[str, Any]:
-    return {"num_threads": 1} if len(x) < 5000 else {}
+    return {"num_threads": 1} if len(x) < _THREADED_ROWS else {}
 
 
 class LightGBMLearner(Learner):
@@ -254,7 +255,7 @@ class LightGBM(BoostedTrees):
         return defaults
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        middling, generated, large_and_random, tiny, smooth = settings_from(
+        middling, generated, large_and_random, tiny, smooth, small_and_random = settings_from(
             (
                 "eta",
                 "num_leaves",
@@ -270,10 +271,13 @@ class LightGBM(BoostedTrees):
             (0.088, 111, 8, 0.85, 0.93, 0.017, "true", "none"),
             (0.1, 6, 5, 0.2, 0.7, 1.0, "false", "arithmetic"),
             (0.11, 53, 62, 0.92, 0.6, 2.7, "false", "none"),
+            (0.15, 8, 5, 0.3, 1.0, 1.0, "true", "arithmetic"),
         )
         settings = [middling]
         if _suits_arithmetic(shape):
             settings.append(generated)
+            if shape.suits_small_trees:
+                settings.insert(0, small_and_random)
         else:
             tiny |= {"colsample_bytree": 0.77, "generated_columns": "none"}
         settings.append(large_and_random)

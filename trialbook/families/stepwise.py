@@ -57,6 +57,7 @@ class Learner(ABC):
 class StepwiseFamily(Family):
     steps_name = "rounds"
     averages_folds = True
+    blends_several = True
     losses = LOSS  # for a numeric target
 
     @abstractmethod

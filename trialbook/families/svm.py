@@ -1,22 +1,21 @@
-"""A support vector machine with the RBF kernel k(a, b) = exp(-gamma ‖a - b‖²).
+"""A support vector machine. `kernels.py` has its mathematics.
 
-    margins = k(x, centres) · weights + intercepts        centres: (centres, features)
-
-Up to EXACT_ROWS training rows it is scikit-learn's SVC or SVR: the centres are the support
-vectors, there is a margin for each pair of classes, and a class scores its worst one. Above that,
-it is a least-squares SVM on a sample of the rows as centres (Nyström's method), with a margin a
-class.
+With the RBF kernel and up to EXACT_ROWS training rows it is scikit-learn's SVC or SVR: the centres
+are the support vectors, there is a margin for each pair of classes, and a class scores its worst
+one. Otherwise it is a least-squares SVM, with a margin a class. Its centres are all rows, or above
+EXACT_ROWS a sample of them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from sklearn.svm import SVC, SVR
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from trialbook.families import kernels
 from trialbook.families.family import Family, Fit, ScorePredictor, Shape
 from trialbook.families.fold_data import FoldData
+from trialbook.families.kernels import LAPLACE, RBF, Kernel
 from trialbook.families.linear_model import LINEAR_OPTIONS
 from trialbook.families.parameters import (
     AUTO,
@@ -26,6 +25,7 @@ from trialbook.families.parameters import (
     Parameter,
     Params,
     Range,
+    choice,
     positive,
 )
 from trialbook.families.resources import Resources
@@ -47,6 +47,8 @@ class KernelPredictor(ScorePredictor):
     n_classes: int
     pairwise: bool
     sharpness: float = 1.0
+    kernel: str = RBF
+    scales: np.ndarray | None = None  # of the features; the centres have them already
     typical_sharpness = 3
 
     def scores(self, x: Matrix) -> np.ndarray:
@@ -54,7 +56,9 @@ class KernelPredictor(ScorePredictor):
         return np.vstack([self._block_scores(x[start : start + _BLOCK_ROWS]) for start in starts])
 
     def _block_scores(self, x: Matrix) -> np.ndarray:
-        margins = _kernel(x, self.centres, self.gamma) @ self.weights + self.intercepts
+        scaled = kernels.scaled_by(x, self.scales)
+        values = Kernel(self.kernel, self.gamma).between(scaled, self.centres)
+        margins = values @ self.weights + self.intercepts
         if not self.pairwise:
             return margins
         worst = np.full((self.n_classes, x.shape[0]), np.inf)
@@ -69,18 +73,7 @@ class KernelRegressor(KernelPredictor):
         return self.scores(x)
 
 
-def _kernel(x: Matrix, centres: Matrix, gamma: float) -> np.ndarray:
-    across = centres.T
-    if sparse.issparse(centres) and centres.shape[1] <= 1000:
-        across = across.toarray(order="C")
-    kernel = safe_sparse_dot(x * (2 * gamma), across, dense_output=True)
-    kernel -= gamma * row_norms(x, squared=True)[:, None]
-    kernel -= gamma * row_norms(centres, squared=True)
-    # The floor keeps clear of denormal numbers, which slow every later product many times over.
-    return np.exp(kernel.clip(-100, 0, out=kernel), out=kernel)
-
-
-def _exact(x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float) -> KernelPredictor:
+def _svc(x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float) -> KernelPredictor:
     svc = SVC(C=c, gamma=gamma, max_iter=max(_STEPS_PER_ROW * len(y), 100_000))
     svc.fit(x, y, sample_weight=weight)
     duals = svc.dual_coef_.toarray() if sparse.issparse(svc.dual_coef_) else svc.dual_coef_
@@ -95,36 +88,75 @@ def _exact(x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float)
     return KernelPredictor(x[svc.support_], gamma, sign * weights, intercepts, n_classes, True)
 
 
+def _svr(
+    x: Matrix, y: np.ndarray, weight: np.ndarray, c: float, gamma: float, epsilon: float
+) -> KernelPredictor:
+    svr = SVR(C=c, gamma=gamma, epsilon=epsilon, max_iter=max(_STEPS_PER_ROW * len(y), 100_000))
+    duals = svr.fit(x, y, weight).dual_coef_
+    duals = duals.toarray() if sparse.issparse(duals) else duals
+    # With a wide epsilon there may be no support vector, so one centre has no weight.
+    centres = x[np.append(svr.support_, 0)]
+    duals = np.append(duals, 0)[:, None]
+    return KernelPredictor(centres, gamma, duals, svr.intercept_, 1, pairwise=False)
+
+
+def _machine(
+    data: FoldData, rows: np.ndarray, y: np.ndarray, params: Params, seed: int
+) -> KernelPredictor:
+    """Fit some of the rows, whose labels are `y`."""
+    x = data.x if len(rows) == len(data.y) else data.x[rows]
+    weights = data.row_weights(params)
+    # libsvm drops rows of no weight, and then miscounts.
+    weights = np.ones(len(rows)) if weights is None else weights[rows].clip(1e-9)
+    is_number = data.n_outputs == 1
+    targets = y[:, None] if is_number else np.where(y[:, None] == np.arange(y.max() + 1), 1.0, -1.0)
+    c = params["C"]
+    gamma = _scale(data.x) if params["gamma"] == "scale" else params["gamma"]
+    kernel = Kernel(params.get("kernel", RBF), gamma)
+    scales = None
+    if params.get("rescalings"):
+        scales = kernels.learn_scales(x, targets, weights, params["rescalings"])
+        x = kernels.scaled_by(x, scales)
+
+    is_exact = data.training_rows <= EXACT_ROWS
+    if is_exact and kernel.name == RBF:
+        if is_number:
+            return replace(_svr(x, y, weights, c, gamma, params["epsilon"]), scales=scales)
+        return replace(_svc(x, y, weights, c, gamma), scales=scales)
+    if is_exact:
+        solution = kernels.on_all_rows(kernel, x, targets, weights, c)
+    else:
+        count = _centres(targets.shape[1], len(y))
+        centres = x[np.random.default_rng(seed).choice(len(y), count, replace=False)]
+        solution = kernels.on_centres(kernel, x, targets, weights, c, centres)
+    return KernelPredictor(
+        solution.centres,
+        gamma,
+        solution.weights,
+        solution.intercepts,
+        n_classes=targets.shape[1],
+        pairwise=False,
+        kernel=kernel.name,
+        scales=scales,
+    )
+
+
 def _centres(outputs: int, rows: int) -> int:
     return min(400 + 50 * outputs, 2000, rows)
-
-
-def _approximate(
-    x: Matrix, targets: np.ndarray, weight: np.ndarray, c: float, gamma: float, seed: int
-) -> KernelPredictor:
-    """Solve (KᵀK + K_centres / C) · weights = Kᵀ(targets - their means). A class's are ±1."""
-    rows, n_classes = targets.shape
-    size = _centres(n_classes, rows)
-    centres = x[np.random.default_rng(seed).choice(rows, size, replace=False)]
-    means = np.average(targets, axis=0, weights=weight)
-    system = _kernel(centres, centres, gamma) / c
-    right = np.zeros((size, n_classes))
-    for start in range(0, rows, 4 * _BLOCK_ROWS):
-        block = slice(start, start + 4 * _BLOCK_ROWS)
-        root = np.sqrt(weight[block, None])
-        kernel = _kernel(x[block], centres, gamma)
-        kernel *= root
-        system += kernel.T @ kernel
-        right += kernel.T @ ((targets[block] - means) * root)
-    system[np.diag_indices(size)] += 1e-10 * np.trace(system) / size  # centres can coincide
-    weights = linalg.cho_solve(linalg.cho_factor(system), right)
-    return KernelPredictor(centres, gamma, weights, means, n_classes, False)
 
 
 def _scale(x: Matrix) -> float:
     """Work out scikit-learn's gamma="scale"."""
     variance = x.multiply(x).mean() - x.mean() ** 2 if sparse.issparse(x) else x.var()
     return float(1 / (x.shape[1] * variance)) if variance else 1.0
+
+
+def _settings(shape: Shape, *rows: tuple[str, int, float, float]) -> list[Params]:
+    """Each row has a kernel, its rescalings, C, and gamma times the number of columns."""
+    return [
+        {"kernel": kernel, "rescalings": rescalings, "C": c, "gamma": gamma / shape.columns}
+        for kernel, rescalings, c, gamma in rows
+    ]
 
 
 class SupportVectors(Family):
@@ -135,45 +167,51 @@ class SupportVectors(Family):
         "class_weight": CLASS_WEIGHT,
         "sharpness": positive(AUTO, AUTO),
     }
-    options = LINEAR_OPTIONS
+    options = {
+        "kernel": choice(RBF, LAPLACE),
+        "rescalings": Parameter(0, int, high=10),
+        **LINEAR_OPTIONS,
+    }
     predictor = KernelPredictor
     complexity = 3
     varies_by_seed = False
+    blends_several = True
     large_fits_use_threads = False
     encoding_of_rows = Encoding(text="compact")
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         return {
+            "kernel": Range(choices=(LAPLACE, RBF), usual="epsilon" not in fixed),
+            "rescalings": Range(0, 2),
             "C": Range(0.05, 1000.0, log=True, open_ended=True),
             "gamma": Range(0.01 / shape.columns, 10 / shape.columns, log=True, open_ended=True),
             "class_weight": CLASS_WEIGHT_RANGE,
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        settings = [(10.0, 1.0), (1.0, 0.5), (30.0, 0.1), (10.0, 2.5)]
-        return [{"C": c, "gamma": gamma / shape.columns} for c, gamma in settings]
+        return _settings(
+            shape,
+            (LAPLACE, 1, 20.0, 0.125),
+            (RBF, 0, 10.0, 1.0),
+            (LAPLACE, 0, 100.0, 0.25),
+            (RBF, 1, 3.0, 0.3),
+            (RBF, 0, 30.0, 0.1),
+            (RBF, 0, 1.0, 0.5),
+        )
 
     def work(self, shape: Shape, params: Params, rows: int) -> float:
         width = self.prepared_width(shape, params) + 5 * shape.categories
-        if shape.rows <= EXACT_ROWS:
-            return 0.002 + 5e-10 * rows**2 * (width + 20)
-        centres = _centres(shape.classes, rows)
-        return 5e-11 * rows * centres * (centres + 2 * width + 400)
+        scaling = 1e-10 * min(rows, kernels.SCALING_ROWS) ** 2 * (width * shape.classes + 250)
+        scaling *= params.get("rescalings", 0)
+        if shape.rows > EXACT_ROWS:
+            centres = _centres(shape.classes, rows)
+            return scaling + 5e-11 * rows * centres * (centres + 2 * width + 400)
+        if params.get("kernel") == LAPLACE:
+            return scaling + 0.001 + 1e-10 * rows**2 * (width + 80 + rows / 20)
+        return scaling + 0.002 + 5e-10 * rows**2 * (width + 20)
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        gamma = _scale(data.x) if params["gamma"] == "scale" else params["gamma"]
-
-        weights = data.row_weights(params)
-        weights = np.ones(len(data.y)) if weights is None else weights
-
-        def machine(rows: np.ndarray, y: np.ndarray) -> KernelPredictor:
-            x = data.x if len(rows) == len(data.y) else data.x[rows]
-            if data.training_rows <= EXACT_ROWS:  # libsvm drops rows of no weight, and miscounts
-                return _exact(x, y, weights[rows].clip(1e-9), params["C"], gamma)
-            targets = np.where(y[:, None] == np.arange(y.max() + 1), 1.0, -1.0)
-            return _approximate(x, targets, weights[rows], params["C"], gamma, resources.seed)
-
-        predictor = machine(np.arange(len(data.y)), data.y)
+        predictor = _machine(data, np.arange(len(data.y)), data.y, params, resources.seed)
         sharpness = params["sharpness"]
         if sharpness == AUTO:
             # Margins become probabilities by how well they do on a third of the training rows.
@@ -184,7 +222,8 @@ class SupportVectors(Family):
             held = held[seen.encode(data.y[held]) >= 0]
             sharpness = predictor.typical_sharpness
             if len(seen.classes) > 1 and len(held):
-                scores = machine(kept, seen.encode(data.y[kept])).scores(data.x[held])
+                of_kept = _machine(data, kept, seen.encode(data.y[kept]), params, resources.seed)
+                scores = of_kept.scores(data.x[held])
                 sharpness = fit_sharpness(scores, seen.encode(data.y[held]), len(held), sharpness)
         predictor.sharpness = sharpness
         return Fit(predictor, settled={"sharpness": sharpness})
@@ -196,41 +235,28 @@ class SupportVectorRegressor(SupportVectors):
         "gamma": positive("scale", "scale"),
         "epsilon": Parameter(0.1, float),  # in standard deviations of the target
     }
-    options = LINEAR_OPTIONS | {"target_transform": TARGET_TRANSFORM}
+    options = SupportVectors.options | {"target_transform": TARGET_TRANSFORM}
     predictor = KernelRegressor
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
-        return {
-            "C": Range(0.05, 100.0, log=True, open_ended=True),
-            "gamma": super().space(shape, fixed)["gamma"],
+        return super().space(shape, fixed) | {
+            "C": Range(0.05, 300.0, log=True, open_ended=True),
             "epsilon": Range(0.01, 0.5, log=True, usual=False),
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        settings = [(3.0, 0.5), (10.0, 0.1), (10.0, 1.5), (0.5, 1.0)]
-        return [{"C": c, "gamma": gamma / shape.columns} for c, gamma in settings]
+        return _settings(
+            shape,
+            (LAPLACE, 1, 30.0, 0.125),
+            (RBF, 1, 3.0, 0.3),
+            (RBF, 0, 10.0, 0.1),
+            (LAPLACE, 2, 30.0, 0.125),
+            (RBF, 0, 3.0, 0.5),
+        )
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
-        x = data.x
-        y = data.y
-        c = params["C"]
-        gamma = _scale(x) if params["gamma"] == "scale" else params["gamma"]
-        weights = np.ones(len(y)) if data.weights is None else data.weights.clip(1e-9)
-        if data.training_rows > EXACT_ROWS:
-            approximate = _approximate(x, y[:, None], weights, c, gamma, resources.seed)
-            return Fit(KernelRegressor(**approximate.state()))
-        svr = SVR(
-            C=c,
-            gamma=gamma,
-            epsilon=params["epsilon"],
-            max_iter=max(_STEPS_PER_ROW * len(y), 100_000),
-        )
-        duals = svr.fit(x, y, weights).dual_coef_
-        duals = duals.toarray() if sparse.issparse(duals) else duals
-        # With a wide epsilon there may be no support vector, so one centre has no weight.
-        centres = x[np.append(svr.support_, 0)]
-        duals = np.append(duals, 0)[:, None]
-        return Fit(KernelRegressor(centres, gamma, duals, svr.intercept_, 1, pairwise=False))
+        predictor = _machine(data, np.arange(len(data.y)), data.y, params, resources.seed)
+        return Fit(KernelRegressor(**predictor.state()))
 
 
 BY_TASK = {"classification": SupportVectors(), "regression": SupportVectorRegressor()}

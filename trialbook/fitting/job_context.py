@@ -24,7 +24,7 @@ from trialbook.features.preparation import Preparation
 from trialbook.fitting.column_choice import RANKING_ENCODING, RANKING_ROWS, ColumnChoice
 from trialbook.fitting.fold_cache import FoldCache
 from trialbook.fitting.monotone import bounds_of
-from trialbook.fitting.threads import Threads
+from trialbook.fitting.threads import Threads, fits_at_once
 from trialbook.tasks.task import Task
 
 SCORED_TRAINING_ROWS = 4000  # on which a final fit's own score is measured
@@ -218,6 +218,13 @@ class JobContext:
         folds = self.folds.per_pass if on_folds else 1
         cells = rows * self.shape.width
         return self._threads.shared_out(given, family, self.cores, rows, cells, folds)
+
+    @property
+    def fits_at_once(self) -> int:
+        """How many final fits may run side by side."""
+        if self.device != "cpu":
+            return 1
+        return fits_at_once(self.cores, len(self.all_rows) * self.shape.layers * self.shape.width)
 
     def clear(self) -> None:
         """Let go of the prepared folds and the threads."""

@@ -1,19 +1,52 @@
-"""How a process's cores are used: by several folds at once, or within one fit, never both."""
+"""How a process's cores are used: by several fits at once, or within one fit, never both."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
 from threadpoolctl import ThreadpoolController
 
 from trialbook.families.family import Family
-from trialbook.families.resources import Resources
+from trialbook.families.resources import Item, Resources, Value
 from trialbook.runtime.background import SerialExecutor
 
 _OPENMP_CELLS = 100_000  # BLAS and OpenMP threads, which spin while they wait, pay from here
 _LARGE_CELLS = 2_000_000  # from here a fit uses two threads well, and folds at once cost memory
 _LONG_ROWS = 20_000  # threads share out rows, so a shorter table must be ten times as large
 _MOST_FOLDS_AT_ONCE = 5
+
+_THIS_THREAD = threading.local()
+
+
+def side_by_side(
+    work: Callable[[Item], Value], items: Sequence[Item], at_once: int
+) -> Iterator[Value]:
+    """Do the work for several items at once, each on one core, and give the results in order."""
+    if at_once == 1 or len(items) < 2:
+        yield from map(work, items)
+        return
+    pools = ThreadpoolController()
+
+    def keep_to_one_core() -> None:
+        _THIS_THREAD.has_one_core = True
+        pools.limit(limits=1, user_api="openmp")  # that limit is each thread's own
+
+    executor = ThreadPoolExecutor(at_once, initializer=keep_to_one_core)
+    try:
+        with pools.limit(limits=1):
+            yield from executor.map(work, items)
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+def is_side_by_side() -> bool:
+    return getattr(_THIS_THREAD, "has_one_core", False)
+
+
+def fits_at_once(cores: int, cells: float) -> int:
+    return min(cores, _MOST_FOLDS_AT_ONCE) if cells < _LARGE_CELLS else 1
 
 
 class Threads:
@@ -26,6 +59,9 @@ class Threads:
         self, given: Resources, family: Family, cores: int, rows: int, cells: int, folds: int
     ) -> Iterator[Resources]:
         """Add threads to the resources of so many `folds`, or of a single fit."""
+        if is_side_by_side():
+            yield given
+            return
         if family.name not in self._pools:
             family.check_device(given.device)
             self._pools[family.name] = ThreadpoolController()
@@ -41,8 +77,9 @@ class Threads:
             yield given
 
     def close(self) -> None:
-        while self._executors:
-            self._executors.pop().close()
+        for executor in self._executors:
+            executor.close()
+        self._executors = []
 
     def _lanes(self, count: int, pools: ThreadpoolController) -> list[SerialExecutor]:
         while len(self._executors) < count:

@@ -8,6 +8,8 @@ import pandas as pd
 from trialbook.evaluation.evaluated_model import EvaluatedModel
 from trialbook.tasks.classification.predictions import ClassPredictions
 
+_MOST_MISTAKES = 10_000  # that are listed
+
 
 def class_scores(evaluated: EvaluatedModel) -> pd.DataFrame:
     assert isinstance(evaluated.test, ClassPredictions)
@@ -38,7 +40,7 @@ def misclassified(evaluated: EvaluatedModel) -> pd.DataFrame:
     classes = np.array(table.classes, dtype=object)
     confidence = test.outputs[np.arange(len(test)), test.predicted]
     wrong = np.flatnonzero(test.predicted != test.labels)
-    wrong = wrong[np.argsort(-confidence[wrong], kind="stable")]
+    wrong = wrong[np.argsort(-confidence[wrong], kind="stable")][:_MOST_MISTAKES]
     rows = evaluated.split.test[wrong]
     verdicts = {
         "row": table.row_numbers[rows],

@@ -62,6 +62,9 @@ class Observer(ABC, Generic[Result]):
     def on_unscored(self, family: str, reason: Notice) -> None:
         """Hear of a family that has no complete trial."""
 
+    def on_verdict(self, board: Leaderboard, chosen: str) -> None:
+        """Hear of a comparison's choice, before anything is fitted again or drawn."""
+
     def on_rival(self, rival: EvaluatedModel, study: StudySummary | None, verdict: str) -> None:
         """Hear of a model that was not chosen, as soon as it is scored."""
 

@@ -107,6 +107,7 @@ class FamilyComparison(_Study):
             raise InputError("None of these families can obey --monotone. Add lightgbm or xgboost.")
         session = self._run_trials(work, spaces, True, self.label)
         comparison = compare_on_folds(session)
+        work.observer.on_verdict(comparison.leaderboard, comparison.chosen)
         unscored = _give_up_unscored(session, work)
 
         # Only now is anything fitted on all training rows, and scored on the test rows.

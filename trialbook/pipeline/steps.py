@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from trialbook.errors import Notice
 from trialbook.evaluation.constraints import review_constraints
 from trialbook.evaluation.other_questions import scenarios_of
+from trialbook.fitting.final_fit import FinalFit
 from trialbook.pipeline.plan import Observer, Outcome, Plan, Result, Work
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.final_fits import FinalFits
@@ -47,14 +48,17 @@ def carry_out(plan: Plan, observer: Observer[Result]) -> Result:
 def _fit_on_all_rows(outcome: Outcome, final_fits: FinalFits) -> None:
     """Repeat the chosen model's fits, the heaviest first. One that has no time stays as it is."""
     chosen = outcome.chosen
-    heaviest_first = sorted(chosen.fits, key=lambda member: -member[1])
-    repeated = {}
-    share_done = 0.0
-    for fit, weight in heaviest_first:
+    heaviest_first = [fit for fit, _ in sorted(chosen.fits, key=lambda member: -member[1])]
+    repeated: dict[FinalFit, FinalFit] = {}
+
+    def repeat(fit: FinalFit) -> FinalFit | None:
+        share_done = sum(weight for other, weight in chosen.fits if other in repeated)
         job = final_fits.again_on_all_rows(fit, share_done)
-        if job:
-            repeated[fit] = outcome.run(job)
-            share_done += weight
+        return outcome.run(job) if job else None
+
+    for fit, again in zip(heaviest_first, final_fits.each(repeat, heaviest_first), strict=True):
+        if again:
+            repeated[fit] = again
     if repeated:
         chosen.refit([(repeated.get(fit, fit), weight) for fit, weight in chosen.fits])
 

@@ -16,7 +16,10 @@ Item = tuple[str, Callable[[], "Chart | pd.DataFrame | None"]]
 
 
 def artifact_plan(report: RunReport) -> Iterator[Item]:
-    return report.pages.pictures(report)
+    """A family's run within a comparison is seldom opened, so it gets only the tables."""
+    for name, make in report.pages.pictures(report):
+        if not (report.within_comparison and name.endswith(".png")):
+            yield name, make
 
 
 def shifts_plan(moves: Sequence[ColumnMove]) -> Iterator[Item]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -98,11 +99,15 @@ def evaluate_rows(session: StudySession, comparison: Comparison) -> Iterator[Eva
     """
     standings = comparison.leaderboard.standings
     best_first = [row.family for row in standings if row.family in comparison.searches]
-    winners = {}
-    for name in reversed(best_first):
+
+    def evaluate(name: str) -> EvaluatedModel:
         is_leader = name in (best_first[0], comparison.chosen)
-        winners[name] = evaluate_winner(session, comparison.searches[name], is_leader)
-        yield winners[name]
+        return evaluate_winner(session, comparison.searches[name], is_leader)
+
+    winners = {}
+    for winner in session.final_fits.each(evaluate, best_first[::-1]):
+        winners[winner.family] = winner
+        yield winner
     yield evaluate_baseline(session, comparison.baseline)
     if comparison.blend:
         yield evaluate_blend(session, comparison.blend, winners)
@@ -115,6 +120,6 @@ def evaluate_chosen(session: StudySession, comparison: Comparison) -> EvaluatedM
     if comparison.chosen != BLEND:
         return evaluate_winner(session, comparison.searches[comparison.chosen])
     assert comparison.blend
-    searches = dict.fromkeys(member.search for member in comparison.blend.members)
-    winners = {search.name: evaluate_winner(session, search) for search in searches}
-    return evaluate_blend(session, comparison.blend, winners)
+    searches = list(dict.fromkeys(member.search for member in comparison.blend.members))
+    winners = session.final_fits.each(partial(evaluate_winner, session), searches)
+    return evaluate_blend(session, comparison.blend, {winner.family: winner for winner in winners})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from trialbook.errors import InputError
@@ -103,10 +104,11 @@ def evaluate_winner(
 def evaluate_blend(
     session: StudySession, chosen: Blend, winners: Mapping[str, EvaluatedModel]
 ) -> EvaluatedModel:
-    fits = []
-    for member in chosen.members:
+    def weighted_fits(member: BlendMember) -> list[tuple[FinalFit, float]]:
         parts = _member_fits(session, member, winners[member.search.name])
-        fits += [(fit, member.weight / len(parts)) for fit in parts]
+        return [(fit, member.weight / len(parts)) for fit in parts]
+
+    fits = list(chain.from_iterable(session.final_fits.each(weighted_fits, chosen.members)))
     decision, errors = choose_decision(chosen.held, session.context)
     decision = for_mean_of_folds(decision, fits, session.context)
     return _with_fold_scores(

@@ -13,6 +13,7 @@ from trialbook.pipeline.plan import Observer, Outcome
 from trialbook.reporting.publication import Publication
 from trialbook.reporting.results import CompareResult, SearchResult, TrainResult
 from trialbook.reporting.run_report import RunReport, comparison_report, model_report
+from trialbook.reporting.wording.leaderboard import verdict_on_folds
 from trialbook.runtime.progress import say
 from trialbook.selection.leaderboard import Leaderboard
 from trialbook.tracking.invocation import Invocation
@@ -69,6 +70,9 @@ class Tracking(Observer[TrainResult]):
     def on_unscored(self, family: str, reason: Notice) -> None:
         assert self._runs
         self._runs.publisher.give_up(self._runs.key(family), reason.message)
+
+    def on_verdict(self, board: Leaderboard, chosen: str) -> None:
+        say(verdict_on_folds(board, chosen))
 
     def on_rival(self, rival: EvaluatedModel, study: StudySummary | None, verdict: str) -> None:
         assert self._runs

@@ -1,12 +1,14 @@
 """The one decision on the fits that follow the trials: which, on what rows, and for how long."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from trialbook.families.resources import Item, Value
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit, FinalFitJob
 from trialbook.fitting.job_context import JobContext
+from trialbook.fitting.threads import side_by_side
 from trialbook.tuning.budgets import GROWTH, NEARLY_ALL, affordable_rows
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.records import TrialRecord
@@ -56,13 +58,18 @@ class FinalFits:
         self._context = context
         self._deadlines = deadlines
 
+    def each(self, fit: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
+        """Under a time limit they take turns, since each gets the time that the others leave."""
+        at_once = 1 if self._deadlines.limited else self._context.fits_at_once
+        return side_by_side(fit, items, at_once)
+
     def of_winner(self, search: Search, is_leader: bool) -> FinalFitJob:
         """Fit a family's best trial. Only the leader gets more rows than that trial had."""
         best = search.best
         if not best:
             return self._untuned(search)
         rows = self._leaders_rows(best) if is_leader else best.rows
-        if self._deadlines.limited and rows == best.rows and search.has_fold_models(best):
+        if self._deadlines.limited and rows == best.rows and self._folds_serve(search, best):
             return _job(search, best, rows, on_folds=True)
         seconds = max(self._spare_seconds(), _LATE_FACTOR * self._fit_seconds(best, rows))
         if rows and rows >= NEARLY_ALL * search.space.shape.rows:
@@ -151,10 +158,10 @@ class FinalFits:
             return 0.0
         seconds = 0.0
         for search, best in winners:
-            models = search.folds.per_pass if search.has_fold_models(best) else 1
-            seconds += best.predict_seconds * self._context.scored_rows * models
-            if not search.has_fold_models(best):
-                seconds += self._fit_seconds(best, best.rows)
+            if self._folds_serve(search, best):
+                seconds += self._seconds_by_folds(best)
+            else:
+                seconds += self._seconds_by_refit(best)
 
         _, leader = min(winners, key=lambda winner: winner[0].loss(winner[1]))
         members = min(len(winners), _LEADING_TRIALS)
@@ -169,6 +176,18 @@ class FinalFits:
             again = max(leading, members * one_pass) * self._growth_to_all_rows()
             seconds += min(again, most)
         return seconds
+
+    def _folds_serve(self, search: Search, record: TrialRecord) -> bool:
+        """The folds' models need no fit, but each of them must predict all the test rows."""
+        is_quicker = self._seconds_by_folds(record) <= self._seconds_by_refit(record)
+        return search.has_fold_models(record) and is_quicker
+
+    def _seconds_by_folds(self, record: TrialRecord) -> float:
+        return record.predict_seconds * self._context.scored_rows * self._context.folds.per_pass
+
+    def _seconds_by_refit(self, record: TrialRecord) -> float:
+        predicting = record.predict_seconds * self._context.scored_rows
+        return self._fit_seconds(record, record.rows) + predicting
 
     def _growth_to_all_rows(self) -> float:
         """Estimate how many times as long a fit takes with the test rows."""

@@ -16,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from trialbook.errors import InputError, one_line
 from trialbook.fitting.job_context import JobContext
+from trialbook.fitting.threads import is_side_by_side
 from trialbook.runtime.background import ProcessDied, SerialExecutor, Subprocess
 
 Job = Callable[[JobContext, threading.Event], Any]
@@ -59,7 +60,11 @@ class ThreadRunner(Runner):
         self._stop = threading.Event()
 
     def submit(self, job: Job) -> Future:
-        return self._executor.submit(job, self._context, self._stop)
+        if not is_side_by_side():
+            return self._executor.submit(job, self._context, self._stop)
+        done: Future = Future()  # the caller has a thread of its own already
+        done.set_result(job(self._context, self._stop))
+        return done
 
     def abandon(self, future: Future) -> None:
         self.close()

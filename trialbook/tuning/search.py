@@ -25,7 +25,7 @@ from trialbook.tuning.study_store import StudyStore
 from trialbook.tuning.trial import TrialJob, TrialResult
 
 _TRIALS_REPLAYED = 5
-_BLENDED_TRIALS = 3  # of a family whose folds' models can serve without a refit
+_BLENDED_TRIALS = 3  # of a family that `blends_several`
 
 
 class Pruning(IntEnum):
@@ -92,7 +92,7 @@ class Search:
     @property
     def blended_trials(self) -> int:
         """How many of its trials a blend may take."""
-        takes_several = self.space.family.averages_folds and not self.task.independent_rows
+        takes_several = self.space.family.blends_several and not self.task.independent_rows
         return _BLENDED_TRIALS if takes_several else 1
 
     def only_fits_noise(self, trials: int) -> bool:

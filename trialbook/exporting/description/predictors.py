@@ -19,6 +19,7 @@ from trialbook.exporting.description.trees import Trees
 from trialbook.families.baseline import Constant
 from trialbook.families.boosting import BoostedPredictor
 from trialbook.families.family import Predictor
+from trialbook.families.kernels import LAPLACE, LARGEST_EXPONENT
 from trialbook.families.linear_model import LinearPredictor
 from trialbook.families.network import SMALLEST_EXPONENT, NetworkPredictor
 from trialbook.families.scorecard import ScorecardPredictor
@@ -105,10 +106,15 @@ def _network(predictor: NetworkPredictor, prepared: Prepared) -> Tensor:
 @outputs_of.register
 def _kernel(predictor: KernelPredictor, prepared: Prepared) -> Tensor:
     x = prepared.x
+    if predictor.scales is not None:
+        x = x * predictor.scales
     centres = predictor.centres
     centres = centres.toarray() if sparse.issparse(centres) else centres
     distances = (x * x).reduced("Sum") + (centres**2).sum(axis=1) - x @ (2 * centres.T)
-    kernel = (distances * -predictor.gamma).clip(-100, 0).exp()
+    exponents = (distances * predictor.gamma).maximum(0)
+    if predictor.kernel == LAPLACE:
+        exponents = exponents.apply("Sqrt")
+    kernel = (exponents.minimum(LARGEST_EXPONENT) * -1).exp()
     scores = kernel @ predictor.weights + predictor.intercepts
     if isinstance(predictor, KernelRegressor):
         return scores

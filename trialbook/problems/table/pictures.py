@@ -40,7 +40,7 @@ _CHEAP_TABLES = ("weights.csv", "sub_models.csv", "gain_importance.csv")
 
 
 def pictures_of(report: RunReport) -> Iterator[Item]:
-    """List a run's files. A family's run within a comparison has two pictures and its tables."""
+    """List a run's files. A family's run within a comparison has only those that are quick."""
     evaluated = report.evaluated
     insights = report.insights
     of_task = _BY_TASK[evaluated.task.fitted_as](insights)

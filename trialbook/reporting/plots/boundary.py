@@ -1,7 +1,6 @@
 """The decision boundary over two features: of one model, or of several side by side."""
 
-from collections.abc import Iterable
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
@@ -13,26 +12,20 @@ from trialbook.reporting.plots.style import DISTINCT_COLOURS, class_colour
 from trialbook.reporting.plots.tiles import Panel
 
 _POINTS = 300
-# A comparison and its families' own runs show the same panels, which are drawn once.
-_PANELS: WeakKeyDictionary[EvaluatedModel, dict[tuple[str, ...], Panel]] = WeakKeyDictionary()
 
 
-def boundaries(title: str, models: Iterable[EvaluatedModel], plane: Plane | None) -> Chart | None:
+def boundaries(title: str, models: Sequence[EvaluatedModel], plane: Plane | None) -> Chart | None:
     """Draw a panel for each model. A table of nothing but text has no plane."""
     if plane is None:
         return None
-    panels = []
-    for evaluated in models:
-        known = _PANELS.setdefault(evaluated, {})
-        if plane.features not in known:
-            known[plane.features] = _panel(evaluated, plane)
-        panels.append(known[plane.features])
+    table = models[0].table
+    panels = [_panel(evaluated, plane) for evaluated in models]
     caption = (
         "Regions show the predicted class, deeper where the model is surer. "
-        f"{plane_panel.describe_others(plane, evaluated.table)} "
-        f"{plane_panel.describe_rows(plane, evaluated.split.test, _POINTS)}"
+        f"{plane_panel.describe_others(plane, table)} "
+        f"{plane_panel.describe_rows(plane, models[0].split.test, _POINTS)}"
     )
-    return Chart(title, caption, panels, plane_panel.class_legend(evaluated.table, "misclassified"))
+    return Chart(title, caption, panels, plane_panel.class_legend(table, "misclassified"))
 
 
 def _panel(evaluated: EvaluatedModel, plane: Plane) -> Panel:

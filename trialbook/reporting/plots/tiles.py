@@ -8,7 +8,7 @@ matplotlib's layout engines would measure each figure several times.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from io import BytesIO
 from itertools import islice
 from typing import Any
@@ -204,7 +204,5 @@ class Paragraph(Tile):
         return _LEADING * self.points / 72
 
 
-@lru_cache(maxsize=8)
 def paragraph(text: str, inches: float, points: float, colour: str) -> Paragraph:
-    """Wrap a text. A comparison's families share their captions, which are then drawn once."""
     return Paragraph(wrap(text, inches - 2 * _EDGE, points), inches, points, colour)

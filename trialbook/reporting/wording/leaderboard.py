@@ -14,6 +14,18 @@ from trialbook.selection.leaderboard import Leaderboard
 _ENOUGH_FOLDS = 4
 
 
+def verdict_on_folds(board: Leaderboard, chosen: str) -> str:
+    """Say what is known once the search ends. The test rows may yet show more."""
+    scores = {row.family: shown(row.score, 3) for row in board.standings}
+    if chosen == BASELINE:
+        return "No model beats the baseline on the folds. Testing and saving the models."
+    doubt = "" if board.beats_baseline else ", a lead that may be chance"
+    return (
+        f"The folds choose {chosen}: its {board.metric.title} is {scores[chosen]} against the "
+        f"baseline's {scores[BASELINE]}{doubt}. Testing and saving the models."
+    )
+
+
 def conclusion_of(board: Leaderboard, chosen: EvaluatedModel) -> str:
     if not board.beats_baseline:
         return _no_skill(board, chosen)

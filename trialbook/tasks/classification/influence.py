@@ -90,7 +90,7 @@ def of_average_precision(answers: ClassPredictions) -> np.ndarray:
         weights = shares[inside][order]
         found = weight_from(own, scores, shares).clip(1e-100)
         precision = weight_from(own, own, weights) / found
-        below = own.searchsorted(scores, "right")
+        below = _places(scores, own)[1]
         added = np.append(0, (weights / found).cumsum())[below] + np.append(0, precision)[below]
         diluted = np.append(0, (weights * precision / found).cumsum())[below]
         terms += (
@@ -102,14 +102,25 @@ def of_average_precision(answers: ClassPredictions) -> np.ndarray:
 def share_below(scores: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each score, the share of the others' weight that is lower, with ties as halves."""
     order = np.argsort(others)
-    others = others[order]
     below = np.append(0, weights[order].cumsum())
-    return (below[others.searchsorted(scores)] + below[others.searchsorted(scores, "right")]) / (
-        2 * below[-1]
-    )
+    before_ties, after_ties = _places(scores, others[order])
+    return (below[before_ties] + below[after_ties]) / (2 * below[-1])
 
 
 def weight_from(scores: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each score, the weight of the others that are at least as high."""
     order = np.argsort(others)
-    return np.append(weights[order][::-1].cumsum()[::-1], 0)[others[order].searchsorted(scores)]
+    before_ties, _ = _places(scores, others[order])
+    return np.append(weights[order][::-1].cumsum()[::-1], 0)[before_ties]
+
+
+def _places(scores: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """Give (2, scores): how many of the ordered values are lower, and how many are no higher.
+
+    Among millions of rows, looking the scores up in their order is several times as fast.
+    """
+    order = np.argsort(scores)
+    places = np.empty((2, len(scores)), int)
+    places[0, order] = ordered.searchsorted(scores[order], "left")
+    places[1, order] = ordered.searchsorted(scores[order], "right")
+    return places
