@@ -47,6 +47,8 @@ CASES = [
     ("mlp", "number", {"epochs": 5}),
     ("svm", "several", {}),
     ("svm", "number", {}),
+    ("svm", "several", {"kernel": "laplace", "rescalings": 2}),
+    ("svm", "number", {"rescalings": 1}),
     ("scorecard", "several", {}),
     ("scorecard", "number", {"monotone": {"member": 1}}),
     ("catboost", "several", FEW_ROUNDS),

@@ -32,11 +32,11 @@ def test_the_comparison_has_the_families_side_by_side_and_the_data(artifacts):
     }
 
 
-def test_each_family_has_two_pictures_and_the_tables_of_what_it_learned(artifacts):
-    assert artifacts["logistic search on iris"] >= EVERY_RUN | {"weights.csv", "misclassified.csv"}
-    assert artifacts["xgboost search on iris"] >= EVERY_RUN | {"gain_importance.csv"}
-    assert artifacts["baseline on iris"] >= EVERY_RUN
-    assert sum(name.endswith(".png") for name in artifacts["xgboost search on iris"]) == 2
+def test_each_family_has_a_report_and_the_tables_of_what_it_learned_but_no_picture(artifacts):
+    assert artifacts["logistic search on iris"] >= {"weights.csv", "misclassified.csv"}
+    assert artifacts["xgboost search on iris"] >= {"report.html", "gain_importance.csv"}
+    assert artifacts["baseline on iris"] >= {"report.html"}
+    assert not any(name.endswith(".png") for name in artifacts["xgboost search on iris"])
 
 
 def test_a_search_has_its_trials_and_its_own_kind_of_explanation(store):

@@ -55,8 +55,8 @@ class Shape:
         return self.columns + _NUMBERS_A_TEXT * self.texts
 
     @property
-    def suits_small_trees(self) -> bool:
-        """On a short, plain table, they cost a comparison less and add more to its blend."""
+    def is_short(self) -> bool:
+        """Whether it is a comparison's table, of few rows that are learned as they are."""
         is_plain = self.layers == 1 and not (self.offsets or self.ratio_to)
         return self.in_comparison and is_plain and self.rows < _SHORT_TABLE_ROWS
 

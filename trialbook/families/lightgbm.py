@@ -276,7 +276,7 @@ class LightGBM(BoostedTrees):
         settings = [middling]
         if _suits_arithmetic(shape):
             settings.append(generated)
-            if shape.suits_small_trees:
+            if shape.is_short:  # where small trees cost less, and add more to a blend
                 settings.insert(0, small_and_random)
         else:
             tiny |= {"colsample_bytree": 0.77, "generated_columns": "none"}

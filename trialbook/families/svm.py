@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.svm import SVC, SVR
 
 from trialbook.families import kernels
-from trialbook.families.family import Family, Fit, ScorePredictor, Shape
+from trialbook.families.family import MANY_CLASSES, Family, Fit, ScorePredictor, Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.kernels import LAPLACE, RBF, Kernel
 from trialbook.families.linear_model import LINEAR_OPTIONS
@@ -189,15 +189,18 @@ class SupportVectors(Family):
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        return _settings(
+        settings = _settings(
             shape,
             (LAPLACE, 1, 20.0, 0.125),
             (RBF, 0, 10.0, 1.0),
             (LAPLACE, 0, 100.0, 0.25),
             (RBF, 1, 3.0, 0.3),
             (RBF, 0, 30.0, 0.1),
-            (RBF, 0, 1.0, 0.5),
+            (RBF, 0, 10.0, 2.5),
         )
+        if shape.classes >= MANY_CLASSES:  # a margin for each pair tells so many apart best
+            settings.sort(key=lambda setting: setting["kernel"] != RBF)
+        return settings
 
     def work(self, shape: Shape, params: Params, rows: int) -> float:
         width = self.prepared_width(shape, params) + 5 * shape.categories

@@ -207,7 +207,7 @@ class XGBoost(BoostedTrees):
             (0.2, 4, 1.0, 0.8, 1.0, 1.0, 1.0, _ONE_LEVEL_A_SPLIT),
             (0.25, 4, 0.05, 0.9, 1.0, 0.8, 0.1, _ONE_LEVEL_A_SPLIT),
         )
-        if shape.suits_small_trees:
+        if shape.is_short:  # where small trees cost less, and add more to a blend
             return [shallow, middling, deep, *others]
         return [middling, deep, shallow, *others]
 

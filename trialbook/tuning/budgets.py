@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from statistics import median
 
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.records import TrialRecord
@@ -20,6 +21,13 @@ _TRIALS_OF_WORK = 14
 _LEAST_WORK = 3.0
 _MOST_WORK = 18.0
 _FEWEST_TRIALS_OF_WORK = 4
+
+# On a short table, that work is scaled by how far the middle family trails the best. Where unlike
+# families score alike, what is left of the loss is noise, and no further setting removes it.
+_USUAL_SPREAD = 0.15
+_LEAST_SCALE = 0.5
+_MOST_SCALE = 1.5
+_FEWEST_UNLIKE_FAMILIES = 5
 
 
 def affordable_rows(search: Search, cost: float) -> int | None:
@@ -83,7 +91,19 @@ class WorkBudget(Budget):
 
     @property
     def left(self) -> float:
-        return self.total - sum(map(self.spent, self._searches))
+        return self.total * self._scale() - sum(map(self.spent, self._searches))
+
+    def _scale(self) -> float:
+        searches = self._searches
+        is_known = all(search.records for search in searches)
+        losses = [search.loss(search.best)[1] for search in searches if search.best]
+        if not (is_known and searches[0].space.shape.is_short):
+            return 1.0
+        if len(losses) < _FEWEST_UNLIKE_FAMILIES or min(losses) <= 0:
+            return 1.0
+        spread = median(losses) / min(losses) - 1
+        most = min(_MOST_SCALE, max(_MOST_WORK / self.total, 1))
+        return min(max(spread / _USUAL_SPREAD, _LEAST_SCALE), most)
 
     def cost(self, search: Search, record: TrialRecord) -> float:
         if not record.fold_scores:
