@@ -84,7 +84,7 @@ def test_time_is_held_back_for_the_final_fits(small):
 def test_a_blends_member_is_refitted_only_if_the_whole_fit_has_time(small, spent, enough):
     final_fits, _, (search,) = final_fits_of(small, 100, count=1, spent=spent)
     ran(search, 0.5, 150)
-    assert (final_fits.of_member(search, search.best) is not None) == enough
+    assert (final_fits.of_member(search, search.best, 1) is not None) == enough
 
 
 def test_only_the_leader_on_a_sample_is_refitted_on_more_rows(large):

@@ -32,6 +32,7 @@ def recipe_of(evaluated: EvaluatedModel) -> dict[str, Any]:
             "params": describe(fit.job.params),
             "rows": fit.job.rows,
             "on_folds": fit.job.on_folds,
+            "tuned": fit.job.tuned and describe(fit.job.tuned),
         }
         for fit, weight in evaluated.fits
     ]

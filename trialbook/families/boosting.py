@@ -19,6 +19,7 @@ from trialbook.tasks.classification.probabilities import softmax, two_columns
 LOWEST_ETA = 0.03
 _QUICK_ETA = 0.2
 _ENOUGH_ROUNDS = 90
+_FURTHER = 1.5  # a final fit has from 1.25 to 1.8 times a fold's rows
 _ALIASES = {"learning_rate": "eta", "n_estimators": "rounds", "num_boost_round": "rounds"}
 
 
@@ -83,6 +84,12 @@ class BoostedTrees(StepwiseFamily):
     def opening_weight(self, shape: Shape) -> float:
         """It grows a tree for each class, so with many it would leave the others no time."""
         return 0.35 if shape.classes >= MANY_CLASSES else 1.0
+
+    def refined(self, params: Params, effort: float) -> Params:
+        """More rows than a fold's call for more rounds. What effort is left buys smaller steps."""
+        further = min(effort, _FURTHER)
+        eta = params["eta"] * further / effort
+        return params | {"eta": eta, "rounds": round(params["rounds"] * effort)}
 
     def windows(self, best: Params | None) -> Windows:
         """A table needs much the same eta × rounds at any eta. Fewer than some dozens of rounds

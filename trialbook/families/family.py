@@ -47,6 +47,7 @@ class Shape:
     offsets: tuple[str, ...] = ()  # columns that a model may add to, the likeliest first
     ratio_to: tuple[str, ...] = ()  # columns that trees give a multiple of, likewise
     layers: float = 1  # in which a row is repeated, on average: see `TargetTransform`
+    is_plain: bool = True  # its labels are classes or numbers, and are learned as they are
     in_comparison: bool = False  # where some families take cheaper defaults
 
     @property
@@ -56,9 +57,8 @@ class Shape:
 
     @property
     def is_short(self) -> bool:
-        """Whether it is a comparison's table, of few rows that are learned as they are."""
-        is_plain = self.layers == 1 and not (self.offsets or self.ratio_to)
-        return self.in_comparison and is_plain and self.rows < _SHORT_TABLE_ROWS
+        """Whether it is a comparison's table, plain and of few rows."""
+        return self.in_comparison and self.is_plain and self.rows < _SHORT_TABLE_ROWS
 
 
 class Predictor(ABC):
@@ -260,6 +260,10 @@ class Family(ABC):
             numbers = min(shape.columns - shape.categories, LEADING_NUMBERS)
             width += 2 * numbers * (numbers - 1)
         return width
+
+    def refined(self, params: Params, effort: float) -> Params:
+        """Give a better form of a trial's setting, for `effort` times its work, if there is one."""
+        return params
 
     def windows(self, best: Params | None) -> Windows:
         """Where a search's early trials are worth their time, given its best one on all rows."""

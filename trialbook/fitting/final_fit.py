@@ -43,6 +43,7 @@ class FinalFitJob:
     on_folds: bool = False  # the mean of a model on each fold of the first pass
     curves: bool = True  # whether a single model's loss curves are recorded
     on_all_rows: bool = False  # with the test rows too, and so with no score
+    tuned: Params | None = None  # its trial's setting, where `params` are a refinement of that
 
     def __call__(self, context: JobContext, stop: threading.Event) -> FinalFit:
         if not self.on_folds:

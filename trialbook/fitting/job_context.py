@@ -74,7 +74,7 @@ class JobContext:
                 codes = table.rows[column.name].codes[train]
                 levels.append(int(np.count_nonzero(np.bincount(codes[codes >= 0]))))
         labels = table.labels[train]
-        is_plain = not (self.offsets or self.ratio_to)  # the labels are learned as they are
+        is_absolute = not (self.offsets or self.ratio_to)  # the labels are learned as they are
         return Shape(
             rows=len(train),
             columns=len(features),
@@ -82,13 +82,14 @@ class JobContext:
             categories=len(levels),
             levels=max(levels, default=0),
             texts=sum(column.ngrams for column in features),
-            skewed=is_plain and self.task.suits_logarithm(labels),
-            many_zeros=is_plain and self.task.has_many_zeros(labels),
+            skewed=is_absolute and self.task.suits_logarithm(labels),
+            many_zeros=is_absolute and self.task.has_many_zeros(labels),
             quantile=self.task.fitted_quantile,
             bound=bool(self.bounds),
             offsets=self.offsets,
             ratio_to=self.ratio_to,
             layers=self.task.mean_layers(labels),
+            is_plain=is_absolute and self.task.name == self.task.fitted_as,
         )
 
     @property

@@ -95,7 +95,7 @@ def leaderboard_of(
 def evaluate_rows(session: StudySession, comparison: Comparison) -> Iterator[EvaluatedModel]:
     """Fit each row of the leaderboard on the training rows, and score it on the test rows.
 
-    The best family is fitted last of them, with all the time that the others left.
+    The best family is begun last, with all the time that the others leave.
     """
     standings = comparison.leaderboard.standings
     best_first = [row.family for row in standings if row.family in comparison.searches]

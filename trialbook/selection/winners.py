@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 from trialbook.errors import InputError
@@ -104,11 +103,13 @@ def evaluate_winner(
 def evaluate_blend(
     session: StudySession, chosen: Blend, winners: Mapping[str, EvaluatedModel]
 ) -> EvaluatedModel:
-    def weighted_fits(member: BlendMember) -> list[tuple[FinalFit, float]]:
-        parts = _member_fits(session, member, winners[member.search.name])
-        return [(fit, member.weight / len(parts)) for fit in parts]
+    trials = [(member.search, member.search.record(member.number)) for member in chosen.members]
+    effort = session.final_fits.effort_for(trials)
 
-    fits = list(chain.from_iterable(session.final_fits.each(weighted_fits, chosen.members)))
+    def weighted_fit(member: BlendMember) -> tuple[FinalFit, float]:
+        return _member_fit(session, member, winners[member.search.name], effort), member.weight
+
+    fits = list(session.final_fits.each(weighted_fit, chosen.members))
     decision, errors = choose_decision(chosen.held, session.context)
     decision = for_mean_of_folds(decision, fits, session.context)
     return _with_fold_scores(
@@ -142,35 +143,26 @@ def _trial_result(session: StudySession, search: Search, number: int) -> TrialRe
     return search.results[number]
 
 
-def _member_fits(
-    session: StudySession, member: BlendMember, winner: EvaluatedModel
-) -> list[FinalFit]:
-    """Give the one or two models that stand for a trial in the blend.
+def _member_fit(
+    session: StudySession, member: BlendMember, winner: EvaluatedModel, effort: float
+) -> FinalFit:
+    """Give the model that stands for a trial in the blend: one fit on all training rows, if it can.
 
-    `winner` is its family's own model, which serves again if it is of the same trial.
+    `winner` is its family's own model, which may serve again if it is of the same trial.
     """
-    search, number, weight = member
+    search, number, _ = member
     record = search.record(number)
     assert search.best
     at_hand = winner.fits[0][0] if number == search.best.number else None
 
-    single = at_hand if at_hand and not at_hand.job.on_folds else _single_fit(session, member)
-    fits = [single] if single else []
-    job = session.final_fits.besides_member(search, record, weight, is_fitted=bool(single))
-    if not job:
-        return fits
-    if at_hand and at_hand.job.on_folds and job.on_folds:
-        return [at_hand, *fits]
-    return [_fitted(session, search, record, job), *fits]
-
-
-def _single_fit(session: StudySession, member: BlendMember) -> FinalFit | None:
-    """Fit a trial on all training rows. One that time cuts short is of no use."""
-    job = session.final_fits.of_member(member.search, member.search.record(member.number))
-    if not job:
-        return None
-    fit = session.run(job)
-    return fit if fit.job.params == job.params else None
+    job = session.final_fits.of_member(search, record, effort)
+    if job and (job.tuned or not at_hand or at_hand.job.on_folds):
+        fit = session.run(job)
+        if fit.job.params == job.params:  # one that time cut short is of no use
+            return fit
+    if at_hand:
+        return at_hand
+    return _fitted(session, search, record, session.final_fits.in_place_of_member(search, record))
 
 
 def _fitted(

@@ -14,7 +14,11 @@ from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.records import TrialRecord
 from trialbook.tuning.search import Search
 
-_DOMINANT_WEIGHT = 0.5  # above this, a blend's other members cannot average a member's noise away
+# A blend's members are refined by so many times their trials' work: see `Family.refined`.
+_USUAL_EFFORT = 3.0
+_REFINING_WORK = 5.0  # the most for that, in seconds of one core
+_MOST_EFFORT = 6.0  # under a time limit, if the time allows
+_LEAST_EFFORT = 1.2  # less would not be worth a further fit
 
 # What follows the fits, as measured on the shared tables.
 _SAVING_SECONDS = 0.15  # for each run with a model
@@ -25,7 +29,7 @@ _PICTURE_SHARE = 0.2
 _OTHER_RUNS = 3  # of a comparison: the baseline, the blend and its own
 
 _REFIT_SHARE = 0.2  # the most of the budget that is held back to fit the leading trials once
-_LEADING_TRIALS = 3  # a blend's fits take about as long as so many of the leader's
+_LEADING_FAMILIES = 3  # whose trials are expected in a blend
 _REFIT_CAUTION = 1.5  # a fit alone uses threads less well than folds side by side do
 _LATE_FACTOR = 3  # however late it is, a fit gets so many times the seconds that it should need
 # When no trial has finished, a fit gets this share of the time, as nothing is known of how long
@@ -59,9 +63,8 @@ class FinalFits:
         self._deadlines = deadlines
 
     def each(self, fit: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
-        """Under a time limit they take turns, since each gets the time that the others leave."""
-        at_once = 1 if self._deadlines.limited else self._context.fits_at_once
-        return side_by_side(fit, items, at_once)
+        """Make a fit for each of the items, side by side unless the table is large."""
+        return side_by_side(fit, items, self._context.fits_at_once)
 
     def of_winner(self, search: Search, is_leader: bool) -> FinalFitJob:
         """Fit a family's best trial. Only the leader gets more rows than that trial had."""
@@ -76,29 +79,37 @@ class FinalFits:
             rows = None
         return _job(search, best, rows, seconds)
 
-    def of_member(self, search: Search, record: TrialRecord) -> FinalFitJob | None:
+    def effort_for(self, members: Sequence[tuple[Search, TrialRecord]]) -> float:
+        """Say how many times their trials' work a blend's members may take, to be refined."""
+        refinable = [member for member in members if self._can_be_refined(*member)]
+        if not refinable:
+            return 1.0
+        if self._deadlines.limited:
+            effort = min(self._effort_in_time(members), _MOST_EFFORT)
+        else:
+            rows = self._context.shape.rows
+            work = sum(search.space.work(record.params, rows) for search, record in refinable)
+            effort = min(_REFINING_WORK / work, _USUAL_EFFORT)
+        return effort if effort >= _LEAST_EFFORT else 1.0
+
+    def of_member(self, search: Search, record: TrialRecord, effort: float) -> FinalFitJob | None:
         """Fit a blend's trial on all training rows, if it had no sample and there is time."""
-        needed = self._fit_seconds(record, None)
+        if not self._can_be_refined(search, record):
+            effort = 1
+        needed = effort * self._fit_seconds(record, None)
         if record.rows or needed > self._spare_seconds():
             return None
         seconds = _LATE_FACTOR * needed if self._deadlines.limited else math.inf
-        return _job(search, record, None, seconds, curves=False)
+        job = _job(search, record, None, seconds, curves=False)
+        if effort == 1:
+            return job
+        refined = search.space.family.refined(job.params, effort)
+        return replace(job, params=refined, tuned=job.params)
 
-    def besides_member(
-        self, search: Search, record: TrialRecord, weight: float, is_fitted: bool
-    ) -> FinalFitJob | None:
-        """Give what stands for a blend's trial beside that fit, or in its place.
-
-        That fit has seen more rows than a fold's model, and the other members average its noise
-        away. One that outweighs them is averaged with its folds' models.
-        """
+    def in_place_of_member(self, search: Search, record: TrialRecord) -> FinalFitJob:
+        """Give what stands for a blend's trial that has no such fit."""
         has_mean = search.space.family.averages_folds and search.averages_folds
-        is_dominant = weight > _DOMINANT_WEIGHT and not record.rows
-        if has_mean and (is_dominant or not is_fitted):
-            return _job(search, record, record.rows, on_folds=True)
-        if is_fitted:
-            return None
-        return _job(search, record, record.rows, curves=False)
+        return _job(search, record, record.rows, on_folds=has_mean, curves=False)
 
     def again_on_all_rows(self, fit: FinalFit, share_done: float) -> FinalFitJob | None:
         """Repeat one of the chosen model's fits with the test rows, if there is time.
@@ -108,6 +119,8 @@ class FinalFits:
         """
         dataset = self._dataset
         needed = fit.seconds * (1 if fit.job.rows else self._growth_to_all_rows())
+        if fit.job.on_folds:  # its trial had all the cores
+            needed *= self._context.fits_at_once
         is_owed = not share_done and (dataset.settings.refit or dataset.split.kind == "time")
         available = self._deadlines.for_fits - share_done * self._picture_seconds()
         if not is_owed and needed > available:
@@ -118,6 +131,23 @@ class FinalFits:
         """Give what is left of --seconds, once time is held back for all that follows."""
         closing = self._closing_seconds() + max(self._fitting_seconds(), logging_seconds)
         return min(self._deadlines.for_fits - closing, self._deadlines.for_budget - closing / 2)
+
+    def _can_be_refined(self, search: Search, record: TrialRecord) -> bool:
+        if record.rows or not self._context.shape.is_plain:
+            return False
+        return search.space.family.refined(record.params, _USUAL_EFFORT) != record.params
+
+    def _effort_in_time(self, members: Sequence[tuple[Search, TrialRecord]]) -> float:
+        """Leave the time to repeat every fit: on all rows, and for each other question."""
+        repeats = 1 + self.on_all_rows * self._growth_to_all_rows() + self._other_questions()
+        seconds = self._spare_seconds() / repeats
+        refined = []
+        unrefined = []
+        for search, record in members:
+            fits = refined if self._can_be_refined(search, record) else unrefined
+            fits.append(self._fit_seconds(record, record.rows))
+        of_all_cores = seconds * self._context.fits_at_once - sum(unrefined)
+        return min(of_all_cores / sum(refined), seconds / max(refined))
 
     def _untuned(self, search: Search) -> FinalFitJob:
         rows = affordable_rows(search, self._deadlines.seconds / len(search.folds))
@@ -163,19 +193,24 @@ class FinalFits:
             else:
                 seconds += self._seconds_by_refit(best)
 
-        _, leader = min(winners, key=lambda winner: winner[0].loss(winner[1]))
-        members = min(len(winners), _LEADING_TRIALS)
-        leading = members * self._fit_seconds(leader, None)
+        winners.sort(key=lambda winner: winner[0].loss(winner[1]))
+        leading = sum(self._seconds_in_use(*winner) for winner in winners[:_LEADING_FAMILIES])
         most = _REFIT_SHARE * self._deadlines.seconds
-        seconds += min(leading, most) + leading * self._other_questions()
+        seconds += min(leading, most) + min(leading * self._other_questions(), most)
         # A family's only trial is worth more than the fit on all rows, so it comes first.
         if self.on_all_rows and all(search.records for search in self.searches):
-            # The mean of a trial's folds takes as long again as one pass of them.
-            folds = self._context.folds
-            one_pass = leader.seconds * folds.per_pass / len(folds)
-            again = max(leading, members * one_pass) * self._growth_to_all_rows()
-            seconds += min(again, most)
+            seconds += min(leading * self._growth_to_all_rows(), most)
         return seconds
+
+    def _seconds_in_use(self, search: Search, best: TrialRecord) -> float:
+        """Estimate the fits that a leading family gives to the chosen model."""
+        seconds = self._fit_seconds(best, None)
+        if not search.rivals:
+            return seconds
+        if self._can_be_refined(search, best):
+            seconds *= _MOST_EFFORT
+        members = (1 + search.blended_trials) / 2
+        return seconds * max(members / self._context.fits_at_once, 1)
 
     def _folds_serve(self, search: Search, record: TrialRecord) -> bool:
         """The folds' models need no fit, but each of them must predict all the test rows."""

@@ -180,7 +180,8 @@ def _families_of(run: LoggedRun, model: Model) -> tuple[dict[str, Any], dict[str
     for part in children or [run]:
         for member in sorted(part.recipe["members"], key=lambda member: -member["weight"]):
             if member["family"] != CUSTOM and part.recipe["family"] != BASELINE:
-                head_start.setdefault(member["family"], []).append(member["params"])
+                setting = member.get("tuned") or member["params"]
+                head_start.setdefault(member["family"], []).append(setting)
 
     if not children:
         families: dict[str, Any] = {name: name for name in run.recipe["study"]["families"] or []}
