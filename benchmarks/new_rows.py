@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import tarfile
 import time
 import warnings
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import mlflow
 import pandas as pd
@@ -101,9 +101,9 @@ def held_out(copy: Copy, seed: int) -> Iterator[HeldOut]:
 @contextmanager
 def program_at(commit: str) -> Iterator[tuple]:
     """Give the command line of an earlier commit, with its bytecode compiled."""
-    git = ["git", "-C", _REPOSITORY, "archive", commit, trialbook.__name__]
+    git = ["git", "-C", _REPOSITORY, "archive", "--format=zip", commit, trialbook.__name__]
     packed = subprocess.run(git, capture_output=True, check=True).stdout
-    with TemporaryDirectory() as folder, tarfile.open(fileobj=BytesIO(packed)) as archive:
-        archive.extractall(folder, filter="data")
+    with TemporaryDirectory() as folder, ZipFile(BytesIO(packed)) as archive:
+        archive.extractall(folder)
         subprocess.run([sys.executable, "-m", "compileall", "-qq", folder], check=True)
         yield f"PYTHONPATH={folder}", *TRIALBOOK

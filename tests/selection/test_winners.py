@@ -33,12 +33,13 @@ def noisy_slope():
     return pd.DataFrame(x, columns=list("abc")).assign(label=label)
 
 
-def test_a_trial_that_outweighs_the_others_is_half_a_refit_and_half_its_folds_models(capsys):
-    run_id, members = blend_of(checkerboard(), ["logistic", "xgboost"], trials=1)
-    mean, refit = (each for each in members if each["family"] == "xgboost")
-    assert (mean["on_folds"], refit["on_folds"]) == (True, False)
-    assert mean["params"] == refit["params"]
-    assert mean["weight"] == refit["weight"] > 0.25
+@pytest.mark.parametrize(("limit", "effort"), [({}, 3), ({"seconds": 600}, 6)])
+def test_a_blends_booster_takes_smaller_steps_and_goes_further(limit, effort, capsys):
+    run_id, members = blend_of(checkerboard(), ["logistic", "xgboost"], trials=1, **limit)
+    (booster,) = (each for each in members if each["family"] == "xgboost")
+    params, tuned = booster["params"], booster["tuned"]
+    assert params["rounds"] == effort * tuned["rounds"]
+    assert params["eta"] * params["rounds"] == pytest.approx(1.5 * tuned["eta"] * tuned["rounds"])
     assert sum(each["weight"] for each in members) == pytest.approx(1)
     run(["rerun", run_id, "--no-plots"])
     assert f"This reproduces the metrics of run {run_id}" in capsys.readouterr().out

@@ -19,14 +19,13 @@ _WORKING_CORES = 1.6  # what two cores get done in a second, in seconds of one c
 # seconds on two cores. On a larger table it is still enough to give the leader all rows.
 _TRIALS_OF_WORK = 14
 _LEAST_WORK = 3.0
-_MOST_WORK = 18.0
+_MOST_WORK = 15.0
 _FEWEST_TRIALS_OF_WORK = 4
 
-# On a short table, that work is scaled by how far the middle family trails the best. Where unlike
-# families score alike, what is left of the loss is noise, and no further setting removes it.
-_USUAL_SPREAD = 0.15
-_LEAST_SCALE = 0.5
-_MOST_SCALE = 1.5
+# A short table gets all of that work only if the middle family trails the best by this share. Where
+# unlike families score alike, what is left of the loss is noise, and no further setting removes it.
+_WIDE_SPREAD = 0.15
+_LEAST_SHARE = 0.5
 _FEWEST_UNLIKE_FAMILIES = 5
 
 
@@ -91,9 +90,9 @@ class WorkBudget(Budget):
 
     @property
     def left(self) -> float:
-        return self.total * self._scale() - sum(map(self.spent, self._searches))
+        return self.total * self._share_earned() - sum(map(self.spent, self._searches))
 
-    def _scale(self) -> float:
+    def _share_earned(self) -> float:
         searches = self._searches
         is_known = all(search.records for search in searches)
         losses = [search.loss(search.best)[1] for search in searches if search.best]
@@ -102,8 +101,7 @@ class WorkBudget(Budget):
         if len(losses) < _FEWEST_UNLIKE_FAMILIES or min(losses) <= 0:
             return 1.0
         spread = median(losses) / min(losses) - 1
-        most = min(_MOST_SCALE, max(_MOST_WORK / self.total, 1))
-        return min(max(spread / _USUAL_SPREAD, _LEAST_SCALE), most)
+        return min(max(spread / _WIDE_SPREAD, _LEAST_SHARE), 1.0)
 
     def cost(self, search: Search, record: TrialRecord) -> float:
         if not record.fold_scores:
