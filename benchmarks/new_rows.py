@@ -101,7 +101,7 @@ def held_out(copy: Copy, seed: int) -> Iterator[HeldOut]:
 @contextmanager
 def program_at(commit: str) -> Iterator[tuple]:
     """Give the command line of an earlier commit, with its bytecode compiled."""
-    git = ["git", "-C", _REPOSITORY, "archive", "--format=zip", commit, trialbook.__name__]
+    git = ["git", "-C", str(_REPOSITORY), "archive", "--format=zip", commit, trialbook.__name__]
     packed = subprocess.run(git, capture_output=True, check=True).stdout
     with TemporaryDirectory() as folder, ZipFile(BytesIO(packed)) as archive:
         archive.extractall(folder)

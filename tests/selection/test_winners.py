@@ -56,3 +56,14 @@ def test_the_folds_models_serve_where_a_refit_would_take_too_long(monkeypatch):
     monkeypatch.setattr("trialbook.tuning.final_fits.FinalFits.of_member", lambda *_: None)
     _, members = blend_of(checkerboard(), ["logistic", "xgboost"], trials=1, seconds=600)
     assert [each["on_folds"] for each in members if each["family"] == "xgboost"] == [True]
+
+
+def test_the_choice_is_said_before_any_model_is_fitted_again(capsys, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("trialbook.pipeline.searched.evaluate_rows", stop)
+    with pytest.raises(KeyboardInterrupt):
+        blend_of(checkerboard(), ["xgboost"], trials=1)
+    said = r"The folds choose xgboost: its log loss is 0\.[0-2]\d+ against the baseline's 0\.69\d\."
+    assert re.search(said, capsys.readouterr().err)

@@ -1,6 +1,7 @@
 """How a budget is shared out, on made-up records. That --seconds holds is in benchmarks/."""
 
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from trialbook.families.registry import get_family
 from trialbook.fitting.dataset import prepare_dataset
 from trialbook.selection import comparison
 from trialbook.settings import Settings
-from trialbook.tuning.budgets import TimeBudget
+from trialbook.tuning.budgets import TimeBudget, WorkBudget
 from trialbook.tuning.by_expected_gain import ByExpectedGain
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.final_fits import FinalFits
@@ -71,6 +72,60 @@ def test_trials_go_to_the_family_that_promises_most_for_its_cost(small, score, s
     for _ in range(8):
         assert scheduler.next_trial([poor, good]).search is good
         ran(good, 0.5, 1)
+
+
+def compared(dataset, scores, earlier_weights=()):
+    """A comparison in which each family has had a trial. The first was in an earlier model."""
+    context = dataset.job_context()
+    space = Space(get_family("baseline"), replace(context.shape, in_comparison=True), {})
+    spaces = [replace(space, earlier_weights=earlier_weights), *[space] * (len(scores) - 1)]
+    searches = [Search(each, None, context.task, context.folds, 0) for each in spaces]
+    for search, score in zip(searches, scores, strict=True):
+        search.rivals = searches
+        ran(search, score, 1)
+    budget = WorkBudget(searches, reference=0.1)
+    spent = sum(map(budget.spent, searches))
+    return ByExpectedGain(budget, searches, True), searches, (budget.left + spent) / budget.total
+
+
+@pytest.mark.parametrize(
+    ("scores", "share"),
+    [
+        ([0.50, 0.51, 0.51, 0.52, 0.9], 0.5),
+        ([0.50, 0.51, 0.56, 0.6, 0.9], 0.8),
+        ([0.50, 0.51, 0.7, 0.8, 0.9], 1),
+        ([0.50, 0.51], 1),
+    ],
+)
+def test_a_short_table_gets_less_work_the_more_its_families_agree(small, scores, share):
+    assert compared(small, scores)[2] == pytest.approx(share)
+
+
+def test_a_long_table_gets_all_its_work_however_its_families_agree(large):
+    assert compared(large, [0.5] * 5)[2] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("score", "goes_on"), [(0.4, False), (0.6, True)])
+def test_a_renewal_tries_the_old_models_settings_and_goes_on_only_if_they_lose(
+    small, score, goes_on
+):
+    scheduler, searches, _ = compared(small, [score, 0.5], earlier_weights=(0.7, 0.3))
+    assert scheduler.next_trial(searches).search is searches[0]
+    ran(searches[0], score, 1)
+    assert bool(scheduler.next_trial(searches)) == goes_on
+
+
+def test_a_blend_is_refined_only_as_far_as_leaves_time_for_all_the_rows(small):
+    def effort(seconds, refits):
+        final_fits, _, (search,) = final_fits_of(small, seconds, count=1, refits=refits)
+        search.space = replace(search.space, family=get_family("lightgbm"))
+        ran(search, 0.5, 150)  # one fit takes about 19 s
+        search.best.params = {"eta": 0.2, "rounds": 50}
+        return final_fits.effort_for([(search, search.best)])
+
+    assert effort(1000, refits=True) == 6
+    assert effort(100, refits=False) == pytest.approx(2.5 * effort(100, refits=True), rel=0.02)
+    assert effort(40, refits=True) == 1
 
 
 def test_time_is_held_back_for_the_final_fits(small):

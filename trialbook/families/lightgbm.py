@@ -280,10 +280,7 @@ class LightGBM(BoostedTrees):
                 settings.insert(0, small_and_random)
         else:
             tiny |= {"colsample_bytree": 0.77, "generated_columns": "none"}
-        settings.append(large_and_random)
-        if shape.classes == 1:  # a number gains from small steps for longer than classes do
-            settings.append(middling | {"eta": 0.035, "colsample_bytree": 0.5})
-        settings += [tiny, smooth]
+        settings += [large_and_random, tiny, smooth]
         # LightGBM sets memory aside for every leaf, so the rows limit those.
         for setting in settings:
             setting["num_leaves"] = min(setting["num_leaves"], max(shape.rows // 8, 4))

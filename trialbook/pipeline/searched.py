@@ -30,6 +30,8 @@ from trialbook.tuning.space import Space
 class _Study(Method):
     # The settings that did well on an earlier table, by family. They are tried first.
     head_start: Mapping[str, Sequence[Params]] = field(default_factory=dict)
+    # The weights that the first of those have in the model that is being renewed.
+    earlier_weights: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     def refits(self, dataset: Dataset) -> bool:
         return usually_refitted(dataset, is_for_use=True)
@@ -39,8 +41,12 @@ class _Study(Method):
 
     def _resumed(self, space: Space, work: Work) -> Space:
         head_start = work.stored.head_start.get(space.name) or self.head_start.get(space.name, ())
-        suited = tuple(work.dataset.suited_settings.get(space.name, ()))
-        return replace(work.stored.space(space), head_start=tuple(head_start), suited=suited)
+        return replace(
+            work.stored.space(space),
+            head_start=tuple(head_start),
+            earlier_weights=tuple(self.earlier_weights.get(space.name, ())),
+            suited=tuple(work.dataset.suited_settings.get(space.name, ())),
+        )
 
     def _run_trials(
         self, work: Work, spaces: Sequence[Space], comparing: bool, label: str

@@ -3,6 +3,7 @@
 import math
 import warnings
 from contextlib import ExitStack
+from itertools import accumulate
 
 from trialbook.errors import Notice
 from trialbook.evaluation.constraints import review_constraints
@@ -46,19 +47,17 @@ def carry_out(plan: Plan, observer: Observer[Result]) -> Result:
 
 
 def _fit_on_all_rows(outcome: Outcome, final_fits: FinalFits) -> None:
-    """Repeat the chosen model's fits, the heaviest first. One that has no time stays as it is."""
+    """Repeat the chosen model's fits. One that has no time stays as it is."""
     chosen = outcome.chosen
-    heaviest_first = [fit for fit, _ in sorted(chosen.fits, key=lambda member: -member[1])]
-    repeated: dict[FinalFit, FinalFit] = {}
+    weights = dict(sorted(chosen.fits, key=lambda member: -member[1]))
+    shares_before = dict(zip(weights, accumulate(weights.values(), initial=0.0), strict=False))
 
     def repeat(fit: FinalFit) -> FinalFit | None:
-        share_done = sum(weight for other, weight in chosen.fits if other in repeated)
-        job = final_fits.again_on_all_rows(fit, share_done)
+        job = final_fits.again_on_all_rows(fit, shares_before[fit])
         return outcome.run(job) if job else None
 
-    for fit, again in zip(heaviest_first, final_fits.each(repeat, heaviest_first), strict=True):
-        if again:
-            repeated[fit] = again
+    results = final_fits.longest_first(repeat, {fit: fit.seconds for fit in weights})
+    repeated = {fit: again for fit, again in results if again}
     if repeated:
         chosen.refit([(repeated.get(fit, fit), weight) for fit, weight in chosen.fits])
 

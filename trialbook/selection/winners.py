@@ -26,6 +26,10 @@ class BlendMember(NamedTuple):
     number: int  # of its trial
     weight: float
 
+    @property
+    def record(self) -> TrialRecord:
+        return self.search.record(self.number)
+
 
 @dataclass(frozen=True, eq=False)
 class Blend:
@@ -103,13 +107,15 @@ def evaluate_winner(
 def evaluate_blend(
     session: StudySession, chosen: Blend, winners: Mapping[str, EvaluatedModel]
 ) -> EvaluatedModel:
-    trials = [(member.search, member.search.record(member.number)) for member in chosen.members]
-    effort = session.final_fits.effort_for(trials)
+    members = chosen.members
+    effort = session.final_fits.effort_for([(each.search, each.record) for each in members])
 
-    def weighted_fit(member: BlendMember) -> tuple[FinalFit, float]:
-        return _member_fit(session, member, winners[member.search.name], effort), member.weight
+    def fit(member: BlendMember) -> FinalFit:
+        return _member_fit(session, member, winners[member.search.name], effort)
 
-    fits = list(session.final_fits.each(weighted_fit, chosen.members))
+    seconds = {member: member.record.seconds for member in members}
+    fitted = dict(session.final_fits.longest_first(fit, seconds))
+    fits = [(fitted[member], member.weight) for member in members]
     decision, errors = choose_decision(chosen.held, session.context)
     decision = for_mean_of_folds(decision, fits, session.context)
     return _with_fold_scores(
@@ -151,7 +157,7 @@ def _member_fit(
     `winner` is its family's own model, which may serve again if it is of the same trial.
     """
     search, number, _ = member
-    record = search.record(number)
+    record = member.record
     assert search.best
     at_hand = winner.fits[0][0] if number == search.best.number else None
 

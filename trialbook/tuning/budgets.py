@@ -80,12 +80,12 @@ class Budget(ABC):
 class WorkBudget(Budget):
     """It counts the work that trials' settings imply, so the same seed gives the same trials."""
 
-    def __init__(self, searches: Sequence[Search], reference: float, effort: float) -> None:
+    def __init__(self, searches: Sequence[Search], reference: float) -> None:
         """`reference` is the work of one LightGBM fit on a fold."""
         super().__init__(searches)
         trial = reference * len(searches[0].folds) / _WORKING_CORES
         usual = min(max(_TRIALS_OF_WORK * trial, _LEAST_WORK), _MOST_WORK)
-        self.total = effort * max(usual, _FEWEST_TRIALS_OF_WORK * trial)
+        self.total = max(usual, _FEWEST_TRIALS_OF_WORK * trial)
         self._resumed_at = dict.fromkeys(searches, 0)  # a resume finishes the same job
 
     @property
@@ -93,14 +93,19 @@ class WorkBudget(Budget):
         return self.total * self._share_earned() - sum(map(self.spent, self._searches))
 
     def _share_earned(self) -> float:
+        """Say how much of the work is worth doing, once every family has had a trial."""
         searches = self._searches
-        is_known = all(search.records for search in searches)
-        losses = [search.loss(search.best)[1] for search in searches if search.best]
-        if not (is_known and searches[0].space.shape.is_short):
+        losses = {search: search.loss(search.best) for search in searches if search.best}
+        if not losses or any(not each.records or each.owes_earlier_settings for each in searches):
             return 1.0
-        if len(losses) < _FEWEST_UNLIKE_FAMILIES or min(losses) <= 0:
+        leader = min(losses, key=losses.__getitem__)
+        if leader.space.earlier_weights:  # what won before still wins
+            return 0.0
+        own_losses = [own_loss for _, own_loss in losses.values()]
+        has_spread = len(own_losses) >= _FEWEST_UNLIKE_FAMILIES and min(own_losses) > 0
+        if not (has_spread and leader.space.shape.is_short):
             return 1.0
-        spread = median(losses) / min(losses) - 1
+        spread = median(own_losses) / min(own_losses) - 1
         return min(max(spread / _WIDE_SPREAD, _LEAST_SHARE), 1.0)
 
     def cost(self, search: Search, record: TrialRecord) -> float:

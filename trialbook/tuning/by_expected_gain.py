@@ -25,6 +25,7 @@ _MOST_LEFT_ALONE = 0.7
 _SHRINKING = 6  # times fewer rows, after one that was stopped
 _MOST_STOPPED = 3
 _MOST_FAILED = 10
+_AFTER_A_LOSS = 0.4  # of its usual share, for a family that is not in the model being renewed
 
 # More rows.
 _LEAST_STEP = 2  # times the rows so far
@@ -138,6 +139,8 @@ class ByExpectedGain(InOrder):
         idle_trials = len(search.records) - 1 - best.number
         patience = _IDLE_TRIALS_A_PARAMETER * max(len(best.sampled), 1)
         gain = self._expected_gain(search) / (1 + idle_trials / patience)
+        if search.owes_earlier_settings:
+            gain = math.inf
         return _Offer(gain / self._total_cost(search, cost), self._request(search, rows))
 
     def _request(self, search: Search, rows: int | None) -> TrialRequest:
@@ -168,4 +171,9 @@ def _projected_loss(search: Search) -> float:
 
 
 def _opening_weight(search: Search) -> float:
-    return search.space.family.opening_weight(search.space.shape)
+    """Where a model is renewed, its own families get more, and those that had lost get less."""
+    weight = search.space.family.opening_weight(search.space.shape)
+    if search.space.earlier_weights:
+        return max(weight, sum(search.space.earlier_weights) * len(search.rivals))
+    is_renewal = any(rival.space.earlier_weights for rival in search.rivals)
+    return weight * _AFTER_A_LOSS if is_renewal else weight

@@ -1,7 +1,7 @@
 """The one decision on the fits that follow the trials: which, on what rows, and for how long."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from trialbook.families.resources import Item, Value
@@ -66,6 +66,18 @@ class FinalFits:
         """Make a fit for each of the items, side by side unless the table is large."""
         return side_by_side(fit, items, self._context.fits_at_once)
 
+    def longest_first(
+        self, fit: Callable[[Item], Value], seconds: Mapping[Item, float]
+    ) -> Iterator[tuple[Item, Value]]:
+        """The same, in the order that leaves no core waiting at the end.
+
+        Under a time limit the given order stays, since the last may find no time.
+        """
+        items = list(seconds)
+        if not self._deadlines.limited:
+            items.sort(key=seconds.__getitem__, reverse=True)
+        return zip(items, self.each(fit, items), strict=True)
+
     def of_winner(self, search: Search, is_leader: bool) -> FinalFitJob:
         """Fit a family's best trial. Only the leader gets more rows than that trial had."""
         best = search.best
@@ -111,18 +123,18 @@ class FinalFits:
         has_mean = search.space.family.averages_folds and search.averages_folds
         return _job(search, record, record.rows, on_folds=has_mean, curves=False)
 
-    def again_on_all_rows(self, fit: FinalFit, share_done: float) -> FinalFitJob | None:
+    def again_on_all_rows(self, fit: FinalFit, share_before: float) -> FinalFitJob | None:
         """Repeat one of the chosen model's fits with the test rows, if there is time.
 
         Where those are the latest rows, or --refit asks, the first is repeated even so. The more
-        of a blend's weight is done, the more of the pictures' time is left to them.
+        of a blend's weight comes before it, the more of the pictures' time is left to them.
         """
         dataset = self._dataset
         needed = fit.seconds * (1 if fit.job.rows else self._growth_to_all_rows())
         if fit.job.on_folds:  # its trial had all the cores
             needed *= self._context.fits_at_once
-        is_owed = not share_done and (dataset.settings.refit or dataset.split.kind == "time")
-        available = self._deadlines.for_fits - share_done * self._picture_seconds()
+        is_owed = not share_before and (dataset.settings.refit or dataset.split.kind == "time")
+        available = self._deadlines.for_fits - share_before * self._picture_seconds()
         if not is_owed and needed > available:
             return None
         return replace(fit.job, on_all_rows=True, seconds=math.inf, curves=False)
@@ -141,8 +153,8 @@ class FinalFits:
         """Leave the time to repeat every fit: on all rows, and for each other question."""
         repeats = 1 + self.on_all_rows * self._growth_to_all_rows() + self._other_questions()
         seconds = self._spare_seconds() / repeats
-        refined = []
-        unrefined = []
+        refined: list[float] = []
+        unrefined: list[float] = []
         for search, record in members:
             fits = refined if self._can_be_refined(search, record) else unrefined
             fits.append(self._fit_seconds(record, record.rows))

@@ -85,6 +85,12 @@ class Search:
         """Give the rows that a trial fitted in a fold."""
         return record.rows or self.folds.most_fitted
 
+    @property
+    def owes_earlier_settings(self) -> bool:
+        """Whether some setting of the model that is being renewed has not been tried yet."""
+        repeats = max(len({record.rows for record in self.records}) - 1, 0)  # on more rows
+        return len(self.records) - repeats < len(self.space.earlier_weights)
+
     def has_fold_models(self, record: TrialRecord) -> bool:
         result = self.results.get(record.number)
         return bool(result and result.models)

@@ -30,8 +30,6 @@ from trialbook.tuning.storage import open_storage
 from trialbook.tuning.stored_study import StoredStudy
 from trialbook.tuning.study_store import StudyStore
 
-_EFFORT_WITH_A_HEAD_START = 0.3  # of a fresh comparison's work
-
 
 @dataclass(eq=False)
 class StudySession:
@@ -100,9 +98,7 @@ class StudySession:
         shape = self.context.shape
         booster = Space.of_family(get_family("lightgbm", self.dataset.task.name), shape, {})
         reference = booster.work(booster.first_params, self.context.folds.most_fitted)
-        has_head_start = any(search.space.head_start for search in self.searches)
-        effort = _EFFORT_WITH_A_HEAD_START if has_head_start else 1.0
-        return WorkBudget(self.searches, reference, effort)
+        return WorkBudget(self.searches, reference)
 
 
 @contextmanager

@@ -36,6 +36,7 @@ class Space:
     typed: tuple[str, ...] = ()  # the ranges that the user gave as LOW:HIGH
     label: str | None = None  # of a user's own estimator in a comparison
     head_start: tuple[Params, ...] = ()  # settings that did well on an earlier table: tried first
+    earlier_weights: tuple[float, ...] = ()  # of the first of those, in the model that is renewed
     suited: tuple[Params, ...] = ()  # to the problem: tried before the family's own
 
     @classmethod

@@ -49,9 +49,10 @@ def retrain(call: Invocation, model_uri: str, source: Any) -> TrainResult:
     if run.tags[KIND_TAG] in _COMMANDS:
         method = _of_one_family(run, fetched.model)
     else:
-        families, head_start = _families_of(run, fetched.model)
+        children = fetch_child_runs(run)
+        families = _families_of(run, children, fetched.model)
         settings = replace(settings, families=settings.families or families or None)
-        method = FamilyComparison("retrain", head_start=head_start)
+        method = _comparison_after(run, children)
     plan = Plan(source, settings, method, fetched.model.problem, _precedent(run), call.started)
     try:
         return carry_out(plan, Tracking(call))
@@ -170,23 +171,30 @@ def _of_one_family(run: LoggedRun, model: Model) -> Method:
     return OneSetting(family, member["params"], is_renewal=True)
 
 
-def _families_of(run: LoggedRun, model: Model) -> tuple[dict[str, Any], dict[str, list[Params]]]:
-    """Give a comparison's families by name, and for each its best setting and those blended.
+def _comparison_after(run: LoggedRun, children: list[LoggedRun]) -> FamilyComparison:
+    """Each family first tries its settings in the run's model, and then its own best one."""
+    head_start: dict[str, list[Params]] = {}
+    weights: dict[str, list[float]] = {}
+    for part in [run, *children]:
+        for member in sorted(part.recipe["members"], key=lambda member: -member["weight"]):
+            family = member["family"]
+            setting = member.get("tuned") or member["params"]
+            is_ours = family != CUSTOM and part.recipe["family"] != BASELINE
+            if is_ours and setting not in head_start.setdefault(family, []):
+                head_start[family].append(setting)
+                if part is run:
+                    weights.setdefault(family, []).append(member["weight"])
+    return FamilyComparison("retrain", head_start=head_start, earlier_weights=weights)
+
+
+def _families_of(run: LoggedRun, children: list[LoggedRun], model: Model) -> dict[str, Any]:
+    """Give a comparison's families by name.
 
     An estimator's fit has no runs for its families, and knows only those of its own model.
     """
-    children = sorted(fetch_child_runs(run), key=lambda child: child.recipe["family"] == BLEND)
-    head_start: dict[str, list[Params]] = {}
-    for part in children or [run]:
-        for member in sorted(part.recipe["members"], key=lambda member: -member["weight"]):
-            if member["family"] != CUSTOM and part.recipe["family"] != BASELINE:
-                setting = member.get("tuned") or member["params"]
-                head_start.setdefault(member["family"], []).append(setting)
-
     if not children:
         families: dict[str, Any] = {name: name for name in run.recipe["study"]["families"] or []}
-        own = {type(estimator).__name__: estimator for estimator in own_estimators(model)}
-        return families | own, head_start
+        return families | {type(own).__name__: own for own in own_estimators(model)}
     families = {}
     for child in children:
         name = child.recipe["family"]
@@ -194,4 +202,4 @@ def _families_of(run: LoggedRun, model: Model) -> tuple[dict[str, Any], dict[str
             families[name] = own_estimators(fetch_model(child.tags[MODEL_TAG]).model)[0]
         elif name not in (BLEND, BASELINE):
             families[name] = name
-    return families, head_start
+    return families
