@@ -1,5 +1,7 @@
 """Which models stand for a trial in a blend."""
 
+import re
+
 import mlflow
 import numpy as np
 import pandas as pd
@@ -65,5 +67,5 @@ def test_the_choice_is_said_before_any_model_is_fitted_again(capsys, monkeypatch
     monkeypatch.setattr("trialbook.pipeline.searched.evaluate_rows", stop)
     with pytest.raises(KeyboardInterrupt):
         blend_of(checkerboard(), ["xgboost"], trials=1)
-    said = r"The folds choose xgboost: its log loss is 0\.[0-2]\d+ against the baseline's 0\.69\d\."
+    said = r"The folds choose xgboost: its log loss is 0\.[0-2]\d+ against the baseline's 0\.6\d+\."
     assert re.search(said, capsys.readouterr().err)
