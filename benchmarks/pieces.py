@@ -72,7 +72,7 @@ def members_of(context: JobContext) -> Iterator[Member]:
         family = get_family(name, context.task.name)
         usual = Space.of_family(family, shape, {}).first_params
         for place, setting in enumerate(family.first_trials(shape)[: _SETTINGS.get(name, 1)]):
-            result = TrialJob(name, usual | setting, work=_WORK)(context, stop)
+            result = TrialJob(name, family.complete(usual | setting), work=_WORK)(context, stop)
             assert result.held, result.record.reason
             fit = FinalFitJob(name, result.record.params, curves=False)(context, stop)
             yield Member(name, place, result.record.params, result.held, fit.test_outputs)

@@ -55,7 +55,7 @@ def test_mlflow_run_stops_on_ctrl_c_and_resumes_and_stops_on_sigterm(folder):
         os.killpg(launcher.pid, signal.SIGINT)
         assert launcher.wait()
         assert not survivors(children)
-        (words,) = set(re.findall(r"best so far .* To resume it: (.*)", launcher.output))
+        (words,) = set(re.findall(r"so far .* To resume it: (.*)", launcher.output))
     audit = Audit.of_folder(folder, words.rpartition("study=")[2])
     (run,) = audit.runs("study")
     assert run.info.status == "KILLED"
@@ -66,7 +66,7 @@ def test_mlflow_run_stops_on_ctrl_c_and_resumes_and_stops_on_sigterm(folder):
         children = launcher.children()
         launcher.send(signal.SIGTERM)
         assert not survivors(children)
-        assert "The best so far" in launcher.output
+        assert "The best single trial so far" in launcher.output
     assert [(r.info.run_id, r.info.status) for r in audit.runs("study")] == [
         (run.info.run_id, "KILLED")
     ]

@@ -115,7 +115,9 @@ def test_a_signal_kills_the_run_and_the_same_call_finishes_it(audit, number):
         return bayes(trial)
 
     handler = signal.getsignal(number)
-    with pytest.raises(KeyboardInterrupt, match=r"best so far is custom trial \d") as stop:
+    with pytest.raises(
+        KeyboardInterrupt, match=r"best single trial so far is custom trial \d"
+    ) as stop:
         search(interrupting, trials=6)
     assert stop.value.status == 128 + number
     assert signal.getsignal(number) is handler

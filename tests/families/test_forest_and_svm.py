@@ -74,3 +74,9 @@ def test_an_svm_is_of_one_kind_on_the_folds_and_on_all_rows(monkeypatch):
     )
     assert not on_a_fold.predictor.pairwise
     assert not refit(context, "svm").fit.predictor.pairwise
+
+
+def test_the_laplace_machine_neither_takes_nor_shows_an_epsilon():
+    assert "epsilon" not in complete("svm", {"kernel": "laplace"}, "regression")
+    with pytest.raises(ValueError, match="no parameter 'epsilon' with kernel=laplace"):
+        complete("svm", {"kernel": "laplace", "epsilon": 0.2}, "regression")

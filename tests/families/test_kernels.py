@@ -75,6 +75,13 @@ def test_with_nothing_to_learn_the_scales_stay_at_one(x, y):
     assert (kernels.learn_scales(x, y, ONES, 2) == 1).all()
 
 
+def test_a_level_that_no_row_has_counts_for_nothing():
+    with_empty = sparse.hstack([sparse.csr_matrix((len(X), 50_000)), X], "csr")
+    scales = kernels.learn_scales(with_empty, truth(X), ONES, 1)
+    assert not scales[:50_000].any()
+    np.testing.assert_allclose(scales[50_000:], kernels.learn_scales(X, truth(X), ONES, 1))
+
+
 def test_copies_of_rows_under_hardly_any_penalty_are_solved():
     x = X[:20].repeat(20, axis=0)
     solution = kernels.on_all_rows(KERNEL, x, truth(x), ONES, 1e12)

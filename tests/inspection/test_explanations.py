@@ -45,6 +45,13 @@ def test_class_scores_are_scikit_learns(iris_gd):
     np.testing.assert_allclose(class_scores(iris_gd).set_index("class").T, expected)
 
 
+def test_of_very_many_mistakes_only_the_most_confident_are_listed(iris_gd, monkeypatch):
+    every = misclassified(iris_gd)
+    monkeypatch.setattr("trialbook.inspection.mistakes._MOST_MISTAKES", 3)
+    assert len(every) > 3
+    assert misclassified(iris_gd).equals(every.head(3))
+
+
 def test_mistakes_come_most_confident_first_under_their_lines_in_the_file(iris, tmp_path):
     file = tmp_path / "iris.csv"
     iris.frame.assign(row="mine", species=np.take(iris.classes, iris.labels)).to_csv(

@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import optuna
 import pytest
 
+from tests.support.fitting import context_of, mixed_table
 from trialbook.errors import InputError
 from trialbook.families.family import Shape
 from trialbook.families.registry import get_family
+from trialbook.settings import Settings
+from trialbook.tuning.contenders import spaces_to_compare
 from trialbook.tuning.sampler import TrialSampler
 from trialbook.tuning.space import Space
 
@@ -29,3 +34,14 @@ def test_a_bad_range_is_refused(text, remedy):
 def test_a_given_value_on_a_step_is_taken(value):
     asked = optuna.create_study(sampler=TrialSampler(0, 0, {"x": value}, {})).ask()
     assert asked.suggest_float("x", 0.1, 1.0, step=0.1) == value
+
+
+@pytest.mark.parametrize(
+    ("columns", "named", "is_tried"),
+    [(100, None, True), (101, None, False), (101, ["scorecard"], True)],
+)
+def test_a_scorecard_of_very_many_columns_is_tried_only_if_named(columns, named, is_tried):
+    context = context_of(mixed_table())
+    shape = replace(context.shape, columns=columns)
+    spaces = spaces_to_compare(named, context.task, shape, Settings())
+    assert ("scorecard" in [space.name for space in spaces]) == is_tried

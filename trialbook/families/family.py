@@ -142,6 +142,7 @@ class Family(ABC):
     blends_several = False  # its settings give models so unlike that a blend takes more than one
     varies_by_seed = True  # another seed, or any small change, leads its fit to another model
     has_local_minima = False  # and its seed decides which of them a fit ends in
+    most_columns = math.inf  # of a table on which a comparison tries it unasked
     runs_on_gpu = False
     takes_layers = True  # where the task has any; else it gets each row once
     can_be_bound = False  # it obeys `FoldData.directions`

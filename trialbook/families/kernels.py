@@ -99,11 +99,13 @@ def learn_scales(
     Pandit and Belkin (2024). The features' variances keep their sum, so `gamma` keeps its meaning.
     """
     rows = subsample(np.arange(len(targets)), SCALING_ROWS)
-    sample = x[rows].toarray() if sparse.issparse(x) else x[rows]
+    sample = x[rows]
+    present = np.flatnonzero(abs(sample).sum(axis=0))  # of many levels, a sample has few
+    sample = sample[:, present].toarray() if sparse.issparse(x) else sample[:, present]
     variances = sample.var(axis=0)
-    scales = np.ones(x.shape[1])
     if not (variances.any() and np.ptp(targets[rows], axis=0).any()):
-        return scales
+        return np.ones(x.shape[1])
+    scales = np.ones(len(present))
     kernel = Kernel(LAPLACE, 1 / (2 * variances.sum() * _SCALING_REACH**2))
     for _ in range(rescalings):
         scaled = sample * scales
@@ -112,7 +114,7 @@ def learn_scales(
         spread = np.sqrt(slopes**2 @ variances / variances.sum())
         if spread:
             scales = slopes / spread
-    return scales
+    return np.bincount(present, scales, x.shape[1])
 
 
 def scaled_by(x: Matrix, scales: np.ndarray | None) -> Matrix:

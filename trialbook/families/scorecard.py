@@ -89,6 +89,7 @@ class Scorecard(Family):
     }
     predictor = ScorecardPredictor
     complexity = 0
+    most_columns = 100  # nobody reads a longer card, and each column takes its time
     encoding_of_rows = Encoding("plain", target="raw")
     varies_by_seed = False
     can_be_bound = True

@@ -6,7 +6,9 @@ one. Otherwise it is a least-squares SVM, with a margin a class. Its centres are
 EXACT_ROWS a sample of them.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -240,6 +242,18 @@ class SupportVectorRegressor(SupportVectors):
     }
     options = SupportVectors.options | {"target_transform": TARGET_TRANSFORM}
     predictor = KernelRegressor
+
+    def parse(self, given: Mapping[str, Any]) -> Params:
+        parsed = super().parse(given)
+        if parsed.get("kernel") == LAPLACE and "epsilon" in parsed:
+            raise InputError("svm has no parameter 'epsilon' with kernel=laplace. Leave it out.")
+        return parsed
+
+    def complete(self, given: Params) -> Params:
+        params = super().complete(given)
+        if params.get("kernel") == LAPLACE:
+            del params["epsilon"]
+        return params
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
         return super().space(shape, fixed) | {

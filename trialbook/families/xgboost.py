@@ -190,7 +190,7 @@ class XGBoost(BoostedTrees):
     def first_trials(self, shape: Shape) -> list[Params]:
         """Middling, deep and shallow trees; then plain ones that see every column; then those with
         hardly a penalty, which suits classes that can be separated."""
-        middling, deep, shallow, *others = settings_from(
+        return settings_from(
             (
                 "eta",
                 "max_depth",
@@ -207,9 +207,6 @@ class XGBoost(BoostedTrees):
             (0.2, 4, 1.0, 0.8, 1.0, 1.0, 1.0, _ONE_LEVEL_A_SPLIT),
             (0.25, 4, 0.05, 0.9, 1.0, 0.8, 0.1, _ONE_LEVEL_A_SPLIT),
         )
-        if shape.is_short:  # where small trees cost less, and add more to a blend
-            return [shallow, middling, deep, *others]
-        return [middling, deep, shallow, *others]
 
     def learner(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Learner:
         return XGBoostLearner(data, params, resources)

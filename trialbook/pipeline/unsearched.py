@@ -104,7 +104,8 @@ class Repetition(Method):
     def choose(self, work: Work) -> Outcome:
         self._check(work.dataset.table)
         runner = work.resources.enter_context(closing(ThreadRunner(work.context)))
-        fits = [(runner.run(job), weight) for job, weight in self.jobs]
+        jobs, weights = zip(*self.jobs, strict=True)
+        fits = list(zip(work.final_fits.each(runner.run, jobs), weights, strict=True))
         decision = self.decision
         errors = self.error_model
         held = None

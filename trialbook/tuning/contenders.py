@@ -24,13 +24,14 @@ from trialbook.tuning.space import Space
 
 def spaces_to_compare(given: Any, task: Task, shape: Shape, settings: Settings) -> list[Space]:
     """Give our families in their usual order, and then the user's own estimators and functions,
-    which a mapping may name. With none given, all of ours that serve the task."""
+    which a mapping may name. With none given, all of ours that serve the table."""
     shape = replace(shape, in_comparison=True)
     named = _with_names(given)
     known = families_for(task.name)
     ours = {family_name(model, known) for _, model in named if isinstance(model, str)}
     if not named:
-        ours = set(default_families(task.name))
+        usual = [get_family(name, task.name) for name in default_families(task.name)]
+        ours = {family.name for family in usual if shape.columns <= family.most_columns}
     spaces = [
         Space.of_family(get_family(name, task.name), shape, {}) for name in known if name in ours
     ]

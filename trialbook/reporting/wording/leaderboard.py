@@ -19,7 +19,7 @@ def verdict_on_folds(board: Leaderboard, chosen: str) -> str:
     scores = {row.family: shown(row.score, 3) for row in board.standings}
     if chosen == BASELINE:
         return "No model beats the baseline on the folds. Testing and saving the models."
-    doubt = "" if board.beats_baseline else ", a lead that may be chance"
+    doubt = "" if board.beats_baseline else ", which may be no real lead"
     return (
         f"The folds choose {chosen}: its {board.metric.title} is {scores[chosen]} against the "
         f"baseline's {scores[BASELINE]}{doubt}. Testing and saving the models."
