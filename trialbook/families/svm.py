@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import SVC, SVR
 
+from trialbook.errors import InputError
 from trialbook.families import kernels
 from trialbook.families.family import MANY_CLASSES, Family, Fit, ScorePredictor, Shape
 from trialbook.families.fold_data import FoldData

@@ -77,6 +77,6 @@ def best_so_far(searches: Sequence[Search]) -> str:
         for name, value in search.best.sampled.items()
     )
     return (
-        f"The best single trial so far is {search.name} trial {search.best.number} ({settings}), with a "
-        f"cross-validated {search.metric.title} of {shown(search.best.score or 0)}."
+        f"The best single trial so far is {search.name} trial {search.best.number} ({settings}), "
+        f"with a cross-validated {search.metric.title} of {shown(search.best.score or 0)}."
     )
