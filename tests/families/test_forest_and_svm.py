@@ -6,7 +6,7 @@ from sklearn.datasets import make_circles
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.svm import SVC
 
-from tests.support.fitting import complete, context_of, mixed_table, refit
+from tests.support.fitting import complete, context_of, mixed_table, numeric_table, refit
 from trialbook.families import svm
 from trialbook.families.registry import get_family
 from trialbook.families.resources import Resources
@@ -78,5 +78,8 @@ def test_an_svm_is_of_one_kind_on_the_folds_and_on_all_rows(monkeypatch):
 
 def test_the_laplace_machine_neither_takes_nor_shows_an_epsilon():
     assert "epsilon" not in complete("svm", {"kernel": "laplace"}, "regression")
+    context = context_of(numeric_table())
+    family = get_family("svm", "regression")
+    assert "epsilon" not in family.space(context.shape, {"kernel": "laplace"})
     with pytest.raises(ValueError, match="no parameter 'epsilon' with kernel=laplace"):
-        complete("svm", {"kernel": "laplace", "epsilon": 0.2}, "regression")
+        context.check(family, family.complete({"kernel": "laplace", "epsilon": 0.2}))

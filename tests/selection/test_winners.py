@@ -66,6 +66,6 @@ def test_the_choice_is_said_before_any_model_is_fitted_again(capsys, monkeypatch
 
     monkeypatch.setattr("trialbook.pipeline.searched.evaluate_rows", stop)
     with pytest.raises(KeyboardInterrupt):
-        blend_of(checkerboard(), ["xgboost"], trials=1)
-    said = r"The folds choose xgboost: its log loss is 0\.[0-2]\d+ against the baseline's 0\.6\d+\."
+        blend_of(checkerboard(), ["forest"], trials=1)
+    said = r"The folds choose forest: its log loss is 0\.[0-2]\d+ against the baseline's 0\.6\d+\."
     assert re.search(said, capsys.readouterr().err)

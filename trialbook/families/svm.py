@@ -6,9 +6,7 @@ one. Otherwise it is a least-squares SVM, with a margin a class. Its centres are
 EXACT_ROWS a sample of them.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -244,23 +242,22 @@ class SupportVectorRegressor(SupportVectors):
     options = SupportVectors.options | {"target_transform": TARGET_TRANSFORM}
     predictor = KernelRegressor
 
-    def parse(self, given: Mapping[str, Any]) -> Params:
-        parsed = super().parse(given)
-        if parsed.get("kernel") == LAPLACE and "epsilon" in parsed:
+    def check(self, params: Params, data: FoldData) -> None:
+        if params.get("kernel") == LAPLACE and "epsilon" in params:
             raise InputError("svm has no parameter 'epsilon' with kernel=laplace. Leave it out.")
-        return parsed
 
     def complete(self, given: Params) -> Params:
         params = super().complete(given)
-        if params.get("kernel") == LAPLACE:
+        if params.get("kernel") == LAPLACE and "epsilon" not in given:
             del params["epsilon"]
         return params
 
     def space(self, shape: Shape, fixed: Params) -> dict[str, Range]:
-        return super().space(shape, fixed) | {
-            "C": Range(0.05, 300.0, log=True, open_ended=True),
-            "epsilon": Range(0.01, 0.5, log=True, usual=False),
-        }
+        ranges = super().space(shape, fixed)
+        ranges["C"] = Range(0.05, 300.0, log=True, open_ended=True)
+        if fixed.get("kernel") != LAPLACE:
+            ranges["epsilon"] = Range(0.01, 0.5, log=True, usual=False)
+        return ranges
 
     def first_trials(self, shape: Shape) -> list[Params]:
         return _settings(
