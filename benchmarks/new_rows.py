@@ -43,12 +43,10 @@ class HeldOut:
     new: pd.DataFrame
 
     def compare(self, *flags: object, program: tuple = TRIALBOOK, share: float = 1) -> Scored:
-        """Compare on that share of the given rows, split at random as the new rows were."""
+        """Compare on that share of the given rows."""
         table = self._file(share)
         task = ("--target", self.copy.target, "--task", self.copy.task)
-        return self._scored(
-            program, "compare", table, *task, "--seed", self.seed, "--split", "random", *flags
-        )
+        return self._scored(program, "compare", table, *task, "--seed", self.seed, *flags)
 
     def retrain(self, model_uri: str) -> Scored:
         return self._scored(TRIALBOOK, "retrain", model_uri, self._file(1))

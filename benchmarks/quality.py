@@ -19,6 +19,7 @@ from benchmarks.rows import Inputs, Row, loss, noted, print_parts, spread, table
 SEEDS = (101, 102, 103)  # none was used for tuning
 _THOROUGH = "0f6d470"  # the release whose default comparison searched longest
 _QUICK = "c18a053"
+_AT_RANDOM = ("--split", "random")  # as the new rows are drawn; the thorough release always is
 _SMALL_ROWS = 3000
 _FEW_ROWS = 1000  # a table with fewer gets twice the seeds
 _RETRAINED_ROWS = 10_000
@@ -76,12 +77,12 @@ def default(given: Inputs) -> Iterator[Row]:
 
 def _default(copy: Copy, seed: int, thorough: tuple, quick: tuple) -> Default:
     with held_out(copy, seed) as rows:
-        ours = rows.compare()
+        ours = rows.compare(*_AT_RANDOM)
         result = ours.run.result
         (tested,) = (row for row in result["leaderboard"] if row["family"] == result["family"])
         as_tested, _ = rows.loss_of(tested["model_uri"])
     with held_out(copy, seed) as rows:
-        timed = rows.compare(program=quick)
+        timed = rows.compare(*_AT_RANDOM, program=quick)
     with held_out(copy, seed) as rows:
         scored = rows.compare("--no-plots", program=thorough)
     return Default(
@@ -129,7 +130,7 @@ def _beside(
     regression = ["--regression"] * (copy.task == "regression")
     theirs = noted(*peer(name), *table_flags(copy, seed), "--seconds", their_seconds, *regression)
     with held_out(copy, seed) as rows:
-        return rows.compare("--seconds", our_seconds, "--no-plots"), theirs
+        return rows.compare(*_AT_RANDOM, "--seconds", our_seconds, "--no-plots"), theirs
 
 
 def _row(name: str, pairs: Sequence[tuple[Scored, Timed]]) -> tuple[float, Row]:
@@ -162,8 +163,8 @@ def retraining(given: Inputs) -> Iterator[Row]:
 
 def _retrained_and_fresh(copy: Copy, seed: int) -> tuple[Scored, Scored]:
     with held_out(copy, seed) as rows:
-        first = rows.compare("--no-plots", share=1 / _GROWTH)
-        return rows.retrain(first.run.result["model_uri"]), rows.compare()
+        first = rows.compare(*_AT_RANDOM, "--no-plots", share=1 / _GROWTH)
+        return rows.retrain(first.run.result["model_uri"]), rows.compare(*_AT_RANDOM)
 
 
 def _seeds(given: Inputs, copy: Copy) -> list[int]:
