@@ -13,7 +13,7 @@ from lightgbm import LGBMClassifier
 from sklearn.metrics import log_loss
 
 from benchmarks.generated import generated
-from benchmarks.processes import in_store, peak_gib
+from benchmarks.processes import in_store, peak_gib, store_in
 
 _ROWS = 10_000_000
 _NEW_ROWS = 500_000
@@ -39,7 +39,7 @@ def main() -> None:
         flags = ("--target", "label", "--seconds", _SECONDS, "--register", "large")
         peak = peak_gib(*in_store(Path(folder)), "compare", path, *flags, folder=folder)
         seconds = time.perf_counter() - started
-        mlflow.set_tracking_uri(f"sqlite:///{folder}/mlflow.db")
+        mlflow.set_tracking_uri(store_in(Path(folder)))
         answers = mlflow.pyfunc.load_model("models:/large/1").predict(new)
         loss = log_loss(truth, answers["probability_yes"])
         print(f"trialbook: {seconds:.0f} s, {peak:.1f} GiB, log loss {loss:.4f}", flush=True)

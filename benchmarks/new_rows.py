@@ -19,7 +19,7 @@ from sklearn.model_selection import train_test_split
 
 import trialbook
 from benchmarks.copies import Copy
-from benchmarks.processes import TRIALBOOK, Timed, timed
+from benchmarks.processes import TRIALBOOK, Timed, in_store, store_in, timed
 
 _REPOSITORY = Path(__file__).resolve().parents[1]
 _NEW_SHARE = 0.3
@@ -53,7 +53,7 @@ class HeldOut:
 
     def loss_of(self, model_uri: str) -> tuple[float, float]:
         """Give its loss on the new rows, and the seconds to predict them once it is loaded."""
-        mlflow.set_tracking_uri(self._store)
+        mlflow.set_tracking_uri(store_in(self.folder))
         truth = self.new[self.copy.target]
         model = mlflow.pyfunc.load_model(model_uri)
         started = time.perf_counter()
@@ -67,17 +67,13 @@ class HeldOut:
         places = chances.columns.get_indexer("probability_" + truth.astype(str))
         return log_loss(places, chances, labels=range(chances.shape[1])), seconds
 
-    @property
-    def _store(self) -> str:
-        return f"sqlite:///{self.folder}/mlflow.db"
-
     def _file(self, share: float) -> Path:
         path = self.folder / self.copy.path.name
         self.given.head(round(share * len(self.given))).sort_index().to_csv(path, index=False)
         return path
 
     def _scored(self, program: tuple, *words: object) -> Scored:
-        run = timed("env", f"MLFLOW_TRACKING_URI={self._store}", *program, *words, "--json")
+        run = timed(*in_store(self.folder, program), *words, "--json")
         loss, seconds = self.loss_of(run.result["model_uri"])
         about = f"{words[0]} {self.copy.path.stem}, seed {self.seed}"
         print(f"{run.seconds:6.1f} s, loss {loss:.5g}: {about}", file=sys.stderr, flush=True)

@@ -16,8 +16,12 @@ import psutil
 TRIALBOOK = (sys.executable, "-m", "trialbook")
 
 
-def in_store(folder: Path) -> tuple:
-    return "env", f"MLFLOW_TRACKING_URI=sqlite:///{folder}/mlflow.db", *TRIALBOOK
+def store_in(folder: Path) -> str:
+    return f"sqlite:///{folder}/mlflow.db"
+
+
+def in_store(folder: Path, program: tuple = TRIALBOOK) -> tuple:
+    return "env", f"MLFLOW_TRACKING_URI={store_in(folder)}", *program
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Run `python -m benchmarks.quality PART` on a machine with nothing else to do. Ea
 environment of its own inside ours, unless one is there.
 """
 
+import math
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -108,8 +109,8 @@ def autogluon(given: Inputs) -> Iterator[Row]:
     plain = [name for name in ratios if not given.copies[name].has_text]
     numeric = [name for name in plain if given.copies[name].task == "regression"]
     yield _summary("all tables", ratios.values(), 0.98)
-    yield _summary("those without text", [ratios[name] for name in plain], 0.98)
-    yield _summary("the regressions among those", [ratios[name] for name in numeric], 1)
+    yield _summary("those without text", [ratios[name] for name in plain], 0.98, lower_share=0.7)
+    yield _summary("the regressions among those", [ratios[name] for name in numeric], 1, worst=1.03)
     yield Row("predicting the new rows", "", "", f"{spread(faster, '.1f')}× faster", "", True)
 
 
@@ -121,7 +122,7 @@ def flaml(given: Inputs) -> Iterator[Row]:
             pairs = [_beside("flaml", 20, 20, copy, seed) for seed in _seeds(given, copy)]
             ratios[name], row = _row(name, pairs)
             yield row
-    yield _summary("all small tables", ratios.values(), 0.85)
+    yield _summary("all small tables", ratios.values(), 0.85, worst=1.05)
 
 
 def _beside(
@@ -172,11 +173,20 @@ def _seeds(given: Inputs, copy: Copy) -> list[int]:
     return [*given.seeds, *further]
 
 
-def _summary(work: str, ratios: Iterable[float], target: float) -> Row:
+def _summary(
+    work: str, ratios: Iterable[float], mean: float, worst: float = math.inf, lower_share: float = 0
+) -> Row:
+    """Judge the tables' ratios by their mean, their worst, and the share that are below 1."""
     ratios = list(ratios)
     if not ratios:
         return Row(work, "", "", "no such table", "", True)
-    return Row(work, "", "", _in_words(ratios), f"{target}×", geometric_mean(ratios) <= target)
+    targets = {f"{mean}×": geometric_mean(ratios) <= mean}
+    if math.isfinite(worst):
+        targets[f"none above {worst}×"] = max(ratios) <= worst
+    if lower_share:
+        lower = sum(ratio < 1 for ratio in ratios)
+        targets[f"lower on {lower_share:.0%}"] = lower / len(ratios) >= lower_share
+    return Row(work, "", "", _in_words(ratios), "; ".join(targets), all(targets.values()))
 
 
 def _in_words(ratios: Sequence[float]) -> str:
