@@ -275,9 +275,9 @@ class LightGBM(BoostedTrees):
         )
         settings = [middling]
         if _suits_arithmetic(shape):
-            settings.append(generated)
             if shape.is_short:  # where small trees cost less, and add more to a blend
-                settings.insert(1, small_and_random)
+                settings.append(small_and_random)
+            settings.append(generated)
         else:
             tiny |= {"colsample_bytree": 0.77, "generated_columns": "none"}
         settings += [large_and_random, tiny, smooth]

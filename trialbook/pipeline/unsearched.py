@@ -105,7 +105,8 @@ class Repetition(Method):
         self._check(work.dataset.table)
         runner = work.resources.enter_context(closing(ThreadRunner(work.context)))
         jobs, weights = zip(*self.jobs, strict=True)
-        fits = list(zip(work.final_fits.each(runner.run, jobs), weights, strict=True))
+        fitted = work.final_fits.side_by_side(runner.run, jobs)
+        fits = list(zip(fitted, weights, strict=True))
         decision = self.decision
         errors = self.error_model
         held = None

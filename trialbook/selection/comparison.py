@@ -105,7 +105,7 @@ def evaluate_rows(session: StudySession, comparison: Comparison) -> Iterator[Eva
         return evaluate_winner(session, comparison.searches[name], is_leader)
 
     winners = {}
-    for winner in session.final_fits.each(evaluate, best_first[::-1]):
+    for winner in session.final_fits.side_by_side(evaluate, best_first[::-1]):
         winners[winner.family] = winner
         yield winner
     yield evaluate_baseline(session, comparison.baseline)
@@ -121,5 +121,5 @@ def evaluate_chosen(session: StudySession, comparison: Comparison) -> EvaluatedM
         return evaluate_winner(session, comparison.searches[comparison.chosen])
     assert comparison.blend
     searches = list(dict.fromkeys(member.search for member in comparison.blend.members))
-    winners = session.final_fits.each(partial(evaluate_winner, session), searches)
+    winners = session.final_fits.side_by_side(partial(evaluate_winner, session), searches)
     return evaluate_blend(session, comparison.blend, {winner.family: winner for winner in winners})

@@ -108,7 +108,8 @@ def evaluate_blend(
     session: StudySession, chosen: Blend, winners: Mapping[str, EvaluatedModel]
 ) -> EvaluatedModel:
     members = chosen.members
-    effort = session.final_fits.effort_for([(each.search, each.record) for each in members])
+    trials = [(member.search, member.record) for member in members]
+    effort = session.final_fits.effort_for(trials)
 
     def fit(member: BlendMember) -> FinalFit:
         return _member_fit(session, member, winners[member.search.name], effort)

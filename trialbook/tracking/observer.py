@@ -112,7 +112,7 @@ class Tracking(Observer[TrainResult]):
         for row in board.standings:
             report = self._reports[row.family]
             rows.append(
-                _row(report, finish(runs.key(row.family), report, deadlines.for_family_pictures))
+                _row(report, finish(runs.key(row.family), report, deadlines.for_family_tables))
             )
         return CompareResult.of(
             parent,

@@ -43,6 +43,14 @@ def affordable_rows(search: Search, cost: float) -> int | None:
     return None if rows >= NEARLY_ALL * whole else rows
 
 
+def _share_by_spread(losses: Sequence[float]) -> float:
+    """Give a short table's share of the work, from each family's lowest loss."""
+    if len(losses) < _FEWEST_UNLIKE_FAMILIES or min(losses) <= 0:
+        return 1.0
+    spread = median(losses) / min(losses) - 1
+    return min(max(spread / _WIDE_SPREAD, _LEAST_SHARE), 1.0)
+
+
 class Budget(ABC):
     """Costs are in seconds on two cores."""
 
@@ -95,18 +103,17 @@ class WorkBudget(Budget):
     def _share_earned(self) -> float:
         """Say how much of the work is worth doing, once every family has had a trial."""
         searches = self._searches
+        if any(not search.records or search.owes_earlier_settings for search in searches):
+            return 1.0
         losses = {search: search.loss(search.best) for search in searches if search.best}
-        if not losses or any(not each.records or each.owes_earlier_settings for each in searches):
+        if not losses:
             return 1.0
         leader = min(losses, key=losses.__getitem__)
         if leader.space.earlier_weights:  # what won before still wins
             return 0.0
-        own_losses = [own_loss for _, own_loss in losses.values()]
-        has_spread = len(own_losses) >= _FEWEST_UNLIKE_FAMILIES and min(own_losses) > 0
-        if not (has_spread and leader.space.shape.is_short):
-            return 1.0
-        spread = median(own_losses) / min(own_losses) - 1
-        return min(max(spread / _WIDE_SPREAD, _LEAST_SHARE), 1.0)
+        if leader.space.shape.is_short:
+            return _share_by_spread([fitted_loss for _, fitted_loss in losses.values()])
+        return 1.0
 
     def cost(self, search: Search, record: TrialRecord) -> float:
         if not record.fold_scores:

@@ -25,7 +25,7 @@ _MOST_LEFT_ALONE = 0.7
 _SHRINKING = 6  # times fewer rows, after one that was stopped
 _MOST_STOPPED = 3
 _MOST_FAILED = 10
-_AFTER_A_LOSS = 0.4  # of its usual share, for a family that is not in the model being renewed
+_OUTSIDER_WEIGHT = 0.4  # of its usual one, for a family that is not in the model being renewed
 
 # More rows.
 _LEAST_STEP = 2  # times the rows so far
@@ -176,4 +176,4 @@ def _opening_weight(search: Search) -> float:
     if search.space.earlier_weights:
         return max(weight, sum(search.space.earlier_weights) * len(search.rivals))
     is_renewal = any(rival.space.earlier_weights for rival in search.rivals)
-    return weight * _AFTER_A_LOSS if is_renewal else weight
+    return weight * _OUTSIDER_WEIGHT if is_renewal else weight

@@ -11,7 +11,7 @@ from trialbook.errors import InputError
 _GRACE_SHARE = 0.1
 _GRACE_SECONDS = 2.5
 _REPORT_SECONDS = 1.5  # to write the main run's tables and page, after its pictures
-_FAMILY_PICTURES_SECONDS = 1.0  # of the grace period, in which the families' runs may still draw
+_FAMILY_TABLES_SECONDS = 1.0  # of the grace period, for the tables of the families' runs
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Deadlines:
         return self.for_grace_period - _REPORT_SECONDS
 
     @property
-    def for_family_pictures(self) -> float:
-        return self.for_budget + _FAMILY_PICTURES_SECONDS
+    def for_family_tables(self) -> float:
+        return self.for_budget + _FAMILY_TABLES_SECONDS
 
     @property
     def _grace_period(self) -> float:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from trialbook.families.resources import Item, Value
+from trialbook.fitting import threads
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit, FinalFitJob
 from trialbook.fitting.job_context import JobContext
-from trialbook.fitting.threads import side_by_side
 from trialbook.tuning.budgets import GROWTH, NEARLY_ALL, affordable_rows
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.records import TrialRecord
@@ -62,21 +62,21 @@ class FinalFits:
         self._context = context
         self._deadlines = deadlines
 
-    def each(self, fit: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
+    def side_by_side(self, fit: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
         """Make a fit for each of the items, side by side unless the table is large."""
-        return side_by_side(fit, items, self._context.fits_at_once)
+        return threads.side_by_side(fit, items, self._context.fits_at_once)
 
     def longest_first(
         self, fit: Callable[[Item], Value], seconds: Mapping[Item, float]
     ) -> Iterator[tuple[Item, Value]]:
-        """The same, in the order that leaves no core waiting at the end.
+        """Make them side by side, in the order that leaves no core waiting at the end.
 
         Under a time limit the given order stays, since the last may find no time.
         """
         items = list(seconds)
         if not self._deadlines.limited:
             items.sort(key=seconds.__getitem__, reverse=True)
-        return zip(items, self.each(fit, items), strict=True)
+        return zip(items, self.side_by_side(fit, items), strict=True)
 
     def of_winner(self, search: Search, is_leader: bool) -> FinalFitJob:
         """Fit a family's best trial. Only the leader gets more rows than that trial had."""

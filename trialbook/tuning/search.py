@@ -88,8 +88,7 @@ class Search:
     @property
     def owes_earlier_settings(self) -> bool:
         """Whether some setting of the model that is being renewed has not been tried yet."""
-        repeats = max(len({record.rows for record in self.records}) - 1, 0)  # on more rows
-        return len(self.records) - repeats < len(self.space.earlier_weights)
+        return len(self.records) - self._repeats() < len(self.space.earlier_weights)
 
     def has_fold_models(self, record: TrialRecord) -> bool:
         result = self.results.get(record.number)
@@ -138,8 +137,12 @@ class Search:
 
     def place_of(self, trial: optuna.Trial, request: TrialRequest) -> int:
         """Count the settings before a trial's. One that was repeated on more rows counts once."""
-        sizes = {record.rows for record in self.records} | {request.rows}
-        return trial.number - (len(sizes) - 1)
+        return trial.number - self._repeats(request.rows)
+
+    def _repeats(self, *next_rows: int | None) -> int:
+        """Count the trials that repeat a setting on more rows: one for each size but the first."""
+        sizes = {record.rows for record in self.records} | set(next_rows)
+        return max(len(sizes) - 1, 0)
 
     def job(self, trial: optuna.Trial, request: TrialRequest, pruning: Pruning) -> TrialJob:
         """Choose the trial's parameters. A user's function may raise anything here."""

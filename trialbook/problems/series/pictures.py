@@ -40,9 +40,8 @@ def pictures_of(report: RunReport, evaluated: EvaluatedForecast) -> Iterator[Ite
     board = report.leaderboard
     if evaluated.is_chosen and evaluated.coming:
         yield PARTS_FILE, lambda: _parts_table(evaluated)
-    if not report.within_comparison:
-        yield "forecast.png", lambda: forecast_picture(evaluated)
-        yield "backtests.png", lambda: backtests_picture(backtest)
+    yield "forecast.png", lambda: forecast_picture(evaluated)
+    yield "backtests.png", lambda: backtests_picture(backtest)
     yield "error_by_step.png", lambda: error_by_step(evaluated)
     if board:
         yield "leaderboard.png", lambda: leaderboard_picture(board)
