@@ -1,5 +1,5 @@
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import pytest
@@ -18,6 +18,10 @@ from tests.invariants.design import (
 from trialbook.families.registry import BLEND, default_families
 
 CASES = [(task, family, seed) for seed in SEEDS for task in TASKS for family in families_of(task)]
+
+# A comparison's first svm is another machine than the default one, so it gets svm's cases too.
+LAPLACE = {"kernel": "laplace", "rescalings": 1}
+CASES += [(task, "laplace", seed) for seed in SEEDS for task in TASKS]
 
 
 @dataclass
@@ -52,6 +56,10 @@ class Run:
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join(map(str, case)))
 def run(request, module_store):
     task, family, seed = request.param
-    case = cases_of(task, seed)[family]
+    cases = cases_of(task, seed)
+    if family == "laplace":
+        case = replace(cases["svm"], options=cases["svm"].options | LAPLACE)
+    else:
+        case = cases[family]
     print(case)  # pytest shows it beside a failure
     return Run(case, table_for(task, seed).drop(columns=unused_keys(case.options)))
