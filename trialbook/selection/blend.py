@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 from trialbook.data.split import subsample
 from trialbook.tasks.out_of_fold import OutOfFold
@@ -45,10 +46,12 @@ def blend(
         return np.bincount(chosen, weights, len(members))
 
     mixed = []
-    for fold in range(len(terms)):
-        outputs = [member.outputs[fold] for member in members]
-        mixed.append(np.tensordot(weights_by(first.others(fold)), outputs, 1))
-    return weights_by(range(len(terms))), replace(first, outputs=mixed)
+    # NumPy's threads and SciPy's would spin against each other, and take twenty times as long.
+    with threadpool_limits(1, "blas"):
+        for fold in range(len(terms)):
+            outputs = [member.outputs[fold] for member in members]
+            mixed.append(np.tensordot(weights_by(first.others(fold)), outputs, 1))
+        return weights_by(range(len(terms))), replace(first, outputs=mixed)
 
 
 def _of_few_members(
