@@ -69,3 +69,13 @@ def test_the_choice_is_said_before_any_model_is_fitted_again(capsys, monkeypatch
         blend_of(checkerboard(), ["forest"], trials=1)
     said = r"The folds choose forest: its log loss is 0\.[0-2]\d+ against the baseline's 0\.6\d+\."
     assert re.search(said, capsys.readouterr().err)
+
+
+@pytest.mark.parametrize("family", ["xgboost", "lightgbm"])
+@pytest.mark.parametrize("names", ["ab", "abc"])
+def test_a_boosters_first_setting_learns_how_a_few_columns_act_together(family, names):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({name: random.uniform(-1, 1, 1000) for name in names})
+    rows["y"] = rows["a"] * rows["b"]
+    result = trialbook.search(family, rows, target="y", trials=1, plots=False)
+    assert result.metrics["test_r2"] > 0.9

@@ -19,6 +19,7 @@ from trialbook.tasks.classification.probabilities import softmax, two_columns
 LOWEST_ETA = 0.03
 _QUICK_ETA = 0.2
 _ENOUGH_ROUNDS = 90
+_FEW_COLUMNS = 3
 _FURTHER = 1.5  # a final fit has from 1.25 to 1.8 times a fold's rows
 _ALIASES = {"learning_rate": "eta", "n_estimators": "rounds", "num_boost_round": "rounds"}
 
@@ -119,6 +120,11 @@ class BoostedPredictor(AdditivePredictor):
     @abstractmethod
     def gains(self, features: int) -> tuple[np.ndarray, np.ndarray | None]:
         """For each feature, the loss that its splits removed, and their number if that is known."""
+
+
+def share_of_columns(usual: float, shape: Shape) -> float:
+    """Give a tree all of a very few columns: with one at a time, it cannot learn an interaction."""
+    return usual if shape.columns > _FEW_COLUMNS else 1.0
 
 
 def as_outputs(predicted: np.ndarray, n_outputs: int) -> np.ndarray:

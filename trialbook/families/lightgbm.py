@@ -7,7 +7,13 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from trialbook.families.boosting import OUR_PARAMETERS, BoostedPredictor, BoostedTrees, as_outputs
+from trialbook.families.boosting import (
+    OUR_PARAMETERS,
+    BoostedPredictor,
+    BoostedTrees,
+    as_outputs,
+    share_of_columns,
+)
 from trialbook.families.family import Predictor, Shape, State, grouped
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import (
@@ -266,7 +272,7 @@ class LightGBM(BoostedTrees):
                 "extra_trees",
                 "generated_columns",
             ),
-            (0.1, 40, 15, 0.6, 0.9, 1.0, "false", "none"),
+            (0.1, 40, 15, share_of_columns(0.6, shape), 0.9, 1.0, "false", "none"),
             (0.1, 40, 15, 0.25, 0.9, 1.0, "false", "arithmetic"),
             (0.088, 111, 8, 0.85, 0.93, 0.017, "true", "none"),
             (0.1, 6, 5, 0.2, 0.7, 1.0, "false", "arithmetic"),

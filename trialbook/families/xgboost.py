@@ -11,7 +11,7 @@ import numpy as np
 import xgboost as xgb
 
 from trialbook.errors import InputError, choices_for
-from trialbook.families.boosting import LOWEST_ETA, OUR_PARAMETERS, BoostedTrees
+from trialbook.families.boosting import LOWEST_ETA, OUR_PARAMETERS, BoostedTrees, share_of_columns
 from trialbook.families.family import Shape
 from trialbook.families.fold_data import FoldData
 from trialbook.families.parameters import (
@@ -201,7 +201,7 @@ class XGBoost(BoostedTrees):
                 "lambda",
                 "max_cat_to_onehot",
             ),
-            (0.25, 5, 0.1, 1.0, 0.55, 1.0, 1.0, _ONE_LEVEL_A_SPLIT),
+            (0.25, 5, 0.1, 1.0, share_of_columns(0.55, shape), 1.0, 1.0, _ONE_LEVEL_A_SPLIT),
             (0.2, 9, 0.5, 0.8, 1.0, 0.35, 1.0, _ONE_LEVEL_A_SPLIT),
             (0.4, 2, 1.0, 0.9, 1.0, 0.7, 1.0, 4),
             (0.2, 4, 1.0, 0.8, 1.0, 1.0, 1.0, _ONE_LEVEL_A_SPLIT),
