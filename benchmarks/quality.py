@@ -17,7 +17,7 @@ from benchmarks.new_rows import Scored, held_out, program_at
 from benchmarks.processes import Timed
 from benchmarks.rows import Inputs, Row, loss, noted, print_parts, spread, table_flags
 
-SEEDS = (101, 102, 103)  # none was used for tuning
+SEEDS = (111, 112, 113)  # none was used for tuning
 _THOROUGH = "0f6d470"  # the release whose default comparison searched longest
 _QUICK = "c18a053"
 _AT_RANDOM = ("--split", "random")  # as the new rows are drawn; the thorough release always is

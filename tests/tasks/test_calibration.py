@@ -32,10 +32,34 @@ def test_distorted_probabilities_are_mended_for_new_rows(
     assert mended < row_losses(labels, distorted(p)).mean() - 0.02
 
 
-@pytest.mark.parametrize(("rows", "classes"), [(100, 2), (100, 3), (2000, 2)])
-def test_calibrated_probabilities_are_left_alone(rows, classes, guessed, folded):
-    held = [folded(*guessed(rows, classes, seed)) for seed in range(20)]
+@pytest.mark.parametrize("classes", [2, 3])
+def test_calibrated_probabilities_of_many_rows_are_left_alone(classes, guessed, folded):
+    held = [folded(*guessed(3000, classes, seed)) for seed in range(20)]
     assert sum(bool(decided(each, LOG_LOSS, None).calibration) for each in held) <= 2
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_calibrated_probabilities_of_few_rows_lose_little(classes, guessed, folded):
+    """Each parameter that is fitted on n rows is expected to cost 1 / 2n."""
+    labels, p = guessed(20_000, classes, seed=99)
+    decisions = [
+        decided(folded(*guessed(200, classes, seed)), LOG_LOSS, None) for seed in range(40)
+    ]
+    losses = [row_losses(labels, decision.calibrate(p)).mean() for decision in decisions]
+    assert np.mean(losses) - row_losses(labels, p).mean() < 1.5 / 200
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("rows", [60, 600])
+@pytest.mark.parametrize("margin", [3, 20], ids=["unsure", "certain"])
+def test_folds_without_a_mistake_earn_only_the_certainty_of_their_rows(
+    classes, rows, margin, folded
+):
+    labels = np.arange(rows) % classes
+    p = softmax(margin * np.eye(classes)[labels], axis=1)
+    doubt = 1 - decided(folded(labels, p), LOG_LOSS, None).calibrate(p).max(axis=1)
+    assert doubt.min() > 0.05 / rows
+    assert doubt.max() < 1 / rows
 
 
 def test_the_threshold_is_chosen_for_the_calibrated_probabilities(guessed, folded):

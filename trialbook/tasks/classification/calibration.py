@@ -1,4 +1,8 @@
-"""Calibration, chosen on out-of-fold predictions."""
+"""Calibration, chosen on out-of-fold predictions.
+
+The labels are smoothed, as in Platt (1999): they count as if half a row more had its class guessed.
+Without that, folds that have no mistake would call for certainty, however few their rows.
+"""
 
 from dataclasses import replace
 
@@ -11,8 +15,8 @@ from trialbook.tasks.classification.decision import Calibration
 from trialbook.tasks.classification.probabilities import fit_sharpness, row_losses, safe_log
 from trialbook.tasks.out_of_fold import OutOfFold
 
-_EVIDENCE = 1.645  # standard errors: a one-sided test at 5%
 _WORTHWHILE = 0.002  # of the log loss
+_GUESSED_ROWS = 0.5
 # Of the logarithm of the sharpness and of the shift: how hard each is pulled to 0, and its bounds.
 _PULLS = np.array([1, 0.1])
 _BOUNDS = [(-5, 4), (-30, 30)]
@@ -20,43 +24,41 @@ _SHARPEST_MEAN = 2.0
 
 
 def choose_calibration(held: OutOfFold) -> Calibration | None:
-    if not calibration_helps(held):
-        return None
-    return fit_calibration(*held.pooled(), held.distinct_rows)
-
-
-def calibration_helps(held: OutOfFold) -> bool:
-    """Say whether each fold, calibrated by the others, has a clearly lower log loss."""
-    calibrated = []
-    for fold, outputs in enumerate(held.outputs):
-        others = held.pooled(held.others(fold))
-        calibrated.append(fit_calibration(*others, len(others.labels)).apply(outputs))
+    """Give none where it would hardly lower the log loss."""
     labels, outputs, weights = held.pooled()
-    before = row_losses(labels, outputs)
-    gains = before - row_losses(labels, np.vstack(calibrated))
-    if weights is not None:
-        before = before * weights
-        gains = gains * weights
-    noise = _EVIDENCE * gains.std() / np.sqrt(held.distinct_rows)
-    return bool(gains.mean() > max(noise, _WORTHWHILE * before.mean()))
+    smoothing = _GUESSED_ROWS / (held.distinct_rows + _GUESSED_ROWS)
+    calibration = fit_calibration(labels, outputs, weights, held.distinct_rows, smoothing)
+
+    def loss(probabilities: np.ndarray) -> float:
+        of_guess = -safe_log(probabilities).mean(axis=1)
+        losses = (1 - smoothing) * row_losses(labels, probabilities) + smoothing * of_guess
+        return float(np.average(losses, weights=weights))
+
+    helps = loss(calibration.apply(outputs)) < (1 - _WORTHWHILE) * loss(outputs)
+    return calibration if helps else None
 
 
 def fit_calibration(
-    labels: np.ndarray, probabilities: np.ndarray, weights: np.ndarray | None, rows: int
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    weights: np.ndarray | None,
+    rows: int,
+    smoothing: float,
 ) -> Calibration:
     """Fit Platt's scaling of the log odds for two classes, or one temperature for more."""
     logs = safe_log(probabilities)
     if logs.shape[1] > 2:
-        return Calibration(fit_sharpness(logs, labels, rows, weights=weights))
+        return Calibration(fit_sharpness(logs, labels, rows, weights=weights, smoothing=smoothing))
+    targets = (1 - smoothing) * labels + smoothing / 2
     odds = logs[:, 1] - logs[:, 0]
     shares = np.full(len(odds), 1 / len(odds)) if weights is None else weights / weights.sum()
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         scaled = np.exp(point[0]) * odds
         z = scaled + point[1]
-        miss = (expit(z) - labels) * shares
+        miss = (expit(z) - targets) * shares
         prior = point * _PULLS / rows
-        value = (np.logaddexp(0, z) - labels * z) @ shares + prior @ point
+        value = (np.logaddexp(0, z) - targets * z) @ shares + prior @ point
         return value, np.array([miss @ scaled, miss.sum()]) + 2 * prior
 
     log_sharpness, shift = minimize(
