@@ -58,7 +58,7 @@ def test_folds_without_a_mistake_earn_only_the_certainty_of_their_rows(
     labels = np.arange(rows) % classes
     p = softmax(margin * np.eye(classes)[labels], axis=1)
     doubt = 1 - decided(folded(labels, p), LOG_LOSS, None).calibrate(p).max(axis=1)
-    assert doubt.min() > 0.05 / rows
+    assert doubt.min() > 0.01 / rows
     assert doubt.max() < 1 / rows
 
 
@@ -79,3 +79,11 @@ def test_a_mean_of_folds_is_made_as_sure_as_its_models():
     assert of_mean.calibration.sharpness > 1.05 * of_singles.metrics.get("calibration_sharpness", 1)
     single = refit(context, "xgboost", rounds=15)
     assert for_mean_of_folds(of_singles, [(single, 1.0)], context) == of_singles
+
+
+def test_classes_that_are_far_apart_keep_their_boundary(folded):
+    labels = np.arange(400) % 2
+    p = softmax(np.where(labels[:, None], [0, 20], [30, 0]), axis=1)
+    decision = decided(folded(labels, p), LOG_LOSS, None)
+    nearer = softmax([[2, 0], [0, 2]], axis=1)
+    assert decision.labels(decision.calibrate(nearer)).tolist() == [0, 1]

@@ -72,7 +72,8 @@ def test_the_parent_holds_the_best_trial_refitted(study, store):
     best = min(in_state(trials, "complete"), key=lambda run: run.data.metrics["cv_log_loss"])
     assert parent.data.params["C"] == parent.data.tags["best.C"] == best.data.params["C"]
     assert parent.data.metrics["cv_log_loss"] == best.data.metrics["cv_log_loss"]
-    alone = trialbook.train("logistic", params=result.params, seed=0, plots=False)
+    # With a coverage, train runs the folds too, and so has the same calibration.
+    alone = trialbook.train("logistic", params=result.params, seed=0, coverage=0.9, plots=False)
     assert parent.data.metrics["test_log_loss"] == pytest.approx(
         alone.metrics["test_log_loss"], rel=0.01
     )

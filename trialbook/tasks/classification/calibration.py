@@ -4,67 +4,53 @@ The labels are smoothed, as in Platt (1999): they count as if half a row more ha
 Without that, folds that have no mistake would call for certainty, however few their rows.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from scipy import optimize, special
-from scipy.optimize import minimize
-from scipy.special import expit
 
+from trialbook.data.split import subsample
 from trialbook.tasks.classification.decision import Calibration
-from trialbook.tasks.classification.probabilities import fit_sharpness, row_losses, safe_log
+from trialbook.tasks.classification.probabilities import safe_log
 from trialbook.tasks.out_of_fold import OutOfFold
 
 _WORTHWHILE = 0.002  # of the log loss
 _GUESSED_ROWS = 0.5
-# Of the logarithm of the sharpness and of the shift: how hard each is pulled to 0, and its bounds.
-_PULLS = np.array([1, 0.1])
-_BOUNDS = [(-5, 4), (-30, 30)]
+_FITTING_CELLS = 1_000_000
+_LOG_SHARPNESSES = (-5, 4)
+_SHIFTS = (-30, 30)
 _SHARPEST_MEAN = 2.0
 
 
 def choose_calibration(held: OutOfFold) -> Calibration | None:
-    """Give none where it would hardly lower the log loss."""
+    """Fit a sharpness, and for two classes a shift. Give none if that would hardly help."""
     labels, outputs, weights = held.pooled()
+    classes = outputs.shape[1]
+    rows = subsample(np.arange(len(labels)), _FITTING_CELLS // classes)
+    logs = safe_log(outputs[rows])
+    shares = np.ones(len(rows)) if weights is None else weights[rows] + 1e-12
+    shares = shares[:, None] / shares.sum()
     smoothing = _GUESSED_ROWS / (held.distinct_rows + _GUESSED_ROWS)
-    calibration = fit_calibration(labels, outputs, weights, held.distinct_rows, smoothing)
-
-    def loss(probabilities: np.ndarray) -> float:
-        of_guess = -safe_log(probabilities).mean(axis=1)
-        losses = (1 - smoothing) * row_losses(labels, probabilities) + smoothing * of_guess
-        return float(np.average(losses, weights=weights))
-
-    helps = loss(calibration.apply(outputs)) < (1 - _WORTHWHILE) * loss(outputs)
-    return calibration if helps else None
-
-
-def fit_calibration(
-    labels: np.ndarray,
-    probabilities: np.ndarray,
-    weights: np.ndarray | None,
-    rows: int,
-    smoothing: float,
-) -> Calibration:
-    """Fit Platt's scaling of the log odds for two classes, or one temperature for more."""
-    logs = safe_log(probabilities)
-    if logs.shape[1] > 2:
-        return Calibration(fit_sharpness(logs, labels, rows, weights=weights, smoothing=smoothing))
-    targets = (1 - smoothing) * labels + smoothing / 2
-    odds = logs[:, 1] - logs[:, 0]
-    shares = np.full(len(odds), 1 / len(odds)) if weights is None else weights / weights.sum()
+    is_label = labels[rows, None] == np.arange(classes)
+    targets = (1 - smoothing) * is_label + smoothing / classes
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled = np.exp(point[0]) * odds
-        z = scaled + point[1]
-        miss = (expit(z) - targets) * shares
-        prior = point * _PULLS / rows
-        value = (np.logaddexp(0, z) - targets * z) @ shares + prior @ point
-        return value, np.array([miss @ scaled, miss.sum()]) + 2 * prior
+        log_sharpness, shift = point
+        scaled = np.exp(log_sharpness) * logs
+        calibrated = special.log_softmax(scaled + shift * (np.arange(classes) == 1), axis=1)
+        misses = shares * (np.exp(calibrated) - targets)
+        slopes = np.array([(misses * scaled).sum(), misses[:, 1].sum()])
+        pull = point / held.distinct_rows  # of a normal prior, towards no change
+        return pull @ point - (shares * targets * calibrated).sum(), slopes + 2 * pull
 
-    log_sharpness, shift = minimize(
-        loss, np.zeros(2), jac=True, method="L-BFGS-B", bounds=_BOUNDS
-    ).x
-    return Calibration(round(float(np.exp(log_sharpness)), 4), round(float(shift), 4))
+    start = np.zeros(2)
+    bounds = [_LOG_SHARPNESSES, _SHIFTS if classes == 2 else (0, 0)]
+    best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    if best.fun > (1 - _WORTHWHILE) * loss(start)[0]:
+        return None
+    log_sharpness, shift = best.x.tolist()
+    return Calibration(round(math.exp(log_sharpness), 4), round(shift, 4))
 
 
 def sharpened_for_mean(calibration: Calibration | None, singles: np.ndarray) -> Calibration:

@@ -82,13 +82,11 @@ def fit_sharpness(
     rows: int,
     typical: float = 1,
     weights: np.ndarray | None = None,
-    smoothing: float = 0,
 ) -> float:
     """The s at which softmax(s · scores) has the least log loss.
 
     A log-normal prior around `typical` keeps s finite where the classes are separated. It is
     weighed against `rows`, the number of distinct rows, since repeated folds repeat them.
-    `smoothing` is the share of each label that is spread over all classes.
     """
     step = -(-len(labels) // FITTING_ROWS)
     scores = scores[::step]
@@ -96,7 +94,6 @@ def fit_sharpness(
     below_top = scores - scores.max(axis=1, keepdims=True)
     mean = partial(np.average, weights=None if weights is None else weights[::step] + 1e-12)
     of_label = mean(below_top[np.arange(len(labels)), labels])
-    of_label += smoothing * (mean(below_top.mean(axis=1)) - of_label)
 
     def loss(log_ratio: float) -> float:
         s = typical * np.exp(log_ratio)
