@@ -1,18 +1,16 @@
-# Needs only Python 3.11 or later, pip and make. Everything is installed into .venv.
+# Needs only Python 3.14 or later, pip and make. Everything is installed into .venv.
 
-PYTHON ?= python3
-NEWEST ?= $(shell .venv/bin/uv python list --only-installed --output-format json \
-	| .venv/bin/python -c 'import json, sys; print(json.load(sys.stdin)[0]["path"])')
+# The tests need the version in .python-version: CatBoost and ONNX Runtime have no build for 3.15.
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
 # uv installs several times faster than pip. The versions are those pinned in conda.yaml.
 INSTALL = .venv/bin/uv pip install --quiet --python .venv/bin/python
-PINNED = --constraint .venv/pins.txt --editable
 # Compiled code imports three times as fast. The libraries' own tests are a quarter of their code.
-COMPILE = -.venv/bin/python -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib trialbook
+COMPILE = -.venv/bin/python -W ignore -m compileall -qq -j 0 -x '/site-packages/.*/tests/' .venv/lib trialbook
 
-.PHONY: run ui test test-main test-catboost test-chronos test-quick test-newest lint benchmark pins stub
+.PHONY: run ui test test-main test-catboost test-chronos test-quick lint benchmark pins stub
 
 run: .venv/installed  ## The main job. ARGS="-P data=table.csv -P target=label" for your own table.
 	.venv/bin/mlflow run . --env-manager local $(ARGS)
@@ -24,27 +22,21 @@ ui: .venv/installed
 # extras, so each is kept off the path of all tests but its own.
 PYTEST = pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 CATBOOST_TESTS = tests/families tests/features tests/exporting tests/project/test_declarations.py -k catboost
-# Exported files are also run on the oldest ONNX Runtime that docs/export.md promises.
-OLDEST = OLDEST_ONNXRUNTIME=$(CURDIR)/.venv/oldest-onnxruntime
+OLDER = OLDER_PYTHON=$(CURDIR)/.venv/older/bin/python
 
 test: test-main $(if $(ARGS),,test-catboost test-chronos)
 
-test-main: .venv/installed-dev .venv/oldest-onnxruntime
-	$(OLDEST) .venv/bin/$(PYTEST) $(ARGS)
+test-main: .venv/installed-dev .venv/installed-older
+	$(OLDER) .venv/bin/$(PYTEST) $(ARGS)
 
-test-catboost: .venv/installed-dev .venv/oldest-onnxruntime .venv/catboost
-	$(OLDEST) PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS)
+test-catboost: .venv/installed-dev .venv/installed-older .venv/catboost
+	$(OLDER) PYTHONPATH=.venv/catboost .venv/bin/pytest $(CATBOOST_TESTS)
 
-test-chronos: .venv/installed-dev .venv/chronos  ## It downloads 0.5 GB of weights from Hugging Face.
+test-chronos: .venv/installed-dev .venv/chronos  ## It downloads PyTorch, and 0.5 GB of weights from Hugging Face.
 	OMP_NUM_THREADS=1 PYTHONPATH=.venv/chronos .venv/bin/pytest tests/problems/series/test_chronos.py
 
 test-quick: .venv/installed-dev  ## The packages that need no service, browser or MLflow store.
 	.venv/bin/$(PYTEST) $(addprefix tests/,options io data tasks features selection tuning fitting problems)
-
-test-newest: .venv/pins.txt  ## The tests on the newest Python at hand, with no version pinned.
-	.venv/bin/uv venv --quiet --clear --python "$(NEWEST)" .venv-newest
-	.venv/bin/uv pip install --quiet --compile-bytecode --python .venv-newest/bin/python --editable '.[dev]'
-	PATH="$(CURDIR)/.venv-newest/bin:$$PATH" $(PYTEST) $(ARGS)
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .
@@ -67,12 +59,13 @@ stub: .venv/installed-dev  ## Show editors the options, after a change to settin
 	sed -n 's/^      - //p' conda.yaml > $@
 
 .venv/installed: pyproject.toml .venv/pins.txt
-	$(INSTALL) $(PINNED) .
+	$(INSTALL) --constraint .venv/pins.txt --editable .
 	$(COMPILE)
 	touch $@
 
+# The pins overrule scikit-survival, which asks for an older scikit-learn than it needs to.
 .venv/installed-dev: .venv/installed
-	$(INSTALL) $(PINNED) '.[dev]'
+	$(INSTALL) --override .venv/pins.txt --editable '.[dev]'
 	$(COMPILE)
 	touch $@
 
@@ -80,14 +73,14 @@ stub: .venv/installed-dev  ## Show editors the options, after a change to settin
 	$(INSTALL) --compile-bytecode --target $@ --no-deps catboost six
 	touch $@
 
-# PyTorch comes by pip, which heeds a machine's own choice of its build.
 .venv/chronos: .venv/pins.txt
-	.venv/bin/python -m pip install --quiet --no-compile --no-warn-conflicts --target $@ torch==2.13.0
-	(echo torch; sed 's/[=; ].*//' .venv/pins.txt) > $@/excludes.txt
-	$(INSTALL) --target $@ --excludes $@/excludes.txt chronos-forecasting
+	sed 's/[=; ].*//' .venv/pins.txt > .venv/pinned-names.txt
+	$(INSTALL) --target $@ --excludes .venv/pinned-names.txt chronos-forecasting
 	touch $@
 
-# It has no build for the newest Pythons, where its tests are skipped. In CI they would fail.
-.venv/oldest-onnxruntime: .venv/pins.txt
-	-$(INSTALL) --target $@ --no-deps onnxruntime==1.21.0
+# An older Python stands for a user's other programs: an MLflow that launches the project, and the
+# oldest ONNX Runtime that docs/export.md promises. Without one, their tests are skipped.
+.venv/installed-older: .venv/pins.txt
+	-.venv/bin/uv venv --quiet --clear --no-project --no-python-downloads --python '>=3.10,<3.14' .venv/older
+	-.venv/bin/uv pip install --quiet --python .venv/older/bin/python onnxruntime==1.21.0
 	touch $@

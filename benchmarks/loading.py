@@ -37,7 +37,7 @@ def write_case(path: Path, case: str, rows: int) -> None:
     columns: dict[str, Any] = {}
     if case == "mixed":
         columns["id"] = [f"C{at:08}" for at in rng.permutation(rows)]
-        columns["day"] = np.datetime64("2020-01-01") + rng.integers(0, 2000, rows)
+        columns["day"] = np.datetime64("2020-01-01") + rng.integers(0, 2000, rows).astype("m8[D]")
         for count in (2, 3, 5, 8, 12, 20, 50, 200, 1000, 10_000):
             columns[f"category_{count}"] = levels(count)
         for at in range(10):

@@ -26,8 +26,8 @@ _FEW_ROWS = 1000  # a table with fewer gets twice the seeds
 _RETRAINED_ROWS = 10_000
 _GROWTH = 1.2
 _NEEDS = {
-    "flaml": [["flaml[automl]"]],
-    "autogluon": [["torch==2.13.0"], ["autogluon.tabular[lightgbm,catboost,xgboost,fastai]"]],
+    "flaml": "flaml[automl]",
+    "autogluon": "autogluon.tabular[lightgbm,catboost,xgboost,fastai]",
 }
 
 
@@ -38,9 +38,8 @@ def peer(name: str) -> tuple[Path, Path]:
         subprocess.run(
             [*uv, "venv", "--quiet", "--python", sys.executable, python.parents[1]], check=True
         )
-        for needs in _NEEDS[name]:
-            flags = ("--quiet", "--compile-bytecode", "--python", str(python))
-            subprocess.run([*uv, "pip", "install", *flags, *needs], check=True)
+        flags = ("--quiet", "--compile-bytecode", "--python", str(python))
+        subprocess.run([*uv, "pip", "install", *flags, _NEEDS[name]], check=True)
     return python, SHARED / "peers" / f"{name}_peer.py"
 
 

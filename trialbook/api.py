@@ -26,6 +26,7 @@ from trialbook.reporting.results import (
 from trialbook.settings import OPTIONS, Settings, option_name
 from trialbook.tracking.invocation import invoke
 
+# Annotations that name these are quoted, since `inspect.signature` evaluates the others.
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 
 
 @with_options
-def load_table(table: Any = None, **options: Any) -> "Table":
+def load_table(table: Any = None, **options: Any) -> "Table":  # noqa: UP037
     """Read a table once, to look at its `frame` or to give it to several of the other functions."""
     settings = Settings.of(options, "load_table")
     from trialbook.fitting.dataset import read
@@ -116,7 +117,7 @@ def forecast(table: Any, **options: Any) -> CompareResult:
 
 
 @with_options
-def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":
+def predict(model_uri: str, table: Any, **options: Any) -> "pd.DataFrame":  # noqa: UP037
     """Give the table's rows and columns, followed by `prediction` and the model's other answers.
 
     A model made by `forecast` takes the table as recent history, and gives the next steps.

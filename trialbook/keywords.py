@@ -2,15 +2,13 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from trialbook.options.declaration import Option
 from trialbook.settings import options_for
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def with_options(function: Function) -> Function:
+def with_options[Function: Callable[..., Any]](function: Function) -> Function:
     """Put the options of the command of the same name in place of `**options`."""
     signature = inspect.signature(function)
     *own, rest = signature.parameters.values()

@@ -497,7 +497,7 @@ class Settings:
     )
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], command: str | None = None) -> "Settings":
+    def of(cls, options: Mapping[str, Any], command: str | None = None) -> Settings:
         """Check keyword arguments. Those that the command has no use for are refused."""
         values = {}
         for keyword, given in options.items():
@@ -524,7 +524,7 @@ class Settings:
         return cls(**values, reading=reading)
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any]) -> "Settings":
+    def restored(cls, stored: Mapping[str, Any]) -> Settings:
         """Give the settings again from what `for_rerun` made of them."""
         settings = cls.of(stored)
         # The rows that a query gave may now be given as a file.

@@ -46,10 +46,11 @@ def requirements(libraries: Iterable[str]) -> list[str]:
     lines = []
     for library in libraries:
         if library in _LIBRARIES["xgboost"]:
-            # The usual Linux build brings 400 MB of NVIDIA's libraries, which only fits use.
-            # xgboost-cpu.py tells MLflow that it will do as well.
+            # The usual Linux build brings 200 MB of NVIDIA's libraries, which only fits use.
+            # xgboost-cpu.py tells MLflow that it will do as well. The small build is not made of
+            # every release, so pyproject.toml allows only those whose models the last one reads.
             version = library_versions()["xgboost"]
-            lines.append(f'xgboost-cpu=={version}; sys_platform == "linux"')
+            lines.append(f'xgboost-cpu<={version}; sys_platform == "linux"')
             lines.append(f'xgboost=={version}; sys_platform != "linux"')
         else:
             lines.append(f"{library}=={metadata.version(library)}")

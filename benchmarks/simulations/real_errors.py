@@ -27,7 +27,7 @@ from trialbook.tuning.trial import TrialJob, checked
 from trialbook.verdicts.change import judge_change, samples_of
 from trialbook.verdicts.rows import INDEPENDENT, difference_on_rows
 
-Generator = np.random.Generator
+type Generator = np.random.Generator
 _FEWEST_ROWS = 600  # of a pool
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-Generator = np.random.Generator
+type Generator = np.random.Generator
 Tables = tuple[pd.DataFrame, pd.DataFrame]
 
 NEW_ROWS = 4000

@@ -10,7 +10,6 @@ def results(request, tmp_path_factory):
     """Work in the released store that lies in the module's `HERE`, and give its runs' results."""
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(request.module.HERE / "store.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
         archive.extractall(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)

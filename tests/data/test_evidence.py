@@ -251,7 +251,7 @@ def test_a_name_or_the_times_tell_that_values_will_not_recur():
     assert "The model does not use 'patient'" in split.reason
     frame = tickets()
     days = frame["fault"].str[1:].astype(int) * 10 + frame.index % 10
-    frame.insert(0, "seen", np.datetime64("2020-01-01") + days.to_numpy())
+    frame.insert(0, "seen", np.datetime64("2020-01-01") + days.to_numpy("m8[D]"))
     assert split_of(frame).kind == "group"
 
 

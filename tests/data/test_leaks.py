@@ -34,7 +34,7 @@ LEAKS = {
     "score that was cut": lambda y, rng: (y + rng.random(len(y))) * 25,
     "finer codes": lambda y, rng: [f"c{k}-{rng.zipf(1.8) % 40}" for k in y],
     "date of the outcome": lambda y, rng: (
-        np.datetime64("2024-01-01") + 100 * y + rng.integers(0, 90, len(y))
+        np.datetime64("2024-01-01") + (100 * y + rng.integers(0, 90, len(y))).astype("m8[D]")
     ),
 }
 TWO_CLASS_LEAKS = {
@@ -44,7 +44,7 @@ TWO_CLASS_LEAKS = {
         y, rng.choice([*"abc"], len(y)), None
     ),
     "date filled in for one class": lambda y, rng: pd.Series(
-        np.datetime64("2024-01-01") + rng.integers(0, 900, len(y))
+        np.datetime64("2024-01-01") + rng.integers(0, 900, len(y)).astype("m8[D]")
     ).where(y == 1),
 }
 

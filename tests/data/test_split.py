@@ -108,7 +108,8 @@ def test_a_group_is_no_feature_and_a_time_is_one(flag, features):
 
 @pytest.mark.parametrize("days", [2000, 12])
 def test_time_trains_on_the_past_in_the_split_and_in_every_fold(days):
-    when = np.datetime64("2020-01-01") + np.random.default_rng(0).integers(0, days, 600)
+    later = np.random.default_rng(0).integers(0, days, 600).astype("m8[D]")
+    when = np.datetime64("2020-01-01") + later
     written = pd.Series(when).dt.strftime("%d %b %Y")
     split, folds = posed(frame_of(np.arange(600) % 2, when=written), time="when")
     assert len(split.test) == pytest.approx(180, abs=30)

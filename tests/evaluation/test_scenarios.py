@@ -36,7 +36,7 @@ def test_a_hiring_date_gets_the_score_on_the_latest_hires():
     random = np.random.default_rng(0)
     days = np.sort(random.choice(8000, 600, replace=False))
     frame = pd.DataFrame(
-        {"hired": np.datetime64("2000-01-01") + days, "a": random.normal(size=600)}
+        {"hired": np.datetime64("2000-01-01") + days.astype("m8[D]"), "a": random.normal(size=600)}
     )
     frame["pay"] = 90 - days / 200 + frame["a"] + random.normal(size=600)
     (scenario,) = scenarios_of(trained(frame, "xgboost", {"rounds": 40}))

@@ -1,4 +1,3 @@
-import os
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -7,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.environments import older_python
 from trialbook.exporting import trial_rows
 from trialbook.exporting.onnx_file.writing import run_onnx
-from trialbook.runtime.background import Subprocess
+from trialbook.runtime.background import Interpreter, Subprocess
 
 
 @pytest.fixture(autouse=True)
@@ -22,14 +22,12 @@ def _shorter_check(monkeypatch):
 @pytest.fixture(scope="session")
 def oldest_runtime():
     """A process that imports the ONNX Runtime which `make test` has set aside, or else None."""
-    folder = os.environ.get("OLDEST_ONNXRUNTIME")
-    if not (folder and Path(folder, "onnxruntime").is_dir()):
+    python = older_python()
+    if not python:
         yield None
         return
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        process = Subprocess({})
-    with closing(process):
+    environment = {"PYTHONPATH": str(Path(__file__).with_name("python"))}
+    with closing(Subprocess({}, Interpreter(python, environment))) as process:
         yield process
 
 
@@ -38,7 +36,7 @@ def runtimes(oldest_runtime):
     """For each version at hand, a function from a file's content and inputs to its outputs."""
     if not oldest_runtime:
         return [run_onnx]
-    return [run_onnx, partial(oldest_runtime.call, f"{run_onnx.__module__}:run_onnx")]
+    return [run_onnx, partial(oldest_runtime.call, "predict:outputs")]
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ def trend(days=365, strays=()):
     """The amount starts at 100 on 1 January 2023, and rises by 0.1 a day."""
     random = np.random.default_rng(3)
     day = random.integers(0, days, 1200)
-    dates = (np.datetime64("2023-01-01") + day).astype(str).tolist()
+    dates = (np.datetime64("2023-01-01") + day.astype("m8[D]")).astype(str).tolist()
     dates[: len(strays)] = strays
     return pd.DataFrame({"sold": dates, "amount": 100 + 0.1 * day + random.normal(size=1200)})
 

@@ -116,7 +116,8 @@ def test_the_figures_of_a_move_can_be_counted_in_the_rows(model):
 def test_later_dates_are_said_to_be_after_a_day_and_not_above_it():
     random = np.random.default_rng(0)
     days = random.integers(700, size=1000)
-    rows = pd.DataFrame({"opened": np.datetime64("2020-01-01") + days, "size": days + 0.5})
+    opened = np.datetime64("2020-01-01") + days.astype("m8[D]")
+    rows = pd.DataFrame({"opened": opened, "size": days + 0.5})
     model = trained(rows, "linear", target="size", split="random").model
     monitor = monitor_of(model)
     typed = model.read(rows[days > 400])[0]

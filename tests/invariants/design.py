@@ -56,11 +56,11 @@ def table_for(task: str, seed: int) -> pd.DataFrame:
         "group": [
             f"shop {number}" for number in (np.arange(_ROWS) + draw.integers(0, 8, _ROWS)) // 5
         ],
-        "time": day + np.sort(draw.integers(0, 700, _ROWS)),
+        "time": day + np.sort(draw.integers(0, 700, _ROWS)).astype("m8[D]"),
         "size": size,
         "rate": np.where(draw.random(_ROWS) < 0.1, np.nan, rate),
         "grade": grade,
-        "opened": day - draw.integers(0, 900, _ROWS),
+        "opened": day - draw.integers(0, 900, _ROWS).astype("m8[D]"),
         TARGET: outcomes[task],
     }
     return pd.DataFrame(columns)

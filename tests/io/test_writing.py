@@ -104,7 +104,8 @@ def test_a_sheet_gives_back_what_it_cannot_hold_in_its_own_types(tmp_path):
     others = [Decimal("12345678901234561"), Decimal("0.12345678901234567"), Decimal("1.50")]
     dates = [datetime.date(1854, 3, 1), pd.Timestamp("1899-12-31 08:00"), datetime.date(1901, 1, 2)]
     write_table(pd.DataFrame({"cell": [*texts, *others, *dates]}), tmp_path / "out.xlsx")
-    sheet = CalamineWorkbook.from_path(str(tmp_path / "out.xlsx")).get_sheet_by_index(0)
+    book = CalamineWorkbook.from_path(str(tmp_path / "out.xlsx"))
+    sheet = book.get_sheet_by_index(0, load_merged_cells=False)
     assert [cell for (cell,) in sheet.to_python()[1:]] == [
         *texts,
         *("12345678901234561", "0.12345678901234567", 1.5),

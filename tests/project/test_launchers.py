@@ -1,4 +1,4 @@
-"""`mlflow run` by an MLflow that is older or newer than the project's own, also from a git URL."""
+"""`mlflow run` by an older or a newer MLflow, on an older Python, and also from a git URL."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.simulations.churn import customers
 from tests.conftest import ROOT
-from tests.support.environments import call, install, new_environment
+from tests.support.environments import call, install, new_environment, older_python
 
 LOOK = """
 import json, mlflow
@@ -27,13 +27,13 @@ print(json.dumps({
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
     """The launcher's. The second test upgrades it."""
-    return new_environment(tmp_path_factory.mktemp("launcher"))
+    return new_environment(tmp_path_factory.mktemp("launcher"), older_python() or sys.executable)
 
 
 # The other tests of this folder are launched by the project's own version.
 @pytest.mark.parametrize("wanted", ["mlflow==3.10.0", "mlflow<4"], ids=["older", "newest"])
 def test_the_store_stays_the_launchers_own(python, wanted, repository, tmp_path, monkeypatch):
-    install(python, "--upgrade", wanted)
+    install(python, "--upgrade", wanted, "gitpython<3.3")  # see pyproject.toml
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     # The project's own Python comes first on the path, as in an environment that MLflow built.

@@ -1,6 +1,7 @@
 """Fresh virtual environments, made by uv."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -21,9 +22,14 @@ def call(*words):
     return ended.stdout
 
 
-def new_environment(folder):
+def older_python():
+    """Give the Python from before our own that `make test` has set aside, or else None."""
+    return shutil.which(os.environ.get("OLDER_PYTHON", ""))
+
+
+def new_environment(folder, python=sys.executable):
     """Make an empty one, and give its Python."""
-    call(find_uv_bin(), "venv", "--python", sys.executable, folder)
+    call(find_uv_bin(), "venv", "--python", python, folder)
     return folder / "bin" / "python"
 
 

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import cache
 from importlib import metadata
 
-import importlib_metadata
 import pytest
 import sqlalchemy
 from alembic.script import ScriptDirectory
@@ -29,8 +28,7 @@ def _quick_stores():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ScriptDirectory, "get_heads", remembered_heads)
         # Each saved model would have the libraries' whole descriptions parsed again.
-        for module in (metadata, importlib_metadata):
-            patch.setattr(module, "version", cache(module.version))
+        patch.setattr(metadata, "version", cache(metadata.version))
         yield
 
 

@@ -47,6 +47,14 @@ def test_a_scorer_or_a_function_is_scored_with_an_interval(metric, key, sign):
     assert evaluated.task.metric.sign == sign
 
 
+def test_a_function_may_name_types_that_only_a_type_checker_imports():
+    def missed(y_true: Labels, y_pred: Labels):  # noqa: F821
+        return np.mean(y_true != y_pred)
+
+    metrics = trained(customers(300), "logistic", metric=missed).metrics
+    assert metrics["test_missed"] == pytest.approx(1 - metrics["test_accuracy"])
+
+
 def test_the_jackknife_gives_a_scorer_an_interval_as_wide_as_the_formulas():
     metrics = trained(houses(), "linear", metric="neg_mean_absolute_error").metrics
     by_jackknife, by_formula = (

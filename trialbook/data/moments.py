@@ -57,7 +57,7 @@ def gap_later(times: pd.Series, gap: Span) -> pd.Series:
         if gap.unit in MONTHS_IN:
             return times + pd.DateOffset(months=int(gap.amount * MONTHS_IN[gap.unit]))
         return times + pd.Timedelta(seconds=gap.amount * SECONDS_IN[gap.unit])
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         raise InputError(f"--gap {gap} is longer than any calendar. Give a shorter one.") from None
 
 

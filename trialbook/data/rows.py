@@ -21,7 +21,7 @@ class Categories:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Any) -> "Categories":
+    def __getitem__(self, rows: Any) -> Categories:
         return Categories(self.codes[rows], self.levels, self.cache)
 
     @property
@@ -44,7 +44,7 @@ class TypedRows:
         self._length = length
 
     @classmethod
-    def of(cls, frame: "pd.DataFrame | TypedRows") -> "TypedRows":
+    def of(cls, frame: pd.DataFrame | TypedRows) -> TypedRows:
         """Take the arrays of a frame that is typed as `Table.frame` is."""
         if isinstance(frame, TypedRows):
             return frame
@@ -62,7 +62,7 @@ class TypedRows:
     def __getitem__(self, name: str) -> Any:
         return self.columns[name]
 
-    def take(self, rows: np.ndarray, names: Iterable[str] | None = None) -> "TypedRows":
+    def take(self, rows: np.ndarray, names: Iterable[str] | None = None) -> TypedRows:
         wanted = self.columns if names is None else names
         return TypedRows({name: self.columns[name][rows] for name in wanted}, len(rows))
 
@@ -73,7 +73,7 @@ class TypedRows:
         }
         return pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
 
-    def followed_by(self, others: "TypedRows") -> "TypedRows":
+    def followed_by(self, others: TypedRows) -> TypedRows:
         """Give the columns that `others` has, with its rows after these."""
         columns: dict[str, Any] = {}
         for name, added in others.columns.items():

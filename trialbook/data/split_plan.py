@@ -33,7 +33,7 @@ class SplitPlan:
     found: bool = False  # by the evidence, and not named by a flag
     why: str = ""  # a clause that gives the evidence
     # Other splits that could be the user's question. The verdict gives their scores too.
-    questions: tuple["SplitPlan", ...] = ()
+    questions: tuple[SplitPlan, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -120,7 +120,7 @@ class SplitPlan:
         return vars(self) | lists | {"questions": questions}
 
     @classmethod
-    def restored(cls, saved: dict[str, Any], table: Table) -> "SplitPlan":
+    def restored(cls, saved: dict[str, Any], table: Table) -> SplitPlan:
         lists = [name for name, value in saved.items() if isinstance(value, list)]
         tuples: dict[str, Any] = {name: tuple(saved[name]) for name in lists}
         questions = tuple(cls.restored(question, table) for question in saved["questions"])

@@ -45,9 +45,9 @@ class Column:
     char_ngrams: bool = False  # and as runs of characters, where the text is short enough
     is_time: bool = False  # the split is by it, or it grows with time: later rows will differ
     formula: str | None = None  # of a column of --derive
-    inputs: tuple["Column", ...] = ()  # that the formula reads
+    inputs: tuple[Column, ...] = ()  # that the formula reads
 
-    def without(self, reason: LeftOut, words: str | None = None) -> "Column":
+    def without(self, reason: LeftOut, words: str | None = None) -> Column:
         return replace(self, reason=reason, left_out=words or reason.value, ngrams=False)
 
     @property
@@ -64,7 +64,7 @@ class Column:
         return vars(self) | {"reason": self.reason and self.reason.name, "inputs": inputs}
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Column":
+    def from_dict(cls, saved: dict[str, Any]) -> Column:
         inputs = tuple(map(cls.from_dict, saved.get("inputs", ())))
         restored: dict[str, Any] = {
             "reason": saved["reason"] and LeftOut[saved["reason"]],
@@ -151,7 +151,7 @@ class Table:
             return None
         return weights / weights.mean()
 
-    def with_rows(self, is_kept: np.ndarray) -> "Table":
+    def with_rows(self, is_kept: np.ndarray) -> Table:
         frame = self.frame[is_kept].reset_index(drop=True)
         for category in frame.select_dtypes("category"):
             frame[category] = frame[category].cat.remove_unused_categories()
@@ -166,7 +166,7 @@ class Table:
             row_numbers=self.row_numbers[is_kept],
         )
 
-    def without_columns(self, why: Mapping[str, str], reason: LeftOut) -> "Table":
+    def without_columns(self, why: Mapping[str, str], reason: LeftOut) -> Table:
         """`why` has the words for each column that is to be no feature."""
         if not why:
             return self

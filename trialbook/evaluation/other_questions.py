@@ -101,7 +101,7 @@ def refitted_score(
         raw = _outputs(members, datasets, most_rows)
         if evaluated.task.quantile:
             decision = _with_own_shift(decision, members, datasets[0], most_rows)
-    except (InputError, OutOfTime):
+    except InputError, OutOfTime:
         return None
 
     task = evaluated.task

@@ -31,7 +31,7 @@ class Evidence:
     must_lead: bool
 
     @classmethod
-    def of(cls, pair: ModelPair, must_lead: bool = True) -> "Evidence":
+    def of(cls, pair: ModelPair, must_lead: bool = True) -> Evidence:
         pair.dataset.problem.judging.check_replacement(pair)
         skill = pair.challenger.skill.given(bool(pair.models[-1].skill_at_test))
         return cls(pair, skill, pair.difference() if len(pair.models) > 1 else None, must_lead)

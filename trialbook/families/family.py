@@ -274,7 +274,7 @@ class Family(ABC):
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
         """Fit on `data.x`. With `watch`, also record loss curves, which must steer nothing."""
 
-    def cross_validation(self, params: Params, resources: Resources) -> "CrossValidation":
+    def cross_validation(self, params: Params, resources: Resources) -> CrossValidation:
         return CrossValidation(self, params, resources)
 
 

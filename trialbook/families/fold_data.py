@@ -44,7 +44,7 @@ class FoldData:
         """The columns of `x` that hold codes."""
         return [at for at, feature in enumerate(self.preparation.features) if feature.is_category]
 
-    def in_layers(self, labels: np.ndarray, held_labels: np.ndarray) -> "FoldData":
+    def in_layers(self, labels: np.ndarray, held_labels: np.ndarray) -> FoldData:
         """Repeat each fitted row for the layers in which it counts. A held one is in all layers."""
         weights = _by_layer(self.target.layer_weights(labels), self.weights)
         counts = weights > 0

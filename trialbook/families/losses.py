@@ -27,7 +27,7 @@ from trialbook.families.fold_data import balanced_weights
 from trialbook.features.encoder import Matrix
 from trialbook.tasks.classification.probabilities import pairs
 
-ClassWeight = str | np.ndarray  # "none", "balanced", or a number for each class
+type ClassWeight = str | np.ndarray  # "none", "balanced", or a number for each class
 Sums = tuple[np.ndarray, np.ndarray]  # losses and a gradient
 _Share = list[tuple[Matrix, np.ndarray | None]]  # each block's xᵀ and v
 Map = Callable[..., Iterator[Sums]]  # the builtin, or an executor's

@@ -113,7 +113,7 @@ class Range:
         return [type(end) in (int, float) for end in _ends(given)] == [True, True]
 
     @classmethod
-    def typed(cls, name: str, given: str, own: "Range | None") -> "Range":
+    def typed(cls, name: str, given: str, own: Range | None) -> Range:
         """Read `LOW:HIGH`, on the scale of the family's own range."""
         low, high = _ends(given)
         if not low < high < math.inf:

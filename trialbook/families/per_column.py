@@ -28,7 +28,7 @@ def parse_per_column(name: str, given: Any) -> Any:
         value = [value]
     try:
         value = json.loads(json.dumps(value, default=lambda array: array.tolist()))
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         value = None
     if name == "interaction_constraints" and not isinstance(value, list):
         raise InputError(f'{name}={given} is not understood. Write it as [["a", "b"], ["c"]].')

@@ -34,7 +34,7 @@ def family_name(given: str, known: Sequence[str] = FAMILIES) -> str:
     return given.lower()
 
 
-def get_family(name: str, task: str = "classification") -> "Family":
+def get_family(name: str, task: str = "classification") -> Family:
     kind = _task_named(task)
     if name in kind.own_families:
         return kind.own_families[name]
@@ -48,7 +48,7 @@ def get_family(name: str, task: str = "classification") -> "Family":
     return by_task[kind.fitted_as]
 
 
-def family_named(given: str, task: str) -> "Family":
+def family_named(given: str, task: str) -> Family:
     """Give the family that a user has typed."""
     return get_family(family_name(given, families_for(task)), task)
 
@@ -76,14 +76,14 @@ def default_params(name: str) -> dict[str, Any]:
     return next(iter(_by_task(family_name(name)).values())).complete({})
 
 
-def _task_named(name: str) -> "type[Task]":
+def _task_named(name: str) -> type[Task]:
     """The command line imports this module to start, and has no need of tasks until later."""
     from trialbook.tasks.registry import task_named
 
     return task_named(name)
 
 
-def _by_task(name: str) -> dict[str, "Family"]:
+def _by_task(name: str) -> dict[str, Family]:
     if name in _INSTALL and not find_spec(name):
         raise InputError(f"The {name} family needs its library. Run `{_INSTALL[name]}`.")
     return import_module(f"trialbook.families.{name}").BY_TASK

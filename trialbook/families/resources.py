@@ -7,12 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import wait
 from dataclasses import dataclass, field
 from itertools import cycle
-from typing import TypeVar
 
 from trialbook.runtime.background import SerialExecutor
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 
 
 class OutOfTime(Exception):
@@ -49,7 +45,9 @@ class Resources:
             if self.expired:
                 return
 
-    def map(self, function: Callable[[Item], Value], folds: Iterable[Item]) -> list[Value]:
+    def map[Item, Value](
+        self, function: Callable[[Item], Value], folds: Iterable[Item]
+    ) -> list[Value]:
         """A fold keeps to one lane, since XGBoost caches a booster's predictions by thread."""
         if not self.executors:
             return [function(fold) for fold in folds]

@@ -96,7 +96,7 @@ def _svr(
     duals = svr.fit(x, y, weight).dual_coef_
     duals = duals.toarray() if sparse.issparse(duals) else duals
     # With a wide epsilon there may be no support vector, so one centre has no weight.
-    centres = x[np.append(svr.support_, 0)]
+    centres = x[np.pad(svr.support_, (0, 1))]
     duals = np.append(duals, 0)[:, None]
     return KernelPredictor(centres, gamma, duals, svr.intercept_, 1, pairwise=False)
 

@@ -34,7 +34,7 @@ class ArithmeticEncoder(Encoder):
     @classmethod
     def fit(
         cls, rows: TypedRows, numbers: list[Number], supervision: Supervision
-    ) -> "ArithmeticEncoder":
+    ) -> ArithmeticEncoder:
         sample = subsample(np.arange(len(rows)), _RANKING_ROWS)
         values = {number: number.values(rows)[sample] for number in numbers}
         varied = [number for number in numbers if len(np.unique(values[number])) >= _FEWEST_VALUES]

@@ -20,7 +20,7 @@ class CategoryEncoder(Encoder):
     one_hot: bool
 
     @classmethod
-    def fit(cls, rows: TypedRows, levels: dict[str, list[str]], one_hot: bool) -> "CategoryEncoder":
+    def fit(cls, rows: TypedRows, levels: dict[str, list[str]], one_hot: bool) -> CategoryEncoder:
         return cls(levels, [name for name in levels if is_missing(rows[name]).any()], one_hot)
 
     def codes(self, rows: TypedRows) -> np.ndarray:

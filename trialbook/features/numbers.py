@@ -56,7 +56,7 @@ class NumberEncoder(Encoder):
         self.numbers = [Number(*saved) for saved in self.numbers]
 
     @classmethod
-    def fit(cls, rows: TypedRows, numbers: list[Number], encoding: Encoding) -> "NumberEncoder":
+    def fit(cls, rows: TypedRows, numbers: list[Number], encoding: Encoding) -> NumberEncoder:
         scaled = encoding.kind == "scaled"
         if scaled:
             check_expansion(len(rows), len(numbers), encoding.degree)

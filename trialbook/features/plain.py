@@ -27,7 +27,7 @@ class PlainEncoder(Encoder):
         self.numbers = [Number(*saved) for saved in self.numbers]
 
     @classmethod
-    def fit(cls, rows: TypedRows, columns: Sequence[Column], bounds: Bounds) -> "PlainEncoder":
+    def fit(cls, rows: TypedRows, columns: Sequence[Column], bounds: Bounds) -> PlainEncoder:
         free = [column for column in columns if column.name not in bounds]
         bound = [column for column in columns if column.name in bounds]
         numbers = [*numbers_of(rows, free), *bound_numbers(bound, bounds)]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import MappingProxyType
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -35,7 +34,6 @@ ENCODERS: dict[str, type[Encoder]] = {
     "compact_text": CompactTextEncoder,
 }
 
-Chosen = TypeVar("Chosen", bound=Encoder)
 
 MANY_LEVELS = 10  # a category with more is worth its target means
 _MOST_KEPT_LEVELS = 32  # beside those means, a category with more loses its codes
@@ -61,7 +59,7 @@ class Preparation:
         encoding: Encoding,
         supervision: Supervision,
         bounds: Bounds = MappingProxyType({}),
-    ) -> tuple["Preparation", Matrix]:
+    ) -> tuple[Preparation, Matrix]:
         """Give the preparation, and the matrix to fit on, in one layer. Where an encoder uses the
         labels, that differs from what `transform` would make of the same rows."""
         names = [column.name for column in columns]
@@ -112,7 +110,7 @@ class Preparation:
         own = set(self.columns)
         self._as_trained = [column for column in columns if column.name in own]
 
-    def encoder(self, kind: type[Chosen]) -> Chosen | None:
+    def encoder[Chosen: Encoder](self, kind: type[Chosen]) -> Chosen | None:
         return next((encoder for encoder in self.encoders if isinstance(encoder, kind)), None)
 
     @cached_property

@@ -33,7 +33,7 @@ class TargetMeanEncoder(Encoder):
     @classmethod
     def fit(
         cls, rows: TypedRows, levels: dict[str, list[str]], pairs: bool, supervision: Supervision
-    ) -> tuple["TargetMeanEncoder", Matrix]:
+    ) -> tuple[TargetMeanEncoder, Matrix]:
         """Give the encoder, and the cross-fitted encoding of these rows."""
         targets = supervision.targets
         terms = [[at] for at in range(len(levels))]

@@ -30,7 +30,7 @@ class TextEncoder(Encoder):
     symbols: bool = field(default=False, kw_only=True)  # emoticons count; not in older models
 
     @classmethod
-    def fit(cls, rows: TypedRows, column: Column) -> tuple["TextEncoder", Matrix]:
+    def fit(cls, rows: TypedRows, column: Column) -> tuple[TextEncoder, Matrix]:
         counts = ngram_counts(rows[column.name], column.char_ngrams, symbols=True)
         buckets, texts = np.unique(counts.indices, return_counts=True)
         kept = []
@@ -43,7 +43,7 @@ class TextEncoder(Encoder):
         encoder = cls(
             column.name,
             column.char_ngrams,
-            np.append(buckets[chosen], 2 * BUCKETS),
+            np.append(buckets[chosen], np.int64(2 * BUCKETS)),
             np.append(idf, np.float32(1)),
             symbols=True,
         )
@@ -90,7 +90,7 @@ class CompactTextEncoder(TextEncoder):
     @classmethod
     def fit_with(
         cls, rows: TypedRows, column: Column, supervision: Supervision
-    ) -> tuple["CompactTextEncoder", Matrix]:
+    ) -> tuple[CompactTextEncoder, Matrix]:
         """The encoder, and these rows' encoding, with scores from fits that did not see them."""
         from sklearn.utils.extmath import randomized_svd
 

@@ -128,7 +128,7 @@ class Dataset:
             candidates=self.candidates,
         )
 
-    def with_split(self, split: Split) -> "Dataset":
+    def with_split(self, split: Split) -> Dataset:
         """Give the dataset under another split, with the columns that its own split left out."""
         table = self.table
         if self.split.plan.left_out:

@@ -26,7 +26,7 @@ class FinalFit:
     """One model, or the mean of the folds' models. Outputs are before any calibration."""
 
     members: tuple[Member, ...]  # whose weights sum to 1
-    job: "FinalFitJob"  # with the values that the fit settled
+    job: FinalFitJob  # with the values that the fit settled
     training_rows: np.ndarray  # those that were scored
     training_outputs: np.ndarray
     test_outputs: np.ndarray

@@ -59,7 +59,7 @@ class JobContext:
         self._chosen: dict[int | None, tuple[Column, ...]] = {}  # by fold; None for a final fit
         self.bounds = bounds_of(self.table, self.task, self.split.train, self.monotone)
 
-    def for_worker(self) -> "JobContext":
+    def for_worker(self) -> JobContext:
         """Give the same table on one core, with no fold prepared yet."""
         return replace(self, cores=1)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from threadpoolctl import ThreadpoolController
 
 from trialbook.families.family import Family
-from trialbook.families.resources import Item, Resources, Value
+from trialbook.families.resources import Resources
 from trialbook.runtime.background import SerialExecutor
 
 _OPENMP_CELLS = 100_000  # BLAS and OpenMP threads, which spin while they wait, pay from here
@@ -20,7 +20,7 @@ _MOST_FOLDS_AT_ONCE = 5
 _THIS_THREAD = threading.local()
 
 
-def side_by_side(
+def side_by_side[Item, Value](
     work: Callable[[Item], Value], items: Sequence[Item], at_once: int
 ) -> Iterator[Value]:
     """Do the work for several items at once, each on one core, and give the results in order."""

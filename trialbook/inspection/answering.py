@@ -20,7 +20,7 @@ class ScoredRows(NamedTuple):
     rows: TypedRows
     outputs: np.ndarray  # calibrated
 
-    def take(self, positions: np.ndarray) -> "ScoredRows":
+    def take(self, positions: np.ndarray) -> ScoredRows:
         return ScoredRows(self.rows.take(positions), self.outputs[positions])
 
 

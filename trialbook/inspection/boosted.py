@@ -34,7 +34,7 @@ class Node:
     before: pd.Timestamp | None = None  # `below`, where that counts a date's days
     among: tuple[str, ...] = ()
     others: tuple[str, ...] = ()  # the feature's levels that are not `among` those
-    branches: tuple["Node", ...] = ()  # yes, then no
+    branches: tuple[Node, ...] = ()  # yes, then no
     missing_is_yes: bool = False
 
     @property

@@ -82,7 +82,7 @@ class Plane:
     features: tuple[str, ...]
 
     @classmethod
-    def of(cls, table: Table, split: Split, features: Sequence[str] | None = None) -> "Plane":
+    def of(cls, table: Table, split: Split, features: Sequence[str] | None = None) -> Plane:
         """Span the named features, or else the two that tell most."""
         if not features:
             ranking = rank_features(table, split)

@@ -45,7 +45,7 @@ class Card:
     predictor: ScorecardPredictor
 
     @classmethod
-    def of(cls, model: Model) -> "Card | None":
+    def of(cls, model: Model) -> Card | None:
         """Only a scorecard by itself has one, and only if it adds to no other column."""
         member, *others = model.members
         if others or member.preparation.encoding.anchor:

@@ -47,7 +47,7 @@ class LinearParts:
     sub_models: list[SubModel]
 
     @classmethod
-    def of(cls, evaluated: EvaluatedModel, predictor: LinearPredictor) -> "LinearParts":
+    def of(cls, evaluated: EvaluatedModel, predictor: LinearPredictor) -> LinearParts:
         (member,) = evaluated.model.members
         classes = evaluated.table.classes
         if not isinstance(member.target, SeenClasses):

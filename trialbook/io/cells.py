@@ -95,7 +95,7 @@ def distinct(cells: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Give each row's position among the distinct values (-1 for null), and those values."""
     try:
         codes, values = pd.factorize(cells)
-    except (TypeError, NotImplementedError):  # lists or objects in the cells
+    except TypeError, NotImplementedError:  # lists or objects in the cells
         codes, values = pd.factorize(cells.astype(object).map(as_text))
     return codes, [clean(value) if isinstance(value, str) else value for value in values.tolist()]
 

@@ -81,7 +81,7 @@ def _read(
 
 def _rows(
     connection: sqlalchemy.Connection, name: str, query: str | None
-) -> Generator[pd.DataFrame, None, None]:
+) -> Generator[pd.DataFrame]:
     try:
         statement = query or _only_table(connection, name)
         check_reads_only(statement, connection)

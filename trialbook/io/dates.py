@@ -16,6 +16,8 @@ from trialbook.io.cells import as_text, is_gap
 
 DATE_TYPE = "datetime64[us]"
 NO_DATE = np.datetime64("NaT", "us")
+ONE_DAY = np.timedelta64(1, "D")
+ONE_MONTH = np.timedelta64(1, "M")
 
 _MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese and Dutch
     "january januar janvier enero gennaio janeiro januari",
@@ -97,7 +99,7 @@ def _moment(year: str, month: str, day: str, clock: re.Match[str] | None) -> Mom
     try:
         date = dt.datetime(_full_year(year), _MONTHS.get(month) or int(month), int(day))
         return _at_time(date, clock) if clock else date
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

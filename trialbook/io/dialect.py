@@ -18,7 +18,7 @@ class Dialect(NamedTuple):
     has_mark: bool = False  # of byte order, without which Excel misreads UTF-8
 
     @classmethod
-    def of(cls, grid: Grid) -> "Dialect":
+    def of(cls, grid: Grid) -> Dialect:
         if grid.separator is None:
             return cls()
         separator = "," if grid.separator in ALIGNED else grid.separator

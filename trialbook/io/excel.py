@@ -11,6 +11,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -37,7 +38,7 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             title, rivals = _choose_sheet(book, name, options.sheet, expected)
-            sheet = book.get_sheet_by_name(title)
+            sheet = _with_merged_cells(book, title)
             limits.check_shape(name, sheet.height, sheet.width, limits.MAX_PARSED_CELLS)
             rows = _rows(sheet)
             above = (sheet.start or (0, 0))[0]
@@ -93,6 +94,13 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
     return grid
 
 
+def _with_merged_cells(book: CalamineWorkbook, title: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in .ods
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     """Give the sheet's used range. A cell that is merged downwards fills each of its rows."""
     rows = sheet.to_python()
@@ -133,7 +141,7 @@ def _choose_sheet(
     first_rows = {}
     named = []
     for title in titles:
-        sheet = book.get_sheet_by_name(title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
         sizes[title] = sheet.height * sheet.width if sheet.width > 1 else min(sheet.height, 1)
         top_rows = [set(map(folded, row)) for row in sheet.to_python(nrows=10)]
         first_rows[title] = top_rows[:1]

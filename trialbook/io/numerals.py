@@ -165,7 +165,7 @@ def read_plain_numerals(values: Sequence[Any]) -> Numerals | None:
     try:
         texts = pa.array([None if is_gap(value) else value for value in values], pa.string())
         point = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
+    except pa.ArrowInvalid, pa.ArrowTypeError:
         return None
     comma = point.copy()
     for position, text in enumerate(values):

@@ -54,7 +54,7 @@ class ReadOptions:
     def guesses_rows(self) -> bool:
         return 0 not in self.skip_rows
 
-    def for_other_file(self) -> "ReadOptions":
+    def for_other_file(self) -> ReadOptions:
         """Row numbers hold for one file only."""
         skip_rows = () if self.guesses_rows else (0,)
         return replace(self, header_row=None, skip_rows=skip_rows, query_is_shared=True)

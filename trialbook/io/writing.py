@@ -210,7 +210,7 @@ def _as_arrow(frame: pd.DataFrame) -> Any:
     for _, cells in frame.items():
         try:
             arrays.append(pa.array(cells, from_pandas=True))
-        except (pa.ArrowException, OverflowError):  # numbers beside words, as a sheet may have
+        except pa.ArrowException, OverflowError:  # numbers beside words, as a sheet may have
             arrays.append(pa.array([as_text(cell) or None for cell in cells], pa.string()))
     return pa.table(arrays, names=list(map(str, frame.columns)))
 

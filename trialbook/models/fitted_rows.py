@@ -52,7 +52,7 @@ class FittedRows:
         columns: Sequence[Column],
         profile: Profile,
         identifiers: Sequence[Column],
-    ) -> "FittedRows":
+    ) -> FittedRows:
         """`fitted` are positions in the table, and `columns` those that the model reads."""
         key = hashlib.sha256(f"fitted rows of {table.digest}".encode()).hexdigest()[:16]
         of_features = _digests(key, table.rows, columns, profile)
@@ -73,7 +73,7 @@ class FittedRows:
     @classmethod
     def of_values(
         cls, table: Table, fitted: np.ndarray, columns: Sequence[Column], profile: Profile
-    ) -> "FittedRows":
+    ) -> FittedRows:
         """Remember values that stand for one thing wherever they occur, such as customers."""
         key = hashlib.sha256(f"fitted values of {table.digest}".encode()).hexdigest()[:16]
         digests = pd.unique(_digests(key, table.rows, columns, profile)[fitted])

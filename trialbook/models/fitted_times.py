@@ -43,7 +43,7 @@ class FittedTimes:
         gap: str | None,
         entity: Sequence[Column],
         entities: FittedRows | None,
-    ) -> "FittedTimes | None":
+    ) -> FittedTimes | None:
         times = _as_numbers(rows, columns).dropna().drop_duplicates()
         times = times.sort_values(list(times.columns), ignore_index=True)
         if len(times) < 2:

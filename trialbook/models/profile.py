@@ -71,7 +71,7 @@ class Profile:
     output_spreads: list[float] = field(default_factory=list)
 
     @classmethod
-    def of(cls, table: Table, rows: np.ndarray) -> "Profile":
+    def of(cls, table: Table, rows: np.ndarray) -> Profile:
         sample = subsample(np.arange(len(rows)), _SAMPLE_ROWS)
         columns = {}
         for column in table.features:

@@ -33,7 +33,7 @@ class Span(NamedTuple):
     unit: str | None = None  # with none, it is in the unit of a column of numbers
 
     @classmethod
-    def parse(cls, text: str) -> "Span":
+    def parse(cls, text: str) -> Span:
         """Read a span, or raise a ValueError that says how to write one."""
         written = _WRITTEN.fullmatch(text.strip().lower())
         if not written or written["unit"] not in ("", *_UNITS):
@@ -48,7 +48,7 @@ class Span(NamedTuple):
         return cls(amount, unit)
 
     @classmethod
-    def of_seconds(cls, seconds: float) -> "Span":
+    def of_seconds(cls, seconds: float) -> Span:
         """Give it in the longest unit of which it is a whole number."""
         for unit, length in SECONDS_IN.items():
             if seconds % length == 0:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from trialbook.errors import Notice
 from trialbook.evaluation.evaluated_model import EvaluatedModel
@@ -24,14 +24,12 @@ from trialbook.tuning.runners import Job
 from trialbook.tuning.session import StudySession
 from trialbook.tuning.stored_study import StoredStudy
 
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     source: Any
     settings: Settings  # what the user asked; a `test_size` of 0 asks for no test
-    method: "Method"
+    method: Method
     problem: Problem = TABLE
     precedent: Precedent = FRESH_START
     started: float = field(default_factory=time.monotonic)  # from when --seconds counts
@@ -47,7 +45,7 @@ class Outcome:
     unscored: list[Notice] = field(default_factory=list)  # why a family is on no leaderboard
 
 
-class Observer(ABC, Generic[Result]):
+class Observer[Result](ABC):
     """Whoever records the work as it goes. It changes no choice."""
 
     @property

@@ -9,14 +9,14 @@ from trialbook.errors import Notice
 from trialbook.evaluation.constraints import review_constraints
 from trialbook.evaluation.other_questions import scenarios_of
 from trialbook.fitting.final_fit import FinalFit
-from trialbook.pipeline.plan import Observer, Outcome, Plan, Result, Work
+from trialbook.pipeline.plan import Observer, Outcome, Plan, Work
 from trialbook.tuning.deadlines import Deadlines
 from trialbook.tuning.final_fits import FinalFits
 from trialbook.tuning.runners import quieten_solvers
 from trialbook.tuning.stored_study import stored_study
 
 
-def carry_out(plan: Plan, observer: Observer[Result]) -> Result:
+def carry_out[Result](plan: Plan, observer: Observer[Result]) -> Result:
     """Choose a model, score it if there are test rows, and give what the observer makes of it."""
     deadlines = Deadlines(plan.started, plan.settings.seconds or math.inf)
     stored = stored_study(plan.settings, observer.studies_folder)

@@ -12,8 +12,6 @@ so that a served model loads nothing but `Answers`.
 Every layer may import this module, which itself imports other modules only for their types.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

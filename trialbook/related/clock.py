@@ -23,7 +23,7 @@ class Clock:
     unit: str  # days, hours or minutes since 1970; or steps, where the times are plain numbers
 
     @classmethod
-    def for_span(cls, seconds: float, has_time_of_day: bool) -> "Clock":
+    def for_span(cls, seconds: float, has_time_of_day: bool) -> Clock:
         """Give the longest unit that the span has several of, or is made of."""
         if not has_time_of_day:
             return cls("days")

@@ -21,7 +21,7 @@ class ColumnUse:
     @classmethod
     def of(
         cls, settings: Settings, layout: Layout, hindsight: Mapping[Place, str], is_strict: bool
-    ) -> "ColumnUse":
+    ) -> ColumnUse:
         """Unless it `is_strict`, a column that was dropped need not be in the tables."""
         _check_names(settings.features, layout, "--features")
         if is_strict:

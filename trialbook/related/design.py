@@ -50,7 +50,7 @@ class Design:
     def headers(self) -> dict[str, list[str]]:
         return {table: list(self.layout.tables[table]) for table in self.layout.joined_tables}
 
-    def with_only(self, names: Iterable[str]) -> "Design":
+    def with_only(self, names: Iterable[str]) -> Design:
         wanted = set(names)
         kept = {name: feature for name, feature in self.features.items() if name in wanted}
         return replace(self, features=kept)
@@ -133,7 +133,7 @@ class Design:
         }
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Design":
+    def from_dict(cls, saved: dict[str, Any]) -> Design:
         return cls(
             Layout.from_dict(saved["layout"]),
             Clock(saved["clock"]),

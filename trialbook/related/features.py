@@ -97,7 +97,7 @@ class Feature:
         is_latest = self.statistic == "total" and self.span == horizon
         return is_latest and self.measure != "steps"
 
-    def in_words(self, design: "Design") -> str:
+    def in_words(self, design: Design) -> str:
         clock = design.clock
         if self.statistic == "past_outcome":
             return f"{design.outcome} in the last {clock.span_in_words(design.horizon)}"
@@ -127,7 +127,7 @@ class Feature:
         )
 
 
-def features_of(store: Store, design: "Design", features: Mapping[str, Feature]) -> dict[str, Any]:
+def features_of(store: Store, design: Design, features: Mapping[str, Feature]) -> dict[str, Any]:
     """Give them for the table `subjects`, in the order of its `row`, which counts from 0."""
     layout = design.layout
     count = store.rows("SELECT count(*) FROM subjects")[0][0]
@@ -153,7 +153,7 @@ def rounded(values: np.ndarray, digits: int) -> np.ndarray:
     return np.where(values == 0, 0, np.where(np.isfinite(kept), kept, np.nan))
 
 
-def _looked_up(store: Store, design: "Design", name: str) -> np.ndarray | pd.Categorical:
+def _looked_up(store: Store, design: Design, name: str) -> np.ndarray | pd.Categorical:
     subjects = design.layout.subjects
     kind = subjects.columns[name].kind
     value = quoted(name)
@@ -165,7 +165,7 @@ def _looked_up(store: Store, design: "Design", name: str) -> np.ndarray | pd.Cat
     return values.to_numpy(float) if kind in ("date", "number") else as_categories(values)[0]
 
 
-def _last_value(store: Store, design: "Design", history: History, name: str) -> Any:
+def _last_value(store: Store, design: Design, history: History, name: str) -> Any:
     log = design.layout.logs[history.log]
     assert log.time
     key = _keep_keys(store, design, history)
@@ -182,7 +182,7 @@ def _last_value(store: Store, design: "Design", history: History, name: str) -> 
     return values.to_numpy() if values.dtype.kind in "fM" else as_categories(values)[0]
 
 
-def _keep_keys(store: Store, design: "Design", history: History) -> str:
+def _keep_keys(store: Store, design: Design, history: History) -> str:
     """Keep each subject's key as the table `keyed`, and give the log's key that matches it."""
     subjects = design.layout.subjects
     log = design.layout.logs[history.log]
@@ -194,7 +194,7 @@ def _keep_keys(store: Store, design: "Design", history: History) -> str:
 
 
 def _of_history(
-    store: Store, design: "Design", history: History, features: dict[str, Feature], count: int
+    store: Store, design: Design, history: History, features: dict[str, Feature], count: int
 ) -> dict[str, np.ndarray]:
     log = design.layout.logs[history.log]
     log_key = _keep_keys(store, design, history)
@@ -228,7 +228,7 @@ def _measure_of(feature: Feature) -> Feature:
 
 
 def _sums_by_step(
-    design: "Design", history: History, log: View, key: str, measures: Sequence[Feature]
+    design: Design, history: History, log: View, key: str, measures: Sequence[Feature]
 ) -> str:
     assert log.time
     names = [history.key, log.time, *(one.column for one in measures if one.column)]

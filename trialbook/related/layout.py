@@ -59,7 +59,7 @@ class View:
     @classmethod
     def following(
         cls, tables: Tables, table: str, lookups: Sequence[Link], but: Iterable[str] = ()
-    ) -> "View":
+    ) -> View:
         """Follow the lookups from a table, but not into the tables named."""
         reached = {table, *but}
         starts = {table}
@@ -162,7 +162,7 @@ class View:
         }
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any], tables: Tables) -> "View":
+    def from_dict(cls, saved: dict[str, Any], tables: Tables) -> View:
         links = tuple(Link(Place(*start), Place(*end)) for start, end in saved["links"])
         derived = tuple(map(Column.from_dict, saved["derived"]))
         return cls(tables, saved["table"], links, saved["time"], derived, tuple(saved["period"]))
@@ -233,7 +233,7 @@ class Layout:
         }
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Layout":
+    def from_dict(cls, saved: dict[str, Any]) -> Layout:
         tables = {
             table: {column["name"]: Column.from_dict(column) for column in columns}
             for table, columns in saved["tables"].items()

@@ -25,7 +25,7 @@ class NamedSource(NamedTuple):
     name: str
     source: Any
     options: ReadOptions
-    parts: tuple["NamedSource", ...] = ()  # if there are several; that of fewest columns is first
+    parts: tuple[NamedSource, ...] = ()  # if there are several; that of fewest columns is first
 
     @property
     def is_frame(self) -> bool:

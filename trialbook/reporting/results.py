@@ -83,7 +83,7 @@ class CheckResult(Result):
     classes: dict[str, int]
     columns: list[dict[str, Any]]
     split: dict[str, str | None]
-    _dataset: "Dataset" = field(repr=False)
+    _dataset: Dataset = field(repr=False)
 
     def _lines(self) -> list[str]:
         from trialbook.reporting.terminal import check_lines
@@ -105,11 +105,11 @@ class TrainResult(Result):
     protected: list[dict[str, Any]]
     split: dict[str, str | None]
     scenarios: list[dict[str, Any]]
-    _report: "RunReport" = field(repr=False)
+    _report: RunReport = field(repr=False)
     _publication: Publication = field(repr=False)
 
     @classmethod
-    def of(cls, report: "RunReport", publication: Publication, **more: Any) -> Self:
+    def of(cls, report: RunReport, publication: Publication, **more: Any) -> Self:
         evaluated = report.evaluated
         counts = getattr(evaluated.test, "counts", None)
         return cls(
@@ -151,23 +151,23 @@ class TrainResult(Result):
         return evaluated.problem.training.estimator(evaluated)
 
     @cached_property
-    def test_predictions(self) -> "pd.DataFrame":
+    def test_predictions(self) -> pd.DataFrame:
         evaluated = self._report.evaluated
         return evaluated.problem.training.test_table(evaluated)
 
     @cached_property
-    def oof_predictions(self) -> "pd.DataFrame":
+    def oof_predictions(self) -> pd.DataFrame:
         """A run that had no need of folds is cross-validated when this is first asked for."""
         evaluated = self._report.evaluated
         return evaluated.problem.training.folds_table(evaluated, self._report.insights.held)
 
     @cached_property
-    def suspect_rows(self) -> "pd.DataFrame":
+    def suspect_rows(self) -> pd.DataFrame:
         """The training and test rows, from the label that looks most wrong to the least."""
         return self._report.pages.suspect_rows(self._report)
 
     @cached_property
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """The run's pictures as matplotlib figures, under their files' names."""
         from trialbook.reporting.artifact_plan import artifact_plan
         from trialbook.reporting.artifacts import figures_of
@@ -228,9 +228,9 @@ class EvaluateResult(Result):
     protected: list[dict[str, Any]]
     drift: list[dict[str, Any]]
     conclusion: str
-    _later: "LaterRows" = field(repr=False)
+    _later: LaterRows = field(repr=False)
     _publication: Publication = field(repr=False)
-    _report: "RunReport | None" = field(default=None, repr=False)  # of labelled rows
+    _report: RunReport | None = field(default=None, repr=False)  # of labelled rows
     _strict: bool = field(default=False, repr=False)
 
     @property

@@ -12,7 +12,7 @@ def grid(rows: list[list[str]]) -> list[str]:
     """Align a table's cells in columns."""
     columns = zip(*rows, strict=True)
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in columns]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
 
 
 def paragraphs(*groups: list[str]) -> list[str]:

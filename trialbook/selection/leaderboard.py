@@ -44,7 +44,7 @@ class Leaderboard:
     def beats_baseline(self) -> bool:
         return self.verdicts[BASELINE] == "worse"
 
-    def with_baseline_beaten(self) -> "Leaderboard":
+    def with_baseline_beaten(self) -> Leaderboard:
         """The test rows may show what the folds could not. That changes no choice."""
         place = list(self.verdicts).index(BASELINE)
         beaten = [replace(row, verdict="worse") for row in self.standings[place:]]

@@ -88,7 +88,7 @@ class Expression:
         """Blame the expression for what goes wrong in a query around it."""
         try:
             yield
-        except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+        except duckdb.OutOfMemoryException, duckdb.InterruptException:
             raise
         except duckdb.Error as error:
             raise self.refusal(f"cannot be worked out: {reason_of(error)}. {remedy}") from None

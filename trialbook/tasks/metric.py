@@ -33,7 +33,7 @@ class Metric:
     of_confusion: Callable[[np.ndarray], np.ndarray] | None = None  # if a threshold is tuned for it
     threshold_step: int = 1  # where `of_confusion` is slow, only every so many thresholds are tried
     quantile: float | None = None  # of the outcomes, where that scores better than their mean
-    steadier: "Metric | None" = None  # of the same errors, and less swayed by a few large ones
+    steadier: Metric | None = None  # of the same errors, and less swayed by a few large ones
     of_guessing: Callable[[Any], float] | None = None  # where guessing beats the baseline
     without_model: float | None = None  # the score then, where only a lead over that means much
 

@@ -51,7 +51,7 @@ class OutOfFold:
         """Each pooled row's period, where the folds are forward."""
         return self.fold_of_rows if self.forward else None
 
-    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> "OutOfFold":
+    def mapped(self, function: Callable[[np.ndarray], np.ndarray]) -> OutOfFold:
         return replace(self, outputs=[function(outputs) for outputs in self.outputs])
 
 

@@ -4,6 +4,7 @@ import inspect
 import math
 import re
 import warnings
+from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -123,7 +124,7 @@ def _is_scikit_learns(given: Any) -> bool:
 
 def _working_score(
     function: Callable[..., float], name: str, task: Task, codings: tuple[bool, ...]
-) -> "_Score":
+) -> _Score:
     """Give the first way of calling the function that works on the task's examples."""
     for own_labels in codings:
         score = _Score(function, task, own_labels)
@@ -139,7 +140,7 @@ def _working_score(
     )
 
 
-def _same_metric(score: "_Score", task: Task) -> Metric | None:
+def _same_metric(score: _Score, task: Task) -> Metric | None:
     """Find the built-in metric that the scorer is, since its interval and speed are better."""
     perfect, poor = task.example_predictions()
     random = np.random.default_rng(0)
@@ -154,7 +155,7 @@ def _same_metric(score: "_Score", task: Task) -> Metric | None:
     return next((metric for metric in built_in if math.isclose(metric(mixed), value)), None)
 
 
-def _check_takes_weights(score: "_Score", name: str) -> None:
+def _check_takes_weights(score: _Score, name: str) -> None:
     example = score.task.example_predictions()[0]
     try:
         score.strictly(replace(example, weights=np.ones(len(example))))
@@ -176,7 +177,7 @@ class _Score:
     def __call__(self, predictions: Predictions) -> float:
         try:
             return self.strictly(predictions)
-        except (ValueError, ZeroDivisionError):  # as for rows of one class
+        except ValueError, ZeroDivisionError:  # as for rows of one class
             return math.nan
 
     def strictly(self, predictions: Predictions) -> float:
@@ -206,7 +207,9 @@ class _Score:
 
     @cached_property
     def _parameters(self) -> dict[str, inspect.Parameter]:
-        return dict(inspect.signature(self.function).parameters)
+        # Its annotations may name types that are imported only for a type checker.
+        signature = inspect.signature(self.function, annotation_format=Format.FORWARDREF)
+        return dict(signature.parameters)
 
     @cached_property
     def _weight_argument(self) -> str:

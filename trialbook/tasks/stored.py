@@ -1,12 +1,10 @@
 """A task, its decision and its target's transform are saved as their fields, in JSON's terms."""
 
 from dataclasses import asdict, is_dataclass, replace
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from trialbook.tasks.registry import task_named
 from trialbook.tasks.task import Decision, TargetTransform, Task
-
-Stored = TypeVar("Stored")
 
 
 def saved_task(task: Task) -> dict[str, Any]:
@@ -29,7 +27,7 @@ def load_target(task: Task, saved: dict[str, Any]) -> TargetTransform:
     return _restored(task.target_type, saved)
 
 
-def _restored(kind: type[Stored], saved: dict[str, Any]) -> Stored:
+def _restored[Stored](kind: type[Stored], saved: dict[str, Any]) -> Stored:
     """Make a dataclass again. A field that an earlier format lacked gets its default."""
     hints = get_type_hints(kind)
     return kind(**{name: _as_hinted(hints[name], value) for name, value in saved.items()})

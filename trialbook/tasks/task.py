@@ -60,7 +60,7 @@ class TargetTransform(ABC):
 
     def fitted_to(
         self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray], weights: np.ndarray | None
-    ) -> "TargetTransform":
+    ) -> TargetTransform:
         """Complete the transform, where that takes the family's outputs on some of its own rows."""
         return self
 
@@ -301,7 +301,7 @@ class Task(ABC):
         """List the ways to fail on a row, for the search of weak segments."""
 
     def translated(
-        self, other: "Task", outputs: np.ndarray, predicted: np.ndarray
+        self, other: Task, outputs: np.ndarray, predicted: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Give another model's outputs and answers in this task's terms."""
         return outputs, predicted

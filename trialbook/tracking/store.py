@@ -81,7 +81,10 @@ def analyze_if_large(file: Path) -> None:
     """Without statistics on its indexes, SQLite sorts runs by a metric in quadratic time. Those of
     a small store would mislead it later, and a busy or read-only store does without."""
     if file.stat().st_size >= _LARGE_BYTES:
-        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, 0.5)) as connection:
+        with (
+            suppress(sqlite3.OperationalError),
+            closing(sqlite3.connect(file, timeout=0.5)) as connection,
+        ):
             connection.executescript("PRAGMA analysis_limit = 1000; ANALYZE")
 
 

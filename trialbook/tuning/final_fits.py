@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from trialbook.families.resources import Item, Value
 from trialbook.fitting import threads
 from trialbook.fitting.dataset import Dataset
 from trialbook.fitting.final_fit import FinalFit, FinalFitJob
@@ -62,11 +61,13 @@ class FinalFits:
         self._context = context
         self._deadlines = deadlines
 
-    def side_by_side(self, fit: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
+    def side_by_side[Item, Value](
+        self, fit: Callable[[Item], Value], items: Sequence[Item]
+    ) -> Iterator[Value]:
         """Make a fit for each of the items, side by side unless the table is large."""
         return threads.side_by_side(fit, items, self._context.fits_at_once)
 
-    def longest_first(
+    def longest_first[Item, Value](
         self, fit: Callable[[Item], Value], seconds: Mapping[Item, float]
     ) -> Iterator[tuple[Item, Value]]:
         """Make them side by side, in the order that leaves no core waiting at the end.

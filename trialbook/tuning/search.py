@@ -41,7 +41,7 @@ class Pruning(IntEnum):
 class TrialRequest:
     """What the next trial of a search is to be."""
 
-    search: "Search"
+    search: Search
     rows: int | None = None
     seconds: float = math.inf
     work: float = math.inf
@@ -57,7 +57,7 @@ class Search:
     seed: int
     prunes: bool = True
     averages_folds: bool = True  # whether the mean of the folds' models can stand for a refit
-    rivals: Sequence["Search"] = ()  # in a comparison: all of its searches
+    rivals: Sequence[Search] = ()  # in a comparison: all of its searches
     records: list[TrialRecord] = field(default_factory=list)
     best: TrialRecord | None = None
     results: dict[int, TrialResult] = field(default_factory=dict)  # of the `candidates` run here

@@ -47,7 +47,7 @@ class Space:
         given: Params,
         vary: Sequence[str] = (),
         function: Callable | None = None,
-    ) -> "Space":
+    ) -> Space:
         """`given` holds the fixed parameters, and those typed as ranges."""
         given = family.renamed(given)
         fixed = family.parse(
@@ -75,7 +75,7 @@ class Space:
     @classmethod
     def of_estimator(
         cls, given: Any, task: Task, shape: Shape, params: Params, label: str | None = None
-    ) -> "Space":
+    ) -> Space:
         """`given` is an estimator, or a function from a trial to one."""
         family = get_family(CUSTOM, task.name)
         ranges = {
@@ -174,7 +174,7 @@ class Space:
             [f"{name} {self.ranges[name].low}:{self.ranges[name].high}" for name in self.typed],
         ]
 
-    def with_stored_ranges(self, stored: dict[str, list[Any]]) -> "Space":
+    def with_stored_ranges(self, stored: dict[str, list[Any]]) -> Space:
         """Take the ranges that `stored_ranges` gave, perhaps in a release that had others."""
         ranges = {}
         for name, values in stored.items():

@@ -34,7 +34,7 @@ class StoredStudy:
     name: str | None = None  # under which it goes on
     folder: Path | None = None  # of its journal, unless --storage names another place
     attributes: dict[str, Any] = field(default_factory=dict)
-    predecessor: "StoredStudy | None" = None  # which was scored under earlier rules
+    predecessor: StoredStudy | None = None  # which was scored under earlier rules
     head_start: dict[str, list[Params]] = field(default_factory=dict)  # that one's best, by family
 
     def within(self, precedent: Precedent) -> Precedent:
@@ -85,14 +85,14 @@ class StoredStudy:
             options = {key: value for key, value in definition.items() if key not in _OF_THE_RULES}
             refuse_differences(str(self.predecessor.name), self.predecessor._definition, options)
 
-    def for_table(self, digest: str, settings: Settings) -> "StoredStudy":
+    def for_table(self, digest: str, settings: Settings) -> StoredStudy:
         """Format 4 reads some cells anew, and makes other rows for some forecasts. Only the
         digest shows that."""
         if self.attributes.get("format") == 3 and self._definition["digest"] != digest:
             return self.rescored(settings)
         return self
 
-    def rescored(self, settings: Settings) -> "StoredStudy":
+    def rescored(self, settings: Settings) -> StoredStudy:
         """Give the study under which this one goes on."""
         assert self.name
         with open_storage(self.name, settings.storage, self.folder) as (storage, _):

@@ -32,7 +32,7 @@ class Sample(NamedTuple):
     allowance: float = 0.0  # of a loss: by how much it may rise before that counts
 
     @classmethod
-    def of(cls, metric: Metric, predictions: Predictions, related: Related) -> "Sample | None":
+    def of(cls, metric: Metric, predictions: Predictions, related: Related) -> Sample | None:
         estimate = score_on_rows(metric, predictions, related)
         if not estimate or not math.isfinite(estimate.variance):
             return None
@@ -40,14 +40,14 @@ class Sample(NamedTuple):
         return cls(value, variance, freedom, len(predictions))
 
     @classmethod
-    def of_interval(cls, value: float, low: float, high: float) -> "Sample":
+    def of_interval(cls, value: float, low: float, high: float) -> Sample:
         return cls(value, ((high - low) / (2 * Z)) ** 2, _MANY, 0)
 
     @property
     def estimate(self) -> Estimate:
         return Estimate(self.value, self.variance, self.freedom)
 
-    def times(self, factor: float) -> "Sample":
+    def times(self, factor: float) -> Sample:
         return self._replace(value=factor * self.value, variance=factor**2 * self.variance)
 
 
@@ -96,7 +96,7 @@ class Shift:
         )
         return self._rise(self.now, limit)
 
-    def with_more_rows(self, growth: int) -> "Shift":
+    def with_more_rows(self, growth: int) -> Shift:
         """Suppose `growth` times the later rows, with the same score."""
         now = self.now
         grown = now._replace(

@@ -23,7 +23,7 @@ class Difference:
     gap: Estimate  # B's loss less A's
     on: str  # folds or test_rows
     size: int  # the number of folds or rows
-    steadier: "Difference | None" = None  # on folds, by the metric's steadier one
+    steadier: Difference | None = None  # on folds, by the metric's steadier one
 
     @property
     def value(self) -> float:
@@ -93,7 +93,7 @@ class Difference:
         # An interval's width falls as the square root of the rows.
         return (self.gap.half_width / half_width_needed) ** 2
 
-    def with_more_variance(self, variance: float) -> "Difference":
+    def with_more_variance(self, variance: float) -> Difference:
         return replace(self, gap=self.gap._replace(variance=self.gap.variance + variance))
 
     def to_dict(self) -> dict[str, object]:

@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
     def times(self, factor: float) -> Self:
         return self._replace(value=factor * self.value, variance=factor**2 * self.variance)
 
-    def plus(self, other: "Estimate") -> "Estimate":
+    def plus(self, other: Estimate) -> Estimate:
         """Add an independent estimate. The degrees of freedom are Welch and Satterthwaite's."""
         value = self.value + other.value
         variance = self.variance + other.variance
@@ -44,10 +44,10 @@ class Estimate(NamedTuple):
         inverse = sum((part.variance / variance) ** 2 / part.freedom for part in (self, other))
         return Estimate(value, variance, 1 / inverse)
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         return self.plus(other.times(-1))
 
-    def with_blocks(self, variance: float, blocks: int) -> "Estimate":
+    def with_blocks(self, variance: float, blocks: int) -> Estimate:
         """Allow for a few blocks of rows, such as folds or periods, whose spread gives `variance`.
 
         What the rows do not explain of it is a second part of the variance (DerSimonian and

@@ -26,7 +26,7 @@ from trialbook.verdicts.rows import numbered
 class FoldScores(NamedTuple):
     scores: Sequence[float]  # NaN where the metric is undefined
     terms: Sequence[np.ndarray] | None = None  # of each fold's rows or groups, where known
-    steadier: "FoldScores | None" = None  # by the metric's steadier one
+    steadier: FoldScores | None = None  # by the metric's steadier one
 
     @classmethod
     def of(
@@ -34,7 +34,7 @@ class FoldScores(NamedTuple):
         metric: Metric,
         folds: Sequence[Predictions],
         groups: Sequence[np.ndarray | None] | None = None,
-    ) -> "FoldScores":
+    ) -> FoldScores:
         scores = [metric(fold) for fold in folds]
         if not metric.influence:  # a user's own metric would take too long to give the terms
             return cls(scores)

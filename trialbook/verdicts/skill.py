@@ -20,7 +20,7 @@ class Skill:
     leads: Sequence[Difference | None]
 
     @classmethod
-    def of(cls, leads: Sequence[Difference | None], on_folds: bool = False) -> "Skill":
+    def of(cls, leads: Sequence[Difference | None], on_folds: bool = False) -> Skill:
         """The folds and the test rows may each show it, and each errs in 2.5% of cases at most."""
         on_test_rows = any(lead.b_is_better(LEVEL / len(leads)) for lead in leads if lead)
         return cls(on_folds or on_test_rows, leads)
@@ -34,7 +34,7 @@ class Skill:
     def is_confirmed(self) -> bool:
         return self.is_shown and self.is_ahead
 
-    def given(self, was_shown: bool) -> "Skill":
+    def given(self, was_shown: bool) -> Skill:
         """What a model's own run has shown, later rows need only confirm."""
         return replace(self, is_shown=self.is_shown or (was_shown and self.is_ahead))
 

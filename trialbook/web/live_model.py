@@ -25,7 +25,7 @@ class Loaded:
     may_be_outdated: bool = False  # the store could not be asked
 
     @classmethod
-    def of(cls, uri: str) -> "Loaded":
+    def of(cls, uri: str) -> Loaded:
         fetched = fetch_model(uri)
         version = fetched.found.version
         name = f"model {fetched.model_id or fetched.family}"

@@ -71,7 +71,7 @@ def rules_for(settings: Settings, address: str) -> Rules:
 def _address(host: str, port: int) -> tuple[socket.AddressFamily, tuple[str, int]]:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         raise InputError(
             f"--host {host} is not known. Give this machine's name or address, or leave it out."
         ) from None

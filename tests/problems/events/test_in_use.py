@@ -51,7 +51,7 @@ def test_the_baseline_is_as_good_as_recency_and_the_model_is_better(result):
 def test_the_call_list_has_the_likeliest_with_their_reasons(result):
     command = ["predict", LIVE, "orders.csv", "--related", *FILES]
     assert run([*command, "--top", "30", "--explain", "2", "--output", "calls.xlsx"]) == 0
-    calls = pd.read_excel("calls.xlsx", engine="calamine")
+    calls = pd.read_excel("calls.xlsx", engine="openpyxl")
     everyone = result.model.predict("orders.csv", related=FILES)
     orders, _ = tables(800)
     assert set(everyone["customer"]) == set(orders["customer"])

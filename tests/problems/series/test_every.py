@@ -137,7 +137,8 @@ def test_a_price_on_lines_does_not_give_the_sales_away(rate, days_alike, discoun
     items, days = np.divmod(np.arange(counts.size).repeat(counts.ravel()), 400)
     prices = random.choice([8.0, 9.0, 10.0], counts.shape)[items, days // days_alike]
     prices -= discount * (random.random(len(prices)) < 0.25)
-    lines = {"day": np.datetime64("2023-01-02") + days, "item": items, "price": prices, "units": 1}
+    dates = np.datetime64("2023-01-02") + days.astype("m8[D]")
+    lines = {"day": dates, "item": items, "price": prices, "units": 1}
     history, _ = history_of(pd.DataFrame(lines), every="day", known=["price"], **ITEMS)
     read = history.varying["price"][:, 99 : history.length]
     for sign in (np.diff(read) != 0, read[:, 1:] % 1):
@@ -159,7 +160,7 @@ def test_a_price_is_that_of_a_line_and_is_not_blank_where_nothing_sold():
     prices = pd.DataFrame(history.varying["price"][:, : history.length])
     prices = prices.set_axis(history.names["item"]).set_axis(steps_of(history), axis=1)
     asked = lines.groupby(["item", lines["day"].dt.floor("D")])["price"].agg(set)
-    assert all(map(set.__contains__, asked, prices.stack()[asked.index]))
+    assert all(map(set.__contains__, asked, prices.stack()[asked.index], strict=True))
     assert (prices.isna().to_numpy() == np.isnan(history.values)).all()
 
 

@@ -33,14 +33,14 @@ class Trees:
     level_splits: dict[int, LevelSplit] = field(default_factory=dict)  # by node
 
     @classmethod
-    def constant(cls, output: int, value: float) -> "Trees":
+    def constant(cls, output: int, value: float) -> Trees:
         zero = np.zeros(1, int)
         return cls(
             zero, zero + output, zero - 1, zero * 1.0, np.zeros((1, 2), int), zero, zero + value
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Trees"]) -> "Trees":
+    def joined(cls, parts: Sequence[Trees]) -> Trees:
         starts = np.cumsum([0, *(len(part.feature) for part in parts[:-1])])
         placed = list(zip(parts, starts.tolist(), strict=True))
         return cls(

@@ -19,21 +19,21 @@ _BRANCHES = 16  # of a CASE that looks a number up
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    parts: tuple["str | Expression", ...]  # SQL, and the expressions within it
+    parts: tuple[str | Expression, ...]  # SQL, and the expressions within it
     is_double: bool = True  # or else a condition, a text or a whole number
     needs_a_name: bool = False  # as a column of its own
     reads_table: bool = False  # the user's own columns
 
 
-def sql(*parts: "str | Expression", **traits: bool) -> Expression:
+def sql(*parts: str | Expression, **traits: bool) -> Expression:
     return Expression(parts, **traits)
 
 
-def condition(*parts: "str | Expression") -> Expression:
+def condition(*parts: str | Expression) -> Expression:
     return Expression(("(", *parts, ")"), is_double=False)
 
 
-def part(cell: Cell) -> "str | Expression":
+def part(cell: Cell) -> str | Expression:
     """Give a cell as it stands in another expression. This is where a user's text is quoted."""
     if isinstance(cell, Expression):
         return cell
@@ -57,7 +57,7 @@ def is_constant(cell: Cell, value: float | None = None) -> bool:
     return not isinstance(cell, Expression) and (value is None or cell == value)
 
 
-def joined(separator: str, cells: Iterable[Cell]) -> list["str | Expression"]:
+def joined(separator: str, cells: Iterable[Cell]) -> list[str | Expression]:
     return [piece for cell in cells for piece in (separator, part(cell))][1:]
 
 

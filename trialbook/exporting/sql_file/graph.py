@@ -80,7 +80,7 @@ class SqlGraph(Graph):
         return self._tensor(cells, dtype)
 
     def by_column(self, keys: Tensor, tables: Sequence[Table]) -> Tensor:
-        cells = list(map(_values_of, self.cells(keys)[0], tables))
+        cells = list(map(_values_of, self.cells(keys)[0], tables, strict=True))
         return self._tensor([cells], tables[0].values.dtype)
 
     def through_trees(self, trees: Trees, x: Tensor, width: int) -> Tensor:
@@ -185,7 +185,7 @@ def _softmax(scores: np.ndarray, axis: int) -> list[list[Cell]]:
 
 
 def _matrix_product(x: np.ndarray, weights: np.ndarray) -> list[list[Cell]]:
-    return [[total(map(_times, x[0], column)) for column in weights.T]]
+    return [[total(map(_times, x[0], column, strict=True)) for column in weights.T]]
 
 
 def _reduced(

@@ -118,7 +118,7 @@ class _Steps:
             if self._uses[expression] == 1:
                 waiting += [inner for inner in expression.parts if isinstance(inner, Expression)]
 
-    def written(self, expression: "str | Expression") -> _Written:
+    def written(self, expression: str | Expression) -> _Written:
         if isinstance(expression, str):
             return _Written(expression, frozenset())
         if expression in self._written:

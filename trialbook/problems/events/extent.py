@@ -26,7 +26,7 @@ class Extent(NamedTuple):
     hole: tuple[int, int] | None  # a stretch without rows that is unlike any other
 
     @classmethod
-    def of(cls, rows: pd.Series, horizon: int, as_of: float | None) -> "Extent":
+    def of(cls, rows: pd.Series, horizon: int, as_of: float | None) -> Extent:
         """`rows` counts those of each step that has any, in order, and before `as_of`."""
         ordinary = _without_strays(rows)
         silences = np.diff(ordinary.index[-_RECENT_STEPS:])

@@ -35,7 +35,7 @@ class Log:
     as_of: Any = None  # a time of the log's own kind
 
     @classmethod
-    def until(cls, store: Store, design: Design, horizon: Horizon, as_of: str | None) -> "Log":
+    def until(cls, store: Store, design: Design, horizon: Horizon, as_of: str | None) -> Log:
         """Forget every row from --as-of on."""
         if as_of is None:
             return cls(store, design, horizon)

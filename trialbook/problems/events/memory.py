@@ -40,7 +40,7 @@ class Memory:
     tested_amount: float = 0.0  # the mean prediction at its test, if it predicts a count or a sum
 
     @classmethod
-    def of(cls, model: Model) -> "Memory":
+    def of(cls, model: Model) -> Memory:
         assert model.problem_state
         state = dict(model.problem_state)
         design = Design.from_dict(state.pop("design"))
@@ -58,7 +58,7 @@ class Memory:
             self._check_history(log)
             yield log
 
-    def with_traits(self, names: Iterable[str]) -> "Memory":
+    def with_traits(self, names: Iterable[str]) -> Memory:
         """Add the named ones to the features, as --by needs."""
         wanted = set(map(folded, names))
         added = {
@@ -68,7 +68,7 @@ class Memory:
         }
         return self.with_features(added)
 
-    def with_features(self, added: dict[str, Feature]) -> "Memory":
+    def with_features(self, added: dict[str, Feature]) -> Memory:
         return replace(self, design=replace(self.design, features=self.design.features | added))
 
     def has_few_of(self, log: Log) -> bool:

@@ -22,7 +22,7 @@ class Schedule(NamedTuple):
     share: float  # of the entities
 
     @classmethod
-    def of(cls, log: Log) -> "Schedule":
+    def of(cls, log: Log) -> Schedule:
         """Where the subjects would be too many, cut-offs move apart. Then the oldest go, and then
         some of the entities."""
         horizon = log.horizon

@@ -24,7 +24,7 @@ class Horizon:
     clock: Clock
 
     @classmethod
-    def of(cls, given: Any, time: Column, has_time_of_day: bool) -> "Horizon":
+    def of(cls, given: Any, time: Column, has_time_of_day: bool) -> Horizon:
         span = Span.parse(str(given))
         counts = span.unit in (None, STEPS)
         if counts and time.kind == "date":

@@ -32,7 +32,7 @@ class Forecasts(NamedTuple):
     quantile: np.ndarray | None = None
 
     @classmethod
-    def joined(cls, parts: Sequence["Forecasts"]) -> "Forecasts":
+    def joined(cls, parts: Sequence[Forecasts]) -> Forecasts:
         answers: list[Any] = [
             None if arrays[0] is None else np.concatenate(arrays)
             for arrays in zip(*parts, strict=True)
@@ -57,7 +57,7 @@ class Factors(NamedTuple):
     @classmethod
     def fit(
         cls, backtests: Estimates, horizon: int, coverage: float | None, quantile: float | None
-    ) -> "Factors":
+    ) -> Factors:
         count = np.clip(len(np.unique(backtests.groups)) // _SERIES_A_CLASS, 1, _MOST_CLASSES)
         classes = np.array_split(np.argsort(backtests.noise, kind="stable"), count)
         likely_zero = (1 - (coverage or 0)) / 2

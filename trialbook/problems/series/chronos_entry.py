@@ -111,7 +111,7 @@ class _Cost(NamedTuple):
     of_a_window: float  # in each of the folds
 
     @classmethod
-    def of(cls, history: History, design: Design, plan: Backtests) -> "_Cost":
+    def of(cls, history: History, design: Design, plan: Backtests) -> _Cost:
         series = np.arange(len(history.values))
         coming = Targets.windows(series, np.full(len(series), history.length - 1), 1)
         passes = 1 + len(design.layout.known) + bool(design.holidays)  # see parts.py

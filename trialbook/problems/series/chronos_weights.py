@@ -23,7 +23,7 @@ class Chronos(NamedTuple):
     device: str = "cpu"
 
     @classmethod
-    def find(cls, given: str | None, device: str = "cpu") -> "Chronos":
+    def find(cls, given: str | None, device: str = "cpu") -> Chronos:
         """Take a folder or NAME[@REVISION], and download what is not here yet."""
         given = given or _USUAL_NAME
         folder = Path(given).expanduser()

@@ -46,7 +46,7 @@ class Claims:
         return [claim for claim in claims if claim]
 
     @classmethod
-    def of(cls, evaluated: EvaluatedForecast) -> "Claims":
+    def of(cls, evaluated: EvaluatedForecast) -> Claims:
         backtest = evaluated.backtest
         scores = evaluated.metrics
         units = backtest.rows.targets.window_numbers

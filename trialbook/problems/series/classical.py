@@ -58,7 +58,7 @@ class _Season(NamedTuple):
     terms: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, slots: np.ndarray, season: int) -> "_Season":
+    def of(cls, values: np.ndarray, slots: np.ndarray, season: int) -> _Season:
         is_positive = ~(values <= 0).any(axis=1, keepdims=True)
         trend = _moving_average(values, season)
         deviations = np.where(is_positive, values / trend - 1, values - trend)

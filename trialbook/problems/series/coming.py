@@ -30,7 +30,7 @@ class Coming:
     recent: SeriesRows  # of its last steps, each from the one before
 
     @classmethod
-    def of(cls, history: History, design: Design, targets: Targets) -> "Coming":
+    def of(cls, history: History, design: Design, targets: Targets) -> Coming:
         series = np.unique(targets.series)
         origins = np.arange(max(history.length - 1 - _CHECKED_STEPS, 0), history.length - 1)
         recent = Targets.windows(series.repeat(len(origins)), np.tile(origins, len(series)), 1)

@@ -49,7 +49,7 @@ class Design:
     @classmethod
     def of(
         cls, history: History, horizon: int, first_backtest: int, medians: bool = False
-    ) -> "Design":
+    ) -> Design:
         """Estimates use only the steps before the `first_backtest`."""
         early = history.values[:, :first_backtest]
         frequency = history.layout.frequency
@@ -93,7 +93,7 @@ class Design:
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Design":
+    def from_dict(cls, saved: dict[str, Any]) -> Design:
         return cls(
             Layout.from_dict(saved["layout"]),
             saved["horizon"],

@@ -36,11 +36,11 @@ class Estimates:
     completeness: np.ndarray  # the share of its group's series that it sums
 
     @classmethod
-    def joined(cls, parts: Sequence["Estimates"]) -> "Estimates":
+    def joined(cls, parts: Sequence[Estimates]) -> Estimates:
         arrays = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, arrays))
 
-    def take(self, rows: np.ndarray) -> "Estimates":
+    def take(self, rows: np.ndarray) -> Estimates:
         return Estimates(*(array[rows] for array in vars(self).values()))
 
     @property
@@ -48,7 +48,7 @@ class Estimates:
         """How far the truth lay above the forecast, in sizes."""
         return (self.true - self.prediction) / self.size
 
-    def summed(self, groups: np.ndarray, correlation: float = 1) -> "Estimates":
+    def summed(self, groups: np.ndarray, correlation: float = 1) -> Estimates:
         """Add up those that share an origin and one of `groups`. The sums come in their order."""
         keys = self.origins * (groups.max() + 1) + groups
         _, first, total, counts = np.unique_all(keys)
@@ -93,9 +93,7 @@ class Sizes(NamedTuple):
     exponents: Sequence[float] = (0, 0, 0, 0)
 
     @classmethod
-    def fit(
-        cls, rows: SeriesRows, prediction: np.ndarray, true: np.ndarray, horizon: int
-    ) -> "Sizes":
+    def fit(cls, rows: SeriesRows, prediction: np.ndarray, true: np.ndarray, horizon: int) -> Sizes:
         errors = np.abs(true - prediction) / rows.error_size
         errors = np.minimum(errors, np.quantile(errors, _TRIMMED_SHARE))
         widening = _widening(errors, rows.targets.steps, horizon)

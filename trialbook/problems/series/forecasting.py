@@ -91,7 +91,7 @@ class Forecasting:
         return vars(self) | {"design": self.design.to_dict()}
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Forecasting":
+    def from_dict(cls, saved: dict[str, Any]) -> Forecasting:
         parts: dict[str, Any] = {
             "design": Design.from_dict(saved["design"]),
             "sizes": saved["sizes"] and Sizes(*saved["sizes"]),

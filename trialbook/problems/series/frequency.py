@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from trialbook.io.dates import DATE_TYPE
+from trialbook.io.dates import DATE_TYPE, ONE_DAY, ONE_MONTH
 from trialbook.problems.series.timetables import Timetable
 
 # Lengths of time are in microseconds, as dates are.
@@ -55,11 +55,11 @@ class Frequency:
     decimals: int | None = field(default=None, compare=False)  # of numbered steps
 
     @classmethod
-    def of_timetable(cls, timetable: Timetable) -> "Frequency":
+    def of_timetable(cls, timetable: Timetable) -> Frequency:
         return cls("month", 12 / timetable.steps_a_year, 0, timetable=timetable)
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Frequency":
+    def from_dict(cls, saved: dict[str, Any]) -> Frequency:
         saved = saved | {"slots": tuple(saved["slots"])}
         if saved.get("timetable"):
             rule, settings = saved["timetable"]
@@ -97,7 +97,7 @@ class Frequency:
         if self.unit == "microsecond":
             return ticks.astype(DATE_TYPE)
         days = dated(ticks.astype("datetime64[M]"), self.day_rule, self.day)
-        return days.astype(DATE_TYPE) + self.time_of_day
+        return days.astype(DATE_TYPE) + np.timedelta64(self.time_of_day, "us")
 
     @property
     def length(self) -> float:
@@ -170,9 +170,9 @@ def ticks_of(times: np.ndarray, unit: Unit) -> np.ndarray:
 
 def dated(months: np.ndarray, rule: DayRule, day: int) -> np.ndarray:
     first = months.astype("datetime64[D]")
-    last = (months + 1).astype("datetime64[D]") - 1
+    last = (months + ONE_MONTH).astype("datetime64[D]") - ONE_DAY
     if rule == "day":
-        return np.minimum(first + (day - 1), last)
+        return np.minimum(first + (day - 1) * ONE_DAY, last)
     if rule == "first working":
         return np.busday_offset(first, 0, roll="forward")
     if rule == "last working":

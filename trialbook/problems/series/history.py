@@ -46,7 +46,7 @@ class Layout:
     first_steps: dict[str, int] = field(default_factory=dict)
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Layout":
+    def from_dict(cls, saved: dict[str, Any]) -> Layout:
         def columns(role: str) -> tuple[Column, ...]:
             return tuple(Column(**column) for column in saved[role])
 

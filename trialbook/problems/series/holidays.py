@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.errors import InputError
+from trialbook.io.dates import ONE_DAY, ONE_MONTH
 from trialbook.problems.series.countries import Day, calendar_code, days_of, known_years
 from trialbook.problems.series.design import Design
 from trialbook.problems.series.frequency import DAY, WEEK
@@ -135,14 +136,14 @@ def _dates_covered(history: History) -> tuple[np.ndarray, np.ndarray]:
     steps = np.arange(history.row_numbers.shape[1] + 1)
     dates = history.local_times(steps).astype("datetime64[D]")
     if frequency.unit == "microsecond" and frequency.step <= DAY:
-        return dates[:-1], dates[:-1] + 1
+        return dates[:-1], dates[:-1] + ONE_DAY
     if frequency.unit == "month" and not frequency.timetable:
         months = dates.astype("datetime64[M]")
         if frequency.day_rule in ("last", "last working"):
-            months -= int(frequency.step) - 1
+            months -= (int(frequency.step) - 1) * ONE_MONTH
         dates = months.astype("datetime64[D]")
     elif frequency.step % WEEK == 0 and pd.Timestamp(dates[0]).day_of_week >= _FRIDAY:
-        dates -= int(frequency.step // DAY) - 1
+        dates -= (int(frequency.step // DAY) - 1) * ONE_DAY
     return dates[:-1], dates[1:]
 
 

@@ -31,7 +31,7 @@ class ForecastPredictions(Predictions):
     is_below: np.ndarray | None = None  # with --quantile: whether the truth was no higher
 
     @classmethod
-    def joined(cls, parts: Sequence[Any]) -> "ForecastPredictions":
+    def joined(cls, parts: Sequence[Any]) -> ForecastPredictions:
         """Put some backtests' forecasts together, without their ranges."""
         names = ("labels", "outputs", "predicted", "scales", "rms_scales")
         return cls(

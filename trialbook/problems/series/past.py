@@ -26,20 +26,20 @@ class Targets(NamedTuple):
     steps: np.ndarray  # ahead of the origin, from 1
 
     @classmethod
-    def windows(cls, series: np.ndarray, origins: np.ndarray, horizon: int) -> "Targets":
+    def windows(cls, series: np.ndarray, origins: np.ndarray, horizon: int) -> Targets:
         """Give every step up to the horizon, for each pair of a series and an origin."""
         steps = np.tile(np.arange(1, horizon + 1), len(series))
         return cls(series.repeat(horizon), origins.repeat(horizon), steps)
 
     @classmethod
-    def joined(cls, parts: Sequence["Targets"]) -> "Targets":
+    def joined(cls, parts: Sequence[Targets]) -> Targets:
         return cls(*np.hstack(parts))
 
     @property
     def times(self) -> np.ndarray:
         return self.origins + self.steps
 
-    def take(self, rows: np.ndarray) -> "Targets":
+    def take(self, rows: np.ndarray) -> Targets:
         return Targets(self.series[rows], self.origins[rows], self.steps[rows])
 
     @property

@@ -68,7 +68,7 @@ class Periods:
     numbering: Numbering | None = None  # of the parts that are no whole months
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Periods":
+    def from_dict(cls, saved: dict[str, Any]) -> Periods:
         numbering = Numbering(*saved["numbering"]) if saved["numbering"] else None
         return cls(saved["part"], saved["template"], saved["type"], numbering)
 

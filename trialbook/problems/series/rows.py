@@ -69,7 +69,7 @@ class SeriesRows:
     steady_growth: np.ndarray  # the factor, if the series goes on growing as it lately has; from 1
 
     @classmethod
-    def joined(cls, parts: Sequence["SeriesRows"]) -> "SeriesRows":
+    def joined(cls, parts: Sequence[SeriesRows]) -> SeriesRows:
         arrays = {
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in parts[0]._arrays()
@@ -93,7 +93,7 @@ class SeriesRows:
         """Exponential smoothing's forecasts, in the target's units."""
         return self.values(self.frame[SMOOTHING].to_numpy())
 
-    def take(self, rows: np.ndarray) -> "SeriesRows":
+    def take(self, rows: np.ndarray) -> SeriesRows:
         arrays = {name: part[rows] for name, part in self._arrays().items()}
         frame = self.frame.take(rows).reset_index(drop=True)
         return SeriesRows(self.targets.take(rows), frame, **arrays)

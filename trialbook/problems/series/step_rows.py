@@ -17,7 +17,7 @@ class StepRows(NamedTuple):
     positions: np.ndarray
     values: dict[str, Any]  # of the target, and of the known and observed columns
 
-    def where(self, is_kept: np.ndarray) -> "StepRows":
+    def where(self, is_kept: np.ndarray) -> StepRows:
         if is_kept.all():
             return self
         values = {name: column[is_kept] for name, column in self.values.items()}

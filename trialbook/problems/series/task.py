@@ -43,7 +43,7 @@ class Forecast(Regression):
     medians: bool = False  # are forecast, in place of expected values
 
     @classmethod
-    def judged_by(cls, metric: Any) -> "Forecast":
+    def judged_by(cls, metric: Any) -> Forecast:
         name = str(metric or RMSSE.name).lower()
         if name not in (RMSSE.name, MASE.name):
             raise InputError(

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from trialbook.io.cells import as_text, distinct, spread
-from trialbook.io.dates import DATE_TYPE, OFFSET
+from trialbook.io.dates import DATE_TYPE, OFFSET, ONE_MONTH
 from trialbook.io.named_months import full_years
 
 _STATED_OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)?$")
@@ -33,7 +33,8 @@ def in_their_centuries(dates: np.ndarray, cells: pd.Series) -> np.ndarray:
         return dates
     years = pd.DatetimeIndex(dates).year.to_numpy()
     months = dates.astype("datetime64[M]")
-    return months + 12 * (full_years(years % 100) - years) + (dates - months)
+    years_later = full_years(years % 100) - years
+    return months + 12 * years_later * ONE_MONTH + (dates - months)
 
 
 def wall_clock(moments: np.ndarray, zone: str | None, cells: pd.Series | None = None) -> np.ndarray:

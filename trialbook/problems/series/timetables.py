@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from trialbook.io.dates import ONE_DAY, ONE_MONTH
+
 DAYS = "datetime64[D]"
 MONDAY, THURSDAY, SUNDAY = 0, 3, 6
 _YEARS = np.arange("1800", "2200", dtype="datetime64[Y]")
@@ -99,38 +101,42 @@ def likely_timetables(days: np.ndarray, usual_gap: float) -> Iterator[Timetable]
         yield Timetable("retail year", (weekday, month, shift, is_first, *weeks))
 
 
+def _all_days() -> np.ndarray:
+    return np.arange(_YEARS[0], _YEARS[-1] + 12 * ONE_MONTH, dtype=DAYS)
+
+
 def _weekdays(days: np.ndarray) -> np.ndarray:
     return (days.astype(np.int64) + THURSDAY) % 7  # 1970 began on one
 
 
 def _on_or_after(days: np.ndarray, weekday: int) -> np.ndarray:
-    return days + (weekday - _weekdays(days)) % 7
+    return days + (weekday - _weekdays(days)) % 7 * ONE_DAY
 
 
 def _days_of_the_month(*days: int) -> np.ndarray:
     first = _MONTHS.astype(DAYS)[:, None]
-    last = (_MONTHS + 1).astype(DAYS)[:, None] - 1
-    return np.unique(np.minimum(first + np.array(days) - 1, last))
+    last = (_MONTHS + ONE_MONTH).astype(DAYS)[:, None] - ONE_DAY
+    return np.unique(np.minimum(first + (np.array(days) - 1) * ONE_DAY, last))
 
 
 def _weekday_of_the_month(weekday: int, week: int, every: int, first_month: int) -> np.ndarray:
     """The first Monday is in week 0, and the last in week -1."""
-    months = _MONTHS[first_month::every] + (week < 0)
-    return _on_or_after(months.astype(DAYS) + 7 * week, weekday)
+    months = _MONTHS[first_month::every] + int(week < 0) * ONE_MONTH
+    return _on_or_after(months.astype(DAYS) + 7 * week * ONE_DAY, weekday)
 
 
 def _weeks_in_turn(start: int, *weeks: int) -> np.ndarray:
-    days = np.arange(_YEARS[0], _YEARS[-1] + 1, dtype=DAYS)
+    days = _all_days()
     in_cycle = (days.astype(np.int64) - start) % (7 * sum(weeks))
     return days[np.isin(in_cycle, 7 * np.cumsum([0, *weeks]))]
 
 
 def _retail_year(weekday: int, month: int, shift: int, is_first: bool, *weeks: int) -> np.ndarray:
     """The period that takes a 53rd week is the year's last, unless it `is_first`."""
-    new_years = _on_or_after(_MONTHS[month::12].astype(DAYS) + shift, weekday)
+    new_years = _on_or_after(_MONTHS[month::12].astype(DAYS) + shift * ONE_DAY, weekday)
     lengths = weeks * (52 // sum(weeks))
     offsets = np.cumsum(lengths) - 52 if is_first else np.cumsum([0, *lengths[:-1]])
-    return (new_years[:, None] + 7 * offsets).ravel()
+    return (new_years[:, None] + 7 * offsets * ONE_DAY).ravel()
 
 
 def _numbered_parts(*numbering: Any) -> np.ndarray:
@@ -153,7 +159,7 @@ def _days_of(timetable: Timetable) -> np.ndarray:
 
 @lru_cache
 def _parts_of(numbering: Numbering) -> pd.Series:
-    days = np.arange(_YEARS[0], _YEARS[-1] + 1, dtype=DAYS)
+    days = _all_days()
     if numbering.named_after is not None:
         days = days[_weekdays(days) == numbering.named_after]
     years = days.astype("datetime64[Y]")
@@ -165,6 +171,6 @@ def _parts_of(numbering: Numbering) -> pd.Series:
         numbers = (since_new_year - since_start - numbering.lowest) // 7 + 1 + numbering.lowest
     numbers = np.minimum(numbers, numbering.highest)
     if numbering.named_after is not None:
-        days = days - numbering.named_after  # a whole week is dated by its Monday
+        days = days - numbering.named_after * ONE_DAY  # a whole week is dated by its Monday
     parts = pd.Series(days, pd.MultiIndex.from_arrays([years.astype(np.int64) + 1970, numbers]))
     return parts[~parts.index.duplicated()]

@@ -23,7 +23,7 @@ class Groups:
     levels: dict[str, np.ndarray]  # for each series, its group's row in `names`, or else -1
 
     @classmethod
-    def of(cls, history: History, series: np.ndarray) -> "Groups":
+    def of(cls, history: History, series: np.ndarray) -> Groups:
         """Group the given series. One that is left out is in no group."""
         series = np.unique(series)
         typed = history.fixed.take(series)

@@ -43,7 +43,7 @@ class Backtests:
     horizon: int
 
     @classmethod
-    def plan(cls, history: History, horizon: int, folds: int) -> "Backtests":
+    def plan(cls, history: History, horizon: int, folds: int) -> Backtests:
         length = history.length
         longest = min(length // 2, length - _FEWEST_TRAINING_STEPS)
         if horizon > longest:

@@ -25,7 +25,7 @@ class Endings:
     going_on: tuple[str, ...] = ()  # which may have the empty text
 
     @classmethod
-    def of(cls, column: Column, cells: pd.Series, positive: str | None) -> "Endings":
+    def of(cls, column: Column, cells: pd.Series, positive: str | None) -> Endings:
         """`positive` is the option, which names the values that say ended, with commas between."""
         name = column.name
         texts = sorted(set(texts_of(cells)[1]))

@@ -149,7 +149,7 @@ class LifeTables(ForestPredictor):
         events, watched = np.hsplit(self.votes(x), 2)
         return events / watched
 
-    def filled(self, x: Matrix, by_row: np.ndarray, weights: np.ndarray) -> "LifeTables":
+    def filled(self, x: Matrix, by_row: np.ndarray, weights: np.ndarray) -> LifeTables:
         """Put into each leaf the mean of the rows that reach it."""
         leaves = self.leaves(x)
         rows = np.arange(len(x)).repeat(leaves.shape[1])

@@ -87,7 +87,7 @@ class Timeline:
     scored_until: float = 0.0
 
     @classmethod
-    def of(cls, labels: np.ndarray, weights: np.ndarray | None) -> "Timeline":
+    def of(cls, labels: np.ndarray, weights: np.ndarray | None) -> Timeline:
         """It ends at the longest duration, unless that is far from all others, as 9999 is."""
         _, (horizon,) = ordinary_ranges(np.sort(labels["duration"])[None])
         curve = kaplan_meier(labels, weights)

@@ -81,7 +81,7 @@ def _as_table(rows: Any, name: str) -> pd.DataFrame:
     rows = as_frame(rows)
     try:
         return pd.DataFrame(rows.tolist() if isinstance(rows, np.ndarray) else rows)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"The rows of {name!r} are no table. Give a list of records.") from None
 
 

@@ -30,7 +30,7 @@ class Arms:
     treatments: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, name: str, cells: pd.Series, control: str | None) -> "Arms":
+    def of(cls, name: str, cells: pd.Series, control: str | None) -> Arms:
         codes, texts = texts_of(cells)
         spellings: dict[str, str] = {}  # the commonest of each value
         for place in np.argsort(-np.bincount(codes), kind="stable"):
@@ -108,7 +108,7 @@ class Outcome:
     aim: int = 1  # -1 where less is better
 
     @classmethod
-    def of(cls, table: Table, positive: str | None) -> "Outcome":
+    def of(cls, table: Table, positive: str | None) -> Outcome:
         words = words_in(table.target)
         is_harm = bool(_HARMS.intersection([*words, "".join(words)]))
         asked_aim = None if positive in table.classes else _AIMS.get(str(positive).lower())
@@ -157,7 +157,7 @@ def prices_of(cost: Any, arms: Arms, outcome: Outcome) -> tuple[float, ...]:
 def _price(given: Any, most: float) -> float:
     try:
         price = float(given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         price = np.nan
     if not 0 <= price < most:
         raise InputError(

@@ -25,7 +25,7 @@ class CentredEffects(TargetTransform):
     has_slopes_by_layer = True
 
     @classmethod
-    def fit(cls, labels: np.ndarray, weights: np.ndarray | None) -> "CentredEffects":
+    def fit(cls, labels: np.ndarray, weights: np.ndarray | None) -> CentredEffects:
         precisions = labels["_precisions"] * (1 if weights is None else weights[:, None])
         means = np.average(labels["_effects"], axis=0, weights=precisions)
         scale = np.sqrt(np.average((labels["_effects"] - means) ** 2, weights=precisions))

@@ -37,7 +37,7 @@ class TrialDataset(Dataset):
     assignment: Assignment
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "TrialDataset":
+    def of(cls, dataset: Dataset) -> TrialDataset:
         """Work out the effects that its rows show."""
         assert isinstance(dataset.task, Uplift)
         arms = dataset.task.arms

@@ -71,6 +71,6 @@ def _lacking(family: str, characters: str) -> str:
     face = min(faces, key=lambda font: (font.style != "normal", font.weight != 400))
     try:
         font = ft2font.FT2Font(face.fname, face_index=face.index)
-    except (OSError, RuntimeError):  # removed since matplotlib listed it
+    except OSError, RuntimeError:  # removed since matplotlib listed it
         return characters
     return "".join(one for one in characters if not font.get_char_index(ord(one)))

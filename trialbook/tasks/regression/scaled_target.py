@@ -29,9 +29,7 @@ class ScaledTarget(TargetTransform):
     n_outputs = 1
 
     @classmethod
-    def fit(
-        cls, labels: np.ndarray, log: bool, weights: np.ndarray | None = None
-    ) -> "ScaledTarget":
+    def fit(cls, labels: np.ndarray, log: bool, weights: np.ndarray | None = None) -> ScaledTarget:
         shift = None
         if log:
             if labels.min() < 0 or not labels.any():
@@ -53,7 +51,7 @@ class ScaledTarget(TargetTransform):
         )
 
     @classmethod
-    def positive(cls, labels: np.ndarray, weights: np.ndarray | None) -> "ScaledTarget":
+    def positive(cls, labels: np.ndarray, weights: np.ndarray | None) -> ScaledTarget:
         """Only divide by the mean, for the losses of counts."""
         if labels.min() < 0:
             raise InputError("loss=poisson and loss=tweedie need a target that is never negative.")
@@ -81,7 +79,7 @@ class ScaledTarget(TargetTransform):
 
     def fitted_to(
         self, y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray], weights: np.ndarray | None
-    ) -> "ScaledTarget":
+    ) -> ScaledTarget:
         if self.log_shift is None:
             return self
         rows = subsample(np.arange(len(y)), _SMEARING_ROWS)
