@@ -166,6 +166,12 @@ def test_a_sheet_with_a_title_margins_and_notes(plants, load, is_plants):
     assert table.row_numbers[0] == 5
 
 
+def test_an_opendocument_sheet(plants, load, is_plants):
+    content = io.BytesIO()
+    plants.to_excel(content, engine="odf", index=False)
+    is_plants(load(content.getvalue()))
+
+
 def test_choosing_a_sheet(plants, load, is_plants):
     content = workbook({"May": rows_of(plants[:30]), "June": rows_of(plants)})
     table = load(content)

@@ -32,15 +32,17 @@ _LONGEST_CELL_TAG = 200  # bytes, which are read again with the next block
 # A formula that was saved without its result, as libraries that write workbooks leave it.
 _NO_RESULT = re.compile(rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 
+type _Range = tuple[tuple[int, int], tuple[int, int]]  # the first and last cell's row and column
+
 
 def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectation) -> Grid:
     has_formulas, lacks_results = _scan(path, name) if zipfile.is_zipfile(path) else (False, False)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             title, rivals = _choose_sheet(book, name, options.sheet, expected)
-            sheet = _with_merged_cells(book, title)
+            sheet, merged = _with_merged_cells(book, title)
             limits.check_shape(name, sheet.height, sheet.width, limits.MAX_PARSED_CELLS)
-            rows = _rows(sheet)
+            rows = _rows(sheet, merged)
             above = (sheet.start or (0, 0))[0]
     except CalamineError as error:
         raise InputError(
@@ -94,18 +96,19 @@ def read_excel(path: Path, name: str, options: ReadOptions, expected: Expectatio
     return grid
 
 
-def _with_merged_cells(book: CalamineWorkbook, title: str) -> CalamineSheet:
+def _with_merged_cells(book: CalamineWorkbook, title: str) -> tuple[CalamineSheet, list[_Range]]:
     try:
-        return book.get_sheet_by_name(title, load_merged_cells=True)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
     except MergedCellsNotSupported:  # in .ods
-        return book.get_sheet_by_name(title, load_merged_cells=False)
+        return book.get_sheet_by_name(title, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
 
 
-def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+def _rows(sheet: CalamineSheet, merged: list[_Range]) -> list[list[Any]]:
     """Give the sheet's used range. A cell that is merged downwards fills each of its rows."""
     rows = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, last_column) in merged:
         if column == last_column and 0 <= column - left < sheet.width and first >= top:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
