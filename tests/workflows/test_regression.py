@@ -1,6 +1,7 @@
 """A numeric target, through whole commands."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import r2_score, root_mean_squared_error
 
@@ -85,3 +86,16 @@ def test_a_study_resumes_on_workers():
     second = trialbook.search("lightgbm", houses(), **options | {"trials": 4}, workers=1)
     assert (second.run_id, second.trials["failed"]) == (first.run_id, 0)
     assert second.metrics["cv_mae"] <= first.metrics["cv_mae"]
+
+
+def test_a_comparison_finds_the_line_in_a_table_with_little_noise():
+    random = np.random.default_rng(2)
+    table = pd.DataFrame(random.normal(size=(800, 6)), columns=list("abcdef"))
+    table["region"] = random.choice(list("vwxyz"), 800)
+    offsets = table["region"].map({"v": 0, "w": 200, "x": -150, "y": 80, "z": 400})
+    table["price"] = 100 * table["a"] + 50 * table["b"] + offsets + random.normal(0, 10, 800)
+
+    board = trialbook.compare(table, families=["linear", "forest"], trials=1, plots=False)
+
+    (linear,) = (row for row in board.leaderboard if row["family"] == "linear")
+    assert linear["metrics"]["test_rmse"] == pytest.approx(10, rel=0.12)

@@ -28,6 +28,7 @@ from trialbook.families.parameters import (
 from trialbook.families.resources import Resources
 
 _WARM_STARTS_KEPT = 32
+_AMPLE_ROWS = 10  # for each coefficient
 
 
 class Linear(Family):
@@ -64,6 +65,10 @@ class Linear(Family):
 
     def first_trials(self, shape: Shape) -> list[Params]:
         settings = [(10.0, 0.0), (100.0, 0.0), (10.0, 1.0), (1.0, 0.5), (0.1, 0.0)]
+        if not shape.texts and shape.rows >= _AMPLE_ROWS * (shape.columns + shape.levels):
+            # A comparison may judge the family by its first trial. With ample rows a weak penalty
+            # costs a few percent at most, and a strong one can double a small error.
+            settings.insert(0, settings.pop())
         return [{"alpha": alpha, "l1_ratio": l1_ratio} for alpha, l1_ratio in settings]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:
