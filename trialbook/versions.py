@@ -46,12 +46,9 @@ def requirements(libraries: Iterable[str]) -> list[str]:
     lines = []
     for library in libraries:
         if library in _LIBRARIES["xgboost"]:
-            # The usual Linux build brings 200 MB of NVIDIA's libraries, which only fits use.
-            # xgboost-cpu.py tells MLflow that it will do as well. The small build is not made of
-            # every release, so pyproject.toml allows only those whose models the last one reads.
-            version = library_versions()["xgboost"]
-            lines.append(f'xgboost-cpu<={version}; sys_platform == "linux"')
-            lines.append(f'xgboost=={version}; sys_platform != "linux"')
+            # Never the small xgboost-cpu: it is not made of every release, and an earlier one
+            # cannot read all of a later one's models.
+            lines.append(f"xgboost=={library_versions()['xgboost']}")
         else:
             lines.append(f"{library}=={metadata.version(library)}")
     return list(dict.fromkeys(lines))

@@ -15,7 +15,7 @@ def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
     for name in ("trialbook", "train", "search"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("MLproject", "conda.yaml", "pyproject.toml", "README.md", "xgboost-cpu.py"):
+    for name in ("MLproject", "conda.yaml", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, folder)
     identity = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
     for words in (["init"], ["add", "."], [*identity, "commit", "-m", "The project"]):

@@ -6,6 +6,7 @@ Its re-coder mispredicts non-ASCII categories, and it refuses `<`, `[` and `]` i
 
 import json
 import math
+import weakref
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +35,8 @@ class BoosterPredictor(BoostedPredictor):
         if not isinstance(booster, xgb.Booster):
             booster = xgb.Booster(model_file=bytearray(booster))
         self.booster = booster
+        # Let go of it before Python unloads XGBoost at exit. Freeing it later prints a traceback.
+        weakref.finalize(self, vars(self).pop, "booster")
         learner = json.loads(self.booster.save_config())["learner"]
         self.n_outputs = n_outputs or max(int(learner["learner_model_param"]["num_class"]), 2)
         self.has_trees = learner["gradient_booster"]["name"] != "gblinear"
