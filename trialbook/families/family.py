@@ -48,6 +48,7 @@ class Shape:
     ratio_to: tuple[str, ...] = ()  # columns that trees give a multiple of, likewise
     layers: float = 1  # in which a row is repeated, on average: see `TargetTransform`
     is_plain: bool = True  # its labels are classes or numbers, and are learned as they are
+    is_timed: bool = False  # it is scored on later rows, which may lie beyond those that it saw
     in_comparison: bool = False  # where some families take cheaper defaults
 
     @property

@@ -65,9 +65,10 @@ class Linear(Family):
 
     def first_trials(self, shape: Shape) -> list[Params]:
         settings = [(10.0, 0.0), (100.0, 0.0), (10.0, 1.0), (1.0, 0.5), (0.1, 0.0)]
-        if not shape.texts and shape.rows >= _AMPLE_ROWS * (shape.columns + shape.levels):
-            # A comparison may judge the family by its first trial. With ample rows a weak penalty
-            # costs a few percent at most, and a strong one can double a small error.
+        has_ample_rows = shape.rows >= _AMPLE_ROWS * (shape.columns + shape.levels)
+        if has_ample_rows and not (shape.texts or shape.is_timed):
+            # A comparison may judge the family by its first trial. Here a weak penalty costs a
+            # few percent at most, and a strong one can double a small error.
             settings.insert(0, settings.pop())
         return [{"alpha": alpha, "l1_ratio": l1_ratio} for alpha, l1_ratio in settings]
 

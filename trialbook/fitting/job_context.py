@@ -90,6 +90,7 @@ class JobContext:
             ratio_to=self.ratio_to,
             layers=self.task.mean_layers(labels),
             is_plain=is_absolute and self.task.name == self.task.fitted_as,
+            is_timed=self.split.times is not None,
         )
 
     @property
