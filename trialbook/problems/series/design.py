@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trialbook.errors import InputError
+from trialbook.io.dates import ONE_DAY
 from trialbook.problems.series.chronos_weights import Chronos
 from trialbook.problems.series.frequency import DAY, Frequency
 from trialbook.problems.series.history import History, Layout
@@ -133,7 +134,7 @@ def _calendar(history: History) -> tuple[str, ...]:
     if frequency.unit == "number":
         return ()
     first, last = history.times(np.array([0, history.length]))
-    days = (last - first) / np.timedelta64(1, "D")
+    days = (last - first) / ONE_DAY
     step_days = np.inf if frequency.unit == "month" else frequency.step / DAY
     varies = {
         "hour": step_days < 1,
