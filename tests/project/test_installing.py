@@ -76,8 +76,9 @@ def test_models_need_only_their_own_requirements(uris, python, tmp_path):
 
     files = [file for file in python.parents[1].rglob("*") if not file.is_symlink()]
     files = [file for file in files if file.suffix != ".pyc"]
-    files = [file for file in files if not {"xgboost", "nvidia"} & set(file.parts)]  # 300 MB
-    assert sum(file.stat().st_size for file in files) < 400e6
+    without_xgboost = [file for file in files if not {"xgboost", "nvidia"} & set(file.parts)]
+    assert sum(file.stat().st_size for file in without_xgboost) < 400e6
+    assert sum(file.stat().st_size for file in files) < 700e6
     with served_model(python.parent, "blend", tmp_path) as post:
         reply = post(ROWS.to_csv(index=False), "text/csv")
     assert reply.ok, reply.text
