@@ -88,14 +88,38 @@ def test_a_study_resumes_on_workers():
     assert second.metrics["cv_mae"] <= first.metrics["cv_mae"]
 
 
-def test_a_comparison_finds_the_line_in_a_table_with_little_noise():
+def first_linear_error(table, **options):
+    """Give the test error of `linear`, in a comparison that tries only its first setting."""
+    board = trialbook.compare(
+        table, target="price", families=["linear", "forest"], trials=1, plots=False, **options
+    )
+    (linear,) = (row for row in board.leaderboard if row["family"] == "linear")
+    return linear["metrics"]["test_rmse"]
+
+
+@pytest.mark.parametrize("option", [None, "weight", "group"])
+def test_a_comparison_finds_the_line_in_a_table_with_little_noise(option):
     random = np.random.default_rng(2)
     table = pd.DataFrame(random.normal(size=(800, 6)), columns=list("abcdef"))
     table["region"] = random.choice(list("vwxyz"), 800)
     offsets = table["region"].map({"v": 0, "w": 200, "x": -150, "y": 80, "z": 400})
     table["price"] = 100 * table["a"] + 50 * table["b"] + offsets + random.normal(0, 10, 800)
+    options = {}
+    if option:
+        table["batch"] = random.integers(20, 60, 800)
+        options[option] = "batch"
 
-    board = trialbook.compare(table, families=["linear", "forest"], trials=1, plots=False)
+    assert first_linear_error(table, **options) == pytest.approx(10, rel=0.12)
 
-    (linear,) = (row for row in board.leaderboard if row["family"] == "linear")
-    assert linear["metrics"]["test_rmse"] == pytest.approx(10, rel=0.12)
+
+def test_linear_starts_with_a_strong_penalty_where_levels_are_nearly_as_many_as_rows():
+    random = np.random.default_rng(1)
+    codes = random.integers(20, size=(700, 20))
+    table = pd.DataFrame(codes, columns=[f"part {number}" for number in range(20)])
+    table = table.map("make {}".format)
+    effects = sum(random.normal(size=20)[column] for column in codes.T)
+    table["price"] = effects + random.normal(0, effects.std(), 700)
+
+    weak = trialbook.train("linear", table, params={"alpha": 0.1}, plots=False)
+
+    assert first_linear_error(table) < 0.8 * weak.metrics["test_rmse"]

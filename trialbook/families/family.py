@@ -39,6 +39,7 @@ class Shape:
     classes: int  # 1 for a numeric target
     categories: int = 0  # of the columns
     levels: int = 0  # of the category that has most
+    all_levels: int = 0  # of the categories together
     texts: int = 0  # columns that are read as words
     skewed: bool = False  # the target may be better fitted as its logarithm
     many_zeros: bool = False  # it is never negative, and often 0

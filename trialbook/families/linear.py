@@ -64,12 +64,15 @@ class Linear(Family):
         }
 
     def first_trials(self, shape: Shape) -> list[Params]:
-        settings = [(10.0, 0.0), (100.0, 0.0), (10.0, 1.0), (1.0, 0.5), (0.1, 0.0)]
-        has_ample_rows = shape.rows >= _AMPLE_ROWS * (shape.columns + shape.levels)
-        if has_ample_rows and not (shape.texts or shape.is_timed):
-            # A comparison may judge the family by its first trial. Here a weak penalty costs a
-            # few percent at most, and a strong one can double a small error.
-            settings.insert(0, settings.pop())
+        weak = [(0.1, 0.0)]
+        stronger = [(10.0, 0.0), (100.0, 0.0), (10.0, 1.0), (1.0, 0.5)]
+        # A comparison may judge the family by its first trial. With ample rows a weak penalty costs
+        # a few percent at most, and a strong one can double a small error. Words add many more
+        # coefficients, and later rows may lie beyond those that a weak penalty has fitted.
+        coefficients = shape.columns - shape.categories + shape.all_levels
+        has_ample_rows = shape.rows >= _AMPLE_ROWS * coefficients
+        starts_weak = has_ample_rows and not (shape.texts or shape.is_timed)
+        settings = weak + stronger if starts_weak else stronger + weak
         return [{"alpha": alpha, "l1_ratio": l1_ratio} for alpha, l1_ratio in settings]
 
     def fit(self, data: FoldData, params: Params, resources: Resources, watch: bool) -> Fit:

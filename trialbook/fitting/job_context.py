@@ -81,6 +81,7 @@ class JobContext:
             classes=self.task.fitted_outputs,
             categories=len(levels),
             levels=max(levels, default=0),
+            all_levels=sum(levels),
             texts=sum(column.ngrams for column in features),
             skewed=is_absolute and self.task.suits_logarithm(labels),
             many_zeros=is_absolute and self.task.has_many_zeros(labels),
